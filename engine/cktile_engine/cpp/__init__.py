@@ -1,0 +1,1 @@
+"""Reading encodings out of C++: text → tokens → outline → lazily evaluated values."""

@@ -1,0 +1,87 @@
+"""Open names: which ones an encoding asks for, and the values that the user has given them."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from cktile_engine.cpp.errors import CppError, Undecided
+from cktile_engine.cpp.values import Open, Value
+from cktile_engine.findings import Span
+
+TILE_DTYPE = "dtype"
+"""As the value of a type parameter: whatever data type the tile has."""
+
+
+class Wanted(StrEnum):
+    NUMBER = "number"
+    BOOL = "bool"
+    TYPE = "type"
+    SEQUENCE = "sequence"
+    ENCODING = "encoding"
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: Wanted
+    span: Span | None
+    key: str | None = None  # the name under which the user gave it a value
+    default: str | None = None  # the template's own
+    reason: str | None = None  # what the reader could not follow, if the source does define it
+
+    @property
+    def is_missing(self) -> bool:
+        return self.key is None and self.default is None
+
+
+def normal_name(name: str) -> str:
+    """
+    >>> normal_name("typename Policy::template Get<A, 2>()")
+    'Policy::Get<A,2>()'
+    """
+    return re.sub(r"\b(typename|template)\b|\bck_tile\s*::|\s+", "", name)
+
+
+class Parameters:
+    """The user's values, and a record of what one encoding has asked of them."""
+
+    def __init__(self, given: Mapping[str, str], read_value: Callable[[str], Value]) -> None:
+        self._given = given
+        self._keys = {normal_name(key): key for key in given}
+        self._read_value = read_value
+        self.asked: dict[str, Parameter] = {}
+        self.values: dict[str, Value] = {}
+
+    def key_for(self, *spellings: str) -> str | None:
+        names = map(normal_name, spellings)
+        return next((self._keys[name] for name in names if name in self._keys), None)
+
+    def is_given(self, name: Open) -> bool:
+        return self.key_for(name.resolved, name.name, *name.aliases) is not None
+
+    def value_of(self, name: Open, kind: Wanted) -> Value:
+        key = self.key_for(name.resolved, name.name, *name.aliases)
+        earlier = self.asked.get(name.resolved)
+        shown = earlier.name if earlier else normal_name(name.name)
+        if not earlier and any(other.name == shown for other in self.asked.values()):
+            shown = normal_name(name.resolved)  # one spelling has two meanings here
+        default = earlier.default if earlier else None
+        self.asked[name.resolved] = Parameter(
+            shown, kind, earlier.span if earlier else name.span, key, default, name.reason
+        )
+        if key is None:
+            raise Undecided
+        try:
+            self.values[shown] = self._read_value(self._given[key])
+        except CppError as failure:
+            raise CppError(
+                "bad-parameter",
+                f"The value of {shown}, {self._given[key][:60]!r}, cannot be read. {failure}",
+                name.span,
+            ) from None
+        return self.values[shown]
+
+    def offer(self, name: Open, kind: Wanted, default: str) -> None:
+        """Notes a template parameter that has a default, which the user may still replace."""
+        self.asked.setdefault(name.resolved, Parameter(name.name, kind, name.span, None, default))

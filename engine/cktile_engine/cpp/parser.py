@@ -1,0 +1,256 @@
+"""A Pratt parser for constant expressions and the types in them.
+
+C++ needs to know what a name is to read the `<` after it. A known template opens arguments and a
+known variable is compared; for any other name, arguments are tried first.
+"""
+
+from collections.abc import Container
+
+from cktile_engine import limits
+from cktile_engine.cpp.errors import CppError, Unsupported
+from cktile_engine.cpp.outline import Outline
+from cktile_engine.cpp.stream import Code, Stream, too_deep
+from cktile_engine.cpp.syntax import (
+    Binary,
+    Call,
+    Lambda,
+    Literal,
+    Name,
+    Node,
+    Subscript,
+    Ternary,
+    Unary,
+)
+from cktile_engine.cpp.tokens import Kind
+from cktile_engine.cpp.values import SCALARS
+
+_LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
+_POWER = {mark: power for power, level in enumerate(_LEVELS, 1) for mark in level.split()}
+_NOISE = ("typename", "template", "const", "volatile", "public", "protected", "private", "::")
+_INTEGER_WORDS = ("unsigned", "signed", "long", "short", "int", "char")
+_ENDS_A_TYPE = (",", ">", ")", ";", "")
+_CLOSERS = {"(": ")", "{": "}", "[": "]", "<": ">"}
+
+_Arguments = tuple[tuple[Node, ...], int]
+
+
+class Parser:
+    def __init__(self, stream: Stream, outline: Outline, templates: Container[str]) -> None:
+        self._stream = stream
+        self._outline = outline
+        self._templates = templates
+        self._at = self._end = self._depth = 0
+        self._parsed: dict[Code, Node] = {}
+        self._angles: dict[int, _Arguments | None] = {}  # each `<` is tried only once
+
+    def parse(self, code: Code) -> Node:
+        """The expression that fills this code."""
+        if code not in self._parsed:
+            self._start(code)
+            node = self._expression(in_angles=False)
+            if self._peek():
+                raise self._unexpected("';' or an operator")
+            self._parsed[code] = node
+        return self._parsed[code]
+
+    def parse_first(self, code: Code) -> Node:
+        """The expression that starts this code."""
+        self._start(code)
+        return self._expression(in_angles=False)
+
+    def parse_use(self, at: int, *, is_call: bool) -> Node:
+        """The name at this token with its arguments, whatever surrounds it."""
+        self._start(Code(at, self._stream.size))
+        name = self._name(None, at)
+        return self._call(name, at) if is_call else name
+
+    def _start(self, code: Code) -> None:
+        self._at, self._end, self._depth = code.start, code.end, 0
+
+    def _peek(self, ahead: int = 0) -> str:
+        index = self._at + ahead
+        return self._stream.texts[index] if index < self._end else ""
+
+    def _from(self, start: int) -> Code:
+        return Code(start, self._at)
+
+    def _expression(self, in_angles: bool) -> Node:
+        start = self._at
+        node = self._binary(0, in_angles)
+        if self._peek() != "?":
+            return node
+        self._descend()
+        self._at += 1
+        then = self._expression(in_angles=False)
+        if self._peek() != ":":
+            raise self._unexpected("the ':' of a conditional")
+        self._at += 1
+        otherwise = self._expression(in_angles)
+        self._depth -= 1
+        return Ternary(self._from(start), node, then, otherwise)
+
+    def _binary(self, weaker: int, in_angles: bool) -> Node:
+        start = self._at
+        node = self._unary()
+        while True:
+            operator, width = self._peek(), 1
+            if operator == ">":
+                if in_angles:
+                    return node
+                if self._peek(1) in (">", "="):
+                    operator, width = operator + self._peek(1), 2
+            if _POWER.get(operator, 0) <= weaker:
+                return node
+            self._at += width
+            right = self._binary(_POWER[operator], in_angles)
+            node = Binary(self._from(start), operator, node, right)
+
+    def _descend(self) -> None:
+        self._depth += 1
+        if self._depth > limits.MAX_NESTING:
+            raise too_deep(self._stream.tokens[self._at].span)
+
+    def _unary(self) -> Node:
+        self._descend()
+        while self._peek() in _NOISE:
+            self._at += 1
+        start, text = self._at, self._peek()
+        node: Node
+        if text in ("-", "+", "!", "~", "sizeof"):
+            self._at += 1
+            if self._peek() == "...":
+                raise Unsupported("a parameter pack", self._stream.tokens[start].span)
+            is_bracketed = text == "sizeof" and self._peek() == "("
+            operand = self._primary() if is_bracketed else self._unary()
+            node = Unary(self._from(start), text, operand)
+        elif text == "(" and self._peek(1) in SCALARS and self._peek(2) == ")":
+            kind = Name(Code(start + 1, start + 2), None, self._peek(1), start + 1, None)
+            self._at += 3
+            operand = self._unary()
+            node = Call(self._from(start), kind, (operand,))
+        else:
+            node = self._postfix(self._primary(), start)
+        self._depth -= 1
+        return node
+
+    def _primary(self) -> Node:
+        start, text = self._at, self._peek()
+        kind = self._stream.tokens[start].kind if text else Kind.MARK
+        if kind in (Kind.NUMBER, Kind.TEXT) or text in ("true", "false"):
+            self._at += 1
+            return Literal(self._from(start), text)
+        if text in _INTEGER_WORDS:
+            while self._peek() in _INTEGER_WORDS:
+                self._at += 1
+            words = " ".join(self._stream.texts[start : self._at])
+            return Name(self._from(start), None, words, start, None)
+        if kind is Kind.NAME:
+            return self._name(None, start)
+        if text == "(":
+            inside = self._list()
+            if len(inside) != 1:
+                span = self._stream.span(self._from(start))
+                raise CppError("syntax", "Expected one value between these parentheses", span)
+            return inside[0]
+        if text == "{":
+            return self._call(None, start)
+        if text == "[" and (block := self._outline.lambdas.get(start)):
+            self._at = block.end
+            return Lambda(self._from(start), block)
+        raise self._unexpected("a value or a type")
+
+    def _postfix(self, node: Node, start: int) -> Node:
+        for _ in range(limits.MAX_NESTING):
+            text = self._peek()
+            if text in ("::", "."):
+                self._at += 1 + (self._peek(1) == "template")
+                if not (self._peek() and self._stream.is_name(self._at)):
+                    raise self._unexpected(f"a name after '{text}'")
+                node = self._name(node, start)
+            elif text in ("(", "{"):
+                node = self._call(node, start)
+            elif text == "[":
+                if len(index := self._list()) != 1:
+                    raise self._unexpected("one index before this")
+                node = Subscript(self._from(start), node, index[0])
+            elif text == "const" or (text in ("&", "&&") and self._ends_type(node)):
+                self._at += 1
+            elif text == "...":
+                raise Unsupported("a parameter pack", self._stream.tokens[self._at].span)
+            else:
+                return node
+        raise too_deep(self._stream.span(node.code))
+
+    def _ends_type(self, node: Node) -> bool:
+        is_value = not isinstance(node, Name) or node.text in self._outline.variables
+        return not is_value and self._peek(1) in _ENDS_A_TYPE
+
+    def _call(self, callee: Node | None, start: int) -> Call:
+        braced = self._peek() == "{"
+        arguments = self._list()
+        return Call(self._from(start), callee, arguments, braced)
+
+    def _name(self, owner: Node | None, start: int) -> Name:
+        at, text = self._at, self._peek()
+        self._at += 1
+        arguments = self._template_arguments(text) if self._peek() == "<" else None
+        return Name(self._from(start), owner, text, at, arguments)
+
+    def _template_arguments(self, name: str) -> tuple[Node, ...] | None:
+        opener, depth = self._at, self._depth
+        is_template = name in self._templates or name in self._outline.templates
+        is_variable = name in self._outline.variables
+        if self._stream.texts[opener - 2] == "template" or (is_template and not is_variable):
+            return self._list()
+        if is_variable and not is_template:
+            return None
+        if opener not in self._angles:
+            try:
+                arguments = self._list()
+                # In `a < b && c > d`, what follows the `>` shows that it was no bracket.
+                follows = self._stream.tokens[self._at]
+                is_operand = self._peek() not in ("", "const") and follows.kind is not Kind.MARK
+                self._angles[opener] = None if is_operand else (arguments, self._at)
+            except CppError as failure:
+                if failure.finding.code == "limit":
+                    raise
+                self._angles[opener] = None
+        parsed, self._at = self._angles[opener] or (None, opener)
+        self._depth = depth
+        return parsed
+
+    def _list(self) -> tuple[Node, ...]:
+        opener, closer = self._at, _CLOSERS[self._peek()]
+        self._at += 1
+        items: list[Node] = []
+        while self._peek() != closer:
+            if self._peek() in ("", ";", ")", "}", "]") or (items and self._peek() == "{"):
+                raise self._never_closed(opener)
+            if items:
+                if self._peek() != ",":
+                    raise self._unexpected(f"',' or '{closer}'")
+                self._at += 1
+                if self._peek() == closer == "}":
+                    break
+            items.append(self._expression(in_angles=closer == ">"))
+        self._at += 1
+        return tuple(items)
+
+    def _never_closed(self, opener: int) -> CppError:
+        stream = self._stream
+        is_named = stream.is_name(opener - 1)
+        span = stream.span(Code(opener - is_named, opener + 1))
+        owner = f" of {stream.texts[opener - 1]}" if is_named else ""
+        return CppError(
+            "unclosed",
+            f"The '{stream.texts[opener]}'{owner} on line {span.line_in(stream.source)} "
+            "is never closed",
+            span,
+            f"Add a '{_CLOSERS[stream.texts[opener]]}'.",
+        )
+
+    def _unexpected(self, wanted: str) -> CppError:
+        token = self._stream.tokens[self._at - (self._at >= self._stream.size)]
+        found = self._stream.texts[self._at]
+        found = f"'{found[:40]}'" if found else "the end of the text"
+        return CppError("syntax", f"Expected {wanted}, but found {found}", token.span)

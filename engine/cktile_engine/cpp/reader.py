@@ -1,0 +1,181 @@
+"""Every encoding in a piece of C++.
+
+>>> source = '''
+... constexpr index_t kLanes = get_warp_size();
+... using Row = tile_distribution_encoding<sequence<>, tuple<sequence<kLanes, kVec>>,
+...     tuple<sequence<1>>, tuple<sequence<0>>, sequence<1>, sequence<1>>;'''
+>>> read_source(source).entries[0].needs
+('kVec',)
+>>> read_source(source, {"kVec": "4"}).entries[0].encoding.hs
+((64, 4),)
+"""
+
+import re
+import sys
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
+
+from cktile_engine import limits
+from cktile_engine.cpp.errors import CppError
+from cktile_engine.cpp.evaluator import Program
+from cktile_engine.cpp.given import evaluate_alone, read_given
+from cktile_engine.cpp.parameters import Parameter, Parameters, Wanted
+from cktile_engine.cpp.pasted import blank_surroundings
+from cktile_engine.cpp.preprocessor import Preprocessor
+from cktile_engine.cpp.sites import Outcome, evaluate_site, find_sites, starts_encoding
+from cktile_engine.cpp.stream import Stream, too_deep
+from cktile_engine.cpp.tokens import Token, tokenize
+from cktile_engine.cpp.values import Int
+from cktile_engine.dtypes import DataType, get_dtype
+from cktile_engine.findings import Finding, InputError, Span, note, worst_first
+from cktile_engine.targets import Target, get_target
+from cktile_engine.tile.encoding import Encoding
+from cktile_engine.tile.validation import check_encoding
+from cktile_engine.wording import size
+
+_PYTHON_FRAMES_PER_LEVEL = 60
+_DEAD = Outcome(False, None, (), (), {}, {}, {})
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One place where an encoding is spelled out or composed."""
+
+    name: str
+    ordinal: int  # among the entries of this name
+    line: int
+    span: Span
+    live: bool | None  # None while the branch that it is in is undecided
+    encoding: Encoding | None
+    findings: tuple[Finding, ...]
+    parameters: tuple[Parameter, ...]
+    constants: Mapping[Span, int] = field(compare=False)  # by the place of their definitions
+    is_part: bool = False  # another encoding is built from it
+    is_outer: bool = False  # as the outer half of an embed
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return tuple(parameter.name for parameter in self.parameters if parameter.is_missing)
+
+
+@dataclass(frozen=True)
+class Reading:
+    entries: tuple[Entry, ...]
+    findings: tuple[Finding, ...] = ()  # about the file as a whole
+    macros: tuple[Parameter, ...] = ()  # the given values that an `#if` used
+
+
+def check_size(n_bytes: int) -> None:
+    if n_bytes > limits.MAX_SOURCE_BYTES:
+        raise InputError(f"the source is over the limit of {size(limits.MAX_SOURCE_BYTES)}")
+
+
+def read_source(
+    source: str,
+    parameters: Mapping[str, str] | None = None,
+    target: str = "gfx942",
+    dtype: str = "fp16",
+) -> Reading:
+    """`parameters` holds C++ text for open names; the target and type are what they may refer to."""
+    check_size(len(source))
+    # The reader recurses, and its own nesting limit is the one that should speak.
+    frames = _PYTHON_FRAMES_PER_LEVEL * limits.MAX_NESTING
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), frames))
+    try:
+        return _Reader(source, parameters or {}, get_target(target), get_dtype(dtype)).read()
+    except CppError as failure:
+        return Reading((), (failure.finding,))
+    except RecursionError:
+        return Reading((), (too_deep(None).finding,))
+
+
+class _Reader:
+    def __init__(
+        self, source: str, given: Mapping[str, str], target: Target, dtype: DataType
+    ) -> None:
+        self._source = source
+        self._given = given
+        self._target = target
+        self._dtype = dtype
+        self._read_value = cache(partial(read_given, target=target, dtype=dtype))
+        self._findings: list[Finding] = []
+        self._macros: dict[str, Parameter] = {}
+        self._line_starts = [0, *(match.end() for match in re.finditer("\n", source))]
+
+    def read(self) -> Reading:
+        preprocessor = Preprocessor(self._target.macros, self._given_macro, self._is_true)
+        live, dead = preprocessor.run(tokenize(blank_surroundings(self._source)))
+        program = Program(Stream(live, self._source), self._target)
+        sites = find_sites(program)
+        outcomes = [
+            evaluate_site(program, site, Parameters(self._given, self._read_value))
+            for site in sites
+        ]
+        parts: dict[int, bool] = {}
+        for outcome in outcomes:
+            parts |= {at: outer or parts.get(at, False) for at, outer in outcome.built_from.items()}
+        found = [
+            (live[site.at].span, site.name, outcome, parts.get(site.at))
+            for site, outcome in zip(sites, outcomes, strict=True)
+        ]
+        found += [
+            (token.span, "encoding", _DEAD, None)
+            for at, token in enumerate(dead)
+            if starts_encoding(dead, at)
+        ]
+        seen: Counter[str] = Counter()
+        entries = []
+        for span, name, outcome, outer in sorted(found, key=lambda each: each[0]):
+            entries.append(self._entry(name, seen[name], span, outcome, outer))
+            seen[name] += 1
+        return Reading(tuple(entries), tuple(self._findings), tuple(self._macros.values()))
+
+    def _entry(
+        self, name: str, ordinal: int, span: Span, outcome: Outcome, outer: bool | None
+    ) -> Entry:
+        findings = [*outcome.findings, *self._other_types(outcome)]
+        if outcome.encoding:
+            findings += check_encoding(outcome.encoding, outer=bool(outer))
+        return Entry(
+            name=name,
+            ordinal=ordinal,
+            line=bisect_right(self._line_starts, span.start),
+            span=span,
+            live=outcome.live,
+            encoding=outcome.encoding,
+            findings=worst_first(findings),
+            parameters=outcome.parameters,
+            constants=outcome.constants,
+            is_part=outer is not None,
+            is_outer=bool(outer),
+        )
+
+    def _other_types(self, outcome: Outcome) -> list[Finding]:
+        sizes, dtype = outcome.type_sizes, self._dtype
+        if not sizes or dtype.size in sizes.values():
+            return []
+        name, n_bytes = next(iter(sizes.items()))
+        return [
+            note(
+                "type-differs",
+                f"{name} has {n_bytes} B, but the tile is shown and run as {dtype.name}, "
+                f"which has {dtype.size} B",
+                fix=f"Change the tile's type, or set {name} to dtype, which follows it.",
+            )
+        ]
+
+    def _given_macro(self, name: str) -> str | None:
+        if name in self._given:
+            self._macros[name] = Parameter(name, Wanted.NUMBER, None, key=name)
+        return self._given.get(name)
+
+    def _is_true(self, condition: list[Token], directive: Token) -> bool:
+        try:
+            return evaluate_alone(condition, self._source, self._target) != Int(0)
+        except CppError as failure:
+            message = f"This #{directive.text} cannot be evaluated. {failure}"
+            self._findings.append(CppError("preprocessor", message, directive.span).finding)
+            return False

@@ -1,0 +1,158 @@
+"""Evaluating one place where the source spells out or composes an encoding."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from cktile_engine.cpp import encodings, functions, library
+from cktile_engine.cpp.blocks import Block, BlockKind
+from cktile_engine.cpp.errors import CppError, Undecided
+from cktile_engine.cpp.evaluator import Evaluator, Program
+from cktile_engine.cpp.parameters import Parameter, Parameters, Wanted
+from cktile_engine.cpp.scopes import Frame, Lazy, generic_frame
+from cktile_engine.cpp.syntax import Binary, Name, Node, Unary
+from cktile_engine.cpp.tokens import Kind, Token
+from cktile_engine.cpp.values import Scalar
+from cktile_engine.findings import Finding, Span, error
+from cktile_engine.tile.encoding import Encoding
+
+_MOST_NAMES_TO_COMPARE = 2000
+
+
+class Site(NamedTuple):
+    at: int
+    block: Block
+    declares: str
+
+    @property
+    def name(self) -> str:
+        """The function that it is in, or else the name that it is given."""
+        blocks = reversed(self.block.ancestry())
+        named = (b.name for b in blocks if b.kind is BlockKind.FUNCTION and b.name)
+        return next(named, self.declares or "encoding")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    live: bool | None
+    encoding: Encoding | None
+    findings: tuple[Finding, ...]
+    parameters: tuple[Parameter, ...]
+    constants: Mapping[Span, int]
+    type_sizes: Mapping[str, int]  # of the type parameters that were given
+    built_from: Mapping[int, bool]  # other sites, and whether each is an embed's outer half
+
+
+def starts_encoding(tokens: list[Token], at: int) -> bool:
+    text = tokens[at].text
+    opener = "<" if text in encodings.TEMPLATES else "(" if text in encodings.FUNCTIONS else None
+    if opener is None or at + 1 == len(tokens) or tokens[at + 1].text != opener:
+        return False
+    return at == 0 or tokens[at - 1].text not in ("struct", "class", "auto")  # CK's own definitions
+
+
+def find_sites(program: Program) -> list[Site]:
+    tokens = program.stream.tokens
+    sites = {
+        at: Site(at, program.outline.file, "")
+        for at, text in enumerate(program.stream.texts)
+        if "tile_distribution_encoding" in text and starts_encoding(tokens, at)
+    }
+    places = list(sites)
+    for code, block, name in program.outline.stretches:
+        for at in places[bisect_left(places, code.start) : bisect_left(places, code.end)]:
+            sites[at] = Site(at, block, name or sites[at].declares)
+    return list(sites.values())
+
+
+def evaluate_site(program: Program, site: Site, parameters: Parameters) -> Outcome:
+    evaluator = Evaluator(program, parameters)
+    frame = generic_frame(site.block)
+    live, encoding = None, None
+    findings: list[Finding] = []
+    try:
+        live = _is_live(evaluator, frame, site.at)
+        if live:
+            evaluator.trace.encodings.clear()
+            is_call = program.stream.texts[site.at] in encodings.FUNCTIONS
+            node = program.parser.parse_use(site.at, is_call=is_call)
+            value = evaluator.known(Lazy(node, frame), Wanted.ENCODING)
+            if not isinstance(value, Encoding):
+                raise evaluator.mismatch(Lazy(node, frame), "an encoding", value)
+            encoding = value
+    except CppError as failure:
+        findings.append(failure.finding)
+    except Undecided:
+        pass
+    asked = dict(parameters.asked)
+    built_from = {at: outer for at, outer in evaluator.trace.encodings.items() if at != site.at}
+    sizes = {name: v.size for name, v in parameters.values.items() if isinstance(v, Scalar)}
+    findings += (_ask_for(program, each) for each in asked.values() if each.is_missing)
+    if live:
+        findings += _failed_assertions(evaluator, frame)
+        # An assertion asks for nothing, but a value given for it is in use.
+        asked |= {name: each for name, each in parameters.asked.items() if each.key}
+    constants = evaluator.trace.constants
+    ordered = sorted(asked.values(), key=lambda each: each.span or (0, 0))
+    return Outcome(live, encoding, tuple(findings), tuple(ordered), constants, sizes, built_from)
+
+
+def _is_live(evaluator: Evaluator, frame: Frame, at: int) -> bool:
+    for scope in reversed(frame.outward()):
+        if scope.block.guard and scope.parent:
+            condition, when = scope.block.guard
+            if evaluator.holds(evaluator.program.parser.parse(condition), scope.parent) != when:
+                return False
+        if functions.returns_before(evaluator, scope, at):
+            return False
+    return True
+
+
+def _ask_for(program: Program, parameter: Parameter) -> Finding:
+    name = parameter.name
+    if parameter.reason:
+        fix = f"Give {name} a value yourself."
+        return error(
+            "unsupported", f"{parameter.reason}, so {name} is unknown", parameter.span, fix
+        )
+    known = [*library.NAMES, *list(program.outline.variables)[:_MOST_NAMES_TO_COMPARE]]
+    word = re.split(r"[<(]", name)[0]
+    close = [] if word in known else get_close_matches(word, known, 1, cutoff=0.85)
+    fix = f"Did you mean {close[0]}?" if close else None
+    return error("open-name", f"{name} needs a value ({parameter.kind})", parameter.span, fix)
+
+
+def _failed_assertions(evaluator: Evaluator, frame: Frame) -> Iterator[Finding]:
+    stream = evaluator.stream
+    for scope in frame.outward():
+        for code in scope.block.assertions:
+            # An assertion that cannot be decided says nothing about the layout.
+            with suppress(CppError, Undecided):
+                condition = evaluator.program.parser.parse_first(code)
+                if evaluator.holds(condition, scope):
+                    continue
+                span = evaluator.span(condition)
+                values = ", ".join(dict.fromkeys(_values_in(evaluator, condition, scope)))
+                words = stream.tokens[condition.code.end : code.end]
+                remark = "".join(word.text.strip('"') for word in words if word.kind is Kind.TEXT)
+                written = " ".join(stream.source[span.start : span.end].split())
+                message = f"static_assert({written}) fails" + (f" with {values}" if values else "")
+                yield error("static-assert", message, span, remark or None)
+
+
+def _values_in(evaluator: Evaluator, node: Node, frame: Frame) -> Iterator[str]:
+    pending = [node]
+    while pending:
+        match pending.pop():
+            case Binary(left=left, right=right):
+                pending += (right, left)
+            case Unary(operator=operator, operand=operand) if operator != "sizeof":
+                pending.append(operand)
+            case Name() as name:
+                with suppress(CppError, Undecided):
+                    number = evaluator.number(Lazy(name, frame))
+                    yield f"{evaluator.stream.spelling(name.code)} = {number.value}"

@@ -1,0 +1,112 @@
+"""A token list with its brackets paired, shared by the outline and the parser."""
+
+from typing import NamedTuple
+
+from cktile_engine import limits
+from cktile_engine.cpp.errors import CppError
+from cktile_engine.cpp.tokens import Kind, Token
+from cktile_engine.findings import Span
+
+_OPENERS = {")": "(", "]": "[", "}": "{"}
+_MAY_HOLD_SEMICOLONS = ("for", "if", "constexpr", "switch")
+_LOOKAHEAD = 4
+
+
+class Code(NamedTuple):
+    """The tokens from `start` up to `end`."""
+
+    start: int
+    end: int
+
+
+class Stream:
+    """Pasted code is often cut off, so an unclosed bracket runs as far as it can."""
+
+    def __init__(self, tokens: list[Token], source: str) -> None:
+        self.source = source
+        self.size = len(tokens)
+        last = tokens[-1].end if tokens else 0
+        self.tokens = tokens + [Token(Kind.MARK, "", last, last)] * _LOOKAHEAD
+        self.texts = [token.text for token in self.tokens]
+        self._inside: dict[int, int] = {}
+        self._unclosed: set[int] = set()
+        self._pair_brackets()
+
+    def is_name(self, index: int) -> bool:
+        return self.tokens[index].kind is Kind.NAME
+
+    def inside(self, opener: int) -> Code:
+        return Code(opener + 1, self._inside[opener])
+
+    def after(self, index: int) -> int:
+        """The next token, or the one after the group if a bracket opens here."""
+        if index not in self._inside:
+            return index + 1
+        return self._inside[index] + (index not in self._unclosed)
+
+    def after_angles(self, opener: int, end: int) -> int | None:
+        """The token after the `>` that closes this `<`, if there is one."""
+        depth, index = 0, opener
+        while index < end and self.texts[index] != ";":
+            depth += (self.texts[index] == "<") - (self.texts[index] == ">")
+            index = self.after(index)
+            if depth == 0:
+                return index
+            if depth > limits.MAX_NESTING:
+                raise too_deep(self.tokens[opener].span)
+        return None
+
+    def split(self, code: Code) -> list[Code]:
+        """The parts between the commas that are outside all brackets, angles included."""
+        parts, start, depth, index = [], code.start, 0, code.start
+        while index < code.end:
+            text = self.texts[index]
+            depth = max(depth + (text == "<") - (text == ">"), 0)
+            if text == "," and depth == 0:
+                parts.append(Code(start, index))
+                start = index + 1
+            index = self.after(index)
+        return [*parts, Code(start, code.end)] if start < code.end else parts
+
+    def find(self, text: str, code: Code) -> int:
+        """The first such token outside brackets, or the end."""
+        index = code.start
+        while index < code.end and self.texts[index] != text:
+            index = self.after(index)
+        return min(index, code.end)
+
+    def span(self, code: Code) -> Span:
+        first, last = self.tokens[code.start], self.tokens[max(code.end - 1, code.start)]
+        return Span(first.start, max(last.end, first.end))
+
+    def spelling(self, code: Code) -> str:
+        """The code without spaces, `typename` or `template`: the form in which names are set."""
+        texts = self.texts[code.start : code.end]
+        return "".join(text for text in texts if text not in ("typename", "template"))
+
+    def _pair_brackets(self) -> None:
+        stack: list[int] = []
+
+        def abandon_parentheses(at: int) -> None:
+            while stack and self.texts[stack[-1]] != "{":
+                self._unclosed.add(stack[-1])
+                self._inside[stack.pop()] = at
+
+        for index, text in enumerate(self.texts):
+            if text in ("(", "[", "{"):
+                stack.append(index)
+                if len(stack) > limits.MAX_NESTING:
+                    raise too_deep(self.tokens[index].span)
+            elif text in _OPENERS:
+                if text == "}":
+                    abandon_parentheses(index)
+                if stack and self.texts[stack[-1]] == _OPENERS[text]:
+                    self._inside[stack.pop()] = index
+            elif text == ";" and stack and self.texts[stack[-1] - 1] not in _MAY_HOLD_SEMICOLONS:
+                abandon_parentheses(index)
+        self._unclosed.update(stack)
+        self._inside.update(dict.fromkeys(stack, self.size))
+
+
+def too_deep(span: Span | None) -> CppError:
+    return CppError("limit", f"Nesting is over the limit of {limits.MAX_NESTING} levels", span)

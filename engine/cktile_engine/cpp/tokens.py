@@ -1,0 +1,68 @@
+"""C++ text as tokens that know where they came from."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from cktile_engine.findings import Span
+
+
+class Kind(Enum):
+    NAME = auto()
+    NUMBER = auto()
+    TEXT = auto()  # a string or character literal
+    MARK = auto()
+
+
+class Token(NamedTuple):
+    kind: Kind
+    text: str
+    start: int
+    end: int
+    starts_line: bool = False
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.end)
+
+
+# Web pages add zero-width characters, which count as space. `>` always stands alone, because only
+# the parser can tell `>>` from two closing brackets. A character literal holds one character, so
+# the quotes in a compiler's message do not swallow the type between them.
+_TOKEN = re.compile(
+    r"""
+      (?P<NEWLINE> \n | \r\n? )
+    | (?P<SPACE> (?: [^\S\r\n] | [\u200b-\u200f\u2060\ufeff] | \\[ \t]*\r?\n )+
+               | //(?: \\\r?\n | [^\r\n] )*
+               | /\*.*?(?: \*/ | \Z ) )
+    | (?P<TEXT> R"(?P<fence>\w{0,16})\( .*? (?: \)(?P=fence)" | \Z )
+              | "(?: \\. | [^"\\\n] )*+"?
+              | '(?: \\[^\n]\w{0,8} | [^'\\\n] )' )
+    | (?P<NUMBER> [0-9](?: [eEpP][+-] | '?\w | \. )* )
+    | (?P<NAME> [^\W0-9]\w* )
+    | (?P<MARK> :: | -> | \.\.\. | <<=? | && | \|\| | \+\+ | -- | \#\# | [-+*/%&|^<=!]= | . )
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_KINDS = {kind.name: kind for kind in Kind}
+_WORD_OPERATORS = {"and": "&&", "or": "||", "not": "!"}
+
+
+def tokenize(source: str) -> list[Token]:
+    """
+    >>> [token.text for token in tokenize("seq<seq<1'024>> /* x */ not y")]
+    ['seq', '<', 'seq', '<', "1'024", '>', '>', '!', 'y']
+    """
+    tokens = []
+    starts_line = True
+    for match in _TOKEN.finditer(source):
+        group = match.lastgroup or ""
+        if group == "NEWLINE":
+            starts_line = True
+        elif group != "SPACE":
+            kind, text = _KINDS[group], match.group()
+            if text in _WORD_OPERATORS:
+                kind, text = Kind.MARK, _WORD_OPERATORS[text]
+            tokens.append(Token(kind, text, match.start(), match.end(), starts_line))
+            starts_line = False
+    return tokens

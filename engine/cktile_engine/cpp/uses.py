@@ -1,0 +1,50 @@
+"""One use of a library template or function, with the checks that all of them share."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from cktile_engine import limits
+from cktile_engine.cpp.errors import CppError
+from cktile_engine.cpp.scopes import Lazy
+from cktile_engine.cpp.syntax import Name
+from cktile_engine.findings import Span
+from cktile_engine.tile.encoding import SourceInt
+from cktile_engine.wording import count
+
+if TYPE_CHECKING:
+    from cktile_engine.cpp.evaluator import Evaluator
+
+# `K1`, `Shape::K1` and `number<K1>{}` all name a dim K1.
+_NAMED = re.compile(r"(?:number<)?(?:\w+(?:::|\.))*?(?!value\b)([^\W\d]\w*)(?:\.value|>\{\})?")
+
+
+@dataclass(frozen=True)
+class Use:
+    evaluator: Evaluator
+    name: Name
+    arguments: tuple[Lazy, ...]
+    span: Span
+
+    def exactly(self, number: int) -> tuple[Lazy, ...]:
+        if len(self.arguments) != number:
+            message = f"{self.name.text} takes {count(number, 'argument')}"
+            raise CppError("arguments", f"{message}, not {len(self.arguments)}", self.span)
+        return self.arguments
+
+    def indices(self) -> tuple[int, ...]:
+        """The arguments as `index_t`s that remember their names and places."""
+        return tuple(self.evaluator.every(partial(self._index, each) for each in self.arguments))
+
+    def _index(self, argument: Lazy) -> SourceInt:
+        number, span = self.evaluator.number(argument), self.evaluator.span(argument.node)
+        written = self.evaluator.stream.source[span.start : span.end]
+        if abs(number.value) > limits.MAX_INDEX:
+            message = f"{number.value} is over the limit of index_t, {limits.MAX_INDEX}"
+            raise CppError("overflow", message, span)
+        match = _NAMED.fullmatch(written) if len(written) < limits.MAX_NESTING else None
+        name = match[1] if match and match[1] not in ("true", "false") else None
+        return SourceInt(number.value, name, span, number.cause)

@@ -1,0 +1,150 @@
+"""What expressions evaluate to. A type and an object of it are one value, as `sequence<1>{}`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from cktile_engine.cpp.blocks import Block
+from cktile_engine.dtypes import DTYPES
+from cktile_engine.findings import Span
+from cktile_engine.tile.encoding import Encoding
+
+if TYPE_CHECKING:
+    from cktile_engine.cpp.scopes import Frame, Lazy
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """An arithmetic type."""
+
+    name: str
+    size: int
+    is_integer: bool = False
+    is_signed: bool = True
+    packed: int = 1  # `numeric_traits<T>::PackedSize`
+
+
+def _integer(bits: int, signed: bool) -> Scalar:
+    return Scalar(f"{'' if signed else 'u'}int{bits}", bits // 8, True, signed)
+
+
+BOOL = Scalar("bool", 1, True, False)
+INT, UNSIGNED = _integer(32, True), _integer(32, False)
+LONG, SIZE = _integer(64, True), _integer(64, False)
+SCALARS = {
+    **{name: Scalar(d.name, d.size) for d in DTYPES.values() for name in d.ck_names},
+    **{f"int{bits}_t": _integer(bits, True) for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}_t": _integer(bits, False) for bits in (8, 16, 32, 64)},
+    **dict.fromkeys(("int", "index_t", "signed", "signed int"), INT),
+    **dict.fromkeys(("unsigned", "unsigned int"), UNSIGNED),
+    **dict.fromkeys(("long", "long int", "long long", "long_index_t", "ptrdiff_t"), LONG),
+    **dict.fromkeys(("size_t", "unsigned long", "unsigned long long"), SIZE),
+    **dict.fromkeys(("char", "signed char"), _integer(8, True)),
+    "unsigned char": _integer(8, False),
+    "short": _integer(16, True),
+    "unsigned short": _integer(16, False),
+    "bool": BOOL,
+    "pk_int4_t": Scalar("pk_int4", 1, packed=2),
+    "pk_fp4_t": Scalar("pk_fp4", 1, packed=2),
+}
+
+
+@dataclass(frozen=True)
+class Int:
+    value: int
+    type: Scalar = field(default=INT, compare=False)
+    cause: str | None = field(default=None, compare=False)  # why it is 0
+
+
+@dataclass(frozen=True)
+class Seq:
+    items: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Tup:
+    items: tuple[Value, ...]
+
+
+@dataclass(frozen=True)
+class Tag:
+    """A type known only by its name, such as `RowMajor`."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A struct or namespace of the source."""
+
+    frame: Frame
+
+
+@dataclass(frozen=True)
+class Members:
+    """A struct or namespace of CK or the standard library."""
+
+    name: str
+    find: Callable[[str], Value | None] = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Function:
+    overloads: tuple[Block, ...]
+    frame: Frame
+    template_arguments: tuple[Lazy, ...] = ()
+
+
+@dataclass(frozen=True)
+class Native:
+    """A function that the reader knows itself. It takes the arguments and the call's place."""
+
+    run: Callable[[tuple[Lazy, ...], Span], Value]
+
+
+@dataclass(frozen=True)
+class Open:
+    """A name that the source does not define. Its members and calls are open too."""
+
+    name: str  # as the source spells it where it is used
+    prefix: str  # what its members' names start with: the alias that last led here
+    resolved: str  # with aliases expanded
+    aliases: tuple[str, ...]  # the constants and aliases that it has passed through
+    span: Span
+    reason: str | None = None  # what the reader could not follow, if the source does define it
+
+    def through(self, name: str) -> Open:
+        return Open(self.name, name, self.resolved, (*self.aliases, name), self.span, self.reason)
+
+    def extended(self, suffix: str, span: Span) -> Open:
+        name = self.prefix + suffix
+        aliases = tuple(alias + suffix for alias in (self.name, *self.aliases))
+        return Open(name, name, self.resolved + suffix, aliases, span, self.reason)
+
+
+def open_name(name: str, span: Span, reason: str | None = None) -> Open:
+    return Open(name, name, name, (), span, reason)
+
+
+Value = Int | Scalar | Seq | Tup | Tag | Encoding | Scope | Members | Function | Native | Open
+
+
+def describe(value: Value) -> str:
+    match value:
+        case Int():
+            return f"the number {value.value}"
+        case Scalar() | Tag() | Members():
+            return f"the type {value.name}"
+        case Seq():
+            return "a bare sequence"
+        case Tup():
+            return "a tuple"
+        case Encoding():
+            return "an encoding"
+        case Scope():
+            return f"the type {value.frame.block.name}"
+        case Open():
+            return value.name
+    return "a function"

@@ -1,0 +1,133 @@
+"""A document is source text, parameters and settings; resolving it gives everything else."""
+
+import io
+import tomllib
+from dataclasses import dataclass
+from typing import IO
+
+import msgspec
+
+from cktile_engine import limits
+from cktile_engine.analysis.checks import check_layout
+from cktile_engine.cpp.given import encoding_from_json
+from cktile_engine.cpp.parameters import Parameter
+from cktile_engine.cpp.reader import Entry, Reading, check_size, read_source
+from cktile_engine.exports.ck import export_ck
+from cktile_engine.findings import Finding, InputError, error, worst_first
+from cktile_engine.layout import Layout, Settings
+from cktile_engine.tile.validation import blocking_errors
+
+FORMAT = 1
+SUFFIX = ".cktile"
+
+
+class Choice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Which encoding of the source is meant. Unlike a line number, it survives edits."""
+
+    name: str
+    ordinal: int = 0
+
+
+class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    source: str
+    parameters: dict[str, str | int | bool] = {}
+    settings: Settings = Settings()
+    encoding: Choice | None = None
+    title: str = ""
+    about: str = ""
+
+    def read(self) -> Reading:
+        given = {name: parameter_text(value) for name, value in self.parameters.items()}
+        return read_source(self.source, given, self.settings.target, self.settings.dtype)
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """All that follows from a document. There is a `layout` whenever a tile can be computed."""
+
+    document: Document
+    reading: Reading
+    entry: Entry | None
+    layout: Layout | None
+    findings: tuple[Finding, ...]
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        asked = self.entry.parameters if self.entry else ()
+        return tuple({each.name: each for each in (*self.reading.macros, *asked)}.values())
+
+
+def parameter_text(value: str | int | bool) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def candidates(reading: Reading) -> list[Entry]:
+    """The encodings that could be meant when none is chosen."""
+    whole = [entry for entry in reading.entries if not entry.is_part]
+    if live := [entry for entry in whole if entry.live]:
+        return live
+    # Undecided branches of one function all wait for the same names, so the first speaks for all.
+    undecided = [entry for entry in whole if entry.live is None]
+    return list({entry.name: entry for entry in reversed(undecided)}.values())[::-1]
+
+
+def resolve(document: Document, reading: Reading | None = None) -> Resolution:
+    """Never raises for what a user can type: every problem becomes a finding."""
+    try:
+        reading = reading or document.read()
+    except InputError as refusal:
+        return Resolution(document, Reading(()), None, None, (_as_finding("input", refusal),))
+    entry, layout = _chosen(document.encoding, reading), None
+    findings = list(reading.findings)
+    if entry is None:
+        if not findings:
+            what = "live " if reading.entries else ""
+            findings.append(error("no-encoding", f"There is no {what}tile_distribution_encoding"))
+    elif entry.encoding and not blocking_errors(entry.encoding):
+        try:
+            layout = Layout(entry.encoding, document.settings)
+            findings += check_layout(layout, outer=entry.is_outer)
+        except InputError as refusal:
+            findings.append(_as_finding("settings", refusal))
+    elif entry.live is False:
+        findings.append(error("dead-branch", "This encoding is in a dead branch", entry.span))
+    findings += entry.findings if entry else ()
+    return Resolution(document, reading, entry, layout, worst_first(findings))
+
+
+def read_document(file: IO[bytes], name: str = "") -> Document:
+    """C++ text, a JSON object of the six fields, or, if the name says so, a `.cktile` document."""
+    data = file.read(limits.MAX_SOURCE_BYTES + 1)
+    check_size(len(data))
+    if b"\0" in data:
+        raise InputError("this is not UTF-8 text: it is binary, or saved as UTF-16")
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
+    if name.lower().endswith(SUFFIX):
+        return _from_toml(text)
+    if name.lower().endswith(".json") or "".join(text[:200].split()).startswith('{"'):
+        return Document(export_ck(encoding_from_json(text)))
+    return Document(text)
+
+
+def _from_toml(text: str) -> Document:
+    try:
+        fields = tomllib.loads(text)
+        version = fields.pop("format", None)
+        if version != FORMAT:
+            found = "has no format line" if version is None else f"has format {version!r}"
+            raise InputError(f"the document {found}; this version reads format = {FORMAT}")
+        return msgspec.convert(fields, Document)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as failure:
+        raise InputError(f"not a valid {SUFFIX} document: {failure}") from None
+
+
+def _chosen(choice: Choice | None, reading: Reading) -> Entry | None:
+    for entry in reading.entries:
+        if choice == Choice(entry.name, entry.ordinal):
+            return entry
+    return next(iter(candidates(reading)), None)
+
+
+def _as_finding(code: str, refusal: InputError) -> Finding:
+    message = str(refusal)
+    return error(code, message[0].upper() + message[1:])

@@ -1,0 +1,1 @@
+"""A layout as text for other programs."""

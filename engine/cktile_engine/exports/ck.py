@@ -1,0 +1,94 @@
+"""An encoding as C++ that stands on its own in CK's namespace, under the user's names."""
+
+import re
+from collections.abc import Iterable
+
+from cktile_engine.tile.encoding import DimId, Encoding, sourced
+from cktile_engine.tile.validation import structural_errors
+from cktile_engine.wording import count, shape
+
+DEFAULT_ALIAS = "Encoding"
+
+
+def export_ck(encoding: Encoding, alias: str = DEFAULT_ALIAS) -> str:
+    """
+    >>> print(export_ck(Encoding([], [[64, 4]], [[1]], [[0]], [1], [1]), "Row"), end="")
+    // Tile 256: 1 wave of 64 lanes, 4 elements per thread.
+    using Row = tile_distribution_encoding<
+        sequence<>,             // R lengths
+        tuple<sequence<64, 4>>, // H lengths
+        tuple<sequence<1>>,     // P major
+        tuple<sequence<0>>,     // P minor
+        sequence<1>,            // Y major
+        sequence<1>>;           // Y minor
+    """
+    names, constants = _constants(encoding)
+    if not re.fullmatch(r"[A-Za-z_]\w*", alias) or alias in constants:
+        alias = DEFAULT_ALIAS
+    rs, *hs = (
+        _sequence(names.get(DimId(major, minor), length) for minor, length in enumerate(lengths))
+        for major, lengths in enumerate(encoding.rhs)
+    )
+    arguments = {
+        "R lengths": f"{rs},",
+        "H lengths": f"{_tuple(hs)},",
+        "P major": f"{_tuple(map(_sequence, encoding.ps_major))},",
+        "P minor": f"{_tuple(map(_sequence, encoding.ps_minor))},",
+        "Y major": f"{_sequence(encoding.ys_major)},",
+        "Y minor": f"{_sequence(encoding.ys_minor)}>;",
+    }
+    lines, roles = [], {}
+    if not structural_errors(encoding):
+        lines.append(
+            f"// Tile {shape(encoding.x_lengths).replace('×', 'x')}: "
+            f"{count(encoding.num_waves, 'wave')} of {count(encoding.num_lanes, 'lane')}, "
+            f"{count(encoding.thread_buffer_size, 'element')} per thread."
+        )
+        roles = {name: encoding.dims[dim].role.value for dim, name in names.items()}
+    width = max(map(len, constants), default=0)
+    lines += _commented(
+        (f"constexpr index_t {name:<{width}} = {value};", roles.get(name, ""))
+        for name, value in constants.items()
+    )
+    lines += [""] * bool(constants)
+    lines.append(f"using {alias} = tile_distribution_encoding<")
+    lines += _commented((f"    {text}", title) for title, text in arguments.items())
+    return "\n".join(lines) + "\n"
+
+
+def alias_for(name: str) -> str:
+    """A type's name from that of the function or variable where an encoding was found.
+
+    >>> alias_for("ATile"), alias_for("MakeADramTileDistribution"), alias_for("a_block")
+    ('ATile', 'ADramTileEncoding', 'ABlock')
+    """
+    camel = "".join(word[:1].upper() + word[1:] for word in name.split("_"))
+    return re.sub(r"^Make(?=[A-Z])(.*?)(Distribution)?(Encod(e|ing))?$", r"\1Encoding", camel)
+
+
+def _constants(encoding: Encoding) -> tuple[dict[DimId, str], dict[str, int]]:
+    """Each dim's name, and each name's value. A name that has had two values keeps its first."""
+    names: dict[DimId, str] = {}
+    constants: dict[str, int] = {}
+    for major, lengths in enumerate(encoding.rhs):
+        for minor, length in enumerate(lengths):
+            name = sourced(length).name
+            # A macro's name could not be declared again where that macro is defined.
+            is_usable = name and name != "warpSize" and not (name.isupper() and "_" in name)
+            if name and is_usable and constants.setdefault(name, int(length)) == length:
+                names[DimId(major, minor)] = name
+    return names, constants
+
+
+def _commented(rows: Iterable[tuple[str, str]]) -> list[str]:
+    rows = list(rows)
+    width = max((len(code) for code, _ in rows), default=0)
+    return [f"{code:<{width}} // {comment}" if comment else code for code, comment in rows]
+
+
+def _sequence(items: Iterable[object]) -> str:
+    return f"sequence<{', '.join(map(str, items))}>"
+
+
+def _tuple(items: Iterable[str]) -> str:
+    return f"tuple<{', '.join(items)}>"

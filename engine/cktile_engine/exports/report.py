@@ -1,0 +1,95 @@
+"""Readings and layouts as plain data, under the keys that `--json` promises."""
+
+from dataclasses import asdict
+from typing import Any
+
+from cktile_engine.analysis.lds import lds_read_cost, lds_write_cost
+from cktile_engine.cpp.reader import Entry
+from cktile_engine.document import Resolution
+from cktile_engine.findings import Finding
+from cktile_engine.layout import Layout
+from cktile_engine.tile.encoding import Encoding
+from cktile_engine.tile.validation import structural_errors
+
+
+def finding_report(finding: Finding, source: str) -> dict[str, Any]:
+    span = finding.span
+    return {
+        "severity": finding.severity.value,
+        "code": finding.code,
+        "message": finding.message,
+        "fix": finding.fix,
+        "line": span.line_in(source) if span else None,
+        "column": span.column_in(source) if span else None,
+    }
+
+
+def entry_report(entry: Entry, findings: tuple[Finding, ...], source: str) -> dict[str, Any]:
+    return {
+        "name": entry.name,
+        "line": entry.line,
+        "live": entry.live,
+        "needs": list(entry.needs),
+        "encoding": entry.encoding.to_dict() if entry.encoding else None,
+        "findings": [finding_report(finding, source) for finding in findings],
+    }
+
+
+def inspection_report(
+    resolution: Resolution, reader: Layout | None = None, *, arrays: bool = False
+) -> dict[str, Any]:
+    """Every field that can be computed, however broken the layout is."""
+    entry, source = resolution.entry, resolution.document.source
+    report: dict[str, Any] = entry_report(entry, (), source) if entry else {"encoding": None}
+    if entry and entry.encoding and not structural_errors(entry.encoding):
+        report |= _encoding_fields(entry.encoding)
+    if layout := resolution.layout:
+        report |= _layout_fields(layout, reader)
+        if arrays:
+            report["coords"] = layout.distribution.coords.tolist()
+            report["offsets"] = layout.window.offsets.tolist()
+    report["findings"] = [finding_report(finding, source) for finding in resolution.findings]
+    return report
+
+
+def _encoding_fields(encoding: Encoding) -> dict[str, Any]:
+    return {
+        "x_lengths": encoding.x_lengths,
+        "p_lengths": encoding.p_lengths,
+        "y_lengths": encoding.y_lengths,
+        "thread_buffer_size": encoding.thread_buffer_size,
+        "span_lengths": encoding.span_lengths,
+        "dims": [
+            {
+                "name": dim.name,
+                "major": dim.id.major,
+                "minor": dim.id.minor,
+                "length": dim.length,
+                "owner": dim.owner,
+                "role": dim.role.value,
+            }
+            for dim in encoding.dims.values()
+        ],
+    }
+
+
+def _layout_fields(layout: Layout, reader: Layout | None) -> dict[str, Any]:
+    traversal = layout.traversal
+    return {
+        "dtype": layout.dtype.name,
+        "target": layout.target.name,
+        "order": traversal.order.value,
+        "tensor": asdict(layout.tensor),
+        "replicas": layout.distribution.num_replicas,
+        "holes": int(layout.distribution.holes.sum()),
+        "vector_dim_y": traversal.vector_dim_y,
+        "scalar_per_vector": traversal.scalar_per_vector,
+        "instruction_bytes": layout.instruction_bytes,
+        "num_access": traversal.num_access,
+        "access_ys": traversal.access_ys.tolist(),
+        "lds": {
+            "strides": layout.lds_strides,
+            "write": asdict(lds_write_cost(layout)),
+            "read": asdict(lds_read_cost(layout, reader)),
+        },
+    }

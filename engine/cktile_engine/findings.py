@@ -1,0 +1,66 @@
+"""How problems are reported: a `Finding` about a layout, or an `InputError` about a request."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class InputError(ValueError):
+    """Input that cannot be used at all. The message names the cause."""
+
+
+class Span(NamedTuple):
+    """The characters `source[start:end]`."""
+
+    start: int
+    end: int
+
+    def line_in(self, source: str) -> int:
+        return source.count("\n", 0, self.start) + 1
+
+    def column_in(self, source: str) -> int:
+        return self.start - source.rfind("\n", 0, self.start)
+
+
+class Severity(StrEnum):
+    ERROR = "error"  # CK refuses it, or it cannot be what the author meant
+    WARNING = "warning"  # CK accepts it, and it may be meant
+    NOTE = "note"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One problem, in the user's names. `code` is stable; the wording is not."""
+
+    severity: Severity
+    code: str
+    message: str
+    span: Span | None = None
+    fix: str | None = None
+    elements: NDArray[np.bool_] | None = field(default=None, compare=False, repr=False)
+    """The elements concerned, as a mask in the tile's shape."""
+
+
+def error(code: str, message: str, span: Span | None = None, fix: str | None = None) -> Finding:
+    return Finding(Severity.ERROR, code, message, span, fix)
+
+
+def warning(code: str, message: str, span: Span | None = None, fix: str | None = None) -> Finding:
+    return Finding(Severity.WARNING, code, message, span, fix)
+
+
+def note(code: str, message: str, span: Span | None = None, fix: str | None = None) -> Finding:
+    return Finding(Severity.NOTE, code, message, span, fix)
+
+
+def has_errors(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity is Severity.ERROR for finding in findings)
+
+
+def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    ranks = list(Severity)
+    return tuple(sorted(dict.fromkeys(findings), key=lambda found: ranks.index(found.severity)))

@@ -1,0 +1,201 @@
+"""A `Layout` is an encoding with everything else that decides what a kernel does with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import gcd
+
+import msgspec
+
+from cktile_engine import limits
+from cktile_engine.dtypes import DataType, get_dtype
+from cktile_engine.findings import InputError
+from cktile_engine.targets import REGISTER_BYTES, WIDEST_ACCESS_BYTES, Target, get_target
+from cktile_engine.tile.descriptor import (
+    TensorDescriptor,
+    make_naive_tensor_descriptor,
+    transpose_tensor_descriptor,
+)
+from cktile_engine.tile.digits import packed_strides
+from cktile_engine.tile.distribution import TileDistribution
+from cktile_engine.tile.encoding import Encoding
+from cktile_engine.tile.transforms import UNKNOWN
+from cktile_engine.tile.traversal import Order, Traversal
+from cktile_engine.tile.window import TileWindow
+from cktile_engine.wording import count
+
+DEFAULT_CONTIGUOUS_LENGTH = 4096
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """What the user chose. `None` stands for the default, which depends on the tile."""
+
+    dtype: str = "fp16"
+    target: str = "gfx942"
+    order: Order = Order.SNAKE
+    contiguous_dim: int | None = None
+    lengths: tuple[int, ...] | None = None
+    strides: tuple[int, ...] | None = None
+    origin: tuple[int, ...] | None = None
+    vector_length: int | None = None
+    vector_stride: int | None = None
+    lds_strides: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """The global tensor and the window's origin on it, in elements."""
+
+    lengths: tuple[int, ...]
+    strides: tuple[int, ...]
+    origin: tuple[int, ...]
+    contiguous_dim: int
+    vector_length: int
+    vector_stride: int
+    vector_length_assumed: bool
+
+    @cached_property
+    def descriptor(self) -> TensorDescriptor:
+        stored = _memory_order(len(self.lengths), self.contiguous_dim)
+        naive = make_naive_tensor_descriptor(
+            [self.lengths[x] for x in stored],
+            [self.strides[x] for x in stored],
+            self.vector_length,
+            self.vector_stride,
+        )
+        return naive if stored == sorted(stored) else transpose_tensor_descriptor(naive, stored)
+
+    @property
+    def other_strides(self) -> list[int]:
+        return [stride for x, stride in enumerate(self.strides) if x != self.contiguous_dim]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """
+    >>> rows = Encoding([], [[8], [8, 16]], [[1, 2]], [[0, 0]], [2], [1])
+    >>> Layout(rows).traversal.scalar_per_vector
+    8
+    >>> Layout(rows, Settings(contiguous_dim=0)).traversal.scalar_per_vector
+    1
+    """
+
+    encoding: Encoding
+    settings: Settings = Settings()  # noqa: RUF009 (frozen)
+
+    def __post_init__(self) -> None:
+        # Fail here rather than at first use; none of these allocates.
+        _ = self.target, self.window, self.lds_descriptor
+
+    @cached_property
+    def dtype(self) -> DataType:
+        return get_dtype(self.settings.dtype)
+
+    @cached_property
+    def target(self) -> Target:
+        return get_target(self.settings.target)
+
+    @cached_property
+    def distribution(self) -> TileDistribution:
+        return TileDistribution(self.encoding)
+
+    @cached_property
+    def tensor(self) -> Tensor:
+        return _settle_tensor(self.distribution.encoding.x_lengths, self.dtype, self.settings)
+
+    @cached_property
+    def window(self) -> TileWindow:
+        tensor = self.tensor
+        return TileWindow(tensor.descriptor, tensor.origin, self.distribution, self.settings.order)
+
+    @property
+    def traversal(self) -> Traversal:
+        return self.window.traversal
+
+    @cached_property
+    def lds_strides(self) -> tuple[int, ...]:
+        tile = self.encoding.x_lengths
+        packed = _packed_along(tile, self.tensor.contiguous_dim)
+        return _per_dim("LDS strides", self.settings.lds_strides, packed, least=1)
+
+    @cached_property
+    def lds_descriptor(self) -> TensorDescriptor:
+        return make_naive_tensor_descriptor(self.encoding.x_lengths, self.lds_strides)
+
+    @property
+    def vector_bytes(self) -> int:
+        return self.traversal.scalar_per_vector * self.dtype.size
+
+    @cached_property
+    def instruction_bytes(self) -> int:
+        """The widest aligned piece that every vector splits into."""
+        start = int(self.tensor.descriptor.calculate_offset(self.tensor.origin))
+        alignment = gcd(start, *self.tensor.other_strides) * self.dtype.size
+        return gcd(self.vector_bytes, alignment, WIDEST_ACCESS_BYTES)
+
+    @property
+    def num_vgprs(self) -> int:
+        """The 32-bit registers that one thread's elements fill."""
+        return -(-self.encoding.thread_buffer_size * self.dtype.size // REGISTER_BYTES)
+
+
+def _settle_tensor(tile: tuple[int, ...], dtype: DataType, settings: Settings) -> Tensor:
+    along = len(tile) - 1 if settings.contiguous_dim is None else settings.contiguous_dim
+    if not 0 <= along < len(tile):
+        raise InputError(
+            f"the contiguous dim is {along}, but the tile has {count(len(tile), 'X dim')}, "
+            "counted from 0"
+        )
+    default_lengths = list(tile)
+    default_lengths[along] *= -(-DEFAULT_CONTIGUOUS_LENGTH // tile[along])
+    lengths = _per_dim("lengths", settings.lengths, default_lengths, least=1)
+    strides = _per_dim("strides", settings.strides, _packed_along(lengths, along), least=0)
+    origin = _per_dim("origin", settings.origin, [0] * len(tile), least=-limits.MAX_INDEX)
+    reaches = zip(lengths, tile, origin, strides, strict=True)
+    if sum((n + t + abs(start)) * stride for n, t, start, stride in reaches) > limits.MAX_OFFSET:
+        raise InputError("the tensor's offsets are over the limit of 2^56")
+    others = [stride for x, stride in enumerate(strides) if x != along]
+    widest = gcd(WIDEST_ACCESS_BYTES // dtype.size, lengths[along], origin[along], *others)
+    return Tensor(
+        lengths,
+        strides,
+        origin,
+        along,
+        _guarantee("vector length", settings.vector_length, widest),
+        _guarantee("vector stride", settings.vector_stride, strides[along]),
+        vector_length_assumed=settings.vector_length is None,
+    )
+
+
+def _per_dim(
+    what: str, given: Sequence[int] | None, default: Sequence[int], least: int
+) -> tuple[int, ...]:
+    if given is None:
+        return tuple(default)
+    if len(given) != len(default):
+        raise InputError(
+            f"the tile has {count(len(default), 'X dim')}, so the {what} must be "
+            f"{count(len(default), 'number')}, not {len(given)}"
+        )
+    for number in given:
+        if not least <= number <= limits.MAX_INDEX:
+            raise InputError(f"the {what} must lie in {least} to {limits.MAX_INDEX}, not {number}")
+    return tuple(given)
+
+
+def _guarantee(what: str, given: int | None, default: int) -> int:
+    if given is not None and given != UNKNOWN and not 1 <= given <= limits.MAX_INDEX:
+        raise InputError(
+            f"the {what} must lie in 1 to {limits.MAX_INDEX}, or be -1 for none, not {given}"
+        )
+    return default if given is None else given
+
+
+def _memory_order(num_dims: int, contiguous_dim: int) -> list[int]:
+    return [*(x for x in range(num_dims) if x != contiguous_dim), contiguous_dim]
+
+
+def _packed_along(lengths: Sequence[int], contiguous_dim: int) -> list[int]:
+    stored = _memory_order(len(lengths), contiguous_dim)
+    strides = packed_strides([lengths[x] for x in stored])
+    return [strides[stored.index(x)] for x in range(len(lengths))]

@@ -1,0 +1,152 @@
+"""Hardware facts, one record per target. docs/hardware.md gives their sources."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from cktile_engine.findings import InputError
+
+MIB = 1 << 20
+REGISTER_BYTES = 4
+WIDEST_ACCESS_BYTES = 16
+MAX_BLOCK_THREADS = 1024
+
+
+@dataclass(frozen=True)
+class LdsRule:
+    """Which lanes of a wave one LDS instruction serves together, and over how many banks."""
+
+    phases: tuple[tuple[int, ...], ...]
+    banks: int = 32
+    confirmed: bool = True
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    card: str
+    wave_size: int
+    registers_per_lane: int
+    last_level_cache_bytes: int
+    macros: tuple[str, ...]
+    lds_reads: Mapping[int, LdsRule]  # by bytes per lane
+    lds_writes: Mapping[int, LdsRule]
+
+    @property
+    def is_amd(self) -> bool:
+        return self.name.startswith("gfx")
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+
+def _runs(lanes: int, wave: int, banks: int = 32) -> LdsRule:
+    starts = range(0, wave, lanes)
+    return LdsRule(tuple(tuple(range(start, start + lanes)) for start in starts), banks)
+
+
+def _crossed(quads: list[list[int]], wave: int, banks: int = 32) -> LdsRule:
+    """Phases made of scattered groups of four lanes, repeating every 32 lanes."""
+    return LdsRule(
+        tuple(
+            tuple(half + 4 * quad + lane for quad in phase for lane in range(4))
+            for half in range(0, wave, 32)
+            for phase in quads
+        ),
+        banks,
+    )
+
+
+def _plain(wave: int) -> dict[int, LdsRule]:
+    return {4: _runs(32, wave), 8: _runs(16, wave), 16: _runs(8, wave)}
+
+
+def _unconfirmed(rules: Mapping[int, LdsRule], *widths: int) -> dict[int, LdsRule]:
+    return {width: replace(rule, confirmed=width not in widths) for width, rule in rules.items()}
+
+
+_CROSSED_8 = [[0, 5], [1, 4], [2, 7], [3, 6]]
+_CROSSED_16 = [[0, 3, 5, 6], [1, 2, 4, 7]]
+_CDNA_READS = _plain(64) | {16: _crossed(_CROSSED_8, 64)}
+_GFX950_READS = {4: _runs(64, 64, 64), 8: _runs(32, 64, 64), 16: _crossed(_CROSSED_16, 64, 64)}
+
+TARGETS = {
+    target.name: target
+    for target in (
+        Target(
+            name="gfx908",
+            card="MI100",
+            wave_size=64,
+            registers_per_lane=512,
+            last_level_cache_bytes=8 * MIB,
+            macros=("__gfx908__", "__gfx9__", "__GFX9__"),
+            lds_reads=_unconfirmed(_CDNA_READS, 4, 8, 16),
+            lds_writes=_unconfirmed(_plain(64), 4, 8, 16),
+        ),
+        Target(
+            name="gfx90a",
+            card="MI250X",
+            wave_size=64,
+            registers_per_lane=512,
+            last_level_cache_bytes=8 * MIB,
+            macros=("__gfx90a__", "__gfx9__", "__GFX9__"),
+            lds_reads=_unconfirmed(_CDNA_READS, 4, 8, 16),
+            lds_writes=_unconfirmed(_plain(64), 4, 8, 16),
+        ),
+        Target(
+            name="gfx942",
+            card="MI300X",
+            wave_size=64,
+            registers_per_lane=512,
+            last_level_cache_bytes=256 * MIB,
+            macros=("__gfx942__", "__gfx94__", "__gfx9__", "__GFX9__"),
+            lds_reads=_CDNA_READS,
+            lds_writes=_unconfirmed(_plain(64), 8),
+        ),
+        Target(
+            name="gfx950",
+            card="MI355X",
+            wave_size=64,
+            registers_per_lane=512,
+            last_level_cache_bytes=256 * MIB,
+            macros=("__gfx950__", "__gfx94__", "__gfx9__", "__GFX9__"),
+            lds_reads=_unconfirmed(_GFX950_READS, 4),
+            lds_writes=_unconfirmed(_plain(64), 4, 16),
+        ),
+        Target(
+            name="gfx1100",
+            card="RX 7900 XTX",
+            wave_size=32,
+            registers_per_lane=256,
+            last_level_cache_bytes=96 * MIB,
+            macros=("__gfx1100__", "__gfx11__", "__GFX11__"),
+            lds_reads=_plain(32) | {16: _crossed(_CROSSED_8, 32)},
+            lds_writes=_unconfirmed(_plain(32), 4, 8, 16),
+        ),
+        Target(
+            name="gfx1201",
+            card="RX 9070 XT",
+            wave_size=32,
+            registers_per_lane=256,
+            last_level_cache_bytes=64 * MIB,
+            macros=("__gfx1201__", "__gfx12__", "__GFX12__"),
+            lds_reads=_plain(32),
+            lds_writes=_unconfirmed(_plain(32), 4, 8, 16),
+        ),
+        Target(
+            name="sm_90",
+            card="H100",
+            wave_size=32,
+            registers_per_lane=256,
+            last_level_cache_bytes=50 * MIB,
+            macros=(),
+            lds_reads=_unconfirmed(_plain(32), 8),
+            lds_writes=_unconfirmed(_plain(32), 8),
+        ),
+    )
+}
+
+
+def get_target(name: str) -> Target:
+    if name not in TARGETS:
+        raise InputError(f"unknown target {name!r}; choose from {', '.join(TARGETS)}")
+    return TARGETS[name]

@@ -1,0 +1,1 @@
+"""CK Tile's own concepts, under its own names."""

@@ -1,0 +1,39 @@
+"""Small phrases that messages share."""
+
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """
+    >>> count(1, "wave"), count(2, "access", "accesses")
+    ('1 wave', '2 accesses')
+    """
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listing(words: Iterable[str], last: str = "and") -> str:
+    """
+    >>> listing(["P0", "P1", "Y1"])
+    'P0, P1 and Y1'
+    """
+    *others, final = words
+    return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def shape(lengths: Iterable[int]) -> str:
+    return " × ".join(map(str, lengths))
+
+
+def point(indices: Iterable[int]) -> str:
+    return f"({', '.join(map(str, indices))})"
+
+
+def size(n_bytes: int) -> str:
+    """
+    >>> size(512), size(24 * 1024), size(3 << 29)
+    ('512 B', '24 KiB', '1.5 GiB')
+    """
+    for shift, unit in ((40, "TiB"), (30, "GiB"), (20, "MiB"), (10, "KiB")):
+        if n_bytes >> shift:
+            return f"{n_bytes / (1 << shift):.4g} {unit}"
+    return f"{n_bytes} B"
