@@ -1,0 +1,77 @@
+"""What every back end can do. Addresses and kernel arguments are plain 64-bit integers."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from itertools import pairwise
+from typing import Any, Protocol, TypeVar, runtime_checkable
+
+from numpy.typing import NDArray
+
+from cktile_gpu.errors import GpuError
+from cktile_gpu.messages import Device
+
+T = TypeVar("T")
+
+
+class Launch(Protocol):
+    def __call__(
+        self, kernel: str, blocks: int, threads: int, arguments: Sequence[int]
+    ) -> None: ...
+
+
+class Backend(Protocol):
+    device: Device
+
+    def load(self, source: str) -> AbstractContextManager[Launch]: ...
+
+    def allocate(self, n_bytes: int) -> AbstractContextManager[int]:
+        """The address is aligned to at least 16 bytes."""
+
+    def upload(self, address: int, data: NDArray[Any]) -> None: ...
+
+    def download(self, data: NDArray[Any], address: int) -> None:
+        """Waits for the kernels that were launched before."""
+
+
+@runtime_checkable
+class Card(Backend, Protocol):
+    """A back end whose timings mean something."""
+
+    def free_bytes(self) -> int: ...
+
+    def copy(self, target: int, source: int, n_bytes: int) -> None:
+        """The driver's own device-to-device copy, queued like a kernel."""
+
+    def event(self) -> AbstractContextManager[object]: ...
+
+    def record(self, event: object) -> None: ...
+
+    def milliseconds(self, start: object, stop: object) -> float:
+        """Waits for `stop`."""
+
+
+@contextmanager
+def owned(handle: T, release: Callable[[T], object]) -> Iterator[T]:
+    try:
+        yield handle
+    except BaseException:
+        # After a fault every driver call fails, and the first failure is the one to report.
+        with suppress(GpuError):
+            release(handle)
+        raise
+    release(handle)
+
+
+def time_on_device(
+    card: Card, work: Callable[[], None], warm_ups: int, repeats: int
+) -> list[float]:
+    """Seconds per run. The runs are queued back to back, so the host's pace plays no part."""
+    with ExitStack() as stack:
+        events = [stack.enter_context(card.event()) for _ in range(repeats + 1)]
+        for _ in range(warm_ups):
+            work()
+        card.record(events[0])
+        for event in events[1:]:
+            work()
+            card.record(event)
+        return [card.milliseconds(start, stop) / 1e3 for start, stop in pairwise(events)]

@@ -1,0 +1,114 @@
+"""NVIDIA cards, through the CUDA driver and NVRTC, which compiles the HIP source unchanged."""
+
+import ctypes
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import Any, NamedTuple
+
+from cuda.bindings import driver, nvrtc
+from numpy.typing import NDArray
+
+from cktile_gpu.backends.base import Launch, owned
+from cktile_gpu.errors import BackendMissing, CompileError, GpuError
+from cktile_gpu.messages import BackendName, Device
+
+_NAME_BYTES = 256
+_DEFAULT_STREAM = 0
+
+
+class Compiled(NamedTuple):
+    cubin: bytes
+    ptx: str
+    log: str
+
+
+def _call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
+    try:
+        status, *results = function(*arguments)
+    except RuntimeError as failure:
+        reason = str(failure).partition("\n")[0][:120]
+        raise BackendMissing(f"NVIDIA's driver or NVRTC cannot be loaded ({reason})") from None
+    if int(status) != 0:
+        raise GpuError(f"{function.__name__} failed with {status.name}")
+    return results[0] if len(results) == 1 else results
+
+
+def compiler_name() -> str:
+    return "NVRTC {}.{}".format(*_call(nvrtc.nvrtcVersion))
+
+
+def compile_source(source: str, arch: str) -> Compiled:
+    """Needs no card. The log holds each kernel's register use."""
+    program = _call(nvrtc.nvrtcCreateProgram, source.encode(), b"tile.hip", 0, [], [])
+
+    def fetch(get_size: Callable[..., Any], get: Callable[..., Any]) -> bytes:
+        data = bytes(_call(get_size, program))
+        _call(get, program, data)
+        return data
+
+    with owned(program, partial(_call, nvrtc.nvrtcDestroyProgram)):
+        options = [f"--gpu-architecture={arch}".encode(), b"-std=c++17", b"--ptxas-options=-v"]
+        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
+        log = fetch(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog).rstrip(b"\0").decode()
+        if int(status) != 0:
+            raise CompileError("NVRTC", log or status.name)
+        ptx = fetch(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX).decode()
+        return Compiled(fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN), ptx, log)
+
+
+class CudaBackend:
+    def __init__(self) -> None:
+        try:
+            _call(driver.cuInit, 0)
+            card = _call(driver.cuDeviceGet, 0)
+        except GpuError as failure:
+            raise BackendMissing(f"no NVIDIA card is usable: {failure}") from None
+        _call(driver.cuCtxSetCurrent, _call(driver.cuDevicePrimaryCtxRetain, card))
+
+        def attribute(name: str) -> int:
+            which = getattr(driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+            return int(_call(driver.cuDeviceGetAttribute, which, card))
+
+        name = _call(driver.cuDeviceGetName, _NAME_BYTES, card).partition(b"\0")[0].decode()
+        arch = f"sm_{attribute('COMPUTE_CAPABILITY_MAJOR')}{attribute('COMPUTE_CAPABILITY_MINOR')}"
+        self.device = Device(BackendName.CUDA, name, arch, attribute("L2_CACHE_SIZE"))
+
+    @contextmanager
+    def load(self, source: str) -> Iterator[Launch]:
+        module = _call(driver.cuModuleLoadData, compile_source(source, self.device.arch).cubin)
+
+        def launch(kernel: str, blocks: int, threads: int, arguments: Sequence[int]) -> None:
+            function = _call(driver.cuModuleGetFunction, module, kernel.encode())
+            typed = tuple(arguments), (ctypes.c_longlong,) * len(arguments)
+            shape = blocks, 1, 1, threads, 1, 1
+            _call(driver.cuLaunchKernel, function, *shape, 0, _DEFAULT_STREAM, typed, 0)
+
+        with owned(module, partial(_call, driver.cuModuleUnload)):
+            yield launch
+
+    def allocate(self, n_bytes: int) -> AbstractContextManager[int]:
+        return owned(int(_call(driver.cuMemAlloc, n_bytes)), partial(_call, driver.cuMemFree))
+
+    def upload(self, address: int, data: NDArray[Any]) -> None:
+        _call(driver.cuMemcpyHtoD, address, data.ctypes.data, data.nbytes)
+
+    def download(self, data: NDArray[Any], address: int) -> None:
+        _call(driver.cuCtxSynchronize)
+        _call(driver.cuMemcpyDtoH, data.ctypes.data, address, data.nbytes)
+
+    def free_bytes(self) -> int:
+        return int(_call(driver.cuMemGetInfo)[0])
+
+    def copy(self, target: int, source: int, n_bytes: int) -> None:
+        _call(driver.cuMemcpyDtoDAsync, target, source, n_bytes, _DEFAULT_STREAM)
+
+    def event(self) -> AbstractContextManager[object]:
+        return owned(_call(driver.cuEventCreate, 0), partial(_call, driver.cuEventDestroy))
+
+    def record(self, event: object) -> None:
+        _call(driver.cuEventRecord, event, _DEFAULT_STREAM)
+
+    def milliseconds(self, start: object, stop: object) -> float:
+        _call(driver.cuEventSynchronize, stop)
+        return float(_call(driver.cuEventElapsedTime, start, stop))

@@ -1,0 +1,125 @@
+"""AMD cards, through hip-python and hiprtc."""
+
+import ctypes
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import Any
+
+from numpy.typing import NDArray
+from rocm.bindings import hip, hiprtc
+
+from cktile_engine.targets import TARGETS
+from cktile_gpu.backends.base import Launch, owned
+from cktile_gpu.errors import BackendMissing, CompileError, GpuError
+from cktile_gpu.messages import BackendName, Device
+
+ROCM_HINT = "install ROCm 6 or later, and set ROCM_PATH unless it is in /opt/rocm"
+
+
+def _call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
+    """Every binding returns a status and then its results."""
+    try:
+        status, *results = function(*arguments)
+    except RuntimeError as failure:  # the bindings open their library at the first call
+        raise BackendMissing(
+            f"ROCm's libraries cannot be loaded ({failure}); {ROCM_HINT}"
+        ) from None
+    if int(status) != 0:
+        raise GpuError(f"{function.__name__} failed with {status.name}")
+    return results[0] if len(results) == 1 else results
+
+
+def compiler_name() -> str:
+    return "hiprtc {}.{}".format(*_call(hiprtc.hiprtcVersion))
+
+
+def compile_source(source: str, arch: str) -> bytes:
+    """Needs no card."""
+    program = _call(hiprtc.hiprtcCreateProgram, source.encode(), b"tile.hip", 0, [], [])
+    with owned(program, _destroy_program):
+        options = [f"--offload-arch={arch}".encode(), b"-O3", b"-std=c++17"]
+        (status,) = hiprtc.hiprtcCompileProgram(program, len(options), options)
+        if int(status) != 0:
+            log = bytearray(_call(hiprtc.hiprtcGetProgramLogSize, program) + 1)
+            _call(hiprtc.hiprtcGetProgramLog, program, log)
+            raise CompileError("hiprtc", log.rstrip(b"\0").decode(errors="replace") or status.name)
+        code = bytearray(_call(hiprtc.hiprtcGetCodeSize, program))
+        _call(hiprtc.hiprtcGetCode, program, code)
+        return bytes(code)
+
+
+def _destroy_program(program: Any) -> None:
+    # Unlike the other calls, this one takes the handle's address.
+    handle = ctypes.c_void_p(int(program))
+    _call(hiprtc.hiprtcDestroyProgram, ctypes.addressof(handle))
+
+
+class HipBackend:
+    def __init__(self) -> None:
+        try:
+            _call(hip.hipSetDevice, 0)
+        except BackendMissing:
+            raise
+        except GpuError as failure:
+            raise BackendMissing(f"ROCm finds no AMD card ({failure})") from None
+        properties = _call(hip.hipGetDeviceProperties, 0)
+        self._arch = str(properties.gcnArchName)  # with its features: gfx942:sramecc+:xnack-
+        name = self._arch.partition(":")[0]
+        # HIP reports the L2, but newer cards have a larger cache behind it.
+        behind_l2 = TARGETS[name].last_level_cache_bytes if name in TARGETS else 0
+        cache = max(properties.l2CacheSize, behind_l2)
+        self.device = Device(BackendName.HIP, str(properties.name), name, cache)
+
+    @contextmanager
+    def load(self, source: str) -> Iterator[Launch]:
+        code = compile_source(source, self._arch)
+        module = _call(hip.hipModuleLoadData, code)
+
+        def launch(kernel: str, blocks: int, threads: int, arguments: Sequence[int]) -> None:
+            function = _call(hip.hipModuleGetFunction, module, kernel.encode())
+            packed = tuple(map(ctypes.c_int64, arguments))
+            # HIP takes the arguments in `extra`, the last place, and not in `kernelParams`.
+            _call(
+                hip.hipModuleLaunchKernel,
+                function,
+                blocks,
+                1,
+                1,
+                threads,
+                1,
+                1,
+                0,
+                None,
+                None,
+                packed,
+            )
+
+        with owned(module, partial(_call, hip.hipModuleUnload)):
+            yield launch
+
+    def allocate(self, n_bytes: int) -> AbstractContextManager[int]:
+        return owned(int(_call(hip.hipMalloc, n_bytes)), partial(_call, hip.hipFree))
+
+    def upload(self, address: int, data: NDArray[Any]) -> None:
+        _call(hip.hipMemcpyHtoD, address, data.ctypes.data, data.nbytes)
+
+    def download(self, data: NDArray[Any], address: int) -> None:
+        _call(hip.hipDeviceSynchronize)
+        _call(hip.hipMemcpyDtoH, data.ctypes.data, address, data.nbytes)
+
+    def free_bytes(self) -> int:
+        return int(_call(hip.hipMemGetInfo)[0])
+
+    def copy(self, target: int, source: int, n_bytes: int) -> None:
+        _call(hip.hipMemcpyDtoDAsync, target, source, n_bytes, None)
+
+    def event(self) -> AbstractContextManager[object]:
+        return owned(_call(hip.hipEventCreate), partial(_call, hip.hipEventDestroy))
+
+    def record(self, event: object) -> None:
+        _call(hip.hipEventRecord, event, None)
+
+    def milliseconds(self, start: object, stop: object) -> float:
+        _call(hip.hipEventSynchronize, stop)
+        return float(_call(hip.hipEventElapsedTime, start, stop))

@@ -1,0 +1,67 @@
+"""No card: the system's C++ compiler builds the same source, and its threads run one by one."""
+
+import ctypes
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cktile_gpu.backends.base import Launch
+from cktile_gpu.errors import BackendMissing, CompileError
+from cktile_gpu.kernels import kernel_file
+from cktile_gpu.messages import BackendName, Device
+
+_ALIGNMENT = 16
+_FLAGS = ("-std=c++17", "-O1", "-w", "-fno-strict-aliasing", "-shared", "-fPIC", "-x", "c++")
+
+
+class HostBackend:
+    def __init__(self) -> None:
+        self._compiler = shlex.split(os.environ.get("CXX") or "c++")
+        if shutil.which(self._compiler[0]) is None:
+            raise BackendMissing(
+                f"there is no C++ compiler named {self._compiler[0]}; install g++, or set CXX"
+            )
+        self.device = Device(BackendName.HOST, "CPU, thread by thread (no GPU)", platform.machine())
+
+    @contextmanager
+    def load(self, source: str) -> Iterator[Launch]:
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "tile.so")
+            built = subprocess.run(
+                [*self._compiler, *_FLAGS, "-", "-o", path],
+                input=kernel_file("host_prelude.h") + source,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                check=False,
+            )
+            if built.returncode:
+                raise CompileError(self._compiler[0], built.stderr)
+            library = ctypes.CDLL(str(path))
+
+            def launch(kernel: str, blocks: int, threads: int, arguments: Sequence[int]) -> None:
+                packed = (ctypes.c_int64 * len(arguments))(*arguments)
+                library.launch_on_host(library[kernel], blocks, threads, packed, len(arguments))
+
+            yield launch
+
+    @contextmanager
+    def allocate(self, n_bytes: int) -> Iterator[int]:
+        memory = np.empty(n_bytes + _ALIGNMENT, np.uint8)
+        yield memory.ctypes.data + -memory.ctypes.data % _ALIGNMENT
+
+    def upload(self, address: int, data: NDArray[Any]) -> None:
+        ctypes.memmove(address, data.ctypes.data, data.nbytes)
+
+    def download(self, data: NDArray[Any], address: int) -> None:
+        ctypes.memmove(data.ctypes.data, address, data.nbytes)
