@@ -49,11 +49,10 @@ def require_measurable(layout: Layout) -> None:
         reach += (length - 1) * stride
 
 
-def bench(layouts: Sequence[Layout], card: Card, sources: Sequence[str] = ()) -> BenchReport:
-    """`sources` replace the layouts' own kernels, for example to plant a fault."""
+def bench(layouts: Sequence[Layout], card: Card) -> BenchReport:
     for layout in layouts:
         require_measurable(layout)
-    sources = sources or [kernel_source(layout, placement=False) for layout in layouts]
+    sources = [kernel_source(layout, placement=False) for layout in layouts]
     cache, free = card.device.last_level_cache_bytes, card.free_bytes()
     wanted = max(CACHE_MULTIPLE * cache, min(_PREFERRED_BYTES, free // 8))
     wanted += -wanted % _BATCH_ALIGNMENT

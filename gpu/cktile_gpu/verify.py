@@ -34,10 +34,9 @@ class _Comparison:
 
 
 def verify(
-    layout: Layout, backend: Backend, ops: Sequence[Op] = tuple(Op), source: str | None = None
+    layout: Layout, backend: Backend, ops: Sequence[Op] = tuple(Op)
 ) -> VerifyReport:
-    """`source` replaces the layout's own kernels, for example to plant a fault."""
-    source = source or kernel_source(layout, bandwidth=False)
+    source = kernel_source(layout, bandwidth=False)
     with ExitStack() as stack:
         run = _Run(layout, backend, stack, source)
         comparisons = [run.load() if op is Op.LOAD else run.store() for op in ops]
@@ -106,7 +105,7 @@ class _Run:
                 what = f"should hold {point(element)}, but holds {self._place(observed[slot])}"
             return Mismatch(Op.LOAD, element, f"{self._register(slot)} {what}")
 
-        return _Comparison(len(wrong), self._elements[wrong], map(explain, wrong))
+        return _Comparison(len(wrong), self._elements[wrong], map(explain, map(int, wrong)))
 
     def store(self) -> _Comparison:
         def store_digits(contents: NDArray[Any]) -> NDArray[Any]:
@@ -125,11 +124,11 @@ class _Run:
         strays = np.flatnonzero(observed)
 
         def explain() -> Iterator[Mismatch]:
-            for slot in wrong:
+            for slot in map(int, wrong):
                 element = self._element(slot)
                 what = f"{self._register(slot)}, but came from {self._register(found[slot] - 1)}"
                 yield Mismatch(Op.STORE, element, f"{point(element)} should come from {what}")
-            for index in strays:
+            for index in map(int, strays):
                 writer = self._register(observed[index] - 1)
                 yield Mismatch(Op.STORE, None, f"{writer} wrote to {self._place(index + 1)}")
 

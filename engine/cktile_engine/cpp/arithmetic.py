@@ -71,8 +71,8 @@ def unary(mark: str, number: Int, span: Span) -> Int:
 
 def binary(mark: str, left: Int, right: Int, span: Span) -> Int:
     """
-    >>> binary("/", Int(-7), Int(2), Span(0, 0)).value, binary("%", Int(-7), Int(3), Span(0, 0)).value
-    (-3, -1)
+    >>> [binary(mark, Int(-7), Int(2), Span(0, 0)).value for mark in "/%"]
+    [-3, -1]
     """
     if mark in ("<<", ">>"):
         return _shift(mark, left, right.value, span)

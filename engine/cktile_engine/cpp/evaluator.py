@@ -55,7 +55,7 @@ class Trace:
 
 class Evaluator:
     def __init__(self, program: Program, parameters: Parameters) -> None:
-        self.program = program
+        self.program: Program = program
         self.stream = program.stream
         self.parameters = parameters
         self.trace = Trace({}, {})

@@ -79,7 +79,7 @@ def read_source(
     target: str = "gfx942",
     dtype: str = "fp16",
 ) -> Reading:
-    """`parameters` holds C++ text for open names; the target and type are what they may refer to."""
+    """`parameters` holds C++ text for the open names."""
     check_size(len(source))
     # The reader recurses, and its own nesting limit is the one that should speak.
     frames = _PYTHON_FRAMES_PER_LEVEL * limits.MAX_NESTING

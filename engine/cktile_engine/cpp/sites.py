@@ -115,7 +115,7 @@ def _is_live(evaluator: Evaluator, frame: Frame, at: int) -> bool:
 def _ask_for(program: Program, parameter: Parameter) -> Finding:
     name = parameter.name
     if parameter.reason:
-        fix = f"Give {name} a value yourself."
+        fix: str | None = f"Give {name} a value yourself."
         return error(
             "unsupported", f"{parameter.reason}, so {name} is unknown", parameter.span, fix
         )

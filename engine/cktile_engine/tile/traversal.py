@@ -51,11 +51,11 @@ class Traversal:
         first = self.access_ys @ np.array(strides[: len(self.y_lengths)], np.int64)
         return first[:, None] + np.arange(self.scalar_per_vector) * strides[self.vector_dim_y]
 
-    @property
+    @cached_property
     def access_of_register(self) -> Ints:
         return self._turn_of_register // self.scalar_per_vector
 
-    @property
+    @cached_property
     def place_in_vector(self) -> Ints:
         """`[register]`: which element of its vector it is."""
         return self._turn_of_register % self.scalar_per_vector

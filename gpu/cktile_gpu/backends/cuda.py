@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from cuda.bindings import driver, nvrtc
 from numpy.typing import NDArray
 
+from cktile_gpu.backends import NO_CUDA_EXTRA
 from cktile_gpu.backends.base import Launch, owned
 from cktile_gpu.errors import BackendMissing, CompileError, GpuError
 from cktile_gpu.messages import BackendName, Device
@@ -27,8 +28,9 @@ def _call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
     try:
         status, *results = function(*arguments)
     except RuntimeError as failure:
-        reason = str(failure).partition("\n")[0][:120]
-        raise BackendMissing(f"NVIDIA's driver or NVRTC cannot be loaded ({reason})") from None
+        if function.__name__.startswith("nvrtc"):
+            raise BackendMissing(f"NVRTC cannot be loaded, so {NO_CUDA_EXTRA}") from failure
+        raise BackendMissing("NVIDIA's driver is not installed") from failure
     if int(status) != 0:
         raise GpuError(f"{function.__name__} failed with {status.name}")
     return results[0] if len(results) == 1 else results

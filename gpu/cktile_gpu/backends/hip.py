@@ -22,9 +22,8 @@ def _call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
     try:
         status, *results = function(*arguments)
     except RuntimeError as failure:  # the bindings open their library at the first call
-        raise BackendMissing(
-            f"ROCm's libraries cannot be loaded ({failure}); {ROCM_HINT}"
-        ) from None
+        reason = str(failure).rpartition("': b")[2].strip("'\"")
+        raise BackendMissing(f"ROCm cannot be loaded ({reason}); {ROCM_HINT}") from None
     if int(status) != 0:
         raise GpuError(f"{function.__name__} failed with {status.name}")
     return results[0] if len(results) == 1 else results

@@ -83,6 +83,5 @@ def _require_launchable(layout: Layout) -> None:
 
 @cache
 def _template() -> jinja2.Template:
-    return jinja2.Template(
-        kernel_file("tile.hip"), undefined=jinja2.StrictUndefined, keep_trailing_newline=True
-    )
+    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
+    return environment.from_string(kernel_file("tile.hip"))

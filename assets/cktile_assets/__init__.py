@@ -1,0 +1,1 @@
+"""The gallery and the icons that ship with cktile-viz."""

@@ -1,0 +1,4 @@
+from cktile_viz.cli import main
+
+if __name__ == "__main__":
+    main()

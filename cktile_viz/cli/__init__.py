@@ -1,0 +1,47 @@
+"""`cktile-viz`: the window, or a subcommand."""
+
+import sys
+from collections.abc import Callable
+
+import typer
+
+from cktile_engine.findings import InputError
+from cktile_gpu.errors import BackendMissing, GpuError
+from cktile_viz.cli import doctor, drawing, output, reading, running
+from cktile_viz.cli.output import Status
+
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "open": drawing.open_window,
+    "list": reading.list_encodings,
+    "inspect": reading.inspect,
+    "render": drawing.render,
+    "export": reading.export,
+    "verify": running.verify,
+    "bench": running.bench,
+    "compile": running.compile_kernel,
+    "gallery": reading.gallery,
+    "doctor": doctor.doctor,
+}
+
+app = typer.Typer(
+    help="See, verify and measure CK Tile layouts. Without a command, FILE opens in the window.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _name, _command in _COMMANDS.items():
+    app.command(_name)(_command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if not arguments or arguments[0] not in (*_COMMANDS, "-h", "--help"):
+        arguments = ["open", *arguments]
+    try:
+        app(arguments, prog_name="cktile-viz")
+    except (InputError, GpuError) as failure:
+        output.say(output.plain("error: ", "bold red"), str(failure), stderr=True)
+        if isinstance(failure, InputError):
+            sys.exit(Status.USAGE)
+        sys.exit(Status.MISSING if isinstance(failure, BackendMissing) else Status.FAILED)

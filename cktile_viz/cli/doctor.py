@@ -1,0 +1,74 @@
+"""What this machine can do, and how to get the rest. Each answer comes from trying."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from cktile_engine.document import resolve
+from cktile_engine.layout import Layout, Settings
+from cktile_gpu.client import Worker
+from cktile_gpu.errors import BackendMissing, GpuError
+from cktile_gpu.messages import BackendName
+from cktile_viz import display, gallery
+from cktile_viz.cli import output
+from cktile_viz.cli.options import Json
+
+
+class Check(NamedTuple):
+    name: str
+    ok: bool
+    detail: str
+
+
+def doctor(as_json: Json = False) -> None:
+    """Say what this machine can do, and how to get the rest."""
+    with Worker() as worker:
+        backends = [
+            _attempt(name, partial(_run_on, worker, name))
+            for name in (BackendName.HIP, BackendName.CUDA, BackendName.HOST)
+        ]
+        checks = [
+            _attempt("window", partial(_draw, window=True)),
+            _attempt("render", partial(_draw, window=False)),
+            *backends,
+            _attempt("compile for AMD", partial(_compile, worker, "gfx942")),
+            _attempt("compile for NVIDIA", partial(_compile, worker, "sm_90")),
+        ]
+    auto = next((check.name for check in backends if check.ok), None)
+    if as_json:
+        output.print_json({"auto": auto, "checks": [check._asdict() for check in checks]})
+        return
+    output.print_rows((name, "yes" if ok else "no", detail) for name, ok, detail in checks)
+    output.say(f"\n--backend auto uses {auto}." if auto else "\nNo back end works here.")
+
+
+def _attempt(name: str, trial: Callable[[], str]) -> Check:
+    try:
+        return Check(name, True, trial())
+    except GpuError as failure:
+        return Check(name, False, str(failure))
+
+
+def _draw(*, window: bool) -> str:
+    if missing := display.missing_libraries(window=window) + display.missing_fonts():
+        raise BackendMissing(f"run: {display.install_command(missing)}")
+    if window and not display.has_display():
+        raise BackendMissing("there is no display; log in with ssh -X, or use render")
+    return "Qt has its system libraries and a font"
+
+
+def _example(target: str) -> Layout:
+    layout = resolve(gallery.gallery_document(gallery.FIRST)).layout
+    assert layout is not None
+    return Layout(layout.encoding, Settings(target=target))
+
+
+def _run_on(worker: Worker, backend: BackendName) -> str:
+    report = worker.verify(_example("gfx942"), backend)
+    if not report.passed:
+        raise GpuError(f"{report.device} ran a known layout wrongly")
+    return f"verified a layout on {report.device}"
+
+
+def _compile(worker: Worker, target: str) -> str:
+    return f"built a kernel for {target} with {worker.compile(_example(target)).compiler}"

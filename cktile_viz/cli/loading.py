@@ -1,0 +1,60 @@
+"""From FILE and the options to the one layout that a command works on."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import msgspec
+
+from cktile_engine.cpp.parameters import normal_name
+from cktile_engine.cpp.reader import Entry, Reading
+from cktile_engine.document import Choice, Document, Resolution, candidates, resolve
+from cktile_engine.findings import Finding, InputError, warning
+from cktile_viz.cli.options import LayoutOptions
+from cktile_viz.sources import open_document, split_line
+
+
+def load_document(spec: str, options: LayoutOptions) -> tuple[Document, Reading]:
+    name, line = split_line(spec)
+    document = options.apply(open_document(name))
+    reading = document.read()
+    if line is None:
+        return document, reading
+    entry = next((entry for entry in reading.entries if entry.line == line), None)
+    if entry is None:
+        raise InputError(f"no encoding starts on line {line}{_menu(name, reading.entries)}")
+    return msgspec.structs.replace(document, encoding=Choice(entry.name, entry.ordinal)), reading
+
+
+def load(spec: str, options: LayoutOptions, *, quiet: bool = False) -> Resolution:
+    """`quiet` is for one of several files, where a `--set` may be meant for another."""
+    document, reading = load_document(spec, options)
+    if not reading.entries and not reading.findings:
+        raise InputError(f"{spec} has no tile_distribution_encoding")
+    if document.encoding is None and len(possible := candidates(reading)) > 1:
+        raise InputError(f"{spec} has several encodings; choose one{_menu(spec, possible)}")
+    resolution = resolve(document, reading)
+    for finding in resolution.findings:
+        if finding.code == "settings":
+            raise InputError(finding.message)
+    if resolution.layout is None or quiet:
+        return resolution
+    unused = unused_parameters(options, reading)
+    return replace(resolution, findings=(*resolution.findings, *unused))
+
+
+def unused_parameters(options: LayoutOptions, reading: Reading) -> list[Finding]:
+    asked = [*reading.macros, *(each for entry in reading.entries for each in entry.parameters)]
+    used = {normal_name(parameter.key) for parameter in asked if parameter.key}
+    return [
+        warning(
+            "unused-parameter",
+            f"--set {name} has no effect: it is not an open name that an encoding asks for",
+        )
+        for name in options.parameters()
+        if normal_name(name) not in used
+    ]
+
+
+def _menu(name: str, entries: Iterable[Entry]) -> str:
+    lines = [f"\n  {name}:{entry.line}  {entry.name}" for entry in entries]
+    return ":" + "".join(lines) if lines else ""

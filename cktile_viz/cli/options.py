@@ -1,0 +1,113 @@
+"""The options that every layout command shares."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import msgspec
+import typer
+
+from cktile_engine.document import Document
+from cktile_engine.dtypes import DTYPES, get_dtype
+from cktile_engine.findings import InputError
+from cktile_engine.targets import TARGETS, get_target
+from cktile_engine.tile.traversal import Order
+
+File = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE",
+        help="C++, a .cktile document, JSON, gallery:NAME or - for standard input. "
+        "FILE:LINE picks an encoding.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+_PER_DIM = ("lengths", "strides", "origin", "lds_strides")
+
+
+def _option(text: str, default: str | bool = False, metavar: str | None = None, *names: str) -> Any:
+    return typer.Option(
+        *names, help=text, show_default=default, metavar=metavar, rich_help_panel="Layout"
+    )
+
+
+@dataclass(frozen=True)
+class LayoutOptions:
+    """What is left out stays as the document has it."""
+
+    assignments: Annotated[
+        list[str] | None,
+        _option("Give an open name a value. Repeatable.", False, "NAME=VALUE", "--set"),
+    ] = None
+    dtype: Annotated[str | None, _option(f"{', '.join(DTYPES)}, or CK's name.", "fp16")] = None
+    target: Annotated[str | None, _option(f"{', '.join(TARGETS)}.", "gfx942")] = None
+    order: Annotated[Order | None, _option("The order of a thread's accesses.", "snake")] = None
+    contiguous_dim: Annotated[
+        int | None, _option("The X dim that is contiguous in memory.", "the last", "N")
+    ] = None
+    lengths: Annotated[
+        str | None, _option("The tensor's lengths.", "the tile's, 4096 wide", "N,N")
+    ] = None
+    strides: Annotated[str | None, _option("Its strides, in elements.", "packed", "N,N")] = None
+    origin: Annotated[str | None, _option("The window's origin on it.", "0", "N,N")] = None
+    vector_length: Annotated[
+        int | None, _option("The view's guaranteed vector length; -1 for none.", "widest", "N")
+    ] = None
+    vector_stride: Annotated[
+        int | None, _option("The view's guaranteed stride; -1 for none.", "the true one", "N")
+    ] = None
+    lds_strides: Annotated[str | None, _option("The LDS buffer's strides.", "packed", "N,N")] = None
+
+    def parameters(self) -> dict[str, str]:
+        given = {}
+        for assignment in self.assignments or ():
+            name, _, value = assignment.partition("=")
+            if not (name.strip() and value.strip()):
+                raise InputError(f"--set takes NAME=VALUE, not {assignment!r}")
+            given[name.strip()] = value.strip()
+        return given
+
+    def for_another_tile(self) -> "LayoutOptions":
+        """Without the tensor, which fits one tile only."""
+        return LayoutOptions(self.assignments, self.dtype, self.target, self.order)
+
+    def apply(self, document: Document) -> Document:
+        changes = {
+            name: _numbers(name, value) if name in _PER_DIM else value
+            for name, value in vars(self).items()
+            if value is not None and name != "assignments"
+        }
+        settings = msgspec.structs.replace(document.settings, **changes)
+        settings = msgspec.structs.replace(
+            settings, dtype=get_dtype(settings.dtype).name, target=get_target(settings.target).name
+        )
+        parameters = document.parameters | self.parameters()
+        return msgspec.structs.replace(document, settings=settings, parameters=parameters)
+
+
+def with_layout_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows typer the fields of `LayoutOptions` in place of the command's `options` parameter."""
+    shared = inspect.signature(LayoutOptions).parameters
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        options = LayoutOptions(**{name: arguments.pop(name) for name in shared})
+        command(options=options, **arguments)
+
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared.values())]
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _numbers(name: str, text: str) -> tuple[int, ...]:
+    try:
+        return tuple(int(part) for part in text.split(","))
+    except ValueError:
+        flag = name.replace("_", "-")
+        raise InputError(
+            f"--{flag} takes whole numbers with commas between, not {text!r}"
+        ) from None

@@ -1,0 +1,98 @@
+"""Printing: readable reports, JSON, and the exit status that goes with them."""
+
+import re
+import sys
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import Any, NoReturn
+
+import msgspec
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from cktile_engine.document import Resolution
+from cktile_engine.exports.report import finding_report
+from cktile_engine.findings import Finding, Severity, has_errors
+from cktile_engine.layout import Layout
+from cktile_viz.sources import split_line
+
+_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTE: "bold cyan"}
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_UNWRAPPED_WIDTH = 200
+
+
+class Status(IntEnum):
+    OK = 0
+    FAILED = 1
+    USAGE = 2
+    MISSING = 3
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text from a file is never markup, and never steers the terminal."""
+    return Text(_CONTROL_CHARACTERS.sub("\ufffd", text), style)
+
+
+def say(*parts: str | Text, stderr: bool = False) -> None:
+    line = Text.assemble(*(plain(part) if isinstance(part, str) else part for part in parts))
+    Console(stderr=stderr, soft_wrap=True).print(line)
+
+
+def print_json(report: Any) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
+
+
+def print_rows(rows: Iterable[Iterable[str]], header: Iterable[str] = ()) -> None:
+    titles = list(header)
+    table = Table(*titles, box=None, show_header=bool(titles), pad_edge=False, header_style="dim")
+    for first, *rest in rows:
+        table.add_row(plain(first, "bold"), *map(plain, rest))
+    console = Console(width=None if sys.stdout.isatty() else _UNWRAPPED_WIDTH)
+    for line in console.render_lines(table, pad=False):
+        text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
+        text.rstrip()
+        console.print(text)
+
+
+def print_findings(
+    findings: Iterable[Finding], spec: str, source: str, *, stderr: bool = False
+) -> None:
+    for finding in findings:
+        place = split_line(spec)[0]
+        if finding.span:
+            place += f":{finding.span.line_in(source)}:{finding.span.column_in(source)}"
+        severity = plain(f"{finding.severity}: ", _STYLES[finding.severity])
+        code = plain(f" [{finding.code}]", "dim")
+        say(f"{place}: ", severity, finding.message, code, stderr=stderr)
+        hint = "Give it with --set NAME=VALUE." if finding.code == "open-name" else None
+        if fix := finding.fix or hint:
+            say(plain(f"  {fix}", "dim"), stderr=stderr)
+
+
+def findings_report(resolution: Resolution) -> list[dict[str, Any]]:
+    return [finding_report(each, resolution.document.source) for each in resolution.findings]
+
+
+def warn_about(resolution: Resolution, spec: str) -> None:
+    """For commands whose output is something else: errors and warnings, on standard error."""
+    serious = [finding for finding in resolution.findings if finding.severity is not Severity.NOTE]
+    print_findings(serious, spec, resolution.document.source, stderr=True)
+
+
+def require_layout(
+    resolution: Resolution, spec: str, as_json: bool = False, *, sound: bool = False
+) -> Layout:
+    """Exits unless there is a layout; a `sound` one must also have no errors."""
+    warn_about(resolution, spec)
+    if resolution.layout is None or (sound and has_errors(resolution.findings)):
+        if as_json:
+            print_json({"findings": findings_report(resolution)})
+        raise typer.Exit(Status.FAILED)
+    return resolution.layout
+
+
+def finish(*resolutions: Resolution, passed: bool = True) -> NoReturn:
+    is_sound = not any(has_errors(resolution.findings) for resolution in resolutions)
+    raise typer.Exit(Status.OK if passed and is_sound else Status.FAILED)

@@ -1,0 +1,150 @@
+"""The commands that only read and compute: list, inspect, export and gallery."""
+
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from cktile_engine.analysis.checks import check_threads
+from cktile_engine.analysis.lds import lds_read_cost, lds_write_cost
+from cktile_engine.cpp.reader import Entry
+from cktile_engine.document import Document
+from cktile_engine.exports.ck import alias_for, export_ck
+from cktile_engine.exports.report import entry_report, finding_report, inspection_report
+from cktile_engine.findings import Finding, Severity, has_errors, worst_first
+from cktile_engine.layout import Layout, Settings
+from cktile_engine.tile.validation import blocking_errors
+from cktile_engine.wording import shape
+from cktile_viz import describe
+from cktile_viz.cli import output
+from cktile_viz.cli.loading import load, load_document, unused_parameters
+from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
+from cktile_viz.gallery import PREFIX, gallery_document, gallery_names
+
+_ASKS_FOR_A_VALUE = ("open-name", "unsupported")
+
+
+class Format(StrEnum):
+    CK = "ck"
+    JSON = "json"
+
+
+@with_layout_options
+def list_encodings(file: File, options: LayoutOptions, as_json: Json = False) -> None:
+    """List every encoding in a file, with the names that it still needs."""
+    document, reading = load_document(file, options)
+    source = document.source
+    listed = [(entry, _entry_findings(entry, document)) for entry in reading.entries]
+    general = [*reading.findings, *unused_parameters(options, reading)]
+    problems = [
+        finding
+        for entry, findings in listed
+        for finding in findings
+        if finding.code not in _ASKS_FOR_A_VALUE and entry.live is not False
+    ]
+    if as_json:
+        output.print_json(
+            {
+                "encodings": [entry_report(entry, found, source) for entry, found in listed],
+                "findings": [finding_report(finding, source) for finding in general],
+            }
+        )
+    else:
+        rows = [(str(entry.line), entry.name, _state(entry)) for entry in reading.entries]
+        if rows:
+            output.print_rows(rows, ("line", "name", "encoding"))
+        elif not reading.findings:
+            output.say(f"{file} has no tile_distribution_encoding")
+        serious = (each for each in [*general, *problems] if each.severity is not Severity.NOTE)
+        output.print_findings(worst_first(serious), file, source)
+    output.finish(passed=not has_errors([*general, *problems]))
+
+
+@with_layout_options
+def inspect(
+    file: File,
+    options: LayoutOptions,
+    arrays: Annotated[
+        bool, typer.Option("--arrays", help="With --json: add every coordinate and offset.")
+    ] = False,
+    reader: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="The layout that reads the tile back from LDS."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Show a layout's shape, vector, access order, LDS conflicts and findings."""
+    resolution = load(file, options)
+    readers = [load(reader, options.for_another_tile(), quiet=True)] if reader else []
+    reading_layout = output.require_layout(readers[0], reader, as_json) if reader else None
+    if as_json:
+        output.print_json(inspection_report(resolution, reading_layout, arrays=arrays))
+        output.finish(resolution, *readers)
+    if (layout := resolution.layout) and resolution.entry:
+        output.print_rows(
+            [
+                ("Encoding", f"{resolution.entry.name}, line {resolution.entry.line}"),
+                ("Target", f"{layout.target.name} ({layout.target.card})"),
+                *describe.summary_rows(layout),
+                *describe.structure_rows(layout),
+                ("LDS write", describe.lds_text(lds_write_cost(layout))),
+                ("LDS read", describe.lds_text(lds_read_cost(layout, reading_layout))),
+            ]
+        )
+        output.say("" if resolution.findings else "\nNo findings.")
+    output.print_findings(resolution.findings, file, resolution.document.source)
+    output.finish(resolution, *readers)
+
+
+@with_layout_options
+def export(
+    file: File,
+    options: LayoutOptions,
+    kind: Annotated[Format, typer.Option("--format", help="C++, or the six fields.")] = Format.CK,
+    as_json: Json = False,
+) -> None:
+    """Print the encoding as C++ or JSON."""
+    resolution = load(file, options)
+    output.warn_about(resolution, file)
+    if (entry := resolution.entry) and entry.encoding:
+        if kind is Format.JSON:
+            output.print_json(entry.encoding.to_dict())
+        elif as_json:
+            output.print_json({"text": export_ck(entry.encoding, alias_for(entry.name))})
+        else:
+            sys.stdout.write(export_ck(entry.encoding, alias_for(entry.name)))
+    elif as_json:
+        output.print_json({"findings": output.findings_report(resolution)})
+    output.finish(resolution)
+
+
+def gallery(as_json: Json = False) -> None:
+    """List the example layouts. Any command takes one as gallery:NAME."""
+    documents = {name: gallery_document(name) for name in gallery_names()}
+    if as_json:
+        about = [{"name": n, "title": d.title, "about": d.about} for n, d in documents.items()]
+        output.print_json({"names": list(documents), "layouts": about})
+    else:
+        output.print_rows((PREFIX + name, each.about) for name, each in documents.items())
+
+
+def _entry_findings(entry: Entry, document: Document) -> tuple[Finding, ...]:
+    if entry.encoding is None or entry.is_outer or blocking_errors(entry.encoding):
+        return entry.findings
+    # The tensor's settings fit one tile only, but the target applies to them all.
+    layout = Layout(entry.encoding, Settings(target=document.settings.target))
+    return worst_first([*entry.findings, *check_threads(layout)])
+
+
+def _state(entry: Entry) -> str:
+    needs = f"needs {', '.join(entry.needs)}"
+    if entry.live is False:
+        return "in a dead branch"
+    if entry.needs:
+        return needs if entry.live else f"in an undecided branch, which {needs}"
+    if entry.encoding is None or blocking_errors(entry.encoding):
+        return "has an error"
+    encoding = entry.encoding
+    part = ", part of another" * entry.is_part
+    return f"{shape(encoding.x_lengths)} over {shape(encoding.p_lengths) or 1} threads{part}"

@@ -1,0 +1,1 @@
+"""What each heatmap shows, as arrays and text. Nothing here draws."""

@@ -1,0 +1,109 @@
+"""What follows the selection: outlines, one thread's path, and marked elements."""
+
+from itertools import pairwise
+from math import atan2, degrees
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
+
+from cktile_engine.tile.digits import Ints
+from cktile_viz.pictures.viewport import Viewport
+from cktile_viz.pictures.views import Picture
+from cktile_viz.qt import theme
+from cktile_viz.qt.heatmap.cells import cell_rect
+from cktile_viz.qt.selection import Element, Marks
+
+_MOST_OUTLINES = 1024
+_MOST_STEPS = 1024
+_SMALLEST_OUTLINE = 5
+_SHORTEST_ARROW = 14
+_DARK = QColor(10, 12, 16, 220)
+
+
+def thread_holding(picture: Picture, element: Element | None) -> int | None:
+    distribution = picture.layout.distribution
+    slot = -1 if element is None else int(distribution.first_slots[element])
+    return None if slot < 0 else slot // distribution.encoding.thread_buffer_size
+
+
+def paint_thread(painter: QPainter, picture: Picture, viewport: Viewport, thread: int) -> None:
+    """Outlines all that the thread holds."""
+    held = picture.cells_of(picture.layout.distribution.elements[thread])
+    _outline(painter, _block_rects(picture, viewport, held), "white", 1.5)
+
+
+def paint_element(
+    painter: QPainter, picture: Picture, viewport: Viewport, element: Element, width: float
+) -> None:
+    _outline(painter, [_visible(cell_rect(viewport, *picture.cell_of(element)))], "white", width)
+
+
+def paint_marks(painter: QPainter, picture: Picture, viewport: Viewport, marks: Marks) -> None:
+    """A cross on each, so that a mismatch shows by more than colour, however small its cell."""
+    rects = _block_rects(picture, viewport, picture.cells_of(np.flatnonzero(marks.elements)))
+    _outline(painter, rects, theme.BAD if marks.are_mismatches else "white", 1)
+    if marks.are_mismatches:
+        painter.setPen(QPen(QColor("white"), 1.2))
+        for rect in rects:
+            reach = min(rect.height(), rect.width(), 12) / 2 - 1.5
+            centre = QPointF(rect.left() + reach + 2.5, rect.center().y())
+            painter.drawLines(
+                [QLineF(-reach, d * reach, reach, -d * reach).translated(centre) for d in (1, -1)]
+            )
+
+
+def paint_path(painter: QPainter, picture: Picture, viewport: Viewport, thread: int) -> None:
+    """From each of the thread's accesses to the next, starting at a dot."""
+    layout = picture.layout
+    starts = layout.traversal.registers[:_MOST_STEPS, 0]
+    cells = picture.cells_of(layout.distribution.elements[thread, starts]).tolist()
+    rects = [cell_rect(viewport, row, column, picture.block) for row, column in cells]
+    # Left of the middle where there is room, to keep off the labels.
+    points = [r.center() - QPointF(r.width() / 4 * (r.width() > 40), 0) for r in rects]
+    heads = [head for start, end in pairwise(points) if (head := _arrow_head(start, end))]
+    for colour, width in ((_DARK, 5.0), (QColor("white"), 2.0)):
+        pen = QPen(colour, width)
+        pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+        pen.setCapStyle(Qt.PenCapStyle.RoundCap)
+        painter.setPen(pen)
+        painter.setBrush(colour)
+        painter.drawLines([QLineF(start, end) for start, end in pairwise(points)])
+        painter.drawEllipse(points[0], 2.5, 2.5)
+        for head in heads:
+            painter.drawPolygon(head)
+
+
+def _arrow_head(start: QPointF, end: QPointF) -> QPolygonF | None:
+    step = end - start
+    if step.manhattanLength() < _SHORTEST_ARROW:
+        return None
+    back = 180 - degrees(atan2(step.y(), step.x()))
+    return QPolygonF([end, *(end + QLineF.fromPolar(6, back + turn).p2() for turn in (-24, 24))])
+
+
+def _block_rects(picture: Picture, viewport: Viewport, cells: Ints) -> list[QRectF]:
+    x, y = viewport.x, viewport.y
+    rows, columns = (cells // picture.block * picture.block).T
+    shown = (rows < y.cell(y.end)) & (rows + picture.block[0] > y.scroll)
+    shown &= (columns < x.cell(x.end)) & (columns + picture.block[1] > x.scroll)
+    corners = np.unique(rows[shown] * x.cells + columns[shown])
+    if len(corners) > _MOST_OUTLINES:
+        return []
+    return [
+        _visible(cell_rect(viewport, row, column, picture.block))
+        for row, column in picture.cells_of(corners).tolist()
+    ]
+
+
+def _visible(rect: QRectF) -> QRectF:
+    dx, dy = (max(_SMALLEST_OUTLINE - side, 0) / 2 for side in (rect.width(), rect.height()))
+    return rect.adjusted(-dx, -dy, dx, dy)
+
+
+def _outline(painter: QPainter, rects: list[QRectF], colour: str, width: float) -> None:
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for pen in (QPen(_DARK, width + 2), QPen(QColor(colour), width)):
+        pen.setJoinStyle(Qt.PenJoinStyle.MiterJoin)
+        painter.setPen(pen)
+        painter.drawRects(rects)

@@ -1,0 +1,90 @@
+"""The rulers: coordinates, and a band for each H dim in the colour of its owner."""
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from cktile_engine.tile.encoding import Dim
+from cktile_viz.pictures.grid import Axis, Grid
+from cktile_viz.pictures.viewport import Ruling, Viewport
+from cktile_viz.qt import theme
+from cktile_viz.qt.heatmap.text import SMALL, draw_centred, width_of
+
+_BAND = 19
+_NUMBERS = 18
+_GAP = 3
+_MOST_BANDS = 6
+
+
+def ruler_sizes(grid: Grid) -> tuple[float, float]:
+    """The room that the rulers take to the left and above."""
+    widest = width_of(grid.rows.label(grid.rows.length - 1)) + 12
+    return widest + _bands_size(grid.rows), _NUMBERS + _bands_size(grid.columns)
+
+
+def paint_rulers(painter: QPainter, grid: Grid, viewport: Viewport) -> None:
+    x, y = viewport.x, viewport.y
+    painter.setFont(theme.text_font(SMALL))
+    painter.setPen(QColor(theme.MUTED))
+    longest = width_of(grid.columns.label(grid.columns.length - 1))
+    for column in _numbered(grid.columns, x, longest + 22):
+        text = grid.columns.label(column)
+        middle = x.pixel(column) + max(min(x.size, 40), width_of(text)) / 2
+        draw_centred(painter, middle, y.start - _bands_size(grid.columns) - 9, text)
+    for row in _numbered(grid.rows, y, 26):
+        text = grid.rows.label(row)
+        right = x.start - _bands_size(grid.rows) - 5
+        draw_centred(painter, right - width_of(text) / 2, y.pixel(row) + max(y.size, 9) / 2, text)
+    for axis, ruling, edge in ((grid.columns, x, y.start), (grid.rows, y, x.start)):
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if axis is grid.rows:
+            painter.rotate(-90)  # so the text reads upwards, and places along the axis are negative
+        for level, dim in enumerate(axis.dims[:_MOST_BANDS]):
+            top = edge - _bands_size(axis) + level * _BAND
+            _paint_band(
+                painter, dim, axis.extent(level), ruling, top, -1 if axis is grid.rows else 1
+            )
+        painter.restore()
+
+
+def _bands_size(axis: Axis) -> int:
+    return _BAND * len(axis.dims[:_MOST_BANDS]) + _GAP
+
+
+def _numbered(axis: Axis, ruling: Ruling, spacing: float) -> list[int]:
+    """Round places in the tile's own radix, at least `spacing` pixels apart."""
+    steps = {axis.length}
+    for level, dim in enumerate(axis.dims):
+        factors = (1 << power for power in range(dim.length.bit_length()))
+        steps |= {axis.extent(level) * f for f in factors if level == 0 or dim.length % f == 0}
+    step = min((step for step in steps if step * ruling.size >= spacing), default=axis.length)
+    return [cell for cell in ruling.visible(step) if ruling.pixel(cell) >= ruling.start - 1]
+
+
+def _paint_band(
+    painter: QPainter, dim: Dim, extent: int, ruling: Ruling, top: float, sign: int
+) -> None:
+    colour, room = QColor(theme.ROLE[dim.role]), extent * ruling.size - 8
+    forms = (f"{dim.name}={{}}  {dim.role}", f"{dim.name}={{}}")
+    form = next((f for f in forms if width_of(f.replace("{}", str(dim.length - 1))) <= room), None)
+    if form:
+        boxes = [
+            (ruling.pixel(cell), ruling.pixel(cell + extent), [form.replace("{}", str(value))])
+            for cell in ruling.visible(extent)
+            for value in [cell // extent % dim.length]
+        ]
+    else:
+        # Its values are too close to name, so one box stands for the whole dim.
+        whole = f"{dim.name} × {dim.length}"
+        boxes = [(ruling.start, ruling.end, [f"{whole}  {dim.role}", whole, dim.name])]
+    for start, end, texts in boxes:
+        start, end = sorted((sign * max(start, ruling.start), sign * min(end, ruling.end)))
+        if end - start < 4:
+            continue
+        box = QRectF(start + 1, top + 1.5, end - start - 2, _BAND - 3)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colour.red(), colour.green(), colour.blue(), 34 if form else 16))
+        painter.drawRoundedRect(box, 3, 3)
+        painter.setPen(QPen(colour, 1))
+        if text := next((text for text in texts if width_of(text) <= box.width() - 4), None):
+            draw_centred(painter, box.center().x(), box.center().y(), text)

@@ -1,0 +1,197 @@
+"""The window: its panels, and the commands that connect them."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QCloseEvent, QIcon
+from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QMessageBox
+
+from cktile_engine.document import Document
+from cktile_engine.exports.ck import alias_for, export_ck
+from cktile_engine.findings import Finding, InputError
+from cktile_engine.wording import count
+from cktile_gpu.client import Worker
+from cktile_gpu.messages import VerifyReport
+from cktile_viz import gallery
+from cktile_viz.pictures.views import PICTURES
+from cktile_viz.qt import theme
+from cktile_viz.qt.actions import Command, install
+from cktile_viz.qt.gallery_dialog import GalleryDialog
+from cktile_viz.qt.gpu_runner import GpuRunner, Outcome
+from cktile_viz.qt.heatmap.view import ZOOM_STEP
+from cktile_viz.qt.panels.answers import InspectorPanel, StructurePanel, SummaryPanel
+from cktile_viz.qt.panels.findings import FindingsPanel
+from cktile_viz.qt.panels.gpu import GpuPanel
+from cktile_viz.qt.panels.parameters import ParametersPanel
+from cktile_viz.qt.panels.source import SourcePanel
+from cktile_viz.qt.panels.tile import TilePanel
+from cktile_viz.qt.panels.toolbar import Toolbar
+from cktile_viz.qt.selection import Marks, Selection
+from cktile_viz.qt.workspace import Workspace
+from cktile_viz.sources import open_document
+
+_MESSAGE_MILLISECONDS = 6000
+_FILES = "Layouts (*.hpp *.h *.cpp *.hip *.inc *.txt *.cktile *.json);;All files (*)"
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, document: Document, worker: Worker | None = None) -> None:
+        super().__init__()
+        self.workspace = Workspace(document, self)
+        self.selection = Selection(self)
+        self.runner = GpuRunner(worker, self)
+        self._gallery: GalleryDialog | None = None
+        # The tile comes first, so that the selection fits the layout before others read it.
+        self.tile = TilePanel(self.workspace, self.selection)
+        self.source = SourcePanel(self.workspace)
+        self.parameters = ParametersPanel(self.workspace)
+        self.structure = StructurePanel(self.workspace)
+        self.summary = SummaryPanel(self.workspace)
+        self.inspector = InspectorPanel(self.workspace, self.selection)
+        self.findings = FindingsPanel(self.workspace)
+        self.gpu = GpuPanel(self.workspace, self.runner)
+        self.commands = install(self, self._commands())
+        self.toolbar = Toolbar(self.workspace, self.commands)
+        self._arrange()
+        self.findings.chosen.connect(self._show_finding)
+        self.runner.finished.connect(self._show_mismatches)
+        self.runner.changed.connect(self._refresh)
+        self.workspace.changed.connect(self._refresh)
+        self.workspace.changed.emit()
+        self.source.show_encoding()
+
+    def fit_docks(self) -> None:
+        """Shares the room out among the docks, once the window has its size."""
+        sides = [min(self.width() * 31 // 100, 500), min(self.width() * 23 // 100, 360)]
+        self.resizeDocks([self.source, self.summary], sides, Qt.Orientation.Horizontal)
+        height, down = self.height() - 110, Qt.Orientation.Vertical
+        self.resizeDocks(self._left, [height - 290, 120, 170], down)
+        rest = max(height - 200, 300)
+        self.resizeDocks(self._right, [200, *(rest * part // 100 for part in (30, 30, 40))], down)
+
+    def open_file(self, name: str) -> None:
+        try:
+            document = open_document(name)
+        except InputError as refusal:
+            box = QMessageBox(QMessageBox.Icon.Warning, "Cannot open", str(refusal), parent=self)
+            box.setTextFormat(Qt.TextFormat.PlainText)
+            box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            box.open()
+            return
+        self.selection.clear()
+        self.workspace.open(document)
+        self.tile.heatmap.fit()
+        self.source.show_encoding()
+        self._say(f"Opened {document.title or Path(name).name}. Undo brings back what was here.")
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.runner.shut_down()
+        super().closeEvent(event)
+
+    def _commands(self) -> list[Command]:
+        heatmap, workspace = self.tile.heatmap, self.workspace
+        views = [
+            Command(
+                view, "&View", picture.title, f"Ctrl+{i + 1}", partial(self.tile.show_view, view)
+            )
+            for i, (view, picture) in enumerate(PICTURES.items())
+        ]
+        return [
+            Command("open", "&File", "Open…", "Ctrl+O", self._ask_for_file),
+            Command("gallery", "&File", "Gallery…", "Ctrl+L", self._show_gallery),
+            Command("quit", "&File", "Quit", "Ctrl+Q", self.close),
+            Command("undo", "&Edit", "Undo", "Ctrl+Z", workspace.undo),
+            Command("redo", "&Edit", "Redo", "Ctrl+Shift+Z; Ctrl+Y", workspace.redo),
+            Command("copy", "&Edit", "Copy C++", "Ctrl+Shift+C", self._copy, "Copy the encoding"),
+            *views,
+            Command(
+                "zoom_in", "&View", "Zoom In", "Ctrl++; Ctrl+=", partial(heatmap.zoom, ZOOM_STEP)
+            ),
+            Command(
+                "zoom_out", "&View", "Zoom Out", "Ctrl+-", partial(heatmap.zoom, 1 / ZOOM_STEP)
+            ),
+            Command("fit", "&View", "Fit", "Ctrl+0", heatmap.fit, "Show the whole tile"),
+            Command("clear", "&View", "Clear Selection", "Esc", self.selection.clear),
+            Command(
+                "verify", "&GPU", "Verify", "F5", self._verify, "Check placement with a kernel"
+            ),
+            Command("measure", "&GPU", "Measure", "F6", self._measure, "Measure bandwidth"),
+            Command("cancel", "&GPU", "Cancel", "Shift+F5", self.runner.cancel),
+        ]
+
+    def _arrange(self) -> None:
+        self.setWindowIcon(QIcon(theme.icon_path("app")))
+        self.setContentsMargins(6, 0, 6, 0)
+        self.addToolBar(self.toolbar)
+        self.setCentralWidget(self.tile)
+        self.tile.add_button(self.commands["fit"])
+        self._left = [self.source, self.parameters, self.structure]
+        self._right = [self.summary, self.inspector, self.findings, self.gpu]
+        for dock in self._left:
+            self.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, dock)
+        for dock in self._right:
+            self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
+        self.statusBar().setSizeGripEnabled(False)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+
+    def _refresh(self) -> None:
+        workspace, runner, entry = self.workspace, self.runner, self.workspace.resolution.entry
+        can_run = workspace.resolution.layout is not None and runner.running is None
+        for name, enabled in (
+            ("undo", workspace.can_undo),
+            ("redo", workspace.can_redo),
+            ("copy", entry is not None and entry.encoding is not None),
+            ("verify", can_run),
+            ("measure", can_run and runner.why_no_measure is None),
+            ("cancel", runner.running is not None),
+        ):
+            self.commands[name].setEnabled(enabled)
+        self.setWindowTitle(f"{entry.name} – cktile-viz" if entry else "cktile-viz")
+
+    def _say(self, message: str) -> None:
+        self.statusBar().showMessage(message, _MESSAGE_MILLISECONDS)
+
+    def _ask_for_file(self) -> None:
+        if name := QFileDialog.getOpenFileName(self, "Open", "", _FILES)[0]:
+            self.open_file(name)
+
+    def _show_gallery(self) -> None:
+        if self._gallery is None:
+            self._gallery = GalleryDialog(self)
+            self._gallery.chosen.connect(self._open_example)
+        self._gallery.open()
+
+    def _open_example(self, name: str) -> None:
+        self.open_file(gallery.PREFIX + name)
+
+    def _copy(self) -> None:
+        if (entry := self.workspace.resolution.entry) and entry.encoding:
+            text = export_ck(entry.encoding, alias_for(entry.name))
+            QApplication.clipboard().setText(text)
+            self._say(f"Copied {count(len(text.splitlines()), 'line')} of C++.")
+
+    def _verify(self) -> None:
+        if layout := self.workspace.resolution.layout:
+            self.runner.verify(layout)
+
+    def _measure(self) -> None:
+        if layout := self.workspace.resolution.layout:
+            self.runner.measure(layout)
+
+    def _show_finding(self, finding: Finding) -> None:
+        if finding.span:
+            self.source.editor.select(finding.span)
+        elements = finding.elements
+        caption = "" if elements is None else count(int(elements.sum()), "element") + " concerned"
+        self.selection.mark(None if elements is None else Marks(elements, caption))
+
+    def _show_mismatches(self, outcome: Outcome) -> None:
+        report, layout = outcome.result, outcome.layout
+        if not (isinstance(report, VerifyReport) and layout and layout == self.workspace.layout):
+            return
+        wrong = np.zeros(layout.encoding.x_lengths, bool)
+        wrong.flat[list(report.elements)] = True
+        caption = f"✕ {count(len(report.elements), 'element')} misplaced"
+        self.selection.mark(Marks(wrong, caption, are_mismatches=True) if report.elements else None)

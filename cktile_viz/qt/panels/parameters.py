@@ -1,0 +1,138 @@
+"""A field for each name that the source leaves open."""
+
+from html import escape
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent, QWheelEvent
+from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel
+
+from cktile_engine.cpp.parameters import TILE_DTYPE, Parameter, Wanted
+from cktile_engine.document import parameter_text
+from cktile_engine.dtypes import DTYPES
+from cktile_viz.qt import theme
+from cktile_viz.qt.panels.widgets import Panel, plain_label
+from cktile_viz.qt.workspace import Workspace
+
+_SUGGESTIONS = {
+    Wanted.NUMBER: [str(1 << power) for power in range(11)],
+    Wanted.BOOL: ["true", "false"],
+    Wanted.TYPE: [TILE_DTYPE, *DTYPES, "RowMajor", "ColumnMajor"],
+}
+_HINTS = {
+    Wanted.NUMBER: "A number or an expression. Up doubles it and Down halves it.",
+    Wanted.BOOL: "true or false.",
+    Wanted.TYPE: f"A type. {TILE_DTYPE} follows the Type selector.",
+    Wanted.SEQUENCE: "A sequence<...> or a tuple of them.",
+    Wanted.ENCODING: "A spelled-out tile_distribution_encoding<...>.",
+}
+_LONGEST_PAIRED_NAME = 12
+_LONGEST_LABEL = 38
+
+
+class Field(QComboBox):
+    edited = Signal(str, str)
+
+    def __init__(self, parameter: Parameter) -> None:
+        super().__init__()
+        self.key = parameter.name
+        self._kind = parameter.kind
+        name = parameter.name
+        self.label: QLabel = plain_label(
+            name if len(name) <= _LONGEST_LABEL else f"…{name[1 - _LONGEST_LABEL :]}"
+        )
+        self.label.setFont(theme.mono_font(12))
+        self.setEditable(True)
+        self.setCompleter(None)  # type: ignore[arg-type]  # or typing 1 would give 16
+        self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        self.addItems(_SUGGESTIONS.get(parameter.kind, []))
+        self.setCurrentIndex(-1)
+        self.setMinimumWidth(84)
+        for widget in (self, self.label):
+            widget.setToolTip(f"<p>{escape(name)}</p><p>{escape(_HINTS[parameter.kind])}</p>")
+        self.editTextChanged.connect(self._emit)
+
+    def show_value(self, text: str, parameter: Parameter | None) -> None:
+        if parameter:
+            self.key = parameter.key or parameter.name
+            if line := self.lineEdit():
+                line.setPlaceholderText(parameter.default or parameter.kind.value)
+        if text.strip() != self.currentText().strip():
+            self.blockSignals(True)
+            self.setEditText(text)
+            self.blockSignals(False)
+        is_missing = parameter is not None and parameter.is_missing
+        if is_missing != self.property("missing"):
+            self.setProperty("missing", is_missing)
+            self.style().polish(self)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        text, is_up = self.currentText().strip(), event.key() == Qt.Key.Key_Up
+        if self._kind is Wanted.NUMBER and (is_up or event.key() == Qt.Key.Key_Down):
+            if text.isdecimal() and len(text) < 10:
+                self.setEditText(str(max(int(text) * 2 if is_up else int(text) // 2, 1)))
+        else:
+            super().keyPressEvent(event)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling the panel must not change a value
+
+    def _emit(self, text: str) -> None:
+        self.edited.emit(self.key, text)
+
+
+class ParametersPanel(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__("Parameters")
+        self._workspace = workspace
+        self.fields: dict[str, Field] = {}
+        self._empty = plain_label("Names that the source leaves open appear here.", muted=True)
+        self._empty.setWordWrap(True)
+        self._grid = QGridLayout()
+        self._grid.setHorizontalSpacing(10)
+        self.body.addWidget(self._empty)
+        self.body.addLayout(self._grid)
+        workspace.changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        resolution = self._workspace.resolution
+        asked = {parameter.name: parameter for parameter in resolution.parameters}
+        names = list(asked)
+        is_broken = any(finding.code != "open-name" for finding in resolution.findings)
+        if self._workspace.is_stale and is_broken:
+            # A half-typed edit stops the reading early, and the fields should not flicker.
+            names = list({**dict.fromkeys(self.fields), **asked})
+        names += [name for name, field in self.fields.items() if field.hasFocus()]
+        if (names := list(dict.fromkeys(names))) != list(self.fields):
+            self._arrange(names, asked)
+        given = resolution.document.parameters
+        for name, field in self.fields.items():
+            parameter = asked.get(name)
+            key = (parameter.key or name) if parameter else field.key
+            field.show_value(parameter_text(given.get(key, "")), parameter)
+
+    def _arrange(self, names: list[str], asked: dict[str, Parameter]) -> None:
+        for name, field in self.fields.items():
+            for widget in (field, field.label):
+                self._grid.removeWidget(widget)
+                if name not in names:
+                    widget.hide()
+                    widget.deleteLater()
+        self.fields = {name: self.fields.get(name) or self._new(asked[name]) for name in names}
+        per_row = 2 if all(len(name) <= _LONGEST_PAIRED_NAME for name in names) else 1
+        previous = None
+        for index, field in enumerate(self.fields.values()):
+            row, column = divmod(index, per_row)
+            self._grid.addWidget(field.label, row, 2 * column)
+            self._grid.addWidget(field, row, 2 * column + 1)
+            if previous:
+                self.setTabOrder(previous, field)
+            previous = field
+        self._grid.setColumnStretch(1, 1)
+        self._grid.setColumnStretch(3, per_row - 1)
+        self._empty.setVisible(not names)
+
+    def _new(self, parameter: Parameter) -> Field:
+        field = Field(parameter)
+        field.edited.connect(self._workspace.set_parameter)
+        return field

@@ -1,0 +1,77 @@
+"""The tool bar: the main actions, and the selectors for type, target, order and tensor."""
+
+from collections.abc import Iterable, Mapping
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QToolBar, QWidget
+
+from cktile_engine.dtypes import DTYPES, DTYPES_BY_SPELLING
+from cktile_engine.targets import TARGETS
+from cktile_engine.tile.traversal import Order
+from cktile_viz.qt.panels.widgets import plain_label
+from cktile_viz.qt.workspace import Workspace
+
+
+class Toolbar(QToolBar):
+    def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
+        super().__init__("Tools")
+        self.setObjectName("Tools")
+        self.setMovable(False)
+        self.toggleViewAction().setVisible(False)
+        self._workspace = workspace
+        self.addActions([actions[name] for name in ("open", "gallery", "copy")])
+        self.dtype = self._selector("Type", DTYPES, "The tile's data type")
+        self.target = self._selector("Target", TARGETS, "Sets get_warp_size() and the macros")
+        self.order = self._selector(
+            "Order", Order, "CK of 2024 walks a thread's accesses in a snake, and of 2025 row-major"
+        )
+        self.contiguous = self._selector("Tensor", (), "Which X dim is contiguous in memory")
+        spacer = QWidget()
+        spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.addWidget(spacer)
+        for name in ("verify", "measure"):
+            self.addAction(actions[name])
+            self.widgetForAction(actions[name]).setProperty("primary", True)
+        self.dtype.textActivated.connect(self._set_dtype)
+        self.target.textActivated.connect(self._set_target)
+        self.order.textActivated.connect(self._set_order)
+        self.contiguous.activated.connect(self._set_contiguous)
+        workspace.changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        settings, entry = self._workspace.document.settings, self._workspace.resolution.entry
+        dtype = DTYPES_BY_SPELLING.get(settings.dtype)
+        self.dtype.setCurrentIndex(self.dtype.findText(dtype.name if dtype else ""))
+        self.target.setCurrentIndex(self.target.findText(settings.target))
+        self.order.setCurrentText(settings.order)
+        rank = len(entry.encoding.hs) if entry and entry.encoding else self.contiguous.count() or 2
+        if rank != self.contiguous.count():
+            names = [f"X{x} contiguous" for x in range(rank)]
+            self.contiguous.clear()
+            self.contiguous.addItems(["column-major", "row-major"] if rank == 2 else names)
+        chosen = settings.contiguous_dim
+        self.contiguous.setCurrentIndex(rank - 1 if chosen is None else min(chosen, rank))
+
+    def _selector(self, title: str, items: Iterable[str], tip: str) -> QComboBox:
+        label = plain_label(title, muted=True)
+        label.setContentsMargins(12, 0, 0, 0)
+        box = QComboBox()
+        box.addItems(list(items))
+        box.setToolTip(tip)
+        box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.addWidget(label)
+        self.addWidget(box)
+        return box
+
+    def _set_dtype(self, name: str) -> None:
+        self._workspace.set_settings(dtype=name)
+
+    def _set_target(self, name: str) -> None:
+        self._workspace.set_settings(target=name)
+
+    def _set_order(self, name: str) -> None:
+        self._workspace.set_settings(order=Order(name))
+
+    def _set_contiguous(self, x: int) -> None:
+        is_last = x == self.contiguous.count() - 1
+        self._workspace.set_settings(contiguous_dim=None if is_last else x)
