@@ -33,9 +33,7 @@ class _Comparison:
     examples: Iterator[Mismatch]
 
 
-def verify(
-    layout: Layout, backend: Backend, ops: Sequence[Op] = tuple(Op)
-) -> VerifyReport:
+def verify(layout: Layout, backend: Backend, ops: Sequence[Op] = tuple(Op)) -> VerifyReport:
     source = kernel_source(layout, bandwidth=False)
     with ExitStack() as stack:
         run = _Run(layout, backend, stack, source)

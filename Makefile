@@ -1,0 +1,23 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint bench
+
+run:
+	@$(PYTHON) scripts/set_up.py
+	@$(BIN)/python scripts/first_run.py $(FILE)
+
+test:
+	@$(PYTHON) scripts/set_up.py test
+	$(BIN)/pytest $(ARGS)
+
+lint:
+	@$(PYTHON) scripts/set_up.py test lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench:
+	@$(PYTHON) scripts/set_up.py
+	@$(BIN)/python benchmarks/speed.py $(ARGS)

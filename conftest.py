@@ -1,0 +1,30 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support import NEEDS_A_GPU, qt_problem
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ["PYTEST_QT_API"] = "pyside6"
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+if qt_problem() is None:
+    pytest_plugins = ["pytestqt.plugin"]
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--fail-on-skip", action="store_true", help=f'fail on any skip but "{NEEDS_A_GPU}"'
+    )
+
+
+def pytest_sessionfinish(session):
+    if not session.config.getoption("--fail-on-skip"):
+        return
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    for report in reporter.stats.get("skipped", []):
+        if report.longrepr[2] != f"Skipped: {NEEDS_A_GPU}":
+            reporter.write_line(f"\nmust not be skipped: {report.nodeid}: {report.longrepr[2]}")
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED

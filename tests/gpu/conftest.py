@@ -1,0 +1,47 @@
+import pytest
+
+from cktile_gpu import Worker
+from tests.gpu.stand_in.build import build_stand_in
+from tests.support import needs_amd, needs_compiler, needs_hip_python, needs_nvidia
+
+ON_CARDS = [
+    pytest.param("cuda", marks=needs_nvidia),
+    pytest.param("hip-on-cuda", marks=[needs_nvidia, needs_hip_python]),
+    pytest.param("hip", marks=needs_amd),
+]
+HIP_ON_HOST = pytest.param("hip-on-host", marks=[needs_compiler, needs_hip_python])
+
+
+@pytest.fixture(scope="session")
+def rocm_stand_in(tmp_path_factory):
+    built = {}
+
+    def folder(kind):
+        if kind not in built:
+            built[kind] = str(build_stand_in(kind, tmp_path_factory.mktemp(kind)))
+        return built[kind]
+
+    return folder
+
+
+def _select(request, monkeypatch, rocm_stand_in):
+    name, _, stand_in = request.param.partition("-on-")
+    if stand_in:
+        monkeypatch.setenv("ROCM_PATH", rocm_stand_in(stand_in))
+    return name
+
+
+@pytest.fixture(params=[pytest.param("host", marks=needs_compiler), HIP_ON_HOST, *ON_CARDS])
+def backend(request, monkeypatch, rocm_stand_in):
+    return _select(request, monkeypatch, rocm_stand_in)
+
+
+@pytest.fixture(params=[HIP_ON_HOST, *ON_CARDS])
+def timed_backend(request, monkeypatch, rocm_stand_in):
+    return _select(request, monkeypatch, rocm_stand_in)
+
+
+@pytest.fixture
+def worker():
+    with Worker() as worker:
+        yield worker

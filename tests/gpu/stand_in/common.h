@@ -1,0 +1,66 @@
+// What both stand-ins for ROCm share. They are test fixtures: neither is AMD hardware.
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+constexpr int kSuccess = 0, kInvalidValue = 1, kOutOfMemory = 2, kNotFound = 500, kUnknown = 999;
+constexpr int kCompilationFailed = 6;
+
+struct Program {
+    std::string source, code, log;
+};
+
+// Builds program.code, or leaves the reason in program.log.
+static bool build(Program& program, const std::string& arch);
+
+// HIP packs the arguments as {1, buffer, 2, &size, 3}.
+static bool is_packed(void** kernel_params, void** extra) {
+    return !kernel_params && extra && extra[0] == (void*)1 && extra[2] == (void*)2 && extra[4] == (void*)3;
+}
+
+// The offsets are those of hipDeviceProp_tR0600 in HIP's own header.
+static void describe(char* properties, const std::string& name, const std::string& arch, int l2) {
+    constexpr int kSize = 1472, kL2CacheSize = 616, kGcnArchName = 1160;
+    memset(properties, 0, kSize);
+    snprintf(properties, 256, "%s (HIP stand-in)", name.c_str());
+    memcpy(properties + kL2CacheSize, &l2, sizeof l2);
+    snprintf(properties + kGcnArchName, 256, "%s", arch.c_str());
+}
+
+// One line per call that takes or releases something, so that a test can pair them up.
+static int logged(const char* call) {
+    if (const char* path = getenv("STAND_IN_LOG")) {
+        FILE* file = fopen(path, "a");
+        fprintf(file, "%s\n", call);
+        fclose(file);
+    }
+    return kSuccess;
+}
+
+extern "C" {
+
+int hiprtcCreateProgram(Program** program, const char* source, const char*, int, const char**, const char**) {
+    *program = new Program{source, "", ""};
+    return logged(__func__);
+}
+
+int hiprtcCompileProgram(Program* program, int count, const char** options) {
+    const std::string flag = "--offload-arch=";
+    for (int i = 0; i < count; ++i)
+        if (std::string(options[i]).rfind(flag, 0) == 0)
+            return build(*program, options[i] + flag.size()) ? kSuccess : kCompilationFailed;
+    return kCompilationFailed;
+}
+
+int hiprtcGetProgramLogSize(Program* program, size_t* size) { return *size = program->log.size(), kSuccess; }
+int hiprtcGetProgramLog(Program* program, char* log) { return program->log.copy(log, -1), kSuccess; }
+int hiprtcGetCodeSize(Program* program, size_t* size) { return *size = program->code.size(), kSuccess; }
+int hiprtcGetCode(Program* program, char* code) { return program->code.copy(code, -1), kSuccess; }
+
+int hiprtcDestroyProgram(Program** program) {
+    delete *program;
+    return logged(__func__);
+}
+}
