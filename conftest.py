@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.gpu.stand_in.build import build_stand_in
 from tests.support import NEEDS_A_GPU, qt_problem
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -28,3 +29,15 @@ def pytest_sessionfinish(session):
         if report.longrepr[2] != f"Skipped: {NEEDS_A_GPU}":
             reporter.write_line(f"\nmust not be skipped: {report.nodeid}: {report.longrepr[2]}")
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def rocm_stand_in(tmp_path_factory):
+    built = {}
+
+    def folder(kind):
+        if kind not in built:
+            built[kind] = str(build_stand_in(kind, tmp_path_factory.mktemp(kind)))
+        return built[kind]
+
+    return folder

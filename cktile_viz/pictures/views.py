@@ -175,7 +175,7 @@ class VectorPicture(Picture):
     def _colour(self, slots: Ints) -> Colours:
         rows, columns = (np.arange(n) // b for n, b in zip(slots.shape, self.block, strict=True))
         places = self.layout.traversal.place_in_vector[slots % self._registers]
-        return self._shades[np.add.outer(rows, columns) % 2, places]
+        return np.asarray(self._shades[np.add.outer(rows, columns) % 2, places])
 
     def label(self, slot: int, style: int) -> str:
         registers = self.layout.traversal.registers

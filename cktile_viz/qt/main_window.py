@@ -42,7 +42,7 @@ class MainWindow(QMainWindow):
         self.workspace = Workspace(document, self)
         self.selection = Selection(self)
         self.runner = GpuRunner(worker, self)
-        self._gallery: GalleryDialog | None = None
+        self.gallery: GalleryDialog | None = None
         # The tile comes first, so that the selection fits the layout before others read it.
         self.tile = TilePanel(self.workspace, self.selection)
         self.source = SourcePanel(self.workspace)
@@ -61,6 +61,7 @@ class MainWindow(QMainWindow):
         self.workspace.changed.connect(self._refresh)
         self.workspace.changed.emit()
         self.source.show_encoding()
+        self.source.editor.setFocus()
 
     def fit_docks(self) -> None:
         """Shares the room out among the docks, once the window has its size."""
@@ -158,10 +159,10 @@ class MainWindow(QMainWindow):
             self.open_file(name)
 
     def _show_gallery(self) -> None:
-        if self._gallery is None:
-            self._gallery = GalleryDialog(self)
-            self._gallery.chosen.connect(self._open_example)
-        self._gallery.open()
+        if self.gallery is None:
+            self.gallery = GalleryDialog(self)
+            self.gallery.chosen.connect(self._open_example)
+        self.gallery.open()
 
     def _open_example(self, name: str) -> None:
         self.open_file(gallery.PREFIX + name)

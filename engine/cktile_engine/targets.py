@@ -1,4 +1,4 @@
-"""Hardware facts, one record per target. docs/hardware.md gives their sources."""
+"""Hardware facts, one record per target. docs/hardware.md shows them as tables."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -1,7 +1,6 @@
 import pytest
 
 from cktile_gpu import Worker
-from tests.gpu.stand_in.build import build_stand_in
 from tests.support import needs_amd, needs_compiler, needs_hip_python, needs_nvidia
 
 ON_CARDS = [
@@ -10,18 +9,6 @@ ON_CARDS = [
     pytest.param("hip", marks=needs_amd),
 ]
 HIP_ON_HOST = pytest.param("hip-on-host", marks=[needs_compiler, needs_hip_python])
-
-
-@pytest.fixture(scope="session")
-def rocm_stand_in(tmp_path_factory):
-    built = {}
-
-    def folder(kind):
-        if kind not in built:
-            built[kind] = str(build_stand_in(kind, tmp_path_factory.mktemp(kind)))
-        return built[kind]
-
-    return folder
 
 
 def _select(request, monkeypatch, rocm_stand_in):

@@ -37,7 +37,7 @@ class Program:
 
     def __init__(self, stream: Stream, target: Target) -> None:
         self.stream = stream
-        self.target = target
+        self.target: Target = target
         self.outline = Outline(stream)
         self.parser = Parser(stream, self.outline, library.TEMPLATES)
         self.step_limit = limits.MAX_EVALUATION_STEPS + _STEPS_PER_TOKEN * stream.size

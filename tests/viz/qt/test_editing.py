@@ -1,0 +1,123 @@
+from cktile_engine import read_source
+from tests.support import SAMPLES
+
+
+def test_typing_redraws_the_tile(app):
+    before = app.colour(8, 1)
+    app.retype("kThreads / (M2 * K0)", "1")
+    assert app.layout.encoding.p_lengths == (1, 64)
+    assert "1 wave × 64 lanes" in app.text(app.window.summary.text)
+    # Row 8 was wave 1's, and now belongs to the thread that holds row 0.
+    assert app.colour(8, 1) == app.colour(0, 1) != before
+
+
+def test_a_half_typed_edit_keeps_the_picture_marked_stale_and_shows_the_error(app):
+    good, bright = app.layout, app.colour(0, 1)
+    app.retype("kK / K1", "kK / ")
+    assert app.window.workspace.is_stale
+    assert app.layout.encoding.x_lengths[0] == good.encoding.x_lengths[0]
+    assert "Stale" in app.window.tile.status.text()
+    assert app.colour(0, 1).lightness() < bright.lightness()
+    assert app.text(app.window.source.error).startswith("Line 3: Expected a value")
+    assert [each.cursor.selectedText() for each in app.editor.extraSelections()] == [";"]
+    assert set(app.window.parameters.fields) == {"DataType", "kK", "kThreads", "kM"}
+    assert not app.window.commands["verify"].isEnabled()
+
+    app.retype("kK / ", "kK / K1")
+    assert app.layout == good
+    assert app.colour(0, 1) == bright
+    assert not app.window.source.error.isVisible()
+
+
+def test_underlines_stay_in_place_after_an_emoji(open_window):
+    app = open_window("// 🙂🙂\n" + (SAMPLES / "error_division_gives_zero.hpp").read_text())
+    assert [each.cursor.selectedText() for each in app.editor.extraSelections()] == ["kSteps"]
+
+
+def test_a_dim_s_name_has_its_owner_s_colour_and_comments_span_lines(app):
+    def colour_of(word):
+        cursor = app.editor.document().find(word)
+        place = cursor.selectionStart() - cursor.block().position()
+        ranges = cursor.block().layout().formats()
+        (found,) = (r for r in ranges if r.start <= place < r.start + r.length)
+        return found.format.foreground().color().name()
+
+    assert colour_of("M2") == colour_of("K0") != colour_of("M1") != colour_of("M0")
+    app.paste("/* first\nsecond */ constexpr")
+    assert colour_of("second") == colour_of("first") != colour_of("constexpr")
+
+
+def test_a_paste_asks_for_its_open_names_and_draws_once_they_are_filled(app):
+    app.paste((SAMPLES / "call_sizeof_free_type.hpp").read_text())
+    assert list(app.window.parameters.fields) == ["Problem::KeyType", "Problem::kHeadDim"]
+    app.fill("Problem::KeyType", "fp8")
+    app.fill("Problem::kHeadDim", "128")
+    assert app.layout.encoding.hs == ((3, 4, 8), (8, 16))
+    app.press("Up")
+    assert app.layout.encoding.x_lengths[1] == 256
+
+
+def test_the_selectors_change_the_layout(app):
+    toolbar = app.window.toolbar
+    app.choose(toolbar.dtype, "fp32")
+    assert app.layout.traversal.scalar_per_vector == 4
+    app.choose(toolbar.target, "gfx1201")
+    assert app.layout.encoding.p_lengths == (8, 32)
+    app.choose(toolbar.order, "row-major")
+    assert "row-major order" in app.text(app.window.summary.text)
+    app.choose(toolbar.contiguous, "column-major")
+    assert app.layout.traversal.scalar_per_vector == 1
+
+
+def test_one_undo_stack_covers_text_parameters_settings_and_opening(app):
+    workspace = app.window.workspace
+    states = [workspace.document]
+    for change in (
+        lambda: app.retype("16 /", "8 /"),
+        lambda: app.fill("kM", "128"),
+        lambda: app.choose(app.window.toolbar.order, "row-major"),
+        lambda: app.window.open_file("gallery:wmma-a"),
+    ):
+        change()
+        states.append(workspace.document)
+    app.editor.setFocus()
+    for state in reversed(states[:-1]):
+        app.press("Ctrl+Z")
+        assert workspace.document == state
+        assert app.editor.toPlainText() == state.source
+    app.press("Ctrl+Shift+Z", "Ctrl+Shift+Z")
+    assert app.window.parameters.fields["kM"].currentText() == "128"
+
+
+def test_the_picker_chooses_among_several_and_survives_an_edit(open_window):
+    app = open_window((SAMPLES / "several_in_one_header.hpp").read_text())
+    app.choose(app.window.source.picker, "MakeScaleLayout  (line 52)")
+    app.retype("#pragma once", "")
+    app.press("Return", "Return")
+    assert app.layout.encoding.x_lengths == (256,)
+
+
+def test_copy_puts_the_edited_layout_on_the_clipboard_under_its_names(app):
+    app.fill("kM", "256")
+    app.press("Ctrl+Shift+C")
+    assert "constexpr index_t M0 = 8;" in app.clipboard()
+    assert read_source(app.clipboard()).entries[0].encoding == app.layout.encoding
+
+
+def test_the_gallery_opens_a_layout(app):
+    app.press("Ctrl+L")
+    app.qtbot.waitUntil(lambda: app.window.gallery.isActiveWindow())
+    app.press("Down", "Return")
+    assert app.window.workspace.document.title == "GEMM A load, column-major"
+    assert app.window.toolbar.contiguous.currentText() == "column-major"
+
+
+def test_an_unreadable_file_changes_nothing(app):
+    before = app.window.workspace.document
+    app.window.open_file("no-such-file")
+    assert app.window.workspace.document == before
+
+
+def test_markup_in_the_source_stays_text(app):
+    app.retype("using ATile", 'static_assert(0, "<b>x</b>"); using ATile')
+    assert "<b>x</b>" in app.text(app.window.findings.rows[0])

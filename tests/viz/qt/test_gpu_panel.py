@@ -1,0 +1,68 @@
+from cktile_gpu.messages import BackendName
+from tests.gpu.faults import faulty_worker
+from tests.support import needs_compiler, needs_hip_python
+
+pytestmark = needs_compiler
+
+
+def on_host(open_window, fault=None):
+    app = open_window(worker=faulty_worker(fault) if fault else None)
+    app.window.runner.use(BackendName.HOST)
+    return app
+
+
+def results(app):
+    return app.text(app.window.gpu.results)
+
+
+def test_verify_passes_then_goes_stale_with_the_next_edit(open_window):
+    app = on_host(open_window)
+    app.press("F5")
+    app.wait_for_gpu()
+    assert "verified: 8192 of 8192" in results(app)
+    assert "no GPU" in results(app)
+    assert not app.window.commands["measure"].isEnabled()
+    assert "Measure needs a GPU" in results(app)
+    app.fill("kM", "128")
+    assert "Stale" in results(app)
+
+
+def test_mismatches_show_on_the_heatmap(open_window):
+    app = on_host(open_window, "two lanes swapped")
+    app.press("F5")
+    app.wait_for_gpu()
+    assert "256 mismatches" in results(app)
+    red = [column for column in range(7, 64, 8) if app.colour(8, column).red() > 200]
+    assert red == [3 * 8 + 7, 5 * 8 + 7]
+
+
+def test_the_window_keeps_working_during_a_hung_job_which_cancel_ends(open_window):
+    app = on_host(open_window, "an endless loop")
+    app.press("F5")
+    app.qtbot.wait(1500)
+    app.fill("kM", "128")
+    assert app.layout.encoding.x_lengths == (128, 64)
+    assert "Verifying" in app.text(app.window.gpu.device)
+    app.click_on(app.window.gpu.cancel)
+    assert app.window.commands["verify"].isEnabled()
+
+
+def test_a_crash_is_reported_and_closing_ends_a_running_job(open_window):
+    app = on_host(open_window, "a wild write")
+    app.press("F5")
+    app.wait_for_gpu()
+    assert "Segmentation fault" in results(app)
+
+    app = on_host(open_window, "an endless loop")
+    app.press("F5")
+    assert app.window.close()
+
+
+@needs_hip_python
+def test_measure_shows_the_layout_beside_the_copy(open_window, monkeypatch, rocm_stand_in):
+    monkeypatch.setenv("ROCM_PATH", rocm_stand_in("host"))
+    app = open_window()
+    app.press("F6")
+    app.wait_for_gpu()
+    for words in ("This layout:", "Device copy:", "CPU (HIP stand-in)"):
+        assert words in results(app)

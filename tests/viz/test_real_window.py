@@ -1,0 +1,74 @@
+"""Offscreen tests never load Qt's X11 plugin, so this drives `make run`'s window under Xvfb."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from cktile_viz import display
+from tests.support import ROOT, needs_compiler, needs_qt
+
+FIRST_RUN = [sys.executable, ROOT / "scripts/first_run.py"]
+BARE = {
+    k: v
+    for k, v in os.environ.items()
+    if k not in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+}
+TOOLS = ("Xvfb", "openbox", "xdotool", "xclip")
+
+
+@contextmanager
+def running(command, **options):
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@needs_qt
+@pytest.mark.skipif(not all(map(shutil.which, TOOLS)), reason=f"needs {', '.join(TOOLS)}")
+def test_edit_copy_and_quit_in_a_real_window(monkeypatch):
+    monkeypatch.delenv("QT_QPA_PLATFORM")
+    if missing := display.missing_libraries(window=True):
+        pytest.skip(f"needs {' '.join(missing)}")
+    with ExitStack() as stack:
+        command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1400x900x24"]
+        server = stack.enter_context(running(command, stdout=subprocess.PIPE, text=True))
+        env = BARE | {"DISPLAY": f":{server.stdout.readline().strip()}"}
+        stack.enter_context(running(["openbox"], env=env))
+        window = stack.enter_context(running(FIRST_RUN, env=env))
+
+        def wait_for(words, *command):
+            deadline = time.monotonic() + 30
+            while words not in subprocess.run(command, env=env, capture_output=True).stdout:
+                assert time.monotonic() < deadline
+                time.sleep(0.1)
+
+        def xdotool(*arguments):
+            subprocess.run(["xdotool", *arguments], env=env, check=True)
+
+        wait_for(b"ATile", "xdotool", "getactivewindow", "getwindowname")
+        xdotool("key", "ctrl+Home", "type", "#define kM 256\n")
+        xdotool("key", "ctrl+shift+c")
+        wait_for(b"M0 = 8;", "xclip", "-selection", "clipboard", "-o")
+        xdotool("key", "F5", "ctrl+q")
+        assert window.wait(30) == 0
+
+
+@needs_qt
+@needs_compiler
+def test_without_a_display_the_same_job_is_done_in_the_terminal(tmp_path):
+    output = subprocess.check_output(FIRST_RUN, env=BARE, cwd=tmp_path, text=True)
+    for words in (
+        "64 × 64 fp16",
+        "Placement verified",
+        "using ATile = tile_distribution_encoding<",
+    ):
+        assert words in output
+    pictures = sorted(path.name for path in (tmp_path / "build").iterdir())
+    assert pictures == ["order.png", "owner.png", "vectors.png"]
