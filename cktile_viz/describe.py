@@ -92,13 +92,12 @@ def lds_text(cost: LdsCost) -> str:
 
 
 def verdict(report: VerifyReport) -> str:
-    ops = listing(report.ops)
+    ops, registers = listing(report.ops), report.checked // len(report.ops)
     if report.passed:
-        return f"Placement verified: {report.checked} of {report.checked} registers, {ops}"
+        return f"Placement verified: all {registers} registers, in the {ops}"
     if report.mismatches:
-        mismatches = count(report.mismatches, "mismatch", "mismatches")
-        return f"Placement differs: {mismatches} in {report.checked} registers, {ops}"
-    return "Not verified: the lane dim is not the wave size"
+        return f"Placement differs: {count(len(report.elements), 'element')} misplaced by the {ops}"
+    return "Not a pass, although the kernel did what the picture shows"
 
 
 def _coverage(layout: Layout) -> str:

@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Callable
+from difflib import get_close_matches
+from pathlib import Path
 
 import typer
 
@@ -34,9 +36,14 @@ for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)
 
 
+def _is_meant_as_a_command(word: str) -> bool:
+    is_misspelt = word.isalpha() and get_close_matches(word, _COMMANDS) and not Path(word).exists()
+    return word in (*_COMMANDS, "-h", "--help") or bool(is_misspelt)
+
+
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    if not arguments or arguments[0] not in (*_COMMANDS, "-h", "--help"):
+    if not arguments or not _is_meant_as_a_command(arguments[0]):
         arguments = ["open", *arguments]
     try:
         app(arguments, prog_name="cktile-viz")

@@ -7,7 +7,7 @@ import msgspec
 
 from cktile_engine.cpp.parameters import normal_name
 from cktile_engine.cpp.reader import Entry, Reading
-from cktile_engine.document import Choice, Document, Resolution, candidates, resolve
+from cktile_engine.document import Choice, Document, JsonDocument, Resolution, candidates, resolve
 from cktile_engine.findings import Finding, InputError, warning
 from cktile_viz.cli.options import LayoutOptions
 from cktile_viz.sources import open_document, split_line
@@ -36,6 +36,9 @@ def load(spec: str, options: LayoutOptions, *, quiet: bool = False) -> Resolutio
     for finding in resolution.findings:
         if finding.code == "settings":
             raise InputError(finding.message)
+    if isinstance(document, JsonDocument):
+        unplaced = tuple(replace(finding, span=None) for finding in resolution.findings)
+        resolution = replace(resolution, findings=unplaced)
     if resolution.layout is None or quiet:
         return resolution
     unused = unused_parameters(options, reading)

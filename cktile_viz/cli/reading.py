@@ -8,6 +8,7 @@ import typer
 
 from cktile_engine.analysis.checks import check_threads
 from cktile_engine.analysis.lds import lds_read_cost, lds_write_cost
+from cktile_engine.cpp.parameters import ASKS_FOR_A_VALUE
 from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Document
 from cktile_engine.exports.ck import alias_for, export_ck
@@ -21,8 +22,6 @@ from cktile_viz.cli import output
 from cktile_viz.cli.loading import load, load_document, unused_parameters
 from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
 from cktile_viz.gallery import PREFIX, gallery_document, gallery_names
-
-_ASKS_FOR_A_VALUE = ("open-name", "unsupported")
 
 
 class Format(StrEnum):
@@ -41,7 +40,7 @@ def list_encodings(file: File, options: LayoutOptions, as_json: Json = False) ->
         finding
         for entry, findings in listed
         for finding in findings
-        if finding.code not in _ASKS_FOR_A_VALUE and entry.live is not False
+        if finding.code not in ASKS_FOR_A_VALUE and entry.live is not False
     ]
     if as_json:
         output.print_json(
@@ -146,5 +145,5 @@ def _state(entry: Entry) -> str:
     if entry.encoding is None or blocking_errors(entry.encoding):
         return "has an error"
     encoding = entry.encoding
-    part = ", part of another" * entry.is_part
+    part = ", part of another" * entry.is_part + ", not returned" * entry.is_discarded
     return f"{shape(encoding.x_lengths)} over {shape(encoding.p_lengths) or 1} threads{part}"

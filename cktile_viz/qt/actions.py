@@ -18,17 +18,19 @@ class Command(NamedTuple):
 
 
 class _Trigger(QObject):
-    """Keeps Qt from passing `checked` to a command that happens to have an optional parameter."""
-
-    def __init__(self, run: Callable[[], object], parent: QObject) -> None:
+    def __init__(self, steps: list[Callable[[], object]], parent: QObject) -> None:
         super().__init__(parent)
-        self._run = run
+        self._steps = steps
 
     def fire(self) -> None:
-        self._run()
+        for step in self._steps:
+            step()
 
 
-def install(window: QMainWindow, commands: Iterable[Command]) -> dict[str, QAction]:
+def install(
+    window: QMainWindow, commands: Iterable[Command], first: Callable[[], None]
+) -> dict[str, QAction]:
+    """`first` runs before every command."""
     menus, actions = {}, {}
     for command in commands:
         if command.menu not in menus:
@@ -36,6 +38,6 @@ def install(window: QMainWindow, commands: Iterable[Command]) -> dict[str, QActi
         action = actions[command.name] = QAction(command.title, window)
         action.setShortcuts(QKeySequence.listFromString(command.keys))
         action.setToolTip(f"{command.tip or action.iconText()} ({action.shortcut().toString()})")
-        action.triggered.connect(_Trigger(command.run, action).fire)
+        action.triggered.connect(_Trigger([first, command.run], action).fire)
         menus[command.menu].addAction(action)
     return actions

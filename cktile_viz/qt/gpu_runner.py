@@ -79,6 +79,10 @@ class GpuRunner(QObject):
         if was_probing:
             self.probe()
 
+    def forget(self) -> None:
+        self.outcomes.clear()
+        self.changed.emit()
+
     def shut_down(self) -> None:
         self._abandon()
         self._thread.shutdown(cancel_futures=True)

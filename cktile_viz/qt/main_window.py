@@ -1,24 +1,22 @@
 """The window: its panels, and the commands that connect them."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QCloseEvent, QIcon
-from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QMessageBox
+from PySide6.QtWidgets import QApplication, QMainWindow
 
 from cktile_engine.document import Document
 from cktile_engine.exports.ck import alias_for, export_ck
-from cktile_engine.findings import Finding, InputError
+from cktile_engine.findings import Finding
 from cktile_engine.wording import count
 from cktile_gpu.client import Worker
 from cktile_gpu.messages import VerifyReport
-from cktile_viz import gallery
 from cktile_viz.pictures.views import PICTURES
 from cktile_viz.qt import theme
 from cktile_viz.qt.actions import Command, install
-from cktile_viz.qt.gallery_dialog import GalleryDialog
+from cktile_viz.qt.files import Files
 from cktile_viz.qt.gpu_runner import GpuRunner, Outcome
 from cktile_viz.qt.heatmap.view import ZOOM_STEP
 from cktile_viz.qt.panels.answers import InspectorPanel, StructurePanel, SummaryPanel
@@ -30,10 +28,8 @@ from cktile_viz.qt.panels.tile import TilePanel
 from cktile_viz.qt.panels.toolbar import Toolbar
 from cktile_viz.qt.selection import Marks, Selection
 from cktile_viz.qt.workspace import Workspace
-from cktile_viz.sources import open_document
 
 _MESSAGE_MILLISECONDS = 6000
-_FILES = "Layouts (*.hpp *.h *.cpp *.hip *.inc *.txt *.cktile *.json);;All files (*)"
 
 
 class MainWindow(QMainWindow):
@@ -42,7 +38,7 @@ class MainWindow(QMainWindow):
         self.workspace = Workspace(document, self)
         self.selection = Selection(self)
         self.runner = GpuRunner(worker, self)
-        self.gallery: GalleryDialog | None = None
+        self.files = Files(self, self.workspace)
         # The tile comes first, so that the selection fits the layout before others read it.
         self.tile = TilePanel(self.workspace, self.selection)
         self.source = SourcePanel(self.workspace)
@@ -52,9 +48,12 @@ class MainWindow(QMainWindow):
         self.inspector = InspectorPanel(self.workspace, self.selection)
         self.findings = FindingsPanel(self.workspace)
         self.gpu = GpuPanel(self.workspace, self.runner)
-        self.commands = install(self, self._commands())
+        self.commands = install(self, self._commands(), first=self.workspace.settle)
         self.toolbar = Toolbar(self.workspace, self.commands)
         self._arrange()
+        self.files.opened.connect(self._show_opened)
+        self.files.said.connect(self._say)
+        self.parameters.rearranged.connect(self._fit_left_docks)
         self.findings.chosen.connect(self._show_finding)
         self.runner.finished.connect(self._show_mismatches)
         self.runner.changed.connect(self._refresh)
@@ -67,29 +66,28 @@ class MainWindow(QMainWindow):
         """Shares the room out among the docks, once the window has its size."""
         sides = [min(self.width() * 31 // 100, 500), min(self.width() * 23 // 100, 360)]
         self.resizeDocks([self.source, self.summary], sides, Qt.Orientation.Horizontal)
-        height, down = self.height() - 110, Qt.Orientation.Vertical
-        self.resizeDocks(self._left, [height - 290, 120, 170], down)
-        rest = max(height - 200, 300)
-        self.resizeDocks(self._right, [200, *(rest * part // 100 for part in (30, 30, 40))], down)
+        self._fit_left_docks()
+        rest = max(self.height() - 485, 160)
+        heights = [195, 180, rest * 45 // 100, rest * 55 // 100]
+        self.resizeDocks(self._right, heights, Qt.Orientation.Vertical)
 
-    def open_file(self, name: str) -> None:
-        try:
-            document = open_document(name)
-        except InputError as refusal:
-            box = QMessageBox(QMessageBox.Icon.Warning, "Cannot open", str(refusal), parent=self)
-            box.setTextFormat(Qt.TextFormat.PlainText)
-            box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            box.open()
-            return
+    def _fit_left_docks(self) -> None:
+        room, below = self.height() - 110, 160
+        fields = min(self.parameters.best_height, room // 3)
+        self.resizeDocks(
+            self._left, [room - fields - below, fields, below], Qt.Orientation.Vertical
+        )
+
+    def _show_opened(self) -> None:
         self.selection.clear()
-        self.workspace.open(document)
+        self.runner.forget()
         self.tile.heatmap.fit()
         self.source.show_encoding()
-        self._say(f"Opened {document.title or Path(name).name}. Undo brings back what was here.")
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.runner.shut_down()
-        super().closeEvent(event)
+        event.setAccepted(self.files.may_close())
+        if event.isAccepted():
+            self.runner.shut_down()
 
     def _commands(self) -> list[Command]:
         heatmap, workspace = self.tile.heatmap, self.workspace
@@ -100,8 +98,9 @@ class MainWindow(QMainWindow):
             for i, (view, picture) in enumerate(PICTURES.items())
         ]
         return [
-            Command("open", "&File", "Open…", "Ctrl+O", self._ask_for_file),
-            Command("gallery", "&File", "Gallery…", "Ctrl+L", self._show_gallery),
+            Command("open", "&File", "Open…", "Ctrl+O", self.files.ask_to_open),
+            Command("gallery", "&File", "Gallery…", "Ctrl+L", self.files.show_gallery),
+            Command("save", "&File", "Save…", "Ctrl+S", self.files.ask_to_save),
             Command("quit", "&File", "Quit", "Ctrl+Q", self.close),
             Command("undo", "&Edit", "Undo", "Ctrl+Z", workspace.undo),
             Command("redo", "&Edit", "Redo", "Ctrl+Shift+Z; Ctrl+Y", workspace.redo),
@@ -153,19 +152,6 @@ class MainWindow(QMainWindow):
 
     def _say(self, message: str) -> None:
         self.statusBar().showMessage(message, _MESSAGE_MILLISECONDS)
-
-    def _ask_for_file(self) -> None:
-        if name := QFileDialog.getOpenFileName(self, "Open", "", _FILES)[0]:
-            self.open_file(name)
-
-    def _show_gallery(self) -> None:
-        if self.gallery is None:
-            self.gallery = GalleryDialog(self)
-            self.gallery.chosen.connect(self._open_example)
-        self.gallery.open()
-
-    def _open_example(self, name: str) -> None:
-        self.open_file(gallery.PREFIX + name)
 
     def _copy(self) -> None:
         if (entry := self.workspace.resolution.entry) and entry.encoding:

@@ -4,12 +4,14 @@ import time
 from typing import Any
 
 import msgspec
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from cktile_engine.document import Choice, Document, Resolution, resolve
 from cktile_engine.layout import Layout
 
 _TYPING_PAUSE_SECONDS = 1.0  # keystrokes closer together than this are one undo step
+_INSTANT_SECONDS = 0.03  # a source that takes longer to read is read when typing pauses
+_SETTLE_MILLISECONDS = 250
 _MOST_UNDO_STEPS = 1000
 
 
@@ -23,12 +25,21 @@ class Workspace(QObject):
         self._last_edit: tuple[str | None, float] = None, 0.0
         self.layout: Layout | None = None
         """The last good layout, which stays on show through a half-typed edit."""
+        self.document = self.saved = document
         self.resolution: Resolution
+        self._is_slow = False
+        self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
+        self._settling.timeout.connect(self.settle)
         self._show(document)
 
     @property
-    def document(self) -> Document:
-        return self.resolution.document
+    def has_unsaved_text(self) -> bool:
+        return self.document.source != self.saved.source
+
+    def settle(self) -> None:
+        """Brings the resolution up to the last keystroke."""
+        if self.resolution.document is not self.document:
+            self._show(self.document)
 
     @property
     def is_stale(self) -> bool:
@@ -44,6 +55,7 @@ class Workspace(QObject):
 
     def open(self, document: Document) -> None:
         """Undo brings the earlier document back, so opening loses nothing."""
+        self.saved = document
         if document != self.document:
             self.layout = None
             self._record(document)
@@ -84,16 +96,22 @@ class Workspace(QObject):
             del self._past[:-_MOST_UNDO_STEPS]
         self._last_edit = typing, now
         self._future.clear()
-        self._show(document)
+        if typing and self._is_slow:
+            self.document = document
+            self._settling.start()
+        else:
+            self._show(document)
 
     def _show(self, document: Document) -> None:
+        start = time.perf_counter()
         resolution = resolve(document)
+        self._is_slow = time.perf_counter() - start > _INSTANT_SECONDS
         if (entry := resolution.entry) and entry.live is False:
             # A parameter has moved an `if constexpr`: follow it to the branch that is now live.
             rivals = (e for e in resolution.reading.entries if e.name == entry.name and e.live)
             choice = next((Choice(rival.name, rival.ordinal) for rival in rivals), None)
             document = msgspec.structs.replace(document, encoding=choice)
             resolution = resolve(document, resolution.reading)
-        self.resolution = resolution
+        self.document, self.resolution = document, resolution
         self.layout = resolution.layout or self.layout
         self.changed.emit()

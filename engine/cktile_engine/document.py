@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import IO
 
 import msgspec
+import tomli_w
 
 from cktile_engine import limits
 from cktile_engine.analysis.checks import check_layout
@@ -41,6 +42,10 @@ class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return read_source(self.source, given, self.settings.target, self.settings.dtype)
 
 
+class JsonDocument(Document, frozen=True):
+    """Its source was written from JSON, so places in it are not places in the user's file."""
+
+
 @dataclass(frozen=True)
 class Resolution:
     """All that follows from a document. There is a `layout` whenever a tile can be computed."""
@@ -63,7 +68,7 @@ def parameter_text(value: str | int | bool) -> str:
 
 def candidates(reading: Reading) -> list[Entry]:
     """The encodings that could be meant when none is chosen."""
-    whole = [entry for entry in reading.entries if not entry.is_part]
+    whole = [entry for entry in reading.entries if not (entry.is_part or entry.is_discarded)]
     if live := [entry for entry in whole if entry.live]:
         return live
     # Undecided branches of one function all wait for the same names, so the first speaks for all.
@@ -105,8 +110,14 @@ def read_document(file: IO[bytes], name: str = "") -> Document:
     if name.lower().endswith(SUFFIX):
         return _from_toml(text)
     if name.lower().endswith(".json") or "".join(text[:200].split()).startswith('{"'):
-        return Document(export_ck(encoding_from_json(text)))
+        return JsonDocument(export_ck(encoding_from_json(text)))
     return Document(text)
+
+
+def write_document(document: Document) -> bytes:
+    fields = {name: value for name, value in msgspec.to_builtins(document).items() if value}
+    fields = {"format": FORMAT, "source": document.source} | fields
+    return tomli_w.dumps(fields, multiline_strings=True).encode()
 
 
 def _from_toml(text: str) -> Document:

@@ -22,7 +22,7 @@ from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.transforms import UNKNOWN
 from cktile_engine.tile.traversal import Order, Traversal
 from cktile_engine.tile.window import TileWindow
-from cktile_engine.wording import count
+from cktile_engine.wording import count, point
 
 DEFAULT_CONTIGUOUS_LENGTH = 4096
 
@@ -116,7 +116,10 @@ class Layout:
     def lds_strides(self) -> tuple[int, ...]:
         tile = self.encoding.x_lengths
         packed = _packed_along(tile, self.tensor.contiguous_dim)
-        return _per_dim("LDS strides", self.settings.lds_strides, packed, least=1)
+        strides = _per_dim("LDS strides", self.settings.lds_strides, packed, least=1)
+        if strides_overlap(tile, strides):
+            raise InputError(f"the LDS strides {point(strides)} make the tile's elements overlap")
+        return strides
 
     @cached_property
     def lds_descriptor(self) -> TensorDescriptor:
@@ -137,6 +140,16 @@ class Layout:
     def num_vgprs(self) -> int:
         """The 32-bit registers that one thread's elements fill."""
         return -(-self.encoding.thread_buffer_size * self.dtype.size // REGISTER_BYTES)
+
+
+def strides_overlap(lengths: Sequence[int], strides: Sequence[int]) -> bool:
+    """Whether some dim steps into what the dims of smaller stride span."""
+    reach = 1
+    for stride, length in sorted(zip(strides, lengths, strict=True)):
+        if length > 1 and stride < reach:
+            return True
+        reach += (length - 1) * stride
+    return False
 
 
 def _settle_tensor(tile: tuple[int, ...], dtype: DataType, settings: Settings) -> Tensor:

@@ -24,7 +24,13 @@ _PREFERRED_BYTES = 1 << 30  # long enough that a launch's ramp and tail do not s
 _BATCH_ALIGNMENT = 256
 _MAX_GRID_THREADS = (1 << 32) - 1  # HIP's limit
 _HELPER_GRID = 1024, 256
-_UNSAFE = ("lane-not-wave-size", "false-stride-guarantee", "window-overrun", "h-used-twice")
+_UNSAFE = (
+    "lane-not-wave-size",
+    "false-stride-guarantee",
+    "window-overrun",
+    "overlapping-strides",
+    "h-used-twice",
+)
 
 
 @dataclass(frozen=True)
@@ -42,11 +48,6 @@ def require_measurable(layout: Layout) -> None:
     for finding in check_layout(layout):
         if finding.code in _UNSAFE:
             raise InputError(f"this layout is not measured. {finding.message}")
-    reach = 1
-    for stride, length in sorted(zip(layout.tensor.strides, layout.tensor.lengths, strict=True)):
-        if length > 1 and stride < reach:
-            raise InputError("this layout is not measured: the strides make elements overlap")
-        reach += (length - 1) * stride
 
 
 def bench(layouts: Sequence[Layout], card: Card) -> BenchReport:

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cktile_engine.findings import InputError
+from cktile_engine.findings import InputError, has_errors
 from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import Ints
+from cktile_engine.tile.validation import check_encoding
 from cktile_engine.wording import point, size
 from cktile_gpu.backends.base import Backend, Launch
 from cktile_gpu.kernels import kernel_notes, kernel_source, wave_fault
@@ -39,17 +40,18 @@ def verify(layout: Layout, backend: Backend, ops: Sequence[Op] = tuple(Op)) -> V
         run = _Run(layout, backend, stack, source)
         comparisons = [run.load() if op is Op.LOAD else run.store() for op in ops]
     mismatches = sum(comparison.mismatches for comparison in comparisons)
+    errors = has_errors(check_encoding(layout.encoding))
     examples = (one for each in comparisons for one in islice(each.examples, _EXAMPLES_PER_OP))
     return VerifyReport(
         backend=backend.device.backend,
         device=backend.device.name,
         ops=tuple(ops),
-        passed=mismatches == 0 and wave_fault(layout) is None,
+        passed=mismatches == 0 and wave_fault(layout) is None and not errors,
         checked=len(ops) * run.expected.size,
         mismatches=mismatches,
         examples=tuple(examples),
         elements=tuple(np.unique(np.concatenate([c.elements for c in comparisons])).tolist()),
-        notes=kernel_notes(layout),
+        notes=(*kernel_notes(layout), *["The encoding itself has an error."] * errors),
     )
 
 

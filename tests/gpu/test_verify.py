@@ -99,7 +99,8 @@ def test_a_false_stride_guarantee_loads_the_wrong_elements(worker):
 @needs_compiler
 def test_holes_and_a_dim_used_twice_are_loaded_as_the_picture_shows(worker):
     twice = Encoding([1], [[2, 4, 8], [8, 8]], [[1], [1, 2]], [[1], [2, 0]], [1, 2], [1, 1])
-    assert worker.verify(Layout(twice), "host").mismatches == 0
+    report = worker.verify(Layout(twice), "host")
+    assert (report.mismatches, report.passed) == (0, False)
 
 
 def test_a_lane_dim_other_than_the_wave_size_is_never_a_pass(worker, backend):

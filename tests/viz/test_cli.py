@@ -93,6 +93,7 @@ def test_several_encodings_are_listed_and_one_is_picked_by_its_line(cli):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
+        (["inspct", "gallery:gemm-a"], "inspect"),
         (["inspect", "no-such-file"], "No such file"),
         (["inspect", SAMPLES], "directory"),
         (["inspect", sys.executable], "4 MiB|binary"),

@@ -57,6 +57,8 @@ def test_edit_copy_and_quit_in_a_real_window(monkeypatch):
         xdotool("key", "ctrl+shift+c")
         wait_for(b"M0 = 8;", "xclip", "-selection", "clipboard", "-o")
         xdotool("key", "F5", "ctrl+q")
+        wait_for(b"Unsaved", "xdotool", "getactivewindow", "getwindowname")
+        xdotool("key", "alt+d")
         assert window.wait(30) == 0
 
 

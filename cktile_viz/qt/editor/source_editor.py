@@ -17,6 +17,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QToolTip, QWidget
 
+from cktile_engine.cpp.parameters import ASKS_FOR_A_VALUE
 from cktile_engine.document import Resolution
 from cktile_engine.findings import Finding, Severity, Span
 from cktile_engine.tile.encoding import sourced
@@ -66,7 +67,14 @@ class SourceEditor(QPlainTextEdit):
 
     def show_resolution(self, resolution: Resolution) -> None:
         self._follow(resolution.document.source)
-        placed = [f for f in resolution.findings if f.span and f.severity is not Severity.NOTE]
+        elsewhere = (
+            finding
+            for entry in resolution.reading.entries
+            for finding in entry.findings
+            if finding.severity is Severity.ERROR and finding.code not in ASKS_FOR_A_VALUE
+        )
+        findings = dict.fromkeys([*resolution.findings, *elsewhere])
+        placed = [f for f in findings if f.span and f.severity is not Severity.NOTE]
         self._underlined = [(self._underline(finding), finding) for finding in placed]
         self.setExtraSelections([selection for selection, _ in reversed(self._underlined)])
         self._line_severities = {

@@ -11,7 +11,7 @@ from cktile_viz.pictures.views import LABEL_STYLES, Picture
 from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap.text import draw_centred, width_of
 
-_SMALLEST_FONT, _LARGEST_FONT = 9, 12
+_SMALLEST_FONT, _LARGEST_FONT = 8, 12
 _SMALLEST_RULED_BLOCK = 4
 _SMALLEST_RULED_CELL = 9
 _ROOMY = 18
@@ -69,7 +69,7 @@ def paint_labels(painter: QPainter, picture: Picture, viewport: Viewport, colour
     rows, columns = y.visible(down), x.visible(across)
     width, height = across * x.size, down * y.size
     pixels = max(min(int(height) - 2, _LARGEST_FONT - each_cell), _SMALLEST_FONT)
-    if height < _SMALLEST_FONT or len(rows) * len(columns) > _MOST_LABELS:
+    if height < _SMALLEST_FONT - 0.5 or len(rows) * len(columns) > _MOST_LABELS:
         return
     fitting = _fitting_style(picture, width, height, pixels, each_cell)
     if fitting is None:
@@ -107,6 +107,6 @@ def _fitting_style(
     for size in (pixels, _SMALLEST_FONT):
         for style in range(first_style, LABEL_STYLES):
             texts = picture.cell_labels(last, style) if each_cell else [picture.label(last, style)]
-            if max(width_of(text, size) for text in texts) + 3 <= width:
+            if max(width_of(text, size) for text in texts) + 5 <= width:
                 return style, size
     return None

@@ -72,6 +72,8 @@ class Figure:
 
     def _name_the_path(self, painter: QPainter, thread: int) -> None:
         text, x = f"path of {thread_name(self.picture.layout, thread)}", self.viewport.x
+        if self.picture.layout.traversal.num_access > pointers.MOST_STEPS:
+            text += f", first {pointers.MOST_STEPS} accesses"
         painter.setFont(theme.text_font(SMALL))
         painter.setPen(QColor(theme.TEXT))
         painter.drawText(QPointF(x.start + x.room - width_of(text), self.viewport.y.end + 22), text)

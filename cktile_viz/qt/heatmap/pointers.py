@@ -15,7 +15,7 @@ from cktile_viz.qt.heatmap.cells import cell_rect
 from cktile_viz.qt.selection import Element, Marks
 
 _MOST_OUTLINES = 1024
-_MOST_STEPS = 1024
+MOST_STEPS = 1024
 _SMALLEST_OUTLINE = 5
 _SHORTEST_ARROW = 14
 _DARK = QColor(10, 12, 16, 220)
@@ -56,7 +56,7 @@ def paint_marks(painter: QPainter, picture: Picture, viewport: Viewport, marks: 
 def paint_path(painter: QPainter, picture: Picture, viewport: Viewport, thread: int) -> None:
     """From each of the thread's accesses to the next, starting at a dot."""
     layout = picture.layout
-    starts = layout.traversal.registers[:_MOST_STEPS, 0]
+    starts = layout.traversal.registers[:MOST_STEPS, 0]
     cells = picture.cells_of(layout.distribution.elements[thread, starts]).tolist()
     rects = [cell_rect(viewport, row, column, picture.block) for row, column in cells]
     # Left of the middle where there is room, to keep off the labels.

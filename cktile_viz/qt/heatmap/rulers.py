@@ -58,7 +58,8 @@ def _numbered(axis: Axis, ruling: Ruling, spacing: float) -> list[int]:
         factors = (1 << power for power in range(dim.length.bit_length()))
         steps |= {axis.extent(level) * f for f in factors if level == 0 or dim.length % f == 0}
     step = min((step for step in steps if step * ruling.size >= spacing), default=axis.length)
-    return [cell for cell in ruling.visible(step) if ruling.pixel(cell) >= ruling.start - 1]
+    last = ruling.end - min(ruling.size, spacing) / 2
+    return [cell for cell in ruling.visible(step) if ruling.start - 1 <= ruling.pixel(cell) <= last]
 
 
 def _paint_band(

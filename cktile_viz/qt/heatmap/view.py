@@ -33,7 +33,7 @@ from cktile_viz.qt.selection import Element, Selection
 
 ZOOM_STEP = 1.3
 _WHEEL_NOTCH = 120
-_STALE_OPACITY = 0.4
+_VEIL_ALPHA = 150
 _BGRA_TO_RGBA = [2, 1, 0, 3]
 _ARROWS = {
     Qt.Key.Key_Up: (-1, 0),
@@ -63,6 +63,7 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         self.figure: Figure | None = None
         super().__init__(background=theme.PANEL)
         self._selection = selection
+        self._is_stale = False
         self._press: QPointF | None = None
         self._dragged_from: QPointF | None = None
         self._image = pg.ImageItem(axisOrder="row-major")
@@ -97,8 +98,8 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         self._place(Figure(picture, viewport, colours))
 
     def set_stale(self, is_stale: bool) -> None:
-        for item in (self._clip, self._over, self._pointers):
-            item.setOpacity(_STALE_OPACITY if is_stale else 1)
+        self._is_stale = is_stale
+        self._pointers.update()
 
     def fit(self) -> None:
         if self.figure:
@@ -217,3 +218,7 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
     def _paint_pointers(self, painter: QPainter) -> None:
         if self.figure:
             self.figure.paint_pointers(painter, self._selection.pinned, self._selection.hovered)
+        if self._is_stale:
+            veil = QColor(theme.PANEL)
+            veil.setAlpha(_VEIL_ALPHA)
+            painter.fillRect(self._pointers.rect(), veil)

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel
 
-from cktile_engine.cpp.parameters import TILE_DTYPE, Parameter, Wanted
+from cktile_engine.cpp.parameters import LAYOUT_TAGS, TILE_DTYPE, Parameter, Wanted
 from cktile_engine.document import parameter_text
 from cktile_engine.dtypes import DTYPES
 from cktile_viz.qt import theme
@@ -16,7 +16,7 @@ from cktile_viz.qt.workspace import Workspace
 _SUGGESTIONS = {
     Wanted.NUMBER: [str(1 << power) for power in range(11)],
     Wanted.BOOL: ["true", "false"],
-    Wanted.TYPE: [TILE_DTYPE, *DTYPES, "RowMajor", "ColumnMajor"],
+    Wanted.TYPE: [TILE_DTYPE, *DTYPES, *LAYOUT_TAGS],
 }
 _HINTS = {
     Wanted.NUMBER: "A number or an expression. Up doubles it and Down halves it.",
@@ -27,6 +27,7 @@ _HINTS = {
 }
 _LONGEST_PAIRED_NAME = 12
 _LONGEST_LABEL = 38
+_FRAME_HEIGHT, _ROW_HEIGHT = 38, 34
 
 
 class Field(QComboBox):
@@ -81,10 +82,13 @@ class Field(QComboBox):
 
 
 class ParametersPanel(Panel):
+    rearranged = Signal()
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Parameters")
         self._workspace = workspace
         self.fields: dict[str, Field] = {}
+        self.best_height = _FRAME_HEIGHT + _ROW_HEIGHT
         self._empty = plain_label("Names that the source leaves open appear here.", muted=True)
         self._empty.setWordWrap(True)
         self._grid = QGridLayout()
@@ -98,8 +102,9 @@ class ParametersPanel(Panel):
         resolution = self._workspace.resolution
         asked = {parameter.name: parameter for parameter in resolution.parameters}
         names = list(asked)
+        is_read = resolution.entry is not None and resolution.entry.encoding is not None
         is_broken = any(finding.code != "open-name" for finding in resolution.findings)
-        if self._workspace.is_stale and is_broken:
+        if self._workspace.is_stale and is_broken and not is_read:
             # A half-typed edit stops the reading early, and the fields should not flicker.
             names = list({**dict.fromkeys(self.fields), **asked})
         names += [name for name, field in self.fields.items() if field.hasFocus()]
@@ -131,6 +136,8 @@ class ParametersPanel(Panel):
         self._grid.setColumnStretch(1, 1)
         self._grid.setColumnStretch(3, per_row - 1)
         self._empty.setVisible(not names)
+        self.best_height = _FRAME_HEIGHT + _ROW_HEIGHT * max(-(-len(names) // per_row), 1)
+        self.rearranged.emit()
 
     def _new(self, parameter: Parameter) -> Field:
         field = Field(parameter)

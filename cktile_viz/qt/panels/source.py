@@ -17,6 +17,7 @@ class SourcePanel(Panel):
         super().__init__("Source", scrolls=False)
         self._workspace = workspace
         self._choices: list[Choice] = []
+        self._drawn: Choice | None = None
         self.picker = QComboBox()
         self.picker.setToolTip("Which of the source's encodings to show")
         self.picker.setStyleSheet("QComboBox { margin: 0 10px 6px 10px; }")
@@ -40,12 +41,19 @@ class SourcePanel(Panel):
     def _refresh(self) -> None:
         resolution = self._workspace.resolution
         self.editor.show_resolution(resolution)
+        drawn = resolution.entry
+        self.heading.setText(f"SOURCE  {drawn.name}, line {drawn.line}" if drawn else "SOURCE")
+        choice = Choice(drawn.name, drawn.ordinal) if drawn else None
+        if choice != self._drawn and not self.editor.hasFocus():
+            self.show_encoding()
+        self._drawn = choice
         entries = [entry for entry in resolution.reading.entries if entry.live is not False]
         self._choices = [Choice(entry.name, entry.ordinal) for entry in entries]
         self.picker.setVisible(len(entries) > 1)
         self.picker.clear()
         for index, entry in enumerate(entries):
             remark = ", undecided branch" if entry.live is None else ", a part" * entry.is_part
+            remark += ", not returned" * entry.is_discarded
             self.picker.addItem(f"{entry.name}  (line {entry.line}{remark})")
             if entry is resolution.entry:
                 self.picker.setCurrentIndex(index)

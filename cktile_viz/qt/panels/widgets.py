@@ -16,6 +16,7 @@ class Panel(QDockWidget):
         self.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetMovable)
         self.heading = plain_label(title.upper())
         self.heading.setObjectName("title")
+        self.heading.setMinimumWidth(1)
         self.setTitleBarWidget(self.heading)
         frame = QWidget()
         frame.setObjectName("panel")

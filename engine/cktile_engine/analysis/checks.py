@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from cktile_engine.findings import Finding, Span, note, warning, worst_first
-from cktile_engine.layout import Layout
+from cktile_engine.layout import Layout, strides_overlap
+from cktile_engine.limits import MAX_INDEX
 from cktile_engine.targets import MAX_BLOCK_THREADS, WIDEST_ACCESS_BYTES
 from cktile_engine.tile.digits import Mask
 from cktile_engine.tile.encoding import Dim, Encoding, Role
@@ -26,6 +27,7 @@ def check_layout(layout: Layout, *, outer: bool = False) -> tuple[Finding, ...]:
     if not outer:
         found += check_threads(layout)
         found += _registers(layout)
+        found += _strides(layout)
         found += _guarantees(layout)
         found += _overrun(layout)
         found += _vector_shape(layout)
@@ -62,6 +64,23 @@ def _registers(layout: Layout) -> Iterator[Finding]:
             f"{layout.target.name} lane has {layout.target.registers_per_lane}, so they will spill",
             layout.encoding.span,
             "Use more waves or a smaller tile.",
+        )
+
+
+def _strides(layout: Layout) -> Iterator[Finding]:
+    tensor = layout.tensor
+    if strides_overlap(tensor.lengths, tensor.strides):
+        yield warning(
+            "overlapping-strides",
+            f"The strides {point(tensor.strides)} make elements of the {shape(tensor.lengths)} "
+            "tensor overlap, so stores would race",
+            fix="Give lengths that fit the strides, unless a broadcast is meant.",
+        )
+    if (last := tensor.descriptor.element_space_size - 1) > MAX_INDEX:
+        yield warning(
+            "offset-overflow",
+            f"The tensor's offsets reach {last}, but CK computes them as 32-bit index_t",
+            fix="Move the base pointer and describe a smaller tensor.",
         )
 
 

@@ -80,17 +80,18 @@ def binary(mark: str, left: Int, right: Int, span: Span) -> Int:
     a, b = wrap(left.value, kind), wrap(right.value, kind)
     if mark in _COMPARISONS:
         return truth(_COMPARISONS[mark](a, b))
-    written, cause = f"{a} {mark} {b}", left.cause or right.cause
+    written = f"{a} {mark} {b}"
     if mark in _OPERATIONS:
         value = _OPERATIONS[mark](a, b)
     elif b == 0:
-        because = f": the divisor is 0 because {right.cause}" if right.cause else ""
-        raise CppError("division-by-zero", f"{written} divides by zero{because}", span)
+        raise CppError("division-by-zero", f"{written} divides by zero", span)
     else:
         quotient = abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
         value = quotient if mark == "/" else a - quotient * b
-        cause = f"{written} truncates" if mark == "/" and a else cause
-    return Int(_checked(value, kind, written, span).value, kind, None if value else cause)
+        if mark == "/" and a % b:
+            return Int(value, kind, f"{written} truncates")
+    zeros = (operand.cause for operand in (left, right) if operand.value == value == 0)
+    return Int(_checked(value, kind, written, span).value, kind, next(zeros, None))
 
 
 def _shift(mark: str, number: Int, distance: int, span: Span) -> Int:

@@ -25,7 +25,7 @@ from cktile_engine.cpp.syntax import (
     Unary,
 )
 from cktile_engine.cpp.values import SIZE, Function, Int, Open, Scalar, Tag, Value, describe
-from cktile_engine.findings import Span
+from cktile_engine.findings import Finding, Span
 from cktile_engine.targets import Target
 
 T = TypeVar("T")
@@ -50,6 +50,7 @@ class Trace:
 
     constants: dict[Span, int]  # by the place of each definition
     encodings: dict[int, bool]  # by token: whether it served as the outer half of an embed
+    findings: list[Finding]
     in_outer_half: bool = False
 
 
@@ -58,7 +59,7 @@ class Evaluator:
         self.program: Program = program
         self.stream = program.stream
         self.parameters = parameters
-        self.trace = Trace({}, {})
+        self.trace = Trace({}, {}, [])
         self._depth = 0
 
     def span(self, node: Node) -> Span:
@@ -196,6 +197,13 @@ class Evaluator:
             if isinstance(left, Tag) and isinstance(right, Tag):
                 return arithmetic.truth((left == right) == (mark == "=="))
         first, second = self.numbers(operands)
+        if mark in ("/", "%") and second.value == 0:
+            divisor = self.stream.spelling(node.right.code)[:60]
+            why = (
+                f": {divisor} is 0 because {second.cause}" if second.cause else f": {divisor} is 0"
+            )
+            message = f"{self.stream.spelling(node.code)[:80]} divides by zero{why}"
+            raise CppError("division-by-zero", message, self.span(node))
         return arithmetic.binary(mark, first, second, self.span(node))
 
 

@@ -106,14 +106,14 @@ def _run(
         raise Unsupported(f"which overload of {name} is meant", span)
     block = fitting[0]
     bound = bind(block.template, function.template_arguments) | bind(block.parameters, arguments)
-    result = _execute(evaluator, Frame(block, function.frame, bound))
+    result = execute(evaluator, Frame(block, function.frame, bound))
     if result is None:
         raise Unsupported(f"{name}, which returns nothing here", span)
     kind = names.scalar_named(evaluator, block.returns) if block.returns else None
     return names.as_declared(result, kind, evaluator, block.start)
 
 
-def _execute(evaluator: Evaluator, frame: Frame) -> Value | None:
+def execute(evaluator: Evaluator, frame: Frame) -> Value | None:
     for statement in frame.block.statements:
         if isinstance(statement, Return):
             return evaluator.value(evaluator.program.parser.parse(statement.value), frame)
@@ -122,6 +122,6 @@ def _execute(evaluator: Evaluator, frame: Frame) -> Value | None:
             line = token.span.line_in(evaluator.stream.source)
             raise Unsupported(f"the statement on line {line}", token.span)
         block = _taken_arm(evaluator, statement, frame) if isinstance(statement, If) else statement
-        if block and (result := _execute(evaluator, Frame(block, frame))) is not None:
+        if block and (result := execute(evaluator, Frame(block, frame))) is not None:
             return result
     return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -83,6 +84,8 @@ def _conditional(use: Use) -> Value:
 
 
 def _is_same(use: Use) -> Value:
+    if "const" in use.evaluator.stream.texts[slice(*use.name.code)]:
+        raise Unsupported("a comparison of const types", use.span)
     known = use.evaluator.known
     first, second = use.evaluator.every(partial(known, x, Wanted.TYPE) for x in use.exactly(2))
     return arithmetic.truth(first == second)
@@ -118,7 +121,7 @@ def _of_two(formula: Callable[[Callable[[str, Int, Int], Int], Int, Int], Int]) 
 
 
 def _divide_up(do: Callable[[str, Int, Int], Int], a: Int, b: Int) -> Int:
-    return do("/", do("-", do("+", a, b), Int(1)), b)
+    return replace(do("/", do("-", do("+", a, b), Int(1)), b), cause=None)
 
 
 TEMPLATES: dict[str, _Handler] = {

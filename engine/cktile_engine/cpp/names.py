@@ -25,6 +25,7 @@ from cktile_engine.cpp.values import (
     Value,
     open_name,
 )
+from cktile_engine.findings import warning
 
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
@@ -35,6 +36,8 @@ _CHANGES = ("=", "+=", "-=", "*=", "/=", "%=", "<<=", "&=", "|=", "^=", "++", "-
 
 def look_up(evaluator: Evaluator, name: Name, frame: Frame) -> Value:
     frames = frame.outward()
+    if evaluator.stream.texts[name.at - 1] == "::":
+        frames = frames[-1:]
     for scope in frames:
         if (found := find_in(evaluator, scope, name, frame, before=name.at)) is not None:
             return found
@@ -133,12 +136,12 @@ def _declared(
     block, template = declaration.block, declaration.template
     arguments = tuple(Lazy(argument, user) for argument in name.arguments or ())
     span = evaluator.stream.tokens[declaration.at].span
+    if any(other.is_specialization for other in scope.declared(name.text)):
+        reason = f"The reader cannot follow the specializations of {name.text}"
+        return open_name(evaluator.stream.spelling(name.code), evaluator.span(name), reason)
     if block and block.kind is BlockKind.FUNCTION:
         return Function(tuple(d.block for d in declarations if d.block), scope, arguments)
     if template is not None and name.arguments is not None:
-        if any(other.is_specialization for other in declarations):
-            reason = f"The reader cannot follow the specializations of {name.text}"
-            return open_name(evaluator.stream.spelling(name.code), evaluator.span(name), reason)
         block = block or Block(BlockKind.BODY, scope.block, 0, 0, template=template)
         instance = Frame(block, scope, bind(template, arguments))
         if declaration.block:
@@ -150,6 +153,9 @@ def _declared(
         if own:
             return Scope(own)
         return evaluator.once(scope, declaration, span, lambda: Scope(Frame(block, scope)))
+    if declaration.type and len(declarations) > 1 and declarations[-2].type:
+        message = f"{name.text} is defined again here, which C++ refuses; this definition is used"
+        evaluator.trace.findings.append(warning("redefinition", message, span))
     return evaluator.once(
         scope, declaration, span, lambda: _constant(evaluator, declaration, scope)
     )

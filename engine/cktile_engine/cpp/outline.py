@@ -218,6 +218,9 @@ class Outline:
     def _declaration(self, block: Block, at: int, end: int, template: Template) -> int:
         stop = self._statement_end(at + 1, end, functions=False)
         index = self._declarator_end(at, stop)
+        if template is not None and self._texts[index - 1] == ">":
+            name = self._texts[self._stream.find("<", Code(at, index)) - 1]
+            self._declare(block, Declaration(name, at, template=template, is_specialization=True))
         if self._texts[index] == "(" and (brace := self._function_body(index, end)) is not None:
             function = self._function(block, index, brace, self._texts[index - 1])
             function.template, function.returns = template or (), Code(at, index - 1)

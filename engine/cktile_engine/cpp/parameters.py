@@ -13,6 +13,10 @@ TILE_DTYPE = "dtype"
 """As the value of a type parameter: whatever data type the tile has."""
 
 
+ASKS_FOR_A_VALUE = ("open-name", "unsupported")  # the codes of such findings
+LAYOUT_TAGS = ("RowMajor", "ColumnMajor")
+
+
 class Wanted(StrEnum):
     NUMBER = "number"
     BOOL = "bool"

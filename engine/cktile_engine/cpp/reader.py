@@ -13,19 +13,27 @@
 import re
 import sys
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from cktile_engine import limits
+from cktile_engine.cpp.blocks import Block
 from cktile_engine.cpp.errors import CppError
 from cktile_engine.cpp.evaluator import Program
 from cktile_engine.cpp.given import evaluate_alone, read_given
 from cktile_engine.cpp.parameters import Parameter, Parameters, Wanted
 from cktile_engine.cpp.pasted import blank_surroundings
 from cktile_engine.cpp.preprocessor import Preprocessor
-from cktile_engine.cpp.sites import Outcome, evaluate_site, find_sites, starts_encoding
+from cktile_engine.cpp.sites import (
+    Outcome,
+    Site,
+    evaluate_site,
+    find_sites,
+    returned_by,
+    starts_encoding,
+)
 from cktile_engine.cpp.stream import Stream, too_deep
 from cktile_engine.cpp.tokens import Token, tokenize
 from cktile_engine.cpp.values import Int
@@ -55,6 +63,7 @@ class Entry:
     constants: Mapping[Span, int] = field(compare=False)  # by the place of their definitions
     is_part: bool = False  # another encoding is built from it
     is_outer: bool = False  # as the outer half of an embed
+    is_discarded: bool = False  # its function returns another of its encodings
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -126,12 +135,27 @@ class _Reader:
             for at, token in enumerate(dead)
             if starts_encoding(dead, at)
         ]
+        discarded = self._discarded(program, sites, outcomes)
         seen: Counter[str] = Counter()
         entries = []
         for span, name, outcome, outer in sorted(found, key=lambda each: each[0]):
-            entries.append(self._entry(name, seen[name], span, outcome, outer))
+            entry = self._entry(name, seen[name], span, outcome, outer)
+            entries.append(replace(entry, is_discarded=span in discarded and not entry.is_part))
             seen[name] += 1
         return Reading(tuple(entries), tuple(self._findings), tuple(self._macros.values()))
+
+    def _discarded(self, program: Program, sites: list[Site], outcomes: list[Outcome]) -> set[Span]:
+        live: dict[Block, set[Span]] = defaultdict(set)
+        for site, outcome in zip(sites, outcomes, strict=True):
+            if outcome.live and site.function:
+                live[site.function].add(program.stream.tokens[site.at].span)
+        discarded: set[Span] = set()
+        for function, spans in live.items():
+            parameters = Parameters(self._given, self._read_value)
+            returned = returned_by(program, function, parameters) if len(spans) > 1 else None
+            if returned and returned.span in spans:
+                discarded |= spans - {returned.span}
+        return discarded
 
     def _entry(
         self, name: str, ordinal: int, span: Span, outcome: Outcome, outer: bool | None

@@ -12,12 +12,13 @@ from cktile_engine.cpp import encodings, functions, library
 from cktile_engine.cpp.blocks import Block, BlockKind
 from cktile_engine.cpp.errors import CppError, Undecided
 from cktile_engine.cpp.evaluator import Evaluator, Program
-from cktile_engine.cpp.parameters import Parameter, Parameters, Wanted
+from cktile_engine.cpp.parameters import LAYOUT_TAGS, Parameter, Parameters, Wanted
 from cktile_engine.cpp.scopes import Frame, Lazy, generic_frame
 from cktile_engine.cpp.syntax import Binary, Name, Node, Unary
 from cktile_engine.cpp.tokens import Kind, Token
-from cktile_engine.cpp.values import Scalar
-from cktile_engine.findings import Finding, Span, error
+from cktile_engine.cpp.values import Scalar, Tag
+from cktile_engine.dtypes import DTYPES_BY_SPELLING
+from cktile_engine.findings import Finding, Span, error, warning
 from cktile_engine.tile.encoding import Encoding
 
 _MOST_NAMES_TO_COMPARE = 2000
@@ -31,9 +32,12 @@ class Site(NamedTuple):
     @property
     def name(self) -> str:
         """The function that it is in, or else the name that it is given."""
+        return self.function.name if self.function else self.declares or "encoding"
+
+    @property
+    def function(self) -> Block | None:
         blocks = reversed(self.block.ancestry())
-        named = (b.name for b in blocks if b.kind is BlockKind.FUNCTION and b.name)
-        return next(named, self.declares or "encoding")
+        return next((b for b in blocks if b.kind is BlockKind.FUNCTION and b.name), None)
 
 
 @dataclass(frozen=True)
@@ -91,14 +95,37 @@ def evaluate_site(program: Program, site: Site, parameters: Parameters) -> Outco
     asked = dict(parameters.asked)
     built_from = {at: outer for at, outer in evaluator.trace.encodings.items() if at != site.at}
     sizes = {name: v.size for name, v in parameters.values.items() if isinstance(v, Scalar)}
-    findings += (_ask_for(program, each) for each in asked.values() if each.is_missing)
+    findings += (_ask_for(program, each) for each in _in_order(asked) if each.is_missing)
+    findings += (*evaluator.trace.findings, *_unknown_types(program, parameters))
     if live:
         findings += _failed_assertions(evaluator, frame)
         # An assertion asks for nothing, but a value given for it is in use.
         asked |= {name: each for name, each in parameters.asked.items() if each.key}
     constants = evaluator.trace.constants
-    ordered = sorted(asked.values(), key=lambda each: each.span or (0, 0))
-    return Outcome(live, encoding, tuple(findings), tuple(ordered), constants, sizes, built_from)
+    return Outcome(live, encoding, tuple(findings), _in_order(asked), constants, sizes, built_from)
+
+
+def returned_by(program: Program, function: Block, parameters: Parameters) -> Encoding | None:
+    """The encoding that the function returns, if that can be worked out."""
+    with suppress(CppError, Undecided):
+        result = functions.execute(Evaluator(program, parameters), generic_frame(function))
+        return result if isinstance(result, Encoding) else None
+    return None
+
+
+def _in_order(asked: Mapping[str, Parameter]) -> tuple[Parameter, ...]:
+    return tuple(sorted(asked.values(), key=lambda each: each.span or (0, 0)))
+
+
+def _unknown_types(program: Program, parameters: Parameters) -> Iterator[Finding]:
+    for name, value in parameters.values.items():
+        if isinstance(value, Tag) and value.name not in (*LAYOUT_TAGS, *program.stream.texts):
+            close = get_close_matches(value.name, [*LAYOUT_TAGS, *DTYPES_BY_SPELLING], 1)
+            yield warning(
+                "unknown-type",
+                f"{name} is {value.name}, a type that is unknown and equals none in the source",
+                fix=f"Did you mean {close[0]}?" if close else None,
+            )
 
 
 def _is_live(evaluator: Evaluator, frame: Frame, at: int) -> bool:

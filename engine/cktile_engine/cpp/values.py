@@ -55,7 +55,7 @@ SCALARS = {
 class Int:
     value: int
     type: Scalar = field(default=INT, compare=False)
-    cause: str | None = field(default=None, compare=False)  # why it is 0
+    cause: str | None = field(default=None, compare=False)  # why it is 0, or was rounded down
 
 
 @dataclass(frozen=True)

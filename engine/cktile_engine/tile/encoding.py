@@ -32,7 +32,7 @@ class SourceInt(int):
 
     name: str | None
     span: Span | None
-    cause: str | None  # why it is 0, if a division made it so
+    cause: str | None  # the division that rounded it down, if one did
 
     def __new__(
         cls, value: int, name: str | None = None, span: Span | None = None, cause: str | None = None

@@ -17,6 +17,7 @@ def check_encoding(encoding: Encoding, *, outer: bool = False) -> tuple[Finding,
     if broken := structural_errors(encoding):
         return broken
     found = [*_length_errors(encoding), *_refused_ys(encoding), *_ownership(encoding)]
+    found += _rounded_lengths(encoding)
     if not outer:
         found += _refused_as_distribution(encoding)
     return worst_first(found)
@@ -124,6 +125,18 @@ def _length_errors(encoding: Encoding) -> Iterator[Finding]:
                 encoding.span,
             )
             return
+
+
+def _rounded_lengths(encoding: Encoding) -> Iterator[Finding]:
+    for dim in encoding.dims.values():
+        cause = sourced(encoding.rhs[dim.id.major][dim.id.minor]).cause
+        if cause and dim.length > 0:
+            yield warning(
+                "truncated-length",
+                f"{_title(encoding, dim)} is {dim.length} because {cause}",
+                dim.span,
+                "The tile is then smaller than was asked for. Choose lengths that divide.",
+            )
 
 
 def _refused_ys(encoding: Encoding) -> Iterator[Finding]:

@@ -42,6 +42,7 @@ def test_a_dim_used_twice_is_named_and_ck_s_tile_is_still_computed():
 @pytest.mark.parametrize(
     ("changes", "code", "severity", "words", "drawable"),
     [
+        ({"hs": "100 / 32, M1, M2 | K0, K1"}, "truncated-length", "warning", "100 / 32", True),
         ({"rs": "3"}, "r-unused", "warning", "of length 3", True),
         ({"hs": "M0, M1, M2 | 4, K1"}, "lane-not-wave-size", "warning", "is 32, but", True),
         ({"hs": "M0, 32, M2 | K0, K1"}, "too-many-threads", "warning", "2048 threads", True),
@@ -90,6 +91,8 @@ def test_eleven_p_and_y_dims_are_refused_as_in_ck():
         (Settings(strides=(4100, 1), vector_length=8), "vector-split", "2 pieces of 8 B"),
         (Settings(dtype="fp32", vector_length=8), "vector-split", "2 pieces of 16 B"),
         (Settings(origin=(8, 0)), "window-overrun", "at (8, 0) leaves"),
+        (Settings(strides=(1, 1)), "overlapping-strides", "(1, 1)"),
+        (Settings(strides=(60_000_000, 1)), "offset-overflow", "32-bit"),
         (Settings(vector_length=-1), "narrow-vector", "no vector length"),
         (Settings(vector_stride=-1), "narrow-vector", "stride 1"),
         (Settings(lengths=(64, 100)), "narrow-vector", "guarantees 4"),
@@ -120,6 +123,7 @@ def test_the_default_tensor_is_whole_tiles_and_packed():
         (Settings(lengths=(0, 64)), "not 0"),
         (Settings(contiguous_dim=2), "has 2 X dims"),
         (Settings(vector_length=0), "-1 for none"),
+        (Settings(lds_strides=(1, 1)), "overlap"),
         (Settings(dtype="fp17"), "unknown data type"),
         (Settings(target="gfx1"), "unknown target"),
     ],

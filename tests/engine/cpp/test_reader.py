@@ -17,6 +17,7 @@ def value_of(expression, before="", **arguments):
     return entry_with(f"({expression})", before, **arguments).encoding.hs[0][1]
 
 
+F = "constexpr int f"
 PRELUDE = "constexpr int a = 7, b = -3; constexpr unsigned u = 5; enum E { x = 3, y, z = y * 2 };"
 EXPRESSIONS = [
     "a / b",
@@ -87,6 +88,30 @@ def test_a_type_of_another_size_than_the_tile_s_is_pointed_out():
     ("length", "before", "parameters", "code", "words"),
     [
         ("8 / (1 / 2)", "", {}, "division-by-zero", "1 / 2 truncates"),
+        ("8 / k", "constexpr int k = 1 / 2;", {}, "division-by-zero", "k is 0 because"),
+        (
+            "k",
+            "constexpr int k = 8; constexpr int k = 4;",
+            {},
+            "redefinition",
+            "k is defined again",
+        ),
+        ("1 + is_same_v<T, half_t>", "", {"T": "f16"}, "unknown-type", "T is f16"),
+        ("1 + is_same_v<const int, int>", "", {}, "unsupported", "const"),
+        (
+            "v<int>",
+            "template<class T> int v = 4; template<> int v<int> = 8;",
+            {},
+            "unsupported",
+            "v",
+        ),
+        (
+            "f<int>()",
+            f"template<class T> {F}() {{ return 4; }} template<> {F}<int>() {{ return 8; }}",
+            {},
+            "unsupported",
+            "specializations",
+        ),
         ("65536 * 65536", "", {}, "overflow", "32 bits"),
         ("(1 << 40)", "", {}, "overflow", "shift by 40"),
         ("9" * 5000, "", {}, "overflow", "64 bits"),
@@ -127,6 +152,16 @@ def test_errors_name_their_cause(length, before, parameters, code, words):
 
 def test_what_cannot_be_followed_can_be_given_a_value():
     assert value_of("k", "int k = 2; k *= 2;", parameters={"k": "4"}) == 4
+
+
+def test_a_leading_scope_operator_means_the_file_s_own():
+    assert value_of("::v * v", "constexpr int v = 8; namespace n { constexpr int v = 3;") == 24
+
+
+def test_the_encoding_that_a_function_returns_is_the_one_meant():
+    first, second = (spell("", f"64, {n}", "1", "0", "1", "1")[10:-1] + "{}" for n in (2, 4))
+    source = f"auto f() {{ auto a = {first}; if constexpr(false) return a; else return {second}; }}"
+    assert resolve(Document(source)).layout.encoding.hs == ((64, 4),)
 
 
 def test_a_long_sum_is_not_deep_nesting():

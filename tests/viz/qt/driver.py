@@ -12,13 +12,17 @@ from cktile_viz.qt.theme import apply_theme
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
 
+def _as_if_saved(window):
+    window.workspace.saved = window.workspace.document
+
+
 class Driver:
     def __init__(self, qtbot, document, worker):
         if not QApplication.instance().styleSheet():
             apply_theme(QApplication.instance())
         self.qtbot = qtbot
         self.window = window = MainWindow(document, worker)
-        qtbot.addWidget(window)
+        qtbot.addWidget(window, before_close_func=_as_if_saved)
         window.resize(1600, 1000)
         with qtbot.waitActive(window):
             window.show()

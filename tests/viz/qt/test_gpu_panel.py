@@ -19,7 +19,7 @@ def test_verify_passes_then_goes_stale_with_the_next_edit(open_window):
     app = on_host(open_window)
     app.press("F5")
     app.wait_for_gpu()
-    assert "verified: 8192 of 8192" in results(app)
+    assert "verified: all 4096 registers" in results(app)
     assert "no GPU" in results(app)
     assert not app.window.commands["measure"].isEnabled()
     assert "Measure needs a GPU" in results(app)
@@ -31,7 +31,7 @@ def test_mismatches_show_on_the_heatmap(open_window):
     app = on_host(open_window, "two lanes swapped")
     app.press("F5")
     app.wait_for_gpu()
-    assert "256 mismatches" in results(app)
+    assert "128 elements misplaced" in results(app)
     red = [column for column in range(7, 64, 8) if app.colour(8, column).red() > 200]
     assert red == [3 * 8 + 7, 5 * 8 + 7]
 

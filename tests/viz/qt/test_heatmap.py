@@ -82,7 +82,7 @@ def test_holes_are_hatched_and_their_finding_points_at_them(open_window):
 
 def test_every_view_of_every_gallery_layout_paints(app):
     for name in gallery_names():
-        app.window.open_file(f"gallery:{name}")
+        app.window.files.open(f"gallery:{name}")
         pictures = []
         for key in "123":
             app.press(f"Ctrl+{key}")
