@@ -3,12 +3,14 @@
 import importlib.util
 import os
 import shutil
+import warnings
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from hypothesis import strategies as st
 
-from cktile_engine import Encoding, resolve
+from cktile_engine import Encoding, FindingWarning, resolve
 from cktile_engine.tile.algebra import assemble
 from cktile_engine.tile.encoding import DimId
 from cktile_viz import display
@@ -44,6 +46,16 @@ needs_nvidia = pytest.mark.skipif(
     not (shutil.which("nvidia-smi") and has_module("cuda.bindings")), reason=NEEDS_A_GPU
 )
 needs_amd = pytest.mark.skipif(not Path("/dev/kfd").exists(), reason=NEEDS_A_GPU)
+
+
+@contextmanager
+def heard():
+    """The codes of the findings that the block raises as warnings."""
+    codes = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", FindingWarning)
+        yield codes
+    codes += (each.message.finding.code for each in caught)
 
 
 def gallery_layout(name):

@@ -1,5 +1,7 @@
 """How problems are reported: a `Finding` about a layout, or an `InputError` about a request."""
 
+import inspect
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -43,6 +45,24 @@ class Finding:
     fix: str | None = None
     elements: NDArray[np.bool_] | None = field(default=None, compare=False, repr=False)
     """The elements concerned, as a mask in the tile's shape."""
+
+
+class FindingWarning(UserWarning):
+    """How a script hears of a finding: the operation does what CK does, and then says so."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(f"{finding.message}. {finding.fix or ''}".strip())
+        self.finding = finding
+
+
+def announce(findings: Iterable[Finding]) -> None:
+    # Blame the first caller outside the engine, so that each of a script's lines is heard.
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("cktile_engine."):
+        level, frame = level + 1, frame.f_back
+    for finding in findings:
+        if finding.severity is not Severity.NOTE:
+            warnings.warn(FindingWarning(finding), stacklevel=level)
 
 
 def error(code: str, message: str, span: Span | None = None, fix: str | None = None) -> Finding:

@@ -14,14 +14,15 @@ from cktile_engine.targets import REGISTER_BYTES, WIDEST_ACCESS_BYTES, Target, g
 from cktile_engine.tile.descriptor import (
     TensorDescriptor,
     make_naive_tensor_descriptor,
+    pad_tensor_descriptor,
     transpose_tensor_descriptor,
 )
 from cktile_engine.tile.digits import packed_strides
 from cktile_engine.tile.distribution import TileDistribution
 from cktile_engine.tile.encoding import Encoding
+from cktile_engine.tile.placement import Placement
 from cktile_engine.tile.transforms import UNKNOWN
 from cktile_engine.tile.traversal import Order, Traversal
-from cktile_engine.tile.window import TileWindow
 from cktile_engine.wording import count, point
 
 DEFAULT_CONTIGUOUS_LENGTH = 4096
@@ -39,7 +40,12 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     origin: tuple[int, ...] | None = None
     vector_length: int | None = None
     vector_stride: int | None = None
+    pad: bool = False
     lds_strides: tuple[int, ...] | None = None
+
+    def without_tensor(self) -> "Settings":
+        """Without what fits only a tile of one rank."""
+        return Settings(self.dtype, self.target, self.order)
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,7 @@ class Tensor:
     vector_length: int
     vector_stride: int
     vector_length_assumed: bool
+    pad: bool
 
     @cached_property
     def descriptor(self) -> TensorDescriptor:
@@ -85,7 +92,7 @@ class Layout:
 
     def __post_init__(self) -> None:
         # Fail here rather than at first use; none of these allocates.
-        _ = self.target, self.window, self.lds_descriptor
+        _ = self.target, self.placement, self.lds_descriptor
 
     @cached_property
     def dtype(self) -> DataType:
@@ -104,13 +111,15 @@ class Layout:
         return _settle_tensor(self.distribution.encoding.x_lengths, self.dtype, self.settings)
 
     @cached_property
-    def window(self) -> TileWindow:
-        tensor = self.tensor
-        return TileWindow(tensor.descriptor, tensor.origin, self.distribution, self.settings.order)
+    def placement(self) -> Placement:
+        descriptor = self.tensor.descriptor
+        if self.tensor.pad:
+            descriptor = pad_tensor_descriptor(descriptor, self.encoding.x_lengths)
+        return Placement(descriptor, self.tensor.origin, self.distribution, self.settings.order)
 
     @property
     def traversal(self) -> Traversal:
-        return self.window.traversal
+        return self.placement.traversal
 
     @cached_property
     def lds_strides(self) -> tuple[int, ...]:
@@ -177,6 +186,7 @@ def _settle_tensor(tile: tuple[int, ...], dtype: DataType, settings: Settings) -
         _guarantee("vector length", settings.vector_length, widest),
         _guarantee("vector stride", settings.vector_stride, strides[along]),
         vector_length_assumed=settings.vector_length is None,
+        pad=settings.pad,
     )
 
 

@@ -1,6 +1,9 @@
-"""Small phrases that messages share."""
+"""Small phrases that messages share, and lists of numbers as people type them."""
 
+import re
 from collections.abc import Iterable
+
+from cktile_engine.findings import InputError
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
@@ -26,6 +29,18 @@ def shape(lengths: Iterable[int]) -> str:
 
 def point(indices: Iterable[int]) -> str:
     return f"({', '.join(map(str, indices))})"
+
+
+def whole_numbers(what: str, text: str) -> tuple[int, ...]:
+    """
+    >>> whole_numbers("the lengths", "64 x 100"), whole_numbers("the origin", "(0, -8)")
+    ((64, 100), (0, -8))
+    """
+    try:
+        return tuple(map(int, re.split(r"\s*[,x×]\s*|\s+", text.strip("()[] "))))
+    except ValueError:
+        message = f"{what} must be whole numbers with commas between, not {text[:60]!r}"
+        raise InputError(message) from None
 
 
 def size(n_bytes: int) -> str:

@@ -28,6 +28,8 @@ _UNSAFE = (
     "lane-not-wave-size",
     "false-stride-guarantee",
     "window-overrun",
+    "vector-straddles-edge",
+    "masked",
     "overlapping-strides",
     "h-used-twice",
 )

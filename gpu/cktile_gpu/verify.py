@@ -60,7 +60,9 @@ class _Run:
 
     def __init__(self, layout: Layout, backend: Backend, stack: ExitStack, source: str) -> None:
         self._layout, self._backend = layout, backend
-        offsets = layout.window.element_offsets.ravel()
+        if not layout.placement.valid.all():
+            raise InputError("the kernel has no masks, so it cannot run a window on the padding")
+        offsets = layout.placement.element_offsets.ravel()
         if offsets.min() < 0 or offsets.max() >= layout.tensor.descriptor.element_space_size:
             raise InputError("the window leaves the tensor's allocation, so it is not run")
         self._first = (int(offsets.min()) // _MARGIN - 1) * _MARGIN

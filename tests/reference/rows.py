@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cktile_engine import make_naive_tensor_descriptor, make_naive_tensor_descriptor_packed
+from cktile_engine.ck import make_naive_tensor_descriptor, make_naive_tensor_descriptor_packed
 
 FOLDER = Path(os.environ.get("CKTILE_REFERENCE_DIR") or Path(__file__).parent / "data")
 

@@ -1,6 +1,7 @@
 import numpy as np
 
 from cktile_engine import Encoding, TileDistribution, check_encoding
+from cktile_engine.ck import EncodingDetail
 from tests.reference.rows import assert_array, each_row, plain
 
 FIELDS = (
@@ -9,8 +10,6 @@ FIELDS = (
     "y_lengths",
     "thread_buffer_size",
     "span_lengths",
-    "ps_over_rs_derivative",
-    "does_p_own_r",
 )
 
 
@@ -18,6 +17,9 @@ FIELDS = (
 def test_distribution_matches_ck(row):
     encoding = Encoding(**row["encoding"])
     assert {name: plain(getattr(encoding, name)) for name in FIELDS} == {n: row[n] for n in FIELDS}
+    detail = EncodingDetail(encoding)
+    assert plain(detail.ps_over_rs_derivative) == row["ps_over_rs_derivative"]
+    assert plain(detail.does_p_own_r) == row["does_p_own_r"]
     distribution = TileDistribution(encoding)
     assert_array(distribution.coords, row, "coords")
 

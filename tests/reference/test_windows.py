@@ -1,6 +1,7 @@
 import pytest
 
-from cktile_engine import Encoding, Order, TileDistribution, TileWindow
+from cktile_engine import Encoding, Order, TileDistribution
+from cktile_engine.tile.placement import Placement
 from cktile_engine.tile.traversal import y_guarantees
 from tests.reference.rows import assert_array, descriptor_of, each_row
 
@@ -11,7 +12,7 @@ VECTOR = ("vector_dim_y", "scalar_per_vector", "num_access")
 @pytest.mark.parametrize("order", Order)
 def test_window_matches_ck(row, order):
     encoding, descriptor = Encoding(**row["encoding"]), descriptor_of(row["tensor"])
-    window = TileWindow(descriptor, tuple(row["origin"]), TileDistribution(encoding), order)
+    window = Placement(descriptor, tuple(row["origin"]), TileDistribution(encoding), order)
     newer = row["ck2025"]
     # Packed views follow CK of 2025 in either order.
     vector = newer if order is Order.ROW_MAJOR or row["tensor"].get("packed") else row

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from cktile_engine.findings import Finding, Span, note, warning, worst_first
 from cktile_engine.layout import Layout, strides_overlap
 from cktile_engine.limits import MAX_INDEX
 from cktile_engine.targets import MAX_BLOCK_THREADS, WIDEST_ACCESS_BYTES
-from cktile_engine.tile.digits import Mask
 from cktile_engine.tile.encoding import Dim, Encoding, Role
+from cktile_engine.tile.hazards import check_placement
 from cktile_engine.tile.transforms import UNKNOWN
 from cktile_engine.tile.validation import check_encoding
 from cktile_engine.wording import count, point, shape
@@ -28,8 +26,7 @@ def check_layout(layout: Layout, *, outer: bool = False) -> tuple[Finding, ...]:
         found += check_threads(layout)
         found += _registers(layout)
         found += _strides(layout)
-        found += _guarantees(layout)
-        found += _overrun(layout)
+        found += check_placement(layout.placement)
         found += _vector_shape(layout)
         found += _narrow_vector(layout)
     return worst_first(found)
@@ -82,54 +79,6 @@ def _strides(layout: Layout) -> Iterator[Finding]:
             f"The tensor's offsets reach {last}, but CK computes them as 32-bit index_t",
             fix="Move the base pointer and describe a smaller tensor.",
         )
-
-
-def _guarantees(layout: Layout) -> Iterator[Finding]:
-    tensor, width = layout.tensor, layout.traversal.scalar_per_vector
-    along = tensor.contiguous_dim
-    if width == 1:
-        return
-    at = _last_h_span(layout)
-    if tensor.strides[along] != 1:
-        finding = warning(
-            "false-stride-guarantee",
-            f"The view promises stride 1 along X{along}, but the stride is "
-            f"{tensor.strides[along]}: CK believes it and loads the wrong elements",
-            at,
-            "Drop the guarantee, or make the dim with stride 1 the contiguous one.",
-        )
-        yield replace(finding, elements=_in_tile(layout, layout.traversal.place_in_vector > 0))
-        return
-    facts = [(f"the length of X{along}", tensor.lengths[along])]
-    facts += [(f"the origin along X{along}", tensor.origin[along])]
-    facts += [(f"the stride of X{x}", s) for x, s in enumerate(tensor.strides) if x != along]
-    for what, number in facts:
-        if number % width:
-            yield warning(
-                "false-alignment-guarantee",
-                f"The view promises vectors of {tensor.vector_length}, but {what} is {number}, "
-                f"which the {width} elements of a vector do not divide",
-                at,
-                "Promise a shorter vector, or pad the tensor.",
-            )
-
-
-def _overrun(layout: Layout) -> Iterator[Finding]:
-    tile, tensor = layout.encoding.x_lengths, layout.tensor
-    outside = np.zeros(tile, bool)
-    for index, start, length in zip(
-        np.indices(tile, sparse=True), tensor.origin, tensor.lengths, strict=True
-    ):
-        if start < 0 or start + index.size > length:
-            outside |= (index + start < 0) | (index + start >= length)
-    if outside.any():
-        finding = warning(
-            "window-overrun",
-            f"The {shape(tile)} window at {point(tensor.origin)} leaves the "
-            f"{shape(tensor.lengths)} tensor, and an unpadded view checks nothing",
-            fix="Move the origin, or give larger lengths.",
-        )
-        yield replace(finding, elements=outside)
 
 
 def _vector_shape(layout: Layout) -> Iterator[Finding]:
@@ -200,8 +149,3 @@ def _last_h(encoding: Encoding, x: int) -> Dim | None:
 def _last_h_span(layout: Layout) -> Span | None:
     last = _last_h(layout.encoding, layout.tensor.contiguous_dim)
     return last.span if last else None
-
-
-def _in_tile(layout: Layout, of_registers: Mask) -> Mask:
-    slots = layout.distribution.first_slots
-    return of_registers[slots % len(of_registers)] & (slots >= 0)

@@ -1,6 +1,7 @@
 """The C++ forms that give an encoding: spelled out, embedded, reduced or shuffled."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -37,7 +38,12 @@ def embed(use: Use) -> Encoding:
 
 
 def reduce(use: Use) -> Encoding:
-    return _with_sequence(use, algebra.make_reduce_tile_distribution_encoding, "The dims to reduce")
+    def run(encoding: Encoding, dims: tuple[int, ...]) -> Encoding:
+        doubts = algebra.check_reduce(encoding)
+        use.evaluator.trace.findings += (replace(doubt, span=_own_span(use)) for doubt in doubts)
+        return algebra.reduce_dims(encoding, dims)
+
+    return _with_sequence(use, run, "The dims to reduce")
 
 
 def shuffle(use: Use) -> Encoding:

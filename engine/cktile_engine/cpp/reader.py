@@ -56,6 +56,7 @@ class Entry:
     ordinal: int  # among the entries of this name
     line: int
     span: Span
+    statement: Span
     live: bool | None  # None while the branch that it is in is undecided
     encoding: Encoding | None
     findings: tuple[Finding, ...]
@@ -127,19 +128,25 @@ class _Reader:
         for outcome in outcomes:
             parts |= {at: outer or parts.get(at, False) for at, outer in outcome.built_from.items()}
         found = [
-            (live[site.at].span, site.name, outcome, parts.get(site.at))
+            (
+                live[site.at].span,
+                program.stream.span(site.statement),
+                site.name,
+                outcome,
+                parts.get(site.at),
+            )
             for site, outcome in zip(sites, outcomes, strict=True)
         ]
         found += [
-            (token.span, "encoding", _DEAD, None)
+            (token.span, token.span, "encoding", _DEAD, None)
             for at, token in enumerate(dead)
             if starts_encoding(dead, at)
         ]
         discarded = self._discarded(program, sites, outcomes)
         seen: Counter[str] = Counter()
         entries = []
-        for span, name, outcome, outer in sorted(found, key=lambda each: each[0]):
-            entry = self._entry(name, seen[name], span, outcome, outer)
+        for span, statement, name, outcome, outer in sorted(found, key=lambda each: each[0]):
+            entry = self._entry(name, seen[name], span, statement, outcome, outer)
             entries.append(replace(entry, is_discarded=span in discarded and not entry.is_part))
             seen[name] += 1
         return Reading(tuple(entries), tuple(self._findings), tuple(self._macros.values()))
@@ -158,7 +165,13 @@ class _Reader:
         return discarded
 
     def _entry(
-        self, name: str, ordinal: int, span: Span, outcome: Outcome, outer: bool | None
+        self,
+        name: str,
+        ordinal: int,
+        span: Span,
+        statement: Span,
+        outcome: Outcome,
+        outer: bool | None,
     ) -> Entry:
         findings = [*outcome.findings, *self._other_types(outcome)]
         if outcome.encoding:
@@ -168,6 +181,7 @@ class _Reader:
             ordinal=ordinal,
             line=bisect_right(self._line_starts, span.start),
             span=span,
+            statement=statement,
             live=outcome.live,
             encoding=outcome.encoding,
             findings=worst_first(findings),

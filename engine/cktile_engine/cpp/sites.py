@@ -14,6 +14,7 @@ from cktile_engine.cpp.errors import CppError, Undecided
 from cktile_engine.cpp.evaluator import Evaluator, Program
 from cktile_engine.cpp.parameters import LAYOUT_TAGS, Parameter, Parameters, Wanted
 from cktile_engine.cpp.scopes import Frame, Lazy, generic_frame
+from cktile_engine.cpp.stream import Code
 from cktile_engine.cpp.syntax import Binary, Name, Node, Unary
 from cktile_engine.cpp.tokens import Kind, Token
 from cktile_engine.cpp.values import Scalar, Tag
@@ -28,6 +29,7 @@ class Site(NamedTuple):
     at: int
     block: Block
     declares: str
+    statement: Code
 
     @property
     def name(self) -> str:
@@ -62,14 +64,14 @@ def starts_encoding(tokens: list[Token], at: int) -> bool:
 def find_sites(program: Program) -> list[Site]:
     tokens = program.stream.tokens
     sites = {
-        at: Site(at, program.outline.file, "")
+        at: Site(at, program.outline.file, "", Code(at, at + 1))
         for at, text in enumerate(program.stream.texts)
         if "tile_distribution_encoding" in text and starts_encoding(tokens, at)
     }
     places = list(sites)
     for code, block, name in program.outline.stretches:
         for at in places[bisect_left(places, code.start) : bisect_left(places, code.end)]:
-            sites[at] = Site(at, block, name or sites[at].declares)
+            sites[at] = Site(at, block, name or sites[at].declares, code)
     return list(sites.values())
 
 

@@ -1,7 +1,7 @@
 """An encoding as C++ that stands on its own in CK's namespace, under the user's names."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from cktile_engine.tile.encoding import DimId, Encoding, sourced
 from cktile_engine.tile.validation import structural_errors
@@ -25,18 +25,6 @@ def export_ck(encoding: Encoding, alias: str = DEFAULT_ALIAS) -> str:
     names, constants = _constants(encoding)
     if not re.fullmatch(r"[A-Za-z_]\w*", alias) or alias in constants:
         alias = DEFAULT_ALIAS
-    rs, *hs = (
-        _sequence(names.get(DimId(major, minor), length) for minor, length in enumerate(lengths))
-        for major, lengths in enumerate(encoding.rhs)
-    )
-    arguments = {
-        "R lengths": f"{rs},",
-        "H lengths": f"{_tuple(hs)},",
-        "P major": f"{_tuple(map(_sequence, encoding.ps_major))},",
-        "P minor": f"{_tuple(map(_sequence, encoding.ps_minor))},",
-        "Y major": f"{_sequence(encoding.ys_major)},",
-        "Y minor": f"{_sequence(encoding.ys_minor)}>;",
-    }
     lines, roles = [], {}
     if not structural_errors(encoding):
         lines.append(
@@ -51,9 +39,27 @@ def export_ck(encoding: Encoding, alias: str = DEFAULT_ALIAS) -> str:
         for name, value in constants.items()
     )
     lines += [""] * bool(constants)
-    lines.append(f"using {alias} = tile_distribution_encoding<")
-    lines += _commented((f"    {text}", title) for title, text in arguments.items())
-    return "\n".join(lines) + "\n"
+    return "".join(f"{line}\n" for line in lines) + spell_alias(encoding, alias, names, titled=True)
+
+
+def spell_alias(
+    encoding: Encoding, alias: str, lengths: Mapping[DimId, str], *, titled: bool = False
+) -> str:
+    """`lengths` has the text for some of the R and H dims; the others are numbers."""
+    rs, *hs = (
+        _sequence(lengths.get(DimId(major, minor), length) for minor, length in enumerate(row))
+        for major, row in enumerate(encoding.rhs)
+    )
+    arguments = {
+        "R lengths": f"{rs},",
+        "H lengths": f"{_tuple(hs)},",
+        "P major": f"{_tuple(map(_sequence, encoding.ps_major))},",
+        "P minor": f"{_tuple(map(_sequence, encoding.ps_minor))},",
+        "Y major": f"{_sequence(encoding.ys_major)},",
+        "Y minor": f"{_sequence(encoding.ys_minor)}>;",
+    }
+    rows = _commented((f"    {text}", title * titled) for title, text in arguments.items())
+    return "\n".join([f"using {alias} = tile_distribution_encoding<", *rows, ""])
 
 
 def alias_for(name: str) -> str:

@@ -47,7 +47,8 @@ def inspection_report(
         report |= _layout_fields(layout, reader)
         if arrays:
             report["coords"] = layout.distribution.coords.tolist()
-            report["offsets"] = layout.window.offsets.tolist()
+            report["valid"] = layout.placement.valid.tolist()
+            report["offsets"] = layout.placement.offsets.tolist()
     report["findings"] = [finding_report(finding, source) for finding in resolution.findings]
     return report
 
@@ -82,6 +83,9 @@ def _layout_fields(layout: Layout, reader: Layout | None) -> dict[str, Any]:
         "tensor": asdict(layout.tensor),
         "replicas": layout.distribution.num_replicas,
         "holes": int(layout.distribution.holes.sum()),
+        "elements": {
+            fate.name.lower(): number for fate, number in layout.placement.census().items()
+        },
         "vector_dim_y": traversal.vector_dim_y,
         "scalar_per_vector": traversal.scalar_per_vector,
         "instruction_bytes": layout.instruction_bytes,

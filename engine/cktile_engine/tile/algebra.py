@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from cktile_engine.findings import InputError
+from cktile_engine.findings import Finding, InputError, announce, warning
 from cktile_engine.tile.encoding import DimId, Encoding
 from cktile_engine.tile.validation import require, structural_errors
 from cktile_engine.wording import count
@@ -28,6 +28,12 @@ def make_embed_tile_distribution_encoding(outer: Encoding, inner: Encoding) -> E
 
 
 def make_reduce_tile_distribution_encoding(encoding: Encoding, dims: Sequence[int]) -> Encoding:
+    reduced = reduce_dims(encoding, dims)
+    announce(check_reduce(encoding))
+    return reduced
+
+
+def reduce_dims(encoding: Encoding, dims: Sequence[int]) -> Encoding:
     """What is left once these X dims are summed: their Ys go, and their other Hs become Rs."""
     require(structural_errors(encoding))
     if len(set(dims)) != len(dims) or not all(0 <= x < len(encoding.hs) for x in dims):
@@ -52,6 +58,20 @@ def make_reduce_tile_distribution_encoding(encoding: Encoding, dims: Sequence[in
         rhs,
         [[moved[dim] for dim in parts] for parts in encoding.ps],
         [moved[dim] for dim in encoding.ys if dim in moved],
+    )
+
+
+def check_reduce(encoding: Encoding) -> tuple[Finding, ...]:
+    longest = max(map(len, encoding.rhs))
+    return tuple(
+        warning(
+            "ck-refuses-reduce",
+            f"CK's reduce does not compile, because P{p} has {len(parts)} parts and the longest "
+            f"R or H list only {longest}",
+            fix="Spell the reduced encoding out instead.",
+        )
+        for p, parts in enumerate(encoding.ps)
+        if len(parts) > longest
     )
 
 

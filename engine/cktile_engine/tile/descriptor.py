@@ -10,7 +10,7 @@ the strides. So a column-major matrix is described as it is stored, and then tur
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import prod
 from typing import NamedTuple
 
@@ -18,12 +18,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cktile_engine.findings import InputError
-from cktile_engine.tile.digits import Ints
+from cktile_engine.tile.digits import Ints, Mask
 from cktile_engine.tile.transforms import (
     UNKNOWN,
     Embed,
     Guarantee,
+    Pad,
     PassThrough,
+    RightPad,
     Transform,
     Unmerge,
 )
@@ -40,22 +42,48 @@ class Link(NamedTuple):
 @dataclass(frozen=True)
 class TensorDescriptor:
     lengths: tuple[int, ...]
-    guarantees: tuple[Guarantee, ...]
+    guarantees: tuple[Guarantee, ...]  # CK's safe vector lengths and strides
     element_space_size: int
-    steps: tuple[tuple[Link, ...], ...]  # the first starts from the offset
+    extents: tuple[range, ...] = field(repr=False)  # per dim, the indices that are not padding
+    steps: tuple[tuple[Link, ...], ...] = field(repr=False)  # the first starts from the offset
 
     def calculate_offset(self, index: ArrayLike) -> Ints:
-        """The offsets of indices given as `[...][dim]`."""
-        indices = list(np.moveaxis(np.asarray(index, np.int64), -1, 0))
-        if len(indices) != len(self.lengths):
-            raise InputError(f"an index needs {len(self.lengths)} numbers, not {len(indices)}")
+        """The offsets of indices given as `[...][dim]`. An invalid index has one too."""
+        return self._descend(index)[0]
+
+    def is_valid(self, index: ArrayLike) -> Mask:
+        """False in the padding. As in CK, the index is assumed to lie within the lengths."""
+        return self._descend(index)[1]
+
+    def steps_at(self, index: Sequence[int]) -> list[int]:
+        """How far the offset moves for one step along each dim: the strides, if it is affine."""
+        neighbours = np.add(index, np.eye(len(self.lengths), dtype=np.int64))
+        return list((self.calculate_offset(neighbours) - self.calculate_offset(index)).tolist())
+
+    @property
+    def is_affine(self) -> bool:
+        return all(link.transform.is_affine for step in self.steps for link in step)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it only reorders and pads, so that all within the extents is real memory."""
+        later = (link.transform for step in self.steps[1:] for link in step)
+        return all(isinstance(transform, PassThrough | Pad) for transform in later)
+
+    def _descend(self, index: ArrayLike) -> tuple[Ints, Mask]:
+        index = np.asarray(index, np.int64)
+        if index.shape[-1:] != (len(self.lengths),):
+            raise InputError(f"an index into this tensor has {len(self.lengths)} numbers")
+        indices, valid = list(np.moveaxis(index, -1, 0)), np.ones((), bool)
         for step in reversed(self.steps):
             below: dict[int, Ints] = {}
             for transform, lower, upper in step:
-                lowered = transform.lower_index([indices[dim] for dim in upper])
-                below.update(zip(lower, lowered, strict=True))
+                above = [indices[dim] for dim in upper]
+                valid = valid & transform.is_valid(above)
+                below.update(zip(lower, transform.lower_index(above), strict=True))
             indices = [below[dim] for dim in range(len(below))]
-        return np.asarray(indices[0])
+        shape = index.shape[:-1]
+        return np.broadcast_to(indices[0], shape), np.broadcast_to(valid, shape)
 
 
 def make_naive_tensor_descriptor(
@@ -86,22 +114,44 @@ def transform_tensor_descriptor(
     lower_dims: Sequence[Sequence[int]],
     upper_dims: Sequence[Sequence[int]],
 ) -> TensorDescriptor:
+    if not len(transforms) == len(lower_dims) == len(upper_dims):
+        raise InputError("every transform needs its lower dims and its upper dims")
     step = tuple(map(Link, transforms, map(tuple, lower_dims), map(tuple, upper_dims)))
     _require_each_once([dim for link in step for dim in link.lower], len(descriptor.lengths))
     made = [dim for link in step for dim in link.upper]
     _require_each_once(made, len(made))
-    lengths: dict[int, int] = {}
-    guarantees: dict[int, Guarantee] = {}
+    lengths: list[int] = []
+    guarantees: list[Guarantee] = []
+    extents: list[range] = []
     for transform, lower, upper in step:
-        lengths.update(zip(upper, transform.upper_lengths, strict=True))
-        passed_on = transform.upper_guarantees([descriptor.guarantees[dim] for dim in lower])
-        guarantees.update(zip(upper, passed_on, strict=True))
+        _require_fitting(transform, len(lower), len(upper))
+        lengths += transform.upper_lengths
+        guarantees += transform.upper_guarantees([descriptor.guarantees[dim] for dim in lower])
+        extents += transform.upper_extents([descriptor.extents[dim] for dim in lower])
+    places = [made.index(dim) for dim in range(len(made))]
     return TensorDescriptor(
-        tuple(lengths[dim] for dim in range(len(made))),
-        tuple(guarantees[dim] for dim in range(len(made))),
+        tuple(lengths[place] for place in places),
+        tuple(guarantees[place] for place in places),
         descriptor.element_space_size,
+        tuple(extents[place] for place in places),
         (*descriptor.steps, step),
     )
+
+
+def pad_tensor_descriptor(
+    descriptor: TensorDescriptor, tile_lengths: Sequence[int], do_pads: Sequence[bool] | None = None
+) -> TensorDescriptor:
+    """Pads the chosen dims, or all, to whole tiles."""
+    rank = len(descriptor.lengths)
+    do_pads = [True] * rank if do_pads is None else do_pads
+    if not rank == len(tile_lengths) == len(do_pads):
+        raise InputError(f"padding needs a tile length and a flag for each of {rank} dims")
+    transforms = [
+        RightPad(length, -length % tile) if do_pad else PassThrough(length)
+        for length, tile, do_pad in zip(descriptor.lengths, tile_lengths, do_pads, strict=True)
+    ]
+    each = [[dim] for dim in range(rank)]
+    return transform_tensor_descriptor(descriptor, transforms, each, each)
 
 
 def transpose_tensor_descriptor(
@@ -118,8 +168,21 @@ def transpose_tensor_descriptor(
 
 def _over_memory(transform: Transform, size: int, last: Guarantee) -> TensorDescriptor:
     lengths = transform.upper_lengths
+    _require_fitting(transform, 1, len(lengths))
     link = Link(transform, (0,), tuple(range(len(lengths))))
-    return TensorDescriptor(lengths, (*[Guarantee()] * (len(lengths) - 1), last), size, ((link,),))
+    guarantees = (*[Guarantee()] * (len(lengths) - 1), last)
+    return TensorDescriptor(lengths, guarantees, size, tuple(map(range, lengths)), ((link,),))
+
+
+def _require_fitting(transform: Transform, num_lower: int, num_upper: int) -> None:
+    wanted = transform.num_lower, len(transform.upper_lengths)
+    if (num_lower, num_upper) != wanted:
+        raise InputError(
+            f"{transform} has {wanted[0]} lower and {wanted[1]} upper dims, "
+            f"not {num_lower} and {num_upper}"
+        )
+    if min(transform.upper_lengths, default=1) < 1:
+        raise InputError(f"{transform} gives a length under 1")
 
 
 def _require_each_once(dims: list[int], total: int) -> None:

@@ -17,9 +17,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cktile_engine.findings import InputError
 from cktile_engine.tile.digits import Ints, Mask, packed_strides, weighted_digits
@@ -96,6 +97,12 @@ class TileDistribution:
     @property
     def holes(self) -> Mask:
         return self.first_slots < 0
+
+    def in_tile(self, of_slots: NDArray[Any], hole: object) -> NDArray[Any]:
+        """Values given by `[thread][register]` in the tile's shape, as first owners have them."""
+        tile = of_slots.take(self.first_slots)
+        tile[self.holes] = hole
+        return tile
 
     def owners(self, element: Sequence[int]) -> list[Owner]:
         """Every register that holds the element, in thread order; none for a hole."""

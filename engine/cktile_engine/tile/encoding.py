@@ -238,18 +238,3 @@ class Encoding:
             # CK counts an H that two Ys use twice, but fills it in once.
             spans.append((*lengths, *[-1] * (len(owned) - len(lengths))))
         return tuple(spans)
-
-    @cached_property
-    def does_p_own_r(self) -> tuple[tuple[bool, ...], ...]:
-        return tuple(tuple(DimId(0, r) in parts for r in range(len(self.rs))) for parts in self.ps)
-
-    @cached_property
-    def ps_over_rs_derivative(self) -> tuple[tuple[int, ...], ...]:
-        """`[p][r]`: how far P advances when that R does by one; 0 if P does not own it."""
-        return tuple(
-            tuple(
-                prod(map(self.length_of, parts[parts.index(DimId(0, r)) + 1 :])) if owns else 0
-                for r, owns in enumerate(owned)
-            )
-            for parts, owned in zip(self.ps, self.does_p_own_r, strict=True)
-        )

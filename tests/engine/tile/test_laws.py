@@ -30,8 +30,8 @@ def test_a_vector_is_consecutive_in_memory_whichever_dim_is_contiguous(encoding,
     layout = Layout(encoding, Settings(order=order, contiguous_dim=along))
     registers = layout.traversal.registers
     assert sorted(registers.ravel()) == list(range(encoding.thread_buffer_size))
-    loaded = layout.window.offsets[..., None] + np.arange(registers.shape[1])
-    assert (loaded == layout.window.element_offsets[:, registers]).all()
+    loaded = layout.placement.offsets[..., None] + np.arange(registers.shape[1])
+    assert (loaded == layout.placement.element_offsets[:, registers]).all()
 
 
 @given(encodings())

@@ -1,0 +1,143 @@
+"""What a window does silently wrong, each with its cause and its cure."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from cktile_engine.findings import Finding, Span, note, warning
+from cktile_engine.tile.digits import Mask
+from cktile_engine.tile.placement import Fate, Placement
+from cktile_engine.tile.view import MemoryOperation, TensorView
+from cktile_engine.wording import count, point, shape
+
+_ATOMIC_SCALARS = ("float32", "int32")
+_ATOMIC_IN_PAIRS = ("float16", "bfloat16")
+
+
+def check_placement(placement: Placement) -> Iterator[Finding]:
+    yield from _wrong_elements(placement)
+    yield from _edges(placement)
+
+
+def check_update(placement: Placement, view: TensorView) -> Iterator[Finding]:
+    replicas, dtype = placement.distribution.num_replicas, view.memory.dtype.name
+    if view.operation is MemoryOperation.SET:
+        yield warning(
+            "update-overwrites",
+            "The view's memory operation is set, so update overwrites and adds nothing",
+            fix="Make the view with atomic_add.",
+        )
+        return
+    if replicas > 1:
+        yield warning(
+            "update-per-replica",
+            f"Every element has {replicas} owners, so update adds it {replicas} times",
+            fix="Update from one replica only, or through a distribution without copies.",
+        )
+    in_pairs = dtype in _ATOMIC_IN_PAIRS and placement.traversal.scalar_per_vector % 2 == 0
+    if view.operation is MemoryOperation.ATOMIC_ADD and not (dtype in _ATOMIC_SCALARS or in_pairs):
+        yield warning(
+            "no-atomic-add",
+            f"CK has no atomic add for {placement.traversal.scalar_per_vector} × {dtype}",
+            fix="It has one for fp32, int32, and vectors of fp16 or bf16.",
+        )
+
+
+def _wrong_elements(placement: Placement) -> Iterator[Finding]:
+    descriptor, traversal = placement.descriptor, placement.traversal
+    width, encoding = traversal.scalar_per_vector, placement.distribution.encoding
+    if placement.linear_dims is not None:
+        true_offsets = placement.element_offsets[:, traversal.registers[:, 0]]
+        if (astray := placement.offsets != true_offsets).any():
+            finding = warning(
+                "false-linear-dim",
+                "Along a linear dim CK steps by the tile's width, which is not the tensor's stride",
+                fix="Declare only the contiguous dim linear.",
+            )
+            yield _about(finding, placement, astray[:, traversal.access_of_register])
+            return
+    if width == 1:
+        return
+    x = encoding.ys[traversal.vector_dim_y].major - 1
+    steps = descriptor.steps_at(placement.origin)
+    if not descriptor.is_affine or steps[x] != 1:
+        astray = placement.accessed_offsets != placement.element_offsets
+        if (astray := astray & (placement.fates == Fate.INSIDE)).any():
+            truth = f"the stride is {steps[x]}" if steps[x] != 1 else "a transform breaks the run"
+            finding = warning(
+                "false-stride-guarantee",
+                f"The view promises stride 1 along X{x}, but {truth}: "
+                "CK believes it and moves the wrong elements",
+                _vector_span(placement),
+                "Drop the guarantee, or make the dim with stride 1 the contiguous one.",
+            )
+            yield _about(finding, placement, astray)
+            return
+    facts = [(f"the length of X{x}", len(descriptor.extents[x]))]
+    facts += [(f"the origin along X{x}", placement.origin[x])]
+    facts += [(f"the stride of X{other}", step) for other, step in enumerate(steps) if other != x]
+    if broken := [f"{what} is {number}" for what, number in facts if number % width]:
+        yield warning(
+            "false-alignment-guarantee",
+            f"The view promises aligned vectors of {width} elements, but {' and '.join(broken)}",
+            _vector_span(placement),
+            "Promise a shorter vector, or pad the rows in memory.",
+        )
+
+
+def _edges(placement: Placement) -> Iterator[Finding]:
+    if placement.is_plainly_inside:
+        return
+    fates, distribution = placement.fates, placement.distribution
+    tensor = f"the {shape(map(len, placement.descriptor.extents))} tensor"
+
+    def number_of(fate: Fate) -> str:
+        return count(placement.census()[fate], "element")
+
+    if (straddling := fates == Fate.STRADDLING).any():
+        finding = warning(
+            "vector-straddles-edge",
+            f"Vectors of {placement.traversal.scalar_per_vector} straddle the edge of {tensor}. CK "
+            f"checks only their first element, so {number_of(Fate.STRADDLING)} past the edge "
+            "are read from or written over what follows in memory",
+            _vector_span(placement),
+            "Promise a vector length that divides the tensor's length and the origin.",
+        )
+        yield _about(finding, placement, straddling)
+    strays = len(placement.stray_offsets)
+    if (overrun := fates == Fate.OVERRUN).any():
+        is_negative = min(placement.origin) < 0
+        finding = warning(
+            "window-overrun",
+            f"The {shape(distribution.encoding.x_lengths)} window at {point(placement.origin)} "
+            f"leaves {tensor}, and nothing masks the {number_of(Fate.OVERRUN)} outside"
+            + f"; {count(strays, 'offset')} even leave the allocation"
+            * bool(strays),
+            fix="Padding does not mask a negative origin, so move the window."
+            if is_negative
+            else "Pad the view, or move the window.",
+        )
+        yield _about(finding, placement, overrun)
+    elif strays and not straddling.any():
+        finding = warning(
+            "leaves-allocation",
+            f"The descriptor sends {count(strays, 'offset')} outside the allocation, "
+            f"such as {placement.stray_offsets[-1]}",
+            fix="Give an xor lengths that are powers of two, and keep slices inside their dim.",
+        )
+        yield _about(
+            finding, placement, np.isin(placement.accessed_offsets, placement.stray_offsets)
+        )
+    if (masked := fates == Fate.MASKED).any():
+        message = f"The padding masks {number_of(Fate.MASKED)}: loads give 0 and stores skip them"
+        yield _about(note("masked", message), placement, masked)
+
+
+def _about(finding: Finding, placement: Placement, registers: Mask) -> Finding:
+    return replace(finding, elements=placement.distribution.in_tile(registers, False))
+
+
+def _vector_span(placement: Placement) -> Span | None:
+    encoding = placement.distribution.encoding
+    return encoding.dims[encoding.ys[placement.traversal.vector_dim_y]].span

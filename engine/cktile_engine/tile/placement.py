@@ -1,0 +1,116 @@
+"""Where a distributed tile's accesses go when it is placed on a tensor: a window without memory."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cktile_engine.findings import InputError
+from cktile_engine.tile.descriptor import TensorDescriptor
+from cktile_engine.tile.digits import Ints, Mask, packed_strides
+from cktile_engine.tile.distribution import TileDistribution
+from cktile_engine.tile.traversal import Order, Traversal, plan_traversal
+
+
+class Fate(IntEnum):
+    """What becomes of an element of the window. CK checks a vector's first element only."""
+
+    INSIDE = 0
+    MASKED = 1  # loads give 0 and stores skip it
+    STRADDLING = 2  # outside the tensor, but moved with a vector that starts inside
+    OVERRUN = 3  # outside the tensor, and nothing checks it
+
+
+@dataclass(frozen=True)
+class Placement:
+    descriptor: TensorDescriptor
+    origin: tuple[int, ...]
+    distribution: TileDistribution
+    order: Order = Order.SNAKE
+    linear_dims: tuple[bool, ...] | None = None  # for `tile_window_linear`
+
+    def __post_init__(self) -> None:
+        tile, tensor = len(self.distribution.encoding.hs), len(self.descriptor.lengths)
+        if not tile == tensor == len(self.origin):
+            raise InputError(
+                f"the tile has {tile} dims, the tensor {tensor} and the origin {len(self.origin)}"
+            )
+        if self.linear_dims is not None and len(self.linear_dims) != tile:
+            raise InputError(f"the tile has {tile} dims, but {len(self.linear_dims)} linear flags")
+
+    @cached_property
+    def traversal(self) -> Traversal:
+        return plan_traversal(self.distribution.encoding, self.descriptor.guarantees, self.order)
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """`[thread][access]`: the offset of each access's first element."""
+        if self.linear_dims is None:
+            return self.descriptor.calculate_offset(self._starts + self.origin)
+        # Steps along linear dims become constants. Unless all dims are linear, CK works them out
+        # from the tile's lengths, as if the tensor were no wider than the tile.
+        steps = self._starts[0] * self.linear_dims
+        if all(self.linear_dims):
+            constants = self.descriptor.calculate_offset(steps)
+        else:
+            constants = steps @ packed_strides(self.distribution.encoding.x_lengths)
+        return self.descriptor.calculate_offset(self._starts - steps + self.origin) + constants
+
+    @cached_property
+    def valid(self) -> Mask:
+        """`[thread][access]`: whether the access is made."""
+        return self.descriptor.is_valid(self._starts + self.origin)
+
+    @cached_property
+    def accessed_offsets(self) -> Ints:
+        """`[thread][register]`: the memory that the register really exchanges with."""
+        return self.offsets[:, self.traversal.access_of_register] + self.traversal.place_in_vector
+
+    @cached_property
+    def element_offsets(self) -> Ints:
+        """`[thread][register]`: where the element that the register should hold lies."""
+        return self.descriptor.calculate_offset(self.distribution.coords + self.origin)
+
+    @property
+    def overhangs(self) -> bool:
+        """Whether any of the window lies outside the tensor's real elements."""
+        bounds = zip(
+            self.origin, self.distribution.encoding.x_lengths, self.descriptor.extents, strict=True
+        )
+        return any(start < real.start or start + n > real.stop for start, n, real in bounds)
+
+    @property
+    def is_plainly_inside(self) -> bool:
+        """Whether it is known, without looking at any element, that all of them are inside."""
+        return self.descriptor.is_plain and not self.overhangs
+
+    @cached_property
+    def fates(self) -> NDArray[np.uint8]:
+        """`[thread][register]`: the `Fate` of what the register holds."""
+        if self.is_plainly_inside:
+            return np.zeros(self.distribution.elements.shape, np.uint8)
+        index = self.distribution.coords + self.origin
+        inside = ((index >= 0) & (index < self.descriptor.lengths)).all(axis=-1)
+        inside &= self.descriptor.is_valid(index)
+        access = self.traversal.access_of_register
+        starts_inside = inside[:, self.traversal.registers[access, 0]]
+        cases = [~self.valid[:, access], inside, starts_inside]
+        fates = np.select(cases, [Fate.MASKED, Fate.INSIDE, Fate.STRADDLING], Fate.OVERRUN)
+        return fates.astype(np.uint8)
+
+    def census(self) -> dict[Fate, int]:
+        """How many of the elements that are held meet each fate."""
+        numbers = np.bincount(self.fates.ravel(), minlength=len(Fate)).tolist()
+        return {fate: numbers[fate] // self.distribution.num_replicas for fate in Fate}
+
+    @cached_property
+    def stray_offsets(self) -> Ints:
+        """The offsets outside the allocation that are read or written, ascending."""
+        reached = self.accessed_offsets[self.fates != Fate.MASKED]
+        return np.unique(reached[(reached < 0) | (reached >= self.descriptor.element_space_size)])
+
+    @cached_property
+    def _starts(self) -> Ints:
+        return self.distribution.coords[:, self.traversal.registers[:, 0]]

@@ -1,0 +1,181 @@
+"""CK's three kinds of `tile_window`, running all threads at once on numpy memory.
+
+They do what CK does, even where that is wrong, and then raise a `FindingWarning` that says so.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from cktile_engine.findings import InputError, announce, warning
+from cktile_engine.tile.digits import Mask
+from cktile_engine.tile.distributed_tensor import (
+    StaticDistributedTensor,
+    make_static_distributed_tensor,
+)
+from cktile_engine.tile.distribution import TileDistribution
+from cktile_engine.tile.hazards import check_placement, check_update
+from cktile_engine.tile.placement import Placement
+from cktile_engine.tile.traversal import Order
+from cktile_engine.tile.view import Array, MemoryOperation, TensorView
+from cktile_engine.wording import count, shape
+
+_ASYNC_LDS_DIMS = "issues", "waves", "lanes"
+
+
+@dataclass(eq=False)
+class TileWindowWithStaticLengths:
+    view: TensorView
+    lengths: tuple[int, ...]
+    origin: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        self.lengths = self._per_dim("lengths", self.lengths)
+        self.set_window_origin(self.origin)
+
+    def get_num_of_dimension(self) -> int:
+        return len(self.view.descriptor.lengths)
+
+    def set_window_origin(self, origin: Sequence[int]) -> None:
+        self.origin = self._per_dim("origin", origin)
+
+    def move(self, step: Sequence[int]) -> None:
+        self.set_window_origin(np.add(self.origin, self._per_dim("step", step)).tolist())
+
+    def set_bottom_tensor_view_data_ptr(self, memory: Array) -> None:
+        self.view = replace(self.view, memory=memory)
+
+    def _per_dim(self, what: str, numbers: Sequence[int]) -> tuple[int, ...]:
+        if len(numbers) != (rank := self.get_num_of_dimension()):
+            raise InputError(f"the {what} must be {count(rank, 'number')}, not {len(numbers)}")
+        return tuple(map(int, numbers))
+
+
+@dataclass(eq=False)
+class TileWindowWithStaticDistribution(TileWindowWithStaticLengths):
+    distribution: TileDistribution
+    order: Order = Order.SNAKE
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.lengths != (tile := self.placement.distribution.encoding.x_lengths):
+            message = f"The window is {shape(self.lengths)}, but its distribution {shape(tile)}"
+            fix = "CK does not compare them, and moves what the distribution covers."
+            announce([warning("window-lengths-differ", message, fix=fix)])
+
+    @property
+    def placement(self) -> Placement:
+        return Placement(self.view.descriptor, self.origin, self.distribution, self.order)
+
+    def get_num_of_access(self) -> int:
+        return self.placement.traversal.num_access
+
+    def load(
+        self, into: StaticDistributedTensor | None = None, *, oob_conditional_check: bool = True
+    ) -> StaticDistributedTensor:
+        """Masked elements are 0."""
+        into = into or make_static_distributed_tensor(self.view.memory.dtype, self.distribution)
+        self._require_fitting(into).initialize(0)
+        self._read(into, oob_conditional_check)
+        return into
+
+    def load_raw(
+        self, into: StaticDistributedTensor, *, oob_conditional_check: bool = True
+    ) -> None:
+        """Masked elements keep what their registers held."""
+        traversal, encoding = self.placement.traversal, self.distribution.encoding
+        if (traversal.registers[:, 0] % traversal.scalar_per_vector).any():
+            name = encoding.names[encoding.ys[traversal.vector_dim_y]]
+            raise InputError(
+                f"a raw load needs each vector in aligned, adjacent registers, which CK asserts; "
+                f"make {name} the last Y"
+            )
+        self._read(self._require_fitting(into), oob_conditional_check)
+
+    def async_load(
+        self, lds: TileWindowWithStaticLengths, *, oob_conditional_check: bool = True
+    ) -> None:
+        """Straight into an issues × waves × lanes LDS window. Masked elements are 0."""
+        if lds.get_num_of_dimension() != len(_ASYNC_LDS_DIMS):
+            raise InputError(f"the LDS window must be {' × '.join(_ASYNC_LDS_DIMS)}")
+        loaded = self.load(oob_conditional_check=oob_conditional_check).thread_buffer
+        vectors = loaded[:, self.placement.traversal.registers]
+        # CK takes only the first two strides from the descriptor. The hardware puts the lanes'
+        # vectors side by side, and the LDS window's origin plays no part.
+        descriptor = lds.view.descriptor
+        per_issue, per_wave, _ = descriptor.steps_at((0, 0, 0))
+        thread, issue, element = np.ix_(*map(np.arange, vectors.shape))
+        wave, lane = np.divmod(thread, self.distribution.encoding.num_lanes)
+        column = lane * vectors.shape[2] + element
+        offsets = (
+            descriptor.calculate_offset((0, 0, 0)) + issue * per_issue + wave * per_wave + column
+        )
+        if offsets.max() >= descriptor.element_space_size or len(np.unique(offsets)) < offsets.size:
+            needed = vectors.shape[1], self.distribution.encoding.num_waves, int(column.max()) + 1
+            message = f"The load needs {shape(needed)} elements of LDS, and they overlap or overrun"
+            fix = "Give each wave of each issue a run of lanes × vector elements."
+            announce([warning("async-lds-too-small", message, fix=fix)])
+        lds.view.write(offsets, vectors)
+
+    def async_load_raw(self, lds: TileWindowWithStaticLengths) -> None:
+        """CK's raw form ignores the padding."""
+        self.async_load(lds, oob_conditional_check=False)
+
+    def store(self, tensor: StaticDistributedTensor, *, oob_conditional_check: bool = True) -> None:
+        """Of replicas that differ, the last thread's value stays; on a GPU any one may."""
+        self._write(tensor, oob_conditional_check, add=False)
+
+    def store_raw(self, tensor: StaticDistributedTensor) -> None:
+        self.store(tensor)
+
+    def update(
+        self, tensor: StaticDistributedTensor, *, oob_conditional_check: bool = True
+    ) -> None:
+        announce(check_update(self.placement, self.view))
+        self._write(tensor, oob_conditional_check, self.view.operation is not MemoryOperation.SET)
+
+    update_raw = update
+
+    def _read(self, into: StaticDistributedTensor, is_checked: bool) -> None:
+        placement, made = self._accesses(is_checked)
+        np.copyto(into.thread_buffer, self.view.read(placement.accessed_offsets), where=made)
+
+    def _write(self, tensor: StaticDistributedTensor, is_checked: bool, add: bool) -> None:
+        if self._require_fitting(tensor).distribution != self.distribution:
+            raise InputError("the tensor's distribution is not the window's")
+        placement, made = self._accesses(is_checked)
+        turns = placement.traversal.registers.ravel()
+        made, offsets = made[:, turns], placement.accessed_offsets[:, turns]
+        self.view.write(offsets[made], tensor.thread_buffer[:, turns][made], add=add)
+
+    def _accesses(self, is_checked: bool) -> tuple[Placement, Mask]:
+        placement = self.placement
+        announce(check_placement(placement))
+        valid = placement.valid[:, placement.traversal.access_of_register]
+        if not (is_checked or valid.all()):
+            message = "The padding is not checked, so what it should mask is read or written"
+            announce([warning("padding-ignored", message, fix="Use the checked form at the edge.")])
+        return placement, valid | (not is_checked)
+
+    def _require_fitting(self, tensor: StaticDistributedTensor) -> StaticDistributedTensor:
+        buffer, encoding = tensor.thread_buffer, self.distribution.encoding
+        if buffer.dtype != self.view.memory.dtype:
+            raise InputError(f"the tensor is {buffer.dtype}, but the view {self.view.memory.dtype}")
+        if buffer.shape != (wanted := (encoding.num_threads, encoding.thread_buffer_size)):
+            raise InputError(
+                f"the window moves {shape(wanted)} registers, not {shape(buffer.shape)}"
+            )
+        return tensor
+
+
+@dataclass(eq=False)
+class TileWindowLinear(TileWindowWithStaticDistribution):
+    """Steps along the linear dims are compile-time constants, and the order is row-major."""
+
+    order: Order = field(default=Order.ROW_MAJOR, init=False)
+    linear_dims: tuple[bool, ...] = ()
+
+    @property
+    def placement(self) -> Placement:
+        return replace(super().placement, linear_dims=self.linear_dims)
