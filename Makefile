@@ -19,5 +19,6 @@ lint:
 	$(BIN)/lint-imports
 
 bench:
-	@$(PYTHON) scripts/set_up.py
-	@$(BIN)/python benchmarks/speed.py $(ARGS)
+	@$(PYTHON) scripts/set_up.py bench
+	@$(BIN)/python benchmarks/engine_speed.py
+	@$(BIN)/python benchmarks/window_speed.py

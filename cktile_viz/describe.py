@@ -7,11 +7,17 @@ import numpy as np
 from cktile_engine.analysis.lds import LdsCost
 from cktile_engine.layout import Layout
 from cktile_engine.tile.encoding import Dim, Encoding
+from cktile_engine.tile.placement import Fate
 from cktile_engine.tile.transforms import UNKNOWN
 from cktile_engine.wording import count, listing, point, shape, size
 from cktile_gpu.messages import VerifyReport
 
 Rows = list[tuple[str, str]]
+FATES = {
+    Fate.MASKED: "masked: loads give 0, stores skip",
+    Fate.STRADDLING: "straddling: past the edge, in a vector that starts inside",
+    Fate.OVERRUN: "overrun: outside the tensor and unchecked",
+}
 _MOST_OWNERS_LISTED = 16
 
 
@@ -32,6 +38,7 @@ def summary_rows(layout: Layout) -> Rows:
         ("Owners", _coverage(layout)),
         ("Tensor", f"{shape(tensor.lengths)}, strides {point(tensor.strides)}"),
         ("Guarantee", f"vector {promise}{' (assumed)' * tensor.vector_length_assumed}"),
+        ("Window", f"at {point(tensor.origin)}{', padded' * tensor.pad}"),
     ]
 
 
@@ -71,6 +78,8 @@ def element_rows(layout: Layout, element: Sequence[int]) -> Rows:
         rows.append(("Held by", "\n".join(lines)))
         access = traversal.access_of_register[first % registers]
         place = traversal.place_in_vector[first % registers]
+        if fate := Fate(int(layout.placement.fates.flat[first])):
+            rows.append(("Edge", FATES[fate]))
         rows.append(("Access", f"{access}, element {place} of its vector"))
     for x, index in enumerate(element):
         rows.append((f"X{x}", _in_digits(index, layout.encoding.h_dims(x))))

@@ -9,7 +9,7 @@ import typer
 
 from cktile_engine.findings import InputError
 from cktile_gpu.errors import BackendMissing, GpuError
-from cktile_viz.cli import doctor, drawing, output, reading, running
+from cktile_viz.cli import doctor, drawing, output, reading, running, transforming
 from cktile_viz.cli.output import Status
 
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -18,6 +18,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "inspect": reading.inspect,
     "render": drawing.render,
     "export": reading.export,
+    "transform": transforming.transform,
     "verify": running.verify,
     "bench": running.bench,
     "compile": running.compile_kernel,

@@ -14,6 +14,7 @@ from cktile_engine.dtypes import DTYPES, get_dtype
 from cktile_engine.findings import InputError
 from cktile_engine.targets import TARGETS, get_target
 from cktile_engine.tile.traversal import Order
+from cktile_engine.wording import whole_numbers
 
 File = Annotated[
     str,
@@ -58,6 +59,9 @@ class LayoutOptions:
     vector_stride: Annotated[
         int | None, _option("The view's guaranteed stride; -1 for none.", "the true one", "N")
     ] = None
+    pad: Annotated[
+        bool | None, _option("Pad the view to whole tiles.", "off", None, "--pad/--no-pad")
+    ] = None
     lds_strides: Annotated[str | None, _option("The LDS buffer's strides.", "packed", "N,N")] = None
 
     def parameters(self) -> dict[str, str]:
@@ -75,7 +79,7 @@ class LayoutOptions:
 
     def apply(self, document: Document) -> Document:
         changes = {
-            name: _numbers(name, value) if name in _PER_DIM else value
+            name: whole_numbers(f"--{name.replace('_', '-')}", value) if name in _PER_DIM else value
             for name, value in vars(self).items()
             if value is not None and name != "assignments"
         }
@@ -101,13 +105,3 @@ def with_layout_options(command: Callable[..., None]) -> Callable[..., None]:
     vars(run)["__signature__"] = inspect.Signature(parameters)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
-
-
-def _numbers(name: str, text: str) -> tuple[int, ...]:
-    try:
-        return tuple(int(part) for part in text.split(","))
-    except ValueError:
-        flag = name.replace("_", "-")
-        raise InputError(
-            f"--{flag} takes whole numbers with commas between, not {text!r}"
-        ) from None

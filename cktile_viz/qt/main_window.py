@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QCloseEvent, QIcon
-from PySide6.QtWidgets import QApplication, QMainWindow
+from PySide6.QtWidgets import QApplication, QMainWindow, QTabWidget, QWidget
 
 from cktile_engine.document import Document
 from cktile_engine.exports.ck import alias_for, export_ck
@@ -19,9 +19,11 @@ from cktile_viz.qt.actions import Command, install
 from cktile_viz.qt.files import Files
 from cktile_viz.qt.gpu_runner import GpuRunner, Outcome
 from cktile_viz.qt.heatmap.view import ZOOM_STEP
+from cktile_viz.qt.layout_menu import LayoutMenu
 from cktile_viz.qt.panels.answers import InspectorPanel, StructurePanel, SummaryPanel
 from cktile_viz.qt.panels.findings import FindingsPanel
 from cktile_viz.qt.panels.gpu import GpuPanel
+from cktile_viz.qt.panels.memory import MemoryPanel
 from cktile_viz.qt.panels.parameters import ParametersPanel
 from cktile_viz.qt.panels.source import SourcePanel
 from cktile_viz.qt.panels.tile import TilePanel
@@ -44,16 +46,20 @@ class MainWindow(QMainWindow):
         self.source = SourcePanel(self.workspace)
         self.parameters = ParametersPanel(self.workspace)
         self.structure = StructurePanel(self.workspace)
+        self.memory = MemoryPanel(self.workspace)
         self.summary = SummaryPanel(self.workspace)
         self.inspector = InspectorPanel(self.workspace, self.selection)
         self.findings = FindingsPanel(self.workspace)
         self.gpu = GpuPanel(self.workspace, self.runner)
+        self.layout_menu = LayoutMenu(self, self.workspace, self.selection, self.tile)
         self.commands = install(self, self._commands(), first=self.workspace.settle)
         self.toolbar = Toolbar(self.workspace, self.commands)
         self._arrange()
         self.files.opened.connect(self._show_opened)
         self.files.said.connect(self._say)
         self.parameters.rearranged.connect(self._fit_left_docks)
+        self.layout_menu.written.connect(self.source.show_encoding)
+        self.tile.tensor_shown.connect(self.memory.raise_)
         self.findings.chosen.connect(self._show_finding)
         self.runner.finished.connect(self._show_mismatches)
         self.runner.changed.connect(self._refresh)
@@ -67,12 +73,12 @@ class MainWindow(QMainWindow):
         sides = [min(self.width() * 31 // 100, 500), min(self.width() * 23 // 100, 360)]
         self.resizeDocks([self.source, self.summary], sides, Qt.Orientation.Horizontal)
         self._fit_left_docks()
-        rest = max(self.height() - 485, 160)
-        heights = [195, 180, rest * 45 // 100, rest * 55 // 100]
+        rest = max(self.height() - 500, 160)
+        heights = [210, 180, rest * 45 // 100, rest * 55 // 100]
         self.resizeDocks(self._right, heights, Qt.Orientation.Vertical)
 
     def _fit_left_docks(self) -> None:
-        room, below = self.height() - 110, 160
+        room, below = self.height() - 110, 175
         fields = min(self.parameters.best_height, room // 3)
         self.resizeDocks(
             self._left, [room - fields - below, fields, below], Qt.Orientation.Vertical
@@ -106,6 +112,7 @@ class MainWindow(QMainWindow):
             Command("redo", "&Edit", "Redo", "Ctrl+Shift+Z; Ctrl+Y", workspace.redo),
             Command("copy", "&Edit", "Copy C++", "Ctrl+Shift+C", self._copy, "Copy the encoding"),
             *views,
+            Command("tensor", "&View", "Tensor", "Ctrl+4", partial(self.tile.show_view, None)),
             Command(
                 "zoom_in", "&View", "Zoom In", "Ctrl++; Ctrl+=", partial(heatmap.zoom, ZOOM_STEP)
             ),
@@ -113,7 +120,8 @@ class MainWindow(QMainWindow):
                 "zoom_out", "&View", "Zoom Out", "Ctrl+-", partial(heatmap.zoom, 1 / ZOOM_STEP)
             ),
             Command("fit", "&View", "Fit", "Ctrl+0", heatmap.fit, "Show the whole tile"),
-            Command("clear", "&View", "Clear Selection", "Esc", self.selection.clear),
+            Command("clear", "&View", "Clear Selection", "Esc", self.tile.clear),
+            *self.layout_menu.commands(),
             Command(
                 "verify", "&GPU", "Verify", "F5", self._verify, "Check placement with a kernel"
             ),
@@ -133,6 +141,11 @@ class MainWindow(QMainWindow):
             self.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, dock)
         for dock in self._right:
             self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
+        self.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        self.tabifyDockWidget(self.structure, self.memory)
+        for dock in (self.structure, self.memory):
+            dock.setTitleBarWidget(QWidget())  # their tabs name them
+        self.structure.raise_()
         self.statusBar().setSizeGripEnabled(False)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
 
@@ -148,6 +161,10 @@ class MainWindow(QMainWindow):
             ("cancel", runner.running is not None),
         ):
             self.commands[name].setEnabled(enabled)
+        for command in self.layout_menu.commands():
+            self.commands[command.name].setEnabled(workspace.resolution.layout is not None)
+        if any(finding.code == "settings" for finding in workspace.resolution.findings):
+            self.memory.raise_()
         self.setWindowTitle(f"{entry.name} – cktile-viz" if entry else "cktile-viz")
 
     def _say(self, message: str) -> None:

@@ -28,6 +28,13 @@ SEVERITY = {Severity.ERROR: BAD, Severity.WARNING: "#f2c14e", Severity.NOTE: "#7
 ROLE = {Role.WAVE: "#c3a6ff", Role.LANE: "#bfe573", Role.REGISTER: "#6ee7e7", Role.UNUSED: BAD}
 
 
+def veil() -> QColor:
+    """Laid over a stale picture."""
+    colour = QColor(PANEL)
+    colour.setAlpha(150)
+    return colour
+
+
 def icon_path(name: str) -> str:
     return str(files("cktile_assets") / "icons" / f"{name}.svg").replace("\\", "/")
 
@@ -86,8 +93,15 @@ def _style_sheet() -> str:
     QToolButton:hover, QPushButton:hover {{ background: {BORDER}; }}
     QToolButton[primary="true"] {{ background: {ACCENT}; color: white; }}
     QToolButton[primary="true"]:hover {{ background: #4a83f0; }}
-    QToolButton:disabled, QToolButton[primary="true"]:disabled {{ background: {PANEL};
+    QPushButton:disabled, QToolButton:disabled,
+    QToolButton[primary="true"]:disabled {{ background: {PANEL};
                                                                  color: {FAINT}; }}
+    QLineEdit {{ background: {FIELD}; border: 1px solid {BORDER}; border-radius: 5px;
+                 padding: 4px; }}
+    QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
+    QLineEdit:focus, QPushButton:default {{ border: 1px solid {ACCENT}; }}
+    QComboBox QLineEdit, QComboBox QLineEdit:focus {{ border: none; padding: 0; }}
+    QCheckBox::indicator:unchecked {{ border: 1px solid {FAINT}; border-radius: 2px; }}
     QComboBox {{ background: {BUTTON}; border: 1px solid {BUTTON}; border-radius: 5px;
                  padding: 5px 4px 5px 9px; }}
     QComboBox::drop-down {{ border: none; width: 20px; }}

@@ -6,7 +6,8 @@ from typing import Any
 import msgspec
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from cktile_engine.document import Choice, Document, Resolution, resolve
+from cktile_engine.cpp.reader import Reading
+from cktile_engine.document import Choice, Document, resolve
 from cktile_engine.layout import Layout
 
 _TYPING_PAUSE_SECONDS = 1.0  # keystrokes closer together than this are one undo step
@@ -26,7 +27,7 @@ class Workspace(QObject):
         self.layout: Layout | None = None
         """The last good layout, which stays on show through a half-typed edit."""
         self.document = self.saved = document
-        self.resolution: Resolution
+        self.resolution = resolve(Document(""))
         self._is_slow = False
         self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
         self._settling.timeout.connect(self.settle)
@@ -68,9 +69,17 @@ class Workspace(QObject):
         parameters = others | {name: value} if value.strip() else others
         self._record(msgspec.structs.replace(self.document, parameters=parameters), typing=name)
 
-    def set_settings(self, **changes: Any) -> None:
+    def set_settings(self, typing: str | None = None, /, **changes: Any) -> None:
+        """Changes in quick succession with the same `typing` are one undo step."""
         settings = msgspec.structs.replace(self.document.settings, **changes)
-        self._record(msgspec.structs.replace(self.document, settings=settings))
+        self._record(msgspec.structs.replace(self.document, settings=settings), typing)
+
+    def reset_tensor(self) -> None:
+        settings = self.document.settings.without_tensor()
+        self.edit(msgspec.structs.replace(self.document, settings=settings))
+
+    def edit(self, document: Document) -> None:
+        self._record(document)
 
     def choose(self, choice: Choice) -> None:
         self._record(msgspec.structs.replace(self.document, encoding=choice))
@@ -96,16 +105,27 @@ class Workspace(QObject):
             del self._past[:-_MOST_UNDO_STEPS]
         self._last_edit = typing, now
         self._future.clear()
-        if typing and self._is_slow:
+        if typing and self._is_slow and self._reading_for(document) is None:
             self.document = document
             self._settling.start()
         else:
             self._show(document)
 
+    def _reading_for(self, document: Document) -> Reading | None:
+        """The last reading, unless something that it depends on has changed."""
+        shown = self.resolution.document
+        inputs = [
+            (each.source, each.parameters, each.settings.target, each.settings.dtype)
+            for each in (document, shown)
+        ]
+        is_reusable = inputs[0] == inputs[1] and self.resolution.reading.entries
+        return self.resolution.reading if is_reusable else None
+
     def _show(self, document: Document) -> None:
-        start = time.perf_counter()
-        resolution = resolve(document)
-        self._is_slow = time.perf_counter() - start > _INSTANT_SECONDS
+        start, reading = time.perf_counter(), self._reading_for(document)
+        resolution = resolve(document, reading)
+        if reading is None:
+            self._is_slow = time.perf_counter() - start > _INSTANT_SECONDS
         if (entry := resolution.entry) and entry.live is False:
             # A parameter has moved an `if constexpr`: follow it to the branch that is now live.
             rivals = (e for e in resolution.reading.entries if e.name == entry.name and e.live)

@@ -16,6 +16,7 @@ from cktile_viz.qt.selection import Element, Marks
 
 _MOST_OUTLINES = 1024
 MOST_STEPS = 1024
+_FEW = 64
 _SMALLEST_OUTLINE = 5
 _SHORTEST_ARROW = 14
 _DARK = QColor(10, 12, 16, 220)
@@ -42,7 +43,8 @@ def paint_element(
 def paint_marks(painter: QPainter, picture: Picture, viewport: Viewport, marks: Marks) -> None:
     """A cross on each, so that a mismatch shows by more than colour, however small its cell."""
     rects = _block_rects(picture, viewport, picture.cells_of(np.flatnonzero(marks.elements)))
-    _outline(painter, rects, theme.BAD if marks.are_mismatches else "white", 1)
+    if marks.are_mismatches or len(rects) <= _FEW:  # many stand out by their brightness alone
+        _outline(painter, rects, theme.BAD if marks.are_mismatches else "white", 1)
     if marks.are_mismatches:
         painter.setPen(QPen(QColor("white"), 1.2))
         for rect in rects:

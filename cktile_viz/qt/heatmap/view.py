@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QKeyEvent,
@@ -33,9 +33,8 @@ from cktile_viz.qt.selection import Element, Selection
 
 ZOOM_STEP = 1.3
 _WHEEL_NOTCH = 120
-_VEIL_ALPHA = 150
 _BGRA_TO_RGBA = [2, 1, 0, 3]
-_ARROWS = {
+ARROWS = {
     Qt.Key.Key_Up: (-1, 0),
     Qt.Key.Key_Down: (1, 0),
     Qt.Key.Key_Left: (0, -1),
@@ -59,7 +58,11 @@ class _Layer(QGraphicsRectItem):
 class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
     """Scene coordinates are pixels. `Viewport` does the zooming, so text and lines stay sharp."""
 
+    framing = Signal(object, object)  # the elements at two corners of a rectangle being dragged
+    framed = Signal()
+
     def __init__(self, selection: Selection) -> None:
+        self.is_framing = False
         self.figure: Figure | None = None
         super().__init__(background=theme.PANEL)
         self._selection = selection
@@ -96,6 +99,13 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         if self.figure:
             viewport = viewport.like(self.figure.viewport)
         self._place(Figure(picture, viewport, colours))
+
+    def set_framing(self, is_on: bool) -> None:
+        """While it is on, a drag draws a rectangle instead of panning."""
+        self.is_framing = is_on
+        self.viewport().setCursor(
+            Qt.CursorShape.CrossCursor if is_on else Qt.CursorShape.ArrowCursor
+        )
 
     def set_stale(self, is_stale: bool) -> None:
         self._is_stale = is_stale
@@ -143,6 +153,9 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         if self._press is None or self.figure is None:
             self._selection.hover(self._element_at(at))
             return
+        if self.is_framing:
+            self.framing.emit(self._element_near(self._press), self._element_near(at))
+            return
         is_far = (at - self._press).manhattanLength() >= QApplication.startDragDistance() / 2
         if self._dragged_from is not None or is_far:
             step = at - (self._press if self._dragged_from is None else self._dragged_from)
@@ -151,16 +164,21 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
             self._look(self.figure.viewport.panned(step.x(), step.y()))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if self._dragged_from is None and event.button() is Qt.MouseButton.LeftButton:
+        was_framing = self.is_framing
+        if was_framing:
+            self.mouseMoveEvent(event)
+        elif self._dragged_from is None and event.button() is Qt.MouseButton.LeftButton:
             self._selection.pin(self._element_at(event.position()))
         self._press = self._dragged_from = None
-        self.viewport().unsetCursor()
+        self.set_framing(False)
+        if was_framing:
+            self.framed.emit()
 
     def leaveEvent(self, event: QEvent) -> None:
         self._selection.hover(None)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        step, figure = _ARROWS.get(Qt.Key(event.key())), self.figure
+        step, figure = ARROWS.get(Qt.Key(event.key())), self.figure
         if step is None or figure is None:
             event.ignore()
             return
@@ -175,6 +193,15 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         if self.figure and (cell := self.figure.viewport.cell_at(at.x(), at.y())):
             return self.figure.picture.element_at(*cell)
         return None
+
+    def _element_near(self, at: QPointF) -> Element | None:
+        assert self.figure is not None
+        area = tile_rect(self.figure.viewport).adjusted(0, 0, -0.01, -0.01)
+        x, y = (
+            np.clip(at.x(), area.left(), area.right()),
+            np.clip(at.y(), area.top(), area.bottom()),
+        )
+        return self._element_at(QPointF(x, y))
 
     def _colours(self, picture: Picture) -> Colours:
         marks = self._selection.marks
@@ -219,6 +246,4 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         if self.figure:
             self.figure.paint_pointers(painter, self._selection.pinned, self._selection.hovered)
         if self._is_stale:
-            veil = QColor(theme.PANEL)
-            veil.setAlpha(_VEIL_ALPHA)
-            painter.fillRect(self._pointers.rect(), veil)
+            painter.fillRect(self._pointers.rect(), theme.veil())

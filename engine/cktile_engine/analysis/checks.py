@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cktile_engine.findings import Finding, Span, note, warning, worst_first
+from cktile_engine.findings import Finding, Severity, Span, has_errors, note, warning, worst_first
 from cktile_engine.layout import Layout, strides_overlap
 from cktile_engine.limits import MAX_INDEX
 from cktile_engine.targets import MAX_BLOCK_THREADS, WIDEST_ACCESS_BYTES
 from cktile_engine.tile.encoding import Dim, Encoding, Role
-from cktile_engine.tile.hazards import check_placement
+from cktile_engine.tile.hazards import check_placement, check_replicas
 from cktile_engine.tile.transforms import UNKNOWN
 from cktile_engine.tile.validation import check_encoding
 from cktile_engine.wording import count, point, shape
@@ -27,6 +27,9 @@ def check_layout(layout: Layout, *, outer: bool = False) -> tuple[Finding, ...]:
         found += _registers(layout)
         found += _strides(layout)
         found += check_placement(layout.placement)
+        if not has_errors(found):
+            # Only a note here, since most replicated layouts are only ever loaded.
+            found += (replace(f, severity=Severity.NOTE) for f in check_replicas(layout.placement))
         found += _vector_shape(layout)
         found += _narrow_vector(layout)
     return worst_first(found)

@@ -72,7 +72,7 @@ def _cost(buffer: Layout, user: Layout, *, is_read: bool) -> LdsCost:
         for x, stride in enumerate(strides)
     ]
     traversal = plan_traversal(user.encoding, guarantees, user.settings.order)
-    starts = user.distribution.coords[:, traversal.registers[:, 0]]
+    starts = user.distribution.coords_of(traversal.registers[:, 0])
     addresses = buffer.lds_descriptor.calculate_offset(starts) * size
     width = traversal.scalar_per_vector * size
     rule = (target.lds_reads if is_read else target.lds_writes)[max(width, BANK_BYTES)]

@@ -25,7 +25,8 @@ def weighted_digits(digits: Iterable[tuple[int, int]]) -> Ints:
     array([ 0,  1,  2, 10, 11, 12])
     """
     sums = np.zeros(1, np.int64)
-    for radix, weight in digits:
+    # From the last digit up, so that each step adds to long rows rather than to many short ones.
+    for radix, weight in reversed(list(digits)):
         if radix != 1:
-            sums = np.add.outer(sums, np.arange(radix) * weight).ravel()
+            sums = np.add.outer(np.arange(radix) * weight, sums).ravel()
     return sums

@@ -47,20 +47,18 @@ class TileDistribution:
 
     def project(self, x_weights: Sequence[int]) -> Ints:
         """`[thread][register]`: the held element's coordinates, weighted and summed."""
-        of_threads: list[tuple[int, int]] = []
-        of_registers: list[tuple[int, int]] = []
-        for index, claim in enumerate(self.encoding.claims):
-            dim = self.encoding.dims[claim.dim]
-            weight = dim.step * x_weights[dim.x] if dim.x is not None and dim.claim == index else 0
-            digits = of_registers if claim.role is Role.REGISTER else of_threads
-            digits.append((dim.length, weight))
-        return weighted_digits(of_threads)[:, None] + weighted_digits(of_registers)
+        return np.add.outer(*self._parts(x_weights))
 
     @cached_property
     def coords(self) -> Ints:
         """`[thread][register][x]`: the tile coordinate that each register holds."""
-        axes = np.eye(len(self.encoding.hs), dtype=np.int64).tolist()
-        return np.moveaxis(np.stack([self.project(axis) for axis in axes]), 0, -1)
+        return self.coords_of(slice(None))
+
+    def coords_of(self, registers: Ints | slice) -> Ints:
+        """`[thread][chosen register][x]`, without computing the other registers."""
+        of_threads, of_registers = self._coordinate_parts
+        # X stays outermost in memory, so that the additions run over long rows.
+        return np.moveaxis(of_threads[:, :, None] + of_registers[:, None, registers], 0, -1)
 
     @cached_property
     def elements(self) -> Ints:
@@ -76,7 +74,7 @@ class TileDistribution:
             (dim.length, never if dim.claim is None else self._slot_strides[dim.claim])
             for dim in self._h_dims
         )
-        return np.maximum(slots, HOLE).reshape(self.encoding.x_lengths)
+        return np.maximum(slots, HOLE, out=slots).reshape(self.encoding.x_lengths)
 
     @cached_property
     def replica_steps(self) -> Ints:
@@ -116,6 +114,23 @@ class TileDistribution:
             return []
         slots = (first + self.replica_steps).tolist()
         return [Owner(*divmod(slot, self.encoding.thread_buffer_size)) for slot in slots]
+
+    def _parts(self, x_weights: Sequence[int]) -> tuple[Ints, Ints]:
+        """A weighted coordinate is a part from the thread plus a part from the register."""
+        of_threads: list[tuple[int, int]] = []
+        of_registers: list[tuple[int, int]] = []
+        for index, claim in enumerate(self.encoding.claims):
+            dim = self.encoding.dims[claim.dim]
+            weight = dim.step * x_weights[dim.x] if dim.x is not None and dim.claim == index else 0
+            digits = of_registers if claim.role is Role.REGISTER else of_threads
+            digits.append((dim.length, weight))
+        return weighted_digits(of_threads), weighted_digits(of_registers)
+
+    @cached_property
+    def _coordinate_parts(self) -> tuple[Ints, Ints]:
+        axes = np.eye(len(self.encoding.hs), dtype=np.int64).tolist()
+        of_threads, of_registers = zip(*map(self._parts, axes), strict=True)
+        return np.stack(of_threads), np.stack(of_registers)
 
     @property
     def _h_dims(self) -> list[Dim]:

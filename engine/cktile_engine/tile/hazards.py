@@ -21,7 +21,7 @@ def check_placement(placement: Placement) -> Iterator[Finding]:
 
 
 def check_update(placement: Placement, view: TensorView) -> Iterator[Finding]:
-    replicas, dtype = placement.distribution.num_replicas, view.memory.dtype.name
+    dtype = view.memory.dtype.name
     if view.operation is MemoryOperation.SET:
         yield warning(
             "update-overwrites",
@@ -29,12 +29,7 @@ def check_update(placement: Placement, view: TensorView) -> Iterator[Finding]:
             fix="Make the view with atomic_add.",
         )
         return
-    if replicas > 1:
-        yield warning(
-            "update-per-replica",
-            f"Every element has {replicas} owners, so update adds it {replicas} times",
-            fix="Update from one replica only, or through a distribution without copies.",
-        )
+    yield from check_replicas(placement)
     in_pairs = dtype in _ATOMIC_IN_PAIRS and placement.traversal.scalar_per_vector % 2 == 0
     if view.operation is MemoryOperation.ATOMIC_ADD and not (dtype in _ATOMIC_SCALARS or in_pairs):
         yield warning(
@@ -44,12 +39,21 @@ def check_update(placement: Placement, view: TensorView) -> Iterator[Finding]:
         )
 
 
+def check_replicas(placement: Placement) -> Iterator[Finding]:
+    if (replicas := placement.distribution.num_replicas) > 1:
+        yield warning(
+            "update-per-replica",
+            f"Every element has {replicas} owners, so an update adds it {replicas} times",
+            fix="Update from one replica only, or through a distribution without copies.",
+        )
+
+
 def _wrong_elements(placement: Placement) -> Iterator[Finding]:
     descriptor, traversal = placement.descriptor, placement.traversal
     width, encoding = traversal.scalar_per_vector, placement.distribution.encoding
     if placement.linear_dims is not None:
         true_offsets = placement.element_offsets[:, traversal.registers[:, 0]]
-        if (astray := placement.offsets != true_offsets).any():
+        if (astray := (placement.offsets != true_offsets) & placement.valid).any():
             finding = warning(
                 "false-linear-dim",
                 "Along a linear dim CK steps by the tile's width, which is not the tensor's stride",

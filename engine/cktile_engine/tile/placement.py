@@ -113,4 +113,4 @@ class Placement:
 
     @cached_property
     def _starts(self) -> Ints:
-        return self.distribution.coords[:, self.traversal.registers[:, 0]]
+        return self.distribution.coords_of(self.traversal.registers[:, 0])

@@ -17,7 +17,8 @@ from cktile_engine.tile.distributed_tensor import (
 from cktile_engine.tile.distribution import TileDistribution
 from cktile_engine.tile.hazards import check_placement, check_update
 from cktile_engine.tile.placement import Placement
-from cktile_engine.tile.traversal import Order
+from cktile_engine.tile.transforms import Guarantee
+from cktile_engine.tile.traversal import Order, y_guarantees
 from cktile_engine.tile.view import Array, MemoryOperation, TensorView
 from cktile_engine.wording import count, shape
 
@@ -70,6 +71,9 @@ class TileWindowWithStaticDistribution(TileWindowWithStaticLengths):
 
     def get_num_of_access(self) -> int:
         return self.placement.traversal.num_access
+
+    def get_window_adaptor_ys_safe_vector_length_strides(self) -> tuple[Guarantee, ...]:
+        return y_guarantees(self.distribution.encoding, self.view.descriptor.guarantees)
 
     def load(
         self, into: StaticDistributedTensor | None = None, *, oob_conditional_check: bool = True

@@ -52,6 +52,25 @@ class Driver:
         self.press("Ctrl+A", "Backspace")
         QTest.keyClicks(field, text)
 
+    def type_into(self, field, text):
+        field.setFocus()
+        field.selectAll()
+        QTest.keyClick(field, Qt.Key.Key_Backspace)
+        QTest.keyClicks(field, text)
+
+    def dialog(self):
+        dialog = self.window.layout_menu.dialog
+        self.qtbot.waitUntil(dialog.isActiveWindow)
+        return dialog
+
+    def on_tensor(self, row, column, camera=1):
+        return self.window.tile.tensor.cameras()[camera].point(row, column).toPoint()
+
+    def slide(self, surface, start, end):
+        QTest.mousePress(surface, LEFT, NO_KEYS, start)
+        QTest.mouseMove(surface, end)
+        QTest.mouseRelease(surface, LEFT, NO_KEYS, end)
+
     def press(self, *chords):
         for chord in chords:
             QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(chord))
@@ -74,10 +93,8 @@ class Driver:
         QTest.mouseClick(widget, LEFT)
 
     def drag(self, row, column, dx, dy):
-        surface, start = self.heatmap.viewport(), self.at(row, column)
-        QTest.mousePress(surface, LEFT, NO_KEYS, start)
-        QTest.mouseMove(surface, start + QPoint(dx, dy))
-        QTest.mouseRelease(surface, LEFT, NO_KEYS, start + QPoint(dx, dy))
+        start = self.at(row, column)
+        self.slide(self.heatmap.viewport(), start, start + QPoint(dx, dy))
 
     def wheel(self, row, column, notches):
         at, phase = QPointF(self.at(row, column)), Qt.ScrollPhase.NoScrollPhase

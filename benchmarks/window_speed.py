@@ -67,6 +67,7 @@ def window_times(rows: int, columns: int) -> dict[str, float]:
         "hover": milliseconds(window, hover),
         "zoom": milliseconds(window, lambda: heatmap.zoom(next(zooms))),
     }
+    window.workspace.saved = window.workspace.document  # or closing would ask
     window.close()
     return times
 

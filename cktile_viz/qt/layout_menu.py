@@ -1,0 +1,78 @@
+"""Shuffle, embed, reduce and slice, the last also by dragging a rectangle on the tile."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from cktile_engine.tile.slicing import slice_steps
+from cktile_engine.transform import ranges
+from cktile_viz.qt.actions import Command
+from cktile_viz.qt.panels.tile import TilePanel
+from cktile_viz.qt.selection import Element, Marks, Selection
+from cktile_viz.qt.transform_dialogs import (
+    EmbedDialog,
+    ReduceDialog,
+    ShuffleDialog,
+    SliceDialog,
+    TransformDialog,
+)
+from cktile_viz.qt.workspace import Workspace
+
+MENU = "&Layout"
+
+
+class LayoutMenu(QObject):
+    written = Signal()
+
+    def __init__(
+        self, window: QWidget, workspace: Workspace, selection: Selection, tile: TilePanel
+    ) -> None:
+        super().__init__(window)
+        self._window, self._workspace, self._selection, self._tile = (
+            window,
+            workspace,
+            selection,
+            tile,
+        )
+        self._ranges = ""
+        self.dialog: TransformDialog | None = None
+        tile.heatmap.framing.connect(self._preview_slice)
+        tile.heatmap.framed.connect(self._offer_slice)
+
+    def commands(self) -> list[Command]:
+        return [
+            Command("shuffle", MENU, "Shuffle…", "Ctrl+H", partial(self._open, ShuffleDialog)),
+            Command("embed", MENU, "Embed…", "Ctrl+E", partial(self._open, EmbedDialog)),
+            Command("reduce", MENU, "Reduce…", "Ctrl+R", partial(self._open, ReduceDialog)),
+            Command("slice", MENU, "Slice…", "Ctrl+Shift+T", partial(self._open, SliceDialog)),
+            Command("frame", MENU, "Slice by Dragging", "Ctrl+T", self._tile.start_framing),
+        ]
+
+    def _open(self, kind: type[TransformDialog]) -> TransformDialog:
+        self.dialog = kind(self._window, self._workspace)
+        self.dialog.accepted.connect(self.written)
+        self.dialog.open()
+        return self.dialog
+
+    def _preview_slice(self, first: Element, last: Element) -> None:
+        """The rectangle grows to the nearest cuts that give a right slice."""
+        if (layout := self._workspace.resolution.layout) is None:
+            return
+        steps = np.array(slice_steps(layout.encoding))
+        begins = np.minimum(first, last) // steps * steps
+        ends = (np.maximum(first, last) // steps + 1) * steps
+        if (text := ranges(begins.tolist(), ends.tolist())) != self._ranges:
+            inside = np.zeros(layout.encoding.x_lengths, bool)
+            inside[tuple(map(slice, begins, ends))] = True
+            self._ranges = text
+            self._selection.mark(Marks(inside, f"Slice [{text}]"))
+
+    def _offer_slice(self) -> None:
+        text, self._ranges = self._ranges, ""
+        if text:
+            dialog = self._open(SliceDialog)
+            assert isinstance(dialog, SliceDialog)
+            dialog.ranges.setText(text)
+            dialog.rejected.connect(self._selection.clear)

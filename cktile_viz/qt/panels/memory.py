@@ -1,0 +1,113 @@
+"""The tensor that the window lies on. An empty field shows the default that is in force."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QPushButton
+
+from cktile_engine.findings import InputError
+from cktile_engine.wording import whole_numbers
+from cktile_viz.qt import theme
+from cktile_viz.qt.panels.widgets import Panel, coloured, plain_label, rich_label
+from cktile_viz.qt.workspace import Workspace
+
+_PER_DIM = {
+    "lengths": ("Lengths", "The tensor's length along each X dim"),
+    "strides": ("Strides", "In elements, one per X dim"),
+    "origin": ("Origin", "Where the window starts on the tensor"),
+}
+_GUARANTEES = {
+    "vector_length": ("Vector length", "What the view promises; -1 for nothing, CK's default"),
+    "vector_stride": ("Vector stride", "What the view promises; -1 for nothing, CK's default"),
+}
+
+
+class _Field(QLineEdit):
+    typed = Signal(str, str)
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._name = name
+        self.textEdited.connect(self._emit)
+
+    def _emit(self, text: str) -> None:
+        self.typed.emit(self._name, text)
+
+
+class MemoryPanel(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__("Memory")
+        self._workspace = workspace
+        self.fields: dict[str, _Field] = {}
+        grid = QGridLayout()
+        grid.setVerticalSpacing(4)
+        for column, group in ((0, _PER_DIM), (2, _GUARANTEES)):
+            for row, (name, (title, tip)) in enumerate(group.items()):
+                field = self.fields[name] = _Field(name)
+                field.setToolTip(tip)
+                field.typed.connect(self._set)
+                field.editingFinished.connect(self.refresh)
+                grid.addWidget(plain_label(title, muted=True), row, column)
+                grid.addWidget(field, row, column + 1)
+        self.pad = QCheckBox("Pad to tiles")
+        self.pad.setToolTip("Mask what lies past the tensor's edge, as pad_tensor_view does")
+        self.reset = QPushButton("Reset")
+        grid.addWidget(self.pad, 2, 2)
+        grid.addWidget(self.reset, 2, 3)
+        grid.setColumnStretch(1, 3)
+        grid.setColumnStretch(3, 1)
+        self.problem = rich_label()
+        self.body.addLayout(grid)
+        self.body.addWidget(self.problem)
+        self.pad.clicked.connect(self._set_pad)
+        self.reset.clicked.connect(workspace.reset_tensor)
+        workspace.changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        settings, layout = self._workspace.document.settings, self._workspace.layout
+        for name, field in self.fields.items():
+            given = getattr(settings, name)
+            if not (field.hasFocus() and _means(name, field.text(), given)):
+                field.setText(_text(given))
+            field.setPlaceholderText(_text(getattr(layout.tensor, name)) if layout else "")
+        self.pad.setChecked(settings.pad)
+        findings = self._workspace.resolution.findings
+        self._complain(next((each.message for each in findings if each.code == "settings"), ""))
+
+    def _set(self, name: str, text: str) -> None:
+        try:
+            self._workspace.set_settings(name, **{name: _parse(name, text)})
+        except InputError as refusal:
+            self._complain(str(refusal).capitalize())
+
+    def _set_pad(self, is_on: bool) -> None:
+        self._workspace.set_settings(pad=is_on)
+
+    def _complain(self, message: str) -> None:
+        self.problem.setText(coloured(message, theme.BAD))
+        self.problem.setVisible(bool(message))
+
+
+def _parse(name: str, text: str) -> tuple[int, ...] | int | None:
+    if not text.strip():
+        return None
+    what = f"the {name.replace('_', ' ')}"
+    numbers = whole_numbers(what, text.rstrip(", x×"))
+    if name in _GUARANTEES and len(numbers) > 1:
+        raise InputError(f"{what} must be one number")
+    return numbers[0] if name in _GUARANTEES else numbers
+
+
+def _means(name: str, text: str, value: object) -> bool:
+    try:
+        return _parse(name, text) == value
+    except InputError:
+        return False
+
+
+def _text(value: tuple[int, ...] | int | None) -> str:
+    return (
+        ", ".join(map(str, value))
+        if isinstance(value, tuple)
+        else ""
+        if value is None
+        else str(value)
+    )

@@ -1,0 +1,1 @@
+"""The window on its tensor."""

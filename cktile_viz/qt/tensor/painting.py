@@ -1,0 +1,160 @@
+"""Painting a `Scene`: the tensor, its padding, the window, and what goes wrong at the edges."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from math import ceil, floor
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QPainter, QPen
+
+from cktile_engine.tile.placement import Fate
+from cktile_viz.describe import FATES
+from cktile_viz.pictures.scene import Box, Scene
+from cktile_viz.qt import theme
+from cktile_viz.qt.heatmap.export import image_of
+from cktile_viz.qt.heatmap.text import SMALL, draw_centred, width_of
+
+_TENSOR, _PADDING = "#39404d", "#2a2e37"
+_SMALLEST_TILE = 6
+_SMALLEST_MARKER = 5
+# A pattern as well as a colour, so that they differ for everyone.
+_STYLES = {
+    Fate.MASKED: ("#101216", "#6b7380", Qt.BrushStyle.BDiagPattern),
+    Fate.STRADDLING: ("#ffe14d", "#000000", Qt.BrushStyle.DiagCrossPattern),
+    Fate.OVERRUN: ("#e5383b", "#000000", Qt.BrushStyle.FDiagPattern),
+}
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Shows `box` of the tensor in `area` of the widget."""
+
+    box: Box
+    area: QRectF
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        box = self.box
+        return self.area.height() / (box.bottom - box.top), self.area.width() / (
+            box.right - box.left
+        )
+
+    def point(self, row: float, column: float) -> QPointF:
+        down, across = self.scale
+        step = QPointF((column - self.box.left) * across, (row - self.box.top) * down)
+        return self.area.topLeft() + step
+
+    def rect(self, box: Box) -> QRectF:
+        # Far corners are pulled in, since Qt's integer coordinates would overflow.
+        near = self.area.adjusted(-20, -20, 20, 20)
+        return QRectF(self.point(box.top, box.left), self.point(box.bottom, box.right)) & near
+
+    def place(self, at: QPointF) -> tuple[float, float]:
+        (down, across), step = self.scale, at - self.area.topLeft()
+        return self.box.top + step.y() / down, self.box.left + step.x() / across
+
+
+def paint_overview(painter: QPainter, scene: Scene, camera: Camera) -> None:
+    _paint_tensor(painter, scene, camera)
+    marker = camera.rect(scene.window)
+    grow = [max(_SMALLEST_MARKER - side, 0) / 2 for side in (marker.width(), marker.height())]
+    painter.setPen(QPen(QColor("white"), 1))
+    painter.setBrush(QColor(theme.ACCENT))
+    painter.drawRect(marker.adjusted(-grow[0], -grow[1], grow[0], grow[1]))
+
+
+def paint_detail(painter: QPainter, scene: Scene, camera: Camera) -> None:
+    _paint_coordinates(painter, scene, camera)
+    painter.save()
+    painter.setClipRect(camera.area)
+    painter.fillRect(camera.area, QColor(theme.WINDOW))
+    _paint_tensor(painter, scene, camera)
+    window = scene.window
+    frame = QRectF(camera.point(window.top, window.left), camera.point(window.bottom, window.right))
+    painter.drawImage(frame, image_of(scene.colours))
+    for fate in _STYLES:
+        _fill(painter, _rects(scene.fates == fate, frame), fate)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.setPen(QPen(QColor("white"), 2))
+    painter.drawRect(frame)
+    painter.setPen(QPen(QColor("#9db7e8"), 1.5))
+    painter.drawRect(camera.rect(scene.tensor))
+    painter.restore()
+
+
+def paint_key(painter: QPainter, scene: Scene, top_left: QPointF, line: float) -> None:
+    census = scene.layout.placement.census()
+    for index, fate in enumerate(_STYLES):
+        swatch = QRectF(top_left.x(), top_left.y() + index * line, 28, line - 6)
+        _fill(painter, [swatch], fate)
+        painter.setPen(QColor(theme.TEXT if census[fate] else theme.FAINT))
+        painter.drawText(swatch.bottomRight() + QPointF(8, -3), f"{census[fate]} {FATES[fate]}")
+
+
+def _paint_tensor(painter: QPainter, scene: Scene, camera: Camera) -> None:
+    padded = camera.rect(scene.padded)
+    painter.fillRect(padded, QColor(_PADDING))
+    painter.fillRect(padded, QBrush(QColor(theme.BORDER), Qt.BrushStyle.BDiagPattern))
+    painter.fillRect(camera.rect(scene.tensor), QColor(_TENSOR))
+    painter.setPen(QPen(QColor(theme.WINDOW), 1))
+    rows, columns = _tile_edges(scene, camera)
+    ys, xs = [camera.point(r, 0).y() for r in rows], [camera.point(0, c).x() for c in columns]
+    painter.drawLines([QLineF(padded.left(), y, padded.right(), y) for y in ys])
+    painter.drawLines([QLineF(x, padded.top(), x, padded.bottom()) for x in xs])
+
+
+def _tile_edges(scene: Scene, camera: Camera) -> list[range]:
+    box, edges = camera.box, []
+    bounds = zip(box[:2], box[2:], scene.padded[2:], scene.tile, camera.scale, strict=True)
+    for low, high, limit, tile, scale in bounds:
+        first, last = max(ceil(low / tile), 0) * tile, floor(min(high, limit))
+        edges.append(range(first, last + 1, tile) if tile * scale >= _SMALLEST_TILE else range(0))
+    return edges
+
+
+def _paint_coordinates(painter: QPainter, scene: Scene, camera: Camera) -> None:
+    area, window = camera.area, scene.window
+    for axis, edges in enumerate(_tile_edges(scene, camera)):
+        if axis == 0 and len(scene.layout.encoding.hs) == 1:
+            continue
+        taken: list[float] = []
+        # The most telling numbers come first, and the others give way to them.
+        marks = [(window[axis], theme.TEXT), (scene.tensor[2 + axis], "#9db7e8")]
+        marks += [(window[2 + axis], theme.TEXT), *((edge, theme.MUTED) for edge in edges)]
+        for index, colour in marks:
+            text, at = str(int(index)), camera.point(index, index)
+            along, room = (at.x(), width_of(text) + 6) if axis else (at.y(), 13)
+            is_shown = camera.box[axis] <= index <= camera.box[2 + axis]
+            if is_shown and all(abs(along - other) >= room for other in taken):
+                taken.append(along)
+                painter.setPen(QColor(colour))
+                beside = (
+                    (along, area.top() - 9)
+                    if axis
+                    else (area.left() - 6 - width_of(text) / 2, along)
+                )
+                draw_centred(painter, *beside, text, SMALL)
+
+
+def _rects(mask: NDArray[np.bool_], frame: QRectF) -> list[QRectF]:
+    """Rows that look alike share their rectangles, so a large tile has few."""
+    rects, (rows, columns) = [], mask.shape
+    down, across = frame.height() / rows, frame.width() / columns
+    changes = [0, *(np.flatnonzero((mask[1:] != mask[:-1]).any(axis=1)) + 1), rows]
+    for top, bottom in pairwise(changes):
+        runs = np.flatnonzero(np.diff(mask[top], prepend=False, append=False)).reshape(-1, 2)
+        for left, right in runs.tolist():
+            cells = QRectF(
+                left * across, top * down, (right - left) * across, (bottom - top) * down
+            )
+            rects.append(QRectF(cells.translated(frame.topLeft()).toAlignedRect()))
+    return rects
+
+
+def _fill(painter: QPainter, rects: list[QRectF], fate: Fate) -> None:
+    ground, ink, pattern = _STYLES[fate]
+    for rect in rects:
+        painter.fillRect(rect, QColor(ground))
+        painter.fillRect(rect, QBrush(QColor(ink), pattern))

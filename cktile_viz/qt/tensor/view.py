@@ -1,0 +1,136 @@
+"""The whole tensor in a strip, and the window's neighbourhood below. The window drags in both."""
+
+from typing import NamedTuple
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from cktile_engine.wording import point, shape
+from cktile_viz.pictures.scene import Scene
+from cktile_viz.qt import theme
+from cktile_viz.qt.heatmap.text import SMALL, width_of
+from cktile_viz.qt.heatmap.view import ARROWS
+from cktile_viz.qt.selection import Selection
+from cktile_viz.qt.tensor import painting
+from cktile_viz.qt.tensor.painting import Camera
+from cktile_viz.qt.workspace import Workspace
+
+_MARGIN, _LINE, _STRIP = 12, 20, 56
+_TALLEST_ROW = 120
+_HINT = "Drag the window, or step it with the arrow keys. With Shift it moves by single elements."
+
+
+class _Drag(NamedTuple):
+    """Everything as it was at the press, since the view must not move under the pointer."""
+
+    scene: Scene
+    cameras: tuple[Camera, Camera]
+    in_overview: bool
+    grip: tuple[float, float]
+
+
+class TensorView(QWidget):
+    def __init__(self, workspace: Workspace, selection: Selection) -> None:
+        super().__init__()
+        self._workspace, self._selection = workspace, selection
+        self._scene: Scene | None = None
+        self._drag: _Drag | None = None
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        workspace.changed.connect(self._refresh)
+
+    def cameras(self) -> tuple[Camera, Camera]:
+        """The overview's and the detail's."""
+        scene = self._scene
+        assert scene is not None
+        if self._drag:
+            overview, detail = self._drag.cameras
+            follows = Camera(scene.neighbourhood, detail.area)
+            return overview, follows if self._drag.in_overview else detail
+        left = _MARGIN + 8 + width_of(str(int(max(scene.padded.bottom, scene.window.bottom) * 10)))
+        width, top = self.width() - left - _MARGIN, _LINE + _STRIP + 2 * _LINE
+        height = min(self.height() - top - 4 * _LINE - _MARGIN, scene.tile[0] * _TALLEST_ROW)
+        return (
+            Camera(scene.padded.around(scene.window), QRectF(left, _LINE + 6, width, _STRIP)),
+            Camera(scene.neighbourhood, QRectF(left, top, width, max(height, 1))),
+        )
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if (scene := self._scene) is None:
+            return
+        overview, detail = self.cameras()
+        tensor, left = scene.layout.tensor, detail.area.left()
+        caption = f"Tensor {shape(tensor.lengths)}"
+        if tensor.pad:
+            caption += f", padded to {shape(scene.layout.placement.descriptor.lengths)}"
+        caption += f"; window at {point(tensor.origin)}" + "; first plane" * (
+            len(tensor.origin) > 2
+        )
+        with QPainter(self) as painter:
+            painter.setFont(theme.text_font(SMALL))
+            painter.setPen(QColor(theme.TEXT))
+            painter.drawText(QPointF(left, _LINE - 4), caption)
+            painting.paint_overview(painter, scene, overview)
+            painting.paint_detail(painter, scene, detail)
+            painting.paint_key(painter, scene, QPointF(left, detail.area.bottom() + 10), _LINE)
+            painter.setPen(QColor(theme.MUTED))
+            painter.drawText(QPointF(left, detail.area.bottom() + 4 * _LINE + 2), _HINT)
+            if self._workspace.is_stale:
+                painter.fillRect(self.rect(), theme.veil())
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if (scene := self._scene) is None or self._workspace.is_stale:
+            return
+        cameras, at, window = self.cameras(), event.position(), scene.window
+        if cameras[0].area.contains(at):
+            centre = (window.top + window.bottom) / 2, (window.left + window.right) / 2
+            self._drag = _Drag(scene, cameras, True, centre)
+            self.mouseMoveEvent(event)
+        elif cameras[1].area.contains(at):
+            self._drag = _Drag(scene, cameras, False, cameras[1].place(at))
+            self._selection.pin(scene.element_at(*self._drag.grip))
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if drag := self._drag:
+            place = drag.cameras[not drag.in_overview].place(event.position())
+            grains = self._grains(drag, event.modifiers())
+            steps = zip(place, drag.grip, grains, strict=True)
+            rows, columns = (round((now - grip) / grain) * grain for now, grip, grain in steps)
+            self._workspace.set_settings("origin", origin=drag.scene.moved(rows, columns))
+        elif self._scene:
+            element = self._scene.element_at(*self.cameras()[1].place(event.position()))
+            self._selection.hover(element)
+            self.setCursor(Qt.CursorShape.OpenHandCursor if element else Qt.CursorShape.ArrowCursor)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._drag = None
+        self.update()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._selection.hover(None)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        self._workspace.settle()
+        step, scene = ARROWS.get(Qt.Key(event.key())), self._scene
+        if step is None or scene is None or self._workspace.is_stale:
+            event.ignore()
+            return
+        rows, columns = (
+            (1, 1) if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else scene.tile
+        )
+        self._workspace.set_settings(origin=scene.moved(step[0] * rows, step[1] * columns))
+
+    def _grains(self, drag: _Drag, keys: Qt.KeyboardModifier) -> tuple[int, ...]:
+        """Whole tiles in the overview; in the detail whole vectors, so that they stay aligned."""
+        layout = drag.scene.layout
+        if keys & Qt.KeyboardModifier.ShiftModifier:
+            return 1, 1
+        if drag.in_overview:
+            return drag.scene.tile
+        along = layout.tensor.contiguous_dim - len(layout.encoding.hs)
+        return tuple(layout.traversal.scalar_per_vector if x == along else 1 for x in (-2, -1))
+
+    def _refresh(self) -> None:
+        self._scene = Scene(self._workspace.layout) if self._workspace.layout else None
+        self.update()

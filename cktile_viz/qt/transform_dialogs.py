@@ -1,0 +1,183 @@
+"""The Layout menu's dialogs. Each shows the C++ that it would write, as you type."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QLineEdit,
+    QPlainTextEdit,
+    QVBoxLayout,
+    QWidget,
+)
+
+from cktile_engine import transform
+from cktile_engine.exports.ck import export_ck
+from cktile_engine.findings import InputError, Severity, worst_first
+from cktile_engine.rewrite import add_to_source, result_alias
+from cktile_engine.tile.slicing import slice_steps
+from cktile_engine.tile.validation import check_encoding
+from cktile_engine.transform import Transformed
+from cktile_viz.qt import theme
+from cktile_viz.qt.editor.highlighter import Highlighter
+from cktile_viz.qt.panels.widgets import coloured, rich_label
+from cktile_viz.qt.workspace import Workspace
+
+
+class TransformDialog(QDialog):
+    title = ""
+
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(self.title)
+        self.resize(720, 520)
+        self._workspace = workspace
+        entry = workspace.resolution.entry
+        assert entry and entry.encoding
+        self._entry, self._encoding = entry, entry.encoding
+        self._form = QFormLayout()
+        self._about, self.verdict = rich_label(), rich_label()
+        self.preview = QPlainTextEdit(readOnly=True)
+        self.preview.setFont(theme.mono_font(12))
+        self.preview.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self._highlighter = Highlighter(self.preview.document())
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self._apply = buttons.addButton(
+            "Write into the Source", QDialogButtonBox.ButtonRole.AcceptRole
+        )
+        self._apply.setDefault(True)
+        column = QVBoxLayout(self)
+        column.addWidget(self._about)
+        column.addLayout(self._form)
+        column.addWidget(self.preview, 1)
+        column.addWidget(self.verdict)
+        column.addWidget(buttons)
+        buttons.accepted.connect(self._write)
+        buttons.rejected.connect(self.reject)
+        self._about.setText(coloured(self._build(), theme.MUTED))
+        self._show_result()
+
+    def _build(self) -> str:
+        """Adds the fields, and returns a word on what they mean."""
+        raise NotImplementedError
+
+    def _result(self) -> Transformed:
+        raise NotImplementedError
+
+    def _field(self, title: str, text: str) -> QLineEdit:
+        field = QLineEdit(text)
+        field.selectAll()
+        field.textChanged.connect(self._show_result)
+        self._form.addRow(title, field)
+        if self._form.rowCount() == 1:
+            field.setFocus()
+        return field
+
+    def _show_result(self) -> None:
+        try:
+            result = self._result()
+        except InputError as refusal:
+            self._refuse(refusal)
+            self.preview.clear()
+            return
+        self._apply.setEnabled(True)
+        self.preview.setPlainText(export_ck(result.encoding, result_alias(self._entry, result)))
+        findings = worst_first([*result.findings, *check_encoding(result.encoding)])
+        lines = (
+            coloured(f"{f.message}. {f.fix or ''}", theme.SEVERITY[f.severity])
+            for f in findings[:3]
+        )
+        self.verdict.setText("<br>".join(lines))
+
+    def _write(self) -> None:
+        try:
+            self._workspace.edit(add_to_source(self._workspace.resolution, self._result()))
+        except InputError as refusal:
+            self._refuse(refusal)
+        else:
+            self.accept()
+
+    def _refuse(self, refusal: InputError) -> None:
+        self._apply.setEnabled(False)
+        message = str(refusal)
+        self.verdict.setText(
+            coloured(message[0].upper() + message[1:], theme.SEVERITY[Severity.ERROR])
+        )
+
+
+class ShuffleDialog(TransformDialog):
+    title = "Shuffle"
+
+    def _build(self) -> str:
+        ys = self._encoding.ys
+        self.order = self._field("New order", ", ".join(map(str, reversed(range(len(ys))))))
+        names = ", ".join(f"{y} is {self._encoding.names[dim]}" for y, dim in enumerate(ys))
+        return (
+            f"Reorders each thread's registers; no element changes its owner. Of the Ys, {names}."
+        )
+
+    def _result(self) -> Transformed:
+        return transform.shuffled(self._encoding, self.order.text())
+
+
+class ReduceDialog(TransformDialog):
+    title = "Reduce"
+
+    def _build(self) -> str:
+        self.dims = self._field("X dims", str(len(self._encoding.hs) - 1))
+        return "The layout of a sum or maximum along these dims. Their threads become replicas."
+
+    def _result(self) -> Transformed:
+        return transform.reduced(self._encoding, self.dims.text())
+
+
+class SliceDialog(TransformDialog):
+    title = "Slice"
+
+    def _build(self) -> str:
+        lengths, steps = self._encoding.x_lengths, slice_steps(self._encoding)
+        self.ranges = self._field("Ranges", transform.ranges([0] * len(steps), steps))
+        rules = (
+            f"X{x} cannot be cut" if step == length else f"X{x} cuts at multiples of {step}"
+            for x, (step, length) in enumerate(zip(steps, lengths, strict=True))
+        )
+        return f"Every thread keeps the same registers, so {', and '.join(rules)}."
+
+    def _result(self) -> Transformed:
+        return transform.sliced(self._encoding, self.ranges.text())
+
+
+class EmbedDialog(TransformDialog):
+    title = "Embed"
+
+    def _build(self) -> str:
+        rank = len(self._encoding.hs)
+        entries = self._workspace.resolution.reading.entries
+        self._others = [each for each in entries if each.encoding and each is not self._entry]
+        self.repeats = self._field("Repeats", ", ".join("2" * rank))
+        self.waves = self._field("Waves", ", ".join("1" * rank))
+        self.partner = QComboBox()
+        self.partner.addItem("inside a grid of these repeats and waves")
+        for other in self._others:
+            self.partner.addItems(
+                [f"{how} {other.name} (line {other.line})" for how in ("inside", "around")]
+            )
+        self.partner.currentIndexChanged.connect(self._show_result)
+        self._form.addRow(f"Put {self._entry.name}", self.partner)
+        return (
+            "Each element of the outer tile becomes a whole inner tile. Give one number per X dim."
+        )
+
+    def _result(self) -> Transformed:
+        which, is_outer = divmod(self.partner.currentIndex() - 1, 2)
+        for field in (self.repeats, self.waves):
+            field.setEnabled(which < 0)
+        if which < 0:
+            return transform.repeated(self._encoding, self.repeats.text(), self.waves.text())
+        other = self._others[which]
+        assert other.encoding is not None
+        if is_outer:
+            return transform.embedded(self._encoding, other.encoding, f"around {other.name}")
+        return transform.embedded(other.encoding, self._encoding, f"inside {other.name}")

@@ -1,0 +1,49 @@
+import json
+
+import msgspec
+import pytest
+
+from cktile_engine import Document, Settings, resolve, transform
+from cktile_engine.rewrite import add_to_source
+from cktile_viz.gallery import gallery_document
+from tests.support import SAMPLES
+
+EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
+
+
+def reversed_ys(resolution):
+    encoding = resolution.entry.encoding
+    return transform.shuffled(encoding, ",".join(map(str, reversed(range(len(encoding.ys))))))
+
+
+@pytest.mark.parametrize("name", [name for name, each in EXPECTED.items() if "encodings" in each])
+def test_the_result_is_written_into_any_sample_and_chosen_and_nothing_is_lost(name):
+    params = {
+        k: v if isinstance(v, str) else json.dumps(v) for k, v in EXPECTED[name]["params"].items()
+    }
+    before = resolve(Document((SAMPLES / name).read_text(), params))
+    result = reversed_ys(before)
+    after = resolve(add_to_source(before, result))
+    assert after.entry.encoding == result.encoding
+    remaining = iter(after.document.source)
+    assert all(character in remaining for character in before.document.source)
+
+
+def test_the_result_keeps_following_the_parameters():
+    before = resolve(gallery_document("gemm-a"))
+    document = add_to_source(before, reversed_ys(before))
+    larger = msgspec.structs.replace(document, parameters=document.parameters | {"kM": 256})
+    assert resolve(larger).layout.encoding.y_lengths == (8, 8)
+
+
+def test_a_second_result_gets_another_name_and_a_reduce_drops_the_old_tensor():
+    document = msgspec.structs.replace(
+        gallery_document("gemm-a"), settings=Settings(lengths=(64, 64))
+    )
+    for name in ("ATileReduced", "ATileReduced2"):
+        before = resolve(msgspec.structs.replace(document, encoding=None))
+        document = add_to_source(before, transform.reduced(before.entry.encoding, "1"))
+        assert (document.encoding.name, resolve(document).layout.encoding.x_lengths) == (
+            name,
+            (64,),
+        )
