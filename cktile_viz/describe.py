@@ -84,6 +84,8 @@ def element_rows(layout: Layout, element: Sequence[int]) -> Rows:
     for x, index in enumerate(element):
         rows.append((f"X{x}", _in_digits(index, layout.encoding.h_dims(x))))
     offset = int(layout.tensor.descriptor.calculate_offset(np.add(element, layout.tensor.origin)))
+    if any(layout.tensor.origin):
+        rows.append(("In the tensor", point(np.add(element, layout.tensor.origin))))
     return [*rows, ("Offset", f"{offset}, byte {offset * layout.dtype.size}")]
 
 

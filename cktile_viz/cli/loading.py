@@ -59,5 +59,5 @@ def unused_parameters(options: LayoutOptions, reading: Reading) -> list[Finding]
 
 
 def _menu(name: str, entries: Iterable[Entry]) -> str:
-    lines = [f"\n  {name}:{entry.line}  {entry.name}" for entry in entries]
+    lines = [f"\n  {name}:{entry.line}  {entry.title}" for entry in entries]
     return ":" + "".join(lines) if lines else ""

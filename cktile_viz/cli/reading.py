@@ -50,7 +50,7 @@ def list_encodings(file: File, options: LayoutOptions, as_json: Json = False) ->
             }
         )
     else:
-        rows = [(str(entry.line), entry.name, _state(entry)) for entry in reading.entries]
+        rows = [(str(entry.line), entry.title, _state(entry)) for entry in reading.entries]
         if rows:
             output.print_rows(rows, ("line", "name", "encoding"))
         elif not reading.findings:
@@ -83,7 +83,7 @@ def inspect(
     if (layout := resolution.layout) and resolution.entry:
         output.print_rows(
             [
-                ("Encoding", f"{resolution.entry.name}, line {resolution.entry.line}"),
+                ("Encoding", f"{resolution.entry.title}, line {resolution.entry.line}"),
                 ("Target", f"{layout.target.name} ({layout.target.card})"),
                 *describe.summary_rows(layout),
                 *describe.structure_rows(layout),

@@ -14,6 +14,7 @@ from cktile_viz.pictures.views import OwnerPicture
 
 _CONTEXT = 0.75  # of a tile, shown on each side of the window
 _LEAST_CONTEXT = 0.12
+_FEWEST_SHOWN = 12
 
 
 class Box(NamedTuple):
@@ -26,6 +27,12 @@ class Box(NamedTuple):
 
     def around(self, other: "Box") -> "Box":
         return Box(*np.minimum(self[:2], other[:2]), *np.maximum(self[2:], other[2:]))
+
+    def zoomed(self, factor: float, about: tuple[float, float]) -> "Box":
+        """No side shrinks below a few elements."""
+        low, high = np.subtract(self[:2], about), np.subtract(self[2:], about)
+        factors = np.minimum(factor, np.maximum((high - low) / _FEWEST_SHOWN, 1))
+        return Box(*(about + low / factors), *(about + high / factors))
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,14 @@ class Scene:
         high = np.clip(self.padded[2:], end, end + _CONTEXT * tile) + _LEAST_CONTEXT * tile
         return Box(*low, *high)
 
+    @property
+    def vector(self) -> tuple[int, int]:
+        """The rows and columns that one vector covers."""
+        layout = self.layout
+        along = layout.tensor.contiguous_dim - len(layout.encoding.hs)
+        width = layout.traversal.scalar_per_vector
+        return width if along == -2 else 1, width if along == -1 else 1
+
     @cached_property
     def colours(self) -> Colours:
         return self._first_plane(OwnerPicture(self.layout).colours)
@@ -74,10 +89,10 @@ class Scene:
             return None
         return (*[0] * rank, int(row - window.top), int(column - window.left))[-rank:]
 
-    def moved(self, rows: int, columns: int) -> tuple[int, ...]:
-        """The origin after a step in this plane."""
+    def moved(self, *steps: int) -> tuple[int, ...]:
+        """The origin after a step along the last dims."""
         origin = self.layout.tensor.origin
-        step = (*[0] * len(origin), rows, columns)[-len(origin) :]
+        step = (*[0] * len(origin), *steps)[-len(origin) :]
         return tuple(start + by for start, by in zip(origin, step, strict=True))
 
     def _first_plane(self, tile: NDArray[np.generic]) -> NDArray[Any]:

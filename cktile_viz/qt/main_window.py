@@ -73,8 +73,7 @@ class MainWindow(QMainWindow):
         sides = [min(self.width() * 31 // 100, 500), min(self.width() * 23 // 100, 360)]
         self.resizeDocks([self.source, self.summary], sides, Qt.Orientation.Horizontal)
         self._fit_left_docks()
-        rest = max(self.height() - 500, 160)
-        heights = [210, 180, rest * 45 // 100, rest * 55 // 100]
+        heights = [(self.height() - 110) * share // 100 for share in (24, 22, 29, 25)]
         self.resizeDocks(self._right, heights, Qt.Orientation.Vertical)
 
     def _fit_left_docks(self) -> None:
@@ -87,7 +86,7 @@ class MainWindow(QMainWindow):
     def _show_opened(self) -> None:
         self.selection.clear()
         self.runner.forget()
-        self.tile.heatmap.fit()
+        self.tile.fit()
         self.source.show_encoding()
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -96,7 +95,7 @@ class MainWindow(QMainWindow):
             self.runner.shut_down()
 
     def _commands(self) -> list[Command]:
-        heatmap, workspace = self.tile.heatmap, self.workspace
+        workspace = self.workspace
         views = [
             Command(
                 view, "&View", picture.title, f"Ctrl+{i + 1}", partial(self.tile.show_view, view)
@@ -114,12 +113,12 @@ class MainWindow(QMainWindow):
             *views,
             Command("tensor", "&View", "Tensor", "Ctrl+4", partial(self.tile.show_view, None)),
             Command(
-                "zoom_in", "&View", "Zoom In", "Ctrl++; Ctrl+=", partial(heatmap.zoom, ZOOM_STEP)
+                "zoom_in", "&View", "Zoom In", "Ctrl++; Ctrl+=", partial(self.tile.zoom, ZOOM_STEP)
             ),
             Command(
-                "zoom_out", "&View", "Zoom Out", "Ctrl+-", partial(heatmap.zoom, 1 / ZOOM_STEP)
+                "zoom_out", "&View", "Zoom Out", "Ctrl+-", partial(self.tile.zoom, 1 / ZOOM_STEP)
             ),
-            Command("fit", "&View", "Fit", "Ctrl+0", heatmap.fit, "Show the whole tile"),
+            Command("fit", "&View", "Fit", "Ctrl+0", self.tile.fit, "Show the whole tile"),
             Command("clear", "&View", "Clear Selection", "Esc", self.tile.clear),
             *self.layout_menu.commands(),
             Command(

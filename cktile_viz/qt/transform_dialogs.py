@@ -1,5 +1,7 @@
 """The Layout menu's dialogs. Each shows the C++ that it would write, as you type."""
 
+from textwrap import dedent
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QComboBox,
@@ -13,9 +15,8 @@ from PySide6.QtWidgets import (
 )
 
 from cktile_engine import transform
-from cktile_engine.exports.ck import export_ck
 from cktile_engine.findings import InputError, Severity, worst_first
-from cktile_engine.rewrite import add_to_source, result_alias
+from cktile_engine.rewrite import plan_addition
 from cktile_engine.tile.slicing import slice_steps
 from cktile_engine.tile.validation import check_encoding
 from cktile_engine.transform import Transformed
@@ -33,7 +34,7 @@ class TransformDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(self.title)
         self.resize(720, 520)
-        self._workspace = workspace
+        self._workspace, self._document = workspace, workspace.document
         entry = workspace.resolution.entry
         assert entry and entry.encoding
         self._entry, self._encoding = entry, entry.encoding
@@ -78,12 +79,12 @@ class TransformDialog(QDialog):
     def _show_result(self) -> None:
         try:
             result = self._result()
+            self._document, text = plan_addition(self._workspace.resolution, result)
         except InputError as refusal:
             self._refuse(refusal)
-            self.preview.clear()
             return
         self._apply.setEnabled(True)
-        self.preview.setPlainText(export_ck(result.encoding, result_alias(self._entry, result)))
+        self.preview.setPlainText(dedent(text).strip())
         findings = worst_first([*result.findings, *check_encoding(result.encoding)])
         lines = (
             coloured(f"{f.message}. {f.fix or ''}", theme.SEVERITY[f.severity])
@@ -92,15 +93,12 @@ class TransformDialog(QDialog):
         self.verdict.setText("<br>".join(lines))
 
     def _write(self) -> None:
-        try:
-            self._workspace.edit(add_to_source(self._workspace.resolution, self._result()))
-        except InputError as refusal:
-            self._refuse(refusal)
-        else:
-            self.accept()
+        self._workspace.edit(self._document)
+        self.accept()
 
     def _refuse(self, refusal: InputError) -> None:
         self._apply.setEnabled(False)
+        self.preview.clear()
         message = str(refusal)
         self.verdict.setText(
             coloured(message[0].upper() + message[1:], theme.SEVERITY[Severity.ERROR])

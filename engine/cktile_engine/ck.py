@@ -9,6 +9,7 @@
 [[12, 13], [14, 15], [20, 21], [22, 23]]
 """
 
+from cktile_engine.findings import FindingWarning, InputError
 from cktile_engine.tile import transforms
 from cktile_engine.tile.algebra import (
     make_embed_tile_distribution_encoding,
@@ -81,6 +82,8 @@ make_replicate_transform = transforms.Replicate
 
 __all__ = [
     "EncodingDetail",
+    "FindingWarning",
+    "InputError",
     "StaticDistributedTensor",
     "TensorDescriptor",
     "TensorView",

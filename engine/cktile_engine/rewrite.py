@@ -27,7 +27,11 @@ def commentary(entry: Entry, result: Transformed) -> str:
 
 
 def add_to_source(resolution: Resolution, result: Transformed) -> Document:
-    """The document with the result in it, and chosen.
+    return plan_addition(resolution, result)[0]
+
+
+def plan_addition(resolution: Resolution, result: Transformed) -> tuple[Document, str]:
+    """The document with the result in it and chosen, and the text that was added.
 
     It goes beside the original with the original's expressions, so that it follows the same
     parameters. Where that does not read back as the result, it goes at the end, in numbers.
@@ -48,8 +52,8 @@ def add_to_source(resolution: Resolution, result: Transformed) -> Document:
         kept = [(each.live, each.encoding) for each in entries if each not in new]
         is_harmless = kept == [(each.live, each.encoding) for each in resolution.reading.entries]
         if is_harmless and [each.encoding for each in new] == [result.encoding]:
-            return _showing(changed, new[0], resolution)
-    raise InputError("the result cannot be written into this text; copy it from the preview")
+            return _showing(changed, new[0], resolution), text
+    raise InputError("the result cannot be written into this text")
 
 
 def _expressions(source: str, result: Transformed) -> dict[DimId, str]:

@@ -51,6 +51,8 @@ def repeated(encoding: Encoding, repeats_text: str, waves_text: str) -> Transfor
     if not len(repeats) == len(waves) == rank or min(*repeats, *waves) < 1:
         raise InputError(f"the repeats and the waves must each be {count(rank, 'positive number')}")
     majors, has_waves = range(1, rank + 1), max(waves) > 1
+    if has_waves and len(encoding.ps) > 1:
+        raise InputError("this layout already has waves, so it can only be repeated")
     grid = algebra.assemble(
         [[], *(pair[: 1 + has_waves] for pair in zip(repeats, waves, strict=True))],
         [[DimId(major, 1) for major in majors]] * has_waves,

@@ -2,8 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from enum import StrEnum
+from typing import TypeVar
 
 from cktile_engine.findings import InputError
+
+Choice = TypeVar("Choice", bound=StrEnum)
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
@@ -41,6 +45,12 @@ def whole_numbers(what: str, text: str) -> tuple[int, ...]:
     except ValueError:
         message = f"{what} must be whole numbers with commas between, not {text[:60]!r}"
         raise InputError(message) from None
+
+
+def one_of(choices: type[Choice], word: str) -> Choice:
+    if word not in list(choices):
+        raise InputError(f"{word!r} is not {listing(choices, 'or')}")
+    return choices(word)
 
 
 def size(n_bytes: int) -> str:

@@ -2,6 +2,7 @@ import numpy as np
 
 from cktile_engine import ck
 from tests.reference.rows import assert_array, descriptor_of, each_row
+from tests.support import heard
 
 NOT_PARAMETERS = ("kind", "lower", "upper", "variant")
 
@@ -18,12 +19,13 @@ def test_descriptor_matches_ck(row):
     static, expect = row.get("static_lengths", False), row["expect"]
     descriptor = descriptor_of(row["base"], static)
     for step in row["steps"]:
-        descriptor = ck.transform_tensor_descriptor(
-            descriptor,
-            [transform_of(each, static) for each in step],
-            [each["lower"] for each in step],
-            [each["upper"] for each in step],
-        )
+        with heard():
+            descriptor = ck.transform_tensor_descriptor(
+                descriptor,
+                [transform_of(each, static) for each in step],
+                [each["lower"] for each in step],
+                [each["upper"] for each in step],
+            )
     assert [*descriptor.lengths] == expect["lengths"]
     assert descriptor.element_space_size == expect["element_space_size"]
     assert [each.length for each in descriptor.guarantees] == expect["vector_lengths"]

@@ -41,7 +41,7 @@ def test_transfer_matches_ck_and_is_warned_about_if_it_goes_wrong(row):
         inside = ((index >= 0) & (index < descriptor.lengths)).all(axis=-1)
         meant = np.where(inside, descriptor.calculate_offset(index) + 1, 0)
         went_wrong = (loaded != meant).any()
-        assert bool(set(codes) - {"false-alignment-guarantee"}) == went_wrong
+        assert bool(set(codes) - {"false-alignment-guarantee", "odd-vector"}) == went_wrong
     else:
         assert_array(memory, expect, "memory")
         assert window.placement.stray_offsets.tolist() == expect["stray_offsets"]

@@ -65,6 +65,7 @@ def test_a_slice_that_ck_gets_wrong_is_warned_about_in_the_code_too(cli):
         (["--slice", "0:16,:"], "M1, which belongs to the wave"),
         (["--slice", "0:32"], "2 ranges"),
         (["--slice", "1,2:3,:"], "BEGIN:END"),
+        (["--waves", "2,2"], "already has waves"),
         (["--repeat", "0,1"], "positive"),
     ],
 )

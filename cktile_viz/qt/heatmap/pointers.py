@@ -37,7 +37,9 @@ def paint_thread(painter: QPainter, picture: Picture, viewport: Viewport, thread
 def paint_element(
     painter: QPainter, picture: Picture, viewport: Viewport, element: Element, width: float
 ) -> None:
-    _outline(painter, [_visible(cell_rect(viewport, *picture.cell_of(element)))], "white", width)
+    _outline(
+        painter, [at_least_visible(cell_rect(viewport, *picture.cell_of(element)))], "white", width
+    )
 
 
 def paint_marks(painter: QPainter, picture: Picture, viewport: Viewport, marks: Marks) -> None:
@@ -93,12 +95,12 @@ def _block_rects(picture: Picture, viewport: Viewport, cells: Ints) -> list[QRec
     if len(corners) > _MOST_OUTLINES:
         return []
     return [
-        _visible(cell_rect(viewport, row, column, picture.block))
+        at_least_visible(cell_rect(viewport, row, column, picture.block))
         for row, column in picture.cells_of(corners).tolist()
     ]
 
 
-def _visible(rect: QRectF) -> QRectF:
+def at_least_visible(rect: QRectF) -> QRectF:
     dx, dy = (max(_SMALLEST_OUTLINE - side, 0) / 2 for side in (rect.width(), rect.height()))
     return rect.adjusted(-dx, -dy, dx, dy)
 

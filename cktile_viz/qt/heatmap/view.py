@@ -11,6 +11,7 @@ from PySide6.QtGui import (
     QMouseEvent,
     QPainter,
     QPen,
+    QPixmap,
     QResizeEvent,
     QWheelEvent,
 )
@@ -42,17 +43,42 @@ ARROWS = {
 }
 
 
+def wheel_zoom(event: QWheelEvent) -> float:
+    return float(ZOOM_STEP ** (event.angleDelta().y() / _WHEEL_NOTCH))
+
+
 class _Layer(QGraphicsRectItem):
-    def __init__(self, draw: Callable[[QPainter], None], *, cached: bool) -> None:
+    def __init__(self, draw: Callable[[QPainter], None]) -> None:
         super().__init__()
         self._draw = draw
-        if cached:  # so that moving the pointer does not paint thousands of labels again
-            self.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
 
     def paint(
         self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
     ) -> None:
         self._draw(painter)
+
+
+class _CachedLayer(_Layer):
+    """So that moving the pointer does not paint thousands of labels again."""
+
+    _pixmap: QPixmap | None = None
+
+    def invalidate(self) -> None:
+        self._pixmap = None
+        self.update()
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
+    ) -> None:
+        ratio = painter.device().devicePixelRatioF()
+        size = (self.rect().size() * ratio).toSize()
+        if self._pixmap is None or self._pixmap.size() != size:
+            self._pixmap = QPixmap(size)
+            self._pixmap.setDevicePixelRatio(ratio)
+            self._pixmap.fill(Qt.GlobalColor.transparent)
+            with QPainter(self._pixmap) as cache:
+                self._draw(cache)
+        painter.drawPixmap(0, 0, self._pixmap)
 
 
 class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
@@ -74,9 +100,9 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         self._clip.setPen(QPen(Qt.PenStyle.NoPen))
         self._clip.setFlag(QGraphicsItem.GraphicsItemFlag.ItemClipsChildrenToShape)
         self._image.setParentItem(self._clip)
-        self._under = _Layer(self._paint_under, cached=False)
-        self._over = _Layer(self._paint_over, cached=True)
-        self._pointers = _Layer(self._paint_pointers, cached=False)
+        self._under = _Layer(self._paint_under)
+        self._over = _CachedLayer(self._paint_over)
+        self._pointers = _Layer(self._paint_pointers)
         for item in (self._under, self._clip, self._over, self._pointers):
             self.scene().addItem(item)
         self.setMinimumSize(320, 240)
@@ -89,7 +115,7 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         self._clip.setVisible(picture is not None)
         if picture is None:
             self.figure = None
-            self._over.update()
+            self._over.invalidate()
             self.viewport().update()
             return
         colours = self._colours(picture)
@@ -139,7 +165,7 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
             self._look(fit(figure.picture, self.width(), self.height()).like(figure.viewport))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        self.zoom(ZOOM_STEP ** (event.angleDelta().y() / _WHEEL_NOTCH), event.position())
+        self.zoom(wheel_zoom(event), event.position())
         self._selection.hover(self._element_at(event.position()))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -223,7 +249,7 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         self.figure = figure
         self._clip.setRect(tile_rect(figure.viewport))
         self._image.setRect(cell_rect(figure.viewport, 0, 0, figure.picture.grid.shape))
-        self._over.update()
+        self._over.invalidate()
 
     def _selection_moved(self) -> None:
         self._pointers.update()

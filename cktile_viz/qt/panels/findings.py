@@ -63,9 +63,8 @@ class FindingsPanel(Panel):
             each.severity is not Severity.NOTE for each in resolution.findings
         ):
             return []
-        replicas = layout.distribution.num_replicas
-        owners = "exactly one owner" if replicas == 1 else f"{replicas} owners"
-        widest = ["Loads are the widest there are"] * (
-            layout.instruction_bytes == WIDEST_ACCESS_BYTES
-        )
-        return [f"Every element has {owners}", *widest]
+        virtues = {
+            "Every element has exactly one owner": layout.distribution.num_replicas == 1,
+            "Loads are the widest there are": layout.instruction_bytes == WIDEST_ACCESS_BYTES,
+        }
+        return [virtue for virtue, holds in virtues.items() if holds]

@@ -42,7 +42,7 @@ class SourcePanel(Panel):
         resolution = self._workspace.resolution
         self.editor.show_resolution(resolution)
         drawn = resolution.entry
-        self.heading.setText(f"SOURCE  {drawn.name}, line {drawn.line}" if drawn else "SOURCE")
+        self.heading.setText(f"SOURCE  {drawn.title}, line {drawn.line}" if drawn else "SOURCE")
         choice = Choice(drawn.name, drawn.ordinal) if drawn else None
         if choice != self._drawn and not self.editor.hasFocus():
             self.show_encoding()
@@ -54,7 +54,7 @@ class SourcePanel(Panel):
         for index, entry in enumerate(entries):
             remark = ", undecided branch" if entry.live is None else ", a part" * entry.is_part
             remark += ", not returned" * entry.is_discarded
-            self.picker.addItem(f"{entry.name}  (line {entry.line}{remark})")
+            self.picker.addItem(f"{entry.title}  (line {entry.line}{remark})")
             if entry is resolution.entry:
                 self.picker.setCurrentIndex(index)
         errors = [each for each in resolution.findings if each.severity is Severity.ERROR]

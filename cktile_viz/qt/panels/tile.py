@@ -69,6 +69,13 @@ class TilePanel(QWidget):
     def show_view(self, view: View | None) -> None:
         self.tabs.setCurrentIndex([*View, None].index(view))
 
+    def zoom(self, factor: float) -> None:
+        (self.heatmap if self.view else self.tensor).zoom(factor)
+
+    def fit(self) -> None:
+        self.heatmap.fit()
+        self.tensor.fit()
+
     def start_framing(self) -> None:
         self.show_view(self.view or View.OWNER)
         self.heatmap.set_framing(True)

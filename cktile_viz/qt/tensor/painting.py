@@ -14,11 +14,11 @@ from cktile_viz.describe import FATES
 from cktile_viz.pictures.scene import Box, Scene
 from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap.export import image_of
+from cktile_viz.qt.heatmap.pointers import at_least_visible
 from cktile_viz.qt.heatmap.text import SMALL, draw_centred, width_of
 
 _TENSOR, _PADDING = "#39404d", "#2a2e37"
 _SMALLEST_TILE = 6
-_SMALLEST_MARKER = 5
 # A pattern as well as a colour, so that they differ for everyone.
 _STYLES = {
     Fate.MASKED: ("#101216", "#6b7380", Qt.BrushStyle.BDiagPattern),
@@ -58,11 +58,9 @@ class Camera:
 
 def paint_overview(painter: QPainter, scene: Scene, camera: Camera) -> None:
     _paint_tensor(painter, scene, camera)
-    marker = camera.rect(scene.window)
-    grow = [max(_SMALLEST_MARKER - side, 0) / 2 for side in (marker.width(), marker.height())]
     painter.setPen(QPen(QColor("white"), 1))
     painter.setBrush(QColor(theme.ACCENT))
-    painter.drawRect(marker.adjusted(-grow[0], -grow[1], grow[0], grow[1]))
+    painter.drawRect(at_least_visible(camera.rect(scene.window)))
 
 
 def paint_detail(painter: QPainter, scene: Scene, camera: Camera) -> None:
@@ -74,13 +72,21 @@ def paint_detail(painter: QPainter, scene: Scene, camera: Camera) -> None:
     window = scene.window
     frame = QRectF(camera.point(window.top, window.left), camera.point(window.bottom, window.right))
     painter.drawImage(frame, image_of(scene.colours))
-    for fate in _STYLES:
-        _fill(painter, _rects(scene.fates == fate, frame), fate)
+    _paint_vector_edges(painter, scene, camera, frame)
+    marks = {fate: _rects(scene.fates == fate, frame) for fate in _STYLES}
+    for fate in (Fate.MASKED, Fate.OVERRUN):
+        _fill(painter, [rect & camera.area for rect in marks[fate]], fate)
     painter.setBrush(Qt.BrushStyle.NoBrush)
     painter.setPen(QPen(QColor("white"), 2))
-    painter.drawRect(frame)
+    painter.drawRect(camera.rect(window))
     painter.setPen(QPen(QColor("#9db7e8"), 1.5))
     painter.drawRect(camera.rect(scene.tensor))
+    # A few elements wide at most, so these go on top, and are never too thin to see.
+    _fill(
+        painter,
+        [at_least_visible(rect) & camera.area for rect in marks[Fate.STRADDLING]],
+        Fate.STRADDLING,
+    )
     painter.restore()
 
 
@@ -105,6 +111,19 @@ def _paint_tensor(painter: QPainter, scene: Scene, camera: Camera) -> None:
     painter.drawLines([QLineF(x, padded.top(), x, padded.bottom()) for x in xs])
 
 
+def _paint_vector_edges(painter: QPainter, scene: Scene, camera: Camera, frame: QRectF) -> None:
+    (down, across), (rows, columns), shown = camera.scale, scene.vector, frame & camera.area
+    painter.setPen(QPen(QColor(14, 16, 20, 130), 1))
+    if rows * down >= _SMALLEST_TILE:
+        ys = np.arange(frame.top(), shown.bottom(), rows * down)
+        painter.drawLines([QLineF(shown.left(), y, shown.right(), y) for y in ys[ys > shown.top()]])
+    if columns * across >= _SMALLEST_TILE:
+        xs = np.arange(frame.left(), shown.right(), columns * across)
+        painter.drawLines(
+            [QLineF(x, shown.top(), x, shown.bottom()) for x in xs[xs > shown.left()]]
+        )
+
+
 def _tile_edges(scene: Scene, camera: Camera) -> list[range]:
     box, edges = camera.box, []
     bounds = zip(box[:2], box[2:], scene.padded[2:], scene.tile, camera.scale, strict=True)
@@ -121,7 +140,7 @@ def _paint_coordinates(painter: QPainter, scene: Scene, camera: Camera) -> None:
             continue
         taken: list[float] = []
         # The most telling numbers come first, and the others give way to them.
-        marks = [(window[axis], theme.TEXT), (scene.tensor[2 + axis], "#9db7e8")]
+        marks = [(scene.tensor[2 + axis], "#9db7e8"), (window[axis], theme.TEXT)]
         marks += [(window[2 + axis], theme.TEXT), *((edge, theme.MUTED) for edge in edges)]
         for index, colour in marks:
             text, at = str(int(index)), camera.point(index, index)

@@ -1,22 +1,26 @@
 """The whole tensor in a strip, and the window's neighbourhood below. The window drags in both."""
 
+from operator import mul
 from typing import NamedTuple
 
+import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from cktile_engine.wording import point, shape
-from cktile_viz.pictures.scene import Scene
+from cktile_viz.pictures.scene import Box, Scene
 from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap.text import SMALL, width_of
-from cktile_viz.qt.heatmap.view import ARROWS
+from cktile_viz.qt.heatmap.view import ARROWS, wheel_zoom
 from cktile_viz.qt.selection import Selection
 from cktile_viz.qt.tensor import painting
 from cktile_viz.qt.tensor.painting import Camera
 from cktile_viz.qt.workspace import Workspace
 
 _MARGIN, _LINE, _STRIP = 12, 20, 56
+_STEPS = {key: (0, *step) for key, step in ARROWS.items()}
+_STEPS |= {Qt.Key.Key_PageUp: (-1, 0, 0), Qt.Key.Key_PageDown: (1, 0, 0)}
 _TALLEST_ROW = 120
 _HINT = "Drag the window, or step it with the arrow keys. With Shift it moves by single elements."
 
@@ -36,6 +40,7 @@ class TensorView(QWidget):
         self._workspace, self._selection = workspace, selection
         self._scene: Scene | None = None
         self._drag: _Drag | None = None
+        self._zoomed: Box | None = None
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         workspace.changed.connect(self._refresh)
@@ -53,8 +58,24 @@ class TensorView(QWidget):
         height = min(self.height() - top - 4 * _LINE - _MARGIN, scene.tile[0] * _TALLEST_ROW)
         return (
             Camera(scene.padded.around(scene.window), QRectF(left, _LINE + 6, width, _STRIP)),
-            Camera(scene.neighbourhood, QRectF(left, top, width, max(height, 1))),
+            Camera(self._zoomed or scene.neighbourhood, QRectF(left, top, width, max(height, 1))),
         )
+
+    def zoom(self, factor: float, at: QPointF | None = None) -> None:
+        if self._scene:
+            camera, whole = self.cameras()[1], self._scene.neighbourhood
+            box = camera.box.zoomed(
+                factor, camera.place(camera.area.center() if at is None else at)
+            )
+            self._zoomed = box if box.right - box.left < whole.right - whole.left else None
+            self.update()
+
+    def fit(self) -> None:
+        self._zoomed = None
+        self.update()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self.zoom(wheel_zoom(event), event.position())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if (scene := self._scene) is None:
@@ -64,7 +85,7 @@ class TensorView(QWidget):
         caption = f"Tensor {shape(tensor.lengths)}"
         if tensor.pad:
             caption += f", padded to {shape(scene.layout.placement.descriptor.lengths)}"
-        caption += f"; window at {point(tensor.origin)}" + "; first plane" * (
+        caption += f"; window at {point(tensor.origin)}" + "; first plane, counts for all" * (
             len(tensor.origin) > 2
         )
         with QPainter(self) as painter:
@@ -93,11 +114,7 @@ class TensorView(QWidget):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if drag := self._drag:
-            place = drag.cameras[not drag.in_overview].place(event.position())
-            grains = self._grains(drag, event.modifiers())
-            steps = zip(place, drag.grip, grains, strict=True)
-            rows, columns = (round((now - grip) / grain) * grain for now, grip, grain in steps)
-            self._workspace.set_settings("origin", origin=drag.scene.moved(rows, columns))
+            self._workspace.set_settings("origin", origin=self._dragged_origin(drag, event))
         elif self._scene:
             element = self._scene.element_at(*self.cameras()[1].place(event.position()))
             self._selection.hover(element)
@@ -112,25 +129,25 @@ class TensorView(QWidget):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         self._workspace.settle()
-        step, scene = ARROWS.get(Qt.Key(event.key())), self._scene
+        step, scene = _STEPS.get(Qt.Key(event.key())), self._scene
         if step is None or scene is None or self._workspace.is_stale:
             event.ignore()
             return
-        rows, columns = (
-            (1, 1) if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else scene.tile
-        )
-        self._workspace.set_settings(origin=scene.moved(step[0] * rows, step[1] * columns))
+        is_fine = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        sizes = (1, 1, 1) if is_fine else (1, 1, *scene.layout.encoding.x_lengths)[-3:]
+        self._workspace.set_settings(origin=scene.moved(*map(mul, step, sizes)))
 
-    def _grains(self, drag: _Drag, keys: Qt.KeyboardModifier) -> tuple[int, ...]:
-        """Whole tiles in the overview; in the detail whole vectors, so that they stay aligned."""
-        layout = drag.scene.layout
-        if keys & Qt.KeyboardModifier.ShiftModifier:
-            return 1, 1
-        if drag.in_overview:
-            return drag.scene.tile
-        along = layout.tensor.contiguous_dim - len(layout.encoding.hs)
-        return tuple(layout.traversal.scalar_per_vector if x == along else 1 for x in (-2, -1))
+    def _dragged_origin(self, drag: _Drag, event: QMouseEvent) -> tuple[int, ...]:
+        """On whole tiles in the overview; in the detail by whole vectors, which stay aligned."""
+        scene, place = drag.scene, drag.cameras[not drag.in_overview].place(event.position())
+        is_fine = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        grains = (1, 1) if is_fine else scene.tile if drag.in_overview else scene.vector
+        phase = np.array(scene.window[:2]) * drag.in_overview
+        steps = np.rint((np.subtract(place, drag.grip) + phase) / grains) * grains - phase
+        return scene.moved(*map(int, steps))
 
     def _refresh(self) -> None:
         self._scene = Scene(self._workspace.layout) if self._workspace.layout else None
+        if self._drag is None or self._drag.in_overview:
+            self._zoomed = None
         self.update()

@@ -62,9 +62,15 @@ class Entry:
     findings: tuple[Finding, ...]
     parameters: tuple[Parameter, ...]
     constants: Mapping[Span, int] = field(compare=False)  # by the place of their definitions
+    declares: str = ""
     is_part: bool = False  # another encoding is built from it
     is_outer: bool = False  # as the outer half of an embed
     is_discarded: bool = False  # its function returns another of its encodings
+
+    @property
+    def title(self) -> str:
+        """With the name that it is given inside a function."""
+        return self.name if self.declares in ("", self.name) else f"{self.name}: {self.declares}"
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -143,11 +149,15 @@ class _Reader:
             if starts_encoding(dead, at)
         ]
         discarded = self._discarded(program, sites, outcomes)
+        declared = {live[site.at].span: site.declares for site in sites}
         seen: Counter[str] = Counter()
         entries = []
         for span, statement, name, outcome, outer in sorted(found, key=lambda each: each[0]):
             entry = self._entry(name, seen[name], span, statement, outcome, outer)
-            entries.append(replace(entry, is_discarded=span in discarded and not entry.is_part))
+            is_discarded = span in discarded and not entry.is_part
+            entries.append(
+                replace(entry, declares=declared.get(span, ""), is_discarded=is_discarded)
+            )
             seen[name] += 1
         return Reading(tuple(entries), tuple(self._findings), tuple(self._macros.values()))
 

@@ -26,13 +26,13 @@ class Token(NamedTuple):
         return Span(self.start, self.end)
 
 
-# Web pages add zero-width characters, which count as space. `>` always stands alone, because only
+# Zero-width characters and colour codes count as space. `>` always stands alone, because only
 # the parser can tell `>>` from two closing brackets. A character literal holds one character, so
 # the quotes in a compiler's message do not swallow the type between them.
 _TOKEN = re.compile(
     r"""
       (?P<NEWLINE> \n | \r\n? )
-    | (?P<SPACE> (?: [^\S\r\n] | [\u200b-\u200f\u2060\ufeff] | \\[ \t]*\r?\n )+
+    | (?P<SPACE> (?: [^\S\r\n] | [\u200b-\u200f\u2060\ufeff] | \\[ \t]*\r?\n | \x1b\[[0-9;]*[mK] )+
                | //(?: \\\r?\n | [^\r\n] )*
                | /\*.*?(?: \*/ | \Z ) )
     | (?P<TEXT> R"(?P<fence>\w{0,16})\( .*? (?: \)(?P=fence)" | \Z )

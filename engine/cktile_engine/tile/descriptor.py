@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cktile_engine.findings import InputError
+from cktile_engine.findings import InputError, announce, warning
 from cktile_engine.tile.digits import Ints, Mask
 from cktile_engine.tile.transforms import (
     UNKNOWN,
@@ -95,6 +95,8 @@ def make_naive_tensor_descriptor(
     """Both guarantees describe the last dim, and CK believes them whatever the strides are."""
     if len(lengths) != len(strides):
         raise InputError(f"{len(lengths)} lengths need as many strides, not {len(strides)}")
+    if min(strides, default=0) < 0:
+        raise InputError(f"the strides must not be negative, but are {list(strides)}")
     size = 1 + sum((length - 1) * stride for length, stride in zip(lengths, strides, strict=True))
     last = Guarantee(guaranteed_vector_length, guaranteed_vector_stride)
     return _over_memory(Embed(tuple(lengths), tuple(strides)), size, last)
@@ -125,6 +127,9 @@ def transform_tensor_descriptor(
     extents: list[range] = []
     for transform, lower, upper in step:
         _require_fitting(transform, len(lower), len(upper))
+        if not transform.fits(below := [descriptor.lengths[dim] for dim in lower]):
+            message = f"{transform} reaches past dims {list(lower)}, whose lengths are {below}"
+            announce([warning("transform-overruns", message, fix="Give it those lengths.")])
         lengths += transform.upper_lengths
         guarantees += transform.upper_guarantees([descriptor.guarantees[dim] for dim in lower])
         extents += transform.upper_extents([descriptor.extents[dim] for dim in lower])
@@ -146,6 +151,8 @@ def pad_tensor_descriptor(
     do_pads = [True] * rank if do_pads is None else do_pads
     if not rank == len(tile_lengths) == len(do_pads):
         raise InputError(f"padding needs a tile length and a flag for each of {rank} dims")
+    if min(tile_lengths) < 1:
+        raise InputError(f"the tile's lengths must be positive, not {list(tile_lengths)}")
     transforms = [
         RightPad(length, -length % tile) if do_pad else PassThrough(length)
         for length, tile, do_pad in zip(descriptor.lengths, tile_lengths, do_pads, strict=True)
@@ -169,6 +176,8 @@ def transpose_tensor_descriptor(
 def _over_memory(transform: Transform, size: int, last: Guarantee) -> TensorDescriptor:
     lengths = transform.upper_lengths
     _require_fitting(transform, 1, len(lengths))
+    if last.length < 1 and last.length != UNKNOWN:
+        raise InputError(f"a vector length must be positive, or -1 for none, not {last.length}")
     link = Link(transform, (0,), tuple(range(len(lengths))))
     guarantees = (*[Guarantee()] * (len(lengths) - 1), last)
     return TensorDescriptor(lengths, guarantees, size, tuple(map(range, lengths)), ((link,),))

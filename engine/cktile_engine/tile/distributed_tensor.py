@@ -11,7 +11,7 @@ each X names the same register in every thread:
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from math import gcd, prod
 from typing import Any, Self
 
@@ -64,6 +64,12 @@ class StaticDistributedTensor:
 
     def get_lengths(self) -> tuple[int, ...]:
         return self._encoding.x_lengths
+
+    def get_tile_distribution(self) -> TileDistribution:
+        return self.distribution
+
+    def get_thread_buffer(self) -> Array:
+        return self.thread_buffer
 
     def get_distributed_spans(self) -> tuple[tuple[int, ...], ...]:
         return self._encoding.span_lengths
@@ -119,8 +125,10 @@ def get_y_indices_from_distributed_indices(
     distribution: TileDistribution, indices: DistributedIndices
 ) -> tuple[int, ...]:
     detail = EncodingDetail(distribution.encoding)
-    if tuple(map(len, indices)) != detail.ndims_span_minor:
-        spans = detail.distributed_spans_lengthss
+    spans = detail.distributed_spans_lengthss
+    if [np.shape(index) for index in indices] != [(len(span),) for span in spans] or not all(
+        0 <= place < length for place, length in zip(chain(*indices), chain(*spans), strict=True)
+    ):
         raise InputError(f"{indices} is not one index into each of the spans {spans}")
     places = zip(detail.ys_to_span_major, detail.ys_to_span_minor, strict=True)
     return tuple(indices[major][minor] for major, minor in places)

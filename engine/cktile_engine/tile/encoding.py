@@ -19,9 +19,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from math import prod
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from cktile_engine.findings import Span
+
+if TYPE_CHECKING:
+    from cktile_engine.tile.detail import EncodingDetail
 
 FIELDS = ("rs", "hs", "ps_major", "ps_minor", "ys_major", "ys_minor")
 NESTED_FIELDS = ("hs", "ps_major", "ps_minor")
@@ -138,6 +141,12 @@ class Encoding:
     @cached_property
     def ys(self) -> tuple[DimId, ...]:
         return tuple(map(DimId, self.ys_major, self.ys_minor))
+
+    @property
+    def detail(self) -> "EncodingDetail":
+        from cktile_engine.tile.detail import EncodingDetail  # it is built on this module
+
+        return EncodingDetail(self)
 
     def length_of(self, dim: DimId) -> int:
         return int(self.rhs[dim.major][dim.minor])

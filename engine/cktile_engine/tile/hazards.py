@@ -8,6 +8,7 @@ import numpy as np
 from cktile_engine.findings import Finding, Span, note, warning
 from cktile_engine.tile.digits import Mask
 from cktile_engine.tile.placement import Fate, Placement
+from cktile_engine.tile.vectors import misalignments
 from cktile_engine.tile.view import MemoryOperation, TensorView
 from cktile_engine.wording import count, point, shape
 
@@ -39,6 +40,17 @@ def check_update(placement: Placement, view: TensorView) -> Iterator[Finding]:
         )
 
 
+def check_store(placement: Placement) -> Iterator[Finding]:
+    inside = placement.fates == Fate.INSIDE
+    places, elements = placement.element_offsets[inside], placement.distribution.elements[inside]
+    if len(np.unique(places)) < len(np.unique(elements)):
+        yield warning(
+            "overlapping-strides",
+            "Elements of the window share memory, so their stores race",
+            fix="Give strides that are at least what the dims inside them span.",
+        )
+
+
 def check_replicas(placement: Placement) -> Iterator[Finding]:
     if (replicas := placement.distribution.num_replicas) > 1:
         yield warning(
@@ -57,7 +69,7 @@ def _wrong_elements(placement: Placement) -> Iterator[Finding]:
             finding = warning(
                 "false-linear-dim",
                 "Along a linear dim CK steps by the tile's width, which is not the tensor's stride",
-                fix="Declare only the contiguous dim linear.",
+                fix="Give linear_dims with only the dim of stride 1 set; the default is the last.",
             )
             yield _about(finding, placement, astray[:, traversal.access_of_register])
             return
@@ -78,10 +90,7 @@ def _wrong_elements(placement: Placement) -> Iterator[Finding]:
             )
             yield _about(finding, placement, astray)
             return
-    facts = [(f"the length of X{x}", len(descriptor.extents[x]))]
-    facts += [(f"the origin along X{x}", placement.origin[x])]
-    facts += [(f"the stride of X{other}", step) for other, step in enumerate(steps) if other != x]
-    if broken := [f"{what} is {number}" for what, number in facts if number % width]:
+    if broken := misalignments(placement, x, width):
         yield warning(
             "false-alignment-guarantee",
             f"The view promises aligned vectors of {width} elements, but {' and '.join(broken)}",
@@ -112,6 +121,10 @@ def _edges(placement: Placement) -> Iterator[Finding]:
     strays = len(placement.stray_offsets)
     if (overrun := fates == Fate.OVERRUN).any():
         is_negative = min(placement.origin) < 0
+        ends = np.add(placement.origin, distribution.encoding.x_lengths)
+        beyond = [
+            f"X{x}" for x, real in enumerate(placement.descriptor.extents) if ends[x] > real.stop
+        ]
         finding = warning(
             "window-overrun",
             f"The {shape(distribution.encoding.x_lengths)} window at {point(placement.origin)} "
@@ -120,7 +133,7 @@ def _edges(placement: Placement) -> Iterator[Finding]:
             * bool(strays),
             fix="Padding does not mask a negative origin, so move the window."
             if is_negative
-            else "Pad the view, or move the window.",
+            else f"Pad the view along {' and '.join(beyond) or 'that dim'}, or move the window.",
         )
         yield _about(finding, placement, overrun)
     elif strays and not straddling.any():
@@ -128,7 +141,7 @@ def _edges(placement: Placement) -> Iterator[Finding]:
             "leaves-allocation",
             f"The descriptor sends {count(strays, 'offset')} outside the allocation, "
             f"such as {placement.stray_offsets[-1]}",
-            fix="Give an xor lengths that are powers of two, and keep slices inside their dim.",
+            fix="Check each transform's lengths; those of an xor must be powers of two.",
         )
         yield _about(
             finding, placement, np.isin(placement.accessed_offsets, placement.stray_offsets)

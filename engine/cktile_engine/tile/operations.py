@@ -6,13 +6,14 @@ from typing import overload
 from cktile_engine.findings import InputError, announce, warning
 from cktile_engine.tile.distributed_tensor import StaticDistributedTensor
 from cktile_engine.tile.distribution import TileDistribution
+from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.slicing import slice_distribution_from_x
 from cktile_engine.tile.traversal import Order
 from cktile_engine.tile.view import TensorView
 from cktile_engine.tile.windows import TileWindowLinear
 from cktile_engine.tile.windows import TileWindowWithStaticDistribution as DistributedWindow
 from cktile_engine.tile.windows import TileWindowWithStaticLengths as Window
-from cktile_engine.wording import point
+from cktile_engine.wording import one_of, point
 
 Index = Sequence[int]
 
@@ -40,22 +41,17 @@ def make_tile_window(
     source: Window, tile: TileDistribution, /, *, order: str = ...
 ) -> DistributedWindow: ...
 def make_tile_window(
-    source: TensorView | Window, *arguments: Index | TileDistribution, order: str = "snake"
+    source: TensorView | Window, *arguments: Index | TileDistribution, order: str | None = None
 ) -> Window:
     """From a view, lengths and an origin, or from a window and perhaps a new origin.
 
     A distribution as the last argument gives a window that can load and store.
     """
-    indices = [tuple(each) for each in arguments if not isinstance(each, TileDistribution)]
-    if isinstance(source, TensorView) and len(indices) == 2:
-        view, (lengths, origin) = source, indices
-    elif isinstance(source, Window) and len(indices) <= 1 <= len(arguments):
-        view, lengths, origin = source.view, source.lengths, (*indices, source.origin)[0]
-    else:
-        raise InputError("give a view, lengths and an origin, or a window and what is to change")
-    if isinstance(tile := arguments[-1], TileDistribution):
-        return DistributedWindow(view, lengths, origin, tile, Order(order))
-    return Window(view, lengths, origin)
+    view, lengths, origin, tile = _parts(source, arguments)
+    if tile is None:
+        return Window(view, lengths, origin)
+    inherited = source.order if isinstance(source, DistributedWindow) else Order.SNAKE
+    return DistributedWindow(view, lengths, origin, tile, one_of(Order, order or inherited))
 
 
 make_tile_window_raw = make_tile_window  # it differs only by preparing a buffer resource
@@ -67,21 +63,27 @@ def make_tile_window_linear(
     linear_dims: Sequence[int] | None = None,
 ) -> TileWindowLinear:
     """As `make_tile_window`. By default the last dim is linear, as for CK's global memory."""
-    window = make_tile_window(source, *arguments)  # type: ignore[arg-type]
-    if not isinstance(window, DistributedWindow):
+    view, lengths, origin, tile = _parts(source, arguments)
+    if tile is None:
         raise InputError("a linear window needs a distribution")
-    flags = [*[0] * (len(window.lengths) - 1), 1] if linear_dims is None else linear_dims
-    return TileWindowLinear(
-        window.view, window.lengths, window.origin, window.distribution, tuple(map(bool, flags))
-    )
+    flags = [*[0] * (len(lengths) - 1), 1] if linear_dims is None else linear_dims
+    return TileWindowLinear(view, lengths, origin, tile, tuple(map(bool, flags)))
 
 
 def move_tile_window(window: Window, step: Index) -> None:
     window.move(step)
 
 
-def load_tile(window: DistributedWindow) -> StaticDistributedTensor:
-    return window.load()
+def load_tile(
+    *arguments: StaticDistributedTensor | Window, oob_conditional_check: bool = True
+) -> StaticDistributedTensor:
+    """`load_tile(window)`, or `load_tile(tensor, window)` to fill a tensor."""
+    match arguments:
+        case (DistributedWindow() as window,):
+            return window.load(oob_conditional_check=oob_conditional_check)
+        case (StaticDistributedTensor() as tensor, DistributedWindow() as window):
+            return window.load(tensor, oob_conditional_check=oob_conditional_check)
+    raise InputError("load_tile takes a window that has a distribution, perhaps after a tensor")
 
 
 def load_tile_raw(tensor: StaticDistributedTensor, window: DistributedWindow) -> None:
@@ -148,11 +150,29 @@ def set_slice_tile(
     part = slice_distribution_from_x(target.distribution.encoding, begins, ends)
     if source.distribution.encoding != part.encoding:
         raise InputError(f"the source must have the slice's distribution, {part.encoding}")
+    if (given := source.thread_buffer.dtype) != target.thread_buffer.dtype:
+        raise InputError(f"the source is {given}, but the target {target.thread_buffer.dtype}")
     announce(part.findings)
     target.thread_buffer[:, part.registers] = source.thread_buffer
 
 
+def _parts(
+    source: TensorView | Window, arguments: Sequence[Index | TileDistribution]
+) -> tuple[TensorView, tuple[int, ...], tuple[int, ...], TileDistribution | None]:
+    if any(isinstance(each, Encoding) for each in arguments):
+        raise InputError("a window takes make_static_tile_distribution(encoding), not the encoding")
+    indices = [tuple(each) for each in arguments if not isinstance(each, TileDistribution)]
+    tile = next((each for each in arguments if isinstance(each, TileDistribution)), None)
+    if isinstance(source, TensorView) and len(indices) == 2:
+        return source, indices[0], indices[1], tile
+    if isinstance(source, Window) and len(indices) <= 1 <= len(arguments):
+        return source.view, source.lengths, (*indices, source.origin)[0], tile
+    raise InputError("give a view, lengths and an origin, or a window and what is to change")
+
+
 def _distributed(window: Window, tensor: StaticDistributedTensor) -> DistributedWindow:
+    if not (isinstance(window, Window) and isinstance(tensor, StaticDistributedTensor)):
+        raise InputError("give a window, and then a distributed tensor")
     if isinstance(window, DistributedWindow):
         return window
     return make_tile_window(window, tensor.distribution)

@@ -130,8 +130,10 @@ def _why_ck_differs(
         return warning("ck-slice-differs", message, fix=by_hand)
 
     for x, (spans, kept) in enumerate(zip(whole.span_lengths, sliced.span_lengths, strict=True)):
-        first = whole.h_dims(x)[0]
-        if prod(spans) % prod(kept):
+        first = next(iter(whole.h_dims(x)), None)
+        if first is None:
+            yield refused(f"X{x} has no H dims")
+        elif prod(spans) % prod(kept):
             yield refused(f"each thread keeps {prod(kept)} of its {prod(spans)} along X{x}")
         elif spans == kept and first.role is not Role.REGISTER:
             yield refused(f"X{x} is left whole, and its first H, {first.name}, is not a Y's")

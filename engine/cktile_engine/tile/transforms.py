@@ -32,6 +32,10 @@ class Transform(ABC):
     def num_lower(self) -> int:
         return 1
 
+    def fits(self, lower_lengths: Sequence[int]) -> bool:
+        """Whether it stays within the dims below it. CK never checks."""
+        return True
+
     @abstractmethod
     def lower_index(self, upper: Sequence[Ints]) -> list[Ints]: ...
 
@@ -57,11 +61,14 @@ class PassThrough(Transform):
     def upper_lengths(self) -> tuple[int, ...]:
         return (self.length,)
 
+    def fits(self, lower_lengths: Sequence[int]) -> bool:
+        return self.length <= lower_lengths[0]
+
     def lower_index(self, upper: Sequence[Ints]) -> list[Ints]:
         return list(upper)
 
     def upper_extents(self, lower: Sequence[range]) -> list[range]:
-        return list(lower)
+        return [range(lower[0].start, min(lower[0].stop, self.length))]
 
 
 @dataclass(frozen=True)
@@ -85,6 +92,9 @@ class Pad(Transform):
     @property
     def upper_lengths(self) -> tuple[int, ...]:
         return (self.left + self.length + self.right,)
+
+    def fits(self, lower_lengths: Sequence[int]) -> bool:
+        return self.length <= lower_lengths[0]
 
     def lower_index(self, upper: Sequence[Ints]) -> list[Ints]:
         return [upper[0] - self.left]
@@ -117,6 +127,9 @@ class Embed(_WithLengths):
 class Unmerge(_WithLengths):
     static: bool = True  # whether the lengths are compile-time constants
 
+    def fits(self, lower_lengths: Sequence[int]) -> bool:
+        return prod(self.lengths) <= lower_lengths[0]
+
     def lower_index(self, upper: Sequence[Ints]) -> list[Ints]:
         return [_dot(upper, packed_strides(self.lengths))]
 
@@ -141,6 +154,9 @@ class Merge(_WithLengths):
     def num_lower(self) -> int:
         return len(self.lengths)
 
+    def fits(self, lower_lengths: Sequence[int]) -> bool:
+        return bool(np.less_equal(self.lengths, lower_lengths).all())
+
     def lower_index(self, upper: Sequence[Ints]) -> list[Ints]:
         rest, lower = upper[0], []
         for stride in packed_strides(self.lengths):
@@ -161,6 +177,9 @@ class Xor(_WithLengths):
     @property
     def num_lower(self) -> int:
         return 2
+
+    def fits(self, lower_lengths: Sequence[int]) -> bool:
+        return bool(np.less_equal(self.lengths, lower_lengths).all())
 
     def lower_index(self, upper: Sequence[Ints]) -> list[Ints]:
         return [upper[0], upper[1] ^ np.fmod(upper[0], self.lengths[1])]
@@ -184,6 +203,9 @@ class Freeze(Transform):
     def upper_lengths(self) -> tuple[int, ...]:
         return ()
 
+    def fits(self, lower_lengths: Sequence[int]) -> bool:
+        return 0 <= self.index < lower_lengths[0]
+
     def lower_index(self, upper: Sequence[Ints]) -> list[Ints]:
         return [np.asarray(self.index, np.int64)]
 
@@ -197,6 +219,9 @@ class Slice(Transform):
     @property
     def upper_lengths(self) -> tuple[int, ...]:
         return (self.end - self.begin,)
+
+    def fits(self, lower_lengths: Sequence[int]) -> bool:
+        return self.begin >= 0 and self.end <= lower_lengths[0]
 
     def lower_index(self, upper: Sequence[Ints]) -> list[Ints]:
         return [upper[0] + self.begin]

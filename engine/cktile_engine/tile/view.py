@@ -13,6 +13,7 @@ from cktile_engine.tile import descriptor as descriptors
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.digits import Ints
 from cktile_engine.tile.transforms import UNKNOWN, Transform
+from cktile_engine.wording import one_of
 
 Array = NDArray[Any]
 
@@ -63,7 +64,7 @@ class TensorView:
 def make_tensor_view(
     memory: Array, descriptor: TensorDescriptor, operation: str = "set", outside: Any = 0
 ) -> TensorView:
-    return TensorView(memory, descriptor, MemoryOperation(operation), outside)
+    return TensorView(memory, descriptor, one_of(MemoryOperation, operation), outside)
 
 
 def make_naive_tensor_view(
@@ -73,11 +74,12 @@ def make_naive_tensor_view(
     guaranteed_vector_length: int = UNKNOWN,
     guaranteed_vector_stride: int = UNKNOWN,
     operation: str = "set",
+    outside: Any = 0,
 ) -> TensorView:
     descriptor = descriptors.make_naive_tensor_descriptor(
         lengths, strides, guaranteed_vector_length, guaranteed_vector_stride
     )
-    return make_tensor_view(memory, descriptor, operation)
+    return make_tensor_view(memory, descriptor, operation, outside)
 
 
 def make_naive_tensor_view_packed(
@@ -85,12 +87,13 @@ def make_naive_tensor_view_packed(
     lengths: Sequence[int] | None = None,
     guaranteed_vector_length: int = UNKNOWN,
     operation: str = "set",
+    outside: Any = 0,
 ) -> TensorView:
     """The lengths default to the array's shape."""
     descriptor = descriptors.make_naive_tensor_descriptor_packed(
         memory.shape if lengths is None else lengths, guaranteed_vector_length
     )
-    return make_tensor_view(memory, descriptor, operation)
+    return make_tensor_view(memory, descriptor, operation, outside)
 
 
 def transform_tensor_view(

@@ -8,21 +8,22 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cktile_engine.findings import InputError, announce, warning
+from cktile_engine.findings import Finding, InputError, announce, warning, worst_first
+from cktile_engine.tile.async_copy import place_in_lds
 from cktile_engine.tile.digits import Mask
 from cktile_engine.tile.distributed_tensor import (
     StaticDistributedTensor,
     make_static_distributed_tensor,
 )
 from cktile_engine.tile.distribution import TileDistribution
-from cktile_engine.tile.hazards import check_placement, check_update
+from cktile_engine.tile.hazards import check_placement, check_store, check_update
 from cktile_engine.tile.placement import Placement
 from cktile_engine.tile.transforms import Guarantee
 from cktile_engine.tile.traversal import Order, y_guarantees
+from cktile_engine.tile.validation import check_encoding
+from cktile_engine.tile.vectors import check_vector
 from cktile_engine.tile.view import Array, MemoryOperation, TensorView
 from cktile_engine.wording import count, shape
-
-_ASYNC_LDS_DIMS = "issues", "waves", "lanes"
 
 
 @dataclass(eq=False)
@@ -38,6 +39,15 @@ class TileWindowWithStaticLengths:
     def get_num_of_dimension(self) -> int:
         return len(self.view.descriptor.lengths)
 
+    def get_bottom_tensor_view(self) -> TensorView:
+        return self.view
+
+    def get_window_lengths(self) -> tuple[int, ...]:
+        return self.lengths
+
+    def get_window_origin(self) -> tuple[int, ...]:
+        return self.origin
+
     def set_window_origin(self, origin: Sequence[int]) -> None:
         self.origin = self._per_dim("origin", origin)
 
@@ -48,8 +58,9 @@ class TileWindowWithStaticLengths:
         self.view = replace(self.view, memory=memory)
 
     def _per_dim(self, what: str, numbers: Sequence[int]) -> tuple[int, ...]:
-        if len(numbers) != (rank := self.get_num_of_dimension()):
-            raise InputError(f"the {what} must be {count(rank, 'number')}, not {len(numbers)}")
+        given, rank = np.asarray(numbers), self.get_num_of_dimension()
+        if given.shape != (rank,) or given.dtype.kind not in "iu":
+            raise InputError(f"the {what} must be {count(rank, 'whole number')}, not {numbers}")
         return tuple(map(int, numbers))
 
 
@@ -68,6 +79,17 @@ class TileWindowWithStaticDistribution(TileWindowWithStaticLengths):
     @property
     def placement(self) -> Placement:
         return Placement(self.view.descriptor, self.origin, self.distribution, self.order)
+
+    def findings(self) -> tuple[Finding, ...]:
+        """All findings for the window where it stands, such as why its vector is narrow."""
+        placement = self.placement
+        vector = check_vector(placement, self.view.memory.itemsize)
+        return worst_first(
+            [*check_encoding(self.distribution.encoding), *check_placement(placement), *vector]
+        )
+
+    def get_tile_distribution(self) -> TileDistribution:
+        return self.distribution
 
     def get_num_of_access(self) -> int:
         return self.placement.traversal.num_access
@@ -101,26 +123,9 @@ class TileWindowWithStaticDistribution(TileWindowWithStaticLengths):
         self, lds: TileWindowWithStaticLengths, *, oob_conditional_check: bool = True
     ) -> None:
         """Straight into an issues × waves × lanes LDS window. Masked elements are 0."""
-        if lds.get_num_of_dimension() != len(_ASYNC_LDS_DIMS):
-            raise InputError(f"the LDS window must be {' × '.join(_ASYNC_LDS_DIMS)}")
         loaded = self.load(oob_conditional_check=oob_conditional_check).thread_buffer
         vectors = loaded[:, self.placement.traversal.registers]
-        # CK takes only the first two strides from the descriptor. The hardware puts the lanes'
-        # vectors side by side, and the LDS window's origin plays no part.
-        descriptor = lds.view.descriptor
-        per_issue, per_wave, _ = descriptor.steps_at((0, 0, 0))
-        thread, issue, element = np.ix_(*map(np.arange, vectors.shape))
-        wave, lane = np.divmod(thread, self.distribution.encoding.num_lanes)
-        column = lane * vectors.shape[2] + element
-        offsets = (
-            descriptor.calculate_offset((0, 0, 0)) + issue * per_issue + wave * per_wave + column
-        )
-        if offsets.max() >= descriptor.element_space_size or len(np.unique(offsets)) < offsets.size:
-            needed = vectors.shape[1], self.distribution.encoding.num_waves, int(column.max()) + 1
-            message = f"The load needs {shape(needed)} elements of LDS, and they overlap or overrun"
-            fix = "Give each wave of each issue a run of lanes × vector elements."
-            announce([warning("async-lds-too-small", message, fix=fix)])
-        lds.view.write(offsets, vectors)
+        place_in_lds(vectors, self.distribution.encoding.num_lanes, lds.view, lds.origin)
 
     def async_load_raw(self, lds: TileWindowWithStaticLengths) -> None:
         """CK's raw form ignores the padding."""
@@ -142,6 +147,9 @@ class TileWindowWithStaticDistribution(TileWindowWithStaticLengths):
     update_raw = update
 
     def _read(self, into: StaticDistributedTensor, is_checked: bool) -> None:
+        if into.distribution != self.distribution:
+            message = "The tensor's distribution is not the window's, so it is filled out of place"
+            announce([warning("distribution-differs", message, fix="Give both the same one.")])
         placement, made = self._accesses(is_checked)
         np.copyto(into.thread_buffer, self.view.read(placement.accessed_offsets), where=made)
 
@@ -149,13 +157,14 @@ class TileWindowWithStaticDistribution(TileWindowWithStaticLengths):
         if self._require_fitting(tensor).distribution != self.distribution:
             raise InputError("the tensor's distribution is not the window's")
         placement, made = self._accesses(is_checked)
+        announce(check_store(placement))
         turns = placement.traversal.registers.ravel()
         made, offsets = made[:, turns], placement.accessed_offsets[:, turns]
         self.view.write(offsets[made], tensor.thread_buffer[:, turns][made], add=add)
 
     def _accesses(self, is_checked: bool) -> tuple[Placement, Mask]:
         placement = self.placement
-        announce(check_placement(placement))
+        announce(self.findings())
         valid = placement.valid[:, placement.traversal.access_of_register]
         if not (is_checked or valid.all()):
             message = "The padding is not checked, so what it should mask is read or written"
@@ -163,6 +172,10 @@ class TileWindowWithStaticDistribution(TileWindowWithStaticLengths):
         return placement, valid | (not is_checked)
 
     def _require_fitting(self, tensor: StaticDistributedTensor) -> StaticDistributedTensor:
+        if not isinstance(tensor, StaticDistributedTensor):
+            raise InputError(
+                "a window moves a distributed tensor; see StaticDistributedTensor.from_tile"
+            )
         buffer, encoding = tensor.thread_buffer, self.distribution.encoding
         if buffer.dtype != self.view.memory.dtype:
             raise InputError(f"the tensor is {buffer.dtype}, but the view {self.view.memory.dtype}")

@@ -96,11 +96,18 @@ def test_eleven_p_and_y_dims_are_refused_as_in_ck():
         (Settings(vector_length=-1), "narrow-vector", "no vector length"),
         (Settings(vector_stride=-1), "narrow-vector", "stride 1"),
         (Settings(lengths=(64, 100)), "narrow-vector", "guarantees 4"),
+        (Settings(origin=(0, 1)), "narrow-vector", "the origin along X1 is 1"),
         (Settings(contiguous_dim=0), "narrow-vector", "M2, the last H"),
     ],
 )
 def test_findings_about_the_tensor(settings, code, words):
     assert words in only(resolved(settings), code).message
+
+
+def test_a_narrow_vector_says_which_dim_the_layout_is_meant_for():
+    assert "a contiguous X1" in only(resolved(Settings(contiguous_dim=0)), "narrow-vector").fix
+    column_major = resolved(Settings(lengths=(64, 64), strides=(1, 64)))
+    assert "it is X0 that has stride 1" in only(column_major, "narrow-vector").fix
 
 
 def test_a_vector_of_six_is_warned_about():

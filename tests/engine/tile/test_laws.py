@@ -72,8 +72,10 @@ def test_load_then_store_is_the_identity_on_the_window_and_touches_nothing_else(
         )
         for memory in (source, target)
     ]
-    loaded = ck.load_tile(windows[0])
-    ck.store_tile(windows[1], loaded)
+    with heard() as codes:
+        loaded = ck.load_tile(windows[0])
+        ck.store_tile(windows[1], loaded)
+    assert set(codes) <= {"odd-vector"}
     box = tuple(slice(start, start + length) for start, length in zip(origin, tile, strict=True))
     expected[box] = source[box]
     assert (loaded.to_tile() == source[box]).all()

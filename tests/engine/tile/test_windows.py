@@ -159,6 +159,29 @@ def test_a_straddling_store_overwrites_the_next_row_and_names_the_elements():
     assert {each.filename for each in caught} == {__file__}
 
 
+def test_other_silent_mistakes_are_heard():
+    holed = TileDistribution(Encoding([], [[2, 2], [2, 2]], *PS, [2], [1]))
+    aliased = ck.make_naive_tensor_view(np.zeros(16, np.int32), TILE, (2, 1))
+    window, shifted = ck.make_tile_window(view_of(), TILE, (0, 0), ROWS), lds_window((8, 4, 1))
+    shifted.move((1, 0, 0))
+    too_long = [ck.make_pass_through_transform(4), ck.make_right_pad_transform(6, 2)]
+    with heard() as codes:
+        ck.make_tile_window(window, holed).load()
+        ck.store_tile(ck.make_tile_window(aliased, TILE, (0, 0)), filled(0))
+        ck.load_tile(filled(0, VECTOR_FIRST), window)
+        window.async_load(shifted)
+        ck.transform_tensor_view(window.view, too_long, [[0], [1]], [[0], [1]])
+    assert codes == [
+        "h-unused",
+        "overlapping-strides",
+        "distribution-differs",
+        "async-lds-ignored",
+        "transform-overruns",
+    ]
+    (note,) = ck.make_tile_window(aliased, TILE, (0, 0), ROWS).findings()
+    assert "does not guarantee stride 1 along X1" in note.message
+
+
 def test_an_xor_can_break_a_vector_or_leave_the_allocation():
     def codes_with_xor(view):
         xor = ck.make_xor_transform(view.descriptor.lengths)
@@ -177,7 +200,14 @@ def test_an_xor_can_break_a_vector_or_leave_the_allocation():
     [
         (lambda w: w.store(filled(0, dtype=np.float32)), "float32, but the view int32"),
         (lambda w: w.store(filled(0, VECTOR_FIRST)), "not the window's"),
-        (lambda w: w.move((1,)), "2 numbers"),
+        (lambda w: w.move((0, 1.9)), "whole numbers"),
+        (lambda w: ck.store_tile(filled(0), w), "a window, and then"),
+        (lambda w: ck.load_tile(ck.make_tile_window(w, (0, 0))), "has a distribution"),
+        (lambda w: ck.make_tile_window(w, ROWS.encoding), "not the encoding"),
+        (lambda w: ck.make_tile_window(w, ROWS, order="row_major"), "snake or row-major"),
+        (lambda w: ck.pad_tensor_view(w.view, (0, 4)), "positive"),
+        (lambda w: ck.make_naive_tensor_descriptor((2,), (1,), 0), "-1 for none"),
+        (lambda w: w.move((1,)), "2 whole numbers"),
         (lambda w: ck.get_slice_tile(w, (0, 0), (2, 2)), "no distribution"),
         (lambda w: ck.make_naive_tensor_view_packed(np.zeros(3), (2, 2)), "spans 4"),
         (lambda w: ck.make_naive_tensor_view_packed(np.zeros((2, 3)).T), "contiguous"),

@@ -43,6 +43,15 @@ def test_a_drag_keeps_vectors_aligned_and_is_one_undo_step(app):
     assert app.layout.tensor.origin == (0, 0)
 
 
+def test_a_few_straddling_elements_of_a_long_tile_show_and_zoom_makes_them_wide(app):
+    app.window.files.open("gallery:layernorm-gamma")
+    app.window.workspace.set_settings(lengths=(1003,), origin=(896,), pad=True, vector_length=8)
+    app.press("Ctrl+4")
+    assert "#ffe14d" in colours_near(app, 0.5, 1005)
+    app.window.tile.tensor.zoom(100, app.on_tensor(0.5, 1005).toPointF())
+    assert app.on_tensor(0, 1008).x() - app.on_tensor(0, 1003).x() > 50
+
+
 def test_bad_numbers_are_explained_and_reset_clears_them(app):
     app.press("Ctrl+4")
     memory = app.window.memory
@@ -56,8 +65,8 @@ def test_bad_numbers_are_explained_and_reset_clears_them(app):
 
 
 def test_tiles_of_one_and_three_dims_step_too(app):
-    for name, origin in (("layernorm-gamma", (2048,)), ("batched-fp8", (0, 16, 128))):
+    for name, origin in (("layernorm-gamma", (2048,)), ("batched-fp8", (4, 16, 128))):
         app.window.files.open(f"gallery:{name}")
-        app.press("Ctrl+1", "Ctrl+4", "Right", "Down")
+        app.press("Ctrl+1", "Ctrl+4", "Right", "Down", "PgDown")
         assert app.layout.tensor.origin == origin
         assert not app.window.tile.tensor.grab().isNull()
