@@ -43,7 +43,9 @@ def _for_amd(layout: Layout) -> CompileReport:
 def _for_nvidia(layout: Layout) -> CompileReport:
     with optional_import(NO_CUDA_EXTRA):
         from cktile_gpu.backends import cuda
-    compiled = cuda.compile_source(kernel_source(layout, placement=False), layout.target.name)
+    # Register use is in the assembler's log, which a build served from NVRTC's cache lacks.
+    source = kernel_source(layout, placement=False)
+    compiled = cuda.compile_source(source, layout.target.name, "--ptxas-options=-v", "--no-cache")
     usage = re.search(
         rf"properties for {COPY_KERNEL}\b.*?(\d+) bytes stack frame.*?Used (\d+) registers",
         compiled.log,

@@ -76,6 +76,12 @@ def test_the_real_runtime_either_finds_a_card_or_says_so(worker, monkeypatch):
 
 
 @needs_nvrtc
+def test_a_second_build_for_nvidia_reports_the_same(worker):
+    layout = Layout(GEMM_A, Settings(target="sm_90"))
+    assert worker.compile(layout) == worker.compile(layout)
+
+
+@needs_nvrtc
 @pytest.mark.parametrize("name", gallery_names())
 def test_nvrtc_keeps_one_load_and_one_store_per_access(worker, name):
     layout = gallery_layout(name)

@@ -22,7 +22,7 @@ _MARGIN, _LINE, _STRIP = 12, 20, 56
 _STEPS = {key: (0, *step) for key, step in ARROWS.items()}
 _STEPS |= {Qt.Key.Key_PageUp: (-1, 0, 0), Qt.Key.Key_PageDown: (1, 0, 0)}
 _TALLEST_ROW = 120
-_HINT = "Drag the window, or step it with the arrow keys. With Shift it moves by single elements."
+_HINT = "Drag the window, or step it with the arrows; Shift moves by elements."
 
 
 class _Drag(NamedTuple):

@@ -40,8 +40,8 @@ def compiler_name() -> str:
     return "NVRTC {}.{}".format(*_call(nvrtc.nvrtcVersion))
 
 
-def compile_source(source: str, arch: str) -> Compiled:
-    """Needs no card. The log holds each kernel's register use."""
+def compile_source(source: str, arch: str, *more_options: str) -> Compiled:
+    """Needs no card."""
     program = _call(nvrtc.nvrtcCreateProgram, source.encode(), b"tile.hip", 0, [], [])
 
     def fetch(get_size: Callable[..., Any], get: Callable[..., Any]) -> bytes:
@@ -50,7 +50,9 @@ def compile_source(source: str, arch: str) -> Compiled:
         return data
 
     with owned(program, partial(_call, nvrtc.nvrtcDestroyProgram)):
-        options = [f"--gpu-architecture={arch}".encode(), b"-std=c++17", b"--ptxas-options=-v"]
+        options = [
+            text.encode() for text in (f"--gpu-architecture={arch}", "-std=c++17", *more_options)
+        ]
         (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
         log = fetch(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog).rstrip(b"\0").decode()
         if int(status) != 0:
