@@ -9,7 +9,8 @@ from itertools import cycle
 import msgspec
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
@@ -60,7 +61,12 @@ def window_times(rows: int, columns: int) -> dict[str, float]:
         QTest.keyClicks(editor, next(digits))
 
     def hover() -> None:
-        QTest.mouseMove(heatmap.viewport(), QPoint(next(places), 300))
+        # Not QTest.mouseMove, which paints, so that with `grab` there would be two paints.
+        at, none = QPointF(next(places), 300), Qt.MouseButton.NoButton
+        move = QMouseEvent(
+            QEvent.Type.MouseMove, at, at, none, none, Qt.KeyboardModifier.NoModifier
+        )
+        QApplication.sendEvent(heatmap.viewport(), move)
 
     times = {
         "keystroke": milliseconds(window, type_a_digit),
