@@ -23,6 +23,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "bench": running.bench,
     "compile": running.compile_kernel,
     "gallery": reading.gallery,
+    "catalogue": reading.catalogue,
     "doctor": doctor.doctor,
 }
 

@@ -8,6 +8,7 @@ import typer
 
 from cktile_engine.analysis.checks import check_threads
 from cktile_engine.analysis.lds import lds_read_cost, lds_write_cost
+from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
 from cktile_engine.cpp.parameters import ASKS_FOR_A_VALUE
 from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Document
@@ -126,6 +127,14 @@ def gallery(as_json: Json = False) -> None:
         output.print_json({"names": list(documents), "layouts": about})
     else:
         output.print_rows((PREFIX + name, each.about) for name, each in documents.items())
+
+
+def catalogue(as_json: Json = False) -> None:
+    """List the warp GEMMs that the source or --set may name."""
+    if as_json:
+        output.print_json({"warp_gemms": WARP_GEMM_NAMES})
+    else:
+        output.say("\n".join(WARP_GEMM_NAMES))
 
 
 def _entry_findings(entry: Entry, document: Document) -> tuple[Finding, ...]:

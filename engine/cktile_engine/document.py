@@ -11,7 +11,7 @@ import tomli_w
 from cktile_engine import limits
 from cktile_engine.analysis.checks import check_layout
 from cktile_engine.cpp.given import encoding_from_json
-from cktile_engine.cpp.parameters import Parameter
+from cktile_engine.cpp.parameters import Parameter, with_warp_gemms_merged
 from cktile_engine.cpp.reader import Entry, Reading, check_size, read_source
 from cktile_engine.exports.ck import export_ck
 from cktile_engine.findings import Finding, InputError, error, worst_first
@@ -59,7 +59,7 @@ class Resolution:
     @property
     def parameters(self) -> tuple[Parameter, ...]:
         asked = self.entry.parameters if self.entry else ()
-        return tuple({each.name: each for each in (*self.reading.macros, *asked)}.values())
+        return with_warp_gemms_merged([*self.reading.macros, *asked])
 
 
 def parameter_text(value: str | int | bool) -> str:

@@ -13,9 +13,9 @@ from cktile_engine.ck import make_naive_tensor_descriptor, make_naive_tensor_des
 FOLDER = Path(os.environ.get("CKTILE_REFERENCE_DIR") or Path(__file__).parent / "data")
 
 
-def each_row(name, **wanted):
+def each_row(name, prefix="", **wanted):
     rows = map(json.loads, (FOLDER / f"{name}.jsonl").read_text().splitlines())
-    chosen = [row for row in rows if wanted.items() <= row.items()]
+    chosen = [row for row in rows if wanted.items() <= row.items() and row["id"].startswith(prefix)]
     return pytest.mark.parametrize("row", chosen, ids=[row["id"] for row in chosen])
 
 

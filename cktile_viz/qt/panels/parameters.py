@@ -4,8 +4,10 @@ from html import escape
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QWheelEvent
-from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel
+from PySide6.QtWidgets import QComboBox, QCompleter, QGridLayout, QLabel
 
+from cktile_engine.catalogue.patterns import Raking
+from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
 from cktile_engine.cpp.parameters import LAYOUT_TAGS, TILE_DTYPE, Parameter, Wanted
 from cktile_engine.document import parameter_text
 from cktile_engine.dtypes import DTYPES
@@ -16,13 +18,15 @@ from cktile_viz.qt.workspace import Workspace
 _SUGGESTIONS = {
     Wanted.NUMBER: [str(1 << power) for power in range(11)],
     Wanted.BOOL: ["true", "false"],
-    Wanted.TYPE: [TILE_DTYPE, *DTYPES, *LAYOUT_TAGS],
+    Wanted.TYPE: [TILE_DTYPE, *DTYPES, *LAYOUT_TAGS, *Raking],
+    Wanted.WARP_GEMM: list(WARP_GEMM_NAMES),
 }
 _HINTS = {
     Wanted.NUMBER: "A number or an expression. Up doubles it and Down halves it.",
     Wanted.BOOL: "true or false.",
     Wanted.TYPE: f"A type. {TILE_DTYPE} follows the Type selector.",
     Wanted.SEQUENCE: "A sequence<...> or a tuple of them.",
+    Wanted.WARP_GEMM: "One of CK's warp GEMMs. Type any part of its name to search.",
     Wanted.ENCODING: "A spelled-out tile_distribution_encoding<...>.",
 }
 _LONGEST_PAIRED_NAME = 12
@@ -38,6 +42,7 @@ class Field(QComboBox):
         self.key = parameter.name
         self._kind = parameter.kind
         name = parameter.name
+        self.is_narrow = len(name) <= _LONGEST_PAIRED_NAME and self._kind is not Wanted.WARP_GEMM
         self.label: QLabel = plain_label(
             name if len(name) <= _LONGEST_LABEL else f"…{name[1 - _LONGEST_LABEL :]}"
         )
@@ -47,6 +52,14 @@ class Field(QComboBox):
         self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.addItems(_SUGGESTIONS.get(parameter.kind, []))
         self.setCurrentIndex(-1)
+        if parameter.kind is Wanted.WARP_GEMM:
+            search = QCompleter(self.model(), self)
+            search.setFilterMode(Qt.MatchFlag.MatchContains)
+            search.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+            self.setCompleter(search)
+            self.setSizeAdjustPolicy(
+                QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+            )
         self.setMinimumWidth(84)
         for widget in (self, self.label):
             widget.setToolTip(f"<p>{escape(name)}</p><p>{escape(_HINTS[parameter.kind])}</p>")
@@ -124,7 +137,7 @@ class ParametersPanel(Panel):
                     widget.hide()
                     widget.deleteLater()
         self.fields = {name: self.fields.get(name) or self._new(asked[name]) for name in names}
-        per_row = 2 if all(len(name) <= _LONGEST_PAIRED_NAME for name in names) else 1
+        per_row = 2 if all(field.is_narrow for field in self.fields.values()) else 1
         previous = None
         for index, field in enumerate(self.fields.values()):
             row, column = divmod(index, per_row)

@@ -57,6 +57,20 @@ FUNCTIONS = {
 }
 
 
+# Members of a 2D pattern, in CK's newer and older spellings, and whether each is the shuffled form.
+PATTERN_CALLS = {
+    "make_2d_static_tile_distribution": False,
+    "make_shuffled_2d_static_tile_distribution": True,
+    "Make2DStaticTileDistribution": False,
+    "MakeShuffled2DStaticTileDistribution": True,
+}
+
+
+def from_pattern(use: Use, encoding: Encoding) -> Encoding:
+    _note(use)
+    return _composed(use, lambda: encoding)
+
+
 def _with_sequence(
     use: Use, operation: Callable[[Encoding, tuple[int, ...]], Encoding], title: str
 ) -> Encoding:

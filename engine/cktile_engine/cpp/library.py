@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from cktile_engine.cpp import arithmetic, encodings
+from cktile_engine.cpp import arithmetic, catalogued, encodings
 from cktile_engine.cpp.errors import CppError, Unsupported
 from cktile_engine.cpp.parameters import Wanted
 from cktile_engine.cpp.scopes import Frame, Lazy
@@ -40,17 +40,19 @@ def look_up(evaluator: Evaluator, name: Name, frame: Frame) -> Value | None:
     text = name.text
     if text in _FUNCTIONS:
         return Native(lambda given, span: _FUNCTIONS[text](Use(evaluator, name, given, span)))
+    arguments = tuple(Lazy(argument, frame) for argument in name.arguments or ())
+    use = Use(evaluator, name, arguments, evaluator.span(name))
+    if text.startswith("WarpGemm"):
+        return catalogued.warp_gemm(use)
     if name.arguments is not None:
-        arguments = tuple(Lazy(argument, frame) for argument in name.arguments)
-        handler = TEMPLATES.get(text)
-        return handler(Use(evaluator, name, arguments, evaluator.span(name))) if handler else None
+        return TEMPLATES[text](use) if text in TEMPLATES else None
     if text in _NAMESPACES:
         return Members(NAMESPACE, lambda member: None)
     if text == "tensor_layout":
         return Members(text, lambda family: Members(family, Tag))
     if text == "warpSize":
         return Int(evaluator.program.target.wave_size)
-    return SCALARS.get(text)
+    return SCALARS.get(text) or catalogued.ENUMS.get(text)
 
 
 def cast(evaluator: Evaluator, kind: Value, argument: Lazy, span: Span) -> Int:
@@ -130,6 +132,8 @@ TEMPLATES: dict[str, _Handler] = {
     **dict.fromkeys(("sequence", "seq", "S"), lambda use: Seq(use.indices())),
     **dict.fromkeys(("number", "constant", "bool_constant", "long_number"), _itself),
     **dict.fromkeys(("remove_cvref_t", "remove_cv_t", "remove_reference_t", "decay_t"), _itself),
+    "tile_distribution_encoding_pattern_2d": catalogued.pattern,
+    "TileDistributionEncodingPattern2D": catalogued.pattern,
     "tuple": _tuple,
     "integral_constant": lambda use: use.evaluator.force(use.exactly(2)[1]),
     "static_cast": _static_cast,

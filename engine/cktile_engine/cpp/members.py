@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
-from cktile_engine.cpp import library, names
+from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
+from cktile_engine.cpp import encodings, library, names
 from cktile_engine.cpp.errors import CppError, Unsupported
 from cktile_engine.cpp.parameters import Wanted
 from cktile_engine.cpp.scopes import Frame, Lazy
 from cktile_engine.cpp.stream import Code
 from cktile_engine.cpp.syntax import Name
+from cktile_engine.cpp.uses import Use
 from cktile_engine.cpp.values import (
     Int,
     Members,
@@ -17,6 +21,7 @@ from cktile_engine.cpp.values import (
     Open,
     Scope,
     Seq,
+    Tag,
     Tup,
     Value,
     describe,
@@ -44,10 +49,7 @@ def member(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Valu
     assert name.owner is not None
     suffix = evaluator.stream.spelling(Code(name.owner.code.end, name.code.end)).lstrip(")")
     if isinstance(owner, Open):
-        extended = owner.extended(suffix, span)
-        if evaluator.parameters.is_given(extended) or not evaluator.parameters.is_given(owner):
-            return extended
-        owner = evaluator.settled(owner, Wanted.TYPE)
+        return _member_of_open(evaluator, owner, owner.extended(suffix, span), name, frame)
     found: Value | None = None
     match owner:
         case Members(name=library.NAMESPACE):
@@ -58,6 +60,8 @@ def member(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Valu
             return found or open_name(evaluator.stream.spelling(name.code), span)
         case Members():
             found = owner.find(name.text)
+            if isinstance(found, Encoding) and name.text in encodings.PATTERN_CALLS:
+                return encodings.from_pattern(Use(evaluator, name, (), span), found)
         case Scope():
             found = names.find_in(evaluator, owner.frame, name, frame)
             if found is None and owner.frame.block.name == "detail":
@@ -73,6 +77,26 @@ def member(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Valu
     if found is None:
         raise Unsupported(f"the member {name.text} of {describe(owner)}", span)
     return found
+
+
+def _member_of_open(
+    evaluator: Evaluator, owner: Open, extended: Open, name: Name, frame: Frame
+) -> Value:
+    if evaluator.parameters.is_given(extended) or not evaluator.parameters.is_given(owner):
+        return extended
+    # Its field is named as its members are, so `WarpGemm` and not what that is an alias of.
+    shown = replace(owner, name=owner.prefix, aliases=(owner.name, *owner.aliases))
+    given = evaluator.settled(shown, Wanted.TYPE)
+    if isinstance(given, Tag):
+        close = get_close_matches(given.name, WARP_GEMM_NAMES, 1)
+        message = f"{owner.prefix} is {given.name}, which is not in the catalogue"
+        raise CppError(
+            "bad-parameter", message, owner.span, f"Did you mean {close[0]}?" if close else None
+        )
+    try:
+        return member(evaluator, given, name, frame)
+    except Unsupported:
+        return extended  # the catalogue lacks it, so it is asked for by itself
 
 
 def item(evaluator: Evaluator, owner: Value, index: Lazy, span: Span) -> Value:

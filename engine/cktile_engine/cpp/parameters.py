@@ -1,12 +1,12 @@
 """Open names: which ones an encoding asks for, and the values that the user has given them."""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from cktile_engine.cpp.errors import CppError, Undecided
-from cktile_engine.cpp.values import Open, Value
+from cktile_engine.cpp.values import Members, Open, Value
 from cktile_engine.findings import Span
 
 TILE_DTYPE = "dtype"
@@ -14,6 +14,7 @@ TILE_DTYPE = "dtype"
 
 
 ASKS_FOR_A_VALUE = ("open-name", "unsupported")  # the codes of such findings
+_WARP_GEMM_MEMBER = re.compile(r"(.+?)::(?:[ABC]WarpDstr|WarpGemmAttribute)|(WG|WarpGemm\d?)::k")
 LAYOUT_TAGS = ("RowMajor", "ColumnMajor")
 
 
@@ -23,6 +24,7 @@ class Wanted(StrEnum):
     TYPE = "type"
     SEQUENCE = "sequence"
     ENCODING = "encoding"
+    WARP_GEMM = "warp GEMM"
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,28 @@ def normal_name(name: str) -> str:
     'Policy::Get<A,2>()'
     """
     return re.sub(r"\b(typename|template)\b|\bck_tile\s*::|\s+", "", name)
+
+
+def warp_gemm_of(name: str) -> str | None:
+    """The type that this is a member of, if the member or the type's name shows it is a warp GEMM.
+
+    >>> warp_gemm_of("Mma::CWarpDstrEncoding"), warp_gemm_of("WG::kM"), warp_gemm_of("Shape::kM")
+    ('Mma', 'WG', None)
+    """
+    match = _WARP_GEMM_MEMBER.match(name)
+    return match and (match[1] or match[2])
+
+
+def with_warp_gemms_merged(parameters: Sequence[Parameter]) -> tuple[Parameter, ...]:
+    """One parameter for each open warp GEMM, in place of its missing members."""
+    gemms = {warp_gemm_of(each.name) for each in parameters if each.is_missing}
+    gemms -= {each.name for each in parameters}  # given already, and it lacks these members
+    merged = {}
+    for each in parameters:
+        gemm = next((name for name in gemms if name and each.name.startswith(f"{name}::")), None)
+        shown = Parameter(gemm, Wanted.WARP_GEMM, each.span) if gemm and each.is_missing else each
+        merged[shown.name] = shown
+    return tuple(merged.values())
 
 
 class Parameters:
@@ -84,6 +108,8 @@ class Parameters:
                 f"The value of {shown}, {self._given[key][:60]!r}, cannot be read. {failure}",
                 name.span,
             ) from None
+        if isinstance(self.values[shown], Members):
+            self.asked[name.resolved] = replace(self.asked[name.resolved], kind=Wanted.WARP_GEMM)
         return self.values[shown]
 
     def offer(self, name: Open, kind: Wanted, default: str) -> None:

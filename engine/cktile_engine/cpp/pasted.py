@@ -1,4 +1,4 @@
-"""Blanking out what surrounds pasted code: markdown, diff marks and line numbers.
+"""Blanking out what is not C++ in a paste: markdown, diff marks, line numbers and `print`'s labels.
 
 Nothing moves, so every place in the result is the same place in the user's text.
 """
@@ -11,6 +11,10 @@ _HUNK = re.compile(r"@@ -\d+(,\d+)? \+\d+(,\d+)? @@")
 _DIFF_HEADER = re.compile(r"diff |index |--- |\+\+\+ |@@ |\\ No newline")
 # "12 ", "12 | ", "12:" and grep's "file.hpp:12:" or "file.hpp-12-"; never the "12," of a sequence.
 _LINE_NUMBER = re.compile(r"(?:[\w./-]+\.\w+[:-])?\s*(\d{1,7})(?:\s*\||[:-]|(?=\s|$))")
+_PRINTED = re.compile(
+    r"(tile_distribution_encoding)\{(NDimX:[^{}]{0,80}?)"
+    r"(rs_lengths_:[^{}]*?ys_to_rhs_minor_:\s*sequence<[^<>]*>)[,}]"
+)
 _FEWEST_NUMBERED_LINES = 3
 
 
@@ -22,7 +26,14 @@ def blank_surroundings(source: str) -> str:
     lines = source.split("\n")
     for clean in (_keep_fenced, _keep_new_side, _drop_line_numbers):
         lines = clean(lines)
-    return "\n".join(lines)
+    return _PRINTED.sub(_as_a_type, "\n".join(lines))
+
+
+def _as_a_type(printed: re.Match[str]) -> str:
+    """What CK's `print` writes for an encoding, turned into the type of the same length."""
+    name, sizes, fields = printed.groups()
+    unlabelled = re.sub(r"\w+_:", lambda label: " " * len(label[0]), fields)
+    return f"{name}<{re.sub(r'.', ' ', sizes)}{unlabelled}>"
 
 
 def _blank(line: str, end: int | None = None) -> str:

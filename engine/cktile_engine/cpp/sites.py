@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from cktile_engine.catalogue.patterns import Raking
 from cktile_engine.cpp import encodings, functions, library
 from cktile_engine.cpp.blocks import Block, BlockKind
 from cktile_engine.cpp.errors import CppError, Undecided
 from cktile_engine.cpp.evaluator import Evaluator, Program
-from cktile_engine.cpp.parameters import LAYOUT_TAGS, Parameter, Parameters, Wanted
+from cktile_engine.cpp.parameters import LAYOUT_TAGS, Parameter, Parameters, Wanted, warp_gemm_of
 from cktile_engine.cpp.scopes import Frame, Lazy, generic_frame
 from cktile_engine.cpp.stream import Code
 from cktile_engine.cpp.syntax import Binary, Name, Node, Unary
@@ -55,6 +56,8 @@ class Outcome:
 
 def starts_encoding(tokens: list[Token], at: int) -> bool:
     text = tokens[at].text
+    if text in encodings.PATTERN_CALLS:
+        return at > 1 and tokens[at - 1].text == "::"
     opener = "<" if text in encodings.TEMPLATES else "(" if text in encodings.FUNCTIONS else None
     if opener is None or at + 1 == len(tokens) or tokens[at + 1].text != opener:
         return False
@@ -66,7 +69,7 @@ def find_sites(program: Program) -> list[Site]:
     sites = {
         at: Site(at, program.outline.file, "", Code(at, at + 1))
         for at, text in enumerate(program.stream.texts)
-        if "tile_distribution_encoding" in text and starts_encoding(tokens, at)
+        if "istribution" in text and starts_encoding(tokens, at)
     }
     places = list(sites)
     for code, block, name in program.outline.stretches:
@@ -84,8 +87,7 @@ def evaluate_site(program: Program, site: Site, parameters: Parameters) -> Outco
         live = _is_live(evaluator, frame, site.at)
         if live:
             evaluator.trace.encodings.clear()
-            is_call = program.stream.texts[site.at] in encodings.FUNCTIONS
-            node = program.parser.parse_use(site.at, is_call=is_call)
+            node = _parse_site(program, site.at)
             value = evaluator.known(Lazy(node, frame), Wanted.ENCODING)
             if not isinstance(value, Encoding):
                 raise evaluator.mismatch(Lazy(node, frame), "an encoding", value)
@@ -121,13 +123,26 @@ def _in_order(asked: Mapping[str, Parameter]) -> tuple[Parameter, ...]:
 
 def _unknown_types(program: Program, parameters: Parameters) -> Iterator[Finding]:
     for name, value in parameters.values.items():
-        if isinstance(value, Tag) and value.name not in (*LAYOUT_TAGS, *program.stream.texts):
+        if isinstance(value, Tag) and value.name not in (
+            *LAYOUT_TAGS,
+            *Raking,
+            *program.stream.texts,
+        ):
             close = get_close_matches(value.name, [*LAYOUT_TAGS, *DTYPES_BY_SPELLING], 1)
             yield warning(
                 "unknown-type",
                 f"{name} is {value.name}, a type that is unknown and equals none in the source",
                 fix=f"Did you mean {close[0]}?" if close else None,
             )
+
+
+def _parse_site(program: Program, at: int) -> Node:
+    texts = program.stream.texts
+    if texts[at] in encodings.PATTERN_CALLS:
+        return program.parser.parse(
+            Code(program.stream.qualifier_start(at), program.stream.after(at + 1))
+        )
+    return program.parser.parse_use(at, is_call=texts[at] in encodings.FUNCTIONS)
 
 
 def _is_live(evaluator: Evaluator, frame: Frame, at: int) -> bool:
@@ -152,6 +167,8 @@ def _ask_for(program: Program, parameter: Parameter) -> Finding:
     word = re.split(r"[<(]", name)[0]
     close = [] if word in known else get_close_matches(word, known, 1, cutoff=0.85)
     fix = f"Did you mean {close[0]}?" if close else None
+    if gemm := warp_gemm_of(name):
+        fix = f"Or set {gemm} to one of CK's warp GEMMs, which gives all of its members."
     return error("open-name", f"{name} needs a value ({parameter.kind})", parameter.span, fix)
 
 

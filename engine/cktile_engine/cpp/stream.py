@@ -56,6 +56,18 @@ class Stream:
                 raise too_deep(self.tokens[opener].span)
         return None
 
+    def qualifier_start(self, at: int) -> int:
+        """Where `A::B<...>::name` starts, given its last name."""
+        while at > 1 and self.texts[at - 1] == "::":
+            index, depth = at - 2, 0
+            while index > 0 and self.texts[index] != ";" and (depth or self.texts[index] == ">"):
+                depth += (self.texts[index] == ">") - (self.texts[index] == "<")
+                index -= 1
+            if not self.is_name(index) or self.texts[index] == "return":
+                break
+            at = index
+        return at
+
     def split(self, code: Code) -> list[Code]:
         """The parts between the commas that are outside all brackets, angles included."""
         parts, start, depth, index = [], code.start, 0, code.start

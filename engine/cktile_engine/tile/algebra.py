@@ -1,6 +1,6 @@
 """Encodings made from encodings. Dims keep their names through all of these."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from cktile_engine.findings import Finding, InputError, announce, warning
 from cktile_engine.tile.encoding import DimId, Encoding
@@ -83,6 +83,21 @@ def tile_distribution_encoding_shuffle(encoding: Encoding, order: Sequence[int])
             f"a shuffle of {count(len(encoding.ys), 'Y dim')} cannot name {list(map(int, order))}"
         )
     return assemble(encoding.rhs, encoding.ps, [encoding.ys[y] for y in order])
+
+
+def from_roles(
+    lengths: Mapping[str, int],
+    rhs: Sequence[Sequence[str]],
+    ps: Sequence[Sequence[str]],
+    ys: Sequence[str],
+) -> Encoding:
+    """As `assemble`, with every dim given by name."""
+    ids = {name: DimId(i, j) for i, names in enumerate(rhs) for j, name in enumerate(names)}
+    return assemble(
+        [[lengths[name] for name in names] for names in rhs],
+        [[ids[name] for name in names] for names in ps],
+        [ids[name] for name in ys],
+    )
 
 
 def assemble(

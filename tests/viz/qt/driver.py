@@ -75,6 +75,9 @@ class Driver:
         for chord in chords:
             QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(chord))
 
+    def press_in(self, widget, chord):
+        QTest.keySequence(widget, QKeySequence(chord))
+
     def choose(self, box, text):
         box.setFocus()
         steps = box.findText(text) - box.currentIndex()

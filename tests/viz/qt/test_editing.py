@@ -151,3 +151,22 @@ def test_a_slow_source_is_read_after_a_pause_or_before_a_command(open_window, mo
 def test_an_error_in_another_encoding_is_underlined_too(app):
     app.editor.appendPlainText("using B = tile_distribution_encoding<sequence<")
     assert [each.cursor.selectedText() for each in app.editor.extraSelections()] == ["sequence<"]
+
+
+def test_an_open_warp_gemm_is_one_searchable_field(open_window):
+    app = open_window((SAMPLES / "embed_warp_gemm.hpp").read_text())
+    sizes = {
+        "choice.at<1>()": "2",
+        "choice.at<2>()": "4",
+        "Problem::kRows": "96",
+        "Problem::kCols": "320",
+    }
+    assert set(app.window.parameters.fields) == {*sizes, "Mma"}
+    for name, value in sizes.items():
+        app.fill(name, value)
+    app.fill("Mma", "f16f32m16n16k16")
+    search = app.window.parameters.fields["Mma"].completer()
+    assert search.currentCompletion() == "WarpGemmMfmaF16F16F32M16N16K16"
+    for key in ("Down", "Return"):
+        app.press_in(search.popup(), key)
+    assert app.layout.encoding.x_lengths == (96, 320)

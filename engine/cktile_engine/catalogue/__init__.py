@@ -1,0 +1,1 @@
+"""The layouts that CK's policies refer to by name, built from rules."""
