@@ -13,8 +13,10 @@ from cktile_engine.cpp.parameters import ASKS_FOR_A_VALUE
 from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Document
 from cktile_engine.exports.ck import alias_for, export_ck
+from cktile_engine.exports.function import export_function
 from cktile_engine.exports.report import entry_report, finding_report, inspection_report
-from cktile_engine.findings import Finding, Severity, has_errors, worst_first
+from cktile_engine.exports.table import export_csv
+from cktile_engine.findings import Finding, InputError, Severity, has_errors, worst_first
 from cktile_engine.layout import Layout, Settings
 from cktile_engine.tile.validation import blocking_errors
 from cktile_engine.wording import shape
@@ -28,6 +30,7 @@ from cktile_viz.gallery import PREFIX, gallery_document, gallery_names
 class Format(StrEnum):
     CK = "ck"
     JSON = "json"
+    CSV = "csv"
 
 
 @with_layout_options
@@ -101,21 +104,34 @@ def inspect(
 def export(
     file: File,
     options: LayoutOptions,
-    kind: Annotated[Format, typer.Option("--format", help="C++, or the six fields.")] = Format.CK,
+    kind: Annotated[
+        Format, typer.Option("--format", help="C++, the six fields, or the whole map.")
+    ] = Format.CK,
+    function: Annotated[
+        bool, typer.Option("--function", help="C++: whole functions, with the view and window.")
+    ] = False,
+    numbers: Annotated[bool, typer.Option("--numbers", help="C++: leave the names out.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Print the encoding as C++ or JSON."""
+    """Print the encoding as C++ or JSON, or its map as CSV."""
+    if (function or numbers) and kind is not Format.CK:
+        raise InputError("--function and --numbers go with --format ck")
     resolution = load(file, options)
     output.warn_about(resolution, file)
-    if (entry := resolution.entry) and entry.encoding:
-        if kind is Format.JSON:
-            output.print_json(entry.encoding.to_dict())
-        elif as_json:
-            output.print_json({"text": export_ck(entry.encoding, alias_for(entry.name))})
-        else:
-            sys.stdout.write(export_ck(entry.encoding, alias_for(entry.name)))
-    elif as_json:
-        output.print_json({"findings": output.findings_report(resolution)})
+    entry, layout, text = resolution.entry, resolution.layout, None
+    if entry and entry.encoding and kind is Format.JSON:
+        output.print_json(entry.encoding.to_dict())
+        output.finish(resolution)
+    if kind is Format.CSV:
+        text = layout and export_csv(layout)
+    elif entry and function:
+        text = layout and export_function(layout, alias_for(entry.name), numbers=numbers)
+    elif entry and entry.encoding:
+        text = export_ck(entry.encoding, alias_for(entry.name), numbers=numbers)
+    if as_json:
+        output.print_json({"text": text, "findings": output.findings_report(resolution)})
+    else:
+        sys.stdout.write(text or "")
     output.finish(resolution)
 
 

@@ -9,6 +9,8 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QTabWidget, QWidget
 
 from cktile_engine.document import Document
 from cktile_engine.exports.ck import alias_for, export_ck
+from cktile_engine.exports.function import export_function
+from cktile_engine.exports.table import export_csv
 from cktile_engine.findings import Finding
 from cktile_engine.wording import count
 from cktile_gpu.client import Worker
@@ -110,6 +112,15 @@ class MainWindow(QMainWindow):
             Command("undo", "&Edit", "Undo", "Ctrl+Z", workspace.undo),
             Command("redo", "&Edit", "Redo", "Ctrl+Shift+Z; Ctrl+Y", workspace.redo),
             Command("copy", "&Edit", "Copy C++", "Ctrl+Shift+C", self._copy, "Copy the encoding"),
+            Command(
+                "copy_numbers",
+                "&Edit",
+                "Copy C++ in Numbers",
+                "",
+                partial(self._copy, numbers=True),
+            ),
+            Command("copy_function", "&Edit", "Copy C++ as Functions", "", self._copy_function),
+            Command("copy_map", "&Edit", "Copy the Map as CSV", "", self._copy_map),
             *views,
             Command("tensor", "&View", "Tensor", "Ctrl+4", partial(self.tile.show_view, None)),
             Command(
@@ -155,6 +166,9 @@ class MainWindow(QMainWindow):
             ("undo", workspace.can_undo),
             ("redo", workspace.can_redo),
             ("copy", entry is not None and entry.encoding is not None),
+            ("copy_numbers", entry is not None and entry.encoding is not None),
+            ("copy_function", workspace.resolution.layout is not None),
+            ("copy_map", workspace.resolution.layout is not None),
             ("verify", can_run),
             ("measure", can_run and runner.why_no_measure is None),
             ("cancel", runner.running is not None),
@@ -169,11 +183,22 @@ class MainWindow(QMainWindow):
     def _say(self, message: str) -> None:
         self.statusBar().showMessage(message, _MESSAGE_MILLISECONDS)
 
-    def _copy(self) -> None:
+    def _copy(self, *, numbers: bool = False) -> None:
         if (entry := self.workspace.resolution.entry) and entry.encoding:
-            text = export_ck(entry.encoding, alias_for(entry.name))
-            QApplication.clipboard().setText(text)
-            self._say(f"Copied {count(len(text.splitlines()), 'line')} of C++.")
+            self._put(export_ck(entry.encoding, alias_for(entry.name), numbers=numbers), "C++")
+
+    def _copy_function(self) -> None:
+        resolution = self.workspace.resolution
+        if resolution.entry and resolution.layout:
+            self._put(export_function(resolution.layout, alias_for(resolution.entry.name)), "C++")
+
+    def _copy_map(self) -> None:
+        if layout := self.workspace.resolution.layout:
+            self._put(export_csv(layout), "CSV")
+
+    def _put(self, text: str, language: str) -> None:
+        QApplication.clipboard().setText(text)
+        self._say(f"Copied {count(len(text.splitlines()), 'line')} of {language}.")
 
     def _verify(self) -> None:
         if layout := self.workspace.resolution.layout:

@@ -63,7 +63,7 @@ class Tensor:
 
     @cached_property
     def descriptor(self) -> TensorDescriptor:
-        stored = _memory_order(len(self.lengths), self.contiguous_dim)
+        stored = memory_order(len(self.lengths), self.contiguous_dim)
         naive = make_naive_tensor_descriptor(
             [self.lengths[x] for x in stored],
             [self.strides[x] for x in stored],
@@ -214,11 +214,11 @@ def _guarantee(what: str, given: int | None, default: int) -> int:
     return default if given is None else given
 
 
-def _memory_order(num_dims: int, contiguous_dim: int) -> list[int]:
+def memory_order(num_dims: int, contiguous_dim: int) -> list[int]:
     return [*(x for x in range(num_dims) if x != contiguous_dim), contiguous_dim]
 
 
 def _packed_along(lengths: Sequence[int], contiguous_dim: int) -> list[int]:
-    stored = _memory_order(len(lengths), contiguous_dim)
+    stored = memory_order(len(lengths), contiguous_dim)
     strides = packed_strides([lengths[x] for x in stored])
     return [strides[stored.index(x)] for x in range(len(lengths))]

@@ -1,3 +1,4 @@
+import csv
 import json
 import subprocess
 import sys
@@ -121,9 +122,20 @@ def test_text_from_a_file_is_not_markup(cli, tmp_path):
     assert "[/red] \ufffd[2J" in cli("inspect", tmp_path / "a.hpp").out
 
 
-@pytest.mark.parametrize("kind", ["ck", "json"])
-def test_an_export_reads_back_through_standard_input(cli, kind):
-    text = cli("export", "gallery:gemm-a", "--format", kind).out
+def test_the_csv_has_a_row_per_register(cli):
+    rows = list(csv.DictReader(cli("export", "gallery:gemm-a", "--format", "csv").out.splitlines()))
+    # Wave 1, lane 21 holds rows 10 and 42, from column 40, of a tensor that is 4096 wide.
+    row = rows[85 * 16 + 8 + 3]
+    assert len(rows) == 4096
+    assert list(map(int, row.values())) == [85, 1, 21, 11, 1, 3, 42, 43, 42 * 4096 + 43, 1]
+
+
+@pytest.mark.parametrize(
+    "flags", ["--format=json", "", "--numbers", "--function", "--function --numbers"]
+)
+def test_an_export_reads_back_through_standard_input(cli, flags):
+    text = cli("export", "gallery:gemm-a", *flags.split()).out
+    assert ("K1" in text) == (flags in ("", "--function"))
     command = [sys.executable, "-m", "cktile_viz", "inspect", "-", "--json"]
     report = json.loads(subprocess.check_output(command, input=text.encode()))
     assert report["encoding"] == GEMM_A.to_dict()

@@ -10,7 +10,7 @@ from cktile_engine.wording import count, shape
 DEFAULT_ALIAS = "Encoding"
 
 
-def export_ck(encoding: Encoding, alias: str = DEFAULT_ALIAS) -> str:
+def export_ck(encoding: Encoding, alias: str = DEFAULT_ALIAS, *, numbers: bool = False) -> str:
     """
     >>> print(export_ck(Encoding([], [[64, 4]], [[1]], [[0]], [1], [1]), "Row"), end="")
     // Tile 256: 1 wave of 64 lanes, 4 elements per thread.
@@ -22,9 +22,15 @@ def export_ck(encoding: Encoding, alias: str = DEFAULT_ALIAS) -> str:
         sequence<1>,            // Y major
         sequence<1>>;           // Y minor
     """
-    names, constants = _constants(encoding)
-    if not re.fullmatch(r"[A-Za-z_]\w*", alias) or alias in constants:
+    names = {} if numbers else dim_names(encoding)
+    if not re.fullmatch(r"[A-Za-z_]\w*", alias) or alias in names.values():
         alias = DEFAULT_ALIAS
+    lines = declare_lengths(encoding, names) + [""] * bool(names)
+    return "".join(f"{line}\n" for line in lines) + spell_alias(encoding, alias, names, titled=True)
+
+
+def declare_lengths(encoding: Encoding, names: Mapping[DimId, str]) -> list[str]:
+    """A line on the tile, and a constant for each name."""
     lines, roles = [], {}
     if not structural_errors(encoding):
         lines.append(
@@ -33,13 +39,12 @@ def export_ck(encoding: Encoding, alias: str = DEFAULT_ALIAS) -> str:
             f"{count(encoding.thread_buffer_size, 'element')} per thread."
         )
         roles = {name: encoding.dims[dim].role.value for dim, name in names.items()}
+    constants = {name: encoding.length_of(dim) for dim, name in names.items()}
     width = max(map(len, constants), default=0)
-    lines += _commented(
+    return lines + _commented(
         (f"constexpr index_t {name:<{width}} = {value};", roles.get(name, ""))
         for name, value in constants.items()
     )
-    lines += [""] * bool(constants)
-    return "".join(f"{line}\n" for line in lines) + spell_alias(encoding, alias, names, titled=True)
 
 
 def spell_alias(
@@ -72,8 +77,8 @@ def alias_for(name: str) -> str:
     return re.sub(r"^Make(?=[A-Z])(.*?)(Distribution)?(Encod(e|ing))?$", r"\1Encoding", camel)
 
 
-def _constants(encoding: Encoding) -> tuple[dict[DimId, str], dict[str, int]]:
-    """Each dim's name, and each name's value. A name that has had two values keeps its first."""
+def dim_names(encoding: Encoding) -> dict[DimId, str]:
+    """The names that can be declared. One that has had two values keeps its first."""
     names: dict[DimId, str] = {}
     constants: dict[str, int] = {}
     for major, lengths in enumerate(encoding.rhs):
@@ -83,7 +88,7 @@ def _constants(encoding: Encoding) -> tuple[dict[DimId, str], dict[str, int]]:
             is_usable = name and name != "warpSize" and not (name.isupper() and "_" in name)
             if name and is_usable and constants.setdefault(name, int(length)) == length:
                 names[DimId(major, minor)] = name
-    return names, constants
+    return names
 
 
 def _commented(rows: Iterable[tuple[str, str]]) -> list[str]:

@@ -102,6 +102,13 @@ def test_copy_puts_the_edited_layout_on_the_clipboard_under_its_names(app):
     app.press("Ctrl+Shift+C")
     assert "constexpr index_t M0 = 8;" in app.clipboard()
     assert read_source(app.clipboard()).entries[0].encoding == app.layout.encoding
+    for command, words in (
+        ("numbers", "<8, 4, 8>"),
+        ("function", "MakeATileWindow"),
+        ("map", "lane,"),
+    ):
+        app.window.commands[f"copy_{command}"].trigger()
+        assert words in app.clipboard()
 
 
 def test_the_gallery_opens_a_layout(app):
