@@ -8,7 +8,8 @@ import msgspec
 from cktile_engine.cpp.parameters import normal_name
 from cktile_engine.cpp.reader import Entry, Reading
 from cktile_engine.document import Choice, Document, JsonDocument, Resolution, candidates, resolve
-from cktile_engine.findings import Finding, InputError, warning
+from cktile_engine.findings import Finding, InputError, has_errors, warning
+from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_viz.cli.options import LayoutOptions
 from cktile_viz.sources import open_document, split_line
 
@@ -45,13 +46,30 @@ def load(spec: str, options: LayoutOptions, *, quiet: bool = False) -> Resolutio
     return replace(resolution, findings=(*resolution.findings, *unused))
 
 
+def load_descriptor(spec: str, options: LayoutOptions) -> TensorDescriptor:
+    if options.lds_strides:
+        raise InputError("give --lds-strides or --lds-descriptor, not both")
+    name, line = split_line(spec)
+    entries = options.for_another_tile().apply(open_document(name)).read().descriptors
+    ends = [entry for entry in entries if not entry.is_part and entry.live is not False]
+    chosen = ends if line is None else [entry for entry in entries if entry.line == line]
+    if len(chosen) != 1:
+        raise InputError(f"{spec} does not name one descriptor{_menu(name, ends)}")
+    (entry,) = chosen
+    if entry.descriptor is None or has_errors(entry.findings):
+        reasons = "; ".join(finding.message for finding in entry.findings) or "its branch is dead"
+        raise InputError(f"the descriptor in {spec} cannot be used: {reasons}")
+    return entry.descriptor
+
+
 def unused_parameters(options: LayoutOptions, reading: Reading) -> list[Finding]:
-    asked = [*reading.macros, *(each for entry in reading.entries for each in entry.parameters)]
+    entries = (*reading.entries, *reading.descriptors) if options.assignments else ()
+    asked = [*reading.macros, *(each for entry in entries for each in entry.parameters)]
     used = {normal_name(parameter.key) for parameter in asked if parameter.key}
     return [
         warning(
             "unused-parameter",
-            f"--set {name} has no effect: it is not an open name that an encoding asks for",
+            f"--set {name} has no effect: it is not an open name that the source asks for",
         )
         for name in options.parameters()
         if normal_name(name) not in used

@@ -1,6 +1,7 @@
 """The commands that only read and compute: list, inspect, export and gallery."""
 
 import sys
+from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated
 
@@ -14,7 +15,12 @@ from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Document
 from cktile_engine.exports.ck import alias_for, export_ck
 from cktile_engine.exports.function import export_function
-from cktile_engine.exports.report import entry_report, finding_report, inspection_report
+from cktile_engine.exports.report import (
+    descriptor_report,
+    entry_report,
+    finding_report,
+    inspection_report,
+)
 from cktile_engine.exports.table import export_csv
 from cktile_engine.findings import Finding, InputError, Severity, has_errors, worst_first
 from cktile_engine.layout import Layout, Settings
@@ -22,7 +28,7 @@ from cktile_engine.tile.validation import blocking_errors
 from cktile_engine.wording import shape
 from cktile_viz import describe
 from cktile_viz.cli import output
-from cktile_viz.cli.loading import load, load_document, unused_parameters
+from cktile_viz.cli.loading import load, load_descriptor, load_document, unused_parameters
 from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
 from cktile_viz.gallery import PREFIX, gallery_document, gallery_names
 
@@ -35,10 +41,11 @@ class Format(StrEnum):
 
 @with_layout_options
 def list_encodings(file: File, options: LayoutOptions, as_json: Json = False) -> None:
-    """List every encoding in a file, with the names that it still needs."""
+    """List every encoding and descriptor in a file, with the names that it still needs."""
     document, reading = load_document(file, options)
     source = document.source
     listed = [(entry, _entry_findings(entry, document)) for entry in reading.entries]
+    descriptors = [entry for entry in reading.descriptors if not entry.is_part]
     general = [*reading.findings, *unused_parameters(options, reading)]
     problems = [
         finding
@@ -50,13 +57,17 @@ def list_encodings(file: File, options: LayoutOptions, as_json: Json = False) ->
         output.print_json(
             {
                 "encodings": [entry_report(entry, found, source) for entry, found in listed],
+                "descriptors": [descriptor_report(entry, source) for entry in descriptors],
                 "findings": [finding_report(finding, source) for finding in general],
             }
         )
     else:
-        rows = [(str(entry.line), entry.title, _state(entry)) for entry in reading.entries]
+        rows = [
+            (str(entry.line), entry.title, _state(entry))
+            for entry in (*reading.entries, *descriptors)
+        ]
         if rows:
-            output.print_rows(rows, ("line", "name", "encoding"))
+            output.print_rows(rows, ("line", "name", "state"))
         elif not reading.findings:
             output.say(f"{file} has no tile_distribution_encoding")
         serious = (each for each in [*general, *problems] if each.severity is not Severity.NOTE)
@@ -75,10 +86,16 @@ def inspect(
         str | None,
         typer.Option(metavar="FILE", help="The layout that reads the tile back from LDS."),
     ] = None,
+    lds_descriptor: Annotated[
+        str | None, typer.Option(metavar="FILE:LINE", help="The LDS buffer, read from C++.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Show a layout's shape, vector, access order, LDS conflicts and findings."""
-    resolution = load(file, options)
+    resolution = load(file, options, quiet=bool(reader or lds_descriptor))
+    if lds_descriptor and resolution.layout:
+        buffer = load_descriptor(lds_descriptor, options)
+        resolution = replace(resolution, layout=replace(resolution.layout, lds=buffer))
     readers = [load(reader, options.for_another_tile(), quiet=True)] if reader else []
     reading_layout = output.require_layout(readers[0], reader, as_json) if reader else None
     if as_json:
@@ -167,6 +184,8 @@ def _state(entry: Entry) -> str:
         return "in a dead branch"
     if entry.needs:
         return needs if entry.live else f"in an undecided branch, which {needs}"
+    if entry.descriptor:
+        return f"descriptor of {shape(entry.descriptor.lengths)}"
     if entry.encoding is None or blocking_errors(entry.encoding):
         return "has an error"
     encoding = entry.encoding

@@ -1,9 +1,10 @@
 """A `Layout` is an encoding with everything else that decides what a kernel does with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import gcd
+from operator import gt
 
 import msgspec
 
@@ -23,7 +24,7 @@ from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.placement import Placement
 from cktile_engine.tile.transforms import UNKNOWN
 from cktile_engine.tile.traversal import Order, Traversal
-from cktile_engine.wording import count, point
+from cktile_engine.wording import count, point, shape
 
 DEFAULT_CONTIGUOUS_LENGTH = 4096
 
@@ -89,6 +90,7 @@ class Layout:
 
     encoding: Encoding
     settings: Settings = Settings()  # noqa: RUF009 (frozen)
+    lds: TensorDescriptor | None = field(default=None, hash=False)  # in place of the LDS strides
 
     def __post_init__(self) -> None:
         # Fail here rather than at first use; none of these allocates.
@@ -132,7 +134,16 @@ class Layout:
 
     @cached_property
     def lds_descriptor(self) -> TensorDescriptor:
-        return make_naive_tensor_descriptor(self.encoding.x_lengths, self.lds_strides)
+        tile = self.encoding.x_lengths
+        if self.lds is None:
+            return make_naive_tensor_descriptor(tile, self.lds_strides)
+        if len(self.lds.lengths) != len(tile) or any(map(gt, tile, self.lds.lengths)):
+            raise InputError(
+                f"the {shape(tile)} tile does not fit the {shape(self.lds.lengths)} LDS descriptor"
+            )
+        if self.lds.element_space_size > limits.MAX_OFFSET:
+            raise InputError("the LDS descriptor's offsets are over the limit of 2^56")
+        return self.lds
 
     @property
     def vector_bytes(self) -> int:

@@ -7,7 +7,7 @@ import pytest
 
 from cktile_viz.gallery import gallery_names
 from tests.reference.rows import FOLDER, assert_array
-from tests.support import GEMM_A, SAMPLES, needs_compiler, needs_hip_python, needs_rocm
+from tests.support import GEMM_A, SAMPLES, needs_compiler, needs_hip_python, needs_rocm, spell
 
 SEVERAL = SAMPLES / "several_in_one_header.hpp"
 OPEN = SAMPLES / "free_template_parameters.hpp"
@@ -48,6 +48,31 @@ def test_inspect_reports_the_conflict_between_a_writer_and_its_reader(cli, tmp_p
     command = ["inspect", "gallery:gemm-a", "--json", "--reader", tmp_path / "r.json"]
     assert cli(*command).json["lds"]["read"]["ways"] == 4
     assert cli(*command, "--lds-strides", "80,1").json["lds"]["read"]["ways"] == 1
+
+
+XOR = """
+constexpr auto rows = make_naive_tensor_descriptor(
+    make_tuple(number<kRows>{}, number<8>{}, number<8>{}), make_tuple(64, 8, 1), number<8>{}, 1);
+constexpr auto swizzled = transform_tensor_descriptor(rows,
+    make_tuple(make_xor_transform(make_tuple(kRows, 8)), make_pass_through_transform(8)),
+    make_tuple(sequence<0, 1>{}, sequence<2>{}), make_tuple(sequence<0, 1>{}, sequence<2>{}));
+constexpr auto tile = transform_tensor_descriptor(swizzled,
+    make_tuple(make_pass_through_transform(kRows), make_merge_transform(make_tuple(8, 8))),
+    make_tuple(sequence<0>{}, sequence<1, 2>{}), make_tuple(sequence<0>{}, sequence<1>{}));
+"""
+
+
+def test_an_xor_descriptor_from_cpp_frees_the_mfma_read_as_amd_publishes(cli, tmp_path):
+    (tmp_path / "lds.hpp").write_text(XOR)
+    (tmp_path / "r.hpp").write_text(spell("", "16 | 4, 8", "2, 1", "0, 0", "2", "1"))
+    (listed,) = cli("list", tmp_path / "lds.hpp", "--json").json["descriptors"]
+    assert (listed["name"], listed["line"], listed["needs"]) == ("tile", 7, ["kRows"])
+    command = ["inspect", "gallery:gemm-a", "--json", "--reader", tmp_path / "r.hpp"]
+    command += ["--lds-descriptor", tmp_path / "lds.hpp"]
+    assert "kRows needs a value" in cli(*command).err
+    assert "does not fit" in cli(*command, "--set", "kRows=32").err
+    lds = cli(*command, "--set", "kRows=64").json["lds"]
+    assert [(lds[k]["ways"], lds[k]["bytes_per_lane"]) for k in ("write", "read")] == [(1, 16)] * 2
 
 
 def test_an_error_exits_1_and_still_prints_what_can_be_computed(cli):

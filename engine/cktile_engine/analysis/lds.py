@@ -71,15 +71,18 @@ def _cost(buffer: Layout, user: Layout, *, is_read: bool) -> LdsCost:
         Guarantee(gcd(WIDEST_ACCESS_BYTES // size, *strides[:x], *strides[x + 1 :]), stride)
         for x, stride in enumerate(strides)
     ]
+    guarantees = list(buffer.lds.guarantees) if buffer.lds else guarantees
     traversal = plan_traversal(user.encoding, guarantees, user.settings.order)
     starts = user.distribution.coords_of(traversal.registers[:, 0])
     addresses = buffer.lds_descriptor.calculate_offset(starts) * size
-    width = traversal.scalar_per_vector * size
+    width = gcd(
+        traversal.scalar_per_vector * size,
+        WIDEST_ACCESS_BYTES,
+        int(np.gcd.reduce(addresses, axis=None)),
+    )
     rule = (target.lds_reads if is_read else target.lds_writes)[max(width, BANK_BYTES)]
-    if width >= BANK_BYTES:
-        # Later accesses shift every lane by the same whole words, which changes no conflict.
-        addresses = addresses[:, :1]
-    else:
+    if buffer.lds_descriptor.is_affine:
+        # Accesses that shift every lane by the same whole words have the same conflicts.
         addresses = addresses[:, np.unique(addresses[0] % BANK_BYTES, return_index=True)[1]]
     idle = -len(addresses) % target.wave_size
     waves = np.pad(addresses.T, ((0, 0), (0, idle)), constant_values=_IDLE)

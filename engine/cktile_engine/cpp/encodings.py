@@ -19,7 +19,7 @@ _TITLES = ("R lengths", "H lengths", "P major", "P minor", "Y major", "Y minor")
 
 
 def spelled(use: Use) -> Encoding:
-    _note(use)
+    use.note_site()
     if len(use.arguments) != len(FIELDS):
         raise _wrong_count(use)
     fields = zip(use.arguments, _TITLES, FIELDS, strict=True)
@@ -31,7 +31,7 @@ def spelled(use: Use) -> Encoding:
 
 
 def embed(use: Use) -> Encoding:
-    _note(use)
+    use.note_site()
     outer, inner = use.exactly(2)
     halves = use.evaluator.every([partial(_outer_half, use, outer), partial(_encoding, use, inner)])
     return _composed(use, partial(algebra.make_embed_tile_distribution_encoding, *halves))
@@ -67,25 +67,20 @@ PATTERN_CALLS = {
 
 
 def from_pattern(use: Use, encoding: Encoding) -> Encoding:
-    _note(use)
+    use.note_site()
     return _composed(use, lambda: encoding)
 
 
 def _with_sequence(
     use: Use, operation: Callable[[Encoding, tuple[int, ...]], Encoding], title: str
 ) -> Encoding:
-    _note(use)
+    use.note_site()
     encoding, numbers = use.exactly(2)
     tasks: list[Callable[[], Any]] = [
         partial(_encoding, use, encoding),
         partial(_sequence, use, numbers, title),
     ]
     return _composed(use, partial(operation, *use.evaluator.every(tasks)))
-
-
-def _note(use: Use) -> None:
-    trace = use.evaluator.trace
-    trace.encodings[use.name.at] = trace.encodings.get(use.name.at) or trace.in_outer_half
 
 
 def _own_span(use: Use) -> Span:

@@ -49,7 +49,7 @@ class Trace:
     """What one evaluation came across."""
 
     constants: dict[Span, int]  # by the place of each definition
-    encodings: dict[int, bool]  # by token: whether it served as the outer half of an embed
+    sites: dict[int, bool]  # by token: whether it served as the outer half of an embed
     findings: list[Finding]
     in_outer_half: bool = False
 

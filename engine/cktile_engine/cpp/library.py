@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from cktile_engine.cpp import arithmetic, catalogued, encodings
+from cktile_engine.cpp import arithmetic, catalogued, descriptors, encodings
 from cktile_engine.cpp.errors import CppError, Unsupported
 from cktile_engine.cpp.parameters import Wanted
 from cktile_engine.cpp.scopes import Frame, Lazy
@@ -145,6 +145,9 @@ TEMPLATES: dict[str, _Handler] = {
 }
 _FUNCTIONS: dict[str, _Handler] = {
     **encodings.FUNCTIONS,
+    **descriptors.FUNCTIONS,
+    "get_n_lds_banks": lambda use: Int(use.evaluator.program.target.lds_reads[16].banks),
+    "get_n_words_per_128b": lambda use: Int(4),
     "decltype": _itself,
     "make_static_tile_distribution": _itself,
     "make_tuple": _tuple,

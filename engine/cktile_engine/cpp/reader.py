@@ -14,9 +14,9 @@ import re
 import sys
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 from cktile_engine import limits
 from cktile_engine.cpp.blocks import Block
@@ -27,12 +27,14 @@ from cktile_engine.cpp.parameters import Parameter, Parameters, Wanted
 from cktile_engine.cpp.pasted import blank_surroundings
 from cktile_engine.cpp.preprocessor import Preprocessor
 from cktile_engine.cpp.sites import (
+    DESCRIPTOR_WORDS,
+    ENCODING_WORDS,
     Outcome,
     Site,
     evaluate_site,
     find_sites,
     returned_by,
-    starts_encoding,
+    site_tokens,
 )
 from cktile_engine.cpp.stream import Stream, too_deep
 from cktile_engine.cpp.tokens import Token, tokenize
@@ -40,6 +42,7 @@ from cktile_engine.cpp.values import Int
 from cktile_engine.dtypes import DataType, get_dtype
 from cktile_engine.findings import Finding, InputError, Span, note, worst_first
 from cktile_engine.targets import Target, get_target
+from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.validation import check_encoding
 from cktile_engine.wording import size
@@ -50,7 +53,7 @@ _DEAD = Outcome(False, None, (), (), {}, {}, {})
 
 @dataclass(frozen=True)
 class Entry:
-    """One place where an encoding is spelled out or composed."""
+    """One place where an encoding or a descriptor is spelled out or composed."""
 
     name: str
     ordinal: int  # among the entries of this name
@@ -62,6 +65,7 @@ class Entry:
     findings: tuple[Finding, ...]
     parameters: tuple[Parameter, ...]
     constants: Mapping[Span, int] = field(compare=False)  # by the place of their definitions
+    descriptor: TensorDescriptor | None = None  # in place of the encoding
     declares: str = ""
     is_part: bool = False  # another encoding is built from it
     is_outer: bool = False  # as the outer half of an embed
@@ -82,6 +86,12 @@ class Reading:
     entries: tuple[Entry, ...]
     findings: tuple[Finding, ...] = ()  # about the file as a whole
     macros: tuple[Parameter, ...] = ()  # the given values that an `#if` used
+    find_descriptors: Callable[[], tuple[Entry, ...]] = field(default=tuple, compare=False)
+
+    @cached_property
+    def descriptors(self) -> tuple[Entry, ...]:
+        """Every step of every chain, worked out only when asked for. The last is no `is_part`."""
+        return self.find_descriptors()
 
 
 def check_size(n_bytes: int) -> None:
@@ -125,7 +135,14 @@ class _Reader:
         preprocessor = Preprocessor(self._target.macros, self._given_macro, self._is_true)
         live, dead = preprocessor.run(tokenize(blank_surroundings(self._source)))
         program = Program(Stream(live, self._source), self._target)
-        sites = find_sites(program)
+        entries = self._entries(program, dead, ENCODING_WORDS, "encoding")
+        descriptors = partial(self._entries, program, dead, DESCRIPTOR_WORDS, "descriptor")
+        return Reading(entries, tuple(self._findings), tuple(self._macros.values()), descriptors)
+
+    def _entries(
+        self, program: Program, dead: list[Token], words: set[str], unnamed: str
+    ) -> tuple[Entry, ...]:
+        live, sites = program.stream.tokens, find_sites(program, words)
         outcomes = [
             evaluate_site(program, site, Parameters(self._given, self._read_value))
             for site in sites
@@ -144,9 +161,7 @@ class _Reader:
             for site, outcome in zip(sites, outcomes, strict=True)
         ]
         found += [
-            (token.span, token.span, "encoding", _DEAD, None)
-            for at, token in enumerate(dead)
-            if starts_encoding(dead, at)
+            (dead[at].span, dead[at].span, unnamed, _DEAD, None) for at in site_tokens(dead, words)
         ]
         discarded = self._discarded(program, sites, outcomes)
         declared = {live[site.at].span: site.declares for site in sites}
@@ -159,7 +174,7 @@ class _Reader:
                 replace(entry, declares=declared.get(span, ""), is_discarded=is_discarded)
             )
             seen[name] += 1
-        return Reading(tuple(entries), tuple(self._findings), tuple(self._macros.values()))
+        return tuple(entries)
 
     def _discarded(self, program: Program, sites: list[Site], outcomes: list[Outcome]) -> set[Span]:
         live: dict[Block, set[Span]] = defaultdict(set)
@@ -184,8 +199,9 @@ class _Reader:
         outer: bool | None,
     ) -> Entry:
         findings = [*outcome.findings, *self._other_types(outcome)]
-        if outcome.encoding:
-            findings += check_encoding(outcome.encoding, outer=bool(outer))
+        encoding = outcome.value if isinstance(outcome.value, Encoding) else None
+        if encoding:
+            findings += check_encoding(encoding, outer=bool(outer))
         return Entry(
             name=name,
             ordinal=ordinal,
@@ -193,7 +209,8 @@ class _Reader:
             span=span,
             statement=statement,
             live=outcome.live,
-            encoding=outcome.encoding,
+            encoding=encoding,
+            descriptor=outcome.value if isinstance(outcome.value, TensorDescriptor) else None,
             findings=worst_first(findings),
             parameters=outcome.parameters,
             constants=outcome.constants,

@@ -1,4 +1,4 @@
-"""Evaluating one place where the source spells out or composes an encoding."""
+"""Evaluating one place where the source spells out or composes an encoding or a descriptor."""
 
 import re
 from bisect import bisect_left
@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from cktile_engine.catalogue.patterns import Raking
-from cktile_engine.cpp import encodings, functions, library
+from cktile_engine.cpp import descriptors, encodings, functions, library
 from cktile_engine.cpp.blocks import Block, BlockKind
 from cktile_engine.cpp.errors import CppError, Undecided
 from cktile_engine.cpp.evaluator import Evaluator, Program
@@ -21,6 +21,7 @@ from cktile_engine.cpp.tokens import Kind, Token
 from cktile_engine.cpp.values import Scalar, Tag
 from cktile_engine.dtypes import DTYPES_BY_SPELLING
 from cktile_engine.findings import Finding, Span, error, warning
+from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.encoding import Encoding
 
 _MOST_NAMES_TO_COMPARE = 2000
@@ -46,7 +47,7 @@ class Site(NamedTuple):
 @dataclass(frozen=True)
 class Outcome:
     live: bool | None
-    encoding: Encoding | None
+    value: Encoding | TensorDescriptor | None
     findings: tuple[Finding, ...]
     parameters: tuple[Parameter, ...]
     constants: Mapping[Span, int]
@@ -54,22 +55,29 @@ class Outcome:
     built_from: Mapping[int, bool]  # other sites, and whether each is an embed's outer half
 
 
-def starts_encoding(tokens: list[Token], at: int) -> bool:
+ENCODING_WORDS = {*encodings.TEMPLATES, *encodings.FUNCTIONS, *encodings.PATTERN_CALLS}
+DESCRIPTOR_WORDS = {*descriptors.SITES}
+
+
+def site_tokens(tokens: list[Token], words: set[str]) -> list[int]:
+    return [at for at, token in enumerate(tokens) if token.text in words and _is_use(tokens, at)]
+
+
+def _is_use(tokens: list[Token], at: int) -> bool:
     text = tokens[at].text
     if text in encodings.PATTERN_CALLS:
         return at > 1 and tokens[at - 1].text == "::"
-    opener = "<" if text in encodings.TEMPLATES else "(" if text in encodings.FUNCTIONS else None
-    if opener is None or at + 1 == len(tokens) or tokens[at + 1].text != opener:
+    opener = "<" if text in encodings.TEMPLATES else "("
+    if at + 1 == len(tokens) or tokens[at + 1].text != opener:
         return False
     return at == 0 or tokens[at - 1].text not in ("struct", "class", "auto")  # CK's own definitions
 
 
-def find_sites(program: Program) -> list[Site]:
+def find_sites(program: Program, words: set[str]) -> list[Site]:
     tokens = program.stream.tokens
     sites = {
         at: Site(at, program.outline.file, "", Code(at, at + 1))
-        for at, text in enumerate(program.stream.texts)
-        if "istribution" in text and starts_encoding(tokens, at)
+        for at in site_tokens(tokens, words)
     }
     places = list(sites)
     for code, block, name in program.outline.stretches:
@@ -81,23 +89,23 @@ def find_sites(program: Program) -> list[Site]:
 def evaluate_site(program: Program, site: Site, parameters: Parameters) -> Outcome:
     evaluator = Evaluator(program, parameters)
     frame = generic_frame(site.block)
-    live, encoding = None, None
+    live, result = None, None
     findings: list[Finding] = []
     try:
         live = _is_live(evaluator, frame, site.at)
         if live:
-            evaluator.trace.encodings.clear()
+            evaluator.trace.sites.clear()
             node = _parse_site(program, site.at)
             value = evaluator.known(Lazy(node, frame), Wanted.ENCODING)
-            if not isinstance(value, Encoding):
+            if not isinstance(value, Encoding | TensorDescriptor):
                 raise evaluator.mismatch(Lazy(node, frame), "an encoding", value)
-            encoding = value
+            result = value
     except CppError as failure:
         findings.append(failure.finding)
     except Undecided:
         pass
     asked = dict(parameters.asked)
-    built_from = {at: outer for at, outer in evaluator.trace.encodings.items() if at != site.at}
+    built_from = {at: outer for at, outer in evaluator.trace.sites.items() if at != site.at}
     sizes = {name: v.size for name, v in parameters.values.items() if isinstance(v, Scalar)}
     findings += (_ask_for(program, each) for each in _in_order(asked) if each.is_missing)
     findings += (*evaluator.trace.findings, *_unknown_types(program, parameters))
@@ -106,7 +114,7 @@ def evaluate_site(program: Program, site: Site, parameters: Parameters) -> Outco
         # An assertion asks for nothing, but a value given for it is in use.
         asked |= {name: each for name, each in parameters.asked.items() if each.key}
     constants = evaluator.trace.constants
-    return Outcome(live, encoding, tuple(findings), _in_order(asked), constants, sizes, built_from)
+    return Outcome(live, result, tuple(findings), _in_order(asked), constants, sizes, built_from)
 
 
 def returned_by(program: Program, function: Block, parameters: Parameters) -> Encoding | None:
@@ -142,7 +150,7 @@ def _parse_site(program: Program, at: int) -> Node:
         return program.parser.parse(
             Code(program.stream.qualifier_start(at), program.stream.after(at + 1))
         )
-    return program.parser.parse_use(at, is_call=texts[at] in encodings.FUNCTIONS)
+    return program.parser.parse_use(at, is_call=texts[at] not in encodings.TEMPLATES)
 
 
 def _is_live(evaluator: Evaluator, frame: Frame, at: int) -> bool:

@@ -35,6 +35,11 @@ class Use:
             raise CppError("arguments", f"{message}, not {len(self.arguments)}", self.span)
         return self.arguments
 
+    def note_site(self) -> None:
+        """Records that whatever is being evaluated is built from this."""
+        trace = self.evaluator.trace
+        trace.sites[self.name.at] = trace.sites.get(self.name.at) or trace.in_outer_half
+
     def indices(self) -> tuple[int, ...]:
         """The arguments as `index_t`s that remember their names and places."""
         return tuple(self.evaluator.every(partial(self._index, each) for each in self.arguments))

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 from cktile_engine.cpp.blocks import Block
 from cktile_engine.dtypes import DTYPES
 from cktile_engine.findings import Span
+from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.encoding import Encoding
+from cktile_engine.tile.transforms import Transform
 
 if TYPE_CHECKING:
     from cktile_engine.cpp.scopes import Frame, Lazy
@@ -128,7 +130,21 @@ def open_name(name: str, span: Span, reason: str | None = None) -> Open:
     return Open(name, name, name, (), span, reason)
 
 
-Value = Int | Scalar | Seq | Tup | Tag | Encoding | Scope | Members | Function | Native | Open
+Value = (
+    Int
+    | Scalar
+    | Seq
+    | Tup
+    | Tag
+    | Encoding
+    | Scope
+    | Members
+    | Function
+    | Native
+    | Open
+    | TensorDescriptor
+    | Transform
+)
 
 
 def describe(value: Value) -> str:
@@ -143,6 +159,10 @@ def describe(value: Value) -> str:
             return "a tuple"
         case Encoding():
             return "an encoding"
+        case TensorDescriptor():
+            return "a descriptor"
+        case Transform():
+            return "a transform"
         case Scope():
             return f"the type {value.frame.block.name}"
         case Open():

@@ -35,6 +35,18 @@ def entry_report(entry: Entry, findings: tuple[Finding, ...], source: str) -> di
     }
 
 
+def descriptor_report(entry: Entry, source: str) -> dict[str, Any]:
+    report, made = entry_report(entry, entry.findings, source), entry.descriptor
+    del report["encoding"]
+    report["descriptor"] = made and {
+        "lengths": made.lengths,
+        "element_space_size": made.element_space_size,
+        "vector_lengths": [each.length for each in made.guarantees],
+        "vector_strides": [each.stride for each in made.guarantees],
+    }
+    return report
+
+
 def inspection_report(
     resolution: Resolution, reader: Layout | None = None, *, arrays: bool = False
 ) -> dict[str, Any]:
@@ -92,7 +104,7 @@ def _layout_fields(layout: Layout, reader: Layout | None) -> dict[str, Any]:
         "num_access": traversal.num_access,
         "access_ys": traversal.access_ys.tolist(),
         "lds": {
-            "strides": layout.lds_strides,
+            "strides": None if layout.lds else layout.lds_strides,
             "write": asdict(lds_write_cost(layout)),
             "read": asdict(lds_read_cost(layout, reader)),
         },

@@ -23,11 +23,13 @@ from cktile_engine.tile.transforms import (
     UNKNOWN,
     Embed,
     Guarantee,
+    Merge,
     Pad,
     PassThrough,
     RightPad,
     Transform,
     Unmerge,
+    Xor,
 )
 
 
@@ -106,6 +108,8 @@ def make_naive_tensor_descriptor_packed(
     lengths: Sequence[int], guaranteed_vector_length: int = UNKNOWN, *, static: bool = True
 ) -> TensorDescriptor:
     """As in CK of November 2025, where run-time lengths lose the guaranteed vector length."""
+    if not lengths:
+        raise InputError("a descriptor needs at least one dim")
     vector_length = max(guaranteed_vector_length, lengths[-1]) if static else UNKNOWN
     return _over_memory(Unmerge(tuple(lengths), static), prod(lengths), Guarantee(vector_length, 1))
 
@@ -190,6 +194,12 @@ def _require_fitting(transform: Transform, num_lower: int, num_upper: int) -> No
             f"{transform} has {wanted[0]} lower and {wanted[1]} upper dims, "
             f"not {num_lower} and {num_upper}"
         )
+    if isinstance(transform, Xor) and num_upper != 2:
+        raise InputError(f"an xor has 2 dims, not {num_upper}")
+    if isinstance(transform, Embed) and len(transform.coefficients) != num_upper:
+        raise InputError(f"{transform} needs a coefficient for each length")
+    if isinstance(transform, Merge | Unmerge) and min(transform.lengths, default=0) < 1:
+        raise InputError(f"{transform} needs positive lengths")
     if min(transform.upper_lengths, default=1) < 1:
         raise InputError(f"{transform} gives a length under 1")
 
