@@ -181,7 +181,7 @@ def _entry_findings(entry: Entry, document: Document) -> tuple[Finding, ...]:
 def _state(entry: Entry) -> str:
     needs = f"needs {', '.join(entry.needs)}"
     if entry.live is False:
-        return "in a dead branch"
+        return f"in a dead branch, as {entry.why_dead}"
     if entry.needs:
         return needs if entry.live else f"in an undecided branch, which {needs}"
     if entry.descriptor:

@@ -36,7 +36,7 @@ class Block:
     parameters: tuple[Formal, ...] = ()
     bases: list[Code] = field(default_factory=list)  # `using namespace` too
     returns: Code | None = None  # a function's specifiers and return type
-    guard: tuple[Code, bool] | None = None  # the `if constexpr` that this is an arm of
+    guard: If | None = None  # the `if constexpr` that this is an arm of
     declarations: dict[str, list[Declaration]] = field(default_factory=dict)
     statements: list[Statement] = field(default_factory=list)
     assertions: list[Code] = field(default_factory=list)

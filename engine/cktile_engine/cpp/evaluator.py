@@ -1,7 +1,7 @@
 """Lazy evaluation of expressions: only what the asked-for value depends on is looked at."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
@@ -52,6 +52,7 @@ class Trace:
     sites: dict[int, bool]  # by token: whether it served as the outer half of an embed
     findings: list[Finding]
     in_outer_half: bool = False
+    branches: dict[Span, bool] = field(default_factory=dict)  # by arm: whether it ever won
 
 
 class Evaluator:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 from cktile_engine.cpp import library, names
 from cktile_engine.cpp.blocks import Block, If, Opaque, Return, Statement
-from cktile_engine.cpp.errors import CppError, Unsupported
+from cktile_engine.cpp.errors import CppError, Undecided, Unsupported
 from cktile_engine.cpp.scopes import Frame, Lazy, bind
 from cktile_engine.cpp.stream import Code
 from cktile_engine.cpp.syntax import Call
@@ -55,14 +56,14 @@ def call(evaluator: Evaluator, node: Call, frame: Frame) -> Value:
     return callee
 
 
-def returns_before(evaluator: Evaluator, frame: Frame, at: int) -> bool:
-    """Whether an `if constexpr` of this block returns before the token is reached."""
-    return any(
-        isinstance(statement, If)
-        and (statement.otherwise or statement.then).end <= at
-        and _is_sure_to_return(evaluator, statement, frame)
-        for statement in frame.block.statements
-    )
+def returns_before(evaluator: Evaluator, frame: Frame, at: int) -> If | None:
+    """The `if constexpr` of this block that returns before the token is reached."""
+    for statement in frame.block.statements:
+        is_earlier = isinstance(statement, If) and (statement.otherwise or statement.then).end <= at
+        if is_earlier and _is_sure_to_return(evaluator, statement, frame):
+            assert isinstance(statement, If)
+            return statement
+    return None
 
 
 def _is_sure_to_return(evaluator: Evaluator, statement: Statement, frame: Frame) -> bool:
@@ -70,7 +71,7 @@ def _is_sure_to_return(evaluator: Evaluator, statement: Statement, frame: Frame)
         inner = Frame(statement, frame)
         return any(_is_sure_to_return(evaluator, each, inner) for each in statement.statements)
     if isinstance(statement, If) and statement.is_constexpr and _may_return(statement):
-        arm = _taken_arm(evaluator, statement, frame)
+        arm = taken_arm(evaluator, statement, frame)
         return arm is not None and _is_sure_to_return(evaluator, arm, frame)
     return isinstance(statement, Return)
 
@@ -83,9 +84,26 @@ def _may_return(statement: Statement | None) -> bool:
     return isinstance(statement, Return)
 
 
-def _taken_arm(evaluator: Evaluator, branch: If, frame: Frame) -> Block | None:
+def taken_arm(evaluator: Evaluator, branch: If, frame: Frame) -> Block | None:
     holds = evaluator.holds(evaluator.program.parser.parse(branch.condition), frame)
-    return branch.then if holds else branch.otherwise
+    taken, noted = branch.then if holds else branch.otherwise, evaluator.trace.branches
+    for arm in (branch.then, branch.otherwise):
+        if arm and branch.is_constexpr:
+            span = evaluator.stream.span(Code(arm.start, arm.end))
+            noted[span] = noted.get(span, False) or arm is taken
+    return taken
+
+
+def decide_branches(evaluator: Evaluator, frame: Frame) -> None:
+    """Notes the winner of every `if constexpr` here that the values at hand decide."""
+    for statement in frame.block.statements:
+        with suppress(CppError, Undecided):
+            if isinstance(statement, If) and statement.is_constexpr:
+                inner = taken_arm(evaluator, statement, frame)
+            else:
+                inner = statement if isinstance(statement, Block) else None
+            if inner:
+                decide_branches(evaluator, Frame(inner, frame))
 
 
 def _run(
@@ -121,7 +139,7 @@ def execute(evaluator: Evaluator, frame: Frame) -> Value | None:
             token = evaluator.stream.tokens[statement.at]
             line = token.span.line_in(evaluator.stream.source)
             raise Unsupported(f"the statement on line {line}", token.span)
-        block = _taken_arm(evaluator, statement, frame) if isinstance(statement, If) else statement
+        block = taken_arm(evaluator, statement, frame) if isinstance(statement, If) else statement
         if block and (result := execute(evaluator, Frame(block, frame))) is not None:
             return result
     return None

@@ -188,10 +188,11 @@ class Outline:
         then = self._arm(block, self._stream.after(paren), end)
         has_else = then.end < end and self._texts[then.end] == "else"
         otherwise = self._arm(block, then.end + 1, end) if has_else else None
-        for arm, when in ((then, True), (otherwise, False)):
+        branch = If(at, condition, then, otherwise, is_constexpr)
+        for arm in (then, otherwise):
             if arm and is_constexpr:
-                arm.guard = condition, when
-        block.statements.append(If(at, condition, then, otherwise, is_constexpr))
+                arm.guard = branch
+        block.statements.append(branch)
         return (otherwise or then).end
 
     def _arm(self, parent: Block, at: int, end: int) -> Block:

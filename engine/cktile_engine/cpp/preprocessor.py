@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cktile_engine import limits
 from cktile_engine.cpp.errors import CppError
 from cktile_engine.cpp.tokens import Kind, Token, tokenize
+from cktile_engine.findings import Span
+
+_ENDS_AN_ARM = ("elif", "else", "endif")
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,14 @@ class _Macro:
 class _Branch:
     taken: bool
     settled: bool  # an earlier arm was taken, or the whole `#if` is dead
+    winner: Span | None = None  # the directive of the arm that was taken
+
+
+class DeadRegion(NamedTuple):
+    span: Span  # between its two directives
+    tokens: list[Token]
+    directive: Span  # the one that decided
+    holds: bool  # whether that is an earlier arm's, which won
 
 
 class Preprocessor:
@@ -34,18 +46,32 @@ class Preprocessor:
         self._branches: list[_Branch] = []
         self._budget = limits.MAX_MACRO_TOKENS
 
-    def run(self, tokens: list[Token]) -> tuple[list[Token], list[Token]]:
-        """The live tokens, expanded, and those in dead branches."""
+    def run(self, tokens: list[Token]) -> tuple[list[Token], list[DeadRegion]]:
+        """The live tokens, expanded, and the dead branches."""
         self._budget += len(tokens)
         live: list[Token] = []
-        dead: list[Token] = []
+        dead: list[DeadRegion] = []
+        depth = 0  # of the `#if` whose dead arm this is in
         for is_directive, stretch in _stretches(tokens):
+            if not is_directive and self._is_live:
+                live += self._expand(stretch, frozenset(), 0)
+                continue
+            here = Span(stretch[0].start, stretch[-1].end)
+            is_next_arm = is_directive and len(stretch) > 1 and stretch[1].text in _ENDS_AN_ARM
+            if depth and is_next_arm and depth == len(self._branches):
+                dead[-1], depth = _reaching(dead[-1], here.start), 0
+            elif depth:
+                dead[-1] = _reaching(dead[-1], here.end)
+                dead[-1].tokens.extend(() if is_directive else stretch)
             if is_directive:
                 self._obey(stretch[1:])
-            elif self._is_live:
-                live += self._expand(stretch, frozenset(), 0)
-            else:
-                dead += stretch
+            if not depth and self._branches:
+                branch = self._branches[-1]
+                if branch.taken:
+                    branch.winner = branch.winner or here
+                else:
+                    depth, start = len(self._branches), Span(here.end, here.end)
+                    dead.append(DeadRegion(start, [], branch.winner or here, bool(branch.winner)))
         return live, dead
 
     @property
@@ -161,6 +187,10 @@ class Preprocessor:
         else:
             return
         raise CppError("limit", f"Macros {limit}", at.span)
+
+
+def _reaching(region: DeadRegion, end: int) -> DeadRegion:
+    return region._replace(span=Span(region.span.start, end))
 
 
 def _stretches(tokens: list[Token]) -> Iterator[tuple[bool, list[Token]]]:

@@ -25,7 +25,7 @@ from cktile_engine.cpp.evaluator import Program
 from cktile_engine.cpp.given import evaluate_alone, read_given
 from cktile_engine.cpp.parameters import Parameter, Parameters, Wanted
 from cktile_engine.cpp.pasted import blank_surroundings
-from cktile_engine.cpp.preprocessor import Preprocessor
+from cktile_engine.cpp.preprocessor import DeadRegion, Preprocessor
 from cktile_engine.cpp.sites import (
     DESCRIPTOR_WORDS,
     ENCODING_WORDS,
@@ -48,7 +48,6 @@ from cktile_engine.tile.validation import check_encoding
 from cktile_engine.wording import size
 
 _PYTHON_FRAMES_PER_LEVEL = 60
-_DEAD = Outcome(False, None, (), (), {}, {}, {})
 
 
 @dataclass(frozen=True)
@@ -70,6 +69,9 @@ class Entry:
     is_part: bool = False  # another encoding is built from it
     is_outer: bool = False  # as the outer half of an embed
     is_discarded: bool = False  # its function returns another of its encodings
+    branches: Mapping[Span, bool] = field(default_factory=dict, compare=False)
+    """The decided `if constexpr` arms of its function and of those called: True if it won."""
+    why_dead: str = ""  # the condition that rules it out
 
     @property
     def title(self) -> str:
@@ -87,6 +89,7 @@ class Reading:
     findings: tuple[Finding, ...] = ()  # about the file as a whole
     macros: tuple[Parameter, ...] = ()  # the given values that an `#if` used
     find_descriptors: Callable[[], tuple[Entry, ...]] = field(default=tuple, compare=False)
+    dead_spans: tuple[Span, ...] = ()  # what `#if` leaves out, between the directives
 
     @cached_property
     def descriptors(self) -> tuple[Entry, ...]:
@@ -137,10 +140,11 @@ class _Reader:
         program = Program(Stream(live, self._source), self._target)
         entries = self._entries(program, dead, ENCODING_WORDS, "encoding")
         descriptors = partial(self._entries, program, dead, DESCRIPTOR_WORDS, "descriptor")
-        return Reading(entries, tuple(self._findings), tuple(self._macros.values()), descriptors)
+        macros, spans = tuple(self._macros.values()), tuple(region.span for region in dead)
+        return Reading(entries, tuple(self._findings), macros, descriptors, spans)
 
     def _entries(
-        self, program: Program, dead: list[Token], words: set[str], unnamed: str
+        self, program: Program, dead: list[DeadRegion], words: set[str], unnamed: str
     ) -> tuple[Entry, ...]:
         live, sites = program.stream.tokens, find_sites(program, words)
         outcomes = [
@@ -160,9 +164,12 @@ class _Reader:
             )
             for site, outcome in zip(sites, outcomes, strict=True)
         ]
-        found += [
-            (dead[at].span, dead[at].span, unnamed, _DEAD, None) for at in site_tokens(dead, words)
-        ]
+        for region in dead:
+            directive = " ".join(self._source[slice(*region.directive)].split())
+            why = f"{directive} is {str(region.holds).lower()}"
+            outcome = Outcome(False, None, (), (), {}, {}, {}, why_dead=why)
+            spans = (region.tokens[at].span for at in site_tokens(region.tokens, words))
+            found += [(span, span, unnamed, outcome, None) for span in spans]
         discarded = self._discarded(program, sites, outcomes)
         declared = {live[site.at].span: site.declares for site in sites}
         seen: Counter[str] = Counter()
@@ -216,6 +223,8 @@ class _Reader:
             constants=outcome.constants,
             is_part=outer is not None,
             is_outer=bool(outer),
+            branches=outcome.branches,
+            why_dead=outcome.why_dead,
         )
 
     def _other_types(self, outcome: Outcome) -> list[Finding]:

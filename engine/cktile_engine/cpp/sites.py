@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -53,6 +53,8 @@ class Outcome:
     constants: Mapping[Span, int]
     type_sizes: Mapping[str, int]  # of the type parameters that were given
     built_from: Mapping[int, bool]  # other sites, and whether each is an embed's outer half
+    branches: Mapping[Span, bool] = field(default_factory=dict)
+    why_dead: str = ""
 
 
 ENCODING_WORDS = {*encodings.TEMPLATES, *encodings.FUNCTIONS, *encodings.PATTERN_CALLS}
@@ -89,10 +91,11 @@ def find_sites(program: Program, words: set[str]) -> list[Site]:
 def evaluate_site(program: Program, site: Site, parameters: Parameters) -> Outcome:
     evaluator = Evaluator(program, parameters)
     frame = generic_frame(site.block)
-    live, result = None, None
+    live, result, why_dead = None, None, ""
     findings: list[Finding] = []
     try:
-        live = _is_live(evaluator, frame, site.at)
+        why_dead = _why_dead(evaluator, frame, site.at)
+        live = not why_dead
         if live:
             evaluator.trace.sites.clear()
             node = _parse_site(program, site.at)
@@ -114,7 +117,20 @@ def evaluate_site(program: Program, site: Site, parameters: Parameters) -> Outco
         # An assertion asks for nothing, but a value given for it is in use.
         asked |= {name: each for name, each in parameters.asked.items() if each.key}
     constants = evaluator.trace.constants
-    return Outcome(live, result, tuple(findings), _in_order(asked), constants, sizes, built_from)
+    for scope in frame.outward():
+        if scope.block.kind is BlockKind.FUNCTION:
+            functions.decide_branches(evaluator, scope)
+    return Outcome(
+        live,
+        result,
+        tuple(findings),
+        _in_order(asked),
+        constants,
+        sizes,
+        built_from,
+        evaluator.trace.branches,
+        why_dead,
+    )
 
 
 def returned_by(program: Program, function: Block, parameters: Parameters) -> Encoding | None:
@@ -153,15 +169,17 @@ def _parse_site(program: Program, at: int) -> Node:
     return program.parser.parse_use(at, is_call=texts[at] not in encodings.TEMPLATES)
 
 
-def _is_live(evaluator: Evaluator, frame: Frame, at: int) -> bool:
+def _why_dead(evaluator: Evaluator, frame: Frame, at: int) -> str:
+    """Empty if the token is reached."""
+    stream = evaluator.stream
     for scope in reversed(frame.outward()):
-        if scope.block.guard and scope.parent:
-            condition, when = scope.block.guard
-            if evaluator.holds(evaluator.program.parser.parse(condition), scope.parent) != when:
-                return False
-        if functions.returns_before(evaluator, scope, at):
-            return False
-    return True
+        if (branch := scope.block.guard) and scope.parent:
+            taken = functions.taken_arm(evaluator, branch, scope.parent)
+            if taken is not scope.block:
+                return f"{stream.written(branch.condition)} is {str(taken is branch.then).lower()}"
+        if branch := functions.returns_before(evaluator, scope, at):
+            return f"if constexpr({stream.written(branch.condition)}) returns before it"
+    return ""
 
 
 def _ask_for(program: Program, parameter: Parameter) -> Finding:
@@ -193,7 +211,7 @@ def _failed_assertions(evaluator: Evaluator, frame: Frame) -> Iterator[Finding]:
                 values = ", ".join(dict.fromkeys(_values_in(evaluator, condition, scope)))
                 words = stream.tokens[condition.code.end : code.end]
                 remark = "".join(word.text.strip('"') for word in words if word.kind is Kind.TEXT)
-                written = " ".join(stream.source[span.start : span.end].split())
+                written = stream.written(condition.code)
                 message = f"static_assert({written}) fails" + (f" with {values}" if values else "")
                 yield error("static-assert", message, span, remark or None)
 

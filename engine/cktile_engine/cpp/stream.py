@@ -91,6 +91,10 @@ class Stream:
         first, last = self.tokens[code.start], self.tokens[max(code.end - 1, code.start)]
         return Span(first.start, max(last.end, first.end))
 
+    def written(self, code: Code) -> str:
+        """The code as it stands in the source, on one line."""
+        return " ".join(self.source[slice(*self.span(code))].split())
+
     def spelling(self, code: Code) -> str:
         """The code without spaces, `typename` or `template`: the form in which names are set."""
         texts = self.texts[code.start : code.end]
