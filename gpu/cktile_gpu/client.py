@@ -23,12 +23,20 @@ from cktile_gpu.messages import (
     CompileJob,
     CompileReport,
     Device,
+    EvaluateJob,
+    Evaluation,
+    Evaluations,
     Failure,
     Job,
+    JudgeJob,
+    JudgeReport,
+    JudgeReports,
     LayoutSpec,
     Op,
     ProbeJob,
     Reply,
+    Snippet,
+    Toolchain,
     VerifyJob,
     VerifyReport,
 )
@@ -67,6 +75,29 @@ class Worker:
 
     def compile(self, layout: Layout) -> CompileReport:
         return self._run(CompileJob(LayoutSpec.of(layout)), CompileReport)
+
+    def judge(self, layout: Layout, toolchain: Toolchain) -> JudgeReport:
+        """Compiles the layout's export against real CK, and compares. No GPU takes part."""
+        return self.judge_all([Snippet.of(layout)], toolchain)[0]
+
+    def judge_all(
+        self, snippets: Sequence[Snippet], toolchain: Toolchain
+    ) -> tuple[JudgeReport, ...]:
+        """Faster than one by one, since CK's headers are read once per target."""
+        job = JudgeJob(tuple(snippets), toolchain)
+        return self._run(job, JudgeReports, max(len(snippets), 1)).reports
+
+    def evaluate(
+        self, source: str, expression: str, toolchain: Toolchain, target: str = "gfx942"
+    ) -> Evaluation:
+        """Compiles the source, and gives the encoding or number that the expression stands for."""
+        return self.evaluate_all(source, [expression], toolchain, target)[0]
+
+    def evaluate_all(
+        self, source: str, expressions: Sequence[str], toolchain: Toolchain, target: str = "gfx942"
+    ) -> tuple[Evaluation, ...]:
+        job = EvaluateJob(source, tuple(expressions), toolchain, target)
+        return self._run(job, Evaluations).results
 
     def probe(self, backend: str = "auto") -> Device:
         return self._run(ProbeJob(BackendName(backend)), Device)

@@ -35,7 +35,7 @@ def _for_amd(layout: Layout) -> CompileReport:
         language="AMDGPU ISA",
         vgprs=int(kernel[".vgpr_count"]),
         scratch_bytes=int(kernel[".private_segment_fixed_size"]),
-        instructions=_count(r"^\s*([a-z]\w+)", listing),
+        instructions=count_mnemonics(r"^\s*([a-z]\w+)", listing),
         notes=kernel_notes(layout),
     )
 
@@ -60,10 +60,10 @@ def _for_nvidia(layout: Layout) -> CompileReport:
         language="PTX",
         vgprs=int(usage[2]),
         scratch_bytes=int(usage[1]),
-        instructions=_count(r"^\s*(?:@\S+\s+)?([a-z][\w.:]+)[\s;]", body[1]),
+        instructions=count_mnemonics(r"^\s*(?:@\S+\s+)?([a-z][\w.:]+)[\s;]", body[1]),
         notes=kernel_notes(layout),
     )
 
 
-def _count(mnemonic: str, listing: str) -> dict[str, int]:
+def count_mnemonics(mnemonic: str, listing: str) -> dict[str, int]:
     return dict(Counter(re.findall(mnemonic, listing, re.MULTILINE)).most_common())

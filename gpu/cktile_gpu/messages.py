@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from msgspec import Struct
 
+from cktile_engine.exports.function import spell_functions
 from cktile_engine.layout import Layout, Settings
 from cktile_engine.tile.encoding import Encoding
 
@@ -35,6 +36,30 @@ class LayoutSpec(Struct, frozen=True):
         return Layout(Encoding(**self.encoding), self.settings)
 
 
+class Toolchain(Struct, frozen=True):
+    """Paths on the worker's machine, from flags or settings and never from a document.
+
+    What is `None` comes from the environment, as docs/real-ck.md lists.
+    """
+
+    ck_include: str | None = None
+    compiler: str | None = None
+    hip_include: str | None = None
+    includes: tuple[str, ...] = ()  # further folders, for a source's own headers
+
+
+class Snippet(Struct, frozen=True):
+    """A layout with its export, names and all, since that text is what CK is to judge."""
+
+    layout: LayoutSpec
+    distribution: str
+    window: str
+
+    @classmethod
+    def of(cls, layout: Layout) -> Self:
+        return cls(LayoutSpec.of(layout), *spell_functions(layout))
+
+
 class VerifyJob(Struct, frozen=True, tag=True):
     layout: LayoutSpec
     backend: BackendName = BackendName.AUTO
@@ -52,6 +77,18 @@ class CompileJob(Struct, frozen=True, tag=True):
 
 class ProbeJob(Struct, frozen=True, tag=True):
     backend: BackendName
+
+
+class JudgeJob(Struct, frozen=True, tag=True):
+    snippets: tuple[Snippet, ...]
+    toolchain: Toolchain
+
+
+class EvaluateJob(Struct, frozen=True, tag=True):
+    source: str
+    expressions: tuple[str, ...]
+    toolchain: Toolchain
+    target: str
 
 
 class Mismatch(Struct, frozen=True):
@@ -102,6 +139,67 @@ class CompileReport(Struct, frozen=True, tag=True):
     notes: tuple[str, ...]
 
 
+class CkOrder(StrEnum):
+    SNAKE = "snake"
+    ROW_MAJOR = "row-major"
+    EITHER = "indistinguishable"  # the two are the same for this layout
+    NEITHER = "neither"
+
+
+class CkWindow(Struct, frozen=True):
+    vector_dim_y: int
+    scalar_per_vector: int
+    num_access: int
+    order: CkOrder
+
+
+class CkKernel(Struct, frozen=True):
+    """`store_tile(to, load_tile(from))`, as the compiler built it."""
+
+    vgprs: int
+    sgprs: int
+    scratch_bytes: int
+    instructions: dict[str, int]
+    listing: str
+
+
+class JudgeReport(Struct, frozen=True, kw_only=True):
+    backend: Literal["ck"] = "ck"
+    device: str  # says that there was none
+    target: str
+    compiler: str
+    ck_include: str
+    passed: bool
+    checked: int  # registers
+    mismatches: int  # misplaced registers, plus one each for the vector and the order
+    examples: tuple[str, ...]
+    elements: tuple[int, ...]  # the row-major places in the tile that have a mismatch
+    error: str | None  # the compiler's first, if CK refuses the layout
+    window: CkWindow | None  # None if CK refuses it
+    kernel: CkKernel | None  # likewise
+    notes: tuple[str, ...]
+
+
+class JudgeReports(Struct, frozen=True, tag=True):
+    reports: tuple[JudgeReport, ...]
+
+
+class Evaluation(Struct, frozen=True):
+    """Exactly one of `encoding`, `number` and `error` is set."""
+
+    expression: str
+    target: str
+    compiler: str
+    text: str | None = None  # the value as C++
+    encoding: dict[str, Any] | None = None  # the six fields
+    number: int | bool | None = None
+    error: str | None = None
+
+
+class Evaluations(Struct, frozen=True, tag=True):
+    results: tuple[Evaluation, ...]
+
+
 class Device(Struct, frozen=True, tag=True):
     backend: BackendName
     name: str
@@ -114,5 +212,5 @@ class Failure(Struct, frozen=True, tag=True):
     message: str
 
 
-Job = VerifyJob | BenchJob | CompileJob | ProbeJob
-Reply = VerifyReport | BenchReport | CompileReport | Device | Failure
+Job = VerifyJob | BenchJob | CompileJob | ProbeJob | JudgeJob | EvaluateJob
+Reply = VerifyReport | BenchReport | CompileReport | JudgeReports | Evaluations | Device | Failure

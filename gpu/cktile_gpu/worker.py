@@ -10,7 +10,21 @@ from cktile_gpu.backends import open_backend, open_card
 from cktile_gpu.bench import bench
 from cktile_gpu.errors import BackendMissing, GpuError
 from cktile_gpu.isa import compile_layout
-from cktile_gpu.messages import BenchJob, CompileJob, Failure, Job, ProbeJob, Reply, VerifyJob
+from cktile_gpu.messages import (
+    BenchJob,
+    CompileJob,
+    EvaluateJob,
+    Evaluations,
+    Failure,
+    Job,
+    JudgeJob,
+    JudgeReports,
+    ProbeJob,
+    Reply,
+    VerifyJob,
+)
+from cktile_gpu.real_ck.evaluate import evaluate
+from cktile_gpu.real_ck.judge import judge
 from cktile_gpu.verify import verify
 
 
@@ -33,6 +47,10 @@ def _do(job: Job) -> Reply:
             return bench([layout.build() for layout in job.layouts], open_card(job.backend))
         case CompileJob():
             return compile_layout(job.layout.build())
+        case JudgeJob():
+            return JudgeReports(judge(job.snippets, job.toolchain))
+        case EvaluateJob():
+            return Evaluations(evaluate(job.source, job.expressions, job.toolchain, job.target))
         case ProbeJob():
             return open_backend(job.backend).device
 

@@ -12,6 +12,13 @@ _INDENT = "    "
 
 def export_function(layout: Layout, stem: str = "Tile", *, numbers: bool = False) -> str:
     """`stem` goes between `Make` and `Distribution` or `Window`."""
+    return "\n".join(spell_functions(layout, stem, numbers=numbers))
+
+
+def spell_functions(
+    layout: Layout, stem: str = "Tile", *, numbers: bool = False
+) -> tuple[str, str]:
+    """The distribution's function, and the window's, which calls it."""
     stem = stem.removesuffix("Encoding").removesuffix("Tile") + "Tile"
     distribution = _function(
         f"CK_TILE_HOST_DEVICE static constexpr auto Make{stem}Distribution()",
@@ -21,7 +28,7 @@ def export_function(layout: Layout, stem: str = "Tile", *, numbers: bool = False
         f"CK_TILE_DEVICE static auto Make{stem}Window({layout.dtype.ck_names[0]}* data)",
         _window_lines(layout, f"Make{stem}Distribution()"),
     )
-    return f"{distribution}\n{window}"
+    return distribution, window
 
 
 def _distribution_lines(layout: Layout, numbers: bool) -> list[str]:

@@ -1,0 +1,129 @@
+"""Compiling many cases as one translation unit, so that one that fails costs only itself.
+
+Each part of a unit starts with a `#line` of its own. An error deep in CK is traced through its
+trail of instantiations to the part that caused it, and the unit is compiled again without it.
+"""
+
+import re
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from cktile_gpu.errors import BackendMissing, GpuError
+from cktile_gpu.real_ck.toolchain import Compiler
+
+DEVICE = ("--cuda-device-only", "-O3", "-S")
+HOST = ("--cuda-host-only", "-O1", "-no-hip-rt")
+_MAX_ERROR_LENGTH = 400
+_ERROR = re.compile(r"(?P<place>.*?)(?::\d+)?: (?:fatal )?error: (?P<message>.*)")
+_TRAIL = re.compile(r": note: .*(requested here|required here|in call to|while substituting)")
+_PART = re.compile(r"(?:In file included from )?[a-z]+#(\d+):")
+_UNKNOWN_TARGET = re.compile(r"invalid target ID|unsupported HIP gpu architecture")
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    title: str  # one word, which stands for the file in its errors
+    text: str
+    needs: "Part | None" = None  # an earlier part
+
+
+@dataclass(frozen=True)
+class Built:
+    output: Path  # is there unless every part failed
+    errors: dict[Part, str]  # a part whose need failed has that one's error
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(**values)
+
+
+def build(
+    compiler: Compiler,
+    target: str,
+    mode: Sequence[str],
+    prelude: str,
+    parts: Sequence[Part],
+    output: Path,
+) -> Built:
+    source = output.with_suffix(".hip")
+    command = [*compiler.for_target(target), *mode, "-x", "hip", str(source), "-o", str(output)]
+    errors: dict[Part, str] = {}
+    while len(errors) < len(parts):
+        present = {index: part for index, part in enumerate(parts) if part not in errors}
+        texts = (f'#line 1 "{part.title}#{n}"\n{part.text}\n\n' for n, part in present.items())
+        source.write_text("".join([prelude, *texts]), "utf-8")
+        run = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,  # the worker's own carries its jobs
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+        if run.returncode == 0:
+            break
+        found = list(_errors(run.stderr.replace(f"{compiler.ck_include}/", "")))
+        if not found or found[0][0] not in present:
+            raise _failure(compiler, target, found[0][1] if found else run.stderr.strip())
+        firsts = dict(reversed(found))
+        for index, part in present.items():
+            inherited = errors.get(part.needs) if part.needs else None
+            if message := inherited or firsts.get(index):
+                errors[part] = message
+    return Built(output, errors)
+
+
+def _errors(log: str) -> Iterator[tuple[int | None, str]]:
+    """Each error, with the outermost part that its includes and its trail lead to."""
+    blamed: int | None = None
+    includer: int | None = None
+    message = None
+    for line in log.splitlines():
+        part = int(match[1]) if (match := _PART.match(line)) else None
+        if line.startswith("In file included from"):
+            includer = includer if part is None else part
+            continue
+        if error := _ERROR.fullmatch(line):
+            if message:
+                yield blamed, message
+            blamed, message = includer if part is None else part, _shortened(error)
+        elif part is not None and _TRAIL.search(line):
+            blamed = part
+        includer = None
+    if message:
+        yield blamed, message
+
+
+def _shortened(error: re.Match[str]) -> str:
+    place = re.sub(r"^([a-z]+)#\d+", r"\1", error["place"])
+    message = error["message"].replace("ck_tile::", "")
+    if len(message) > _MAX_ERROR_LENGTH:
+        # The middle is spelled-out types; a static_assert's own words come last.
+        half = _MAX_ERROR_LENGTH // 2
+        message = f"{message[:half]} … {message[-half:]}"
+    return f"{place}: {message}"
+
+
+def _failure(compiler: Compiler, target: str, message: str) -> GpuError:
+    """For an error that is no part's."""
+    if _UNKNOWN_TARGET.search(message):
+        return BackendMissing(f"{compiler.name} does not know {target}; a newer one is needed")
+    return GpuError(
+        f"{compiler.name} failed on the headers in {compiler.ck_include}: "
+        f"{message[-2 * _MAX_ERROR_LENGTH :]}"
+    )
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader("cktile_gpu.real_ck"),
+        undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
+    )
