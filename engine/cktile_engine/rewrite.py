@@ -8,9 +8,9 @@ import msgspec
 
 from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Choice, Document, Resolution
-from cktile_engine.exports.ck import alias_for, export_ck, spell_alias
+from cktile_engine.exports.ck import alias_for, dim_names, export_ck, spell_alias
 from cktile_engine.findings import InputError
-from cktile_engine.tile.encoding import DimId, sourced
+from cktile_engine.tile.encoding import DimId, Encoding, sourced
 from cktile_engine.transform import Transformed
 
 _COMMENT_WIDTH = 56
@@ -39,13 +39,13 @@ def plan_addition(resolution: Resolution, result: Transformed) -> tuple[Document
     document, entry = resolution.document, resolution.entry
     assert entry is not None
     source, stem = document.source, result_alias(entry, result)
-    aliases = (f"{stem}{number if number > 1 else ''}" for number in count(1))
-    alias = next(name for name in aliases if not re.search(rf"\b{name}\b", source))
+    alias = _unused_name(stem, source)
     remark = commentary(entry, result)
-    beside = remark + spell_alias(result.encoding, alias, _expressions(source, result))
+    beside = remark + _spell_beside(source, result.encoding, alias)
     alone = f"namespace {alias.lower()} {{\n{remark}{export_ck(result.encoding, alias)}}}\n"
     attempts = [_beside(source, entry, beside), (len(source), f"\n{alone}"), (0, f"{alone}\n")]
-    for at, text in attempts:
+    for at, lines in attempts:
+        text = lines.replace("\n", "\r\n") if "\r\n" in source else lines
         changed = msgspec.structs.replace(document, source=source[:at] + text + source[at:])
         entries = changed.read().entries
         new = [each for each in entries if at <= each.span.start < at + len(text)]
@@ -56,10 +56,29 @@ def plan_addition(resolution: Resolution, result: Transformed) -> tuple[Document
     raise InputError("the result cannot be written into this text")
 
 
-def _expressions(source: str, result: Transformed) -> dict[DimId, str]:
+def _unused_name(stem: str, source: str) -> str:
+    joint = "_" * stem[-1:].isdigit()
+    names = (f"{stem}{joint}{number}" if number > 1 else stem for number in count(1))
+    return next(name for name in names if not re.search(rf"\b{name}\b", source))
+
+
+def _spell_beside(source: str, encoding: Encoding, alias: str) -> str:
+    """A dim from the catalogue has a name but no expression, so it gets a constant."""
+    lengths, constants = _expressions(source, encoding), {}
+    for dim, name in dim_names(encoding).items():
+        if dim not in lengths:
+            lengths[dim] = _unused_name(name, source)
+            constants[lengths[dim]] = encoding.length_of(dim)
+    declarations = "".join(
+        f"static constexpr index_t {name} = {length};\n" for name, length in constants.items()
+    )
+    return declarations + spell_alias(encoding, alias, lengths, wraps=True)
+
+
+def _expressions(source: str, encoding: Encoding) -> dict[DimId, str]:
     spans = {
         DimId(major, minor): sourced(length).span
-        for major, lengths in enumerate(result.encoding.rhs)
+        for major, lengths in enumerate(encoding.rhs)
         for minor, length in enumerate(lengths)
     }
     return {dim: source[span.start : span.end] for dim, span in spans.items() if span}
@@ -72,8 +91,8 @@ def _beside(source: str, entry: Entry, text: str) -> tuple[int, str]:
     text = indent(text, line[: len(line) - len(line.lstrip())])
     if "return" in line:
         return line_start, text + "\n"
-    line_end = source.find("\n", end)
-    return len(source) if line_end < 0 else line_end, "\n\n" + text.rstrip("\n")
+    rest_of_line = source[end:].partition("\n")[0].removesuffix("\r")
+    return end + len(rest_of_line), "\n\n" + text.rstrip("\n")
 
 
 def _showing(document: Document, entry: Entry, before: Resolution) -> Document:

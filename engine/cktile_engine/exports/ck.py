@@ -8,6 +8,7 @@ from cktile_engine.tile.validation import structural_errors
 from cktile_engine.wording import count, shape
 
 DEFAULT_ALIAS = "Encoding"
+EDITOR_COLUMNS = 55
 
 
 def export_ck(encoding: Encoding, alias: str = DEFAULT_ALIAS, *, numbers: bool = False) -> str:
@@ -48,9 +49,17 @@ def declare_lengths(encoding: Encoding, names: Mapping[DimId, str]) -> list[str]
 
 
 def spell_alias(
-    encoding: Encoding, alias: str, lengths: Mapping[DimId, str], *, titled: bool = False
+    encoding: Encoding,
+    alias: str,
+    lengths: Mapping[DimId, str],
+    *,
+    titled: bool = False,
+    wraps: bool = False,
 ) -> str:
-    """`lengths` has the text for some of the R and H dims; the others are numbers."""
+    """`lengths` has the text for some of the R and H dims; the others are numbers.
+
+    If it `wraps`, a tuple too wide for the window's editor gets a line for each sequence.
+    """
     rs, *hs = (
         _sequence(lengths.get(DimId(major, minor), length) for minor, length in enumerate(row))
         for major, row in enumerate(encoding.rhs)
@@ -63,6 +72,8 @@ def spell_alias(
         "Y major": f"{_sequence(encoding.ys_major)},",
         "Y minor": f"{_sequence(encoding.ys_minor)}>;",
     }
+    if wraps:
+        arguments = {title: _wrapped(text) for title, text in arguments.items()}
     rows = _commented((f"    {text}", title * titled) for title, text in arguments.items())
     return "\n".join([f"using {alias} = tile_distribution_encoding<", *rows, ""])
 
@@ -95,6 +106,11 @@ def _commented(rows: Iterable[tuple[str, str]]) -> list[str]:
     rows = list(rows)
     width = max((len(code) for code, _ in rows), default=0)
     return [f"{code:<{width}} // {comment}" if comment else code for code, comment in rows]
+
+
+def _wrapped(argument: str) -> str:
+    fits = len(f"    {argument}") <= EDITOR_COLUMNS
+    return argument if fits else argument.replace(", sequence<", f",\n{'':10}sequence<")
 
 
 def _sequence(items: Iterable[object]) -> str:

@@ -1,0 +1,53 @@
+"""Editing a layout by its structure, so that nobody has to count a major or a minor."""
+
+from cktile_engine.editing.apply import Edited, NeedsExpansion, apply_edit, expand, is_editable
+from cktile_engine.editing.draft import edited
+from cktile_engine.editing.edits import (
+    NEW_WAVE,
+    Add,
+    AddX,
+    Edit,
+    Merge,
+    Move,
+    Release,
+    Remove,
+    RemoveX,
+    Rename,
+    Resize,
+    Row,
+    RowKind,
+    Split,
+    dims_in,
+    rows_of,
+)
+from cktile_engine.editing.starters import catalogue_layout, new_layout, pattern_layout
+from cktile_engine.editing.titles import describe_edit
+
+__all__ = [
+    "NEW_WAVE",
+    "Add",
+    "AddX",
+    "Edit",
+    "Edited",
+    "Merge",
+    "Move",
+    "NeedsExpansion",
+    "Release",
+    "Remove",
+    "RemoveX",
+    "Rename",
+    "Resize",
+    "Row",
+    "RowKind",
+    "Split",
+    "apply_edit",
+    "catalogue_layout",
+    "describe_edit",
+    "dims_in",
+    "edited",
+    "expand",
+    "is_editable",
+    "new_layout",
+    "pattern_layout",
+    "rows_of",
+]

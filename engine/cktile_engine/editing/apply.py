@@ -1,0 +1,150 @@
+"""An edit on a document. Each way to write it is read back, and the first that is right is kept."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from cktile_engine.cpp.reader import Entry, Reading
+from cktile_engine.document import Choice, Document, Resolution, candidates, resolve
+from cktile_engine.editing.draft import Draft
+from cktile_engine.editing.edits import Edit, Rename, Resize
+from cktile_engine.editing.lengths import proposals
+from cktile_engine.editing.sequences import SequenceWriter
+from cktile_engine.editing.spelled import Spelled
+from cktile_engine.editing.text import Text, patched
+from cktile_engine.findings import InputError
+from cktile_engine.rewrite import add_to_source
+from cktile_engine.tile.encoding import FIELDS, DimId, Encoding, sourced
+from cktile_engine.tile.validation import blocking_errors, require, structural_errors
+from cktile_engine.transform import Transformed
+
+_MISFITS = {"settings", "window-overrun", "overlapping-strides"}  # codes of findings
+
+
+class NeedsExpansion(InputError):
+    """The text has no place for this edit; `expand` makes one."""
+
+
+@dataclass(frozen=True)
+class Edited:
+    document: Document
+    dim: DimId | None  # where the dim concerned now is; after a removal, its neighbour
+    reading: Reading  # of the document, so that `resolve` need not read it again
+
+
+def is_editable(resolution: Resolution) -> bool:
+    encoding = resolution.entry.encoding if resolution.entry else None
+    if encoding is None or structural_errors(encoding):
+        return False
+    return (
+        Spelled(Text(resolution.document.source), encoding, follows_aliases=False).own is not None
+    )
+
+
+def expand(resolution: Resolution) -> Document:
+    """The layout written out as a plain encoding beside the original, and chosen."""
+    encoding = _chosen(resolution)[1]
+    return add_to_source(resolution, Transformed(encoding, "Expanded", "written out"))
+
+
+def apply_edit(resolution: Resolution, edit: Edit) -> Edited:
+    entry, encoding = _chosen(resolution)
+    draft = Draft(encoding, edit)
+    dim, wanted = draft.ids[draft.focus] if draft.focus else None, draft.encoding
+    index = resolution.reading.entries.index(entry)
+    for document, others_follow in _attempts(resolution, draft, edit, dim):
+        reading = document.read()
+        if len(reading.entries) != len(resolution.reading.entries):
+            continue
+        found = reading.entries[index]
+        if found.encoding and _is_right(found.encoding, wanted, edit, others_follow):
+            if isinstance(edit, Rename) and _breaks_others(resolution.reading, reading):
+                continue
+            document = _keep_chosen(document, reading, found)
+            if found.encoding.x_lengths != encoding.x_lengths:
+                document = _with_fitting_tensor(document, reading, found.encoding, resolution)
+            return Edited(document, dim, reading)
+    raise NeedsExpansion("this edit cannot be written in place; expand the layout first")
+
+
+def _chosen(resolution: Resolution) -> tuple[Entry, Encoding]:
+    entry = resolution.entry
+    if entry is None or entry.encoding is None:
+        raise InputError("there is no layout to edit until the source reads without an error")
+    require(structural_errors(entry.encoding))
+    return entry, entry.encoding
+
+
+def _attempts(
+    resolution: Resolution, draft: Draft, edit: Edit, dim: DimId | None
+) -> Iterator[tuple[Document, bool]]:
+    """Documents that may hold the edit, and whether other lengths may have followed it."""
+    document, text = resolution.document, Text(resolution.document.source)
+    through_aliases = Spelled(text, draft.before, follows_aliases=True)
+    if through_aliases.own is None:
+        raise NeedsExpansion("this layout is composed; expand it into a plain encoding to edit it")
+    in_place = Spelled(text, draft.before, follows_aliases=False)
+    ways = [(through_aliases, True), (in_place, True), (through_aliases, False), (in_place, False)]
+    concerned = draft.rhs[dim.major].items[dim.minor :] if dim else []
+    tried = set()
+    for proposal in proposals(text, draft.before, edit, resolution.parameters):
+        if proposal.is_at_the_root:
+            source = patched(text.source, proposal.patches)
+            parameters = document.parameters | dict(proposal.parameters)
+            yield replace(document, source=source, parameters=parameters), True
+            continue
+        texts = dict(zip(concerned, proposal.texts, strict=False))
+        for spelled, borrows in ways:
+            patches = SequenceWriter(spelled, draft, texts, borrows=borrows).patches()
+            source = patched(text.source, [*proposal.patches, *patches])
+            if source not in tried:
+                tried.add(source)
+                yield replace(document, source=source), False
+
+
+def _is_right(found: Encoding, wanted: Encoding, edit: Edit, others_follow: bool) -> bool:
+    if isinstance(edit, Resize) and others_follow:
+        same_owners = all(getattr(found, name) == getattr(wanted, name) for name in FIELDS[2:])
+        return (
+            same_owners
+            and list(map(len, found.rhs)) == list(map(len, wanted.rhs))
+            and found.length_of(edit.dim) == edit.length
+            and len(blocking_errors(found)) <= len(blocking_errors(wanted))
+        )
+    if isinstance(edit, Rename) and found == wanted:
+        return sourced(found.rhs[edit.dim.major][edit.dim.minor]).name == edit.name
+    return found == wanted
+
+
+def _breaks_others(before: Reading, after: Reading) -> bool:
+    pairs = zip(before.entries, after.entries, strict=True)
+    return any(
+        (old.encoding, len(old.needs)) != (new.encoding, len(new.needs)) for old, new in pairs
+    )
+
+
+def _keep_chosen(document: Document, reading: Reading, entry: Entry) -> Document:
+    if document.encoding is None and candidates(reading)[:1] == [entry]:
+        return document
+    return replace(document, encoding=Choice(entry.name, entry.ordinal))
+
+
+def _with_fitting_tensor(
+    document: Document, reading: Reading, encoding: Encoding, before: Resolution
+) -> Document:
+    """Without the tensor or LDS buffer, if the tile has outgrown it."""
+    settings = document.settings
+    plain = settings.without_tensor()
+    if len(encoding.hs) != len(_chosen(before)[1].hs):
+        return replace(document, settings=plain, lds=None)
+    plain = replace(plain, contiguous_dim=settings.contiguous_dim)
+    if settings == plain and document.lds is None:
+        return document
+    new = {finding.code for finding in resolve(document, reading).findings}
+    new -= {finding.code for finding in before.findings}
+    return replace(
+        document,
+        settings=plain if new & _MISFITS else settings,
+        lds=None if "lds-descriptor" in new else document.lds,
+    )

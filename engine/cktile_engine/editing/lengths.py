@@ -1,0 +1,162 @@
+"""How to write the lengths that an edit changes, so that they keep following the user's names."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+from cktile_engine.cpp.parameters import Parameter, normal_name
+from cktile_engine.cpp.tokens import Kind
+from cktile_engine.editing import constants
+from cktile_engine.editing.edits import Edit, Merge, Rename, Resize, Split
+from cktile_engine.editing.text import Patch, Text
+from cktile_engine.findings import InputError
+from cktile_engine.tile.encoding import DimId, Encoding, sourced
+
+_LONGEST_CHAIN_OF_ALIASES = 16
+_LOOSER_THAN_A_PRODUCT = re.compile(r"[-+?&|^=]|<<|>>| [<>] ")
+_RESERVED = {"auto", "bool", "char", "class", "const", "constexpr", "default", "do", "double"}
+_RESERVED |= {"else", "false", "float", "for", "if", "index_t", "int", "long", "new", "number"}
+_RESERVED |= {"return", "short", "static", "struct", "template", "this", "true", "void", "while"}
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """One way to write an edit's lengths. It counts only if the result reads back right."""
+
+    texts: tuple[str, ...] = ()  # for the dim concerned and those after it
+    patches: Sequence[Patch] = ()  # outside the sequences
+    parameters: Mapping[str, int] = field(default_factory=dict)
+    is_at_the_root: bool = False  # the sequences stay, and derived lengths follow
+
+
+def proposals(
+    text: Text, encoding: Encoding, edit: Edit, parameters: Sequence[Parameter]
+) -> Iterator[Proposal]:
+    """The best first. The last writes plain numbers."""
+
+    def written(dim: DimId) -> range:
+        span = sourced(encoding.rhs[dim.major][dim.minor]).span
+        tokens = text.tokens_in(span) if span else range(0)
+        return tokens if tokens and text.span(tokens) == span else range(0)
+
+    match edit:
+        case Rename(dim, name):
+            yield from _renames(text, encoding, written(dim), encoding.length_of(dim), name)
+            return
+        case Resize(dim, length) if written(dim):
+            yield from _resizes(text, written(dim), length, parameters)
+        case Split(dim, inner) if written(dim):
+            yield from _splits(text, written(dim), inner, parameters)
+        case Merge(dim) if written(dim) and (after := written(DimId(dim.major, dim.minor + 1))):
+            yield from _merges(text, written(dim), after)
+    yield Proposal()
+
+
+def _resizes(
+    text: Text, expression: range, length: int, parameters: Sequence[Parameter]
+) -> Iterator[Proposal]:
+    pending, seen = [expression], set[range]()
+    while pending and len(seen) < _LONGEST_CHAIN_OF_ALIASES:
+        expression = _unwrapped(text, pending.pop())
+        if not expression or expression in seen:
+            continue
+        seen.add(expression)
+        if _is_literal(text, expression):
+            patch = Patch(*text.span(expression), str(length))
+            yield Proposal(patches=[patch], is_at_the_root=True)
+            continue
+        spelling = normal_name(text.spelling(expression))
+        for parameter in parameters:
+            if spelling in (normal_name(parameter.name), normal_name(parameter.key or "")):
+                key = parameter.key or parameter.name
+                yield Proposal(parameters={key: length}, is_at_the_root=True)
+        if re.fullmatch(r"(\w*::)*\w+", spelling):
+            found = constants.definitions(text, expression[-1])
+            visible = [each for each in found if expression[-1] in each.scope]
+            is_member = len(expression) > 1
+            pending += (each.value for each in reversed(found if is_member else visible or found))
+
+
+def _splits(
+    text: Text, expression: range, inner: int, parameters: Sequence[Parameter]
+) -> Iterator[Proposal]:
+    if _is_literal(text, _unwrapped(text, expression)):
+        return
+    whole = text.spelling(expression)
+    if not _LOOSER_THAN_A_PRODUCT.search(whole) and " * " in whole:
+        outer, _, last = whole.rpartition(" * ")  # undoes a merge
+        if outer.count("(") == outer.count(")") and not {"/", "%"} & set(last):
+            yield Proposal((outer, last))
+    if (constant := constants.plain_constant(text, expression)) and constant.statement:
+        taken = {*text.words, *(parameter.name for parameter in parameters)}
+        stems = (f"{whole}{f'_{number}' * (number > 1)}" for number in count(1))
+        endings = ("a", "b") if whole[-1].isdigit() else ("0", "1")
+        pairs = ((stem + endings[0], stem + endings[1]) for stem in stems)
+        high, low = next(pair for pair in pairs if taken.isdisjoint(pair))
+        values = [(low, str(inner)), (high, f"{whole} / {low}")]
+        yield Proposal((high, low), [constants.declare_after(text, constant.statement, values)])
+    yield Proposal((f"{_as_factor(whole)} / {inner}", str(inner)))
+
+
+def _merges(text: Text, outer: range, inner: range) -> Iterator[Proposal]:
+    high, low = text.spelling(outer), text.spelling(inner)
+    if all(_is_literal(text, _unwrapped(text, each)) for each in (outer, inner)):
+        return
+    if "1" in (high, low):
+        yield Proposal((low if high == "1" else high,))
+    # Undoing a split gives the old text back.
+    if high.endswith(f" / {low}"):
+        yield Proposal((high.removesuffix(f" / {low}"),))
+    quotient, divisor = (constants.plain_constant(text, each) for each in (outer, inner))
+    whole, _, by = text.spelling(quotient.value).partition(" / ") if quotient else ("", "", "")
+    if quotient and divisor and by == low and high.startswith(whole) and low.startswith(whole):
+        are_unused = [len(text.occurrences[name]) for name in (high, low)] == [2, 3]
+        lines = [*constants.delete(text, quotient), *constants.delete(text, divisor)]
+        yield Proposal((whole,), lines if are_unused and len(lines) == 2 else ())
+    yield Proposal((f"{_as_factor(high)} * {_as_factor(low, is_last=True)}",))
+
+
+def _renames(
+    text: Text, encoding: Encoding, expression: range, length: int, name: str
+) -> Iterator[Proposal]:
+    if expression and text.spelling(expression) == name:
+        yield Proposal()
+        return
+    if name in _RESERVED or text.occurrences[name]:
+        raise InputError(f"{name} already means something in this source")
+    if constant := constants.plain_constant(text, expression):
+        places = constants.mentions(text, constant)
+        patches = [Patch(*text.tokens[at].span, name) for at in places]
+        yield Proposal(patches=patches, is_at_the_root=True)
+    assert encoding.span is not None
+    for value in dict.fromkeys([text.spelling(expression) or str(length), str(length)]):
+        for patch in constants.declare_before(
+            text, text.token_at(encoding.span.start), name, value
+        ):
+            yield Proposal((name,), [patch])
+
+
+def _unwrapped(text: Text, expression: range) -> range:
+    """`number<N>{}`, `N.value` and `(N)` are all N."""
+    words = text.words[expression.start : expression.stop]
+    if words[:2] == ["ck_tile", "::"]:
+        return _unwrapped(text, expression[2:])
+    if words[:2] == ["number", "<"] and words[-3:] == [">", "{", "}"]:
+        return _unwrapped(text, expression[2:-3])
+    if words[-2:] in ([".", "value"], ["::", "value"]) and len(words) == 3:
+        return expression[:1]
+    return expression[1:2] if len(words) == 3 and words[::2] == ["(", ")"] else expression
+
+
+def _is_literal(text: Text, expression: range) -> bool:
+    return len(expression) == 1 and text.tokens[expression.start].kind is Kind.NUMBER
+
+
+def _as_factor(expression: str, *, is_last: bool = False) -> str:
+    """
+    >>> _as_factor("a + b"), _as_factor("a / b"), _as_factor("a / b", is_last=True)
+    ('(a + b)', 'a / b', '(a / b)')
+    """
+    divides = is_last and {"/", "%"} & set(expression)
+    return f"({expression})" if divides or _LOOSER_THAN_A_PRODUCT.search(expression) else expression

@@ -1,0 +1,100 @@
+"""The source as tokens, for finding what to change, and patches, for changing only that."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from cktile_engine.cpp.pasted import blank_surroundings
+from cktile_engine.cpp.tokens import Kind, tokenize
+from cktile_engine.findings import Span
+
+
+class Patch(NamedTuple):
+    start: int
+    end: int
+    text: str = ""
+
+
+def patched(source: str, patches: Iterable[Patch]) -> str:
+    """
+    >>> patched("a, b", [Patch(3, 4, "c"), Patch(0, 0, "z, ")])
+    'z, a, c'
+    """
+    pieces, done = list[str](), 0
+    for start, end, text in sorted(patches, key=lambda patch: patch[:2]):
+        pieces += source[done:start], text
+        done = max(done, end)
+    return "".join(pieces) + source[done:]
+
+
+class Text:
+    """Macros are not expanded: these are the tokens that the user sees. A `range` counts tokens."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.newline = "\r\n" if "\r\n" in source else "\n"
+        self._code = blank_surroundings(source)
+        self.tokens = tokenize(self._code)
+        self.words = [token.text for token in self.tokens]
+        self.occurrences: dict[str, list[int]] = defaultdict(list)
+        for at, token in enumerate(self.tokens):
+            if token.kind is Kind.NAME:
+                self.occurrences[token.text].append(at)
+
+    def word(self, at: int) -> str:
+        return self.words[at] if 0 <= at < len(self.words) else ""
+
+    def token_at(self, position: int) -> int:
+        """The first that starts here or later."""
+        return bisect_left(self.tokens, position, key=lambda token: token.start)
+
+    def tokens_in(self, span: Span) -> range:
+        return range(self.token_at(span.start), self.token_at(span.end))
+
+    def span(self, tokens: range) -> Span:
+        return Span(self.tokens[tokens[0]].start, self.tokens[tokens[-1]].end)
+
+    def spelling(self, tokens: range) -> str:
+        """On one line, without comments or the marks of a paste."""
+        return "".join(
+            " " * (at > tokens.start and self.tokens[at - 1].end < self.tokens[at].start)
+            + self.words[at]
+            for at in tokens
+        )
+
+    def line_start(self, position: int) -> int:
+        return self.source.rfind("\n", 0, position) + 1
+
+    def line_end(self, position: int) -> int:
+        """Before the line break."""
+        end = self.source.find("\n", position)
+        return len(self.source) if end < 0 else end - self.source.endswith("\r", 0, end)
+
+    def margin(self, position: int) -> str:
+        """Blanks that reach from the start of the line to here."""
+        return re.sub(r"\S", " ", self._code[self.line_start(position) : position])
+
+    def remark_after(self, position: int) -> Span | None:
+        """The `//` comment that ends this line."""
+        end = self.line_end(position)
+        code_end = max(position, self.tokens[self.token_at(end) - 1].end)
+        start = self.source.find("//", code_end, end)
+        return None if start < 0 else Span(start, end)
+
+    def is_only_code(self, span: Span) -> bool:
+        """Whether nothing would be lost with it but tokens and space."""
+        code = "".join(self.words[at] for at in self.tokens_in(span))
+        return "".join(self.source[span.start : span.end].split()) == "".join(code.split())
+
+    def erase(self, span: Span) -> list[Patch]:
+        """Comments, line numbers and the old side of a diff stay."""
+        if self.is_only_code(span):
+            return [Patch(*span)]
+        patches = []
+        for at in self.tokens_in(span):
+            start, end = self.tokens[at].span
+            rest = self.source[end : span.end]
+            patches.append(Patch(start, span.end - len(rest.lstrip(" \t"))))
+        return patches
