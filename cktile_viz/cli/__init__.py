@@ -9,7 +9,7 @@ import typer
 
 from cktile_engine.findings import InputError
 from cktile_gpu.errors import BackendMissing, GpuError
-from cktile_viz.cli import doctor, drawing, output, reading, running, transforming
+from cktile_viz.cli import doctor, drawing, output, reading, real_ck, running, transforming
 from cktile_viz.cli.output import Status
 
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -22,6 +22,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "verify": running.verify,
     "bench": running.bench,
     "compile": running.compile_kernel,
+    "evaluate": real_ck.evaluate,
     "gallery": reading.gallery,
     "catalogue": reading.catalogue,
     "doctor": doctor.doctor,

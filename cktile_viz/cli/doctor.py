@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from cktile_engine.document import resolve
 from cktile_engine.layout import Layout, Settings
+from cktile_engine.tile.encoding import Encoding
 from cktile_gpu.client import Worker
 from cktile_gpu.errors import BackendMissing, GpuError
-from cktile_gpu.messages import BackendName
+from cktile_gpu.messages import BackendName, Toolchain
 from cktile_viz import display, gallery
-from cktile_viz.cli import output
+from cktile_viz.cli import output, real_ck
 from cktile_viz.cli.options import Json
 
 
@@ -20,7 +21,12 @@ class Check(NamedTuple):
     detail: str
 
 
-def doctor(as_json: Json = False) -> None:
+def doctor(
+    ck_include: real_ck.CkInclude = None,
+    compiler: real_ck.CompilerName = None,
+    hip_include: real_ck.HipInclude = None,
+    as_json: Json = False,
+) -> None:
     """Say what this machine can do, and how to get the rest."""
     with Worker() as worker:
         backends = [
@@ -33,6 +39,7 @@ def doctor(as_json: Json = False) -> None:
             *backends,
             _attempt("compile for AMD", partial(_compile, worker, "gfx942")),
             _attempt("compile for NVIDIA", partial(_compile, worker, "sm_90")),
+            _attempt("ck", partial(_judge, worker, Toolchain(ck_include, compiler, hip_include))),
         ]
     auto = next((check.name for check in backends if check.ok), None)
     if as_json:
@@ -72,3 +79,16 @@ def _run_on(worker: Worker, backend: BackendName) -> str:
 
 def _compile(worker: Worker, target: str) -> str:
     return f"built a kernel for {target} with {worker.compile(_example(target)).compiler}"
+
+
+def _judge(worker: Worker, toolchain: Toolchain) -> str:
+    # Two rows of two accesses each, which tell a snake from row-major.
+    encoding = Encoding([], [[2, 64], [2, 8]], [[1]], [[1]], [1, 2, 2], [0, 0, 1])
+    report = worker.judge(Layout(encoding), toolchain)
+    if not (report.passed and report.window):
+        reason = report.error or report.examples[0]
+        raise GpuError(f"the CK in {report.ck_include} fails on a known layout: {reason}")
+    return (
+        f"compiled a layout with {report.compiler} against {report.ck_include}, "
+        f"whose access order is {report.window.order}"
+    )

@@ -21,6 +21,7 @@ from cktile_viz.sources import split_line
 _STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTE: "bold cyan"}
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UNWRAPPED_WIDTH = 200
+_MEMORY_INSTRUCTIONS = ("global_", "buffer_", "flat_", "scratch_", "ds_", "ld.global", "st.global")
 
 
 class Status(IntEnum):
@@ -42,6 +43,20 @@ def say(*parts: str | Text, stderr: bool = False) -> None:
 
 def print_json(report: Any) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
+
+
+def fields(report: msgspec.Struct, without: str = "") -> dict[str, Any]:
+    return {
+        name: value for name, value in msgspec.structs.asdict(report).items() if name != without
+    }
+
+
+def memory_instructions(counts: dict[str, int]) -> str:
+    return "\n".join(
+        f"{number} × {name}"
+        for name, number in counts.items()
+        if name.startswith(_MEMORY_INSTRUCTIONS)
+    )
 
 
 def print_rows(rows: Iterable[Iterable[str]], header: Iterable[str] = ()) -> None:

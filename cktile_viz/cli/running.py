@@ -1,42 +1,63 @@
 """The commands that build or run kernels: verify, bench and compile."""
 
-from typing import Annotated, Any
+from enum import StrEnum
+from typing import Annotated
 
-import msgspec
 import typer
 
 from cktile_engine.findings import InputError
 from cktile_engine.wording import size
 from cktile_gpu.bench import require_measurable
 from cktile_gpu.client import Worker
-from cktile_gpu.messages import BackendName, Op
+from cktile_gpu.messages import BackendName, Op, Toolchain
 from cktile_viz import describe
-from cktile_viz.cli import output
+from cktile_viz.cli import output, real_ck
 from cktile_viz.cli.loading import load
 from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
 
-Backend = Annotated[
-    BackendName, typer.Option(help="hip is for AMD cards, cuda for NVIDIA, host for the CPU.")
-]
-_MEMORY_INSTRUCTIONS = ("global_", "buffer_", "flat_", "scratch_", "ds_", "ld.global", "st.global")
+_BACKENDS = "hip is for AMD cards, cuda for NVIDIA, host for the CPU."
+Backend = Annotated[BackendName, typer.Option(help=_BACKENDS)]
+
+
+class Verifier(StrEnum):
+    """The back ends, and the real CK, which compiles but runs no kernel."""
+
+    AUTO = BackendName.AUTO
+    HIP = BackendName.HIP
+    CUDA = BackendName.CUDA
+    HOST = BackendName.HOST
+    CK = "ck"
 
 
 @with_layout_options
 def verify(
     file: File,
     options: LayoutOptions,
-    backend: Backend = BackendName.AUTO,
+    backend: Annotated[
+        Verifier, typer.Option(help=f"{_BACKENDS} ck asks CK's own headers, without a card.")
+    ] = Verifier.AUTO,
     op: Annotated[Op | None, typer.Option(help="Check one direction.", show_default="both")] = None,
+    ck_include: real_ck.CkInclude = None,
+    compiler: real_ck.CompilerName = None,
+    hip_include: real_ck.HipInclude = None,
+    isa: real_ck.Isa = False,
     as_json: Json = False,
 ) -> None:
     """Run the layout as a kernel and compare where every element lands."""
+    toolchain = Toolchain(ck_include, compiler, hip_include)
+    if backend is not Verifier.CK and (isa or toolchain != Toolchain()):
+        raise InputError("--ck-include, --compiler, --hip-include and --isa go with --backend ck")
+    if backend is Verifier.CK and op:
+        raise InputError("--op does not go with --backend ck, which builds both directions")
     resolution = load(file, options)
     layout = output.require_layout(resolution, file, as_json)
+    if backend is Verifier.CK:
+        real_ck.judge(resolution, layout, toolchain, isa=isa, as_json=as_json)
     with Worker() as worker:
         report = worker.verify(layout, backend, [op] if op else list(Op))
     if as_json:
         findings = output.findings_report(resolution)
-        output.print_json(_fields(report, without="elements") | {"findings": findings})
+        output.print_json(output.fields(report, without="elements") | {"findings": findings})
     else:
         output.say(output.plain(describe.verdict(report), "green" if report.passed else "bold red"))
         output.say(f"Ran on {report.device}, through the {report.backend} back end.")
@@ -65,8 +86,8 @@ def bench(
         report = worker.bench(layouts, backend)
     named = list(zip(files, report.results, strict=True))
     if as_json:
-        results = [{"name": file} | _fields(result) for file, result in named]
-        output.print_json(_fields(report) | {"results": results})
+        results = [{"name": file} | output.fields(result) for file, result in named]
+        output.print_json(output.fields(report) | {"results": results})
         return
     output.say(f"{report.device}, through the {report.backend} back end")
     rows = [("device copy", report.copy_gb_per_s, report.copy_spread, 1.0)]
@@ -95,27 +116,16 @@ def compile_kernel(file: File, options: LayoutOptions, as_json: Json = False) ->
     with Worker() as worker:
         report = worker.compile(layout)
     if as_json:
-        output.print_json(_fields(report) | {"findings": output.findings_report(resolution)})
+        output.print_json(output.fields(report) | {"findings": output.findings_report(resolution)})
         output.finish(resolution)
-    memory = [
-        f"{number} × {name}"
-        for name, number in report.instructions.items()
-        if name.startswith(_MEMORY_INSTRUCTIONS)
-    ]
     output.print_rows(
         [
             ("Target", f"{report.target}, with {report.compiler}"),
             ("VGPRs", str(report.vgprs)),
             ("Scratch", f"{report.scratch_bytes} B"),
             ("Instructions", f"{sum(report.instructions.values())} ({report.language})"),
-            ("Memory", "\n".join(memory)),
+            ("Memory", output.memory_instructions(report.instructions)),
             *(("Note", note) for note in report.notes),
         ]
     )
     output.finish(resolution)
-
-
-def _fields(report: msgspec.Struct, without: str = "") -> dict[str, Any]:
-    return {
-        name: value for name, value in msgspec.structs.asdict(report).items() if name != without
-    }

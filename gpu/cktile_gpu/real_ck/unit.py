@@ -103,8 +103,9 @@ def _errors(log: str) -> Iterator[tuple[int | None, str]]:
 def _shortened(error: re.Match[str]) -> str:
     place = re.sub(r"^([a-z]+)#\d+", r"\1", error["place"])
     message = error["message"].replace("ck_tile::", "")
+    message = re.sub(r" due to requirement '.{160,}': ", ": ", message)
     if len(message) > _MAX_ERROR_LENGTH:
-        # The middle is spelled-out types; a static_assert's own words come last.
+        # The middle is spelled-out types.
         half = _MAX_ERROR_LENGTH // 2
         message = f"{message[:half]} … {message[-half:]}"
     return f"{place}: {message}"
