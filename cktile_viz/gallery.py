@@ -7,12 +7,54 @@ from cktile_engine.findings import InputError
 
 PREFIX = "gallery:"
 FIRST = "gemm-a"
+MISTAKES = {
+    "mistake-hole": "h-unused",
+    "mistake-used-twice": "h-used-twice",
+    "mistake-wave64-on-wave32": "lane-not-wave-size",
+    "mistake-lost-vector": "narrow-vector",
+}
+"""The layouts that are wrong on purpose, with the code of the finding that each one shows."""
+
+FAIL_TO_VERIFY = ("mistake-used-twice", "mistake-wave64-on-wave32")
+"""The other mistakes load less or more slowly than was meant, but what they load is in place."""
+
 _FOLDER = files("cktile_assets") / "gallery"
+_SECTIONS = {
+    "GEMM loads": (
+        FIRST,
+        "gemm-a-column-major",
+        "gemm-a-wave32",
+        "gemm-b-thread-raked",
+        "gemm-b-warp-raked",
+    ),
+    "Copies, norms and other shapes": (
+        "replicated",
+        "layernorm-gamma",
+        "rmsnorm",
+        "transpose",
+        "batched-fp8",
+    ),
+    "Matrix cores": (
+        "mfma-a",
+        "mfma-b",
+        "mfma-c",
+        "wmma-a",
+        "wmma-a-gfx12",
+        "gemm-a-registers",
+        "gemm-c-block",
+    ),
+    "Attention": ("attention-q", "attention-k-96", "attention-v", "attention-row-max"),
+    "Mistakes": (*MISTAKES, "one-row-per-lane"),
+}
+
+
+def gallery_sections() -> dict[str, list[str]]:
+    """The names under each title, in teaching order."""
+    return {title: list(names) for title, names in _SECTIONS.items()}
 
 
 def gallery_names() -> list[str]:
-    names = (file.name.removesuffix(SUFFIX) for file in _FOLDER.iterdir())
-    return sorted(names, key=lambda name: (not name.startswith("gemm"), name))
+    return [name for names in _SECTIONS.values() for name in names]
 
 
 def gallery_document(name: str) -> Document:

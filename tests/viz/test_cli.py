@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from cktile_viz.gallery import gallery_names
+from cktile_viz.gallery import MISTAKES, gallery_names
 from tests.reference.rows import FOLDER, assert_array
 from tests.support import GEMM_A, SAMPLES, needs_compiler, needs_hip_python, needs_rocm, spell
 
@@ -169,10 +169,13 @@ def test_an_export_reads_back_through_standard_input(cli, flags):
 def test_the_gallery_is_large_and_sound(cli):
     names = cli("gallery", "--json").json["names"]
     assert names == gallery_names()
-    assert len(names) >= 8
+    assert len(names) >= 24
     for name in names:
         findings = cli("inspect", f"gallery:{name}", "--json").json["findings"]
-        assert {finding["severity"] for finding in findings} <= {"note"}, name
+        if name in MISTAKES:
+            assert [finding["code"] for finding in findings] == [MISTAKES[name]]
+        else:
+            assert {finding["severity"] for finding in findings} <= {"note"}, name
 
 
 @needs_compiler
