@@ -2,7 +2,7 @@
 
 import io
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO
 
 import msgspec
@@ -23,10 +23,14 @@ SUFFIX = ".cktile"
 
 
 class Choice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Which encoding of the source is meant. Unlike a line number, it survives edits."""
+    """Which encoding or descriptor is meant. Unlike a line number, it survives edits."""
 
     name: str
     ordinal: int = 0
+
+    @staticmethod
+    def of(entry: Entry) -> "Choice":
+        return Choice(entry.name, entry.ordinal)
 
 
 class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -34,6 +38,7 @@ class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     parameters: dict[str, str | int | bool] = {}
     settings: Settings = Settings()
     encoding: Choice | None = None
+    lds: Choice | None = None  # the descriptor that is the layout's LDS buffer
     title: str = ""
     about: str = ""
 
@@ -55,10 +60,12 @@ class Resolution:
     entry: Entry | None
     layout: Layout | None
     findings: tuple[Finding, ...]
+    lds_entry: Entry | None = None
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
-        asked = self.entry.parameters if self.entry else ()
+        entries = (entry for entry in (self.entry, self.lds_entry) if entry)
+        asked = [parameter for entry in entries for parameter in entry.parameters]
         return with_warp_gemms_merged([*self.reading.macros, *asked])
 
 
@@ -97,7 +104,11 @@ def resolve(document: Document, reading: Reading | None = None) -> Resolution:
     elif entry.live is False:
         findings.append(error("dead-branch", "This encoding is in a dead branch", entry.span))
     findings += entry.findings if entry else ()
-    return Resolution(document, reading, entry, layout, worst_first(findings))
+    buffer = _chosen_descriptor(document.lds, reading) if document.lds else None
+    if document.lds and layout:
+        layout, doubts = _with_buffer(layout, document.lds, buffer)
+        findings += doubts
+    return Resolution(document, reading, entry, layout, worst_first(findings), buffer)
 
 
 def read_document(file: IO[bytes], name: str = "") -> Document:
@@ -134,9 +145,30 @@ def _from_toml(text: str) -> Document:
 
 def _chosen(choice: Choice | None, reading: Reading) -> Entry | None:
     for entry in reading.entries:
-        if choice == Choice(entry.name, entry.ordinal):
+        if choice == Choice.of(entry):
             return entry
     return next(iter(candidates(reading)), None)
+
+
+def _chosen_descriptor(choice: Choice, reading: Reading) -> Entry | None:
+    """Or, if its branch is dead, the one that its function makes instead."""
+    rivals = [e for e in reading.descriptors if e.name == choice.name and e.live is not False]
+    ranked = sorted(rivals, key=lambda entry: (entry.is_part, entry.ordinal != choice.ordinal))
+    return next(iter(ranked), None)
+
+
+def _with_buffer(
+    layout: Layout, choice: Choice, buffer: Entry | None
+) -> tuple[Layout, list[Finding]]:
+    """A buffer that cannot be used takes nothing from the rest of the layout."""
+    if buffer is None:
+        return layout, [error("lds-descriptor", f"{choice.name} makes no LDS descriptor")]
+    if buffer.descriptor is None:
+        return layout, list(buffer.findings)
+    try:
+        return replace(layout, lds=buffer.descriptor), list(buffer.findings)
+    except InputError as refusal:
+        return layout, [replace(_as_finding("lds-descriptor", refusal), span=buffer.span)]
 
 
 def _as_finding(code: str, refusal: InputError) -> Finding:
