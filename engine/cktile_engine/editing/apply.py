@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 from msgspec.structs import replace
 
@@ -65,6 +66,8 @@ def apply_edit(resolution: Resolution, edit: Edit) -> Edited:
             if found.encoding.x_lengths != encoding.x_lengths:
                 document = _with_fitting_tensor(document, reading, found.encoding, resolution)
             return Edited(document, dim, reading)
+    if isinstance(edit, Rename):
+        raise InputError(f"there is no place where a constant {edit.name} can hold this length")
     raise NeedsExpansion("this edit cannot be written in place; expand the layout first")
 
 
@@ -85,19 +88,18 @@ def _attempts(
     if through_aliases.own is None:
         raise NeedsExpansion("this layout is composed; expand it into a plain encoding to edit it")
     in_place = Spelled(text, draft.before, follows_aliases=False)
-    ways = [(through_aliases, True), (in_place, True), (through_aliases, False), (in_place, False)]
     concerned = draft.rhs[dim.major].items[dim.minor :] if dim else []
     tried = set()
     for proposal in proposals(text, draft.before, edit, resolution.parameters):
         if proposal.is_at_the_root:
-            source = patched(text.source, proposal.patches)
+            source = patched(text.source, text.realigned(proposal.patches))
             parameters = document.parameters | dict(proposal.parameters)
             yield replace(document, source=source, parameters=parameters), True
             continue
         texts = dict(zip(concerned, proposal.texts, strict=False))
-        for spelled, borrows in ways:
-            patches = SequenceWriter(spelled, draft, texts, borrows=borrows).patches()
-            source = patched(text.source, [*proposal.patches, *patches])
+        for cautious, spelled in product((False, True), (through_aliases, in_place)):
+            patches = SequenceWriter(spelled, draft, texts, cautious=cautious).patches()
+            source = patched(text.source, text.realigned([*proposal.patches, *patches]))
             if source not in tried:
                 tried.add(source)
                 yield replace(document, source=source), False

@@ -3,10 +3,10 @@
 This only proposes. What a name really means is for the reader to say, when it reads the result.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from cktile_engine.cpp.tokens import Kind
 from cktile_engine.editing.text import Patch, Text
 
 _SPECIFIERS = ("constexpr", "const", "static", "inline")
@@ -47,6 +47,13 @@ def mentions(text: Text, constant: Constant) -> list[int]:
     ]
 
 
+def may_be_used_from_outside(text: Text, constant: Constant) -> bool:
+    """As `Policy::K1`. A function's locals cannot be."""
+    places = text.occurrences[text.word(constant.name)]
+    is_qualified = any(text.word(at - 1) == "::" and at not in constant.scope for at in places)
+    return is_qualified and _is_in_struct(text, constant.name)
+
+
 def declare_after(text: Text, statement: range, values: Sequence[tuple[str, str]]) -> Patch:
     """New constants on the next lines, with this declaration's type and margin."""
     equals = text.words.index("=", statement.start)
@@ -62,6 +69,10 @@ def declare_after(text: Text, statement: range, values: Sequence[tuple[str, str]
 def declare_before(text: Text, use: int, name: str, value: str) -> Iterator[Patch]:
     """Ways to declare a constant for the statement that this token is in, the neatest first."""
     first = _statement_start(text, use)
+    if text.word(first) == "template" and set(re.findall(r"[A-Za-z_]\w*", value)) & set(
+        text.words[first:use]
+    ):
+        return  # an alias template's parameters mean nothing outside it
     if text.word(first - 1) == ";":
         previous = range(_statement_start(text, first - 1), first)
         words = text.words[previous.start : previous.stop]
@@ -69,7 +80,6 @@ def declare_before(text: Text, use: int, name: str, value: str) -> Iterator[Patc
             yield declare_after(text, previous, [(name, value)])
     start = text.tokens[first].start
     kind = "ck_tile::index_t" if text.word(use - 1) == "::" else "index_t"
-    # A member must be static, and elsewhere it does no harm.
     specifiers = "static constexpr" if _is_in_struct(text, first) else "constexpr"
     yield Patch(
         start, start, f"{specifiers} {kind} {name} = {value};{text.newline}{text.margin(start)}"
@@ -140,6 +150,8 @@ def _scope(text: Text, at: int) -> range:
 
 def _is_in_struct(text: Text, at: int) -> bool:
     opener = _scope(text, at).start - 1
-    head = text.tokens[_statement_start(text, opener) : opener] if opener > 0 else []
-    words = {token.text for token in head if token.kind is Kind.NAME or token.text == "("}
-    return opener > 0 and "(" not in words and "namespace" not in words and "else" not in words
+    first = opener
+    while text.word(first - 1) not in ("", ";", "{", "}"):
+        first -= 1
+    head = set(text.words[first:opener])
+    return bool(head & {"struct", "class"}) and "(" not in head

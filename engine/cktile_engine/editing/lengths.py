@@ -125,16 +125,15 @@ def _renames(
         return
     if name in _RESERVED or text.occurrences[name]:
         raise InputError(f"{name} already means something in this source")
-    if constant := constants.plain_constant(text, expression):
+    constant = constants.plain_constant(text, expression)
+    if constant and not constants.may_be_used_from_outside(text, constant):
         places = constants.mentions(text, constant)
         patches = [Patch(*text.tokens[at].span, name) for at in places]
         yield Proposal(patches=patches, is_at_the_root=True)
     assert encoding.span is not None
-    for value in dict.fromkeys([text.spelling(expression) or str(length), str(length)]):
-        for patch in constants.declare_before(
-            text, text.token_at(encoding.span.start), name, value
-        ):
-            yield Proposal((name,), [patch])
+    use, value = text.token_at(encoding.span.start), text.spelling(expression) or str(length)
+    for patch in constants.declare_before(text, use, name, value):
+        yield Proposal((name,), [patch])
 
 
 def _unwrapped(text: Text, expression: range) -> range:

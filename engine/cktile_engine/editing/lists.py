@@ -66,7 +66,8 @@ def insertion(text: Text, into: ArgumentList, at: int, new: Sequence[str], comma
         position = text.tokens[into.head.stop].end
         return Patch(position, position, comma.join(new))
     start, end = with_comments(text, into.items[max(at - 1, 0)])
-    if is_one_per_line(text, into) and not text.remark_after(end):
+    # In a numbered listing, a length on a new line would be taken for the line's number.
+    if is_one_per_line(text, into) and not (text.remark_after(end) or text.is_marked(end)):
         comma = f",{text.newline}{text.margin(with_comments(text, into.items[-1]).start)}"
     if at == 0:
         return Patch(start, start, "".join(each + comma for each in new))

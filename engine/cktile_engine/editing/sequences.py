@@ -32,14 +32,14 @@ _Field = list[Group[_Cell]]
 class SequenceWriter:
     """`texts` has the new lengths that are not to be written as plain numbers.
 
-    With `borrows`, a length keeps its expression even if that stands in an opaque sequence, where
-    its names may mean something else.
+    A `cautious` writer takes no expression out of an opaque sequence, where its names may mean
+    something else.
     """
 
     def __init__(
-        self, spelled: Spelled, draft: Draft, texts: Mapping[Digit, str], *, borrows: bool
+        self, spelled: Spelled, draft: Draft, texts: Mapping[Digit, str], *, cautious: bool
     ) -> None:
-        self._text, self._spelled, self._borrows = spelled.text, spelled, borrows
+        self._text, self._spelled, self._cautious = spelled.text, spelled, cautious
         self._old, self._new = _fields(Draft(draft.before), {}), _fields(draft, texts)
         self._values = {c.key: c.value for rows in self._old for row in rows for c in row.items}
         self._kept = {cell.key for rows in self._new for row in rows for cell in row.items}
@@ -99,6 +99,8 @@ class SequenceWriter:
             for first, stop, cells in _changes(old_keys, new_keys):
                 texts = [self._dressed(new[at]) for at in cells]
                 yield from self._splice(place.arguments, spans, first, stop, texts)
+                # Erasing spares comments, but those of an item that moved have gone with it.
+                yield from (Patch(*span) for span in spans[first + len(texts) : stop])
                 pairs = [(at, cell) for at, cell in pairs if not first <= at < stop]
         for at, cell in pairs:
             if cell != old[at]:
@@ -113,14 +115,7 @@ class SequenceWriter:
         if (rest := first + len(texts)) > stop:
             yield insertion(self._text, into, stop, texts[stop - first :], self._comma)
         elif rest < stop:
-            gone = deletion(self._text, spans, rest, stop)
-            carried = [Patch(*span) for span in spans[rest:stop] if not self._holds_an_orphan(span)]
-            yield from (*self._text.erase(gone), *carried)
-
-    def _holds_an_orphan(self, span: Span) -> bool:
-        """Whether this is a whole sequence, whose comments have no item to go with."""
-        tokens = self._text.tokens_in(span)
-        return tokens not in self._items.values()
+            yield from self._text.erase(deletion(self._text, spans, rest, stop))
 
     def _reorder_remarks(
         self, arguments: ArgumentList, old: list[Hashable], new: list[Hashable]
@@ -159,7 +154,7 @@ class SequenceWriter:
         text, item = self._text, self._items.get(cell.key)
         is_as_before = self._values.get(cell.key) == cell.value
         if item is None:
-            span = sourced(cell.value).span if self._borrows and is_as_before else None
+            span = sourced(cell.value).span if is_as_before and not self._cautious else None
             borrowed = text.spelling(text.tokens_in(span)) if span else None
             return cell.text or borrowed or str(int(cell.value))
         own, whole = text.span(item), with_comments(text, item)

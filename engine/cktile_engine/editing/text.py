@@ -76,12 +76,38 @@ class Text:
         """Blanks that reach from the start of the line to here."""
         return re.sub(r"\S", " ", self._code[self.line_start(position) : position])
 
+    def is_marked(self, position: int) -> bool:
+        """Whether this line was pasted with a line number or a diff's mark."""
+        line = slice(self.line_start(position), self.line_end(position))
+        return self.source[line] != self._code[line]
+
     def remark_after(self, position: int) -> Span | None:
         """The `//` comment that ends this line."""
         end = self.line_end(position)
         code_end = max(position, self.tokens[self.token_at(end) - 1].end)
         start = self.source.find("//", code_end, end)
         return None if start < 0 else Span(start, end)
+
+    def realigned(self, patches: Iterable[Patch]) -> list[Patch]:
+        """With those that keep a column of `//` comments straight, as far as there is room."""
+        result = list(patches)
+        for start in {self.line_start(patch.start) for patch in result}:
+            remark, end = self.remark_after(start), self.line_end(start)
+            above = self.line_start(max(start - 1, 0))
+            neighbours = {above, end + len(self.newline)} - {start}
+            if not remark or remark.start - start not in map(self._remark_column, neighbours):
+                continue
+            code = self.source[start : remark.start].rstrip(" ")
+            on_line = [each for each in result if each.end >= start and each.start < remark.start]
+            if all(start <= each.start <= each.end <= start + len(code) for each in on_line):
+                now = patched(code, (Patch(a - start, b - start, new) for a, b, new in on_line))
+                padding = " " * max(remark.start - start - len(now.rpartition("\n")[2]), 1)
+                result.append(Patch(start + len(code), remark.start, padding))
+        return result
+
+    def _remark_column(self, line_start: int) -> int | None:
+        remark = self.remark_after(line_start)
+        return remark.start - line_start if remark else None
 
     def is_only_code(self, span: Span) -> bool:
         """Whether nothing would be lost with it but tokens and space."""
