@@ -17,6 +17,7 @@ from cktile_engine.exports.ck import export_ck
 from cktile_engine.findings import Finding, InputError, error, worst_first
 from cktile_engine.layout import Layout, Settings
 from cktile_engine.tile.validation import blocking_errors
+from cktile_engine.wording import sentence
 
 FORMAT = 1
 SUFFIX = ".cktile"
@@ -172,5 +173,4 @@ def _with_buffer(
 
 
 def _as_finding(code: str, refusal: InputError) -> Finding:
-    message = str(refusal)
-    return error(code, message[0].upper() + message[1:])
+    return error(code, sentence(str(refusal)))

@@ -27,6 +27,10 @@ def listing(words: Iterable[str], last: str = "and") -> str:
     return f"{', '.join(others)} {last} {final}" if others else final
 
 
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def shape(lengths: Iterable[int]) -> str:
     return " × ".join(map(str, lengths))
 
