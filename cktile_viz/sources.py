@@ -14,6 +14,10 @@ def split_line(spec: str) -> tuple[str, int | None]:
     return (match[1], int(match[2])) if match else (spec, None)
 
 
+def path_of(name: str) -> Path | None:
+    return None if name == "-" or name.startswith(gallery.PREFIX) else Path(name).absolute()
+
+
 def open_document(name: str) -> Document:
     if name.startswith(gallery.PREFIX):
         return gallery.gallery_document(name.removeprefix(gallery.PREFIX))

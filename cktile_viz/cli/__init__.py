@@ -1,42 +1,48 @@
 """`cktile-viz`: the window, or a subcommand."""
 
 import sys
-from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
+from pkgutil import resolve_name
 
 import typer
 
 from cktile_engine.findings import InputError
 from cktile_gpu.errors import BackendMissing, GpuError
-from cktile_viz.cli import doctor, drawing, output, reading, real_ck, running, transforming
-from cktile_viz.cli.output import Status
 
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "open": drawing.open_window,
-    "list": reading.list_encodings,
-    "inspect": reading.inspect,
-    "render": drawing.render,
-    "export": reading.export,
-    "transform": transforming.transform,
-    "verify": running.verify,
-    "bench": running.bench,
-    "compile": running.compile_kernel,
-    "evaluate": real_ck.evaluate,
-    "gallery": reading.gallery,
-    "catalogue": reading.catalogue,
-    "doctor": doctor.doctor,
+# By name, so that a command starts without importing what only the others need.
+_COMMANDS = {
+    "open": "window:open_window",
+    "list": "reading:list_encodings",
+    "inspect": "reading:inspect",
+    "render": "drawing:render",
+    "export": "reading:export",
+    "transform": "transforming:transform",
+    "verify": "running:verify",
+    "bench": "running:bench",
+    "compile": "running:compile_kernel",
+    "evaluate": "real_ck:evaluate",
+    "gallery": "reading:gallery",
+    "catalogue": "reading:catalogue",
+    "doctor": "doctor:doctor",
 }
 
-app = typer.Typer(
-    help="See, verify and measure CK Tile layouts. Without a command, FILE opens in the window.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode="markdown",
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for _name, _command in _COMMANDS.items():
-    app.command(_name)(_command)
+
+def _overview() -> None:
+    """See, verify and measure CK Tile layouts. Without a command, FILE opens in the window."""
+
+
+def _build(first_word: str) -> typer.Typer:
+    app = typer.Typer(
+        callback=_overview,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in [first_word] if first_word in _COMMANDS else _COMMANDS:
+        app.command(name)(resolve_name(f"{__name__}.{_COMMANDS[name]}"))
+    return app
 
 
 def _is_meant_as_a_command(word: str) -> bool:
@@ -49,9 +55,11 @@ def main(arguments: list[str] | None = None) -> None:
     if not arguments or not _is_meant_as_a_command(arguments[0]):
         arguments = ["open", *arguments]
     try:
-        app(arguments, prog_name="cktile-viz")
+        _build(arguments[0])(arguments, prog_name="cktile-viz")
     except (InputError, GpuError) as failure:
-        output.say(output.plain("error: ", "bold red"), str(failure), stderr=True)
+        from cktile_viz.cli.output import Status, plain, say
+
+        say(plain("error: ", "bold red"), str(failure), stderr=True)
         if isinstance(failure, InputError):
             sys.exit(Status.USAGE)
         sys.exit(Status.MISSING if isinstance(failure, BackendMissing) else Status.FAILED)
