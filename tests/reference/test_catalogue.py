@@ -68,7 +68,7 @@ def test_the_rules_agree_with_amd_s_calculator(row):
 @pytest.mark.parametrize("target", ["gfx1100", "gfx1201"])
 def test_every_name_gives_sound_operands_of_its_shape(target):
     for name in WARP_GEMM_NAMES:
-        gemm = find_warp_gemm(name, target)
+        gemm = find_warp_gemm(name, target if "Wmma" in name else "gfx950")
         shapes = [(gemm.m, gemm.k), (gemm.n, gemm.k), (gemm.m, gemm.n)]
         for encoding, lengths in zip((gemm.a, gemm.b, gemm.c), shapes, strict=True):
             assert (name, encoding.x_lengths, check_encoding(encoding)) == (name, lengths, ())

@@ -9,6 +9,7 @@ further runs of K, and C comes in runs of four rows.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import product
@@ -20,16 +21,23 @@ from cktile_engine.tile.encoding import Encoding, SourceInt
 _MFMA_LANES = 64
 _RUN = 4  # rows of C that a lane holds together; also the side of a multi-block MFMA's blocks
 _MFMA_NAME = re.compile(
-    r"WarpGemmMfma(?:(?P<types>[A-Za-z0-9]+?)M(\d+)N(\d+)K(\d+)|_[fi]32_(\d+)x(\d+)x(\d+)_\w+?)"
-    r"(?P<swizzle>Swizzle[AB])?(?P<transposed>TransposedCDistribution|_CTransposed)?"
+    r"\w+?(?P<swizzle>Swizzle[AB])?(?P<transposed>TransposedCDistribution|_CTransposed)?"
 )
 _WMMA_NAME = re.compile(r"WarpGemmWmma_\w+?(?:_(?P<family>gfx1[12]))?(?P<transposed>_TransC)?")
+_SHAPE = re.compile(r"[M_](\d+)[Nx](\d+)[Kx](\d+)")
+_TRANSPOSED = "TransposedCDistribution"
+_SWIZZLE_B = f"SwizzleB{_TRANSPOSED}"
+
+_Types = tuple[str, str, str]
 
 
 class Family(Enum):
     MFMA = auto()
     WMMA_GFX11 = auto()
     WMMA_GFX12 = auto()
+
+
+_WMMA_FAMILIES = {"gfx11": Family.WMMA_GFX11, "gfx12": Family.WMMA_GFX12}
 
 
 @dataclass(frozen=True)
@@ -40,24 +48,25 @@ class WarpGemm:
     k: int
     instruction_k: int  # the GEMM repeats its instruction along K
     transposed: bool = False  # A and B change places, which turns C round
-    swizzle: int = 1  # by how much rows are reordered so that a lane's runs of C get longer
+    swizzle: int = 0  # how many of a lane's runs of C are joined, if rows are reordered for that
     accesses: int = 1  # into how many pieces a lane's run of K is spread
+    types: _Types = ("fp16", "fp16", "fp32")  # of A, B and C
 
     @property
     def a(self) -> Encoding:
-        return self._operand("M", self.m, is_swizzled=self.swizzle > 1 and not self.transposed)
+        return self._operand("M", self.m, is_swizzled=self.swizzle > 0 and not self.transposed)
 
     @property
     def b(self) -> Encoding:
-        return self._operand("N", self.n, is_swizzled=self.swizzle > 1 and self.transposed)
+        return self._operand("N", self.n, is_swizzled=self.swizzle > 0 and self.transposed)
 
     @property
     def c(self) -> Encoding:
         along, across = ("N", "M") if self.transposed else ("M", "N")
         lengths = {
-            f"{along}Group": self.c_groups // self.swizzle,
+            f"{along}Group": self.c_groups // (self.swizzle or 1),
             f"{along}Lane": self.m // (self.c_groups * self.c_run),
-            f"{along}Run": self.c_run * self.swizzle,
+            f"{along}Run": self.c_run * (self.swizzle or 1),
             f"{across}Lane": self.n,
         }
         group, lane, run, other = lengths
@@ -113,55 +122,104 @@ class WarpGemm:
         return from_roles(_named(lengths), [rs, rows, ks], [lanes], registers)
 
 
-def _mfma_names() -> list[str]:
-    transposed, names = "TransposedCDistribution", []
-    for types in ("F16F16F32", "Bf16Bf16F32"):
-        square = [
-            f"{types}{shape}" for shape in ("M32N32K8", "M32N32K16", "M16N16K16", "M16N16K32")
-        ]
-        names += [*square, *(name + transposed for name in square)]
-        names += map("".join, product(square[:2], ("SwizzleA", f"SwizzleB{transposed}")))
-        names += [f"{types}M4N64K16", f"{types}M64N4K16"]
-    names += [f"F32F32F32M16N16K{k}" for k in ("4", "16", f"16{transposed}")]
-    names.append(f"Fp8Fp8F32M32N32K32SwizzleB{transposed}")
-    pairs = [f"{a}_{b}" for a, b in product(("fp8", "bf8"), repeat=2)]
-    shapes = "32x32x16", "32x32x32", "32x32x64", "16x16x32", "16x16x64", "16x16x128"
-    narrow = [f"_f32_{shape}_{pair}" for shape, pair in product(shapes, pairs)]
-    narrow += ["_i32_32x32x16_i8_i8", "_i32_16x16x32_i8_i8"]
-    return [*names, *narrow, *(f"{name}_CTransposed" for name in narrow), "_f32_16x16x128_fp4"]
+def _wide_names() -> Iterator[tuple[str, _Types]]:
+    """Those of 16 and 32 bits."""
+    for word, dtype in (("F16", "fp16"), ("Bf16", "bf16")):
+        square = ("M32N32K8", "M32N32K16", "M16N16K16", "M16N16K32")
+        forms = [*square, *(shape + _TRANSPOSED for shape in square)]
+        forms += map("".join, product(square[:2], ("SwizzleA", _SWIZZLE_B)))
+        forms += [f"M16N16K32{_SWIZZLE_B}", "M4N64K16", "M64N4K16"]
+        yield from ((f"Mfma{word}{word}F32{form}", (dtype, dtype, "fp32")) for form in forms)
+    for form in ("4", "16", f"16{_TRANSPOSED}"):
+        yield f"MfmaF32F32F32M16N16K{form}", ("fp32", "fp32", "fp32")
+    for shape in ("M32N32K16", "M16N16K32"):  # 2:4 sparse; A's encoding is that of the dense tile
+        yield f"SmfmacF16F16F32{shape}", ("fp16", "fp16", "fp32")
 
 
-_WMMA_TYPES = ("f16_f16", "bf16_bf16", "f8_f8", "bf8_bf8", "f8_bf8", "bf8_f8")
-WARP_GEMM_NAMES = (
-    *(f"WarpGemmMfma{name}" for name in _mfma_names()),
-    *(f"WarpGemmWmma_f32_16x16x16_{types}" for types in _WMMA_TYPES),
-    "WarpGemmWmma_i32_16x16x16_i8_i8",
-)
+def _narrow_names() -> Iterator[tuple[str, _Types]]:
+    pairs = [("fp8", "fp8"), ("bf8", "bf8"), ("fp8", "bf8"), ("bf8", "fp8")]
+    # For how many of those pairings CK names each shape, plain and transposed.
+    named = {
+        "32x32x16": (4, 4),
+        "32x32x32": (3, 0),
+        "32x32x64": (4, 0),
+        "16x16x32": (3, 2),
+        "16x16x64": (2, 0),
+        "16x16x128": (4, 4),
+    }
+    for shape, counts in named.items():
+        for form, number in zip(("", "_CTransposed"), counts, strict=True):
+            for a, b in pairs[:number]:
+                yield f"Mfma_f32_{shape}_{a}_{b}{form}", (a, b, "fp32")
+    for shape, form in product(("32x32x16", "16x16x32"), ("", "_CTransposed")):
+        yield f"Mfma_i32_{shape}_i8_i8{form}", ("int8", "int8", "int32")
+    yield f"MfmaFp8Fp8F32M32N32K32{_SWIZZLE_B}", ("fp8", "fp8", "fp32")
+    yield "Mfma_f32_16x16x128_fp4", ("pk_fp4", "pk_fp4", "fp32")
+    for a, b in [("fp16", "fp16"), ("bf16", "bf16"), *pairs]:
+        yield f"Wmma_f32_16x16x16_{a}_{b}".replace("fp", "f"), (a, b, "fp32")
+    yield "Wmma_i32_16x16x16_i8_i8", ("int8", "int8", "int32")
+
+
+_TYPES = {f"WarpGemm{name}": types for name, types in (*_wide_names(), *_narrow_names())}
+WARP_GEMM_NAMES = tuple(_TYPES)
 
 
 def find_warp_gemm(name: str, target: str = "gfx942") -> WarpGemm | None:
     """A WMMA's layout is the target's, unless `_gfx11` or `_gfx12` and then `_TransC` follow."""
     if match := _WMMA_NAME.fullmatch(name):
-        if name.removesuffix("_TransC").removesuffix(f"_{match['family']}") not in WARP_GEMM_NAMES:
+        types = _TYPES.get(name.removesuffix("_TransC").removesuffix(f"_{match['family']}"))
+        if types is None:
             return None
-        families = {"gfx11": Family.WMMA_GFX11, "gfx12": Family.WMMA_GFX12}
-        if (family := families.get(match["family"] or target[:5])) is None:
+        if (family := _WMMA_FAMILIES.get(match["family"] or target[:5])) is None:
             raise InputError(
                 f"{target} has no WMMA; choose an RDNA target, or add _gfx11 or _gfx12"
             )
-        return WarpGemm(family, 16, 16, 16, 16, transposed=bool(match["transposed"]))
-    if name not in WARP_GEMM_NAMES or not (match := _MFMA_NAME.fullmatch(name)):
+        return WarpGemm(family, 16, 16, 16, 16, bool(match["transposed"]), types=types)
+    if name not in _TYPES or not (match := _MFMA_NAME.fullmatch(name)):
         return None
-    m, n, k = (int(number) for number in match.groups()[1:7] if number)
-    gemm = WarpGemm(
-        Family.MFMA, m, n, k, k, bool(match["transposed"]), 2 if match["swizzle"] else 1
-    )
-    # An instruction takes 8 bytes per lane, or one fp32. gfx950 adds forms that take more.
-    per_lane = {"F32F32F32": 1, "F16F16F32": 4, "Bf16Bf16F32": 4}.get(match["types"], 8)
+    (a, b, c), transposed = _TYPES[name], bool(match["transposed"])
+    m, n, k = _shape(name)
+    swizzle = (2 if m == 32 else 1) if match["swizzle"] else 0
+    if swizzle == 1 and target != "gfx950":
+        raise InputError("CK has it for gfx950 only")
+    types = (b, a, c) if transposed else (a, b, c)
+    gemm = WarpGemm(Family.MFMA, m, n, k, k, transposed, swizzle, types=types)
+    # An instruction takes 8 bytes per lane, or one fp32. gfx950 and sparsity double that or more.
+    per_lane = {"fp32": 1, "fp16": 4, "bf16": 4}.get(a, 8)
     is_wide = per_lane == 4 and target == "gfx950" and m == n and match["swizzle"] != "SwizzleA"
-    if is_wide or k == 32 * gemm.k_lanes:
+    if is_wide or "Smfmac" in name or k == 32 * gemm.k_lanes:
         return gemm
     return replace(gemm, instruction_k=per_lane * gemm.k_lanes)
+
+
+def dispatch(
+    types: _Types,
+    shape: tuple[int, int, int],
+    target: str,
+    transposed: bool,
+    swizzled: bool = False,
+    sparse: bool = False,
+) -> str | None:
+    """The name that CK's `WarpGemmDispatcher` picks.
+
+    >>> dispatch(("bf16", "bf16", "fp32"), (32, 32, 8), "gfx942", False, True)
+    'WarpGemmMfmaBf16Bf16F32M32N32K8SwizzleA'
+    """
+    alike = [name for name in _TYPES if (_TYPES[name], _shape(name)) == (types, shape)]
+    wmma = [name for name in alike if "Wmma" in name]
+    if wmma and (wmma == alike or target[:5] in _WMMA_FAMILIES):
+        return None if swizzled or sparse else wmma[0] + "_TransC" * transposed
+    for name in alike:
+        form = "Transposed" in name, "Swizzle" in name, "Smfmac" in name
+        # It offers the swizzled forms of the 16-bit 32 × 32 shapes only.
+        is_offered = not swizzled or (shape[0] == 32 and types[0] != "fp8")
+        if form == (transposed, swizzled, sparse) and name not in wmma and is_offered:
+            return name
+    return None
+
+
+def _shape(name: str) -> tuple[int, ...]:
+    return tuple(map(int, _SHAPE.findall(name)[0]))
 
 
 def _named(lengths: dict[str, int]) -> dict[str, int]:

@@ -23,6 +23,9 @@ class Formal:
     at: int
     type: Code
     default: Code | None
+    is_pack: bool = False
+    is_type: bool = False
+    is_constraint: bool = False  # no parameter, but the `requires` clause that follows them
 
 
 @dataclass(eq=False)
@@ -40,6 +43,8 @@ class Block:
     declarations: dict[str, list[Declaration]] = field(default_factory=dict)
     statements: list[Statement] = field(default_factory=list)
     assertions: list[Code] = field(default_factory=list)
+    pattern: int | None = None  # the `<` of a function's explicit specialization
+    is_imperative: bool = False  # a function that may assign, so that order matters
 
     def ancestry(self) -> list[Block]:
         """From the file down to this block."""
@@ -57,7 +62,9 @@ class Declaration:
     template: tuple[Formal, ...] | None = None
     block: Block | None = None
     increment: int = 0  # how far an enumerator lies past the last explicit one
-    is_specialization: bool = False
+    pattern: int | None = None  # the `<` of a specialization's arguments
+    extent: Code | None = None  # of an array
+    is_import: bool = False  # `using Base::name;`
 
 
 @dataclass(frozen=True)
@@ -76,10 +83,42 @@ class Return:
 
 
 @dataclass(frozen=True)
-class Opaque:
-    """A loop or an expression statement, which the reader does not run."""
+class Effect:
+    """An expression statement."""
 
-    at: int
+    code: Code
 
 
-Statement = If | Return | Opaque | Block
+@dataclass(frozen=True)
+class Loop:
+    condition: Code
+    step: Code
+    body: Block
+    tests_first: bool = True
+
+
+@dataclass(frozen=True)
+class RangeLoop:
+    name: str
+    items: Code
+    body: Block
+
+
+@dataclass(frozen=True)
+class Switch:
+    value: Code
+    body: Block
+
+
+@dataclass(frozen=True)
+class Label:
+    value: Code | None  # None for `default`
+
+
+class Jump(Enum):
+    BREAK = "break"
+    CONTINUE = "continue"
+
+
+Template = tuple[Formal, ...] | None
+Statement = If | Return | Effect | Loop | RangeLoop | Switch | Label | Jump | Declaration | Block

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from math import prod
 from typing import Any
 
 from cktile_engine.catalogue.patterns import Pattern2D, Raking
-from cktile_engine.catalogue.warp_gemms import Family, WarpGemm, find_warp_gemm
+from cktile_engine.catalogue.warp_gemms import Family, WarpGemm, dispatch, find_warp_gemm
 from cktile_engine.cpp.encodings import PATTERN_CALLS
-from cktile_engine.cpp.errors import CppError
+from cktile_engine.cpp.errors import CppError, Undecided
 from cktile_engine.cpp.parameters import Wanted
+from cktile_engine.cpp.scopes import Lazy
 from cktile_engine.cpp.uses import Use
-from cktile_engine.cpp.values import Int, Members, Tag, Value
+from cktile_engine.cpp.values import SCALARS, Int, Members, Scalar, Tag, Tup, Value
 from cktile_engine.findings import InputError
 from cktile_engine.tile.encoding import Encoding
+from cktile_engine.tile.validation import blocking_errors
 
 ENUMS = {
     "tile_distribution_pattern": Members("tile_distribution_pattern", Tag),
@@ -42,34 +45,67 @@ def pattern(use: Use) -> Members:
     except InputError as refusal:
         raise CppError("static-assert", f"The pattern does not fit: {refusal}", use.span) from None
     members |= {name: made.encoding(shuffled=turned) for name, turned in PATTERN_CALLS.items()}
-    return Members(use.name.text, members.get)
+    return Members(use.name.text, members.get, made)
 
 
 def warp_gemm(use: Use) -> Members | None:
-    name = use.name.text
+    gemm = _find(use, use.name.text)
+    if gemm and use.arguments:
+        (argument,) = use.exactly(1)
+        gemm = _with_argument(gemm, use, argument)
+    return _as_type(use.name.text, gemm) if gemm else None
+
+
+def dispatched(use: Use) -> Members | None:
+    """While an argument is open it stays one open name, as picking a GEMM is less to ask."""
+    if not 7 <= len(use.arguments) <= 10:
+        return None
+    evaluator = use.evaluator
     try:
-        gemm = find_warp_gemm(name, use.evaluator.program.target.name)
+        types = evaluator.every(partial(evaluator.known, x, Wanted.TYPE) for x in use.arguments[:3])
+        m, n, k, *flags = (number.value for number in evaluator.numbers(use.arguments[3:]))
+    except Undecided:
+        return None
+    a, b, c = (kind.name if isinstance(kind, Scalar) else "" for kind in types)
+    name = dispatch((a, b, c), (m, n, k), evaluator.program.target.name, *map(bool, flags[:3]))
+    gemm = _find(use, name) if name else None
+    if gemm and flags[3:] not in ([], [1]):
+        gemm = _with_argument(gemm, use, use.arguments[-1])
+    return _as_type(name.removesuffix("_TransC"), gemm) if name and gemm else None
+
+
+def tensor(encoding: Encoding, dtype: Value) -> Members:
+    """A `static_distributed_tensor`. Calling a member that is no function gives that member."""
+    members = {"DataType": dtype}
+    members |= dict.fromkeys(("get_tile_distribution", "StaticTileDistribution"), encoding)
+    if not blocking_errors(encoding):
+        members["get_lengths"] = Tup(tuple(map(Int, encoding.x_lengths)))
+        if isinstance(dtype, Scalar):
+            members["get_thread_buffer_size"] = Int(prod(encoding.y_lengths) // dtype.packed)
+    return Members("static_distributed_tensor", members.get, (encoding, dtype))
+
+
+def _find(use: Use, name: str) -> WarpGemm | None:
+    try:
+        return find_warp_gemm(name, use.evaluator.program.target.name)
     except InputError as refusal:
         raise CppError("wrong-target", f"{name} cannot be used: {refusal}", use.span) from None
-    if gemm and use.arguments:
-        gemm = _with_argument(gemm, use)
-    return Members(name, _members(gemm).get) if gemm else None
 
 
-def _with_argument(gemm: WarpGemm, use: Use) -> WarpGemm:
-    (argument,) = use.exactly(1)
+def _with_argument(gemm: WarpGemm, use: Use, argument: Lazy) -> WarpGemm:
     number = use.evaluator.number(argument)
     if gemm.family is not Family.MFMA:
         return replace(gemm, transposed=bool(number.value))
-    whole = gemm.c_groups if gemm.swizzle > 1 else gemm.k // gemm.k_lanes
+    whole = gemm.c_groups if gemm.swizzle else gemm.k // gemm.k_lanes
     if number.value < 1 or whole % number.value:
         raise use.evaluator.mismatch(argument, f"a divisor of {whole}", number)
-    if gemm.swizzle > 1:
+    if gemm.swizzle:
         return replace(gemm, swizzle=number.value)
     return replace(gemm, accesses=number.value)
 
 
-def _members(gemm: WarpGemm) -> dict[str, Value]:
+@cache
+def _as_type(name: str, gemm: WarpGemm) -> Members:
     instruction = {
         "kM": gemm.m,
         "kN": gemm.n,
@@ -79,18 +115,25 @@ def _members(gemm: WarpGemm) -> dict[str, Value]:
         "kAMLane": gemm.side,
         "kBNLane": gemm.side,
         "kABKLane": gemm.k_lanes,
-        "kABKPerLane": gemm.instruction_k // gemm.k_lanes,
         "kCMLane": gemm.c_lanes,
         "kCNLane": gemm.side,
         "kCM0PerLane": gemm.c_groups,
         "kCM1PerLane": gemm.c_run,
     }
+    per_lane = gemm.instruction_k // gemm.k_lanes
+    if gemm.family is Family.MFMA:
+        instruction["kABKPerLane"] = per_lane
+    else:
+        instruction |= {"kABK0PerLane": 1, "kABK1PerLane": per_lane, "kRepeat": 2 // gemm.k_lanes}
     sizes = {name: instruction[name] for name in ("kM", "kN", "kCMLane")}
     sizes |= {"kK": gemm.k, "kKPerThread": gemm.k // gemm.k_lanes}
-    operands: dict[str, Encoding] = {"A": gemm.a, "B": gemm.b, "C": gemm.c}
+    sizes["get_num_of_access"] = gemm.k // gemm.instruction_k
     members: dict[str, Value] = {name: Int(size) for name, size in sizes.items()}
-    for operand, encoding in operands.items():
+    operands = zip("ABC", (gemm.a, gemm.b, gemm.c), gemm.types, strict=True)
+    for operand, encoding, dtype in operands:
         members |= dict.fromkeys((f"{operand}WarpDstr", f"{operand}WarpDstrEncoding"), encoding)
+        members[f"{operand}DataType"] = kind = SCALARS[f"{dtype}_t"]
+        members[f"{operand}WarpTensor"] = tensor(encoding, kind)
     members["Impl"] = Members("Impl", {name: Int(size) for name, size in instruction.items()}.get)
     members["WarpGemmAttribute"] = Members("WarpGemmAttribute", members.get)
-    return members
+    return Members(name, members.get, gemm)

@@ -1,6 +1,5 @@
 """The C++ forms that give a tensor descriptor: a naive one, and chains of transforms on it."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -10,8 +9,8 @@ from cktile_engine.cpp.errors import CppError
 from cktile_engine.cpp.parameters import Wanted
 from cktile_engine.cpp.scopes import Lazy
 from cktile_engine.cpp.uses import Use
-from cktile_engine.cpp.values import Int, Seq, Tup, Value
-from cktile_engine.findings import FindingWarning, InputError
+from cktile_engine.cpp.values import LONG, Int, Native, Seq, Tup, Value
+from cktile_engine.findings import InputError
 from cktile_engine.tile import descriptor, transforms
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.transforms import Transform
@@ -64,18 +63,41 @@ def _calling(
         use.note_site()
         pairs = zip(readers, use.arguments, strict=False)
         arguments = use.evaluator.every(partial(read, use, argument) for read, argument in pairs)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", FindingWarning)
-            try:
-                made = make(*arguments)
-            except InputError as refusal:
-                message = f"{use.name.text} fails: {refusal}"
-                raise CppError("cannot-compose", message, use.span) from None
-        doubts = (each.message for each in caught if isinstance(each.message, FindingWarning))
-        use.evaluator.trace.findings += (replace(each.finding, span=use.span) for each in doubts)
-        return made
+        try:
+            if make is descriptor.transform_tensor_descriptor:
+                made, doubts = descriptor.transform_and_check(*arguments)
+                use.evaluator.trace.findings += (replace(each, span=use.span) for each in doubts)
+                return made
+            return make(*arguments)
+        except InputError as refusal:
+            raise CppError(
+                "cannot-compose", f"{use.name.text} fails: {refusal}", use.span
+            ) from None
 
     return run
+
+
+def member(owner: TensorDescriptor, use: Use) -> Value | None:
+    def length(dim: int) -> Int:
+        if not 0 <= dim < len(owner.lengths):
+            raise InputError(f"the descriptor has no dim {dim}")
+        return Int(owner.lengths[dim], is_constant=True)
+
+    def method(run: Callable[[Use], Value]) -> Native:
+        return Native(lambda given, span: run(replace(use, arguments=given, span=span)))
+
+    match use.name.text:
+        case "get_lengths":
+            return Tup(tuple(map(length, range(len(owner.lengths)))))
+        case "get_length":
+            return method(_calling(length, _number))
+        case "get_num_of_dimension":
+            return Int(len(owner.lengths))
+        case "get_element_space_size":
+            return Int(owner.element_space_size, LONG)
+        case "calculate_offset":
+            return method(_calling(lambda at: Int(int(owner.calculate_offset(at))), _numbers))
+    return None
 
 
 SITES = {
@@ -84,6 +106,25 @@ SITES = {
     ),
     "make_naive_tensor_descriptor_packed": _calling(
         descriptor.make_naive_tensor_descriptor_packed, _numbers, _number, optional=1
+    ),
+    "make_naive_tensor_descriptor_with_offset": _calling(
+        descriptor.make_naive_tensor_descriptor_with_offset,
+        _numbers,
+        _numbers,
+        _number,
+        _number,
+        _number,
+        optional=2,
+    ),
+    "make_naive_tensor_descriptor_packed_with_offset": _calling(
+        descriptor.make_naive_tensor_descriptor_packed_with_offset,
+        _numbers,
+        _number,
+        _number,
+        optional=1,
+    ),
+    "make_naive_tensor_descriptor_aligned": _calling(
+        descriptor.make_naive_tensor_descriptor_aligned, _numbers, _number
     ),
     "transform_tensor_descriptor": _calling(
         descriptor.transform_tensor_descriptor, _descriptor, _transforms, _dims, _dims
@@ -94,6 +135,9 @@ FUNCTIONS = {
     "make_pass_through_transform": _calling(transforms.PassThrough, _number),
     "make_pad_transform": _calling(transforms.Pad, _number, _number, _number),
     "make_right_pad_transform": _calling(transforms.RightPad, _number, _number),
+    "make_left_pad_transform": _calling(partial(transforms.Pad, right=0), _number, _number),
+    "make_insert_transform": _calling(lambda length: transforms.Replicate([length]), _number),
+    "make_offset_transform": _calling(transforms.offset, _number, _number),
     "make_unmerge_transform": _calling(transforms.Unmerge, _numbers),
     "make_embed_transform": _calling(transforms.Embed, _numbers, _numbers),
     "make_xor_transform": _calling(transforms.Xor, _numbers),

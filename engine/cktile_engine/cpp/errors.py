@@ -18,5 +18,24 @@ class Unsupported(CppError):
         super().__init__("unsupported", f"The reader cannot follow {what}", span)
 
 
+class NoMember(Unsupported):
+    """The type is known, and the reader knows no such member of it."""
+
+
+class SubstitutionFailure(CppError):
+    """What `enable_if` and `void_t` use to rule a specialization or an overload out."""
+
+    def __init__(self, what: str, span: Span | None) -> None:
+        super().__init__("wrong-kind", f"{what} names no type here", span)
+
+
+class Undetectable(Unsupported):
+    """Whether an open type has a member. The question is then an open name itself."""
+
+
 class Undecided(Exception):
-    """The result depends on open names. `Parameters` has noted which."""
+    """The result depends on these open names, given as keys of `Parameters.asked`."""
+
+    def __init__(self, names: frozenset[str]) -> None:
+        super().__init__()
+        self.names = names

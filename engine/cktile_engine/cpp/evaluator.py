@@ -1,21 +1,36 @@
 """Lazy evaluation of expressions: only what the asked-for value depends on is looked at."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
 from cktile_engine import limits
-from cktile_engine.cpp import arithmetic, functions, library, members, names
+from cktile_engine.cpp import (
+    arithmetic,
+    containers,
+    functions,
+    identity,
+    library,
+    members,
+    names,
+    packs,
+    statements,
+)
+from cktile_engine.cpp.blocks import Block
 from cktile_engine.cpp.errors import CppError, Undecided, Unsupported
 from cktile_engine.cpp.outline import Outline
 from cktile_engine.cpp.parameters import Parameters, Wanted
-from cktile_engine.cpp.parser import Parser
+from cktile_engine.cpp.parser import Parser, Trees
 from cktile_engine.cpp.scopes import Frame, Lazy
-from cktile_engine.cpp.stream import Stream
+from cktile_engine.cpp.stream import Code, Stream
 from cktile_engine.cpp.syntax import (
+    Assignment,
     Binary,
     Call,
+    Fold,
+    Known,
     Lambda,
     Literal,
     Name,
@@ -24,23 +39,38 @@ from cktile_engine.cpp.syntax import (
     Ternary,
     Unary,
 )
-from cktile_engine.cpp.values import SIZE, Function, Int, Open, Scalar, Tag, Value, describe
+from cktile_engine.cpp.values import (
+    SIZE,
+    Function,
+    Int,
+    Open,
+    Scalar,
+    Scope,
+    Seq,
+    Tag,
+    Value,
+    describe,
+)
 from cktile_engine.findings import Finding, Span
 from cktile_engine.targets import Target
+from cktile_engine.tile.encoding import sourced
 
 T = TypeVar("T")
 _STEPS_PER_TOKEN = 20
 
 
 class Program:
-    """A token stream made ready for evaluation, with the steps that it may take in all."""
+    """An outline made ready for evaluation, with the steps that it may take in all.
 
-    def __init__(self, stream: Stream, target: Target) -> None:
-        self.stream = stream
+    The outline and the trees may be shared between threads; a program belongs to one.
+    """
+
+    def __init__(self, outline: Outline, target: Target, trees: Trees | None = None) -> None:
+        self.stream: Stream = outline.stream
         self.target: Target = target
-        self.outline = Outline(stream)
-        self.parser = Parser(stream, self.outline, library.TEMPLATES)
-        self.step_limit = limits.MAX_EVALUATION_STEPS + _STEPS_PER_TOKEN * stream.size
+        self.outline: Outline = outline
+        self.parser: Parser = Parser(outline, library.TEMPLATES, trees or Trees())
+        self.step_limit = limits.MAX_EVALUATION_STEPS + _STEPS_PER_TOKEN * self.stream.size
         self.steps = 0
 
 
@@ -58,19 +88,26 @@ class Trace:
 class Evaluator:
     def __init__(self, program: Program, parameters: Parameters) -> None:
         self.program: Program = program
-        self.stream = program.stream
+        self.stream: Stream = program.stream
         self.parameters = parameters
         self.trace = Trace({}, {}, [])
+        self.file = Frame(program.outline.file, None)
         self._depth = 0
+
+    def generic_frame(self, block: Block) -> Frame:
+        return Frame(block, self.generic_frame(block.parent)) if block.parent else self.file
 
     def span(self, node: Node) -> Span:
         return self.stream.span(node.code)
 
-    def value(self, node: Node, frame: Frame) -> Value:
-        self.program.steps += 1
+    def spend(self, steps: int, code: Code) -> None:
+        self.program.steps += max(steps, 0)
         if self.program.steps > self.program.step_limit:
             limit = f"the limit of {self.program.step_limit} steps"
-            raise CppError("limit", f"Evaluation is over {limit}", self.span(node))
+            raise CppError("limit", f"Evaluation is over {limit}", self.stream.span(code))
+
+    def value(self, node: Node, frame: Frame) -> Value:
+        self.spend(1, node.code)
         match node:
             case Literal():
                 return arithmetic.literal(node.text, self.span(node))
@@ -85,6 +122,8 @@ class Evaluator:
                 return members.item(self, self.value(node.owner, frame), index, self.span(node))
             case Unary(operator="sizeof"):
                 return self._size_of(Lazy(node.operand, frame))
+            case Unary(operator="sizeof..."):
+                return Int(len(packs.expand(self, node.operand, frame)), SIZE)
             case Unary():
                 operand = self.number(Lazy(node.operand, frame), _wanted_by(node.operator))
                 return arithmetic.unary(node.operator, operand, self.span(node))
@@ -95,7 +134,24 @@ class Evaluator:
                 return self.value(taken, frame)
             case Lambda():
                 return Function((node.block,), frame)
+            case Assignment():
+                return statements.assign(self, node, frame)
+            case Fold():
+                return packs.fold(self, node, frame)
+            case Known(value=known):
+                return (
+                    Int(int(known), cause=sourced(known).cause) if isinstance(known, int) else known
+                )
         raise Unsupported("this expression", self.span(node))
+
+    def spread(self, nodes: tuple[Node, ...] | None, frame: Frame) -> tuple[Lazy, ...]:
+        return packs.spread(self, nodes, frame)
+
+    def apply(self, function: Lazy, arguments: tuple[Lazy, ...], span: Span) -> Value:
+        return functions.apply(self, function, arguments, span)
+
+    def same(self, first: Lazy, second: Lazy) -> bool:
+        return identity.same(self, first, second)
 
     def force(self, lazy: Lazy) -> Value:
         return self.once(lazy.frame, lazy.node, self.span(lazy.node), lambda: self.value(*lazy))
@@ -127,15 +183,22 @@ class Evaluator:
         finally:
             self._depth -= 1
 
-    def settled(self, value: Value, wanted: Wanted) -> Value:
+    def settled(self, value: Value, wanted: Wanted, choice: str | None = None) -> Value:
         """The value itself, or for an open name the one that the user gave."""
-        return self.parameters.value_of(value, wanted) if isinstance(value, Open) else value
+        if not isinstance(value, Open):
+            return value
+        return identity.in_source(self, self.parameters.value_of(value, wanted, choice), value.span)
 
     def known(self, lazy: Lazy, wanted: Wanted) -> Value:
         return self.settled(self.force(lazy), wanted)
 
     def number(self, lazy: Lazy, wanted: Wanted = Wanted.NUMBER) -> Int:
         value = self.known(lazy, wanted)
+        if isinstance(value, Scope) and value.frame.block.bases:  # a trait derived from a constant
+            name = Name(lazy.node.code, None, "value", lazy.node.code.start, None)
+            value = self.settled(
+                names.find_in(self, value.frame, name, lazy.frame) or value, wanted
+            )
         if not isinstance(value, Int):
             raise self.mismatch(lazy, "a number", value)
         return value
@@ -151,14 +214,14 @@ class Evaluator:
     @staticmethod
     def every(tasks: Iterable[Callable[[], T]]) -> list[T]:
         """All results. It goes on past an open name, so that all of them are asked for at once."""
-        results, failure = [], None
+        results, missing = [], frozenset[str]()
         for task in tasks:
             try:
                 results.append(task())
             except Undecided as undecided:
-                failure = undecided
-        if failure:
-            raise failure
+                missing |= undecided.names
+        if missing:
+            raise Undecided(missing)
         return results
 
     def numbers(self, lazies: Iterable[Lazy]) -> list[Int]:
@@ -167,6 +230,8 @@ class Evaluator:
     def _size_of(self, operand: Lazy) -> Int:
         value = self.known(operand, Wanted.TYPE)
         kind = value.type if isinstance(value, Int) and not self.is_open(operand) else value
+        if isinstance(kind, Scope):
+            raise Unsupported(f"the size of {describe(kind)}", self.span(operand.node))
         if not isinstance(kind, Scalar):
             raise self.mismatch(operand, "a data type such as fp16", value)
         return Int(kind.size, SIZE)
@@ -187,17 +252,32 @@ class Evaluator:
                     frame.outcomes[link] = undecided
         return self.force(Lazy(node, frame))
 
-    def _binary(self, node: Binary, frame: Frame) -> Int:
+    def _logical(self, decisive: bool, left: Lazy, right: Lazy) -> bool:
+        try:
+            return decisive if self.holds(*left) == decisive else self.holds(*right)
+        except Undecided:
+            # Either side may settle it, and then the other's names are not needed.
+            with suppress(CppError, Undecided):
+                if self.holds(*right) == decisive:
+                    return decisive
+            raise
+
+    def _binary(self, node: Binary, frame: Frame) -> Value:
         mark, operands = node.operator, (Lazy(node.left, frame), Lazy(node.right, frame))
         if mark in ("&&", "||"):
-            decisive = mark == "||"
-            settles = any(self.holds(*operand) == decisive for operand in operands)
-            return arithmetic.truth(settles == decisive)
+            return arithmetic.truth(self._logical(mark == "||", *operands))
         if mark in ("==", "!="):
-            left, right = self.every(partial(self.known, each, Wanted.NUMBER) for each in operands)
-            if isinstance(left, Tag) and isinstance(right, Tag):
+            left, right = identity.settle_pair(self, *operands, Wanted.NUMBER)
+            if type(left) is type(right) and isinstance(left, Tag | Seq):
                 return arithmetic.truth((left == right) == (mark == "=="))
-        first, second = self.numbers(operands)
+        else:
+            left, right = self.every(partial(self.known, each, Wanted.NUMBER) for each in operands)
+        if isinstance(left, Int) and isinstance(right, Int):
+            first, second = left, right
+        elif result := containers.elementwise(mark, left, right, self.span(node)):
+            return result
+        else:
+            first, second = self.numbers(operands)
         if mark in ("/", "%") and second.value == 0:
             divisor = self.stream.spelling(node.right.code)[:60]
             why = (
@@ -205,7 +285,12 @@ class Evaluator:
             )
             message = f"{self.stream.spelling(node.code)[:80]} divides by zero{why}"
             raise CppError("division-by-zero", message, self.span(node))
-        return arithmetic.binary(mark, first, second, self.span(node))
+        number = arithmetic.binary(mark, first, second, self.span(node))
+        return (
+            replace(number, is_constant=True)
+            if first.is_constant and second.is_constant
+            else number
+        )
 
 
 def _wanted_by(operator: str) -> Wanted:

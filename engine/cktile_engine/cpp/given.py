@@ -1,5 +1,6 @@
 """Values that the user gives outside the source: to open names, or as an encoding in JSON."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import msgspec
@@ -7,11 +8,12 @@ import msgspec
 from cktile_engine import limits
 from cktile_engine.cpp.errors import CppError, Undecided
 from cktile_engine.cpp.evaluator import Evaluator, Program
-from cktile_engine.cpp.parameters import TILE_DTYPE, Parameters
-from cktile_engine.cpp.scopes import Frame
+from cktile_engine.cpp.outline import Outline
+from cktile_engine.cpp.parameters import TILE_DTYPE, Parameters, normal_name
 from cktile_engine.cpp.stream import Code, Stream
+from cktile_engine.cpp.syntax import Call, Name, Node
 from cktile_engine.cpp.tokens import Token, tokenize
-from cktile_engine.cpp.values import SCALARS, Open, Seq, Tag, Tup, Value
+from cktile_engine.cpp.values import SCALARS, Function, Native, Open, Seq, Tag, Tup, Value
 from cktile_engine.dtypes import DTYPES, DataType
 from cktile_engine.findings import InputError
 from cktile_engine.targets import Target
@@ -46,26 +48,54 @@ def read_given(text: str, target: Target, dtype: DataType) -> Value:
             raise CppError("syntax", f"It is {failure}", None) from None
     if named := dtype if text == TILE_DTYPE else DTYPES.get(text):
         return SCALARS[named.ck_names[0]]
-    value = evaluate_alone(tokenize(text), text, target)
-    if isinstance(value, Open):
-        return Tag(value.name.rpartition("::")[2])
-    # Places in this text are not places in the source.
-    return Encoding(**value.to_dict()) if isinstance(value, Encoding) else _unplaced(value)
+    evaluator, node = _prepare(tokenize(text), text, target)
+    return _given(evaluator, node)
 
 
 def evaluate_alone(tokens: list[Token], source: str, target: Target) -> Value:
     """An expression that may use the library and nothing else."""
-    program = Program(Stream(tokens, source), target)
-    parameters = Parameters({}, Tag)
-    node = program.parser.parse(Code(0, len(tokens)))
+    return _evaluate(*_prepare(tokens, source, target))
+
+
+def _prepare(tokens: list[Token], source: str, target: Target) -> tuple[Evaluator, Node]:
+    program = Program(Outline(Stream(tokens, source)), target)
+    return Evaluator(program, Parameters({}, Tag)), program.parser.parse(Code(0, len(tokens)))
+
+
+def _evaluate(evaluator: Evaluator, node: Node) -> Value:
     try:
-        return Evaluator(program, parameters).value(node, Frame(program.outline.file, None))
-    except Undecided:
-        unknown = next(iter(parameters.asked.values()))
+        return evaluator.value(node, evaluator.file)
+    except Undecided as undecided:
+        unknown = evaluator.parameters.asked[min(undecided.names)]
         raise CppError("syntax", f"{unknown.name} is not defined", unknown.span) from None
 
 
+def _given(evaluator: Evaluator, node: Node) -> Value:
+    value = _evaluate(evaluator, node)
+    name = node.callee if isinstance(node, Call) and not node.arguments else node
+    if isinstance(value, Open) and isinstance(name, Name) and name.arguments is not None:
+        # The source may define this template.
+        tag = _tag(evaluator.stream.spelling(Code(name.code.start, name.at + 1)))
+        return replace(tag, arguments=tuple(_given(evaluator, each) for each in name.arguments))
+    return _unplaced(value)
+
+
+def _tag(spelling: str) -> Tag:
+    *qualifiers, name = normal_name(spelling).removeprefix("::").split("::")
+    return Tag(name, tuple(qualifiers))
+
+
 def _unplaced(value: Value) -> Value:
-    if isinstance(value, Seq):
-        return Seq(tuple(map(int, value.items)))
-    return Tup(tuple(map(_unplaced, value.items))) if isinstance(value, Tup) else value
+    """Places in a given text are not places in the source."""
+    match value:
+        case Open():
+            return _tag(value.name)
+        case Encoding():
+            return Encoding(**value.to_dict())
+        case Seq():
+            return Seq(tuple(map(int, value.items)))
+        case Tup():
+            return Tup(tuple(map(_unplaced, value.items)))
+        case Function() | Native():
+            raise CppError("syntax", "It is a function", None)
+    return value

@@ -2,57 +2,88 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
+import re
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
-from cktile_engine.cpp import arithmetic, catalogued, descriptors, encodings
-from cktile_engine.cpp.errors import CppError, Unsupported
-from cktile_engine.cpp.parameters import Wanted
+from cktile_engine.cpp import arithmetic, catalogued, containers, descriptors, encodings, maths
+from cktile_engine.cpp.errors import (
+    NoMember,
+    SubstitutionFailure,
+    Undecided,
+    Undetectable,
+    Unsupported,
+)
+from cktile_engine.cpp.parameters import LAYOUT_TAGS, Wanted, normal_name
 from cktile_engine.cpp.scopes import Frame, Lazy
 from cktile_engine.cpp.syntax import Name
-from cktile_engine.cpp.uses import Use
+from cktile_engine.cpp.uses import Handler, Use, typed
 from cktile_engine.cpp.values import (
+    BOOL,
     SCALARS,
     Int,
     Members,
     Native,
+    Open,
     Scalar,
-    Seq,
     Tag,
-    Tup,
     Value,
     describe,
+    open_name,
 )
 from cktile_engine.findings import Span
+from cktile_engine.tile.encoding import Encoding
 
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
 
 NAMESPACE = "namespace"
-_NAMESPACES = ("ck_tile", "std", "detail")
-_Handler = Callable[[Use], Value]
+NAMESPACES = ("ck_tile", "std", "detail", "impl")
+_TAKE_TEMPLATE_ARGUMENTS = ("get", "next_power_of_two", "make_static_distributed_tensor")
+_VECTOR = re.compile(r"([a-z]+\d+)x(\d{1,2})_t")
+
+
+def _layouts(name: str) -> Value | None:
+    return Members(name, Tag) if name in ("gemm", "convolution") else None
+
+
+_CONSTANTS: dict[str, Value] = {
+    "true_type": Int(1, BOOL, is_constant=True),
+    "false_type": Int(0, BOOL, is_constant=True),
+    "void": Tag("void"),
+    **{name: Tag(name) for name in LAYOUT_TAGS},
+    **dict.fromkeys(NAMESPACES, Members(NAMESPACE, lambda member: None)),
+    "tensor_layout": Members("tensor_layout", _layouts),
+    **SCALARS,
+    **catalogued.ENUMS,
+}
 
 
 def look_up(evaluator: Evaluator, name: Name, frame: Frame) -> Value | None:
     text = name.text
+    if name.arguments is None and text in _CONSTANTS:
+        return _CONSTANTS[text]
+    use = Use(evaluator, name, (), evaluator.span(name))
     if text in _FUNCTIONS:
-        return Native(lambda given, span: _FUNCTIONS[text](Use(evaluator, name, given, span)))
-    arguments = tuple(Lazy(argument, frame) for argument in name.arguments or ())
-    use = Use(evaluator, name, arguments, evaluator.span(name))
-    if text.startswith("WarpGemm"):
-        return catalogued.warp_gemm(use)
-    if name.arguments is not None:
-        return TEMPLATES[text](use) if text in TEMPLATES else None
-    if text in _NAMESPACES:
-        return Members(NAMESPACE, lambda member: None)
-    if text == "tensor_layout":
-        return Members(text, lambda family: Members(family, Tag))
-    if text == "warpSize":
+        return Native(lambda given, span: _call(replace(use, span=span), given, frame))
+    if text.startswith("WarpGemm") or (name.arguments is not None and text in TEMPLATES):
+        use = replace(use, arguments=evaluator.spread(name.arguments, frame))
+        return TEMPLATES.get(text, catalogued.warp_gemm)(use)
+    if text in ("warpSize", "__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__"):
         return Int(evaluator.program.target.wave_size)
-    return SCALARS.get(text) or catalogued.ENUMS.get(text)
+    if (match := _VECTOR.fullmatch(text)) and (element := SCALARS.get(f"{match[1]}_t")):
+        return _vector_of(element, int(match[2]))
+    return containers.operator_object(text, use)
+
+
+def _call(use: Use, given: tuple[Lazy, ...], frame: Frame) -> Value:
+    evaluator, name = use.evaluator, use.name
+    if name.text in _TAKE_TEMPLATE_ARGUMENTS:
+        given = evaluator.spread(name.arguments, frame) + given
+    if (result := _FUNCTIONS[name.text](replace(use, arguments=given))) is not None:
+        return result
+    return open_name(normal_name(evaluator.stream.source[slice(*use.span)]), use.span)
 
 
 def cast(evaluator: Evaluator, kind: Value, argument: Lazy, span: Span) -> Int:
@@ -75,89 +106,111 @@ def _itself(use: Use) -> Value:
     return use.evaluator.force(use.exactly(1)[0])
 
 
-def _tuple(use: Use) -> Value:
-    force = use.evaluator.force
-    return Tup(tuple(use.evaluator.every(partial(force, item) for item in use.arguments)))
-
-
 def _conditional(use: Use) -> Value:
     condition, then, otherwise = use.exactly(3)
     return use.evaluator.force(then if use.evaluator.holds(*condition) else otherwise)
 
 
-def _is_same(use: Use) -> Value:
+def _constant(use: Use) -> Value:
+    operand = use.exactly(2 if use.name.text == "integral_constant" else 1)[-1]
+    value = use.evaluator.force(operand)
+    if not isinstance(value, Int):
+        return value
+    is_bool = use.name.text == "bool_constant"
+    return replace(arithmetic.convert(value, BOOL) if is_bool else value, is_constant=True)
+
+
+def _is_any_of(use: Use) -> Value:
     if "const" in use.evaluator.stream.texts[slice(*use.name.code)]:
         raise Unsupported("a comparison of const types", use.span)
-    known = use.evaluator.known
-    first, second = use.evaluator.every(partial(known, x, Wanted.TYPE) for x in use.exactly(2))
-    return arithmetic.truth(first == second)
+    first, *others = (
+        use.arguments if use.arguments[2:] and "any" in use.name.text else use.exactly(2)
+    )
+    return arithmetic.truth(any(use.evaluator.same(first, other) for other in others))
 
 
-def _numeric_traits(use: Use) -> Value:
-    (argument,) = use.exactly(1)
+def _enable_if(use: Use) -> Value:
+    condition, *result = use.arguments if len(use.arguments) == 1 else use.exactly(2)
+    if not use.evaluator.holds(*condition):
+        raise SubstitutionFailure(use.evaluator.stream.written(use.name.code)[:80], use.span)
+    return use.evaluator.force(result[0]) if result else _CONSTANTS["void"]
+
+
+def _void(use: Use) -> Value:
+    for argument in use.arguments:
+        written, value = use.evaluator.stream.written(argument.node.code)[:80], None
+        with suppress(NoMember):
+            value = use.evaluator.force(argument)
+        if value is None or (isinstance(value, Open) and value.is_absent):
+            raise SubstitutionFailure(written, use.span)
+        if isinstance(value, Open):
+            if not use.evaluator.parameters.is_given(value):
+                raise Undetectable(f"whether {written} exists", use.span)
+            use.evaluator.settled(value, Wanted.TYPE)
+    return _CONSTANTS["void"]
+
+
+def _data_type(use: Use, argument: Lazy) -> Scalar:
     kind = use.evaluator.known(argument, Wanted.TYPE)
     if not isinstance(kind, Scalar):
         raise use.evaluator.mismatch(argument, "a data type such as fp16", kind)
-    return Members("numeric_traits", {"PackedSize": Int(kind.packed)}.get)
+    return kind
 
 
-def _with_type_member(handler: _Handler) -> _Handler:
-    return lambda use: Members(use.name.text, lambda name: handler(use) if name == "type" else None)
+def _numeric_traits(use: Use) -> Value:
+    packed = _data_type(use, use.exactly(1)[0]).packed
+    return Members("numeric_traits", {"PackedSize": Int(packed)}.get)
 
 
-def _choose(pick: Callable[..., Int]) -> _Handler:
-    def run(use: Use) -> Value:
-        if not use.arguments:
-            raise CppError("arguments", f"{use.name.text} needs an argument", use.span)
-        return pick(use.evaluator.numbers(use.arguments), key=lambda number: number.value)
-
-    return run
+def _vector_of(element: Scalar, length: int) -> Scalar:
+    # Clang pads a vector to a power of two.
+    return Scalar(f"{element.name}x{length}", element.size << max(length - 1, 0).bit_length())
 
 
-def _of_two(formula: Callable[[Callable[[str, Int, Int], Int], Int, Int], Int]) -> _Handler:
-    def run(use: Use) -> Value:
-        first, second = use.evaluator.numbers(use.exactly(2))
-        return formula(partial(arithmetic.binary, span=use.span), first, second)
-
-    return run
+def _vector(use: Use) -> Value:
+    element, length = use.exactly(2)
+    return _vector_of(_data_type(use, element), use.evaluator.number(length).value)
 
 
-def _divide_up(do: Callable[[str, Int, Int], Int], a: Int, b: Int) -> Int:
-    return replace(do("/", do("-", do("+", a, b), Int(1)), b), cause=None)
+def _tensor(use: Use) -> Value | None:
+    """A distributed tensor is known if its distribution is; otherwise its members are asked for."""
+    with suppress(Undecided):
+        if len(use.arguments) == 2:
+            dtype, distribution = map(use.evaluator.force, use.arguments)
+            if isinstance(distribution, Encoding):
+                return catalogued.tensor(distribution, dtype)
+    return None
 
 
-TEMPLATES: dict[str, _Handler] = {
+TEMPLATES: dict[str, Handler] = {
     **encodings.TEMPLATES,
-    # CK's examples and comments shorten `sequence` like this.
-    **dict.fromkeys(("sequence", "seq", "S"), lambda use: Seq(use.indices())),
-    **dict.fromkeys(("number", "constant", "bool_constant", "long_number"), _itself),
-    **dict.fromkeys(("remove_cvref_t", "remove_cv_t", "remove_reference_t", "decay_t"), _itself),
+    **containers.TEMPLATES,
+    **dict.fromkeys(("number", "Number", "long_number", "bool_constant"), _constant),
+    **dict.fromkeys(("constant", "integral_constant"), _constant),
+    **typed("remove_cvref", _itself),
+    **typed("remove_cv", _itself),
+    **typed("remove_const", _itself),
+    **typed("remove_reference", _itself),
+    **typed("decay", _itself),
+    **typed("conditional", _conditional),
+    **typed("enable_if", _enable_if),
+    **dict.fromkeys(("is_same_v", "is_same", "same_as", "is_any_of"), _is_any_of),
+    **dict.fromkeys(("WarpGemmDispatcher", "WarpGemmMfmaDispatcher"), catalogued.dispatched),
     "tile_distribution_encoding_pattern_2d": catalogued.pattern,
     "TileDistributionEncodingPattern2D": catalogued.pattern,
-    "tuple": _tuple,
-    "integral_constant": lambda use: use.evaluator.force(use.exactly(2)[1]),
+    "static_distributed_tensor": _tensor,
     "static_cast": _static_cast,
-    "conditional_t": _conditional,
-    "conditional": _with_type_member(_conditional),
-    "is_same_v": _is_same,
-    "is_same": _is_same,
+    "void_t": _void,
     "numeric_traits": _numeric_traits,
+    "ext_vector_t": _vector,
 }
-_FUNCTIONS: dict[str, _Handler] = {
+_FUNCTIONS: dict[str, Handler] = {
     **encodings.FUNCTIONS,
     **descriptors.FUNCTIONS,
-    "get_n_lds_banks": lambda use: Int(use.evaluator.program.target.lds_reads[16].banks),
-    "get_n_words_per_128b": lambda use: Int(4),
+    **containers.FUNCTIONS,
+    **maths.FUNCTIONS,
     "decltype": _itself,
     "make_static_tile_distribution": _itself,
-    "make_tuple": _tuple,
-    "get_warp_size": lambda use: Int(use.evaluator.program.target.wave_size),
-    "min": _choose(min),
-    "max": _choose(max),
-    "gcd": _of_two(lambda do, a, b: Int(math.gcd(a.value, b.value), a.type)),
-    "lcm": _of_two(lambda do, a, b: do("/", do("*", a, b), Int(math.gcd(a.value, b.value)))),
-    "integer_divide_floor": _of_two(lambda do, a, b: do("/", a, b)),
-    "integer_divide_ceil": _of_two(_divide_up),
-    "integer_least_multiple": _of_two(lambda do, a, b: do("*", b, _divide_up(do, a, b))),
+    "make_static_distributed_tensor": _tensor,
 }
 NAMES = (*TEMPLATES, *_FUNCTIONS)

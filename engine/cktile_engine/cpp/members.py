@@ -7,10 +7,11 @@ from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
-from cktile_engine.cpp import encodings, library, names
-from cktile_engine.cpp.errors import CppError, Unsupported
-from cktile_engine.cpp.parameters import Wanted
+from cktile_engine.cpp import containers, descriptors, encodings, library, names, packs
+from cktile_engine.cpp.errors import CppError, NoMember, Unsupported
+from cktile_engine.cpp.parameters import Wanted, warp_gemm_of
 from cktile_engine.cpp.scopes import Frame, Lazy
+from cktile_engine.cpp.spelling import extend, unknown
 from cktile_engine.cpp.stream import Code
 from cktile_engine.cpp.syntax import Name
 from cktile_engine.cpp.uses import Use
@@ -25,11 +26,11 @@ from cktile_engine.cpp.values import (
     Tup,
     Value,
     describe,
-    open_name,
 )
 from cktile_engine.findings import Span
-from cktile_engine.tile.encoding import Encoding, sourced
-from cktile_engine.wording import count
+from cktile_engine.tile.descriptor import TensorDescriptor
+from cktile_engine.tile.encoding import Encoding
+from cktile_engine.tile.validation import blocking_errors
 
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
@@ -42,41 +43,63 @@ _ENCODING_FIELDS = {
     "ys_major": ("Ys2RHsMajor", "ys_to_rhs_major_", "NDimY"),
     "ys_minor": ("Ys2RHsMinor", "ys_to_rhs_minor_"),
 }
+_COUNTS = {
+    f"get_num_of_dimension_{letter}": field
+    for letter, field in zip("xpyr", ("hs", "ps_major", "ys_major", "rs"), strict=True)
+}
 
 
 def member(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Value:
-    span = evaluator.span(name)
+    if not isinstance(owner, Open):
+        return of_known(evaluator, owner, name, frame)
     assert name.owner is not None
-    suffix = evaluator.stream.spelling(Code(name.owner.code.end, name.code.end)).lstrip(")")
-    if isinstance(owner, Open):
-        return _member_of_open(evaluator, owner, owner.extended(suffix, span), name, frame)
-    found: Value | None = None
+    suffix = Code(name.owner.code.end, name.code.end)
+    extended = extend(evaluator, owner, suffix, frame, evaluator.span(name))
+    return _member_of_open(evaluator, owner, extended, name, frame)
+
+
+def of_known(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Value:
+    if isinstance(owner, Members) and owner.name == library.NAMESPACE:
+        # The file may itself be in namespace ck_tile.
+        bare = Name(Code(name.at, name.code.end), None, name.text, name.at, name.arguments)
+        is_std = evaluator.stream.texts[name.at - 2] == "std"
+        found = library.look_up(evaluator, bare, frame) if is_std else None
+        found = found or names.find_in(evaluator, evaluator.file, bare, frame, before=name.at)
+        found = found or library.look_up(evaluator, bare, frame)
+        return found or unknown(evaluator, name.code, frame)
+    if isinstance(owner, Scope):
+        found = names.find_in(evaluator, owner.frame, name, frame)
+        if found is None and owner.frame.block.name in library.NAMESPACES:
+            found = library.look_up(evaluator, name, frame)
+        # A namespace goes on in other files, a struct in its bases, and a paste may be cut off.
+        return found or replace(
+            unknown(evaluator, name.code, frame),
+            is_absent=names.is_complete(evaluator, owner.frame),
+        )
+    if (found := built_in(evaluator, owner, name, frame)) is None:
+        raise NoMember(f"the member {name.text} of {describe(owner)}", evaluator.span(name))
+    return found
+
+
+def built_in(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Value | None:
+    """A member of one of the library's types."""
+    use = Use(evaluator, name, (), evaluator.span(name))
     match owner:
-        case Members(name=library.NAMESPACE):
-            # The file may itself be in namespace ck_tile.
-            bare = Name(Code(name.at, name.code.end), None, name.text, name.at, name.arguments)
-            found = names.find_in(evaluator, frame.outward()[-1], bare, frame, before=name.at)
-            found = found or library.look_up(evaluator, bare, frame)
-            return found or open_name(evaluator.stream.spelling(name.code), span)
         case Members():
             found = owner.find(name.text)
             if isinstance(found, Encoding) and name.text in encodings.PATTERN_CALLS:
-                return encodings.from_pattern(Use(evaluator, name, (), span), found)
-        case Scope():
-            found = names.find_in(evaluator, owner.frame, name, frame)
-            if found is None and owner.frame.block.name == "detail":
-                found = library.look_up(evaluator, name, frame)
-            # A namespace goes on in other files, a struct in its bases, and a paste may be cut off.
-            return found or open_name(evaluator.stream.spelling(name.code), span)
-        case Int() if name.text == "value":
-            found = owner
+                return encodings.from_pattern(use, found)
+            return found
+        case Int() if name.text in ("value", "type"):
+            return replace(owner, is_constant=name.text == "type")
         case Seq() | Tup():
-            found = _container_member(evaluator, owner, name, frame)
+            explicit = packs.spread(evaluator, name.arguments, frame)
+            return containers.member(owner, replace(use, arguments=explicit))
         case Encoding():
-            found = _encoding_member(owner, name.text)
-    if found is None:
-        raise Unsupported(f"the member {name.text} of {describe(owner)}", span)
-    return found
+            return _encoding_member(owner, name.text)
+        case TensorDescriptor():
+            return descriptors.member(owner, use)
+    return None
 
 
 def _member_of_open(
@@ -88,43 +111,27 @@ def _member_of_open(
     shown = replace(owner, name=owner.prefix, aliases=(owner.name, *owner.aliases))
     given = evaluator.settled(shown, Wanted.TYPE)
     if isinstance(given, Tag):
+        if not (given.name.startswith("WarpGemm") or warp_gemm_of(extended.name)):
+            return extended  # a type from another file
         close = get_close_matches(given.name, WARP_GEMM_NAMES, 1)
         message = f"{owner.prefix} is {given.name}, which is not in the catalogue"
         raise CppError(
             "bad-parameter", message, owner.span, f"Did you mean {close[0]}?" if close else None
         )
     try:
-        return member(evaluator, given, name, frame)
-    except Unsupported:
+        return of_known(evaluator, given, name, frame)
+    except NoMember:
         return extended  # the catalogue lacks it, so it is asked for by itself
 
 
 def item(evaluator: Evaluator, owner: Value, index: Lazy, span: Span) -> Value:
     if isinstance(owner, Open) and not evaluator.parameters.is_given(owner):
-        return owner.extended(f"[{evaluator.stream.spelling(index.node.code)}]", span)
+        brackets = Code(index.node.code.start - 1, index.node.code.end + 1)
+        return extend(evaluator, owner, brackets, index.frame, span)
     owner = evaluator.settled(owner, Wanted.SEQUENCE)
     if not isinstance(owner, Seq | Tup):
         raise Unsupported(f"an index into {describe(owner)}", span)
-    position = evaluator.number(index).value
-    if not 0 <= position < len(owner.items):
-        size = count(len(owner.items), "entry", "entries")
-        raise CppError("index-out-of-range", f"Index {position} is outside a list of {size}", span)
-    found = owner.items[position]
-    return Int(int(found), cause=sourced(found).cause) if isinstance(found, int) else found
-
-
-def _container_member(
-    evaluator: Evaluator, owner: Seq | Tup, name: Name, frame: Frame
-) -> Value | None:
-    def at(arguments: tuple[Lazy, ...], span: Span) -> Value:
-        indices = (*(Lazy(node, frame) for node in name.arguments or ()), *arguments)
-        if len(indices) != 1:
-            raise CppError("arguments", f"{name.text} takes one index, not {len(indices)}", span)
-        return item(evaluator, owner, indices[0], span)
-
-    if name.text == "size":
-        return Native(lambda arguments, span: Int(len(owner.items)))
-    return Native(at) if name.text in ("at", "get") else None
+    return containers.at(evaluator, owner, index, span)
 
 
 def _encoding_member(encoding: Encoding, name: str) -> Value | None:
@@ -133,6 +140,10 @@ def _encoding_member(encoding: Encoding, name: str) -> Value | None:
         return encoding
     if name == "get_static_tile_distribution_encoding":
         return Native(lambda arguments, span: encoding)
+    if name == "get_lengths" and not blocking_errors(encoding):
+        return Tup(tuple(map(Int, encoding.x_lengths)))
+    if name in _COUNTS:
+        return Int(len(getattr(encoding, _COUNTS[name])))
     for field, spellings in _ENCODING_FIELDS.items():
         if name in spellings:
             items = getattr(encoding, field)

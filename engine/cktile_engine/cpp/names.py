@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from cktile_engine.cpp import arithmetic, library
-from cktile_engine.cpp.blocks import Block, BlockKind, Declaration, Formal
-from cktile_engine.cpp.errors import Unsupported
+from cktile_engine.cpp import arithmetic, library, members, packs, templates
+from cktile_engine.cpp.blocks import BlockKind, Declaration, Formal
+from cktile_engine.cpp.errors import Undetectable, Unsupported
 from cktile_engine.cpp.parameters import Wanted
-from cktile_engine.cpp.scopes import Frame, Lazy, bind
+from cktile_engine.cpp.scopes import Frame, Lazy, Pack, bind
+from cktile_engine.cpp.spelling import extend, unknown
 from cktile_engine.cpp.stream import Code
-from cktile_engine.cpp.syntax import Call, Literal, Name
+from cktile_engine.cpp.syntax import Call, Literal, Name, Node
 from cktile_engine.cpp.values import (
     BOOL,
     SCALARS,
     Function,
     Int,
+    Members,
     Open,
     Scalar,
     Scope,
+    Tag,
+    Tup,
     Value,
     open_name,
 )
@@ -47,36 +52,66 @@ def look_up(evaluator: Evaluator, name: Name, frame: Frame) -> Value:
     later = [d for d in frames[-1].declared(name.text) if not _defines(d, name)]
     if later:
         return _declared(evaluator, later[:1], frames[-1], name, frame)
-    return open_name(evaluator.stream.spelling(name.code), evaluator.span(name))
+    return unknown(evaluator, name.code, frame)
 
 
 def find_in(
     evaluator: Evaluator, scope: Frame, name: Name, user: Frame, before: int | None = None
 ) -> Value | None:
     """The name in this scope or its bases. `user` is where its template arguments are read."""
-    declarations = [d for d in scope.declared(name.text, before) if not _defines(d, name)]
-    if declarations:
-        return _declared(evaluator, declarations, scope, name, user)
+    if scope.variables and name.text in scope.variables:
+        if isinstance(current := scope.variables[name.text], Exception):
+            raise current.with_traceback(None)
+        return current
+    if name.text in scope.block.declarations:
+        declarations = scope.declared(name.text, before)
+        declarations = [d for d in declarations if before is None or not _defines(d, name)]
+        if declarations:
+            return _declared(evaluator, declarations, scope, name, user)
     if formal := scope.formal(name.text):
         value = _argument(evaluator, scope, formal)
         if isinstance(value, Open) and name.arguments is not None:
-            suffix = evaluator.stream.spelling(Code(name.at + 1, name.code.end))
-            return value.extended(suffix, evaluator.span(name))
+            suffix = Code(name.at + 1, name.code.end)
+            return extend(evaluator, value, suffix, user, evaluator.span(name))
+        if isinstance(value, Scope) and name.arguments is not None and value.frame.parent:
+            # A template that was passed as an argument.
+            named = replace(name, text=value.frame.block.name)
+            return find_in(evaluator, value.frame.parent, named, user)
         return value
+    if not scope.block.bases:
+        return None
     # The names in a list of bases are not themselves inherited.
     in_head = scope.block.kind is BlockKind.STRUCT and name.at < scope.block.start
     for base in [] if in_head and before else bases(evaluator, scope, before):
+        inherited = None
         if isinstance(base, Scope):
             search = partial(find_in, evaluator, base.frame, name, user)
-            if (inherited := evaluator.nested(evaluator.span(name), search)) is not None:
-                return inherited
+            inherited = evaluator.nested(evaluator.span(name), search)
+        # A namespace of layout tags would answer to any name.
+        elif not (isinstance(base, Members) and base.find is Tag):
+            inherited = members.built_in(evaluator, base, name, user)
+        if inherited is not None:
+            return inherited
     return None
 
 
+def is_complete(evaluator: Evaluator, scope: Frame) -> bool:
+    """Whether the source shows every member of this struct, inherited ones included."""
+    block, found = scope.block, bases(evaluator, scope)
+    if block.kind is not BlockKind.STRUCT or evaluator.stream.texts[block.end - 1] != "}":
+        return False
+    return len(found) == len(block.bases) and all(
+        isinstance(base, Int) or (isinstance(base, Scope) and is_complete(evaluator, base.frame))
+        for base in found
+    )
+
+
 def bases(evaluator: Evaluator, scope: Frame, used_at: int | None = None) -> list[Value]:
-    found = []
+    """`used_at` is an unqualified name's place. C++ looks for that in no dependent base."""
+    found, texts = [], evaluator.stream.texts
     for code in scope.block.bases:
-        if used_at is None or code.end <= used_at:
+        is_dependent = any(each.name in texts[slice(*code)] for each in scope.block.template)
+        if used_at is None or (code.end <= used_at and not is_dependent):
             with suppress(Unsupported):  # then its members stay open names
                 found.append(evaluator.force(Lazy(evaluator.program.parser.parse(code), scope)))
     return found
@@ -111,8 +146,13 @@ def _argument(evaluator: Evaluator, scope: Frame, formal: Formal) -> Value:
     stream = evaluator.stream
     name = open_name(formal.name, stream.tokens[formal.at].span)
     kind = scalar_named(evaluator, formal.type)
-    if scope.arguments is not None and formal.name in scope.arguments:
-        value = evaluator.force(scope.arguments[formal.name])
+    argument = None if scope.arguments is None else templates.argument_for(evaluator, scope, formal)
+    if isinstance(argument, Pack) or formal.is_pack:
+        raise Unsupported(f"the pack {formal.name} without its '...'", name.span)
+    if argument:
+        value = evaluator.force(argument)
+        if isinstance(value, Int) and formal in scope.block.template and not formal.is_type:
+            value = replace(value, is_constant=False)
     elif formal.default is None:
         if scope.arguments is not None:
             raise Unsupported(f"how {formal.name} is deduced", name.span)
@@ -132,27 +172,23 @@ def _argument(evaluator: Evaluator, scope: Frame, formal: Formal) -> Value:
 def _declared(
     evaluator: Evaluator, declarations: list[Declaration], scope: Frame, name: Name, user: Frame
 ) -> Value:
-    declaration = declarations[-1]
-    block, template = declaration.block, declaration.template
-    arguments = tuple(Lazy(argument, user) for argument in name.arguments or ())
-    span = evaluator.stream.tokens[declaration.at].span
-    if any(other.is_specialization for other in scope.declared(name.text)):
-        reason = f"The reader cannot follow the specializations of {name.text}"
-        return open_name(evaluator.stream.spelling(name.code), evaluator.span(name), reason)
-    if block and block.kind is BlockKind.FUNCTION:
+    if any(each.block and each.block.kind is BlockKind.FUNCTION for each in declarations):
+        arguments = packs.spread(evaluator, name.arguments, user)
         return Function(tuple(d.block for d in declarations if d.block), scope, arguments)
-    if template is not None and name.arguments is not None:
-        block = block or Block(BlockKind.BODY, scope.block, 0, 0, template=template)
-        instance = Frame(block, scope, bind(template, arguments))
-        if declaration.block:
-            return Scope(instance)
-        return evaluator.nested(span, lambda: _initial_value(evaluator, declaration, instance))
+    declaration = declarations[-1]
+    block, span = declaration.block, evaluator.stream.tokens[declaration.at].span
+    if declaration.is_import:
+        return evaluator.nested(span, partial(_imported, evaluator, declaration, scope, name, user))
+    if declaration.template is not None and name.arguments is not None:
+        return evaluator.nested(span, partial(_instance, evaluator, scope, name, user))
+    # Inside a template, its bare name means the instantiation at hand.
+    blocks = [each.block for each in declarations if each.block]
+    if own := next((f for f in user.outward() if f.block in blocks), None) if blocks else None:
+        return Scope(own)
     if block:
-        # Inside a template, its bare name means the instantiation at hand.
-        own = next((frame for frame in user.outward() if frame.block is block), None)
-        if own:
-            return Scope(own)
         return evaluator.once(scope, declaration, span, lambda: Scope(Frame(block, scope)))
+    if declaration.template is not None and declaration.value is None:
+        return unknown(evaluator, name.code, user)
     if declaration.type and len(declarations) > 1 and declarations[-2].type:
         message = f"{name.text} is defined again here, which C++ refuses; this definition is used"
         evaluator.trace.findings.append(warning("redefinition", message, span))
@@ -161,12 +197,70 @@ def _declared(
     )
 
 
-def _constant(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
+def _imported(
+    evaluator: Evaluator, declaration: Declaration, scope: Frame, name: Name, user: Frame
+) -> Value:
+    assert declaration.value
+    path = evaluator.program.parser.parse(declaration.value)
+    if not (isinstance(path, Name) and path.owner):
+        return library.look_up(evaluator, name, user) or unknown(evaluator, name.code, user)
+    owner = evaluator.value(path.owner, scope)
+    if isinstance(owner, Open):
+        here, suffix = unknown(evaluator, name.code, user), evaluator.stream.spelling(name.code)
+        there = owner.extended(f"::{suffix}", here.span)
+        return replace(here, aliases=(*here.aliases, there.name, there.resolved))
+    if isinstance(owner, Members) and owner.name == library.NAMESPACE and scope.parent is None:
+        return library.look_up(evaluator, name, user) or unknown(evaluator, name.code, user)
+    return members.of_known(evaluator, owner, name, user)
+
+
+def _instance(evaluator: Evaluator, scope: Frame, name: Name, user: Frame) -> Value:
+    # A specialization counts wherever it stands, since it precedes the instantiation.
+    declarations = scope.declared(name.text)
+    primaries = [each for each in declarations if each.pattern is None]
+    arguments = packs.spread(evaluator, name.arguments, user)
+    for primary in primaries:
+        arguments = templates.with_defaults(evaluator, primary.template or (), arguments, scope)
+    found = None
+    if options := [each for each in declarations if each.pattern is not None]:
+        try:
+            found = templates.specialization_for(evaluator, options, arguments, scope)
+        except Unsupported as failure:
+            reason = None if isinstance(failure, Undetectable) else str(failure)
+            return unknown(evaluator, name.code, user, reason)
+    defined = [each for each in primaries if each.block or each.value]
+    if found is None and not defined:
+        return unknown(evaluator, name.code, user)
+    declaration, bound = found or (defined[-1], bind(defined[-1].template or (), arguments))
+    if declaration.block:
+        return Scope(Frame(declaration.block, scope, bound, arguments))
     try:
+        return _initial_value(
+            evaluator, declaration, scope.binding(declaration.template or (), bound)
+        )
+    except Undetectable:
+        return unknown(evaluator, name.code, user)
+    except Unsupported as failure:
+        return unknown(evaluator, name.code, user, str(failure))
+
+
+def variable(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
+    """The value that a variable starts with, in a function that runs in order."""
+    value = _initial_value(evaluator, declaration, scope.forgetful())
+    return value.through(declaration.name) if isinstance(value, Open) else value
+
+
+def _constant(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
+    specifiers = evaluator.stream.texts[slice(*declaration.type)] if declaration.type else ["const"]
+    try:
+        if "const" not in specifiers and "constexpr" not in specifiers:
+            _require_unchanged(evaluator, declaration, scope)
         value = _initial_value(evaluator, declaration, scope)
     except Unsupported as failure:
         span = evaluator.stream.tokens[declaration.at].span
-        return open_name(declaration.name, span, str(failure))
+        return open_name(
+            declaration.name, span, None if isinstance(failure, Undetectable) else str(failure)
+        )
     if isinstance(value, Open):
         value = value.through(declaration.name)
     code = declaration.value
@@ -178,31 +272,41 @@ def _constant(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> V
 
 
 def _initial_value(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
-    if declaration.value is None:
-        return Int(declaration.increment)
-    parse = evaluator.program.parser.parse
-    node = parse(declaration.value)
-    if declaration.increment:
-        return Int(evaluator.number(Lazy(node, scope)).value + declaration.increment)
-    if declaration.type is None:
-        return evaluator.value(node, scope)
-    texts, specifiers = evaluator.stream.texts, declaration.type
-    if isinstance(node, Call) and node.callee is None and not node.arguments:
+    parse, specifiers = evaluator.program.parser.parse, declaration.type
+    node = parse(declaration.value) if declaration.value else None
+    if specifiers is None:
+        if node and not declaration.increment:
+            return evaluator.value(node, scope)
+        first = evaluator.number(Lazy(node, scope)).value if node else 0
+        return Int(first + declaration.increment)
+    if declaration.extent:
+        return _array(evaluator, declaration.extent, node, scope)
+    if node is None or (isinstance(node, Call) and node.callee is None and not node.arguments):
         # `constexpr Encoding e{};` has its whole meaning in its type.
-        words = range(*specifiers)
-        first = next((i for i in words if texts[i] not in _SPECIFIERS), specifiers.end)
+        texts, span = evaluator.stream.texts, evaluator.stream.tokens[declaration.at].span
+        first = next((i for i in range(*specifiers) if texts[i] not in _SPECIFIERS), specifiers.end)
         kind = evaluator.value(parse(Code(first, specifiers.end)), scope)
+        if isinstance(kind, Scalar) and node is None:
+            raise Unsupported(f"{declaration.name}, which is given no value", span)
         return Int(0, kind) if isinstance(kind, Scalar) else kind
-    if not {"const", "constexpr"} & set(texts[slice(*specifiers)]):
-        _require_unchanged(evaluator, declaration, scope.block)
     value = evaluator.value(node, scope)
     return as_declared(value, scalar_named(evaluator, specifiers), evaluator, declaration.at)
 
 
-def _require_unchanged(evaluator: Evaluator, declaration: Declaration, block: Block) -> None:
+def _array(evaluator: Evaluator, extent: Code, node: Node | None, scope: Frame) -> Tup:
+    given = packs.spread(evaluator, node.arguments, scope) if isinstance(node, Call) else ()
+    items = evaluator.every(partial(evaluator.force, each) for each in given)
+    size = len(items)
+    if extent.start < extent.end:
+        size = evaluator.number(Lazy(evaluator.program.parser.parse(extent), scope)).value
+    evaluator.spend(size, extent)
+    return Tup((*items, *[Int(0)] * (size - len(items))))
+
+
+def _require_unchanged(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> None:
     name = declaration.name
-    later = evaluator.stream.texts[declaration.at + 2 : block.end]
-    evaluator.program.steps += len(later) // 10
+    later = evaluator.stream.texts[declaration.at + 2 : scope.block.end]
+    evaluator.spend(len(later) // 10, Code(declaration.at, declaration.at))
     for first, second in pairwise(later):
         if (first == name and second in _CHANGES) or (second == name and first in ("++", "--")):
             span = evaluator.stream.tokens[declaration.at].span

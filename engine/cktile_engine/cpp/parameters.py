@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import lru_cache
 
 from cktile_engine.cpp.errors import CppError, Undecided
 from cktile_engine.cpp.values import Members, Open, Value
@@ -35,12 +36,14 @@ class Parameter:
     key: str | None = None  # the name under which the user gave it a value
     default: str | None = None  # the template's own
     reason: str | None = None  # what the reader could not follow, if the source does define it
+    choices: tuple[str, ...] = ()  # the enumerators that it is compared with
 
     @property
     def is_missing(self) -> bool:
         return self.key is None and self.default is None
 
 
+@lru_cache(maxsize=4096)
 def normal_name(name: str) -> str:
     """
     >>> normal_name("typename Policy::template Get<A, 2>()")
@@ -82,24 +85,28 @@ class Parameters:
         self.values: dict[str, Value] = {}
 
     def key_for(self, *spellings: str) -> str | None:
+        if not self._keys:
+            return None
         names = map(normal_name, spellings)
         return next((self._keys[name] for name in names if name in self._keys), None)
 
     def is_given(self, name: Open) -> bool:
         return self.key_for(name.resolved, name.name, *name.aliases) is not None
 
-    def value_of(self, name: Open, kind: Wanted) -> Value:
+    def value_of(self, name: Open, kind: Wanted, choice: str | None = None) -> Value:
         key = self.key_for(name.resolved, name.name, *name.aliases)
         earlier = self.asked.get(name.resolved)
         shown = earlier.name if earlier else normal_name(name.name)
         if not earlier and any(other.name == shown for other in self.asked.values()):
             shown = normal_name(name.resolved)  # one spelling has two meanings here
         default = earlier.default if earlier else None
+        choices = dict.fromkeys((*(earlier.choices if earlier else ()), *filter(None, [choice])))
+        span = earlier.span if earlier else name.span
         self.asked[name.resolved] = Parameter(
-            shown, kind, earlier.span if earlier else name.span, key, default, name.reason
+            shown, kind, span, key, default, name.reason, tuple(choices)
         )
         if key is None:
-            raise Undecided
+            raise Undecided(frozenset([name.resolved]))
         try:
             self.values[shown] = self._read_value(self._given[key])
         except CppError as failure:

@@ -5,14 +5,18 @@ known variable is compared; for any other name, arguments are tried first.
 """
 
 from collections.abc import Container
+from dataclasses import dataclass, field
 
 from cktile_engine import limits
 from cktile_engine.cpp.errors import CppError, Unsupported
 from cktile_engine.cpp.outline import Outline
-from cktile_engine.cpp.stream import Code, Stream, too_deep
+from cktile_engine.cpp.stream import Code, too_deep
 from cktile_engine.cpp.syntax import (
+    Assignment,
     Binary,
     Call,
+    Expansion,
+    Fold,
     Lambda,
     Literal,
     Name,
@@ -26,22 +30,41 @@ from cktile_engine.cpp.values import SCALARS
 
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
 _POWER = {mark: power for power, level in enumerate(_LEVELS, 1) for mark in level.split()}
-_NOISE = ("typename", "template", "const", "volatile", "public", "protected", "private", "::")
+_NOISE: tuple[str, ...] = (
+    "typename",
+    "template",
+    "const",
+    "volatile",
+    "public",
+    "protected",
+    "private",
+    "::",
+)
+_NOISE += ("struct", "class", "enum", "virtual")
+_ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=", "%=", "<<=", ">>=", "&=", "|=", "^=")
 _INTEGER_WORDS = ("unsigned", "signed", "long", "short", "int", "char")
-_ENDS_A_TYPE = (",", ">", ")", ";", "")
+_ENDS_A_TYPE = (",", ">", ")", ";", "...", "")
+_LONGEST_CAST = 3  # in tokens
 _CLOSERS = {"(": ")", "{": "}", "[": "]", "<": ">"}
 
 _Arguments = tuple[tuple[Node, ...], int]
 
 
+@dataclass
+class Trees:
+    """What has been parsed of one stream. Any number of parsers may share it."""
+
+    whole: dict[Code, Node] = field(default_factory=dict)
+    angles: dict[int, _Arguments | None] = field(default_factory=dict)  # each is tried only once
+
+
 class Parser:
-    def __init__(self, stream: Stream, outline: Outline, templates: Container[str]) -> None:
-        self._stream = stream
+    def __init__(self, outline: Outline, templates: Container[str], trees: Trees) -> None:
+        self._stream = outline.stream
         self._outline = outline
         self._templates = templates
         self._at = self._end = self._depth = 0
-        self._parsed: dict[Code, Node] = {}
-        self._angles: dict[int, _Arguments | None] = {}  # each `<` is tried only once
+        self._parsed, self._angles = trees.whole, trees.angles
 
     def parse(self, code: Code) -> Node:
         """The expression that fills this code."""
@@ -64,6 +87,11 @@ class Parser:
         name = self._name(None, at)
         return self._call(name, at) if is_call else name
 
+    def parse_arguments(self, opener: int) -> tuple[Node, ...]:
+        """The template arguments that this `<` opens."""
+        self._start(Code(opener, self._stream.size))
+        return self._list()
+
     def _start(self, code: Code) -> None:
         self._at, self._end, self._depth = code.start, code.end, 0
 
@@ -71,13 +99,23 @@ class Parser:
         index = self._at + ahead
         return self._stream.texts[index] if index < self._end else ""
 
+    def _is_ahead(self, first: str, *rest: str) -> bool:
+        return self._peek() == first and all(self._peek(i) == t for i, t in enumerate(rest, 1))
+
     def _from(self, start: int) -> Code:
         return Code(start, self._at)
 
     def _expression(self, in_angles: bool) -> Node:
         start = self._at
         node = self._binary(0, in_angles)
-        if self._peek() != "?":
+        mark, width = (">>=", 3) if self._is_ahead(">", ">", "=") else (self._peek(), 1)
+        if mark in _ASSIGNMENTS and not in_angles:
+            self._descend()
+            self._at += width
+            value = self._expression(in_angles)
+            self._depth -= 1
+            return Assignment(self._from(start), mark, node, value)
+        if mark != "?":
             return node
         self._descend()
         self._at += 1
@@ -95,7 +133,8 @@ class Parser:
         while True:
             operator, width = self._peek(), 1
             if operator == ">":
-                if in_angles:
+                is_closer = in_angles and not self._stream.is_at_least(self._at)
+                if is_closer or self._is_ahead(">", ">", "="):
                     return node
                 if self._peek(1) in (">", "="):
                     operator, width = operator + self._peek(1), 2
@@ -118,20 +157,49 @@ class Parser:
         node: Node
         if text in ("-", "+", "!", "~", "sizeof"):
             self._at += 1
-            if self._peek() == "...":
-                raise Unsupported("a parameter pack", self._stream.tokens[start].span)
-            is_bracketed = text == "sizeof" and self._peek() == "("
+            if text == "sizeof" and self._peek() == "...":
+                text, self._at = "sizeof...", self._at + 1
+            is_bracketed = text.startswith("sizeof") and self._peek() == "("
             operand = self._primary() if is_bracketed else self._unary()
             node = Unary(self._from(start), text, operand)
-        elif text == "(" and self._peek(1) in SCALARS and self._peek(2) == ")":
-            kind = Name(Code(start + 1, start + 2), None, self._peek(1), start + 1, None)
-            self._at += 3
+        elif text in ("++", "--"):
+            self._at += 1
+            operand = self._unary()
+            node = Assignment(self._from(start), text, operand, None)
+        elif text in ("*", "&") and self._stream.is_name(start + 1) and self._is_first(start):
+            raise Unsupported("a pointer", self._stream.tokens[start].span)
+        elif text == "(" and self._is_cast(start):
+            kind = self._primary()
             operand = self._unary()
             node = Call(self._from(start), kind, (operand,))
         else:
             node = self._postfix(self._primary(), start)
         self._depth -= 1
         return node
+
+    def _is_first(self, at: int) -> bool:
+        """After another operator, a `*` is more likely a slip than a pointer."""
+        return self._stream.texts[at - 1] not in _POWER
+
+    def _is_cast(self, paren: int) -> bool:
+        inside = self._stream.inside(paren)
+        if inside.end - inside.start > _LONGEST_CAST:
+            return False
+        words = self._stream.texts[slice(*inside)]
+        return " ".join(word for word in words if word not in ("ck_tile", "std", "::")) in SCALARS
+
+    def _fold(self, start: int) -> Fold | None:
+        inside, texts = self._stream.inside(start), self._stream.texts
+        dots = self._stream.find("...", inside)
+        mark = texts[dots + 1] if dots == inside.start else texts[dots - 1]
+        if dots == inside.end or mark not in _POWER or mark == ">":
+            return None
+        self._at += 1
+        left = self._unary() if dots > inside.start else None
+        self._at = dots + 2
+        right = self._unary() if self._at < inside.end else None
+        self._at = self._stream.after(start)
+        return Fold(self._from(start), mark, left, right)
 
     def _primary(self) -> Node:
         start, text = self._at, self._peek()
@@ -144,9 +212,14 @@ class Parser:
                 self._at += 1
             words = " ".join(self._stream.texts[start : self._at])
             return Name(self._from(start), None, words, start, None)
+        if text == "this" and self._peek(1) == "->":
+            self._at += 2
+            return self._unary()
         if kind is Kind.NAME:
             return self._name(None, start)
         if text == "(":
+            if fold := self._fold(start):
+                return fold
             inside = self._list()
             if len(inside) != 1:
                 span = self._stream.span(self._from(start))
@@ -175,8 +248,11 @@ class Parser:
                 node = Subscript(self._from(start), node, index[0])
             elif text == "const" or (text in ("&", "&&") and self._ends_type(node)):
                 self._at += 1
-            elif text == "...":
-                raise Unsupported("a parameter pack", self._stream.tokens[self._at].span)
+            elif text in ("++", "--"):
+                self._at += 1
+                node = Assignment(self._from(start), text, node, None, gives_old=True)
+            elif text == "->":
+                raise Unsupported("a pointer", self._stream.tokens[self._at].span)
             else:
                 return node
         raise too_deep(self._stream.span(node.code))
@@ -232,7 +308,13 @@ class Parser:
                 self._at += 1
                 if self._peek() == closer == "}":
                     break
+            start = self._at
+            if self._peek() == "." and closer == "}":
+                raise Unsupported("a designated initializer", self._stream.tokens[start].span)
             items.append(self._expression(in_angles=closer == ">"))
+            if self._peek() == "...":
+                self._at += 1
+                items[-1] = Expansion(self._from(start), items[-1])
         self._at += 1
         return tuple(items)
 

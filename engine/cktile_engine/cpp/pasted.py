@@ -1,21 +1,32 @@
-"""Blanking out what is not C++ in a paste: markdown, diff marks, line numbers and `print`'s labels.
+"""Blanking out what is not C++ in a paste: markdown, quoting, line numbers and diff marks.
 
 Nothing moves, so every place in the result is the same place in the user's text.
 """
 
+import html
 import re
 from itertools import pairwise
 
-_FENCE = re.compile(r"\s*(```|~~~)")
-_HUNK = re.compile(r"@@ -\d+(,\d+)? \+\d+(,\d+)? @@")
-_DIFF_HEADER = re.compile(r"diff |index |--- |\+\+\+ |@@ |\\ No newline")
-# "12 ", "12 | ", "12:" and grep's "file.hpp:12:" or "file.hpp-12-"; never the "12," of a sequence.
-_LINE_NUMBER = re.compile(r"(?:[\w./-]+\.\w+[:-])?\s*(\d{1,7})(?:\s*\||[:-]|(?=\s|$))")
-_PRINTED = re.compile(
-    r"(tile_distribution_encoding)\{(NDimX:[^{}]{0,80}?)"
-    r"(rs_lengths_:[^{}]*?ys_to_rhs_minor_:\s*sequence<[^<>]*>)[,}]"
+from cktile_engine.cpp.tool_output import printed_as_types, types_in_diagnostics
+
+_SUBJECT = re.compile(r"distribution_encoding|[dD]istributionEncoding|tensor_descriptor")
+_ESCAPED = re.compile(r"(?:&(?:lt|gt|amp|quot|nbsp|#39);=?)+")
+_FENCE = re.compile(r"\s*(?:```[^`]*|~~~+\w*\s*)$")
+_QUOTE = re.compile(r"(?:> ?)+")
+_HUNK = re.compile(r"\s*@@ -\d+(,\d+)? \+\d+(,\d+)? @@")
+_DIFF_HEADER = re.compile(r"diff |index |--- |\+\+\+ |\s*@@ |\\ No newline")
+# No expression goes on like this after a `+` or a `-`.
+_MARKED_CODE = re.compile(
+    r"(\s*)[+-]\s*(?:(?:constexpr|static|const|using|return|template|if|else)\b|//|#|[{}]\s*$"
+    r"|(?:ck_tile::)?(?:(?:sequence|seq|tuple|tile_distribution_encoding)<|make_\w+\())"
 )
-_FEWEST_NUMBERED_LINES = 3
+# "12 ", "12 | ", "12:" and grep's "file.hpp:12:" or "file.hpp-12-"; never the "12," of a sequence.
+_LINE_NUMBER = re.compile(
+    r"(?P<file>(?:[A-Z]:)?[\w./\\+-]{1,300}?\.[a-z]\w{0,3}[:-])?\s*+(?P<number>\d{1,7}+)"
+    r"(?P<mark>\s*[|│→]|:(?:\d+:)?|-|\.(?=\s)|(?=[\sA-Za-z_{}#/]|$))"
+)
+_FILE_NAME = re.compile(r"[\w./\\+-]{1,300}?\.(?:hpp|h|cpp|hip|cu|cuh|inc)(?::(?!:)|-)")
+_GREP_GAP = "--"
 
 
 def blank_surroundings(source: str) -> str:
@@ -23,51 +34,92 @@ def blank_surroundings(source: str) -> str:
     >>> blank_surroundings("7 a\\n8 b\\n9 c").split()
     ['a', 'b', 'c']
     """
-    lines = source.split("\n")
-    for clean in (_keep_fenced, _keep_new_side, _drop_line_numbers):
-        lines = clean(lines)
-    return _PRINTED.sub(_as_a_type, "\n".join(lines))
-
-
-def _as_a_type(printed: re.Match[str]) -> str:
-    """What CK's `print` writes for an encoding, turned into the type of the same length."""
-    name, sizes, fields = printed.groups()
-    unlabelled = re.sub(r"\w+_:", lambda label: " " * len(label[0]), fields)
-    return f"{name}<{re.sub(r'.', ' ', sizes)}{unlabelled}>"
+    if "distribution_encoding&lt;" in source or "number&lt;" in source:
+        source = _ESCAPED.sub(lambda run: html.unescape(run[0]).ljust(len(run[0])), source)
+    lines = types_in_diagnostics(_keep_fenced(_drop_quoting(source.split("\n"))))
+    # A web page's diff numbers both of its sides.
+    bare = _drop_file_names(_drop_line_numbers(_drop_line_numbers(lines)))
+    return printed_as_types("\n".join(_keep_new_side(bare, is_shifted=bare != lines)))
 
 
 def _blank(line: str, end: int | None = None) -> str:
     return line[len(line) if end is None else end :].rjust(len(line))
 
 
+def _filled(lines: list[str]) -> int:
+    return sum(line.strip() not in ("", _GREP_GAP) for line in lines)
+
+
+def _drop_prefixes(lines: list[str], ends: list[int]) -> list[str]:
+    return [
+        _blank(line, None if line.strip() == _GREP_GAP else end)
+        for line, end in zip(lines, ends, strict=True)
+    ]
+
+
+def _drop_common(prefix: re.Pattern[str], lines: list[str]) -> list[str]:
+    ends = [match.end() if (match := prefix.match(line)) else 0 for line in lines]
+    return _drop_prefixes(lines, ends) if 4 * sum(map(bool, ends)) >= 3 * _filled(lines) else lines
+
+
+def _drop_quoting(lines: list[str]) -> list[str]:
+    return _drop_common(_QUOTE, lines)
+
+
+def _drop_file_names(lines: list[str]) -> list[str]:
+    return _drop_common(_FILE_NAME, lines)
+
+
 def _keep_fenced(lines: list[str]) -> list[str]:
+    fences = [index for index, line in enumerate(lines) if _FENCE.match(line)]
+    before = "\n".join(lines[: fences[0]]) if fences else ""
+    if not fences or before.rfind("/*") > before.rfind("*/"):  # in a header's own comment
+        return lines
     kept, inside = [], False
     for line in lines:
         is_fence = _FENCE.match(line) is not None
         inside ^= is_fence
         kept.append(line if inside and not is_fence else _blank(line))
-    # A fence in a header's own comments surrounds no encoding.
-    return kept if any("tile_distribution_encoding" in line for line in kept) else lines
+    if any(map(_SUBJECT.search, kept)):
+        return kept
+    return [_blank(line) if _FENCE.match(line) else line for line in lines]
 
 
-def _keep_new_side(lines: list[str]) -> list[str]:
-    if not any(_HUNK.match(line) for line in lines):
+def _keep_new_side(lines: list[str], *, is_shifted: bool) -> list[str]:
+    """After line numbers, the marks stand further right."""
+    columns = [len(match[1]) for match in map(_MARKED_CODE.match, lines) if match]
+    column = max(columns, default=0) if is_shifted else 0
+    is_replaced = any(a.startswith("-  ") and b.startswith("+  ") for a, b in pairwise(lines))
+    if not (column in columns or is_replaced or any(map(_HUNK.match, lines))):
         return lines
-    return [
-        _blank(line)
-        if line.startswith("-") or _DIFF_HEADER.match(line)
-        else _blank(line, int(line.startswith("+")))
-        for line in lines
-    ]
+    kept = []
+    for line in lines:
+        start = line[: column + 1].lstrip()
+        is_gone = start.startswith("-") or _DIFF_HEADER.match(line)
+        kept.append(
+            _blank(line, None if is_gone else line.find("+") + 1 if start[:1] == "+" else 0)
+        )
+    # A bullet in a list removes nothing.
+    if any(map(_SUBJECT.search, kept)) or any(map(_HUNK.match, lines)):
+        return kept
+    return lines
 
 
 def _drop_line_numbers(lines: list[str]) -> list[str]:
-    matches = [_LINE_NUMBER.match(line) for line in lines]
-    numbers = [int(match[1]) for match in matches if match]
-    in_order = sum(after == before + 1 for before, after in pairwise(numbers)) + 1
-    if in_order < max(_FEWEST_NUMBERED_LINES, sum(bool(line.strip()) for line in lines) / 2):
-        return lines
-    return [
-        _blank(line, match.end() if match else 0)
-        for line, match in zip(lines, matches, strict=True)
-    ]
+    matches = {i: match for i, line in enumerate(lines) if (match := _LINE_NUMBER.match(line))}
+    # On lines of their own they are about half of the lines, and code may start with a number.
+    alone = {i: match for i, match in matches.items() if not lines[i][match.end() :].strip()}
+    if 2 * len(alone) > len(matches):
+        matches = alone
+    numbers = [int(match["number"]) for match in matches.values()]
+    ends = [0] * len(lines)
+    for place, (index, match) in enumerate(matches.items()):
+        number, rest = numbers[place], lines[index][match.end() :]
+        is_in_run = (
+            number - 1 in numbers[max(place - 1, 0) : place]
+            or number + 1 in numbers[place + 1 : place + 2]
+        )
+        is_never_code = match["mark"][:1] == ":" or re.match(r"\s+[A-Za-z_]", rest)
+        if match["file"] or is_in_run or (is_never_code and match["mark"] != "-"):
+            ends[index] = match.end()
+    return _drop_prefixes(lines, ends) if 3 * sum(map(bool, ends)) > _filled(lines) else lines

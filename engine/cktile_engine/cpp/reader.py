@@ -10,11 +10,11 @@
 ((64, 4),)
 """
 
-import re
+import itertools
 import sys
 from bisect import bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 
@@ -22,23 +22,21 @@ from cktile_engine import limits
 from cktile_engine.cpp.blocks import Block
 from cktile_engine.cpp.errors import CppError
 from cktile_engine.cpp.evaluator import Program
-from cktile_engine.cpp.given import evaluate_alone, read_given
-from cktile_engine.cpp.parameters import Parameter, Parameters, Wanted
-from cktile_engine.cpp.pasted import blank_surroundings
-from cktile_engine.cpp.preprocessor import DeadRegion, Preprocessor
+from cktile_engine.cpp.given import read_given
+from cktile_engine.cpp.parameters import Parameter, Parameters
+from cktile_engine.cpp.prepared import prepare
 from cktile_engine.cpp.sites import (
     DESCRIPTOR_WORDS,
     ENCODING_WORDS,
     Outcome,
     Site,
     evaluate_site,
+    find_forwarders,
     find_sites,
     returned_by,
     site_tokens,
 )
-from cktile_engine.cpp.stream import Stream, too_deep
-from cktile_engine.cpp.tokens import Token, tokenize
-from cktile_engine.cpp.values import Int
+from cktile_engine.cpp.stream import too_deep
 from cktile_engine.dtypes import DataType, get_dtype
 from cktile_engine.findings import Finding, InputError, Span, note, worst_first
 from cktile_engine.targets import Target, get_target
@@ -107,14 +105,19 @@ def read_source(
     parameters: Mapping[str, str] | None = None,
     target: str = "gfx942",
     dtype: str = "fp16",
+    *,
+    line: int | None = None,
 ) -> Reading:
-    """`parameters` holds C++ text for the open names."""
+    """`parameters` holds C++ text for the open names. `line` leaves out all other entries.
+
+    Any thread may call this at any time.
+    """
     check_size(len(source))
     # The reader recurses, and its own nesting limit is the one that should speak.
     frames = _PYTHON_FRAMES_PER_LEVEL * limits.MAX_NESTING
     sys.setrecursionlimit(max(sys.getrecursionlimit(), frames))
     try:
-        return _Reader(source, parameters or {}, get_target(target), get_dtype(dtype)).read()
+        return _Reader(source, parameters or {}, get_target(target), get_dtype(dtype), line).read()
     except CppError as failure:
         return Reading((), (failure.finding,))
     except RecursionError:
@@ -123,65 +126,78 @@ def read_source(
 
 class _Reader:
     def __init__(
-        self, source: str, given: Mapping[str, str], target: Target, dtype: DataType
+        self,
+        source: str,
+        given: Mapping[str, str],
+        target: Target,
+        dtype: DataType,
+        line: int | None,
     ) -> None:
         self._source = source
-        self._given = given
+        self._given = dict(given)  # descriptors are read later, when the caller's may have changed
         self._target = target
         self._dtype = dtype
+        self._line = line
         self._read_value = cache(partial(read_given, target=target, dtype=dtype))
-        self._findings: list[Finding] = []
-        self._macros: dict[str, Parameter] = {}
-        self._line_starts = [0, *(match.end() for match in re.finditer("\n", source))]
+        self._prepared = prepare(source, target, given)
 
     def read(self) -> Reading:
-        preprocessor = Preprocessor(self._target.macros, self._given_macro, self._is_true)
-        live, dead = preprocessor.run(tokenize(blank_surroundings(self._source)))
-        program = Program(Stream(live, self._source), self._target)
-        entries = self._entries(program, dead, ENCODING_WORDS, "encoding")
-        descriptors = partial(self._entries, program, dead, DESCRIPTOR_WORDS, "descriptor")
-        macros, spans = tuple(self._macros.values()), tuple(region.span for region in dead)
-        return Reading(entries, tuple(self._findings), macros, descriptors, spans)
+        prepared, program = self._prepared, self._program()
+        entries = self._entries(program, find_sites(program, ENCODING_WORDS), ENCODING_WORDS)
+        spans = tuple(region.span for region in prepared.dead)
+        return Reading(entries, prepared.findings, prepared.macros, self._descriptors, spans)
 
-    def _entries(
-        self, program: Program, dead: list[DeadRegion], words: set[str], unnamed: str
-    ) -> tuple[Entry, ...]:
-        live, sites = program.stream.tokens, find_sites(program, words)
-        outcomes = [
-            evaluate_site(program, site, Parameters(self._given, self._read_value))
-            for site in sites
-        ]
+    def _program(self) -> Program:
+        return Program(self._prepared.outline, self._target, self._prepared.trees)
+
+    def _line_of(self, span: Span) -> int:
+        return bisect_right(self._prepared.line_starts, span.start)
+
+    def _is_wanted(self, span: Span) -> bool:
+        return self._line in (None, self._line_of(span))
+
+    def _descriptors(self) -> tuple[Entry, ...]:
+        program = self._program()
+        sites = find_sites(program, DESCRIPTOR_WORDS)
+        return self._entries(program, sites + find_forwarders(program, sites), DESCRIPTOR_WORDS)
+
+    def _entries(self, program: Program, sites: list[Site], words: set[str]) -> tuple[Entry, ...]:
+        tokens, is_descriptor = program.stream.tokens, words is DESCRIPTOR_WORDS
+        sites = [site for site in sites if self._is_wanted(tokens[site.at].span)]
+        outcomes = [self._evaluate(program, site) for site in sites]
+        functions = {site.at: site.function for site in sites}
         parts: dict[int, bool] = {}
-        for outcome in outcomes:
-            parts |= {at: outer or parts.get(at, False) for at, outer in outcome.built_from.items()}
-        found = [
-            (
-                live[site.at].span,
-                program.stream.span(site.statement),
-                site.name,
-                outcome,
-                parts.get(site.at),
-            )
-            for site, outcome in zip(sites, outcomes, strict=True)
-        ]
-        for region in dead:
+        for site, outcome in zip(sites, outcomes, strict=True):
+            for at, outer in outcome.built_from.items():
+                # Each function's descriptor is a buffer of its own, whoever else builds on it.
+                if not is_descriptor or functions.get(at) is functions[site.at]:
+                    parts[at] = outer or parts.get(at, False)
+        discarded = set() if is_descriptor else self._discarded(program, sites, outcomes)
+        entries = list(self._dead_entries(words, "descriptor" if is_descriptor else "encoding"))
+        for site, outcome in zip(sites, outcomes, strict=True):
+            span, statement = tokens[site.at].span, program.stream.span(site.statement)
+            entry = self._entry(site.name, span, statement, outcome, parts.get(site.at))
+            is_discarded = span in discarded and not entry.is_part
+            entries.append(replace(entry, declares=site.declares, is_discarded=is_discarded))
+        counters: dict[str, Iterator[int]] = defaultdict(itertools.count)
+        entries.sort(key=lambda entry: entry.span)
+        return tuple(replace(entry, ordinal=next(counters[entry.name])) for entry in entries)
+
+    def _evaluate(self, program: Program, site: Site) -> Outcome:
+        try:
+            return evaluate_site(program, site, Parameters(self._given, self._read_value))
+        except RecursionError:
+            finding = too_deep(program.stream.tokens[site.at].span).finding
+            return Outcome(None, None, (finding,), (), {}, {}, {})
+
+    def _dead_entries(self, words: set[str], name: str) -> Iterator[Entry]:
+        for region in self._prepared.dead:
             directive = " ".join(self._source[slice(*region.directive)].split())
             why = f"{directive} is {str(region.holds).lower()}"
             outcome = Outcome(False, None, (), (), {}, {}, {}, why_dead=why)
             spans = (region.tokens[at].span for at in site_tokens(region.tokens, words))
-            found += [(span, span, unnamed, outcome, None) for span in spans]
-        discarded = self._discarded(program, sites, outcomes)
-        declared = {live[site.at].span: site.declares for site in sites}
-        seen: Counter[str] = Counter()
-        entries = []
-        for span, statement, name, outcome, outer in sorted(found, key=lambda each: each[0]):
-            entry = self._entry(name, seen[name], span, statement, outcome, outer)
-            is_discarded = span in discarded and not entry.is_part
-            entries.append(
-                replace(entry, declares=declared.get(span, ""), is_discarded=is_discarded)
-            )
-            seen[name] += 1
-        return tuple(entries)
+            for span in filter(self._is_wanted, spans):
+                yield self._entry(name, span, span, outcome, None)
 
     def _discarded(self, program: Program, sites: list[Site], outcomes: list[Outcome]) -> set[Span]:
         live: dict[Block, set[Span]] = defaultdict(set)
@@ -199,7 +215,6 @@ class _Reader:
     def _entry(
         self,
         name: str,
-        ordinal: int,
         span: Span,
         statement: Span,
         outcome: Outcome,
@@ -211,8 +226,8 @@ class _Reader:
             findings += check_encoding(encoding, outer=bool(outer))
         return Entry(
             name=name,
-            ordinal=ordinal,
-            line=bisect_right(self._line_starts, span.start),
+            ordinal=0,
+            line=self._line_of(span),
             span=span,
             statement=statement,
             live=outcome.live,
@@ -240,16 +255,3 @@ class _Reader:
                 fix=f"Change the tile's type, or set {name} to dtype, which follows it.",
             )
         ]
-
-    def _given_macro(self, name: str) -> str | None:
-        if name in self._given:
-            self._macros[name] = Parameter(name, Wanted.NUMBER, None, key=name)
-        return self._given.get(name)
-
-    def _is_true(self, condition: list[Token], directive: Token) -> bool:
-        try:
-            return evaluate_alone(condition, self._source, self._target) != Int(0)
-        except CppError as failure:
-            message = f"This #{directive.text} cannot be evaluated. {failure}"
-            self._findings.append(CppError("preprocessor", message, directive.span).finding)
-            return False

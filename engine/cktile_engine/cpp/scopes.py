@@ -20,22 +20,47 @@ class Lazy(NamedTuple):
     frame: Frame
 
 
+@dataclass(frozen=True)
+class Pack:
+    items: tuple[Lazy, ...]
+
+
+Bound = dict[str, Lazy | Pack]
+_NOTHING = Block(BlockKind.BODY, None, 0, 0)
+
+
 @dataclass(eq=False)
 class Frame:
     """Without `arguments`, a frame is generic: its parameters are open names."""
 
     block: Block
     parent: Frame | None
-    arguments: dict[str, Lazy] | None = None
+    arguments: Bound | None = None
+    given: tuple[Lazy, ...] = ()  # a call's arguments, or a struct's template arguments
+    variables: dict[str, Value | Exception] | None = None  # while statements run in order
     outcomes: dict[object, Outcome] = field(default_factory=dict)
+
+    def inner(self, block: Block) -> Frame:
+        return Frame(block, self, variables=None if self.variables is None else {})
+
+    def forgetful(self) -> Frame:
+        """Where to evaluate once: while variables change, no earlier result may be reused."""
+        return self if self.variables is None else Frame(_NOTHING, self)
+
+    def binding(self, formals: tuple[Formal, ...], arguments: Bound) -> Frame:
+        """A scope that holds nothing but these parameters."""
+        return Frame(Block(BlockKind.BODY, self.block, 0, 0, template=formals), self, arguments)
 
     @property
     def is_generic(self) -> bool:
         return self.arguments is None and (self.parent is None or self.parent.is_generic)
 
     def formal(self, name: str) -> Formal | None:
-        formals = (*self.block.parameters, *self.block.template)
-        return next((formal for formal in formals if formal.name == name), None)
+        for formals in (self.block.parameters, self.block.template):
+            for formal in formals:
+                if formal.name == name:
+                    return formal
+        return None
 
     def declared(self, name: str, before: int | None = None) -> list[Declaration]:
         """This block's declarations of the name; in a struct, later ones count too."""
@@ -51,9 +76,11 @@ class Frame:
         return frames
 
 
-def generic_frame(block: Block) -> Frame:
-    return Frame(block, generic_frame(block.parent) if block.parent else None)
-
-
-def bind(formals: tuple[Formal, ...], arguments: tuple[Lazy, ...]) -> dict[str, Lazy]:
-    return {formal.name: argument for formal, argument in zip(formals, arguments, strict=False)}
+def bind(formals: tuple[Formal, ...], arguments: tuple[Lazy, ...]) -> Bound:
+    bound: Bound = {}
+    for index, formal in enumerate(formals):
+        if formal.is_pack:
+            return bound | {formal.name: Pack(arguments[index:])}
+        if index < len(arguments):
+            bound[formal.name] = arguments[index]
+    return bound

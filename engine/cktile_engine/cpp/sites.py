@@ -6,15 +6,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from itertools import islice
 from typing import NamedTuple
 
 from cktile_engine.catalogue.patterns import Raking
-from cktile_engine.cpp import descriptors, encodings, functions, library
-from cktile_engine.cpp.blocks import Block, BlockKind
+from cktile_engine.cpp import descriptors, encodings, library, statements
+from cktile_engine.cpp.blocks import Block, BlockKind, If, Return
 from cktile_engine.cpp.errors import CppError, Undecided
 from cktile_engine.cpp.evaluator import Evaluator, Program
+from cktile_engine.cpp.outline import Outline
 from cktile_engine.cpp.parameters import LAYOUT_TAGS, Parameter, Parameters, Wanted, warp_gemm_of
-from cktile_engine.cpp.scopes import Frame, Lazy, generic_frame
+from cktile_engine.cpp.scopes import Frame, Lazy
 from cktile_engine.cpp.stream import Code
 from cktile_engine.cpp.syntax import Binary, Name, Node, Unary
 from cktile_engine.cpp.tokens import Kind, Token
@@ -25,6 +27,7 @@ from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.encoding import Encoding
 
 _MOST_NAMES_TO_COMPARE = 2000
+_MAKES_AN_LDS_DESCRIPTOR = re.compile(r"(?i)make\w*lds\w*desc(riptor)?")
 
 
 class Site(NamedTuple):
@@ -32,6 +35,7 @@ class Site(NamedTuple):
     block: Block
     declares: str
     statement: Code
+    forwarded: Code | None = None  # what a `return` gives, if that is the site
 
     @property
     def name(self) -> str:
@@ -88,26 +92,47 @@ def find_sites(program: Program, words: set[str]) -> list[Site]:
     return list(sites.values())
 
 
+def find_forwarders(program: Program, sites: list[Site]) -> list[Site]:
+    """The returns of the `Make...Lds...Descriptor` functions that leave the work to another."""
+    spelled = {site.function for site in sites}
+    return [
+        Site(statement.at, block, "", Code(statement.at, statement.value.end), statement.value)
+        for function in program.outline.functions
+        if function not in spelled and _MAKES_AN_LDS_DESCRIPTOR.fullmatch(function.name)
+        for block, statement in _returns(function)
+    ]
+
+
+def _returns(block: Block) -> Iterator[tuple[Block, Return]]:
+    for statement in block.statements:
+        if isinstance(statement, Return):
+            yield block, statement
+        inner = (statement.then, statement.otherwise) if isinstance(statement, If) else [statement]
+        for each in inner:
+            if isinstance(each, Block):
+                yield from _returns(each)
+
+
 def evaluate_site(program: Program, site: Site, parameters: Parameters) -> Outcome:
     evaluator = Evaluator(program, parameters)
-    frame = generic_frame(site.block)
-    live, result, why_dead = None, None, ""
+    frame = evaluator.generic_frame(site.block)
+    live, result, why_dead, missing = None, None, "", frozenset[str]()
     findings: list[Finding] = []
     try:
         why_dead = _why_dead(evaluator, frame, site.at)
         live = not why_dead
         if live:
             evaluator.trace.sites.clear()
-            node = _parse_site(program, site.at)
-            value = evaluator.known(Lazy(node, frame), Wanted.ENCODING)
+            whole = Lazy(_parse_site(program, site), frame)
+            value = evaluator.known(whole, Wanted.TYPE if site.forwarded else Wanted.ENCODING)
             if not isinstance(value, Encoding | TensorDescriptor):
-                raise evaluator.mismatch(Lazy(node, frame), "an encoding", value)
+                raise evaluator.mismatch(whole, "an encoding or a descriptor", value)
             result = value
     except CppError as failure:
         findings.append(failure.finding)
-    except Undecided:
-        pass
-    asked = dict(parameters.asked)
+    except Undecided as undecided:
+        missing = undecided.names
+    asked = {k: each for k, each in parameters.asked.items() if k in missing or not each.is_missing}
     built_from = {at: outer for at, outer in evaluator.trace.sites.items() if at != site.at}
     sizes = {name: v.size for name, v in parameters.values.items() if isinstance(v, Scalar)}
     findings += (_ask_for(program, each) for each in _in_order(asked) if each.is_missing)
@@ -116,27 +141,28 @@ def evaluate_site(program: Program, site: Site, parameters: Parameters) -> Outco
         findings += _failed_assertions(evaluator, frame)
         # An assertion asks for nothing, but a value given for it is in use.
         asked |= {name: each for name, each in parameters.asked.items() if each.key}
-    constants = evaluator.trace.constants
     for scope in frame.outward():
         if scope.block.kind is BlockKind.FUNCTION:
-            functions.decide_branches(evaluator, scope)
+            statements.decide_branches(evaluator, scope)
+    trace = evaluator.trace
     return Outcome(
-        live,
-        result,
-        tuple(findings),
-        _in_order(asked),
-        constants,
-        sizes,
-        built_from,
-        evaluator.trace.branches,
-        why_dead,
+        live=live,
+        value=result,
+        findings=tuple(findings),
+        parameters=_in_order(asked),
+        constants=trace.constants,
+        type_sizes=sizes,
+        built_from=built_from,
+        branches=trace.branches,
+        why_dead=why_dead,
     )
 
 
 def returned_by(program: Program, function: Block, parameters: Parameters) -> Encoding | None:
     """The encoding that the function returns, if that can be worked out."""
+    evaluator = Evaluator(program, parameters)
     with suppress(CppError, Undecided):
-        result = functions.execute(Evaluator(program, parameters), generic_frame(function))
+        result = statements.execute(evaluator, evaluator.generic_frame(function))
         return result if isinstance(result, Encoding) else None
     return None
 
@@ -147,11 +173,10 @@ def _in_order(asked: Mapping[str, Parameter]) -> tuple[Parameter, ...]:
 
 def _unknown_types(program: Program, parameters: Parameters) -> Iterator[Finding]:
     for name, value in parameters.values.items():
-        if isinstance(value, Tag) and value.name not in (
-            *LAYOUT_TAGS,
-            *Raking,
-            *program.stream.texts,
-        ):
+        if not isinstance(value, Tag) or value.name in (*LAYOUT_TAGS, *Raking, "void"):
+            continue
+        # Another enumerator of an enum that the source names is no slip.
+        if all(word not in program.stream.texts for word in (value.name, *value.qualifiers[-1:])):
             close = get_close_matches(value.name, [*LAYOUT_TAGS, *DTYPES_BY_SPELLING], 1)
             yield warning(
                 "unknown-type",
@@ -160,8 +185,10 @@ def _unknown_types(program: Program, parameters: Parameters) -> Iterator[Finding
             )
 
 
-def _parse_site(program: Program, at: int) -> Node:
-    texts = program.stream.texts
+def _parse_site(program: Program, site: Site) -> Node:
+    texts, at = program.stream.texts, site.at
+    if site.forwarded:
+        return program.parser.parse(site.forwarded)
     if texts[at] in encodings.PATTERN_CALLS:
         return program.parser.parse(
             Code(program.stream.qualifier_start(at), program.stream.after(at + 1))
@@ -174,10 +201,10 @@ def _why_dead(evaluator: Evaluator, frame: Frame, at: int) -> str:
     stream = evaluator.stream
     for scope in reversed(frame.outward()):
         if (branch := scope.block.guard) and scope.parent:
-            taken = functions.taken_arm(evaluator, branch, scope.parent)
+            taken = statements.taken_arm(evaluator, branch, scope.parent)
             if taken is not scope.block:
                 return f"{stream.written(branch.condition)} is {str(taken is branch.then).lower()}"
-        if branch := functions.returns_before(evaluator, scope, at):
+        if branch := statements.returns_before(evaluator, scope, at):
             return f"if constexpr({stream.written(branch.condition)}) returns before it"
     return ""
 
@@ -189,13 +216,21 @@ def _ask_for(program: Program, parameter: Parameter) -> Finding:
         return error(
             "unsupported", f"{parameter.reason}, so {name} is unknown", parameter.span, fix
         )
-    known = [*library.NAMES, *list(program.outline.variables)[:_MOST_NAMES_TO_COMPARE]]
-    word = re.split(r"[<(]", name)[0]
-    close = [] if word in known else get_close_matches(word, known, 1, cutoff=0.85)
-    fix = f"Did you mean {close[0]}?" if close else None
+    close = _close_name(re.split(r"[<(]", name)[0], program.outline)
+    fix = f"Did you mean {close}?" if close else None
     if gemm := warp_gemm_of(name):
         fix = f"Or set {gemm} to one of CK's warp GEMMs, which gives all of its members."
-    return error("open-name", f"{name} needs a value ({parameter.kind})", parameter.span, fix)
+    kind = f"an enumerator such as {parameter.choices[0]}" if parameter.choices else parameter.kind
+    return error("open-name", f"{name} needs a value ({kind})", parameter.span, fix)
+
+
+def _close_name(word: str, outline: Outline) -> str | None:
+    if not word.isidentifier() or word in outline.variables or word in library.NAMES:
+        return None
+    known = (*library.NAMES, *islice(outline.variables, _MOST_NAMES_TO_COMPARE))
+    # Comparing is slow, and a slip leaves one end of the name as it was.
+    alike = [each for each in known if each[:2] == word[:2] or each[-2:] == word[-2:]]
+    return next(iter(get_close_matches(word, alike, 1, cutoff=0.85)), None)
 
 
 def _failed_assertions(evaluator: Evaluator, frame: Frame) -> Iterator[Finding]:
@@ -222,7 +257,7 @@ def _values_in(evaluator: Evaluator, node: Node, frame: Frame) -> Iterator[str]:
         match pending.pop():
             case Binary(left=left, right=right):
                 pending += (right, left)
-            case Unary(operator=operator, operand=operand) if operator != "sizeof":
+            case Unary(operator=operator, operand=operand) if not operator.startswith("sizeof"):
                 pending.append(operand)
             case Name() as name:
                 with suppress(CppError, Undecided):

@@ -35,6 +35,15 @@ class Stream:
     def is_name(self, index: int) -> bool:
         return self.tokens[index].kind is Kind.NAME
 
+    def is_at_least(self, index: int) -> bool:
+        """Whether a `>=` starts here, which closes no angle bracket."""
+        mark, following = self.tokens[index : index + 2]
+        return (mark.text, following.text) == (">", "=") and mark.end == following.start
+
+    def angle_change(self, index: int) -> int:
+        text = self.texts[index]
+        return -(not self.is_at_least(index)) if text == ">" else int(text == "<")
+
     def inside(self, opener: int) -> Code:
         return Code(opener + 1, self._inside[opener])
 
@@ -48,7 +57,7 @@ class Stream:
         """The token after the `>` that closes this `<`, if there is one."""
         depth, index = 0, opener
         while index < end and self.texts[index] != ";":
-            depth += (self.texts[index] == "<") - (self.texts[index] == ">")
+            depth += self.angle_change(index)
             index = self.after(index)
             if depth == 0:
                 return index
@@ -73,7 +82,7 @@ class Stream:
         parts, start, depth, index = [], code.start, 0, code.start
         while index < code.end:
             text = self.texts[index]
-            depth = max(depth + (text == "<") - (text == ">"), 0)
+            depth = max(depth + self.angle_change(index), 0)
             if text == "," and depth == 0:
                 parts.append(Code(start, index))
                 start = index + 1

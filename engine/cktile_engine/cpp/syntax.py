@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from cktile_engine.cpp.blocks import Block
 from cktile_engine.cpp.stream import Code
+from cktile_engine.cpp.values import Value
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -66,3 +67,36 @@ class Ternary(Node):
 @dataclass(frozen=True, eq=False, slots=True)
 class Lambda(Node):
     block: Block
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Assignment(Node):
+    """`target = value`, `target += value` and their like; `++` and `--` have no value."""
+
+    operator: str
+    target: Node
+    value: Node | None
+    gives_old: bool = False
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Expansion(Node):
+    """`pattern...`, in a list of arguments."""
+
+    pattern: Node
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Fold(Node):
+    """`(left op ... op right)`, where either side may be missing."""
+
+    operator: str
+    left: Node | None
+    right: Node | None
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Known(Node):
+    """A value that is worked out already, where an argument is expected."""
+
+    value: Value | int  # a plain number is a sequence's, and may know its name

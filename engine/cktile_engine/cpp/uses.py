@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -10,9 +11,10 @@ from typing import TYPE_CHECKING
 from cktile_engine import limits
 from cktile_engine.cpp.errors import CppError
 from cktile_engine.cpp.scopes import Lazy
-from cktile_engine.cpp.syntax import Name
+from cktile_engine.cpp.syntax import Known, Name
+from cktile_engine.cpp.values import Members, Value
 from cktile_engine.findings import Span
-from cktile_engine.tile.encoding import SourceInt
+from cktile_engine.tile.encoding import SourceInt, sourced
 from cktile_engine.wording import count
 
 if TYPE_CHECKING:
@@ -45,11 +47,28 @@ class Use:
         return tuple(self.evaluator.every(partial(self._index, each) for each in self.arguments))
 
     def _index(self, argument: Lazy) -> SourceInt:
+        if isinstance(argument.node, Known) and isinstance(argument.node.value, int):
+            return sourced(argument.node.value)
         number, span = self.evaluator.number(argument), self.evaluator.span(argument.node)
         written = self.evaluator.stream.source[span.start : span.end]
         if abs(number.value) > limits.MAX_INDEX:
             message = f"{number.value} is over the limit of index_t, {limits.MAX_INDEX}"
             raise CppError("overflow", message, span)
+        if isinstance(argument.node, Known):
+            return SourceInt(number.value, cause=number.cause)  # it is written nowhere
         match = _NAMED.fullmatch(written) if len(written) < limits.MAX_NESTING else None
         name = match[1] if match and match[1] not in ("true", "false") else None
         return SourceInt(number.value, name, span, number.cause)
+
+
+Handler = Callable[[Use], Value | None]
+"""It gives None if the use is better asked for as an open name."""
+
+
+def typed(name: str, handler: Handler) -> dict[str, Handler]:
+    """A trait in both of its spellings: `name_t<...>` and `name<...>::type`."""
+
+    def struct(use: Use) -> Members:
+        return Members(name, lambda member: handler(use) if member == "type" else None)
+
+    return {f"{name}_t": handler, name: struct}

@@ -48,6 +48,9 @@ SCALARS = {
     "short": _integer(16, True),
     "unsigned short": _integer(16, False),
     "bool": BOOL,
+    "unsigned long int": SIZE,
+    "long unsigned int": SIZE,
+    "long long int": LONG,
     "pk_int4_t": Scalar("pk_int4", 1, packed=2),
     "pk_fp4_t": Scalar("pk_fp4", 1, packed=2),
 }
@@ -58,6 +61,7 @@ class Int:
     value: int
     type: Scalar = field(default=INT, compare=False)
     cause: str | None = field(default=None, compare=False)  # why it is 0, or was rounded down
+    is_constant: bool = field(default=False, compare=False)  # a `number<>`, for overloads
 
 
 @dataclass(frozen=True)
@@ -72,9 +76,11 @@ class Tup:
 
 @dataclass(frozen=True)
 class Tag:
-    """A type known only by its name, such as `RowMajor`."""
+    """A type known only by its name, such as `RowMajor`, or such an enumerator."""
 
     name: str
+    qualifiers: tuple[str, ...] = field(default=(), compare=False)  # as the user wrote them
+    arguments: tuple[Value, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -90,6 +96,7 @@ class Members:
 
     name: str
     find: Callable[[str], Value | None] = field(compare=False)
+    arguments: object = None  # what tells two instances of one template apart
 
 
 @dataclass(frozen=True)
@@ -116,14 +123,19 @@ class Open:
     aliases: tuple[str, ...]  # the constants and aliases that it has passed through
     span: Span
     reason: str | None = None  # what the reader could not follow, if the source does define it
+    is_absent: bool = False  # a member that a struct of the source certainly lacks
 
     def through(self, name: str) -> Open:
-        return Open(self.name, name, self.resolved, (*self.aliases, name), self.span, self.reason)
+        aliases = (*self.aliases, name)
+        return Open(self.name, name, self.resolved, aliases, self.span, self.reason, self.is_absent)
 
-    def extended(self, suffix: str, span: Span) -> Open:
-        name = self.prefix + suffix
+    def extended(self, suffix: str, span: Span, filled: str | None = None) -> Open:
+        """`filled` is the suffix with the arguments of the instantiation at hand put in."""
+        filled = filled or suffix
+        name = self.prefix + filled
         aliases = tuple(alias + suffix for alias in (self.name, *self.aliases))
-        return Open(name, name, self.resolved + suffix, aliases, span, self.reason)
+        aliases += (self.resolved + suffix,) * (filled != suffix)
+        return Open(name, name, self.resolved + filled, aliases, span, self.reason, self.is_absent)
 
 
 def open_name(name: str, span: Span, reason: str | None = None) -> Open:

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cktile_engine.findings import InputError, announce, warning
+from cktile_engine.findings import Finding, InputError, announce, warning
 from cktile_engine.tile.digits import Ints, Mask
 from cktile_engine.tile.transforms import (
     UNKNOWN,
@@ -30,6 +30,7 @@ from cktile_engine.tile.transforms import (
     Transform,
     Unmerge,
     Xor,
+    offset,
 )
 
 
@@ -114,12 +115,53 @@ def make_naive_tensor_descriptor_packed(
     return _over_memory(Unmerge(tuple(lengths), static), prod(lengths), Guarantee(vector_length, 1))
 
 
+def make_naive_tensor_descriptor_aligned(lengths: Sequence[int], align: int) -> TensorDescriptor:
+    """Packed, except that each row is padded to a multiple of `align` elements."""
+    if not lengths or align < 1:
+        raise InputError("an aligned descriptor needs a dim and a positive alignment")
+    padded = [*lengths[:-1], lengths[-1] + -lengths[-1] % align]
+    return make_naive_tensor_descriptor(
+        lengths, [prod(padded[i + 1 :]) for i in range(len(padded))]
+    )
+
+
+def make_naive_tensor_descriptor_with_offset(
+    lengths: Sequence[int],
+    strides: Sequence[int],
+    distance: int,
+    guaranteed_vector_length: int = UNKNOWN,
+    guaranteed_vector_stride: int = UNKNOWN,
+) -> TensorDescriptor:
+    """As in CK, the size leaves the offset out, and the embed loses both guarantees."""
+    size = make_naive_tensor_descriptor(lengths, strides).element_space_size
+    last = Guarantee(guaranteed_vector_length, guaranteed_vector_stride)
+    return _shifted(Embed(tuple(lengths), tuple(strides)), size, distance, last)
+
+
+def make_naive_tensor_descriptor_packed_with_offset(
+    lengths: Sequence[int], distance: int, guaranteed_vector_length: int = UNKNOWN
+) -> TensorDescriptor:
+    size = make_naive_tensor_descriptor_packed(lengths).element_space_size
+    return _shifted(Unmerge(tuple(lengths)), size, distance, Guarantee(guaranteed_vector_length, 1))
+
+
 def transform_tensor_descriptor(
     descriptor: TensorDescriptor,
     transforms: Sequence[Transform],
     lower_dims: Sequence[Sequence[int]],
     upper_dims: Sequence[Sequence[int]],
 ) -> TensorDescriptor:
+    result, doubts = transform_and_check(descriptor, transforms, lower_dims, upper_dims)
+    announce(doubts)
+    return result
+
+
+def transform_and_check(
+    descriptor: TensorDescriptor,
+    transforms: Sequence[Transform],
+    lower_dims: Sequence[Sequence[int]],
+    upper_dims: Sequence[Sequence[int]],
+) -> tuple[TensorDescriptor, list[Finding]]:
     if not len(transforms) == len(lower_dims) == len(upper_dims):
         raise InputError("every transform needs its lower dims and its upper dims")
     step = tuple(map(Link, transforms, map(tuple, lower_dims), map(tuple, upper_dims)))
@@ -129,22 +171,24 @@ def transform_tensor_descriptor(
     lengths: list[int] = []
     guarantees: list[Guarantee] = []
     extents: list[range] = []
+    doubts: list[Finding] = []
     for transform, lower, upper in step:
         _require_fitting(transform, len(lower), len(upper))
         if not transform.fits(below := [descriptor.lengths[dim] for dim in lower]):
             message = f"{transform} reaches past dims {list(lower)}, whose lengths are {below}"
-            announce([warning("transform-overruns", message, fix="Give it those lengths.")])
+            doubts.append(warning("transform-overruns", message, fix="Give it those lengths."))
         lengths += transform.upper_lengths
         guarantees += transform.upper_guarantees([descriptor.guarantees[dim] for dim in lower])
         extents += transform.upper_extents([descriptor.extents[dim] for dim in lower])
     places = [made.index(dim) for dim in range(len(made))]
-    return TensorDescriptor(
+    result = TensorDescriptor(
         tuple(lengths[place] for place in places),
         tuple(guarantees[place] for place in places),
         descriptor.element_space_size,
         tuple(extents[place] for place in places),
         (*descriptor.steps, step),
     )
+    return result, doubts
 
 
 def pad_tensor_descriptor(
@@ -185,6 +229,12 @@ def _over_memory(transform: Transform, size: int, last: Guarantee) -> TensorDesc
     link = Link(transform, (0,), tuple(range(len(lengths))))
     guarantees = (*[Guarantee()] * (len(lengths) - 1), last)
     return TensorDescriptor(lengths, guarantees, size, tuple(map(range, lengths)), ((link,),))
+
+
+def _shifted(transform: Transform, size: int, distance: int, last: Guarantee) -> TensorDescriptor:
+    flat = _over_memory(offset(size, distance), size, last)
+    dims = range(len(transform.upper_lengths))
+    return transform_and_check(flat, [transform], [[0]], [dims])[0]
 
 
 def _require_fitting(transform: Transform, num_lower: int, num_upper: int) -> None:

@@ -227,6 +227,11 @@ class Slice(Transform):
         return [upper[0] + self.begin]
 
 
+def offset(length: int, distance: int) -> Slice:
+    """CK's `offset` maps indices as a slice that starts there does."""
+    return Slice(length, distance, distance + length)
+
+
 def _dot(indices: Sequence[Ints], weights: Sequence[int]) -> Ints:
     terms = (index * weight for index, weight in zip(indices, weights, strict=True))
     return sum(terms, np.zeros((), np.int64))

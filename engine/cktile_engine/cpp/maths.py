@@ -1,0 +1,92 @@
+"""CK's integer helpers, and what it knows of the target at compile time."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, reduce
+
+from cktile_engine.cpp import arithmetic
+from cktile_engine.cpp.errors import CppError
+from cktile_engine.cpp.scopes import Lazy
+from cktile_engine.cpp.syntax import Call
+from cktile_engine.cpp.uses import Handler, Use
+from cktile_engine.cpp.values import Int
+
+_Operate = Callable[[str, Int, Int], Int]
+_Formula = Callable[[_Operate, Int, Int], Int]
+
+
+def _of_several(formula: _Formula, fewest: int = 2) -> Handler:
+    def run(use: Use) -> Int:
+        arguments = use.arguments
+        if (
+            len(arguments) == 1
+            and isinstance(braces := arguments[0].node, Call)
+            and not braces.callee
+        ):
+            arguments = use.evaluator.spread(braces.arguments, arguments[0].frame)  # max({a, b})
+        if len(arguments) < fewest:
+            use.exactly(fewest)
+        operate = partial(arithmetic.binary, span=use.span)
+        return reduce(partial(formula, operate), use.evaluator.numbers(arguments))
+
+    return run
+
+
+def _of_two(formula: _Formula) -> Handler:
+    return lambda use: _of_several(formula)(replace(use, arguments=use.exactly(2)))
+
+
+def _of_one(formula: Callable[[int], Int], least: int) -> Handler:
+    def run(use: Use) -> Int:
+        argument: Lazy = use.exactly(1)[0]
+        number = use.evaluator.number(argument).value
+        if not least <= number <= 1 << 30:
+            message = f"{use.name.text} takes {least} to 2^30, not {number}"
+            raise CppError("overflow", message, use.span)
+        return formula(number)
+
+    return run
+
+
+def _divide_up(do: _Operate, a: Int, b: Int) -> Int:
+    return replace(do("/", do("-", do("+", a, b), Int(1)), b), cause=None)
+
+
+def _gcd(do: _Operate, a: Int, b: Int) -> Int:
+    return Int(math.gcd(a.value, b.value), a.type)
+
+
+def _clamp(use: Use) -> Int:
+    number, low, high = use.evaluator.numbers(use.exactly(3))
+    return replace(number, value=min(max(number.value, low.value), high.value))
+
+
+def _wave_size(use: Use) -> Int:
+    return Int(use.evaluator.program.target.wave_size)
+
+
+def _lds_bytes(use: Use) -> Int | None:
+    target = use.evaluator.program.target
+    return Int((160 if target.name == "gfx950" else 64) << 10) if target.is_amd else None
+
+
+FUNCTIONS: dict[str, Handler] = {
+    "get_warp_size": _wave_size,
+    "__builtin_amdgcn_wavefrontsize": _wave_size,
+    "get_smem_capacity": _lds_bytes,
+    "get_n_lds_banks": lambda use: Int(use.evaluator.program.target.lds_reads[16].banks),
+    "get_n_words_per_128b": lambda use: Int(4),
+    "min": _of_several(lambda do, a, b: b if b.value < a.value else a, fewest=1),
+    "max": _of_several(lambda do, a, b: b if b.value > a.value else a, fewest=1),
+    "clamp": _clamp,
+    "gcd": _of_several(_gcd),
+    "lcm": _of_several(lambda do, a, b: do("/", do("*", a, b), _gcd(do, a, b))),
+    "integer_divide_floor": _of_two(lambda do, a, b: do("/", a, b)),
+    "integer_divide_ceil": _of_two(_divide_up),
+    "integer_least_multiple": _of_two(lambda do, a, b: do("*", b, _divide_up(do, a, b))),
+    "abs": _of_one(lambda n: Int(abs(n)), least=-(1 << 30)),
+    "next_power_of_two": _of_one(lambda n: Int(1 << (n - 1).bit_length()), least=2),
+    "integer_log2_floor": _of_one(lambda n: Int(n.bit_length() - 1), least=1),
+    "is_power_of_two_integer": _of_one(lambda n: arithmetic.truth(n.bit_count() == 1), least=1),
+}

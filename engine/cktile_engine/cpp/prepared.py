@@ -1,0 +1,69 @@
+"""All that can be done to a source before its parameters matter, kept for the next reading.
+
+Nothing here changes once it is made, except that trees are added, so threads may share it.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from cktile_engine.cpp.errors import CppError
+from cktile_engine.cpp.given import evaluate_alone
+from cktile_engine.cpp.outline import Outline
+from cktile_engine.cpp.parameters import Parameter, Wanted
+from cktile_engine.cpp.parser import Trees
+from cktile_engine.cpp.pasted import blank_surroundings
+from cktile_engine.cpp.preprocessor import DeadRegion, Preprocessor
+from cktile_engine.cpp.stream import Stream
+from cktile_engine.cpp.tokens import Token, tokenize
+from cktile_engine.cpp.values import Int
+from cktile_engine.findings import Finding
+from cktile_engine.targets import Target
+
+_SOURCES_KEPT = 4
+_DIRECTIVE = re.compile(r"#(?:\\[ \t]*\r?\n|.)*")
+
+
+@dataclass(frozen=True)
+class Prepared:
+    outline: Outline
+    dead: list[DeadRegion]
+    findings: tuple[Finding, ...]
+    macros: tuple[Parameter, ...]  # the given values that an `#if` used
+    line_starts: list[int]
+    trees: Trees = field(default_factory=Trees)
+
+
+def prepare(source: str, target: Target, given: Mapping[str, str]) -> Prepared:
+    words = _words_in_directives(source)
+    return _prepare(source, target, frozenset(each for each in given.items() if each[0] in words))
+
+
+@lru_cache(maxsize=_SOURCES_KEPT)
+def _words_in_directives(source: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", " ".join(_DIRECTIVE.findall(source))))
+
+
+@lru_cache(maxsize=_SOURCES_KEPT)
+def _prepare(source: str, target: Target, values: frozenset[tuple[str, str]]) -> Prepared:
+    given, findings, macros = dict(values), [], {}
+
+    def given_macro(name: str) -> str | None:
+        if name in given:
+            macros[name] = Parameter(name, Wanted.NUMBER, None, key=name)
+        return given.get(name)
+
+    def is_true(condition: list[Token], directive: Token) -> bool:
+        try:
+            return evaluate_alone(condition, source, target) != Int(0)
+        except CppError as failure:
+            message = f"This #{directive.text} cannot be evaluated. {failure}"
+            findings.append(CppError("preprocessor", message, directive.span).finding)
+            return False
+
+    preprocessor = Preprocessor(target.macros, given_macro, is_true)
+    live, dead = preprocessor.run(tokenize(blank_surroundings(source)))
+    line_starts = [0, *(match.end() for match in re.finditer("\n", source))]
+    outline = Outline(Stream(live, source))
+    return Prepared(outline, dead, tuple(findings), tuple(macros.values()), line_starts)

@@ -1,0 +1,128 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from cktile_engine import read_source
+from tests.support import needs_compiler, spell
+
+
+def cases(name):
+    paragraphs = Path(__file__).with_name(name).read_text().strip().split("\n\n")[1:]
+    return [tuple(paragraph.split("=> ")) for paragraph in paragraphs]
+
+
+def entry_for(before, expression, **given):
+    source = f"{before}\n{spell('', '64, @', '1', '0', '1', '1')}"
+    return read_source(source.replace("@", f"({expression})"), given).entries[-1]
+
+
+def value_of(before, expression, **given):
+    entry = entry_for(before, expression, **given)
+    assert entry.encoding, entry.findings
+    return entry.encoding.hs[0][1]
+
+
+LANGUAGE = cases("language_cases.txt")
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    headers = ("cstdio", "type_traits", "array", "tuple", "algorithm")
+    lines = [f"#include <{header}>" for header in headers]
+    for index, (before, expression) in enumerate(LANGUAGE):
+        lines.append(f"namespace n{index} {{ {before} constexpr long result = {expression}; }}")
+    prints = "".join(f'printf("%ld ", n{index}::result);' for index in range(len(LANGUAGE)))
+    program, binary = (
+        "\n".join([*lines, f"int main() {{ {prints} }}"]),
+        tmp_path_factory.mktemp("cpp") / "a",
+    )
+    command = [shutil.which("c++"), "-std=c++20", "-w", "-x", "c++", "-", "-o", binary]
+    subprocess.run(command, input=program.encode(), check=True)
+    return list(map(int, subprocess.check_output(binary).split()))
+
+
+@needs_compiler
+@pytest.mark.parametrize("index", range(len(LANGUAGE)))
+def test_the_language_agrees_with_a_real_compiler(compiled, index):
+    assert value_of(*LANGUAGE[index]) == compiled[index]
+
+
+@pytest.mark.parametrize(
+    ("before", "claim"), cases("library_cases.txt"), ids=lambda text: text[:20]
+)
+def test_the_library_agrees_with_ck(before, claim):
+    expression, value = claim.rsplit(" == ", 1)
+    assert value_of(before, expression) == int(value)
+
+
+@pytest.mark.parametrize(
+    ("expression", "needs"),
+    [
+        ("A && false ? 1 : 2", ()),
+        ("A || B || 4 > 2 ? 1 : 2", ()),
+        ("A && B ? 1 : 2", ("A",)),
+        ("(A && false) + A", ("A",)),
+        ("is_same_v<T, T>", ()),
+    ],
+)
+def test_a_name_that_cannot_matter_is_not_asked_for(expression, needs):
+    assert entry_for("", expression).needs == needs
+
+
+def test_a_specialization_asks_for_the_type_that_selects_it():
+    before = "template <class T> constexpr int v = 4; template <> constexpr int v<half_t> = 8;"
+    assert [(p.name, p.kind) for p in entry_for(before, "v<T>").parameters] == [("T", "type")]
+    assert [value_of(before, "v<T>", T=name) for name in ("fp16", "bf16")] == [8, 4]
+
+
+def test_whether_an_open_type_has_a_member_is_an_open_name():
+    before = """template <class T, class = void> struct has : std::false_type {};
+        template <class T> struct has<T, std::void_t<decltype(T::k)>> : std::true_type {};"""
+    expression = "has<P>::value ? P::k : 1"
+    (finding,) = entry_for(before, expression).findings
+    assert (finding.code, finding.message) == ("open-name", "has<P>::value needs a value (bool)")
+    assert value_of(before, expression, **{"P::k": "8"}) == 8
+
+
+def test_an_outside_template_is_another_name_for_each_argument():
+    before = "template <int N> constexpr int f() { return Outside<N>::v; }"
+    assert entry_for(before, "f<4>() + f<8>()").needs == ("Outside<4>::v", "Outside<8>::v")
+
+
+@pytest.mark.parametrize(
+    ("expression", "given", "value"),
+    [
+        ("K == Kind::Wide ? 8 : 2", {"K": "Kind::Wide"}, 8),
+        ("K == Kind::Wide ? 8 : 2", {"K": "Slim"}, 2),
+        ("K == Kind::Wide ? 8 : 2", {"K": "1"}, 8),
+        ("is_same_v<L, Row> ? 8 : 2", {"L": "Row"}, 8),
+        ("is_same_v<L, Row> ? 8 : 2", {"L": "my::Small"}, 2),
+        ("P::k * sizeof(typename P::T)", {"P": "Small"}, 6),
+        ("P::k * sizeof(typename P::T)", {"P": "my::Tile<5, float>"}, 20),
+    ],
+)
+def test_a_given_name_means_what_the_source_declares(expression, given, value):
+    before = """enum class Kind { Slim, Wide }; struct Row {};
+        namespace my {
+        template <int N, class U> struct Tile { static constexpr int k = N; using T = U; };
+        using Small = Tile<3, half_t>;
+        }"""
+    assert value_of(before, expression, **given) == value
+
+
+def test_an_enumerator_from_another_file_needs_no_number():
+    expression = "S == GemmPipelineScheduler::Interwave ? 8 : 2"
+    (asked,) = entry_for("", expression).parameters
+    assert (asked.name, asked.choices) == ("S", ("GemmPipelineScheduler::Interwave",))
+    assert value_of("", expression, S="Interwave") == 8
+    assert entry_for("", expression, S="GemmPipelineScheduler::Intrawave").findings == ()
+    assert entry_for("", expression, S="2").needs == ("GemmPipelineScheduler::Interwave",)
+
+
+def test_lengths_keep_their_names_through_an_alias_of_sequence():
+    before = "template <index_t... Is> using Q = sequence<Is...>; constexpr int K1 = 8;"
+    source = before + spell("", "64, K1", "1", "0", "1", "1").replace("sequence", "Q")
+    length = read_source(source).entries[0].encoding.hs[0][1]
+    assert (length, length.name, source[slice(*length.span)]) == (8, "K1", "K1")
