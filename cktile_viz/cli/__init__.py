@@ -5,10 +5,11 @@ from difflib import get_close_matches
 from pathlib import Path
 from pkgutil import resolve_name
 
-import typer
-
 from cktile_engine.findings import InputError
 from cktile_gpu.errors import BackendMissing, GpuError
+from cktile_viz import gallery
+from cktile_viz.launch import launch
+from cktile_viz.sources import open_document, split_line
 
 # By name, so that a command starts without importing what only the others need.
 _COMMANDS = {
@@ -32,7 +33,9 @@ def _overview() -> None:
     """See, verify and measure CK Tile layouts. Without a command, FILE opens in the window."""
 
 
-def _build(first_word: str) -> typer.Typer:
+def _run_command(arguments: list[str]) -> None:
+    import typer
+
     app = typer.Typer(
         callback=_overview,
         add_completion=False,
@@ -40,9 +43,9 @@ def _build(first_word: str) -> typer.Typer:
         rich_markup_mode="markdown",
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name in [first_word] if first_word in _COMMANDS else _COMMANDS:
+    for name in arguments[:1] if arguments[0] in _COMMANDS else _COMMANDS:
         app.command(name)(resolve_name(f"{__name__}.{_COMMANDS[name]}"))
-    return app
+    app(arguments, prog_name="cktile-viz")
 
 
 def _is_meant_as_a_command(word: str) -> bool:
@@ -52,10 +55,14 @@ def _is_meant_as_a_command(word: str) -> bool:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    if not arguments or not _is_meant_as_a_command(arguments[0]):
-        arguments = ["open", *arguments]
+    first, *others = arguments or [gallery.PREFIX + gallery.FIRST]
     try:
-        _build(arguments[0])(arguments, prog_name="cktile-viz")
+        if _is_meant_as_a_command(first):
+            _run_command(arguments)
+        elif others or first.startswith("-") or split_line(first)[1] is not None:
+            _run_command(["open", *arguments])
+        else:  # with nothing to parse, the window need not wait for the parser to load
+            sys.exit(launch(open_document(first), first))
     except (InputError, GpuError) as failure:
         from cktile_viz.cli.output import Status, plain, say
 

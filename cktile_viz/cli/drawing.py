@@ -9,8 +9,8 @@ from cktile_engine.findings import InputError
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load
 from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
-from cktile_viz.cli.window import require_qt
 from cktile_viz.colours import Scheme
+from cktile_viz.launch import require_qt
 from cktile_viz.pictures.views import View
 
 

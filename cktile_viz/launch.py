@@ -1,0 +1,26 @@
+"""Opening the window. Qt is imported only once it is sure to start."""
+
+import gc
+import os
+
+from cktile_engine.document import Document
+from cktile_gpu.errors import BackendMissing
+from cktile_viz import display
+from cktile_viz.sources import path_of
+
+
+def launch(document: Document, name: str) -> int:
+    if not (display.has_display() or os.environ.get("QT_QPA_PLATFORM")):
+        raise BackendMissing(
+            "there is no display to open the window on; inspect, render and verify work without one"
+        )
+    require_qt(window=True)
+    gc.disable()  # starting makes many objects and no garbage; the window turns it on again
+    from cktile_viz.qt.application import run_window
+
+    return run_window(document, path_of(name))
+
+
+def require_qt(*, window: bool) -> None:
+    if missing := display.missing_libraries(window=window):
+        raise BackendMissing(f"Qt lacks system libraries; run: {display.install_command(missing)}")
