@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 from cktile_engine import Encoding, FindingWarning, resolve
 from cktile_engine.tile.algebra import assemble
 from cktile_engine.tile.encoding import DimId
+from cktile_gpu import BackendMissing, Toolchain
+from cktile_gpu.real_ck.toolchain import find_compiler
 from cktile_viz import display
 from cktile_viz.gallery import gallery_document
 
@@ -33,6 +35,14 @@ def qt_problem():
     return f"needs Qt's system libraries: {' '.join(missing)}" if missing else None
 
 
+def real_ck_problem():
+    try:
+        find_compiler(Toolchain())
+    except BackendMissing as missing:
+        return str(missing)
+    return None
+
+
 ROCM = Path(os.environ.get("ROCM_PATH") or "/opt/rocm")
 needs_qt = pytest.mark.skipif(qt_problem() is not None, reason=qt_problem() or "")
 needs_compiler = pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
@@ -45,6 +55,7 @@ needs_nvrtc = pytest.mark.skipif(not has_module("cuda.bindings"), reason="needs 
 needs_nvidia = pytest.mark.skipif(
     not (shutil.which("nvidia-smi") and has_module("cuda.bindings")), reason=NEEDS_A_GPU
 )
+needs_real_ck = pytest.mark.skipif(bool(_problem := real_ck_problem()), reason=_problem or "")
 needs_amd = pytest.mark.skipif(not Path("/dev/kfd").exists(), reason=NEEDS_A_GPU)
 
 

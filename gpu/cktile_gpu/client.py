@@ -83,9 +83,10 @@ class Worker:
     def judge_all(
         self, snippets: Sequence[Snippet], toolchain: Toolchain
     ) -> tuple[JudgeReport, ...]:
-        """Faster than one by one, since CK's headers are read once per target."""
+        """Faster than one by one, since CK's headers are read once for many."""
         job = JudgeJob(tuple(snippets), toolchain)
-        return self._run(job, JudgeReports, max(len(snippets), 1)).reports
+        # The most that CK is asked to unroll takes about one layout's time by itself.
+        return self._run(job, JudgeReports, len(snippets) + 1).reports
 
     def evaluate(
         self, source: str, expression: str, toolchain: Toolchain, target: str = "gfx942"

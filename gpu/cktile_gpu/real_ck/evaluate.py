@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from functools import partial
 from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from cktile_engine.cpp.reader import check_size
 from cktile_engine.exports.ck import export_ck
@@ -14,7 +12,7 @@ from cktile_engine.tile.encoding import Encoding
 from cktile_gpu.messages import Evaluation, Toolchain
 from cktile_gpu.real_ck.assembly import read_record
 from cktile_gpu.real_ck.toolchain import Compiler, find_compiler, require_amd
-from cktile_gpu.real_ck.unit import DEVICE, Part, build, render
+from cktile_gpu.real_ck.unit import Part, assemble, render
 
 _NO_VALUE = (
     "the expression is not an encoding, something that has a tile distribution, or a whole number"
@@ -63,12 +61,10 @@ def _records(
         )
         for n, each in enumerate(expressions)
     ]
-    with TemporaryDirectory() as folder:
-        prelude, output = render("expression.hip", Kind=Kind), Path(folder, "device.s")
-        errors = build(compiler, target, DEVICE, prelude, [given, *parts], output).errors
-        if given in errors:  # an unclosed brace, say, shows in the expressions first
-            return dict.fromkeys(expressions, errors[given])
-        assembly = output.read_text("utf-8", "replace")
+    prelude = render("expression.hip", Kind=Kind)
+    assembly, errors = assemble(compiler, target, prelude, [given, *parts])
+    if given in errors:  # an unclosed brace, say, shows in the expressions first
+        return dict.fromkeys(expressions, errors[given])
     return {
         expression: errors.get(part) or read_record(assembly, f"cktile_viz_value_{n}")
         for n, (expression, part) in enumerate(zip(expressions, parts, strict=True))

@@ -4,8 +4,9 @@ The window's traits and the kernel come from assembly for the target. The coordi
 program for the CPU that calls CK's adaptor: as constants they would take 2 ms per register.
 """
 
+import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,33 +21,46 @@ from cktile_gpu.errors import GpuError
 from cktile_gpu.messages import CkKernel, JudgeReport, Snippet, Toolchain
 from cktile_gpu.real_ck.assembly import read_kernel, read_record
 from cktile_gpu.real_ck.toolchain import Compiler, find_compiler, require_amd
-from cktile_gpu.real_ck.unit import DEVICE, HOST, Part, build, render
+from cktile_gpu.real_ck.unit import HOST, Part, assemble, build, render
 from cktile_gpu.real_ck.verdict import Answers, Walk, verdict
 
 # CK instantiates templates for each access and each register, so these bound the compile time.
 MAX_ACCESSES = 512
 MAX_REGISTERS = 2048
-
-Cases = dict[int, Snippet]
+MAX_ACCESS_INDICES = 2048
+_BATCH = 12  # enough to outweigh reading CK's headers, and few enough to share among cores
 
 
 def judge(snippets: Sequence[Snippet], toolchain: Toolchain) -> tuple[JudgeReport, ...]:
+    if not snippets:
+        return ()
     layouts = [snippet.layout.build() for snippet in snippets]
     for layout in layouts:
         _require_compilable(layout)
     compiler = find_compiler(toolchain)
-    answers: dict[int, Answers] = {}
-    for target in dict.fromkeys(layout.target.name for layout in layouts):
-        cases = {n: snippets[n] for n, each in enumerate(layouts) if each.target.name == target}
-        answers |= _ask(compiler, target, cases)
-    return tuple(verdict(layout, answers[n], compiler) for n, layout in enumerate(layouts))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        on_targets = [
+            pool.submit(_windows, compiler, target, {n: snippets[n] for n in batch})
+            for target, batch in _batches(layouts)
+        ]
+        on_host = pool.submit(_coordinates, compiler, layouts[0].target.name, snippets)
+        windows = {n: window for found in on_targets for n, window in found.result().items()}
+    reports = []
+    for n, (layout, (coords, host_error)) in enumerate(zip(layouts, on_host.result(), strict=True)):
+        walk, kernel, error = windows[n]
+        reports.append(
+            verdict(layout, Answers(coords, walk, kernel, error or host_error), compiler)
+        )
+    return tuple(reports)
 
 
 def _require_compilable(layout: Layout) -> None:
     require_amd(layout.target.name)
+    accesses = layout.traversal.num_access
     for number, limit, what in (
         (layout.encoding.thread_buffer_size, MAX_REGISTERS, "elements"),
-        (layout.traversal.num_access, MAX_ACCESSES, "accesses"),
+        (accesses, MAX_ACCESSES, "accesses"),
+        (accesses * len(layout.encoding.ys), MAX_ACCESS_INDICES, "accesses × Y dims"),
     ):
         if number > limit:
             raise InputError(
@@ -54,44 +68,44 @@ def _require_compilable(layout: Layout) -> None:
             )
 
 
-def _ask(compiler: Compiler, target: str, cases: Cases) -> dict[int, Answers]:
-    with TemporaryDirectory() as folder, ThreadPoolExecutor(1) as pool:
-        on_host = pool.submit(_coordinates, compiler, target, cases, Path(folder))
-        windows = _windows(compiler, target, cases, Path(folder))
-        coordinates = on_host.result()
-    answers = {}
-    for n in cases:
-        (coords, host_error), (walk, kernel, error) = coordinates[n], windows[n]
-        answers[n] = Answers(coords, walk, kernel, error or host_error)
-    return answers
+def _batches(layouts: Sequence[Layout]) -> Iterator[tuple[str, list[int]]]:
+    for target in dict.fromkeys(layout.target.name for layout in layouts):
+        numbers = [n for n, layout in enumerate(layouts) if layout.target.name == target]
+        for start in range(0, len(numbers), _BATCH):
+            yield target, numbers[start : start + _BATCH]
 
 
 def _coordinates(
-    compiler: Compiler, target: str, cases: Cases, folder: Path
-) -> dict[int, tuple[NDArray[np.int32] | None, str | None]]:
-    parts, dumps = [], {}
-    for n, snippet in cases.items():
+    compiler: Compiler, target: str, snippets: Sequence[Snippet]
+) -> list[tuple[NDArray[np.int32] | None, str | None]]:
+    """An export spells its lengths as numbers, so one program serves every target."""
+    parts, dumps = [], []
+    for n, snippet in enumerate(snippets):
         exported = _exported(n, snippet.distribution)
-        dumps[n] = Part("coordinates", render("coordinates_case.hip", n=n), exported)
+        dumps.append(Part("coordinates", render("coordinates_case.hip", n=n), exported))
         parts += [exported, dumps[n]]
-    built = build(compiler, target, HOST, render("coordinates.hip"), parts, folder / "host")
-    if any(dump not in built.errors for dump in dumps.values()):
-        status = subprocess.run([built.output], cwd=folder, check=False).returncode
-        if status:
-            raise GpuError(f"the program that lists CK's coordinates ended with status {status}")
+    with TemporaryDirectory() as folder:
+        program = Path(folder, "host")
+        errors = build(compiler, target, HOST, render("coordinates.hip"), parts, program)
+        if any(dump not in errors for dump in dumps):
+            status = subprocess.run([program], cwd=folder, check=False).returncode
+            if status:
+                raise GpuError(
+                    f"the program that lists CK's coordinates ended with status {status}"
+                )
+        return [
+            (None if dump in errors else _read(Path(folder, f"coordinates_{n}")), errors.get(dump))
+            for n, dump in enumerate(dumps)
+        ]
 
-    def read(n: int) -> NDArray[np.int32]:
-        numbers = np.fromfile(folder / f"coordinates_{n}", np.int32)
-        return numbers[3:].reshape(numbers[:3])
 
-    return {
-        n: (None if dump in built.errors else read(n), built.errors.get(dump))
-        for n, dump in dumps.items()
-    }
+def _read(path: Path) -> NDArray[np.int32]:
+    numbers = np.fromfile(path, np.int32)
+    return numbers[3:].reshape(numbers[:3])
 
 
 def _windows(
-    compiler: Compiler, target: str, cases: Cases, folder: Path
+    compiler: Compiler, target: str, cases: dict[int, Snippet]
 ) -> dict[int, tuple[Walk | None, CkKernel | None, str | None]]:
     parts, asked = [], {}
     for n, snippet in cases.items():
@@ -107,13 +121,12 @@ def _windows(
         parts += [exported, walk, kernel]
         asked[n] = walk, kernel
     prelude = render("window.hip", has_device_library=compiler.has_device_library)
-    built = build(compiler, target, DEVICE, prelude, parts, folder / "device.s")
-    assembly = built.output.read_text("utf-8") if len(built.errors) < len(parts) else ""
+    assembly, errors = assemble(compiler, target, prelude, parts)
     return {
         n: (
-            None if walk in built.errors else _walk(read_record(assembly, f"walk_{n}")),
-            None if kernel in built.errors else read_kernel(assembly, f"copy_tile_{n}"),
-            built.errors.get(kernel),
+            None if walk in errors else _walk(read_record(assembly, f"walk_{n}")),
+            None if kernel in errors else read_kernel(assembly, f"copy_tile_{n}"),
+            errors.get(kernel),
         )
         for n, (walk, kernel) in asked.items()
     }

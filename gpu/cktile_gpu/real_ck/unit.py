@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import jinja2
@@ -17,7 +18,7 @@ import jinja2
 from cktile_gpu.errors import BackendMissing, GpuError
 from cktile_gpu.real_ck.toolchain import Compiler
 
-DEVICE = ("--cuda-device-only", "-O3", "-S")
+_DEVICE = ("--cuda-device-only", "-O3", "-S")
 HOST = ("--cuda-host-only", "-O1", "-no-hip-rt")
 _MAX_ERROR_LENGTH = 400
 _ERROR = re.compile(r"(?P<place>.*?)(?::\d+)?: (?:fatal )?error: (?P<message>.*)")
@@ -33,12 +34,6 @@ class Part:
     needs: "Part | None" = None  # an earlier part
 
 
-@dataclass(frozen=True)
-class Built:
-    output: Path  # is there unless every part failed
-    errors: dict[Part, str]  # a part whose need failed has that one's error
-
-
 def render(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(**values)
 
@@ -50,7 +45,8 @@ def build(
     prelude: str,
     parts: Sequence[Part],
     output: Path,
-) -> Built:
+) -> dict[Part, str]:
+    """The parts that failed, each with its error or its need's. The others are in `output`."""
     source = output.with_suffix(".hip")
     command = [*compiler.for_target(target), *mode, "-x", "hip", str(source), "-o", str(output)]
     errors: dict[Part, str] = {}
@@ -70,13 +66,24 @@ def build(
             break
         found = list(_errors(run.stderr.replace(f"{compiler.ck_include}/", "")))
         if not found or found[0][0] not in present:
-            raise _failure(compiler, target, found[0][1] if found else run.stderr.strip())
+            log = run.stderr.strip() or f"no message, and status {run.returncode}"
+            raise _failure(compiler, target, found[0][1] if found else log)
         firsts = dict(reversed(found))
         for index, part in present.items():
             inherited = errors.get(part.needs) if part.needs else None
             if message := inherited or firsts.get(index):
                 errors[part] = message
-    return Built(output, errors)
+    return errors
+
+
+def assemble(
+    compiler: Compiler, target: str, prelude: str, parts: Sequence[Part]
+) -> tuple[str, dict[Part, str]]:
+    """The target's assembly, and the errors of the parts that it lacks."""
+    with TemporaryDirectory() as folder:
+        output = Path(folder, "device.s")
+        errors = build(compiler, target, _DEVICE, prelude, parts, output)
+        return output.read_text("utf-8", "replace") if len(errors) < len(parts) else "", errors
 
 
 def _errors(log: str) -> Iterator[tuple[int | None, str]]:

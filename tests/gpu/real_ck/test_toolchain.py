@@ -1,0 +1,102 @@
+"""Finding things, with made-up folders and programs. No real toolchain is needed."""
+
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from cktile_engine import Layout
+from cktile_gpu import BackendMissing, Cancelled, GpuError, Toolchain
+from cktile_gpu.real_ck.toolchain import find_compiler
+from tests.support import GEMM_A
+
+
+@pytest.fixture(autouse=True)
+def machine(tmp_path, monkeypatch):
+    for header in ("ck/include/ck_tile/core.hpp", "rocm/include/hip/hip_runtime.h"):
+        (tmp_path / header).parent.mkdir(parents=True)
+        (tmp_path / header).touch()
+    (tmp_path / "bin").mkdir()
+    for name, folder in {"PATH": "bin", "ROCM_PATH": "rocm", "CK_ROOT": "ck"}.items():
+        monkeypatch.setenv(name, str(tmp_path / folder))
+    for name in ("CKTILE_COMPILER", "CKTILE_HIP_INCLUDE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+def install(name, version="clang version 19.1.0", compiling="pass"):
+    program = Path("bin", name)
+    program.write_text(
+        f"#!{sys.executable}\nimport os, sys, time\n"
+        f"if len(sys.argv) == 2: print({version!r})\nelse: {compiling}\n"
+    )
+    program.chmod(0o755)
+
+
+@pytest.mark.parametrize("folder", ["ck", "ck/include", "ck/include/ck_tile/"])
+def test_ck_is_found_from_any_of_its_folders(folder, tmp_path):
+    install("clang++")
+    assert find_compiler(Toolchain(folder)).ck_include == tmp_path / "ck/include"
+
+
+def test_hipcc_comes_first_and_then_the_newest_clang(monkeypatch):
+    def chosen(**given):
+        return Path(find_compiler(Toolchain(**given)).command[0]).name
+
+    for name in ("clang++", "clang++-19", "clang++-20", "hipcc"):
+        install(name)
+        assert chosen() == name
+    monkeypatch.setenv("CKTILE_COMPILER", "clang++-19")
+    assert (chosen(), chosen(compiler="clang++")) == ("clang++-19", "clang++")
+
+
+def test_only_plain_clang_is_told_where_hip_is(tmp_path):
+    install("clang++")
+    assert str(tmp_path / "rocm/include") in find_compiler(Toolchain()).command
+    install("hipcc")
+    assert "-nogpuinc" not in find_compiler(Toolchain(hip_include="nowhere")).command
+
+
+@pytest.mark.parametrize(
+    ("toolchain", "reason"),
+    [
+        (Toolchain("rocm"), "rocm does not hold CK's ck_tile/core.hpp; give --ck-include"),
+        (Toolchain("ck/include/typo"), "typo does not hold"),
+        (Toolchain(compiler="lost"), "no compiler named lost; install"),
+        (Toolchain(compiler="g++"), "neither hipcc nor clang"),
+        (Toolchain(hip_include="ck"), "hip_runtime.h, which is not in ck; install"),
+    ],
+)
+def test_what_is_missing_is_named(toolchain, reason):
+    install("clang++")
+    install("g++", "g++ (Debian) 12.2.0")
+    with pytest.raises(BackendMissing, match=reason):
+        find_compiler(toolchain)
+
+
+def test_with_no_compiler_the_message_says_how_to_get_one():
+    with pytest.raises(BackendMissing, match=r"no hipcc or clang.* install"):
+        find_compiler(Toolchain())
+
+
+def test_a_compiler_that_crashes_costs_only_the_job(worker):
+    install("clang++", compiling="os.kill(os.getpid(), 9)")
+    for _ in range(2):
+        with pytest.raises(GpuError, match="no message, and status -9"):
+            worker.judge(Layout(GEMM_A), Toolchain())
+
+
+def test_cancel_ends_a_compiler_that_hangs(worker):
+    install("clang++", compiling="open('started', 'w'); time.sleep(100)")
+    started = Path("started").absolute()
+
+    def cancel_once_started():
+        while not started.exists():
+            time.sleep(0.02)
+        worker.cancel()
+
+    threading.Thread(target=cancel_once_started, daemon=True).start()
+    with pytest.raises(Cancelled):
+        worker.evaluate("", "1", Toolchain())
