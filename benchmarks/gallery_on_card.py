@@ -35,7 +35,7 @@ def main(backend: str = "auto") -> int:
     surprises += (
         name
         for name, code in MISTAKES.items()
-        if [finding.code for finding in resolutions[name].findings] != [code]
+        if [finding.code for finding in resolutions[name].findings][:1] != [code]
     )
     if surprises:
         print(f"\nNot as expected: {', '.join(surprises)}.")

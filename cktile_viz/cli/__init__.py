@@ -19,6 +19,7 @@ _COMMANDS = {
     "render": "drawing:render",
     "export": "reading:export",
     "transform": "transforming:transform",
+    "swizzle": "swizzling:swizzle",
     "verify": "running:verify",
     "bench": "running:bench",
     "compile": "running:compile_kernel",

@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from cktile_engine.analysis.checks import check_threads
-from cktile_engine.analysis.lds import lds_read_cost, lds_write_cost
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
 from cktile_engine.cpp.parameters import ASKS_FOR_A_VALUE
 from cktile_engine.cpp.reader import Entry
@@ -29,6 +28,7 @@ from cktile_engine.wording import shape
 from cktile_viz import describe
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load, load_descriptor, load_document, unused_parameters
+from cktile_viz.cli.memory_rows import memory_rows
 from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
 from cktile_viz.gallery import PREFIX, gallery_document, gallery_names
 
@@ -70,7 +70,14 @@ def list_encodings(file: File, options: LayoutOptions, as_json: Json = False) ->
             output.print_rows(rows, ("line", "name", "state"))
         elif not reading.findings:
             output.say(f"{file} has no tile_distribution_encoding")
-        serious = (each for each in [*general, *problems] if each.severity is not Severity.NOTE)
+        doubts = (
+            finding
+            for entry in descriptors
+            for finding in entry.findings
+            if finding.code not in ASKS_FOR_A_VALUE
+        )
+        found = [*general, *problems, *doubts]
+        serious = (each for each in found if each.severity is not Severity.NOTE)
         output.print_findings(worst_first(serious), file, source)
     output.finish(passed=not has_errors([*general, *problems]))
 
@@ -91,7 +98,7 @@ def inspect(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Show a layout's shape, vector, access order, LDS conflicts and findings."""
+    """Show a layout's shape, vector, access order, coalescing, LDS conflicts and findings."""
     resolution = load(file, options, quiet=bool(reader or lds_descriptor))
     if lds_descriptor and resolution.layout:
         buffer = load_descriptor(lds_descriptor, options)
@@ -108,8 +115,7 @@ def inspect(
                 ("Target", f"{layout.target.name} ({layout.target.card})"),
                 *describe.summary_rows(layout),
                 *describe.structure_rows(layout),
-                ("LDS write", describe.lds_text(lds_write_cost(layout))),
-                ("LDS read", describe.lds_text(lds_read_cost(layout, reading_layout))),
+                *memory_rows(layout, reading_layout),
             ]
         )
         output.say("" if resolution.findings else "\nNo findings.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from cktile_engine.findings import InputError
 
+KIB = 1 << 10
 MIB = 1 << 20
 REGISTER_BYTES = 4
 WIDEST_ACCESS_BYTES = 16
@@ -18,6 +19,21 @@ class LdsRule:
     phases: tuple[tuple[int, ...], ...]
     banks: int = 32
     confirmed: bool = True
+    merges_pairs: bool = False  # two phases become one when lanes ask for addresses in pairs
+
+
+@dataclass(frozen=True)
+class CacheRule:
+    """The units in which a wave's global access is served."""
+
+    line_bytes: int  # of the cache nearest the lanes
+    sector_bytes: int  # the smallest request further out
+    fills_sectors: bool = False  # whether that cache fetches single sectors, or whole lines
+    confirmed: bool = True
+
+    @property
+    def fetch_bytes(self) -> int:
+        return self.sector_bytes if self.fills_sectors else self.line_bytes
 
 
 @dataclass(frozen=True)
@@ -30,6 +46,10 @@ class Target:
     macros: tuple[str, ...]
     lds_reads: Mapping[int, LdsRule]  # by bytes per lane
     lds_writes: Mapping[int, LdsRule]
+    lds_bytes: int  # the most that one block may have
+    cache: CacheRule
+    broadcast_confirmed: bool = True  # that lanes which ask LDS for one word share it
+    widest_access_confirmed: bool = True
 
     @property
     def is_amd(self) -> bool:
@@ -60,14 +80,25 @@ def _plain(wave: int) -> dict[int, LdsRule]:
     return {4: _runs(32, wave), 8: _runs(16, wave), 16: _runs(8, wave)}
 
 
+def _amd(wave: int) -> dict[int, LdsRule]:
+    return _plain(wave) | {12: _runs(8, wave)}
+
+
 def _unconfirmed(rules: Mapping[int, LdsRule], *widths: int) -> dict[int, LdsRule]:
     return {width: replace(rule, confirmed=width not in widths) for width, rule in rules.items()}
 
 
 _CROSSED_8 = [[0, 5], [1, 4], [2, 7], [3, 6]]
 _CROSSED_16 = [[0, 3, 5, 6], [1, 2, 4, 7]]
-_CDNA_READS = _plain(64) | {16: _crossed(_CROSSED_8, 64)}
-_GFX950_READS = {4: _runs(64, 64, 64), 8: _runs(32, 64, 64), 16: _crossed(_CROSSED_16, 64, 64)}
+_CDNA_READS = _plain(64) | dict.fromkeys((12, 16), _crossed(_CROSSED_8, 64))
+_RDNA3_READS = _plain(32) | dict.fromkeys((12, 16), _crossed(_CROSSED_8, 32))
+_GFX950_READS = {
+    4: _runs(64, 64, 64),
+    8: _runs(32, 64, 64),
+    12: _crossed(_CROSSED_8, 64),
+    16: _crossed(_CROSSED_16, 64, 64),
+}
+_SM_90_READS = {width: replace(rule, merges_pairs=width > 4) for width, rule in _plain(32).items()}
 
 TARGETS = {
     target.name: target
@@ -79,8 +110,10 @@ TARGETS = {
             registers_per_lane=512,
             last_level_cache_bytes=8 * MIB,
             macros=("__gfx908__", "__gfx9__", "__GFX9__"),
-            lds_reads=_unconfirmed(_CDNA_READS, 4, 8, 16),
-            lds_writes=_unconfirmed(_plain(64), 4, 8, 16),
+            lds_reads=_unconfirmed(_CDNA_READS, 4, 8, 12, 16),
+            lds_writes=_unconfirmed(_amd(64), 4, 8, 12, 16),
+            lds_bytes=64 * KIB,
+            cache=CacheRule(64, 32),
         ),
         Target(
             name="gfx90a",
@@ -89,8 +122,10 @@ TARGETS = {
             registers_per_lane=512,
             last_level_cache_bytes=8 * MIB,
             macros=("__gfx90a__", "__gfx9__", "__GFX9__"),
-            lds_reads=_unconfirmed(_CDNA_READS, 4, 8, 16),
-            lds_writes=_unconfirmed(_plain(64), 4, 8, 16),
+            lds_reads=_unconfirmed(_CDNA_READS, 4, 8, 12, 16),
+            lds_writes=_unconfirmed(_amd(64), 4, 8, 12, 16),
+            lds_bytes=64 * KIB,
+            cache=CacheRule(64, 32),
         ),
         Target(
             name="gfx942",
@@ -99,8 +134,10 @@ TARGETS = {
             registers_per_lane=512,
             last_level_cache_bytes=256 * MIB,
             macros=("__gfx942__", "__gfx94__", "__gfx9__", "__GFX9__"),
-            lds_reads=_CDNA_READS,
-            lds_writes=_unconfirmed(_plain(64), 8),
+            lds_reads=_unconfirmed(_CDNA_READS, 12),
+            lds_writes=_unconfirmed(_amd(64), 8, 12),
+            lds_bytes=64 * KIB,
+            cache=CacheRule(128, 64),
         ),
         Target(
             name="gfx950",
@@ -110,7 +147,10 @@ TARGETS = {
             last_level_cache_bytes=256 * MIB,
             macros=("__gfx950__", "__gfx94__", "__gfx9__", "__GFX9__"),
             lds_reads=_unconfirmed(_GFX950_READS, 4),
-            lds_writes=_unconfirmed(_plain(64), 4, 16),
+            lds_writes=_unconfirmed(_amd(64), 4, 12, 16),
+            lds_bytes=160 * KIB,
+            cache=CacheRule(128, 64),
+            widest_access_confirmed=False,
         ),
         Target(
             name="gfx1100",
@@ -119,8 +159,11 @@ TARGETS = {
             registers_per_lane=256,
             last_level_cache_bytes=96 * MIB,
             macros=("__gfx1100__", "__gfx11__", "__GFX11__"),
-            lds_reads=_plain(32) | {16: _crossed(_CROSSED_8, 32)},
-            lds_writes=_unconfirmed(_plain(32), 4, 8, 16),
+            lds_reads=_unconfirmed(_RDNA3_READS, 12),
+            lds_writes=_unconfirmed(_amd(32), 4, 8, 12, 16),
+            lds_bytes=64 * KIB,
+            cache=CacheRule(128, 64),
+            broadcast_confirmed=False,
         ),
         Target(
             name="gfx1201",
@@ -129,8 +172,11 @@ TARGETS = {
             registers_per_lane=256,
             last_level_cache_bytes=64 * MIB,
             macros=("__gfx1201__", "__gfx12__", "__GFX12__"),
-            lds_reads=_plain(32),
-            lds_writes=_unconfirmed(_plain(32), 4, 8, 16),
+            lds_reads=_unconfirmed(_amd(32), 12),
+            lds_writes=_unconfirmed(_amd(32), 4, 8, 12, 16),
+            lds_bytes=64 * KIB,
+            cache=CacheRule(128, 64, confirmed=False),
+            broadcast_confirmed=False,
         ),
         Target(
             name="sm_90",
@@ -139,8 +185,11 @@ TARGETS = {
             registers_per_lane=256,
             last_level_cache_bytes=50 * MIB,
             macros=(),
-            lds_reads=_unconfirmed(_plain(32), 8),
+            lds_reads=_unconfirmed(_SM_90_READS, 8),
             lds_writes=_unconfirmed(_plain(32), 8),
+            lds_bytes=227 * KIB,
+            cache=CacheRule(128, 32, fills_sectors=True),
+            widest_access_confirmed=False,
         ),
     )
 }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from cktile_engine.analysis.scatter import check_coalescing
 from cktile_engine.findings import Finding, Severity, has_errors, note, warning, worst_first
 from cktile_engine.layout import Layout, strides_overlap
 from cktile_engine.limits import MAX_INDEX
@@ -32,6 +33,8 @@ def check_layout(layout: Layout, *, outer: bool = False) -> tuple[Finding, ...]:
         along, assumed = layout.tensor.contiguous_dim, layout.tensor.vector_length_assumed
         found += check_vector(layout.placement, layout.dtype.size, along, assumed)
         found += _split_vector(layout)
+        if not has_errors(found):
+            found += check_coalescing(layout)
     return worst_first(found)
 
 

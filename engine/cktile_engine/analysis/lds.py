@@ -1,90 +1,236 @@
 """Bank conflicts when a layout writes its tile to LDS, or reads one from it.
 
-A wave is served in phases, and a phase takes as many cycles as the most distinct words that it
-asks of one bank. Lanes that ask for the same word share it.
+The buffer, type and target are the writer's. A reader with a smaller tile is moved over the whole
+buffer, as a GEMM moves its operand's window. `banks.py` has the rule for one instruction.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from math import gcd
+from functools import cached_property
+from math import gcd, prod
 
 import numpy as np
 
+from cktile_engine import limits
+from cktile_engine.analysis.banks import (
+    BANK_BYTES,
+    IDLE,
+    Collision,
+    bank_conflicts,
+    collisions,
+    lane_ways,
+    serve,
+    shares_words,
+)
+from cktile_engine.analysis.waves import in_waves
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
-from cktile_engine.targets import WIDEST_ACCESS_BYTES, LdsRule
-from cktile_engine.tile.digits import Ints
-from cktile_engine.tile.transforms import Guarantee
-from cktile_engine.tile.traversal import plan_traversal
-from cktile_engine.wording import shape
+from cktile_engine.targets import WIDEST_ACCESS_BYTES, LdsRule, Target
+from cktile_engine.tile.descriptor import TensorDescriptor
+from cktile_engine.tile.digits import Ints, Mask
+from cktile_engine.tile.transforms import Guarantee, Pad, RightPad
+from cktile_engine.tile.traversal import Traversal, plan_traversal
+from cktile_engine.wording import count, shape
 
-BANK_BYTES = 4
-_IDLE = -1
+__all__ = [
+    "BankMap",
+    "Collision",
+    "LdsCost",
+    "bank_conflicts",
+    "lds_read_cost",
+    "lds_read_map",
+    "lds_write_cost",
+    "lds_write_map",
+]
 
 
 @dataclass(frozen=True)
 class LdsCost:
-    """The worst wave instruction."""
-
     bytes_per_lane: int
-    ways: int
-    conflict_cycles: int
-    confirmed: bool  # whether the target's phases for this width have a source
+    ways: int  # of the worst instruction
+    conflict_cycles: int  # of the worst instruction
+    instructions: int  # wave instructions that cover the buffer once
+    total_cycles: int  # of them all
+    total_conflict_cycles: int
+    doubts: tuple[str, ...] = ()  # the unconfirmed facts that this rests on
+
+    @property
+    def confirmed(self) -> bool:
+        return not self.doubts
+
+
+@dataclass(frozen=True, eq=False)
+class BankMap:
+    """The detail behind an `LdsCost`, at the window position with the worst instruction.
+
+    An access is LDS's own, whose vector may differ from that of the global load.
+    """
+
+    origin: tuple[int, ...]
+    traversal: Traversal
+    bytes_per_lane: int
+    rule: LdsRule
+    bank_of: Ints  # [thread][register]: the bank of its first byte; `IDLE` in padding
+    ways_of: Ints  # [thread][register]: how many words its phase asks of its access's banks
+    ways: Ints  # [wave][access]: of the worst of the access's instructions
+    conflict_cycles: Ints  # [wave][access]: summed over them
+    addresses: Ints  # [wave][access][piece][lane], in bytes
+
+    @cached_property
+    def in_conflict(self) -> Mask:
+        """`[thread][register]`."""
+        return self.ways_of > 1
+
+    @property
+    def worst(self) -> tuple[int, int]:
+        """The first (wave, access) with the most conflict cycles."""
+        return divmod(int(self.conflict_cycles.argmax()), self.traversal.num_access)
+
+    def collisions(self, wave: int, access: int) -> list[Collision]:
+        return collisions(self.addresses[wave, access], self.bytes_per_lane, self.rule)
 
 
 def lds_write_cost(layout: Layout) -> LdsCost:
-    return _cost(layout, layout, is_read=False)
+    return _Transfer(layout, layout, is_read=False).cost()
 
 
 def lds_read_cost(layout: Layout, reader: Layout | None = None) -> LdsCost:
     """The cost of reading back what `layout` wrote."""
-    if reader and reader.encoding.x_lengths != layout.encoding.x_lengths:
-        tile, part = layout.encoding.x_lengths, reader.encoding.x_lengths
-        if len(tile) != len(part) or any(p > t for p, t in zip(part, tile, strict=True)):
-            raise InputError(f"the reader's {shape(part)} tile does not fit in {shape(tile)}")
-    return _cost(layout, reader or layout, is_read=True)
+    return _Transfer(layout, reader or layout, is_read=True).cost()
 
 
-def bank_conflicts(addresses: Ints, bytes_per_lane: int, rule: LdsRule) -> tuple[int, int]:
-    """(ways, conflict cycles) of the worst instruction, from `[instruction][lane]` in bytes.
-
-    A negative address is a lane that takes no part.
-    """
-    # An aligned access covers whole groups of banks, so one group stands for all of its banks.
-    unit = max(bytes_per_lane, BANK_BYTES)
-    groups = rule.banks * BANK_BYTES // unit
-    units = np.sort(addresses[:, np.array(rule.phases)] // unit, axis=-1)
-    is_new = np.diff(units, axis=-1, prepend=_IDLE) > 0
-    instructions, phases, _ = units.shape
-    phase_of = np.arange(instructions * phases).reshape(instructions, phases, 1)
-    hits = np.bincount(
-        (phase_of * groups + units % groups)[is_new], minlength=instructions * phases * groups
-    )
-    ways = np.maximum(hits.reshape(instructions, phases, groups).max(axis=-1), 1)
-    cycles = (ways - 1).sum(axis=-1)
-    worst = int(cycles.argmax())
-    return int(ways[worst].max()), int(cycles[worst])
+def lds_write_map(layout: Layout) -> BankMap:
+    return _Transfer(layout, layout, is_read=False).bank_map()
 
 
-def _cost(buffer: Layout, user: Layout, *, is_read: bool) -> LdsCost:
-    strides, size, target = buffer.lds_strides, buffer.dtype.size, buffer.target
-    guarantees = [
-        Guarantee(gcd(WIDEST_ACCESS_BYTES // size, *strides[:x], *strides[x + 1 :]), stride)
+def lds_read_map(layout: Layout, reader: Layout | None = None) -> BankMap:
+    """Its threads and registers are the reader's."""
+    return _Transfer(layout, reader or layout, is_read=True).bank_map()
+
+
+def lds_guarantees(layout: Layout) -> Sequence[Guarantee]:
+    """The descriptor's own, or else the most that the strides could promise."""
+    if layout.lds:
+        return layout.lds.guarantees
+    strides, widest = layout.lds_strides, WIDEST_ACCESS_BYTES // layout.dtype.size
+    return [
+        Guarantee(gcd(widest, *strides[:x], *strides[x + 1 :]), stride)
         for x, stride in enumerate(strides)
     ]
-    guarantees = list(buffer.lds.guarantees) if buffer.lds else guarantees
-    traversal = plan_traversal(user.encoding, guarantees, user.settings.order)
-    starts = user.distribution.coords_of(traversal.registers[:, 0])
-    addresses = buffer.lds_descriptor.calculate_offset(starts) * size
-    width = gcd(
-        traversal.scalar_per_vector * size,
-        WIDEST_ACCESS_BYTES,
-        int(np.gcd.reduce(addresses, axis=None)),
-    )
-    rule = (target.lds_reads if is_read else target.lds_writes)[max(width, BANK_BYTES)]
-    if buffer.lds_descriptor.is_affine:
-        # Accesses that shift every lane by the same whole words have the same conflicts.
-        addresses = addresses[:, np.unique(addresses[0] % BANK_BYTES, return_index=True)[1]]
-    idle = -len(addresses) % target.wave_size
-    waves = np.pad(addresses.T, ((0, 0), (0, idle)), constant_values=_IDLE)
-    ways, cycles = bank_conflicts(waves.reshape(-1, target.wave_size), width, rule)
-    return LdsCost(width, ways, cycles, rule.confirmed and width >= BANK_BYTES)
+
+
+def lds_rule(target: Target, width: int, *, is_read: bool) -> LdsRule:
+    """Accesses under a word are assumed to be served as words are."""
+    return (target.lds_reads if is_read else target.lds_writes)[max(width, BANK_BYTES)]
+
+
+def window_origins(tile: Sequence[int], user: Layout) -> Ints:
+    """`[window][x]`: where the user's window is put to cover the tile, up to the element limit."""
+    part = user.encoding.x_lengths
+    if len(tile) != len(part) or any(p > t for p, t in zip(part, tile, strict=True)):
+        raise InputError(f"the reader's {shape(part)} tile does not fit in {shape(tile)}")
+    counts = [t // p for p, t in zip(part, tile, strict=True)]
+    most = limits.MAX_ELEMENTS // (user.encoding.num_threads * user.encoding.thread_buffer_size)
+    places = np.unravel_index(np.arange(min(prod(counts), most)), counts)
+    return np.asarray(np.stack(places, axis=-1) * np.array(part))
+
+
+class _Transfer:
+    """One layout's writes or reads. Accesses with the same conflicts are of one kind."""
+
+    def __init__(self, buffer: Layout, user: Layout, *, is_read: bool) -> None:
+        self.target, self.size, self.is_read = buffer.target, buffer.dtype.size, is_read
+        self.descriptor, self.user = buffer.lds_descriptor, user
+        self.origins = window_origins(buffer.encoding.x_lengths, user)
+        self.traversal = plan_traversal(user.encoding, lds_guarantees(buffer), user.settings.order)
+        self.starts, self.kinds = self._kinds_of_access()
+        vector = self.traversal.scalar_per_vector * self.size
+        alignment = int(np.bitwise_or.reduce(self.starts, axis=None, where=self.starts >= 0))
+        alignment = gcd(alignment, WIDEST_ACCESS_BYTES)
+        is_whole = vector in self.target.lds_reads and alignment >= vector  # 12 B needs 16 B
+        self.width = vector if is_whole else gcd(vector, alignment)
+        self.pieces = np.arange(0, vector, self.width)
+        self.rule = lds_rule(self.target, self.width, is_read=is_read)
+
+    def cost(self) -> LdsCost:
+        addresses = self._instructions(self.starts)
+        service = serve(addresses, self.width, self.rule)
+        repeats = np.bincount(self.kinds.ravel())[:, None, None]
+        ways, conflict_cycles = service.worst()
+        return LdsCost(
+            bytes_per_lane=self.width,
+            ways=ways,
+            conflict_cycles=conflict_cycles,
+            instructions=int(((service.cycles > 0) * repeats).sum()),
+            total_cycles=int((service.cycles * repeats).sum()),
+            total_conflict_cycles=int((service.conflict_cycles * repeats).sum()),
+            doubts=self._doubts(addresses),
+        )
+
+    def bank_map(self) -> BankMap:
+        of_kinds = serve(self._instructions(self.starts), self.width, self.rule).conflict_cycles
+        origin = self.origins[of_kinds.max(axis=(1, 2))[self.kinds].max(axis=1).argmax()]
+        starts = self._addresses(self._first_elements() + origin)
+        addresses = self._instructions(starts).transpose(2, 0, 1, 3)
+        service = serve(addresses, self.width, self.rule)
+        access, byte = self.traversal.access_of_register, self.traversal.place_in_vector * self.size
+        of_lanes = lane_ways(addresses, self.width, self.rule).transpose(0, 3, 1, 2)
+        of_threads = of_lanes.reshape(-1, *of_lanes.shape[2:])[: starts.shape[1]]
+        first = starts.T[:, access]
+        return BankMap(
+            origin=tuple(origin.tolist()),
+            traversal=self.traversal,
+            bytes_per_lane=self.width,
+            rule=self.rule,
+            bank_of=np.where(first < 0, IDLE, (first + byte) // BANK_BYTES % self.rule.banks),
+            ways_of=of_threads[:, access, byte // self.width],
+            ways=service.ways.max(axis=-1),
+            conflict_cycles=service.conflict_cycles.sum(axis=-1),
+            addresses=addresses,
+        )
+
+    def _kinds_of_access(self) -> tuple[Ints, Ints]:
+        """The byte addresses `[kind][thread]`, and the kind of each `[window][access]`."""
+        descriptor, accesses = self.descriptor, self.traversal.num_access
+        if not descriptor.is_affine or _has_padding(descriptor):
+            starts = self._addresses(self._first_elements() + self.origins[:, None, None, :])
+            kinds = np.arange(len(self.origins) * accesses).reshape(-1, accesses)
+            return starts.reshape(kinds.size, -1), kinds
+        # Shifting every lane by whole 16-byte units changes neither conflicts nor alignment.
+        strides = descriptor.steps_at([0] * len(descriptor.lengths))
+        of_threads, of_registers = self.user.distribution.parts(strides)
+        of_windows = descriptor.calculate_offset(self.origins)[:, None]
+        shifts = (of_windows + of_registers[self.traversal.registers[:, 0]]) * self.size
+        residues, kinds = np.unique(shifts % WIDEST_ACCESS_BYTES, return_inverse=True)
+        starts = residues[:, None] + of_threads * self.size
+        below_zero = min(int(starts.min()), 0) // WIDEST_ACCESS_BYTES * WIDEST_ACCESS_BYTES
+        return starts - below_zero, kinds.reshape(shifts.shape)
+
+    def _first_elements(self) -> Ints:
+        """`[access][thread][x]`."""
+        return self.user.distribution.coords_of(self.traversal.registers[:, 0]).swapaxes(0, 1)
+
+    def _addresses(self, index: Ints) -> Ints:
+        addresses = self.descriptor.calculate_offset(index) * self.size
+        if _has_padding(self.descriptor):
+            return np.where(self.descriptor.is_valid(index), addresses, IDLE)
+        return addresses
+
+    def _instructions(self, starts: Ints) -> Ints:
+        """`[access][thread]` as `[access][piece][wave][lane]`."""
+        waves = in_waves(starts, self.target.wave_size, IDLE)[:, None]
+        return np.where(waves < 0, IDLE, waves + self.pieces[:, None, None])
+
+    def _doubts(self, addresses: Ints) -> tuple[str, ...]:
+        name, doubts = self.target.name, []
+        if not self.rule.confirmed or self.width < BANK_BYTES:
+            what = f"{'read' if self.is_read else 'write'} of {count(self.width, 'byte')}"
+            doubts.append(f"which lanes {name} serves together in a {what}")
+        if not self.target.broadcast_confirmed and shares_words(addresses, self.rule):
+            doubts.append(f"that lanes on {name} can share a word")
+        return tuple(doubts)
+
+
+def _has_padding(descriptor: TensorDescriptor) -> bool:
+    links = (link for step in descriptor.steps for link in step)
+    return any(isinstance(link.transform, Pad | RightPad) for link in links)

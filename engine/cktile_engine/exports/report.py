@@ -3,7 +3,15 @@
 from dataclasses import asdict
 from typing import Any
 
-from cktile_engine.analysis.lds import lds_read_cost, lds_write_cost
+from cktile_engine.analysis.coalescing import Coalescing, coalescing, line_map
+from cktile_engine.analysis.lds import (
+    BankMap,
+    LdsCost,
+    lds_read_cost,
+    lds_read_map,
+    lds_write_cost,
+    lds_write_map,
+)
 from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Resolution
 from cktile_engine.findings import Finding
@@ -61,8 +69,34 @@ def inspection_report(
             report["coords"] = layout.distribution.coords.tolist()
             report["valid"] = layout.placement.valid.tolist()
             report["offsets"] = layout.placement.offsets.tolist()
+            report["lines"] = line_map(layout).line_of.tolist()
+            report["banks"] = lds_write_map(layout).bank_of.tolist()
     report["findings"] = [finding_report(finding, source) for finding in resolution.findings]
     return report
+
+
+def coalescing_report(found: Coalescing) -> dict[str, Any]:
+    fields = asdict(found)
+    del fields["cache"]
+    return fields | {
+        "line_bytes": found.cache.line_bytes,
+        "sector_bytes": found.cache.sector_bytes,
+        "lines_per_instruction": found.lines_per_instruction,
+        "sectors_per_instruction": found.sectors_per_instruction,
+        "line_use": found.line_use,
+        "sector_use": found.sector_use,
+        "confirmed": found.confirmed,
+    }
+
+
+def lds_cost_report(cost: LdsCost) -> dict[str, Any]:
+    return asdict(cost) | {"confirmed": cost.confirmed}
+
+
+def _worst_access(banks: BankMap) -> dict[str, Any]:
+    wave, access = banks.worst
+    collisions = [asdict(each) for each in banks.collisions(wave, access)]
+    return {"origin": banks.origin, "wave": wave, "access": access, "collisions": collisions}
 
 
 def _encoding_fields(encoding: Encoding) -> dict[str, Any]:
@@ -103,9 +137,11 @@ def _layout_fields(layout: Layout, reader: Layout | None) -> dict[str, Any]:
         "instruction_bytes": layout.instruction_bytes,
         "num_access": traversal.num_access,
         "access_ys": traversal.access_ys.tolist(),
+        "coalescing": coalescing_report(coalescing(layout)),
         "lds": {
             "strides": None if layout.lds else layout.lds_strides,
-            "write": asdict(lds_write_cost(layout)),
-            "read": asdict(lds_read_cost(layout, reader)),
+            "write": lds_cost_report(lds_write_cost(layout)) | _worst_access(lds_write_map(layout)),
+            "read": lds_cost_report(lds_read_cost(layout, reader))
+            | _worst_access(lds_read_map(layout, reader)),
         },
     }

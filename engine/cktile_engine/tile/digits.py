@@ -1,7 +1,7 @@
 """Mixed-radix arithmetic over whole arrays, which every mapping here reduces to."""
 
 from collections.abc import Iterable, Sequence
-from math import prod
+from math import isqrt, prod
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,3 +30,12 @@ def weighted_digits(digits: Iterable[tuple[int, int]]) -> Ints:
         if radix != 1:
             sums = np.add.outer(np.arange(radix) * weight, sums).ravel()
     return sums
+
+
+def divisors(number: int) -> list[int]:
+    """
+    >>> divisors(12)
+    [1, 2, 3, 4, 6, 12]
+    """
+    small = [each for each in range(1, isqrt(number) + 1) if number % each == 0]
+    return sorted({*small, *(number // each for each in small)})

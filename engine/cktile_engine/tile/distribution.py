@@ -47,7 +47,7 @@ class TileDistribution:
 
     def project(self, x_weights: Sequence[int]) -> Ints:
         """`[thread][register]`: the held element's coordinates, weighted and summed."""
-        return np.add.outer(*self._parts(x_weights))
+        return np.add.outer(*self.parts(x_weights))
 
     @cached_property
     def coords(self) -> Ints:
@@ -115,7 +115,7 @@ class TileDistribution:
         slots = (first + self.replica_steps).tolist()
         return [Owner(*divmod(slot, self.encoding.thread_buffer_size)) for slot in slots]
 
-    def _parts(self, x_weights: Sequence[int]) -> tuple[Ints, Ints]:
+    def parts(self, x_weights: Sequence[int]) -> tuple[Ints, Ints]:
         """A weighted coordinate is a part from the thread plus a part from the register."""
         of_threads: list[tuple[int, int]] = []
         of_registers: list[tuple[int, int]] = []
@@ -129,7 +129,7 @@ class TileDistribution:
     @cached_property
     def _coordinate_parts(self) -> tuple[Ints, Ints]:
         axes = np.eye(len(self.encoding.hs), dtype=np.int64).tolist()
-        of_threads, of_registers = zip(*map(self._parts, axes), strict=True)
+        of_threads, of_registers = zip(*map(self.parts, axes), strict=True)
         return np.stack(of_threads), np.stack(of_registers)
 
     @property

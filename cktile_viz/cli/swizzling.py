@@ -1,0 +1,73 @@
+"""`swizzle`: the cure for an LDS conflict."""
+
+import sys
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from cktile_engine.analysis.lds import LdsCost
+from cktile_engine.analysis.swizzle import Cure, find_cures
+from cktile_engine.exports.advice import cures_report
+from cktile_engine.exports.lds_descriptor import descriptor_name, export_lds_descriptor
+from cktile_engine.wording import listing, sentence, size
+from cktile_viz.cli import output
+from cktile_viz.cli.loading import load, load_descriptor
+from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
+
+
+@with_layout_options
+def swizzle(
+    file: File,
+    options: LayoutOptions,
+    reader: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="The layout that reads the tile back from LDS."),
+    ] = None,
+    lds_descriptor: Annotated[
+        str | None, typer.Option(metavar="FILE:LINE", help="The present buffer, read from C++.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Find the padding and the XOR swizzle that free a write and a read of LDS conflicts."""
+    resolution = load(file, options, quiet=bool(reader or lds_descriptor))
+    writer = output.require_layout(resolution, file, as_json)
+    if lds_descriptor:
+        writer = replace(writer, lds=load_descriptor(lds_descriptor, options))
+    readers = [load(reader, options.for_another_tile(), quiet=True)] if reader else []
+    cures = find_cures(
+        writer, output.require_layout(readers[0], reader, as_json) if reader else None
+    )
+    name = descriptor_name(resolution.entry.name if resolution.entry else "Tile")
+    if as_json:
+        findings = output.findings_report(resolution)
+        output.print_json(cures_report(cures, name) | {"findings": findings})
+        output.finish(resolution, *readers)
+    kinds = {"Padding": cures.padding, "XOR": cures.xor}
+    output.print_rows(
+        [
+            ("Now", _ways(cures.write), _ways(cures.read), size(cures.n_bytes), ""),
+            *((title, *_cells(cure)) for title, cure in kinds.items()),
+        ],
+        (writer.target.name, "write", "read", "LDS", "buffer"),
+    )
+    output.say(f"\n{cures.verdict}")
+    if cures.doubts:
+        output.say(f"It is unconfirmed {listing(cures.doubts)}.")
+    if cures.write.conflict_cycles or cures.read.conflict_cycles:
+        buffers = [cure.buffer for cure in kinds.values() if cure.buffer.scheme or cure.is_free]
+        for buffer in dict.fromkeys(buffers):
+            sys.stdout.write(f"\n{export_lds_descriptor(buffer, name)}")
+    output.finish(resolution, *readers)
+
+
+def _cells(cure: Cure) -> tuple[str, str, str, str]:
+    buffer = cure.buffer
+    space = size(buffer.n_bytes) + f" (+{size(buffer.extra_bytes)})" * bool(buffer.extra_bytes)
+    idle = "none is needed" if cure.is_free else "none helps"
+    what = sentence(buffer.summary if buffer.scheme else idle)
+    return _ways(cure.write), _ways(cure.read), space + ", too large" * (not cure.fits), what
+
+
+def _ways(cost: LdsCost) -> str:
+    return f"{f'{cost.ways}-way' if cost.ways > 1 else 'free'} at {cost.bytes_per_lane} B"

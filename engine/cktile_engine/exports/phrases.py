@@ -1,0 +1,51 @@
+"""Coalescing and bank collisions in words, the same in the window and in the terminal."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from cktile_engine.analysis.banks import Collision
+from cktile_engine.analysis.coalescing import Coalescing
+from cktile_engine.analysis.lds import BankMap
+from cktile_engine.wording import count, listing, point
+
+
+def coalescing_text(found: Coalescing) -> str:
+    if not found.instructions:
+        return "every access is masked"
+    cache = found.cache
+    lines = _amount(found.lines_per_instruction, "line", cache.line_bytes, found.line_use)
+    sectors = _amount(found.sectors_per_instruction, "sector", cache.sector_bytes, found.sector_use)
+    return f"{lines} and {sectors} per wave instruction{doubts_text(found.doubts)}"
+
+
+def doubts_text(doubts: Sequence[str]) -> str:
+    return f" (it is unconfirmed {listing(doubts)})" if doubts else ""
+
+
+def collisions_text(banks: BankMap, wave: int, access: int, most: int = 2) -> str:
+    """A line for each of the first collisions of one access; nothing if it has none."""
+    found = banks.collisions(wave, access)
+    where = f"wave {wave}, access {access}" + f" at {point(banks.origin)}" * any(banks.origin)
+    lines = [f"{where}, {collision_text(each)}" for each in found[:most]]
+    if len(found) > most:
+        lines.append(f"and {count(len(found) - most, 'more collision')} in that access")
+    return "\n".join(lines)
+
+
+def collision_text(collision: Collision) -> str:
+    """
+    >>> collision_text(Collision(0, phase=1, bank=4, banks=4, lanes=(0, 1, 2, 20), ways=4))
+    'phase 1: lanes 0–2, 20 meet in banks 4–7'
+    """
+    banks = _runs(range(collision.bank, collision.bank + collision.banks))
+    noun = "banks" if collision.banks > 1 else "bank"
+    return f"phase {collision.phase}: lanes {_runs(collision.lanes)} meet in {noun} {banks}"
+
+
+def _amount(number: float, noun: str, n_bytes: int, used: float) -> str:
+    return f"{number:.3g} {noun}{'s' * (number != 1)} of {n_bytes} B ({used:.0%} used)"
+
+
+def _runs(numbers: Sequence[int]) -> str:
+    runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0]))
+    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
