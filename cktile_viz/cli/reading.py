@@ -27,6 +27,7 @@ from cktile_engine.tile.validation import blocking_errors
 from cktile_engine.wording import shape
 from cktile_viz import describe
 from cktile_viz.cli import output
+from cktile_viz.cli.answer_rows import answer_rows, fix_titles, print_findings_with_fixes
 from cktile_viz.cli.loading import load, load_descriptor, load_document, unused_parameters
 from cktile_viz.cli.memory_rows import memory_rows
 from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
@@ -106,7 +107,10 @@ def inspect(
     readers = [load(reader, options.for_another_tile(), quiet=True)] if reader else []
     reading_layout = output.require_layout(readers[0], reader, as_json) if reader else None
     if as_json:
-        output.print_json(inspection_report(resolution, reading_layout, arrays=arrays))
+        report = inspection_report(resolution, reading_layout, arrays=arrays)
+        for finding, titles in zip(report["findings"], fix_titles(resolution), strict=True):
+            finding["quick_fixes"] = titles
+        output.print_json(report)
         output.finish(resolution, *readers)
     if (layout := resolution.layout) and resolution.entry:
         output.print_rows(
@@ -116,10 +120,11 @@ def inspect(
                 *describe.summary_rows(layout),
                 *describe.structure_rows(layout),
                 *memory_rows(layout, reading_layout),
+                *answer_rows(layout),
             ]
         )
         output.say("" if resolution.findings else "\nNo findings.")
-    output.print_findings(resolution.findings, file, resolution.document.source)
+    print_findings_with_fixes(resolution, file)
     output.finish(resolution, *readers)
 
 

@@ -174,6 +174,8 @@ def find_warp_gemm(name: str, target: str = "gfx942") -> WarpGemm | None:
             raise InputError(
                 f"{target} has no WMMA; choose an RDNA target, or add _gfx11 or _gfx12"
             )
+        if types[0] in ("fp8", "bf8"):  # only gfx12 has them
+            family = Family.WMMA_GFX12
         return WarpGemm(family, 16, 16, 16, 16, bool(match["transposed"]), types=types)
     if name not in _TYPES or not (match := _MFMA_NAME.fullmatch(name)):
         return None

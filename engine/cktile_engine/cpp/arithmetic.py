@@ -10,6 +10,7 @@ from cktile_engine.findings import Span
 
 _LITERAL = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]*)(u?l{0,2}u?)")
 _LONGEST_LITERAL = 70
+_SMALL = {str(number): Int(number) for number in range(257)}  # nearly all that are met
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     "==": operator.eq,
     "!=": operator.ne,
@@ -35,6 +36,8 @@ def truth(value: object) -> Int:
 def literal(text: str, span: Span) -> Int:
     if text in ("true", "false"):
         return truth(text == "true")
+    if text in _SMALL:
+        return _SMALL[text]
     match = _LITERAL.fullmatch(text.lower().replace("'", ""))
     if match is None:
         raise Unsupported(f"{text[:40]}, which is not an integer", span)

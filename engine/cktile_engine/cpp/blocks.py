@@ -44,6 +44,8 @@ class Block:
     statements: list[Statement] = field(default_factory=list)
     assertions: list[Code] = field(default_factory=list)
     pattern: int | None = None  # the `<` of a function's explicit specialization
+    fields: list[Declaration] = field(default_factory=list)  # a struct's, in order
+    is_enum: bool = False
     is_imperative: bool = False  # a function that may assign, so that order matters
 
     def ancestry(self) -> list[Block]:
@@ -64,6 +66,7 @@ class Declaration:
     increment: int = 0  # how far an enumerator lies past the last explicit one
     pattern: int | None = None  # the `<` of a specialization's arguments
     extent: Code | None = None  # of an array
+    element: int | None = None  # which of a structured binding it is
     is_import: bool = False  # `using Base::name;`
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial, reduce
 from typing import TYPE_CHECKING
 
@@ -51,9 +50,7 @@ def member(owner: Seq | Tup, use: Use) -> Value | None:
     name = use.name.text
 
     def method(run: Callable[[Use], Value]) -> Native:
-        return Native(
-            lambda given, span: run(replace(use, arguments=use.arguments + given, span=span))
-        )
+        return Native(lambda given, span: run(use.given(use.arguments + given, span)))
 
     if name in ("size", "type"):
         return Int(len(owner.items)) if name == "size" else owner
@@ -119,10 +116,8 @@ def _flat(use: Use, wanted: Wanted = Wanted.NUMBER) -> _Items:
     def numbers(argument: Lazy) -> _Items:
         value = use.evaluator.known(argument, wanted)
         if isinstance(value, Tup):
-            return replace(use, arguments=_lazies(argument, value.items)).indices()
-        return (
-            value.items if isinstance(value, Seq) else replace(use, arguments=(argument,)).indices()
-        )
+            return use.given(_lazies(argument, value.items)).indices()
+        return value.items if isinstance(value, Seq) else use.given((argument,)).indices()
 
     parts = use.evaluator.every(partial(numbers, each) for each in use.arguments)
     use.evaluator.spend(sum(map(len, parts)), use.name.code)
@@ -158,7 +153,7 @@ def _results(use: Use, function: Lazy, numbers: _Items) -> list[Value]:
 
 def _mapped(use: Use, function: Lazy, numbers: _Items) -> Seq:
     results = _lazies(function, _results(use, function, numbers))
-    return Seq(replace(use, arguments=results).indices())
+    return Seq(use.given(results).indices())
 
 
 def _generated(use: Use) -> tuple[Lazy, _Items]:
@@ -211,7 +206,7 @@ def _concatenated(use: Use) -> Value:
 
 def _reduced(use: Use) -> Value:
     whole, function, first = use.exactly(3)
-    numbers = _lazies(whole, _flat(replace(use, arguments=(whole,)), Wanted.SEQUENCE))
+    numbers = _lazies(whole, _flat(use.given((whole,)), Wanted.SEQUENCE))
 
     def step(total: Lazy, number: Lazy) -> Lazy:
         return _lazies(whole, [use.evaluator.apply(function, (total, number), use.span)])[0]
@@ -245,7 +240,7 @@ def operator_object(name: str, use: Use) -> Native | None:
     def run(arguments: tuple[Lazy, ...], span: Span) -> Value:
         if not arguments:
             return made
-        a, b = use.evaluator.numbers(replace(use, arguments=arguments).exactly(2))
+        a, b = use.evaluator.numbers(use.given(arguments).exactly(2))
         if name in ("maximize", "minimize"):
             return (max if name == "maximize" else min)(a, b, key=lambda each: each.value)
         return arithmetic.binary({"multiplies": "*", "plus": "+"}[name], a, b, span)

@@ -84,7 +84,7 @@ def member(owner: TensorDescriptor, use: Use) -> Value | None:
         return Int(owner.lengths[dim], is_constant=True)
 
     def method(run: Callable[[Use], Value]) -> Native:
-        return Native(lambda given, span: run(replace(use, arguments=given, span=span)))
+        return Native(lambda given, span: run(use.given(given, span)))
 
     match use.name.text:
         case "get_lengths":

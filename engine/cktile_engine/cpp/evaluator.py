@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
 from typing import TypeVar
 
 from cktile_engine import limits
@@ -124,6 +124,8 @@ class Evaluator:
                 return self._size_of(Lazy(node.operand, frame))
             case Unary(operator="sizeof..."):
                 return Int(len(packs.expand(self, node.operand, frame)), SIZE)
+            case Unary(operator="requires"):
+                return arithmetic.truth(library.exists(self, Lazy(node.operand, frame)))
             case Unary():
                 operand = self.number(Lazy(node.operand, frame), _wanted_by(node.operator))
                 return arithmetic.unary(node.operator, operand, self.span(node))
@@ -154,7 +156,13 @@ class Evaluator:
         return identity.same(self, first, second)
 
     def force(self, lazy: Lazy) -> Value:
-        return self.once(lazy.frame, lazy.node, self.span(lazy.node), lambda: self.value(*lazy))
+        node, frame = lazy
+        outcome = frame.outcomes.get(node)
+        if outcome is not None and not isinstance(outcome, Exception):
+            return outcome
+        if isinstance(node, Literal):
+            return self.value(node, frame)
+        return self.once(frame, node, self.span(node), partial(self.value, node, frame))
 
     def once(self, frame: Frame, key: object, span: Span, work: Callable[[], Value]) -> Value:
         """Works a value out on first use, and remembers it or its failure."""
@@ -163,11 +171,13 @@ class Evaluator:
             try:
                 frame.outcomes[key] = self.nested(span, work)
             except (CppError, Undecided) as failure:
-                frame.outcomes[key] = failure
+                frame.outcomes[key] = failure.with_traceback(None)
         outcome = frame.outcomes[key]
         if outcome is None:
             name = self.stream.source[span.start : span.end][:60]
             raise CppError("cycle", f"{name} depends on itself", span)
+        if isinstance(outcome, Undecided):
+            raise Undecided(outcome.names)  # the kept one would keep every frame it passed alive
         if isinstance(outcome, Exception):
             raise outcome.with_traceback(None)
         return outcome
@@ -187,7 +197,14 @@ class Evaluator:
         """The value itself, or for an open name the one that the user gave."""
         if not isinstance(value, Open):
             return value
-        return identity.in_source(self, self.parameters.value_of(value, wanted, choice), value.span)
+        given = identity.in_source(
+            self, self.parameters.value_of(value, wanted, choice), value.span
+        )
+        return (
+            reduce(arithmetic.convert, value.conversions, given)
+            if isinstance(given, Int)
+            else given
+        )
 
     def known(self, lazy: Lazy, wanted: Wanted) -> Value:
         return self.settled(self.force(lazy), wanted)
@@ -249,7 +266,7 @@ class Evaluator:
                 try:
                     frame.outcomes[link] = self._binary(link, frame)
                 except Undecided as undecided:
-                    frame.outcomes[link] = undecided
+                    frame.outcomes[link] = undecided.with_traceback(None)
         return self.force(Lazy(node, frame))
 
     def _logical(self, decisive: bool, left: Lazy, right: Lazy) -> bool:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from cktile_engine.cpp import library, names, packs, statements, templates
+from cktile_engine.cpp.conversions import construct
 from cktile_engine.cpp.errors import Unsupported
 from cktile_engine.cpp.scopes import Frame, Lazy
 from cktile_engine.cpp.spelling import extend, unknown
@@ -43,9 +44,11 @@ def call(evaluator: Evaluator, node: Call, frame: Frame) -> Value:
         return (
             items[0] if is_bare else Tup((*items, *(callee.items[len(items) :] if callee else ())))
         )
-    if isinstance(callee, Scope) and isinstance(node.callee, Call) and not node.braced:
+    if isinstance(callee, Scope) and not node.braced and not _names_its_type(node, callee):
         callee = _call_operator(evaluator, callee, node) or callee
     match callee:
+        case Scope():
+            return construct(evaluator, callee, arguments, span)
         case Native():
             return callee.run(arguments, span)
         case Function():
@@ -80,10 +83,13 @@ def run(evaluator: Evaluator, function: Function, arguments: tuple[Lazy, ...], s
         block, result = frame.block, statements.execute(evaluator, frame)
         if result is None and not block.is_imperative:
             raise Unsupported(f"{block.name or 'the lambda'}, which returns nothing here", span)
-        kind = names.scalar_named(evaluator, block.returns) if block.returns else None
-        return names.as_declared(result or statements.VOID, kind, evaluator, block.start)
+        return result or statements.VOID
 
     return evaluator.nested(span, work)
+
+
+def _names_its_type(node: Call, callee: Scope) -> bool:
+    return isinstance(node.callee, Name) and node.callee.text == callee.frame.block.name
 
 
 def _call_operator(evaluator: Evaluator, owner: Scope, at: Node) -> Value | None:

@@ -33,7 +33,8 @@ class _Fields(msgspec.Struct, forbid_unknown_fields=True):
 
 def encoding_from_json(text: str) -> Encoding:
     try:
-        return Encoding(**msgspec.structs.asdict(msgspec.json.decode(text, type=_Fields)))
+        fields = msgspec.json.decode(text, type=_Fields, strict=False)  # 4.0 is 4
+        return Encoding(**msgspec.structs.asdict(fields))
     except msgspec.DecodeError as failure:
         raise InputError(f"not an encoding in JSON: {failure}") from None
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # This decides only what is asked for first: given a number, the enumerator's is asked for too.
 _ENUMERATOR = re.compile(
-    r"(\w*(?:Enum|_enum|Kind|Scheduler|Mode|Type|Number|Pattern|Specialization))::(\w+)"
+    r"(\w*(?:Enum|_enum|Kind|Scheduler|Mode|Type|Number|Order|Pattern|Specialization))::(\w+)"
 )
 
 

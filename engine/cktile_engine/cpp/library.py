@@ -27,6 +27,7 @@ from cktile_engine.cpp.values import (
     Native,
     Open,
     Scalar,
+    Scope,
     Tag,
     Value,
     describe,
@@ -66,9 +67,9 @@ def look_up(evaluator: Evaluator, name: Name, frame: Frame) -> Value | None:
         return _CONSTANTS[text]
     use = Use(evaluator, name, (), evaluator.span(name))
     if text in _FUNCTIONS:
-        return Native(lambda given, span: _call(replace(use, span=span), given, frame))
+        return Native(lambda given, span: _call(use.given((), span), given, frame))
     if text.startswith("WarpGemm") or (name.arguments is not None and text in TEMPLATES):
-        use = replace(use, arguments=evaluator.spread(name.arguments, frame))
+        use = use.given(evaluator.spread(name.arguments, frame))
         return TEMPLATES.get(text, catalogued.warp_gemm)(use)
     if text in ("warpSize", "__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__"):
         return Int(evaluator.program.target.wave_size)
@@ -81,12 +82,14 @@ def _call(use: Use, given: tuple[Lazy, ...], frame: Frame) -> Value:
     evaluator, name = use.evaluator, use.name
     if name.text in _TAKE_TEMPLATE_ARGUMENTS:
         given = evaluator.spread(name.arguments, frame) + given
-    if (result := _FUNCTIONS[name.text](replace(use, arguments=given))) is not None:
+    if (result := _FUNCTIONS[name.text](use.given(given))) is not None:
         return result
     return open_name(normal_name(evaluator.stream.source[slice(*use.span)]), use.span)
 
 
 def cast(evaluator: Evaluator, kind: Value, argument: Lazy, span: Span) -> Int:
+    if isinstance(kind, Scope) and kind.frame.block.is_enum:
+        return evaluator.number(argument)
     if not (isinstance(kind, Scalar) and kind.is_integer):
         raise Unsupported(f"a conversion to {describe(kind)}", span)
     return arithmetic.convert(evaluator.number(argument), kind)
@@ -121,7 +124,12 @@ def _constant(use: Use) -> Value:
 
 
 def _is_any_of(use: Use) -> Value:
-    if "const" in use.evaluator.stream.texts[slice(*use.name.code)]:
+    stream = use.evaluator.stream
+    if stream.texts[slice(*use.name.code)].count("const") > sum(
+        stream.texts[slice(*node.code)].count("const")
+        for node, _ in use.arguments
+        if isinstance(node, Name) and node.text.startswith(("remove_c", "decay"))
+    ):
         raise Unsupported("a comparison of const types", use.span)
     first, *others = (
         use.arguments if use.arguments[2:] and "any" in use.name.text else use.exactly(2)
@@ -136,18 +144,28 @@ def _enable_if(use: Use) -> Value:
     return use.evaluator.force(result[0]) if result else _CONSTANTS["void"]
 
 
+def exists(evaluator: Evaluator, argument: Lazy) -> bool:
+    value = None
+    with suppress(NoMember, SubstitutionFailure):
+        value = evaluator.force(argument)
+    if isinstance(value, Open) and not value.is_absent:
+        if not evaluator.parameters.is_given(value):
+            raise Undetectable(f"whether {value.name} exists", value.span)
+        value = evaluator.settled(value, Wanted.TYPE)
+    return value is not None and not isinstance(value, Open)
+
+
 def _void(use: Use) -> Value:
-    for argument in use.arguments:
-        written, value = use.evaluator.stream.written(argument.node.code)[:80], None
-        with suppress(NoMember):
-            value = use.evaluator.force(argument)
-        if value is None or (isinstance(value, Open) and value.is_absent):
-            raise SubstitutionFailure(written, use.span)
-        if isinstance(value, Open):
-            if not use.evaluator.parameters.is_given(value):
-                raise Undetectable(f"whether {written} exists", use.span)
-            use.evaluator.settled(value, Wanted.TYPE)
+    if not all(exists(use.evaluator, argument) for argument in use.arguments):
+        raise SubstitutionFailure(use.evaluator.stream.written(use.name.code)[:80], use.span)
     return _CONSTANTS["void"]
+
+
+def _connective(use: Use) -> Value:
+    truths = (use.evaluator.holds(*argument) for argument in use.arguments)
+    if use.name.text.startswith("negation"):
+        return arithmetic.truth(not any(truths))
+    return arithmetic.truth(all(truths) if use.name.text.startswith("con") else any(truths))
 
 
 def _data_type(use: Use, argument: Lazy) -> Scalar:
@@ -200,6 +218,11 @@ TEMPLATES: dict[str, Handler] = {
     "TileDistributionEncodingPattern2D": catalogued.pattern,
     "static_distributed_tensor": _tensor,
     "static_cast": _static_cast,
+    **{
+        name + suffix: _connective
+        for name in ("conjunction", "disjunction", "negation")
+        for suffix in ("", "_v")
+    },
     "void_t": _void,
     "numeric_traits": _numeric_traits,
     "ext_vector_t": _vector,
@@ -214,3 +237,5 @@ _FUNCTIONS: dict[str, Handler] = {
     "make_static_distributed_tensor": _tensor,
 }
 NAMES = (*TEMPLATES, *_FUNCTIONS)
+CORE = {*encodings.TEMPLATES, *encodings.FUNCTIONS, *descriptors.FUNCTIONS}
+CORE |= {"sequence", "tuple", "number", "make_tuple", "make_static_tile_distribution"}

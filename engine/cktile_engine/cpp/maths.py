@@ -34,7 +34,7 @@ def _of_several(formula: _Formula, fewest: int = 2) -> Handler:
 
 
 def _of_two(formula: _Formula) -> Handler:
-    return lambda use: _of_several(formula)(replace(use, arguments=use.exactly(2)))
+    return lambda use: _of_several(formula)(use.given(use.exactly(2)))
 
 
 def _of_one(formula: Callable[[int], Int], least: int) -> Handler:

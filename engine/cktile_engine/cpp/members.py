@@ -94,7 +94,7 @@ def built_in(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Va
             return replace(owner, is_constant=name.text == "type")
         case Seq() | Tup():
             explicit = packs.spread(evaluator, name.arguments, frame)
-            return containers.member(owner, replace(use, arguments=explicit))
+            return containers.member(owner, use.given(explicit))
         case Encoding():
             return _encoding_member(owner, name.text)
         case TensorDescriptor():

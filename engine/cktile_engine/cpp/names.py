@@ -8,17 +8,23 @@ from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from cktile_engine.cpp import arithmetic, library, members, packs, templates
+from cktile_engine.cpp import library, members, packs, templates
 from cktile_engine.cpp.blocks import BlockKind, Declaration, Formal
+from cktile_engine.cpp.conversions import (
+    SPECIFIERS,
+    as_declared,
+    construct,
+    initialized,
+    scalar_named,
+)
 from cktile_engine.cpp.errors import Undetectable, Unsupported
 from cktile_engine.cpp.parameters import Wanted
 from cktile_engine.cpp.scopes import Frame, Lazy, Pack, bind
 from cktile_engine.cpp.spelling import extend, unknown
 from cktile_engine.cpp.stream import Code
-from cktile_engine.cpp.syntax import Call, Literal, Name, Node
+from cktile_engine.cpp.syntax import Call, Known, Literal, Name, Node
 from cktile_engine.cpp.values import (
     BOOL,
-    SCALARS,
     Function,
     Int,
     Members,
@@ -35,7 +41,6 @@ from cktile_engine.findings import warning
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
 
-_SPECIFIERS = ("static", "inline", "constexpr", "const", "std", "ck_tile", "::")
 _CHANGES = ("=", "+=", "-=", "*=", "/=", "%=", "<<=", "&=", "|=", "^=", "++", "--")
 
 
@@ -66,7 +71,9 @@ def find_in(
     if name.text in scope.block.declarations:
         declarations = scope.declared(name.text, before)
         declarations = [d for d in declarations if before is None or not _defines(d, name)]
-        if declarations:
+        # CK's own headers define these, and so does a reproducer that does without them.
+        is_ours = name.text in library.CORE and scope.block.kind is BlockKind.NAMESPACE
+        if declarations and not (is_ours and declarations[0].template is not None):
             return _declared(evaluator, declarations, scope, name, user)
     if formal := scope.formal(name.text):
         value = _argument(evaluator, scope, formal)
@@ -117,25 +124,6 @@ def bases(evaluator: Evaluator, scope: Frame, used_at: int | None = None) -> lis
     return found
 
 
-def scalar_named(evaluator: Evaluator, code: Code) -> Scalar | None:
-    """The integer type that ends these specifiers, if they end in one."""
-    words = [word for word in evaluator.stream.texts[slice(*code)] if word not in _SPECIFIERS]
-    for first in (-3, -2, -1):
-        kind = SCALARS.get(" ".join(words[first:]))
-        if kind is not None:
-            return kind
-    return None
-
-
-def as_declared(value: Value, kind: Scalar | None, evaluator: Evaluator, at: int) -> Value:
-    if kind is None or not isinstance(value, Int):
-        return value
-    span = evaluator.stream.tokens[at].span
-    if not kind.is_integer:
-        raise Unsupported("floating-point arithmetic", span)
-    return arithmetic.convert(value, kind)
-
-
 def _defines(declaration: Declaration, name: Name) -> bool:
     """Whether the name is part of this very definition, and so means an outer one."""
     code = declaration.value
@@ -159,14 +147,17 @@ def _argument(evaluator: Evaluator, scope: Frame, formal: Formal) -> Value:
         return name
     else:
         if scope.arguments is None:
-            wanted = Wanted.BOOL if kind is BOOL else Wanted.NUMBER if kind else Wanted.TYPE
+            # The enumerators of a 2D pattern are known by name, as types are.
+            is_named = formal.is_type or "tile_distribution_pattern" in stream.spelling(formal.type)
+            wanted = Wanted.BOOL if kind is BOOL else Wanted.TYPE if is_named else Wanted.NUMBER
             evaluator.parameters.offer(name, wanted, stream.spelling(formal.default))
             if evaluator.parameters.is_given(name):
                 return name
         value = evaluator.force(Lazy(evaluator.program.parser.parse(formal.default), scope))
     if isinstance(value, Open):
-        return value.through(formal.name)
-    return as_declared(value, kind, evaluator, formal.at)
+        value = value.through(formal.name)
+    is_converted = not formal.is_type and (kind or formal in scope.block.template)
+    return as_declared(evaluator, value, formal.type, scope) if is_converted else value
 
 
 def _declared(
@@ -284,13 +275,18 @@ def _initial_value(evaluator: Evaluator, declaration: Declaration, scope: Frame)
     if node is None or (isinstance(node, Call) and node.callee is None and not node.arguments):
         # `constexpr Encoding e{};` has its whole meaning in its type.
         texts, span = evaluator.stream.texts, evaluator.stream.tokens[declaration.at].span
-        first = next((i for i in range(*specifiers) if texts[i] not in _SPECIFIERS), specifiers.end)
+        first = next((i for i in range(*specifiers) if texts[i] not in SPECIFIERS), specifiers.end)
         kind = evaluator.value(parse(Code(first, specifiers.end)), scope)
         if isinstance(kind, Scalar) and node is None:
             raise Unsupported(f"{declaration.name}, which is given no value", span)
+        if isinstance(kind, Scope):
+            return construct(evaluator, kind, (), span)
         return Int(0, kind) if isinstance(kind, Scalar) else kind
-    value = evaluator.value(node, scope)
-    return as_declared(value, scalar_named(evaluator, specifiers), evaluator, declaration.at)
+    if declaration.element is not None:
+        index = Lazy(Known(node.code, declaration.element), scope)
+        whole = evaluator.known(Lazy(node, scope), Wanted.SEQUENCE)
+        return members.item(evaluator, whole, index, evaluator.span(node))
+    return initialized(evaluator, node, specifiers, scope)
 
 
 def _array(evaluator: Evaluator, extent: Code, node: Node | None, scope: Frame) -> Tup:

@@ -51,6 +51,8 @@ class Outline:
             return end
         if text in (";", "}", ")", "else"):
             return at + 1
+        if text == "inline" and self._texts[at + 1] == "namespace":
+            return at + 1
         if text in ("public", "protected", "private") and self._texts[at + 1] == ":":
             return at + 2
         self._depth += 1
@@ -109,7 +111,7 @@ class Outline:
         if self._texts[brace] != "{":
             return brace
         for name in self.stream.spelling(Code(at + 1, brace)).split("::"):
-            if name in _TRANSPARENT_NAMESPACES:
+            if name in _TRANSPARENT_NAMESPACES or self._texts[at - 1] == "inline":
                 continue
             earlier = block.declarations.get(name, [Declaration(name, at)])[0].block
             if earlier is None:
@@ -127,6 +129,7 @@ class Outline:
         colon, brace = body
         name_end = self.stream.find("<", Code(at, colon))
         name = self._texts[name_end - 1 - (self._texts[name_end - 1] == "final")]
+        block = self._home(block, name_end - 1)
         struct = self.open(BlockKind.STRUCT, block, brace, name)
         struct.template = template or ()
         struct.bases = self.stream.split(Code(colon + 1, brace))
@@ -144,6 +147,7 @@ class Outline:
         colon, brace = body
         members = self.open(BlockKind.STRUCT, block, brace, self._texts[colon - 1])
         self._declare(block, Declaration(members.name, at, block=members))
+        members.is_enum = True
         value, increment = None, 0
         for part in self.stream.split(self.stream.inside(brace)):
             if self._texts[part.start + 1] == "=":
@@ -171,6 +175,11 @@ class Outline:
     def _typedef(self, block: Block, at: int, end: int, template: Template) -> int:
         stop = self._statement_end(at + 1, end)
         name = self._texts[stop - 1]
+        if self._texts[at + 1 : at + 3] == ["struct", "{"]:
+            struct = self.open(BlockKind.STRUCT, block, at + 2, name)
+            self._declare(block, Declaration(name, at, block=struct))
+            self.fill(struct, self.stream.inside(at + 2))
+            return stop
         self._declare(block, Declaration(name, stop - 1, Code(at + 1, stop - 1)))
         return self.expression(block, Code(at, stop), name)
 
@@ -181,6 +190,7 @@ class Outline:
         if texts[index] == "(" and (brace := landmarks.function_body(stream, index, end)):
             title = "operator" + texts[name + 1] if texts[name] == "operator" else texts[name]
             title += ")" * (title == "operator(")
+            block = self._home(block, name)
             function = self._function(block, index, brace, title)
             function.template = (*(template or ()), *function.template)
             function.returns, function.pattern = Code(at, name), pattern
@@ -189,13 +199,28 @@ class Outline:
             self.fill(function, stream.inside(brace))
             return function.end
         stop = self._statement_end(index, end)
+        if texts[name] in ("auto", "&", "&&") and texts[name + 1] == "[" and texts[index] == "=":
+            for place, part in enumerate(stream.split(stream.inside(name + 1))):
+                value, kind = Code(index + 1, stop), Code(at, name + 1)
+                bound = Declaration(texts[part.start], part.start, value, kind, element=place)
+                self._declare(block, bound)
+            return self.expression(block, Code(at, stop))
         is_typed = name > at and (stream.is_name(name - 1) or texts[name - 1] in _ENDS_A_TYPE)
+        variable = Declaration(texts[name], name, None, Code(at, name), template)
+        is_field = block.kind is BlockKind.STRUCT and "static" not in texts[at:name]
+        if is_typed and is_field and texts[index] != "(":
+            block.fields.append(variable)
         if is_typed and stream.is_name(name) and self._is_variable(block, name, index):
-            variable = Declaration(texts[name], name, None, Code(at, name), template)
             return self._variables(block, replace(variable, pattern=pattern), index, stop)
         block.statements.append(Effect(Code(at, stop)))
         self.mark_imperative(block)
         return self.expression(block, Code(at, stop))
+
+    def _home(self, block: Block, name: int) -> Block:
+        """`Owner::name` is defined for that struct or namespace, wherever it stands."""
+        is_qualified = self._texts[name - 1] == "::"
+        owners = block.declarations.get(self._texts[name - 2], ()) if is_qualified else ()
+        return next((each.block for each in owners if each.block), block)
 
     def _is_variable(self, block: Block, name: int, index: int) -> bool:
         mark = self._texts[index]

@@ -74,6 +74,10 @@ def with_warp_gemms_merged(parameters: Sequence[Parameter]) -> tuple[Parameter, 
     return tuple(merged.values())
 
 
+Consulted = dict[str, tuple[str, str] | None]
+"""Each spelling that was looked for, with the key and the text that were found."""
+
+
 class Parameters:
     """The user's values, and a record of what one encoding has asked of them."""
 
@@ -83,12 +87,22 @@ class Parameters:
         self._read_value = read_value
         self.asked: dict[str, Parameter] = {}
         self.values: dict[str, Value] = {}
+        self.consulted: Consulted = {}
+
+    def agrees_with(self, consulted: Consulted) -> bool:
+        """Whether an earlier evaluation would get the same answers from these values."""
+        return all(self._answer(name) == answer for name, answer in consulted.items())
 
     def key_for(self, *spellings: str) -> str | None:
-        if not self._keys:
-            return None
-        names = map(normal_name, spellings)
-        return next((self._keys[name] for name in names if name in self._keys), None)
+        for name in map(normal_name, spellings):
+            answer = self.consulted[name] = self._answer(name)
+            if answer:
+                return answer[0]
+        return None
+
+    def _answer(self, name: str) -> tuple[str, str] | None:
+        key = self._keys.get(name)
+        return None if key is None else (key, self._given[key])
 
     def is_given(self, name: Open) -> bool:
         return self.key_for(name.resolved, name.name, *name.aliases) is not None
@@ -99,6 +113,8 @@ class Parameters:
         shown = earlier.name if earlier else normal_name(name.name)
         if not earlier and any(other.name == shown for other in self.asked.values()):
             shown = normal_name(name.resolved)  # one spelling has two meanings here
+        if name.is_filled and shown != normal_name(name.name):
+            key = self.key_for(name.resolved, shown)  # the other meaning's value is not this one's
         default = earlier.default if earlier else None
         choices = dict.fromkeys((*(earlier.choices if earlier else ()), *filter(None, [choice])))
         span = earlier.span if earlier else name.span

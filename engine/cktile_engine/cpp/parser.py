@@ -212,6 +212,8 @@ class Parser:
                 self._at += 1
             words = " ".join(self._stream.texts[start : self._at])
             return Name(self._from(start), None, words, start, None)
+        if text == "requires":
+            return self._requirement(start)
         if text == "this" and self._peek(1) == "->":
             self._at += 2
             return self._unary()
@@ -231,6 +233,15 @@ class Parser:
             self._at = block.end
             return Lambda(self._from(start), block)
         raise self._unexpected("a value or a type")
+
+    def _requirement(self, start: int) -> Unary:
+        if self._peek(1) == "{":
+            self._at += 2
+            operand = self._expression(in_angles=False)
+            if self._is_ahead(";", "}"):
+                self._at += 2
+                return Unary(self._from(start), "requires", operand)
+        raise Unsupported("this requires expression", self._stream.tokens[start].span)
 
     def _postfix(self, node: Node, start: int) -> Node:
         for _ in range(limits.MAX_NESTING):

@@ -1,6 +1,6 @@
 """All that can be done to a source before its parameters matter, kept for the next reading.
 
-Nothing here changes once it is made, except that trees are added, so threads may share it.
+Threads share it. Only finished, unchanging results are added, so a race costs at most the work.
 """
 
 import re
@@ -11,10 +11,11 @@ from functools import lru_cache
 from cktile_engine.cpp.errors import CppError
 from cktile_engine.cpp.given import evaluate_alone
 from cktile_engine.cpp.outline import Outline
-from cktile_engine.cpp.parameters import Parameter, Wanted
+from cktile_engine.cpp.parameters import Consulted, Parameter, Wanted
 from cktile_engine.cpp.parser import Trees
 from cktile_engine.cpp.pasted import blank_surroundings
 from cktile_engine.cpp.preprocessor import DeadRegion, Preprocessor
+from cktile_engine.cpp.sites import Outcome
 from cktile_engine.cpp.stream import Stream
 from cktile_engine.cpp.tokens import Token, tokenize
 from cktile_engine.cpp.values import Int
@@ -33,6 +34,8 @@ class Prepared:
     macros: tuple[Parameter, ...]  # the given values that an `#if` used
     line_starts: list[int]
     trees: Trees = field(default_factory=Trees)
+    outcomes: dict[tuple[int, str], tuple[Consulted, Outcome]] = field(default_factory=dict)
+    """The latest for each site and data type."""
 
 
 def prepare(source: str, target: Target, given: Mapping[str, str]) -> Prepared:

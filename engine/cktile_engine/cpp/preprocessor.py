@@ -9,7 +9,8 @@ from cktile_engine.cpp.errors import CppError
 from cktile_engine.cpp.tokens import Kind, Token, tokenize
 from cktile_engine.findings import Span
 
-_ENDS_AN_ARM = ("elif", "else", "endif")
+_STARTS_ANOTHER_ARM = ("elif", "elifdef", "elifndef", "else")
+_ENDS_AN_ARM = (*_STARTS_ANOTHER_ARM, "endif")
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Preprocessor:
         if word in ("if", "ifdef", "ifndef"):
             taken = self._is_live and self._holds(line[0], rest)
             self._branches.append(_Branch(taken, settled=taken or not self._is_live))
-        elif word in ("elif", "else") and self._branches:
+        elif word in _STARTS_ANOTHER_ARM and self._branches:
             branch = self._branches[-1]
             branch.taken = not branch.settled and (word == "else" or self._holds(line[0], rest))
             branch.settled |= branch.taken
@@ -97,8 +98,8 @@ class Preprocessor:
             self._macros.pop(rest[0].text, None)
 
     def _holds(self, directive: Token, condition: list[Token]) -> bool:
-        if directive.text in ("ifdef", "ifndef") and condition:
-            return self._is_defined(condition[0].text) == (directive.text == "ifdef")
+        if directive.text.endswith("def") and condition:
+            return self._is_defined(condition[0].text) == directive.text.endswith("ifdef")
         expanded = self._expand(list(self._answer_defined(condition)), frozenset(), 0)
         numbers: list[Token] = []
         index = 0

@@ -159,7 +159,9 @@ class _Reader:
     def _descriptors(self) -> tuple[Entry, ...]:
         program = self._program()
         sites = find_sites(program, DESCRIPTOR_WORDS)
-        return self._entries(program, sites + find_forwarders(program, sites), DESCRIPTOR_WORDS)
+        sites += find_forwarders(program, sites)
+        entries = self._entries(program, sites, DESCRIPTOR_WORDS)
+        return tuple(entry for entry in entries if entry.encoding is None)
 
     def _entries(self, program: Program, sites: list[Site], words: set[str]) -> tuple[Entry, ...]:
         tokens, is_descriptor = program.stream.tokens, words is DESCRIPTOR_WORDS
@@ -184,11 +186,19 @@ class _Reader:
         return tuple(replace(entry, ordinal=next(counters[entry.name])) for entry in entries)
 
     def _evaluate(self, program: Program, site: Site) -> Outcome:
+        parameters, key = Parameters(self._given, self._read_value), (site.at, self._dtype.name)
+        earlier = self._prepared.outcomes.get(key)
+        if earlier and parameters.agrees_with(earlier[0]):
+            return earlier[1]
         try:
-            return evaluate_site(program, site, Parameters(self._given, self._read_value))
+            outcome = evaluate_site(program, site, parameters)
         except RecursionError:
             finding = too_deep(program.stream.tokens[site.at].span).finding
             return Outcome(None, None, (finding,), (), {}, {}, {})
+        # Past the limit, the outcome depends on what the other sites have spent.
+        if program.steps <= program.step_limit:
+            self._prepared.outcomes[key] = parameters.consulted, outcome
+        return outcome
 
     def _dead_entries(self, words: set[str], name: str) -> Iterator[Entry]:
         for region in self._prepared.dead:

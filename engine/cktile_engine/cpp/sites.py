@@ -27,7 +27,7 @@ from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.encoding import Encoding
 
 _MOST_NAMES_TO_COMPARE = 2000
-_MAKES_AN_LDS_DESCRIPTOR = re.compile(r"(?i)make\w*lds\w*desc(riptor)?")
+_MAKES_AN_LDS_DESCRIPTOR = re.compile(r"(?i)make\w*(lds|smem)\w*desc\w*")
 
 
 class Site(NamedTuple):
@@ -94,7 +94,8 @@ def find_sites(program: Program, words: set[str]) -> list[Site]:
 
 def find_forwarders(program: Program, sites: list[Site]) -> list[Site]:
     """The returns of the `Make...Lds...Descriptor` functions that leave the work to another."""
-    spelled = {site.function for site in sites}
+    # Some functions with such a name give a distribution.
+    spelled = {site.function for site in (*sites, *find_sites(program, ENCODING_WORDS))}
     return [
         Site(statement.at, block, "", Code(statement.at, statement.value.end), statement.value)
         for function in program.outline.functions

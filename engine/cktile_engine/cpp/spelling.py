@@ -26,7 +26,7 @@ def unknown(evaluator: Evaluator, code: Code, frame: Frame, reason: str | None =
 
 
 def extend(evaluator: Evaluator, owner: Open, suffix: Code, frame: Frame, span: Span) -> Open:
-    """`Outside<N>` is another name in each instantiation, so N is replaced by its value there."""
+    """`Outside<N>` is another name in each instantiation, so it resolves with N's value there."""
     texts, spelling = evaluator.stream.texts, evaluator.stream.spelling(suffix).lstrip(")")
     if frame.is_generic:
         return owner.extended(spelling, span)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from cktile_engine.cpp import arithmetic, names
 from cktile_engine.cpp.blocks import (
     Block,
+    BlockKind,
     Declaration,
     Effect,
     If,
@@ -24,6 +25,7 @@ from cktile_engine.cpp.blocks import (
     Statement,
     Switch,
 )
+from cktile_engine.cpp.conversions import as_declared, initialized
 from cktile_engine.cpp.errors import CppError, Undecided, Unsupported
 from cktile_engine.cpp.identity import same
 from cktile_engine.cpp.members import item
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
 
 VOID = Tag("void")
+_STEPS_PER_STATEMENT = 20  # so that an endless loop is refused as quickly as an endless call
 _HARMLESS = ("(void)", "static_cast<void>(", "assert(", "ignore=", "[[fallthrough]]")
 
 
@@ -116,14 +119,19 @@ def _run(evaluator: Evaluator, frame: Frame, statements: list[Statement]) -> Val
 
 
 def _enter(evaluator: Evaluator, block: Block, frame: Frame) -> Value | Jump | None:
-    evaluator.spend(1 + len(block.statements), Code(block.start, block.start))
+    steps = _STEPS_PER_STATEMENT * (1 + len(block.statements)) if frame.variables is not None else 1
+    evaluator.spend(steps, Code(block.start, block.start))
     return _run(evaluator, frame.inner(block), block.statements)
 
 
 def _step(evaluator: Evaluator, statement: Statement, frame: Frame) -> Value | Jump | None:
     match statement:
         case Return(value=code):
-            return evaluator.value(*_fresh(evaluator, code, frame)) if _has_any(code) else VOID
+            if not _has_any(code):
+                return VOID
+            node, inner = _fresh(evaluator, code, frame)
+            function = next(s.block for s in frame.outward() if s.block.kind is BlockKind.FUNCTION)
+            return initialized(evaluator, node, function.returns, inner)
         case If():
             arm = taken_arm(evaluator, statement, frame)
             return _enter(evaluator, arm, frame) if arm else None
@@ -222,9 +230,7 @@ def _store(evaluator: Evaluator, target: Node, value: Value, frame: Frame) -> Va
             # What a reference stands for is not tracked.
             if scope.variables is None or "&" in evaluator.stream.texts[slice(*kind)]:
                 break
-            stored = names.as_declared(
-                value, names.scalar_named(evaluator, kind), evaluator, target.at
-            )
+            stored = as_declared(evaluator, value, kind, scope)
             scope.variables[target.text] = stored
             return stored
     raise Unsupported(f"the assignment to {evaluator.stream.spelling(target.code)[:60]}", span)

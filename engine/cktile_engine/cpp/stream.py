@@ -30,6 +30,7 @@ class Stream:
         self.texts = [token.text for token in self.tokens]
         self._inside: dict[int, int] = {}
         self._unclosed: set[int] = set()
+        self._spans: dict[Code, Span] = {}
         self._pair_brackets()
 
     def is_name(self, index: int) -> bool:
@@ -97,8 +98,10 @@ class Stream:
         return min(index, code.end)
 
     def span(self, code: Code) -> Span:
-        first, last = self.tokens[code.start], self.tokens[max(code.end - 1, code.start)]
-        return Span(first.start, max(last.end, first.end))
+        if (span := self._spans.get(code)) is None:
+            first, last = self.tokens[code.start], self.tokens[max(code.end - 1, code.start)]
+            span = self._spans[code] = Span(first.start, max(last.end, first.end))
+        return span
 
     def written(self, code: Code) -> str:
         """The code as it stands in the source, on one line."""

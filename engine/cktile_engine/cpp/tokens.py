@@ -31,16 +31,18 @@ class Token(NamedTuple):
 # the quotes in a compiler's message do not swallow the type between them.
 _TOKEN = re.compile(
     r"""
+    [ \t]*+ (?:
       (?P<NEWLINE> \n | \r\n? )
     | (?P<SPACE> (?: [^\S\r\n] | [\u200b-\u200f\u2060\ufeff] | \\[ \t]*\r?\n | \x1b\[[0-9;]*[mK] )+
                | //(?: \\\r?\n | [^\r\n] )*
-               | /\*.*?(?: \*/ | \Z ) )
+               | /\*.*?(?: \*/ | \Z ) | \Z )
     | (?P<TEXT> R"(?P<fence>\w{0,16})\( .*? (?: \)(?P=fence)" | \Z )
               | "(?: \\. | [^"\\\n] )*+"?
               | '(?: \\[^\n]\w{0,8} | [^'\\\n] )' )
     | (?P<NUMBER> [0-9](?: [eEpP][+-] | '?\w | \. )* )
     | (?P<NAME> [^\W0-9]\w* )
     | (?P<MARK> :: | -> | \.\.\. | <<=? | && | \|\| | \+\+ | -- | \#\# | [-+*/%&|^<=!]= | . )
+    )
     """,
     re.VERBOSE | re.DOTALL,
 )
@@ -60,9 +62,9 @@ def tokenize(source: str) -> list[Token]:
         if group == "NEWLINE":
             starts_line = True
         elif group != "SPACE":
-            kind, text = _KINDS[group], match.group()
+            kind, text = _KINDS[group], match[group]
             if text in _WORD_OPERATORS:
                 kind, text = Kind.MARK, _WORD_OPERATORS[text]
-            tokens.append(Token(kind, text, match.start(), match.end(), starts_line))
+            tokens.append(Token(kind, text, match.start(group), match.end(), starts_line))
             starts_line = False
     return tokens

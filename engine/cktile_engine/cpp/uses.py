@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cktile_engine import limits
 from cktile_engine.cpp.errors import CppError
@@ -24,12 +23,14 @@ if TYPE_CHECKING:
 _NAMED = re.compile(r"(?:number<)?(?:\w+(?:::|\.))*?(?!value\b)([^\W\d]\w*)(?:\.value|>\{\})?")
 
 
-@dataclass(frozen=True)
-class Use:
+class Use(NamedTuple):
     evaluator: Evaluator
     name: Name
     arguments: tuple[Lazy, ...]
     span: Span
+
+    def given(self, arguments: tuple[Lazy, ...], span: Span | None = None) -> Use:
+        return Use(self.evaluator, self.name, arguments, span or self.span)
 
     def exactly(self, number: int) -> tuple[Lazy, ...]:
         if len(self.arguments) != number:

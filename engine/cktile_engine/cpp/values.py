@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from cktile_engine.cpp.blocks import Block
@@ -124,18 +124,19 @@ class Open:
     span: Span
     reason: str | None = None  # what the reader could not follow, if the source does define it
     is_absent: bool = False  # a member that a struct of the source certainly lacks
+    is_filled: bool = False  # `resolved` has one instantiation's arguments in it
+    conversions: tuple[Scalar, ...] = ()  # the declared types that it has passed through
 
     def through(self, name: str) -> Open:
-        aliases = (*self.aliases, name)
-        return Open(self.name, name, self.resolved, aliases, self.span, self.reason, self.is_absent)
+        return replace(self, prefix=name, aliases=(*self.aliases, name))
 
     def extended(self, suffix: str, span: Span, filled: str | None = None) -> Open:
         """`filled` is the suffix with the arguments of the instantiation at hand put in."""
-        filled = filled or suffix
-        name = self.prefix + filled
+        name, is_filled = self.prefix + suffix, filled not in (None, suffix)
         aliases = tuple(alias + suffix for alias in (self.name, *self.aliases))
-        aliases += (self.resolved + suffix,) * (filled != suffix)
-        return Open(name, name, self.resolved + filled, aliases, span, self.reason, self.is_absent)
+        aliases += (self.resolved + suffix,) * is_filled
+        resolved, is_filled = self.resolved + (filled or suffix), is_filled or self.is_filled
+        return Open(name, name, resolved, aliases, span, self.reason, self.is_absent, is_filled)
 
 
 def open_name(name: str, span: Span, reason: str | None = None) -> Open:

@@ -47,3 +47,13 @@ def test_a_pattern_with_two_wave_groups_is_replicated_as_in_ck():
 def test_a_pattern_that_does_not_fit_says_why():
     source = f"auto d = {PATTERN.format('256, 40, 64, 8', '')}{MAKE};"
     assert "40 rows are not a multiple of" in read_source(source).entries[0].findings[0].message
+
+
+def test_the_dispatcher_is_one_open_name_until_its_arguments_have_values():
+    source = "using WG = WarpGemmDispatcher<T, T, float, 16, 16, K, true>;"
+    source += spell("", "WG::kM, WG::kKPerThread", "1", "0", "1", "1")
+    assert [(p.name, p.kind) for p in resolve(Document(source)).parameters] == [("WG", "warp GEMM")]
+    given = {"T": "bf16", "K": "16"}
+    targets = ("gfx942", "gfx1100", "gfx1201")
+    found = [read_source(source, given, target).entries[0].encoding.hs for target in targets]
+    assert found == [((16, 4),), ((16, 16),), ((16, 8),)]

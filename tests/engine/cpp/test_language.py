@@ -1,3 +1,4 @@
+import random
 import shutil
 import subprocess
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from cktile_engine import read_source
+from tests.engine.cpp.mutation import assert_explained, mutated
 from tests.support import needs_compiler, spell
 
 
@@ -88,7 +90,10 @@ def test_whether_an_open_type_has_a_member_is_an_open_name():
 
 def test_an_outside_template_is_another_name_for_each_argument():
     before = "template <int N> constexpr int f() { return Outside<N>::v; }"
-    assert entry_for(before, "f<4>() + f<8>()").needs == ("Outside<4>::v", "Outside<8>::v")
+    assert entry_for(before, "f<4>() + f<8>()").needs == ("Outside<N>::v", "Outside<8>::v")
+    assert entry_for(before, "f<4>() + f<8>()", **{"Outside<N>::v": "1"}).needs == (
+        "Outside<8>::v",
+    )
 
 
 @pytest.mark.parametrize(
@@ -126,3 +131,24 @@ def test_lengths_keep_their_names_through_an_alias_of_sequence():
     source = before + spell("", "64, K1", "1", "0", "1", "1").replace("sequence", "Q")
     length = read_source(source).entries[0].encoding.hs[0][1]
     assert (length, length.name, source[slice(*length.span)]) == (8, "K1", "K1")
+
+
+def test_stand_ins_for_ck_s_own_templates_are_ignored():
+    before = """namespace ck_tile {
+        template <int...> struct sequence {}; template <class...> struct tuple {};
+        template <class, class, class, class, class, class> struct tile_distribution_encoding {};
+        }"""
+    assert value_of(before, "sequence<1, 2>::size()") == 2
+
+
+def test_damaged_code_gives_findings_and_never_a_traceback():
+    rng = random.Random(0)
+    for before, expression in [*LANGUAGE, *cases("library_cases.txt")] * 20:
+        encoding = spell("", "64, @", "1", "0", "1", "1").replace("@", f"({expression})")
+        assert_explained(mutated(before + encoding, rng), {})
+
+
+def test_a_given_number_is_converted_to_each_type_that_it_is_declared_as():
+    assert (
+        value_of("constexpr bool b = X; constexpr unsigned u = X;", "b + (u - 4 > 0)", X="3") == 2
+    )
