@@ -20,6 +20,8 @@ _COMMANDS = {
     "export": "reading:export",
     "transform": "transforming:transform",
     "swizzle": "swizzling:swizzle",
+    "compare": "comparing:compare",
+    "sweep": "sweeping:sweep",
     "verify": "running:verify",
     "bench": "running:bench",
     "compile": "running:compile_kernel",

@@ -112,6 +112,21 @@ def resolve(document: Document, reading: Reading | None = None) -> Resolution:
     return Resolution(document, reading, entry, layout, worst_first(findings), buffer)
 
 
+def resolve_live(document: Document, reading: Reading | None = None) -> Resolution:
+    """As `resolve`, but a choice in a dead `if constexpr` branch moves to its function's live one.
+
+    The resolution's document then holds the new choice.
+    """
+    resolution = resolve(document, reading)
+    if (dead := resolution.entry) is None or dead.live is not False:
+        return resolution
+    rivals = [e for e in resolution.reading.entries if e.name == dead.name and e.live is not False]
+    if not rivals:
+        return resolution
+    heir = min(rivals, key=lambda e: (not e.live, e.is_part, e.is_discarded))
+    return resolve(msgspec.structs.replace(document, encoding=Choice.of(heir)), resolution.reading)
+
+
 def read_document(file: IO[bytes], name: str = "") -> Document:
     """C++ text, a JSON object of the six fields, or, if the name says so, a `.cktile` document."""
     data = file.read(limits.MAX_SOURCE_BYTES + 1)

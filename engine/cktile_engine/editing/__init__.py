@@ -20,6 +20,7 @@ from cktile_engine.editing.edits import (
     dims_in,
     rows_of,
 )
+from cktile_engine.editing.fixes import QuickFix, quick_fixes
 from cktile_engine.editing.starters import catalogue_layout, new_layout, pattern_layout
 from cktile_engine.editing.titles import describe_edit
 
@@ -32,6 +33,7 @@ __all__ = [
     "Merge",
     "Move",
     "NeedsExpansion",
+    "QuickFix",
     "Release",
     "Remove",
     "RemoveX",
@@ -49,5 +51,6 @@ __all__ = [
     "is_editable",
     "new_layout",
     "pattern_layout",
+    "quick_fixes",
     "rows_of",
 ]

@@ -12,8 +12,11 @@ from cktile_engine.analysis.lds import (
     lds_write_cost,
     lds_write_map,
 )
+from cktile_engine.analysis.matrix_operands import matrix_operands
+from cktile_engine.analysis.reduction import reduction_costs
 from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Resolution
+from cktile_engine.exports.answers import matrix_report, reduction_report
 from cktile_engine.findings import Finding
 from cktile_engine.layout import Layout
 from cktile_engine.tile.encoding import Encoding
@@ -137,6 +140,8 @@ def _layout_fields(layout: Layout, reader: Layout | None) -> dict[str, Any]:
         "instruction_bytes": layout.instruction_bytes,
         "num_access": traversal.num_access,
         "access_ys": traversal.access_ys.tolist(),
+        "matrix": matrix_report(matrix_operands(layout)),
+        "reductions": [reduction_report(cost) for cost in reduction_costs(layout)],
         "coalescing": coalescing_report(coalescing(layout)),
         "lds": {
             "strides": None if layout.lds else layout.lds_strides,

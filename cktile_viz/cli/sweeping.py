@@ -1,0 +1,108 @@
+"""`sweep`: a policy under many values, as a table and an exit status."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.markup import escape
+from rich.progress import track
+
+from cktile_engine.analysis.sweep import Sweep, SweepRow
+from cktile_engine.analysis.sweep_axes import MAX_CASES, parse_axis
+from cktile_engine.cpp.parameters import normal_name
+from cktile_engine.document import candidates
+from cktile_engine.exports.answers import table_csv
+from cktile_engine.exports.report import finding_report
+from cktile_engine.findings import Finding, InputError, Severity
+from cktile_engine.wording import count
+from cktile_viz.cli import output
+from cktile_viz.cli.loading import load_document, unused_parameters
+from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
+
+_OVER = (
+    "dtype, target or an open name, with its values: kM=64,128 or kM=32..256 (doubling) or "
+    f"kM=32..256+32 or target=all. Repeatable, up to {MAX_CASES} cases."
+)
+
+
+@with_layout_options
+def sweep(
+    file: File,
+    options: LayoutOptions,
+    over: Annotated[list[str], typer.Option(metavar="NAME=VALUES", help=_OVER)],
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on warnings too.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print the table as CSV.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Check a layout under every combination of values. Exits 1 if any case has an error."""
+    if as_csv and as_json:
+        raise InputError("give --csv or --json, not both")
+    document, reading = load_document(file, options)
+    cases = Sweep(document, [parse_axis(text) for text in over])
+    if not (reading.entries or reading.findings):
+        raise InputError(f"{file} has no tile_distribution_encoding")
+    if document.encoding is None and len(possible := candidates(reading)) > 1:
+        menu = "".join(f"\n  {file}:{entry.line}  {entry.title}" for entry in possible)
+        raise InputError(f"{file} has several encodings; choose one:{menu}")
+    console = Console(stderr=True)
+    quiet = not console.is_terminal
+    rows = list(
+        track(cases, "Sweeping", len(cases), console=console, transient=True, disable=quiet)
+    )
+    # A name may be asked for only in a branch that some of the cases take.
+    asked = set[str]().union(*(row.asked for row in rows))
+    doubtful = [f"{n}={v}" for n, v in options.parameters().items() if normal_name(n) not in asked]
+    general = [*cases.unused_axes(rows), *unused_parameters(LayoutOptions(doubtful), reading)]
+    failed = sum(row.fails(strict=strict) for row in rows)
+    passed = not (failed or (strict and general))
+    if as_json:
+        output.print_json(
+            {
+                "passed": passed,
+                "failed": failed,
+                "cases": [_case_report(row, strict) for row in rows],
+                "findings": [finding_report(finding, "") for finding in general],
+            }
+        )
+    elif as_csv:
+        lines = ((*row.cells, "; ".join(each.message for each in row.findings)) for row in rows)
+        sys.stdout.write(table_csv([(*cases.header, "messages"), *lines]))
+        output.print_findings(general, file, "", stderr=True)
+    else:
+        header = (escape(output.plain(title).plain) for title in cases.header)
+        output.print_rows((row.cells for row in rows), header)
+        _explain(rows, file)
+        output.print_findings(general, file, "")
+        output.say(f"\n{failed} of {count(len(rows), 'case')} failed.")
+    output.finish(passed=passed)
+
+
+def _case_report(row: SweepRow, strict: bool) -> dict[str, Any]:
+    return {
+        "values": row.values,
+        "passed": not row.fails(strict=strict),
+        "line": row.line,
+        "x_lengths": row.tile,
+        "threads": row.threads,
+        "scalar_per_vector": row.vector,
+        "vector_bytes": row.vector_bytes,
+        "thread_buffer_size": row.elements_per_thread,
+        "registers": row.registers,
+        "findings": [finding_report(each, row.document.source) for each in row.findings],
+    }
+
+
+def _explain(rows: Sequence[SweepRow], spec: str) -> None:
+    """Each error and warning once, under the first case that has it."""
+    cases: dict[Finding, list[SweepRow]] = {}
+    for row in rows:
+        for finding in row.findings:
+            if finding.severity is not Severity.NOTE:
+                cases.setdefault(finding, []).append(row)
+    for finding, (first, *others) in cases.items():
+        values = ", ".join(f"{name}={value}" for name, value in first.values.items())
+        more = f", and in {count(len(others), 'more case')}" * bool(others)
+        output.say(output.plain(f"\nWith {values}{more}:", "bold"))
+        output.print_findings([finding], spec, first.document.source)

@@ -1,0 +1,262 @@
+"""Which matrix instructions can take a layout as their A, B or C, or why none can.
+
+>>> from cktile_engine.tile.encoding import Encoding
+>>> rows = Encoding([], [[32], [2, 4]], [[2, 1]], [[0, 0]], [2], [1])
+>>> matrix_operands(Layout(rows)).sentence
+'A or B of v_mfma_f32_32x32x8_f16, exactly'
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from typing import NamedTuple
+
+from cktile_engine.analysis.fragments import Break, Fit, Plane, first_break, fit_of
+from cktile_engine.analysis.matrix_instructions import Instruction, Operand, instructions_of
+from cktile_engine.dtypes import DTYPES
+from cktile_engine.layout import Layout
+from cktile_engine.targets import REGISTER_BYTES, TARGETS
+from cktile_engine.tile.encoding import Encoding, Role
+from cktile_engine.wording import count, listing, point
+
+_MOST_NAMES = 2  # in one sentence
+_FITS = {
+    Fit.EXACT: "exactly",
+    Fit.K_ORDER: "up to a k order that A and B must share",
+    Fit.ROW_ORDER: "only with rows or columns reordered, which the other operands must match",
+}
+
+
+@dataclass(frozen=True)
+class OperandMatch:
+    instruction: str
+    operand: Operand
+    fit: Fit
+    transposed: bool  # K runs down the rows; for a C, A and B have changed places
+    converted: bool  # a C in the inputs' type, not the accumulator's
+    registers_in_order: bool
+    confirmed: bool
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """The first lane of wave 0 that breaks the nearest instruction."""
+
+    instruction: str
+    operand: Operand
+    lane: int
+    held: tuple[int, ...]  # the lane's first element
+    wanted: tuple[int, ...] | None  # in its place; None if the lane has the wrong registers
+    confirmed: bool
+    sentence: str
+
+
+@dataclass(frozen=True)
+class MatrixOperands:
+    matches: tuple[OperandMatch, ...]  # the best first
+    mismatch: Mismatch | None  # unless some match is exact or up to the k order
+    sentences: tuple[str, ...]  # the answer, and then one for each further kind of match or hint
+
+    @property
+    def sentence(self) -> str:
+        return self.sentences[0]
+
+    @property
+    def is_valid(self) -> bool:
+        return any(match.fit is not Fit.ROW_ORDER for match in self.matches)
+
+
+class _Form(NamedTuple):
+    instruction: Instruction
+    operand: Operand
+    plane: Plane
+    transposed: bool
+    converted: bool
+
+
+def matrix_operands(layout: Layout) -> MatrixOperands:
+    encoding, target, dtype = layout.encoding, layout.target.name, layout.dtype.name
+    if obstacle := _obstacle_in(encoding):
+        return MatrixOperands((), None, (f"Not a matrix operand: {obstacle}",))
+    plane = Plane.of(encoding)
+    matches, mismatch = _matches(plane, target, dtype), None
+    sentences = list(_describe(matches, encoding))
+    if any(match.fit is not Fit.ROW_ORDER for match in matches):
+        return MatrixOperands(matches, None, tuple(sentences))
+    if not instructions_of(target):
+        sentences.append(f"{target} has no MFMA or WMMA, and its own instructions are not modelled")
+    elif encoding.num_lanes != layout.target.wave_size:
+        sentences.append(
+            f"Not a matrix operand: the lane dim is {encoding.num_lanes}, "
+            f"but a {target} wave has {layout.target.wave_size} lanes"
+        )
+    elif mismatch := _nearest(plane, target, dtype):
+        sentences.append(mismatch.sentence)
+    else:
+        sentences.append(f"No matrix instruction of {target} takes {dtype}")
+    if not matches:
+        sentences += _elsewhere(plane, target, dtype)
+    return MatrixOperands(matches, mismatch, tuple(sentences))
+
+
+def _obstacle_in(encoding: Encoding) -> str | None:
+    if len(encoding.hs) < 2:
+        return "the tile has only one X dim"
+    for dim in encoding.dims.values():
+        is_batch = dim.x is not None and dim.x < len(encoding.hs) - 2
+        if is_batch and dim.role is Role.LANE and dim.length > 1:
+            return f"the lanes run along {dim.name}, which is not in the last two X dims"
+    return None
+
+
+@cache
+def _plane_of(encoding: Encoding) -> Plane:
+    return Plane.of(encoding)
+
+
+@cache
+def _forms(target: str, dtype: str) -> tuple[_Form, ...]:
+    forms = []
+    for instruction, operand in product(instructions_of(target), Operand):
+        is_plain, converted = instruction.blocks == 1, dtype not in instruction.types_of(operand)
+        # A kernel casts its result to the type of its inputs, and keeps the layout.
+        is_cast = is_plain and operand is Operand.C and dtype in instruction.a_types
+        if converted and not is_cast:
+            continue
+        for encoding in instruction.encodings(operand):
+            for transposed in (False, True) if is_plain or operand is Operand.C else (False,):
+                forms.append(
+                    _Form(instruction, operand, _plane_of(encoding), transposed, converted)
+                )
+    return tuple(forms)
+
+
+def _matches(plane: Plane, target: str, dtype: str) -> tuple[OperandMatch, ...]:
+    if plane.rows.encoding.num_lanes != TARGETS[target].wave_size:
+        return ()
+    judge = cache(fit_of)  # many instructions share a layout
+    single: list[OperandMatch] = []
+    several: list[OperandMatch] = []
+    for instruction, operand, wanted, transposed, converted in _forms(target, dtype):
+        held = plane.transposed if transposed else plane
+        if (found := judge(held, wanted, has_k=operand is not Operand.C)) is None:
+            continue
+        fit, in_order = found
+        match = OperandMatch(
+            instruction.name, operand, fit, transposed, converted, in_order, instruction.confirmed
+        )
+        if instruction.blocks == 1:
+            single.append(match)
+        elif fit is not Fit.ROW_ORDER:
+            several.append(match)
+    # Blocks ask so little of a layout that they are worth naming only when nothing else fits.
+    is_enough = any(match.fit is not Fit.ROW_ORDER for match in single)
+    found_once = dict.fromkeys(single if is_enough else single + several)
+    return tuple(sorted(found_once, key=lambda match: _rank(match, dtype)))
+
+
+def _rank(match: OperandMatch, dtype: str) -> tuple[int, ...]:
+    """The likeliest to be meant first: CK has K last, and accumulates in 32 bits or more."""
+    is_c = match.operand is Operand.C
+    return (
+        match.fit is Fit.ROW_ORDER,
+        match.transposed and not is_c,
+        is_c and DTYPES[dtype].size < REGISTER_BYTES,
+        match.converted,
+        match.fit is Fit.K_ORDER,
+        not match.registers_in_order,
+        match.transposed,
+    )
+
+
+def _describe(matches: Sequence[OperandMatch], encoding: Encoding) -> Iterator[str]:
+    kinds: dict[str, dict[str, list[Operand]]] = {}
+    for match in matches:
+        if match.fit is not Fit.ROW_ORDER or matches[0].fit is Fit.ROW_ORDER:
+            operands = kinds.setdefault(_manner(match, encoding), {})
+            operands.setdefault(match.instruction, []).append(match.operand)
+    for manner, operands in kinds.items():
+        roles = {name: listing(dict.fromkeys(each), "or") for name, each in operands.items()}
+        for role in dict.fromkeys(roles.values()):
+            names = [name for name in roles if roles[name] == role]
+            if len(names) > _MOST_NAMES + 1:
+                names[_MOST_NAMES:] = [count(len(names) - _MOST_NAMES, "other")]
+            yield f"{role} of {listing(names)}, {manner}"
+
+
+def _manner(match: OperandMatch, encoding: Encoding) -> str:
+    parts = [_FITS[match.fit]]
+    if match.transposed:
+        is_c, rows = match.operand is Operand.C, len(encoding.hs) - 2
+        parts.append("transposed, with A and B exchanged" if is_c else f"with K along X{rows}")
+    if match.converted:
+        parts.append("converted from the accumulator's type")
+    if not match.registers_in_order:
+        parts.append("once each thread reorders its registers")
+    return ", ".join(parts) + " (unconfirmed)" * (not match.confirmed)
+
+
+def _nearest(plane: Plane, target: str, dtype: str) -> Mismatch | None:
+    judge = cache(first_break)
+    breaks = [
+        (form, judge(_turned(plane, form), form.plane, has_k=form.operand is not Operand.C))
+        for form in _forms(target, dtype)
+        if form.instruction.blocks == 1
+    ]
+
+    def closeness(pair: tuple[_Form, Break]) -> tuple[int, ...]:
+        form, found = pair
+        reach = found.lane if found.wanted else found.lanes_right
+        return reach, not form.transposed, not form.converted, found.lanes_right
+
+    return _mismatch(plane, *max(breaks, key=closeness)) if breaks else None
+
+
+def _turned(plane: Plane, form: _Form) -> Plane:
+    return plane.transposed if form.transposed else plane
+
+
+def _mismatch(plane: Plane, form: _Form, found: Break) -> Mismatch:
+    batches = (0,) * plane.rows.x
+
+    def element(indices: tuple[int, int]) -> tuple[int, ...]:
+        return batches + indices[:: -1 if form.transposed else 1]
+
+    instruction, held = form.instruction, element(found.held)
+    wanted = found.wanted and element(found.wanted)
+    if wanted:
+        why = f"lane {found.lane} starts at {point(held)} instead of {point(wanted)}"
+    else:
+        why = _wrong_registers(_turned(plane, form), form)
+    sentence = (
+        f"The nearest is {'the transposed ' * form.transposed}{form.operand} of {instruction.name}"
+        f"{' (unconfirmed)' * (not instruction.confirmed)}, but {why}"
+    )
+    return Mismatch(
+        instruction.name, form.operand, found.lane, held, wanted, instruction.confirmed, sentence
+    )
+
+
+def _wrong_registers(held: Plane, form: _Form) -> str:
+    is_c = form.operand is Operand.C
+    mine, theirs = (plane.rows if is_c else plane.columns for plane in (held, form.plane))
+    if len(mine.offsets) % len(theirs.offsets):
+        return (
+            f"lane 0 holds {count(len(mine.offsets), 'element')} along X{mine.x}, "
+            f"and it takes {len(theirs.offsets)} at a time"
+        )
+    shown = [", ".join(map(str, axis.offsets[: len(theirs.offsets)])) for axis in (mine, theirs)]
+    return f"along X{mine.x} lane 0 holds {shown[0]} instead of {shown[1]}"
+
+
+def _elsewhere(plane: Plane, target: str, dtype: str) -> list[str]:
+    """What the layout was written for, if that is another type or another target."""
+    others = [(f"As {other}", target, other) for other in DTYPES if other != dtype]
+    by_likelihood = sorted(TARGETS, key=lambda name: name != "gfx942")
+    others += ((f"On {other}", other, dtype) for other in by_likelihood if other != target)
+    for where, other_target, other_dtype in others:
+        found = _matches(plane, other_target, other_dtype)[:1]
+        if found and found[0].fit is not Fit.ROW_ORDER:
+            return [f"{where} it would be {next(_describe(found, plane.rows.encoding))}"]
+    return []

@@ -1,0 +1,189 @@
+"""Cures that edit the encoding. They only propose; `quick_fixes` keeps those that work."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from math import gcd, prod
+
+from cktile_engine.editing.edits import Add, Merge, Move, Release, Remove, Row, RowKind
+from cktile_engine.editing.plans import Plan
+from cktile_engine.findings import Finding
+from cktile_engine.layout import Layout
+from cktile_engine.targets import MAX_BLOCK_THREADS, WIDEST_ACCESS_BYTES
+from cktile_engine.tile.encoding import Dim, DimId, Encoding, Role
+from cktile_engine.wording import listing
+
+Cures = Iterator[tuple[str, Callable[[], Plan]]]
+_OWNERS = {Role.WAVE: "the wave", Role.LANE: "the lane", Role.REGISTER: "the registers"}
+
+
+def structure_cures(layout: Layout, finding: Finding) -> Cures:
+    plan, encoding = Plan(layout.encoding), layout.encoding
+    match finding.code:
+        case "h-unused" | "r-unused" if dim := _subject(encoding, finding):
+            yield from _unused(plan, dim)
+        case "h-used-twice" | "r-used-twice" if dim := _subject(encoding, finding):
+            yield from _used_twice(plan, dim)
+        case "y-points-at-r" | "no-y" | "empty-p" | "empty-x":
+            yield from _refused(plan, finding)
+        case "lane-not-wave-size":
+            yield from _fit_wave(plan, layout.target.wave_size)
+        case "too-many-threads":
+            factor = _least_factor(encoding.num_waves, encoding.num_threads, MAX_BLOCK_THREADS)
+            yield from _shifts(plan, factor, (Role.WAVE, Role.REGISTER))
+        case "too-many-registers":
+            most = layout.target.registers_per_lane
+            factor = _least_factor(encoding.thread_buffer_size, layout.num_vgprs, most)
+            yield from _shifts(plan, factor, (Role.REGISTER, Role.WAVE))
+        case "narrow-vector":
+            width = WIDEST_ACCESS_BYTES // layout.dtype.size
+            yield from _widen(plan, layout.tensor.contiguous_dim, width)
+
+
+def _subject(encoding: Encoding, finding: Finding) -> Dim | None:
+    """A finding about one dim opens with its name."""
+    named = [
+        dim
+        for dim in encoding.dims.values()
+        if re.match(rf"{re.escape(dim.name)}[ ,]", finding.message)
+    ]
+    return max(named, key=lambda dim: len(dim.name), default=None)
+
+
+def _uses(encoding: Encoding, dim: DimId) -> list[int]:
+    return [index for index, claim in enumerate(encoding.claims) if claim.dim == dim]
+
+
+def _unused(plan: Plan, dim: Dim) -> Cures:
+    yield from _repointings(plan, meant=dim.id)
+    if dim.x is not None:
+        in_order = sum(y < dim.id for y in plan.encoding.ys)
+        yield (
+            f"Give {dim.name} to the registers",
+            partial(plan.give, dim.id, Role.REGISTER, in_order),
+        )
+    for role in (Role.LANE, Role.WAVE):
+        yield f"Give {dim.name} to {_OWNERS[role]}", partial(plan.give, dim.id, role, 0)
+    shrinks = ", which shrinks the tile" * (dim.x is not None)
+    yield f"Remove {dim.name}{shrinks}", partial(plan.then, Remove(dim.id))
+
+
+def _used_twice(plan: Plan, dim: Dim) -> Cures:
+    def keep(kept: int) -> Plan:
+        result = plan
+        for use in reversed(uses):
+            result = result if use == kept else result.then(Release(use))
+        return result
+
+    yield from _repointings(plan, doubled=dim.id)
+    uses = _uses(plan.encoding, dim.id)
+    for use in sorted(uses, key=lambda use: use != dim.claim):  # CK's own choice first
+        claim = plan.encoding.claims[use]
+        yield (
+            f"Leave {dim.name} to {claim.owner} alone, in {_OWNERS[claim.role]}",
+            partial(keep, use),
+        )
+
+
+def _repointings(plan: Plan, doubled: DimId | None = None, meant: DimId | None = None) -> Cures:
+    """One dim used twice and another never is most often a single wrong minor."""
+    encoding = plan.encoding
+
+    def repoint(use: int, to: DimId) -> Plan:
+        role = encoding.claims[use].role
+        position = sum(claim.role is role for claim in encoding.claims[:use])
+        return plan.give(to, role, position).then(Release(use + 1))
+
+    idle = [dim for dim in encoding.dims.values() if not dim.owner and meant in (None, dim.id)]
+    for use, claim in enumerate(encoding.claims):
+        if encoding.dims[claim.dim].claim != use and doubled in (None, claim.dim):
+            for dim in (dim for dim in idle if dim.length > 1):
+                title = f"Point {claim.owner} at {dim.name} instead of {encoding.names[claim.dim]}"
+                yield title, partial(repoint, use, dim.id)
+
+
+def _refused(plan: Plan, finding: Finding) -> Cures:
+    encoding, number = plan.encoding, re.match(r"[PXY](\d+)", finding.message)
+    index = int(number[1]) if number else 0
+    edit: Add | Release
+    match finding.code:
+        case "y-points-at-r":
+            title, edit = f"Remove Y{index}", Release(sum(map(len, encoding.ps)) + index)
+        case "empty-p":
+            title = f"Give P{index} an R of length 1"
+            edit = Add(Row(RowKind.R), len(encoding.rs), 1, Row(RowKind.P, index))
+        case "empty-x":
+            title, edit = f"Give X{index} an H of length 1", Add(Row(RowKind.X, index), 0, 1)
+        case _:
+            title, edit = "Add a Y of length 1", Add(Row(RowKind.X), 0, 1, Row(RowKind.Y))
+    yield title, partial(plan.then, edit)
+
+
+def _fit_wave(plan: Plan, wave_size: int) -> Cures:
+    lanes = plan.encoding.num_lanes
+    if lanes % wave_size == 0:
+        ways = (Role.LANE, Role.WAVE), (Role.LANE, Role.REGISTER)
+        yield from _shifts(plan, lanes // wave_size, *ways)
+    elif wave_size % lanes == 0:
+        factor = wave_size // lanes
+        yield from _shifts(plan, factor, (Role.WAVE, Role.LANE), (Role.REGISTER, Role.LANE))
+        copies = Add(Row(RowKind.R), len(plan.encoding.rs), factor, plan.row(Role.LANE))
+        yield f"Fill the wave with {factor} copies", partial(plan.then, copies)
+
+
+def _shifts(plan: Plan, factor: int, *ways: tuple[Role, Role]) -> Cures:
+    for source, to in ways:
+        title = f"Move a factor of {factor} from {_OWNERS[source]} to {_OWNERS[to]}"
+        yield title, partial(plan.shift, factor, source, to)
+
+
+def _least_factor(of: int, number: int, limit: int) -> int:
+    least = -(-number // limit)
+    return next((n for n in range(least, min(of, MAX_BLOCK_THREADS * least) + 1) if of % n == 0), 1)
+
+
+def _widen(plan: Plan, x: int, width: int) -> Cures:
+    encoding = plan.encoding
+    own = _in_registers(encoding, x)
+    if chosen := _enough(own, width):
+        names = listing(dim.name for dim in chosen)
+        title = f"Merge {names} at the end of X{x}" if chosen[1:] else f"Put {names} last in X{x}"
+        yield title, partial(_gather, plan, x, width)
+    lacking = width // gcd(width, prod(dim.length for dim in own))
+    spare = [d for d in encoding.dims.values() if d.role is Role.REGISTER and d.x not in (x, None)]
+    shared = [d for d in reversed(encoding.h_dims(x)) if d.role in (Role.LANE, Role.WAVE)]
+    trades = [(gcd(lacking, y.length, p.length), y, p) for p in shared for y in spare]
+    if trades and (trade := max(trades, key=lambda each: each[0]))[0] > 1:
+        factor, y, p = trade
+        title = f"Trade a factor of {factor} in {y.name} for one of {_OWNERS[p.role]}'s {p.name}"
+        yield title, lambda: _gather(_trade(plan, factor, y, p), x, width)
+
+
+def _in_registers(encoding: Encoding, x: int) -> list[Dim]:
+    return [dim for dim in encoding.h_dims(x) if dim.role is Role.REGISTER and dim.length > 1]
+
+
+def _enough(dims: list[Dim], width: int) -> list[Dim]:
+    """The fewest of these, from the last, that make the widest vector."""
+    reach = gcd(width, prod(dim.length for dim in dims))
+    ways = [*([dim] for dim in reversed(dims)), *(dims[n:] for n in reversed(range(len(dims))))]
+    return next((way for way in ways if prod(dim.length for dim in way) % reach == 0), [])
+
+
+def _gather(plan: Plan, x: int, width: int) -> Plan:
+    """CK vectorises only the last H, and never fuses two Ys."""
+    chosen, end = _enough(_in_registers(plan.encoding, x), width), len(plan.encoding.hs[x])
+    if [dim.id.minor for dim in chosen] != list(range(end - len(chosen), end)):
+        for moved, dim in enumerate(chosen):
+            plan = plan.then(Move(DimId(x + 1, dim.id.minor - moved), Row(RowKind.X, x), end))
+    for _ in chosen[1:]:
+        plan = plan.then(Merge(DimId(x + 1, end - len(chosen))))
+    return plan
+
+
+def _trade(plan: Plan, factor: int, y: Dim, p: Dim) -> Plan:
+    plan, for_threads = plan.cut(y.id, factor, inner=True)
+    plan, for_registers = plan.cut(p.id, factor, inner=True)
+    # The rest of that dim moves down a place, so that neighbouring threads stay neighbours.
+    place = plan.dims_of(p.role).index(for_registers) - (for_registers != p.id)
+    return plan.give(for_threads, p.role, place).give(for_registers, Role.REGISTER)
