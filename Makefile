@@ -21,4 +21,5 @@ lint:
 bench:
 	@$(PYTHON) scripts/set_up.py bench
 	@$(BIN)/python benchmarks/engine_speed.py
+	@$(BIN)/python benchmarks/reader_speed.py
 	@$(BIN)/python benchmarks/window_speed.py
