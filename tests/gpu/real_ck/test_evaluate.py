@@ -3,6 +3,7 @@ import re
 import pytest
 
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES, find_warp_gemm
+from cktile_engine.findings import InputError
 from cktile_gpu import Toolchain, Worker
 from cktile_gpu.real_ck.toolchain import find_compiler
 from tests.support import needs_real_ck
@@ -76,10 +77,17 @@ def test_an_error_is_its_own_expressions(results, expression, error):
     assert results[expression].text is None
 
 
+def catalogued(name, operand, target):
+    """None for what the target lacks, which CK must then refuse as well."""
+    try:
+        return getattr(find_warp_gemm(name, target), operand).to_dict()
+    except InputError:
+        return None
+
+
 @pytest.mark.parametrize(
     ("target", "family", "least"),
-    # gfx11 has no fp8 WMMA.
-    [("gfx942", "Mfma", 60), ("gfx1100", "Wmma.*(f16|i8)", 3), ("gfx1201", "Wmma", 7)],
+    [("gfx942", "Mfma", 60), ("gfx1100", "Wmma", 7), ("gfx1201", "Wmma", 7)],
 )
 def test_the_catalogue_has_cks_warp_gemms(worker, target, family, least):
     headers = [f"ck_tile/ops/gemm/warp/{name}.hpp" for name in ("warp_gemm", "warp_wmma_gemm")]
@@ -87,10 +95,10 @@ def test_the_catalogue_has_cks_warp_gemms(worker, target, family, least):
     text = "".join((find_compiler(Toolchain()).ck_include / h).read_text() for h in headers)
     expected = {}
     for template, name in re.findall(r"(>\n)?using (WarpGemm\w+) =", text):
-        if name in WARP_GEMM_NAMES and re.search(family, name):
+        if name in WARP_GEMM_NAMES and family in name:
             for operand in "abc":
                 expression = f"{name}{'<>' * bool(template)}::{operand.upper()}WarpDstrEncoding"
-                expected[expression] = getattr(find_warp_gemm(name, target), operand).to_dict()
-    assert len(expected) >= 3 * least
+                expected[expression] = catalogued(name, operand, target)
+    assert sum(map(bool, expected.values())) >= 3 * least
     results = worker.evaluate_all(source, [*expected], Toolchain(), target)
-    assert {each.expression: each.encoding or each.error for each in results} == expected
+    assert {each.expression: each.encoding for each in results} == expected
