@@ -117,6 +117,7 @@ def bases(evaluator: Evaluator, scope: Frame, used_at: int | None = None) -> lis
     """`used_at` is an unqualified name's place. C++ looks for that in no dependent base."""
     found, texts = [], evaluator.stream.texts
     for code in scope.block.bases:
+        evaluator.spend(1, code)
         is_dependent = any(each.name in texts[slice(*code)] for each in scope.block.template)
         if used_at is None or (code.end <= used_at and not is_dependent):
             with suppress(Unsupported):  # then its members stay open names

@@ -35,7 +35,9 @@ def extend(evaluator: Evaluator, owner: Open, suffix: Code, frame: Frame, span: 
         for at in range(*suffix)
         if texts[at] not in ("typename", "template")
     )
-    return owner.extended(spelling, span, "".join(filled).lstrip(")"))
+    arguments = "".join(filled).lstrip(")")
+    evaluator.spend(len(arguments) // 10, suffix)  # a recursive template can double it each time
+    return owner.extended(spelling, span, arguments)
 
 
 def _filled_in(evaluator: Evaluator, at: int, frame: Frame) -> str:

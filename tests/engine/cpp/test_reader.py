@@ -18,6 +18,7 @@ def value_of(expression, before="", **arguments):
 
 
 F = "constexpr int f"
+DIAMONDS = "struct B0 {};" + "".join(f"struct B{i + 1} : B{i}, B{i} {{}};" for i in range(60))
 PRELUDE = "constexpr int a = 7, b = -3; constexpr unsigned u = 5; enum E { x = 3, y, z = y * 2 };"
 EXPRESSIONS = [
     "a / b",
@@ -108,6 +109,14 @@ def test_a_type_of_another_size_than_the_tile_s_is_pointed_out():
         ("f()", f"{F}() {{ int a = 1; int& b = a; b = 2; return a; }}", {}, "unsupported", "to b"),
         ("f()", f"{F}() {{ int a = 1; change(a); return a; }}", {}, "unsupported", "line 1"),
         ("f()", f"{F}() {{ int a; return a; }}", {}, "unsupported", "no value"),
+        ("B60::v", DIAMONDS, {}, "limit", "steps"),
+        (
+            "g<X>()",
+            "template <class T> int g() { return g<O<T, T>>() + T::v; }",
+            {},
+            "limit",
+            "limit",
+        ),
         ("sizeof(A)", "struct A { int x; };", {}, "unsupported", "size of"),
         ("k", "constexpr int k = *p;", {}, "unsupported", "pointer"),
         ("make_index_sequence<(1 << 30)>::size()", "", {}, "limit", "steps"),
