@@ -103,7 +103,8 @@ def resolve(document: Document, reading: Reading | None = None) -> Resolution:
         except InputError as refusal:
             findings.append(_as_finding("settings", refusal))
     elif entry.live is False:
-        findings.append(error("dead-branch", "This encoding is in a dead branch", entry.span))
+        why = f", as {entry.why_dead}" * bool(entry.why_dead)
+        findings.append(error("dead-branch", f"This encoding is in a dead branch{why}", entry.span))
     findings += entry.findings if entry else ()
     buffer = _chosen_descriptor(document.lds, reading) if document.lds else None
     if document.lds and layout:
@@ -118,10 +119,12 @@ def resolve_live(document: Document, reading: Reading | None = None) -> Resoluti
     The resolution's document then holds the new choice.
     """
     resolution = resolve(document, reading)
-    if (dead := resolution.entry) is None or dead.live is not False:
+    if (entry := resolution.entry) is None:
         return resolution
-    rivals = [e for e in resolution.reading.entries if e.name == dead.name and e.live is not False]
-    if not rivals:
+    # Under another `#if` a function may have fewer encodings, so that the choice names none.
+    name = document.encoding.name if document.encoding else entry.name
+    rivals = [e for e in resolution.reading.entries if e.name == name and e.live is not False]
+    if entry in rivals or not rivals:
         return resolution
     heir = min(rivals, key=lambda e: (not e.live, e.is_part, e.is_discarded))
     return resolve(msgspec.structs.replace(document, encoding=Choice.of(heir)), resolution.reading)

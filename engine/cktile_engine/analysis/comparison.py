@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from cktile_engine.analysis.exchange import Exchange, Need, Pairing, pairings
 from cktile_engine.analysis.fragments import Fit, Plane
 from cktile_engine.analysis.matrix_instructions import Operand
-from cktile_engine.analysis.matrix_operands import matrix_operands
+from cktile_engine.analysis.matrix_operands import operand_matches
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout, Settings
 from cktile_engine.tile.digits import Ints
@@ -178,7 +178,7 @@ def _other_k_order(a: Layout, b: Layout) -> Iterator[str]:
     takes_a, takes_b = (
         {
             match.instruction: match.confirmed
-            for match in matrix_operands(Layout(layout.encoding, settings)).matches
+            for match in operand_matches(Layout(layout.encoding, settings))
             if match.operand is not Operand.C
             and match.fit is not Fit.ROW_ORDER
             and not match.transposed

@@ -120,9 +120,8 @@ class Exchange:
     def _in_place(self) -> Ints:
         """What B's registers hold if nothing moves: each thread's part of the slice, in order."""
         elements, x = self.a.elements[: self.b.encoding.num_threads], self.pairing.slice_dim
-        threads: Ints
-        places: Ints
-        threads, places = np.indices(elements.shape)
+        grid = np.indices(elements.shape)
+        threads, places = grid[0], grid[1]
         slices = np.zeros_like(elements)
         if x is not None:
             slices = self.a.coords[: len(elements), :, x] // self._slice_length

@@ -111,6 +111,11 @@ def fit_of(held: Plane, wanted: Plane, *, has_k: bool) -> tuple[Fit, bool] | Non
     pairs = list(zip(held, wanted, strict=True))
     if not all(mine.tiles_in_some_order(theirs) for mine, theirs in pairs):
         return None
+    # Lanes may be permuted, as CK's swizzles do. Spreading them out is valid too, but then so many
+    # plain loads would be operands that the answer would say nothing.
+    mine, theirs = pairs[0 if has_k else 1]
+    if set(mine.lanes) != set(theirs.lanes):
+        return None
     rows_fit, columns_fit = (mine.tiles(theirs) for mine, theirs in pairs)
     size = len(wanted.rows.registers)
     is_in_a_row = (held.columns if has_k else held.rows).run % size == 0

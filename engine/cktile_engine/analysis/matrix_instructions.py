@@ -126,8 +126,8 @@ def _mfmas(
     for side in (32, 16):
         yield _mfma(inputs, side, per_lane * _MFMA_LANES // side, 1, is_old)
     for side in (32, 16, 4) if has_blocks else ():
-        # The calculator's data has single blocks only, but CK has warp GEMMs of the 16-bit 4x4x4.
-        in_ck = side == per_lane == 4 and inputs != "i8"
+        # The calculator's data has single blocks only, but CK has warp GEMMs of the fp16 4x4x4.
+        in_ck = side == 4 and inputs == "f16"
         yield replace(_mfma(inputs, side, per_lane, _MFMA_LANES // side, is_old), confirmed=in_ck)
 
 

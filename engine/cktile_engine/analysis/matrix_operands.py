@@ -100,6 +100,13 @@ def matrix_operands(layout: Layout) -> MatrixOperands:
     return MatrixOperands(matches, mismatch, tuple(sentences))
 
 
+def operand_matches(layout: Layout) -> tuple[OperandMatch, ...]:
+    """The matches alone, without the search for what is nearest."""
+    if _obstacle_in(layout.encoding):
+        return ()
+    return _matches(Plane.of(layout.encoding), layout.target.name, layout.dtype.name)
+
+
 def _obstacle_in(encoding: Encoding) -> str | None:
     if len(encoding.hs) < 2:
         return "the tile has only one X dim"
@@ -256,7 +263,7 @@ def _elsewhere(plane: Plane, target: str, dtype: str) -> list[str]:
     by_likelihood = sorted(TARGETS, key=lambda name: name != "gfx942")
     others += ((f"On {other}", other, dtype) for other in by_likelihood if other != target)
     for where, other_target, other_dtype in others:
-        found = _matches(plane, other_target, other_dtype)[:1]
+        found = _matches(plane, other_target, other_dtype)
         if found and found[0].fit is not Fit.ROW_ORDER:
             return [f"{where} it would be {next(_describe(found, plane.rows.encoding))}"]
     return []

@@ -18,6 +18,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cktile_engine.analysis.checks import check_layout
+from cktile_engine.analysis.fragments import Fit
+from cktile_engine.analysis.matrix_operands import operand_matches
 from cktile_engine.document import Document, Resolution, resolve_live
 from cktile_engine.editing.structure_cures import structure_cures
 from cktile_engine.editing.value_cures import SHORT_SOURCE, value_cures
@@ -55,7 +57,8 @@ def quick_fixes(resolution: Resolution, finding: Finding) -> list[QuickFix]:
     if finding.code == "narrow-vector":
         cures = [each for each in cures if _vector(each.layout) == _widest(cures)]
         return [_with_width(each) for each in cures]
-    # Another target hides the fault and leaves the kernel as it is, so that comes last.
+    # Those that cost some of the vector come late, and last another target, which mends nothing.
+    cures.sort(key=lambda each: _vector(each.layout) < _vector(resolution.layout))
     cures.sort(key=lambda each: _target(each.layout) != _target(resolution.layout))
     return list({each.fix.title: each.fix for each in cures}.values())
 
@@ -84,6 +87,9 @@ def _structure_trials(resolution: Resolution, finding: Finding) -> Iterator[_Tri
         with suppress(InputError):
             plan = make_plan()
             after = Layout(plan.encoding, layout.settings)
+            # Faster loads are no cure if a matrix instruction can no longer take the result.
+            if finding.severity is Severity.NOTE and _is_operand(layout) > _is_operand(after):
+                continue
             fix = QuickFix(
                 title + ", in an expanded copy" * is_composed,
                 partial(plan.written_into, resolution),
@@ -115,6 +121,10 @@ def _added(trial: _Trial, before: Resolution, severity: Severity) -> bool:
         for findings in (trial.findings, before.findings)
     )
     return bool(now - then)
+
+
+def _is_operand(layout: Layout) -> bool:
+    return any(match.fit is not Fit.ROW_ORDER for match in operand_matches(layout))
 
 
 def _target(layout: Layout | None) -> str | None:

@@ -38,6 +38,8 @@ def structure_cures(layout: Layout, finding: Finding) -> Cures:
         case "narrow-vector":
             width = WIDEST_ACCESS_BYTES // layout.dtype.size
             yield from _widen(plan, layout.tensor.contiguous_dim, width)
+        case "uncoalesced":
+            yield from _close_ranks(plan, layout.tensor.contiguous_dim)
 
 
 def _subject(encoding: Encoding, finding: Finding) -> Dim | None:
@@ -159,6 +161,24 @@ def _widen(plan: Plan, x: int, width: int) -> Cures:
         yield title, lambda: _gather(_trade(plan, factor, y, p), x, width)
 
 
+def _close_ranks(plan: Plan, x: int) -> Cures:
+    """Lanes touch the fewest lines when their dims come right before the vector."""
+    dims = plan.encoding.h_dims(x)
+    if lanes := [dim for dim in dims if dim.role is Role.LANE and dim.length > 1]:
+        has_vector = dims[-1].role is Role.REGISTER
+        place = f"right before {dims[-1].name}" if has_vector else "last"
+        title = f"Put {listing(dim.name for dim in lanes)} {place} in X{x}"
+        yield title, partial(_line_up, plan, x, lanes, len(dims) - has_vector)
+
+
+def _line_up(plan: Plan, x: int, dims: list[Dim], end: int) -> Plan:
+    """So that these dims of an X keep their order and stop at this place."""
+    if [dim.id.minor for dim in dims] != list(range(end - len(dims), end)):
+        for moved, dim in enumerate(dims):
+            plan = plan.then(Move(DimId(x + 1, dim.id.minor - moved), Row(RowKind.X, x), end))
+    return plan
+
+
 def _in_registers(encoding: Encoding, x: int) -> list[Dim]:
     return [dim for dim in encoding.h_dims(x) if dim.role is Role.REGISTER and dim.length > 1]
 
@@ -173,9 +193,7 @@ def _enough(dims: list[Dim], width: int) -> list[Dim]:
 def _gather(plan: Plan, x: int, width: int) -> Plan:
     """CK vectorises only the last H, and never fuses two Ys."""
     chosen, end = _enough(_in_registers(plan.encoding, x), width), len(plan.encoding.hs[x])
-    if [dim.id.minor for dim in chosen] != list(range(end - len(chosen), end)):
-        for moved, dim in enumerate(chosen):
-            plan = plan.then(Move(DimId(x + 1, dim.id.minor - moved), Row(RowKind.X, x), end))
+    plan = _line_up(plan, x, chosen, end)
     for _ in chosen[1:]:
         plan = plan.then(Merge(DimId(x + 1, end - len(chosen))))
     return plan
