@@ -10,6 +10,9 @@ from itertools import pairwise
 from cktile_engine.cpp.tool_output import printed_as_types, types_in_diagnostics
 
 _SUBJECT = re.compile(r"distribution_encoding|[dD]istributionEncoding|tensor_descriptor")
+_INVISIBLE = re.compile(r"(\x1b\[[0-9;]*[mK]|\ufeff)")
+_END_OF_A_COMMENT = re.compile(r"(?:[^/*]|/(?![/*])|\*(?!/))*+\*/")  # whose start was cut off
+_BLAME = re.compile(r"\^?[0-9a-f]{7,40} [^()]{0,300}\([^()]{1,200} \d+\)")
 _ESCAPED = re.compile(r"(?:&(?:lt|gt|amp|quot|nbsp|#39);=?)+")
 _FENCE = re.compile(r"\s*(?:```[^`]*|~~~+\w*\s*)$")
 _QUOTE = re.compile(r"(?:> ?)+")
@@ -34,11 +37,23 @@ def blank_surroundings(source: str) -> str:
     >>> blank_surroundings("7 a\\n8 b\\n9 c").split()
     ['a', 'b', 'c']
     """
+    # Colour codes would hide the shape of a line, so it is cleaned without them.
+    pieces = _INVISIBLE.split(source)
+    cleaned, start = _clean("".join(pieces[::2])), 0
+    for index, piece in enumerate(pieces):
+        pieces[index] = " " * len(piece) if index % 2 else cleaned[start : start + len(piece)]
+        start += 0 if index % 2 else len(piece)
+    return "".join(pieces)
+
+
+def _clean(source: str) -> str:
+    if match := _END_OF_A_COMMENT.match(source):
+        source = re.sub(r".", " ", match[0]) + source[match.end() :]
     if "distribution_encoding&lt;" in source or "number&lt;" in source:
         source = _ESCAPED.sub(lambda run: html.unescape(run[0]).ljust(len(run[0])), source)
     lines = types_in_diagnostics(_keep_fenced(_drop_quoting(source.split("\n"))))
     # A web page's diff numbers both of its sides.
-    bare = _drop_file_names(_drop_line_numbers(_drop_line_numbers(lines)))
+    bare = _drop_origins(_drop_line_numbers(_drop_line_numbers(lines)))
     return printed_as_types("\n".join(_keep_new_side(bare, is_shifted=bare != lines)))
 
 
@@ -66,8 +81,8 @@ def _drop_quoting(lines: list[str]) -> list[str]:
     return _drop_common(_QUOTE, lines)
 
 
-def _drop_file_names(lines: list[str]) -> list[str]:
-    return _drop_common(_FILE_NAME, lines)
+def _drop_origins(lines: list[str]) -> list[str]:
+    return _drop_common(_BLAME, _drop_common(_FILE_NAME, lines))
 
 
 def _keep_fenced(lines: list[str]) -> list[str]:
