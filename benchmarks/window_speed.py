@@ -1,92 +1,188 @@
-"""How quickly the window follows the user, as ratios to a bare pyqtgraph image in the same run."""
+"""How quickly the window follows the user, beside a bare pyqtgraph image in the same run.
+
+Each time runs from the event until Qt has painted all that it changed. The two take turns, so that
+a busy machine slows both.
+"""
 
 import os
+import resource
 import statistics
+import subprocess
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import cycle
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import msgspec
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, Qt
-from PySide6.QtGui import QMouseEvent
+from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QSize, Qt
+from PySide6.QtGui import QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
+from benchmarks.figures import Figure, at_most, report
 from cktile_viz import gallery
+from cktile_viz.qt.drafts import Draft
 from cktile_viz.qt.main_window import MainWindow
-from cktile_viz.qt.theme import apply_theme
+from cktile_viz.qt.preferences import Preferences
 
-SIZE = 1400, 900
+SIZE = QSize(1400, 900)
 REPEATS = 41
+STARTS = 9
+LEFT, NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+NO_KEYS = Qt.KeyboardModifier.NoModifier
+Action = Callable[[], object]
+
+# Each start ends at the first paint of an image, which both programs do through pyqtgraph.
+_LEAVE_AT_PAINT = """
+import os, PySide6.QtWidgets, pyqtgraph as pg
+paint = pg.GraphicsView.paintEvent
+pg.GraphicsView.paintEvent = lambda view, event: (paint(view, event), os._exit(0))
+"""
+_EMPTY_WINDOW = "pg.mkQApp(); w = pg.GraphicsLayoutWidget(show=True, size=(1400, 900)); pg.exec()"
+_OUR_WINDOW = "from cktile_viz.__main__ import main; main()"
 
 
-def milliseconds(widget: QWidget, action: Callable[[], object]) -> float:
-    """The median time to act and then paint the whole widget, which `grab` forces."""
-    times = []
-    for _ in range(REPEATS):
-        start = time.perf_counter()
+class Stopwatch(QObject):
+    """Refuses a time in which the widget was not painted."""
+
+    def __init__(self, surface: QWidget) -> None:
+        super().__init__()
+        self._is_painted = False
+        surface.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        self._is_painted |= event.type() is QEvent.Type.Paint
+        return False
+
+    def time(self, action: Action) -> float:
+        for _ in range(3):
+            QApplication.processEvents()
+        self._is_painted, start = False, time.perf_counter()
         action()
-        widget.grab()
-        times.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(times)
+        while not self._is_painted:
+            QApplication.processEvents()
+            assert time.perf_counter() - start < 10, "nothing was painted"
+        QApplication.processEvents()
+        return time.perf_counter() - start
 
 
-def bare_image() -> float:
+def bare_image() -> Callable[[], float]:
     view, image = pg.GraphicsLayoutWidget(), pg.ImageItem(axisOrder="row-major")
     view.addViewBox().addItem(image)
-    view.resize(*SIZE)
+    view.resize(SIZE)
     view.show()
-    frames = cycle(np.random.default_rng(0).integers(0, 256, (2, 256, 128), np.uint8))
-    return milliseconds(view, lambda: image.setImage(next(frames), levels=(0, 255)))
+    frames, watch = (
+        cycle(np.random.default_rng(0).integers(0, 256, (2, 256, 128), np.uint8)),
+        Stopwatch(view.viewport()),
+    )
+    return lambda: view and watch.time(lambda: image.setImage(next(frames), levels=(0, 255)))
 
 
-def window_times(rows: int, columns: int) -> dict[str, float]:
-    document = gallery.gallery_document(gallery.FIRST)
-    parameters = document.parameters | {"kM": rows, "kK": columns}
-    window = MainWindow(msgspec.structs.replace(document, parameters=parameters))
-    window.resize(*SIZE)
-    window.show()
-    window.fit_docks()
-    editor, heatmap = window.source.editor, window.tile.heatmap
-    r_length = editor.document().find("sequence<1>,").selectionEnd() - 3
-    digits, places, zooms = cycle("21"), cycle(range(150, 400, 7)), cycle((1.3, 1 / 1.3))
+def gestures(window: MainWindow) -> Iterator[tuple[str, Action]]:
+    editor, surface = window.source.editor, window.tile.first.heatmap.viewport()
+    vector = editor.document().find("16 / sizeof").selectionStart()
+    halves, places = cycle((" 8", "16")), cycle(range(150, 400, 7))
 
-    def type_a_digit() -> None:
-        cursor = editor.textCursor()
-        cursor.setPosition(r_length)
-        cursor.setPosition(r_length + 1, cursor.MoveMode.KeepAnchor)
-        editor.setTextCursor(cursor)
-        QTest.keyClicks(editor, next(digits))
+    def mouse(kind: QEvent.Type, y: int, held: Qt.MouseButton = NO_BUTTON) -> None:
+        at, button = QPointF(300, y), NO_BUTTON if kind is QEvent.Type.MouseMove else LEFT
+        QApplication.sendEvent(surface, QMouseEvent(kind, at, at, button, held, NO_KEYS))
 
-    def hover() -> None:
-        # Not QTest.mouseMove, which paints, so that with `grab` there would be two paints.
-        at, none = QPointF(next(places), 300), Qt.MouseButton.NoButton
-        move = QMouseEvent(
-            QEvent.Type.MouseMove, at, at, none, none, Qt.KeyboardModifier.NoModifier
+    def wheel(notches: int) -> None:
+        at, turn, phase = QPointF(300, 300), QPoint(0, 120 * notches), Qt.ScrollPhase.NoScrollPhase
+        QApplication.sendEvent(
+            surface, QWheelEvent(at, at, QPoint(), turn, NO_BUTTON, NO_KEYS, phase, False)
         )
-        QApplication.sendEvent(heatmap.viewport(), move)
 
-    times = {
-        "keystroke": milliseconds(window, type_a_digit),
-        "hover": milliseconds(window, hover),
-        "zoom": milliseconds(window, lambda: heatmap.zoom(next(zooms))),
-    }
-    window.workspace.saved = window.workspace.document  # or closing would ask
+    def retype_the_vector() -> None:
+        cursor = editor.textCursor()
+        cursor.setPosition(vector)
+        cursor.setPosition(vector + 2, cursor.MoveMode.KeepAnchor)
+        editor.setTextCursor(cursor)
+        QTest.sendKeyEvent(QTest.KeyAction.Click, editor, Qt.Key.Key_1, next(halves), NO_KEYS)
+
+    yield "keystroke", retype_the_vector
+    yield "hover", lambda: mouse(QEvent.Type.MouseMove, next(places))
+    # In to where every cell is labelled, and out again.
+    notches = cycle([1] * 10 + [-1] * 10)
+    yield "zoom", lambda: wheel(next(notches))
+    wheel(5)
+    mouse(QEvent.Type.MouseButtonPress, 100, LEFT)
+    yield "pan", lambda: mouse(QEvent.Type.MouseMove, next(places), LEFT)
+
+
+def ratios(
+    rows: int, columns: int, folder: Path, bare: Callable[[], float]
+) -> dict[str, tuple[float, float]]:
+    """For each gesture, its median time and the bare image's."""
+    document = gallery.gallery_document(gallery.FIRST)
+    sizes = {"kM": rows, "kK": columns, "kThreads": 1024 if columns > 256 else 256}
+    window = MainWindow(Preferences(folder))
+    source = document.source
+    if columns > 256:  # a row is then more than one wave's vectors
+        source = source.replace("K0 = kK / K1", "K0 = 32").replace(
+            "<K0, K1>", "<kK / K0 / K1, K0, K1>"
+        )
+        source = source.replace(
+            "sequence<2, 0>>,\n    sequence<1, 2>,\n    sequence<0, 1>>",
+            "sequence<2, 1>>,\n    sequence<1, 2, 2>,\n    sequence<0, 0, 2>>",
+        )
+    window.start(
+        Draft.of(
+            msgspec.structs.replace(document, source=source, parameters=document.parameters | sizes)
+        ),
+        SIZE,
+    )
+    watch, medians = Stopwatch(window.tile.first.heatmap.viewport()), {}
+    for name, action in gestures(window):
+        ours, theirs = zip(*((watch.time(action), bare()) for _ in range(REPEATS)), strict=True)
+        layout = window.workspace.resolution.layout
+        assert layout and layout.encoding.x_lengths == (rows, columns)
+        medians[name] = statistics.median(ours), statistics.median(theirs)
+    window.workspace.draft.saved = window.workspace.document  # or closing would ask
     window.close()
-    return times
+    return medians
 
 
-def main() -> None:
+def cold_start(folder: Path) -> Figure:
+    def start(program: str) -> float:
+        began, env = (
+            time.perf_counter(),
+            os.environ | {"XDG_CONFIG_HOME": str(folder), "PYTHONDONTWRITEBYTECODE": ""},
+        )  # as installed
+        subprocess.run(
+            [sys.executable, "-c", _LEAVE_AT_PAINT + program],
+            env=env,
+            check=True,
+            capture_output=True,
+        )
+        return time.perf_counter() - began
+
+    pairs = [(start(_OUR_WINDOW), start(_EMPTY_WINDOW)) for _ in range(STARTS)]
+    ours, empty = map(statistics.median, zip(*pairs, strict=True))
+    return at_most("cold start, times an empty window", ours / empty, 1.5, f"{ours:.2f} s")
+
+
+def figures() -> Iterator[Figure]:
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
-    apply_theme(QApplication([]))
-    bare = bare_image()
-    print(f"{'bare image':<22}{bare:6.1f} ms")
-    for rows, columns in ((64, 64), (256, 128)):
-        for name, taken in window_times(rows, columns).items():
-            print(f"{f'{name}, {rows} × {columns}':<22}{taken:6.1f} ms {taken / bare:5.1f} ×")
+    _application, bare = QApplication([]), bare_image()
+    with TemporaryDirectory() as folder:
+        for rows, columns in ((256, 128), (1024, 1024)):
+            for name, (ours, theirs) in ratios(
+                rows, columns, Path(folder, str(rows)), bare
+            ).items():
+                target = 10 if rows > 256 else 3 if name == "keystroke" else 2
+                title = f"{name} on {rows} × {columns}, times a bare image"
+                yield at_most(
+                    title, ours / theirs, target, f"{1e3 * ours:.1f} ms and {1e3 * theirs:.1f} ms"
+                )
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+        yield at_most("peak memory with 1024 × 1024, MB", peak, 600)
+        yield cold_start(Path(folder))
 
 
 if __name__ == "__main__":
-    main()
+    report(figures())

@@ -1,16 +1,15 @@
-"""Layouts, elements and GPU results in words, the same in the window and in the terminal."""
+"""Layouts and GPU results in words, the same in the window and in the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from math import prod
 
-import numpy as np
-
-from cktile_engine.analysis.lds import LdsCost
+from cktile_engine.analysis.lds import LdsCost, lds_read_cost, lds_write_cost
 from cktile_engine.layout import Layout
 from cktile_engine.tile.encoding import Dim, Encoding
 from cktile_engine.tile.placement import Fate
 from cktile_engine.tile.transforms import UNKNOWN
 from cktile_engine.wording import count, listing, point, shape, size
-from cktile_gpu.messages import VerifyReport
+from cktile_gpu.messages import CkOrder, JudgeReport, VerifyReport
 
 Rows = list[tuple[str, str]]
 FATES = {
@@ -18,12 +17,16 @@ FATES = {
     Fate.STRADDLING: "straddling: past the edge, in a vector that starts inside",
     Fate.OVERRUN: "overrun: outside the tensor and unchecked",
 }
-_MOST_OWNERS_LISTED = 16
+_ORDERS = {
+    CkOrder.EITHER: "indistinguishable: snake and row-major are the same for this layout",
+    CkOrder.NEITHER: "neither snake nor row-major",
+}
+_MEMORY_INSTRUCTIONS = ("global_", "buffer_", "flat_", "scratch_", "ds_", "ld.global", "st.global")
 
 
 def summary_rows(layout: Layout) -> Rows:
     encoding, traversal, tensor = layout.encoding, layout.traversal, layout.tensor
-    n_bytes = int(np.prod(encoding.x_lengths)) * layout.dtype.size
+    n_bytes = prod(encoding.x_lengths) * layout.dtype.size
     vector = f"{traversal.scalar_per_vector} × {layout.dtype.name} = {layout.vector_bytes} B"
     if traversal.scalar_per_vector > 1:
         vector += f", along {encoding.names[encoding.ys[traversal.vector_dim_y]]}"
@@ -60,38 +63,14 @@ def structure_rows(layout: Layout) -> Rows:
     ]
 
 
-def element_rows(layout: Layout, element: Sequence[int]) -> Rows:
-    distribution, traversal = layout.distribution, layout.traversal
-    first, registers = (
-        int(distribution.first_slots[tuple(element)]),
-        layout.encoding.thread_buffer_size,
-    )
-    rows: Rows = []
-    if first < 0:
-        rows.append(("Held by", "nobody: this element is never loaded"))
-    else:
-        steps = distribution.replica_steps[:_MOST_OWNERS_LISTED].tolist()
-        owners = [divmod(first + step, registers) for step in steps]
-        lines = [f"{thread_name(layout, thread)}, register {d}" for thread, d in owners]
-        if more := distribution.num_replicas - len(owners):
-            lines.append(f"and {more} more")
-        rows.append(("Held by", "\n".join(lines)))
-        access = traversal.access_of_register[first % registers]
-        place = traversal.place_in_vector[first % registers]
-        if fate := Fate(int(layout.placement.fates.flat[first])):
-            rows.append(("Edge", FATES[fate]))
-        rows.append(("Access", f"{access}, element {place} of its vector"))
-    for x, index in enumerate(element):
-        rows.append((f"X{x}", _in_digits(index, layout.encoding.h_dims(x))))
-    offset = int(layout.tensor.descriptor.calculate_offset(np.add(element, layout.tensor.origin)))
-    if any(layout.tensor.origin):
-        rows.append(("In the tensor", point(np.add(element, layout.tensor.origin))))
-    return [*rows, ("Offset", f"{offset}, byte {offset * layout.dtype.size}")]
-
-
 def thread_name(layout: Layout, thread: int) -> str:
     wave, lane = divmod(thread, layout.encoding.num_lanes)
     return f"wave {wave}, lane {lane}"
+
+
+def lds_rows(layout: Layout, reader: Layout | None = None) -> Rows:
+    write, read = lds_write_cost(layout), lds_read_cost(layout, reader)
+    return [("LDS write", lds_text(write)), ("LDS read", lds_text(read))]
 
 
 def lds_text(cost: LdsCost) -> str:
@@ -111,17 +90,51 @@ def verdict(report: VerifyReport) -> str:
     return "Not a pass, although the kernel did what the picture shows"
 
 
+def ck_verdict(report: JudgeReport) -> str:
+    if report.passed:
+        return f"CK agrees: all {report.checked} registers, the vector and the accesses"
+    if report.mismatches:
+        return f"CK differs: {count(report.mismatches, 'mismatch', 'mismatches')}"
+    if report.error:
+        return f"CK refuses {'to load or store ' * bool(report.window)}this layout"
+    return "Not a pass, although CK computes what the picture shows"
+
+
+def ck_origin(report: JudgeReport) -> str:
+    return f"Compiled for {report.target} with {report.compiler}. Nothing ran on a GPU."
+
+
+def ck_rows(report: JudgeReport) -> Rows:
+    rows = [("Headers", report.ck_include)]
+    if report.error:
+        rows.append(("Error", report.error))
+    if window := report.window:
+        accesses = count(window.num_access, "access", "accesses")
+        rows.append(
+            ("Vector", f"{window.scalar_per_vector} along Y{window.vector_dim_y}, in {accesses}")
+        )
+        rows.append(("Order", _ORDERS.get(window.order, window.order)))
+    if kernel := report.kernel:
+        usage = f"{kernel.vgprs} VGPRs, {kernel.sgprs} SGPRs, {kernel.scratch_bytes} B of scratch"
+        rows += [
+            (
+                "Kernel",
+                f"load_tile and store_tile, {sum(kernel.instructions.values())} instructions",
+            ),
+            ("Registers", usage),
+            ("Memory", memory_instructions(kernel.instructions)),
+        ]
+    rows += (("Mismatch", example) for example in report.examples)
+    return [*rows, *(("Note", note) for note in report.notes)]
+
+
+def memory_instructions(instructions: Mapping[str, int]) -> str:
+    moves = (name for name in instructions if name.startswith(_MEMORY_INSTRUCTIONS))
+    return "\n".join(f"{instructions[name]} × {name}" for name in moves)
+
+
 def _coverage(layout: Layout) -> str:
     distribution = layout.distribution
     holes = distribution.first_slots.size - distribution.num_held
     each = f"{distribution.num_replicas} per element"
     return f"{each}, but none for {holes}" if holes else each
-
-
-def _in_digits(index: int, dims: Sequence[Dim]) -> str:
-    digits = [(dim, index // dim.step % dim.length) for dim in dims if dim.length > 1]
-    terms = " + ".join(
-        f"{digit}·{dim.step}" if dim.step > 1 else str(digit) for dim, digit in digits
-    )
-    names = ", ".join(f"{dim.name}={digit}" for dim, digit in digits)
-    return f"{index} = {terms}\n{names}" if len(digits) > 1 else names or str(index)

@@ -2,25 +2,25 @@
 
 import sys
 from pathlib import Path
+from tempfile import mkdtemp
 
-from PySide6.QtCore import QEventLoop
+from PySide6.QtCore import QEventLoop, QSize
 from PySide6.QtWidgets import QApplication
 
 from cktile_viz import gallery
+from cktile_viz.picks import ElementPick
+from cktile_viz.qt.drafts import Draft
 from cktile_viz.qt.main_window import MainWindow
-from cktile_viz.qt.theme import apply_theme
+from cktile_viz.qt.preferences import Preferences
 
 PICTURE = Path(__file__).parent.parent / "assets" / "screenshots" / "window.png"
 
 
 def main() -> None:
     application = QApplication(sys.argv)
-    apply_theme(application)
-    window = MainWindow(gallery.gallery_document(gallery.FIRST))
-    window.resize(1600, 1000)
-    window.show()
-    window.fit_docks()
-    window.selection.pin((10, 43))
+    window = MainWindow(Preferences(Path(mkdtemp())))
+    window.start(Draft.of(gallery.gallery_document(gallery.FIRST)), QSize(1600, 1000))
+    window.selection.pin(ElementPick((10, 43)))
     window.runner.probe()
     window.commands["verify"].trigger()
     while window.runner.running:

@@ -1,16 +1,38 @@
 """Cell colours as 0xAARRGGBB, mixed in Oklab so that equal steps look equal."""
 
+from functools import lru_cache
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Colours = NDArray[np.uint32]
 TRANSPARENT = 0
+MISMATCH = 0xFFFF3B3B
 
-# Okabe and Ito's hues, which stay apart under colour blindness, with grey in place of black.
-WAVE_HUES = (0xE69F00, 0x56B4E9, 0x009E73, 0xCC79A7, 0xF0E442, 0x0072B2, 0xD55E00, 0x999999)
-VECTOR_HUES = (0x2FA7A0, 0x7D86C9)
+
+class Hue(NamedTuple):
+    """In Oklch, for the middle of its shades."""
+
+    lightness: float
+    chroma: float
+    degrees: float
+
+
+# Okabe and Ito's hues, each moved so that all its shades stay apart under colour blindness too.
+WAVE_HUES = (
+    Hue(0.76, 0.15, 77),
+    Hue(0.78, 0.12, 228),
+    Hue(0.62, 0.13, 155),
+    Hue(0.67, 0.13, 338),
+    Hue(0.83, 0.103, 123),
+    Hue(0.52, 0.131, 238),
+    Hue(0.55, 0.144, 36),
+    Hue(0.71, 0.013, 108),
+)
+VECTOR_HUES = Hue(0.76, 0.11, 190), Hue(0.66, 0.11, 280)
 _VIRIDIS = (0x46327E, 0x365C8D, 0x277F8E, 0x1FA187, 0x4AC16D, 0xA0DA39, 0xFDE725)
-_LIGHTNESS_RANGE = 0.17
+_LIGHTNESS_RANGE = 0.16
 
 _TO_CONES = np.array(
     [
@@ -29,15 +51,16 @@ _TO_OKLAB = np.array(
 _SHIFTS = np.array([16, 8, 0], np.uint32)
 
 
-def shades(hue: int, steps: int) -> Colours:
+@lru_cache
+def shades(hue: Hue, steps: int) -> Colours:
     """One hue from light to dark."""
-    lightness, a, b = _oklab(hue)
-    middle = np.clip(lightness, 0.62, 0.76)
-    turn = np.linspace(1, -1, steps) if steps > 1 else np.zeros(1)
-    chroma = 0.92 - 0.22 * turn**2 - 0.2 * np.maximum(turn, 0)
-    return _packed(np.stack([middle + _LIGHTNESS_RANGE * turn, a * chroma, b * chroma], axis=-1))
+    turn, angle = np.linspace(1, -1, steps) if steps > 1 else np.zeros(1), np.radians(hue.degrees)
+    lightness = hue.lightness + _LIGHTNESS_RANGE * turn
+    chroma = hue.chroma * (1 - 0.2 * turn**2 - 0.15 * np.maximum(turn, 0))
+    return _packed(np.stack([lightness, chroma * np.cos(angle), chroma * np.sin(angle)], axis=-1))
 
 
+@lru_cache
 def ordered(steps: int) -> Colours:
     """Viridis, for values that have an order."""
     # Two or three steps would otherwise be the scale's glaring ends.
@@ -47,24 +70,37 @@ def ordered(steps: int) -> Colours:
     return _packed(np.stack([np.interp(places, known, channel) for channel in stops.T], axis=-1))
 
 
+@lru_cache
+def two_way(steps: int) -> Colours:
+    """`[down][across]`: from blue to orange going down, and from dark to light going across."""
+    down, across = np.meshgrid(*[np.linspace(0, 1, steps)] * 2, indexing="ij")
+    angle = np.radians(265 - 205 * down)
+    return _packed(np.stack([0.5 + 0.36 * across, 0.1 * np.cos(angle), 0.115 * np.sin(angle)], -1))
+
+
 def wants_dark_text(colours: ArrayLike) -> NDArray[np.bool_]:
     """Whether black has more contrast than white, by the WCAG formula."""
-    luminance = _linear(colours) @ np.array([0.2126, 0.7152, 0.0722])
+    luminance = linear_rgb(colours) @ np.array([0.2126, 0.7152, 0.0722])
     return np.asarray((luminance + 0.05) / 0.05 > 1.05 / (luminance + 0.05))
 
 
-def faded(colours: Colours) -> Colours:
-    """About a quarter of the colour over a dark grey."""
-    return np.where(colours == TRANSPARENT, colours, (colours >> 2 & 0x3F3F3F) + 0xFF1A1C20)
+def faded(colours: Colours, ground: int) -> Colours:
+    """A quarter of the colour over the ground."""
+    rest = 0xFF000000 + 3 * (ground >> 2 & 0x3F3F3F)
+    return np.where(colours == TRANSPARENT, colours, (colours >> 2 & 0x3F3F3F) + rest)
 
 
-def _linear(colours: ArrayLike) -> NDArray[np.float64]:
+def linear_rgb(colours: ArrayLike) -> NDArray[np.float64]:
     channels = (np.asarray(colours, np.uint32)[..., None] >> _SHIFTS & 0xFF) / 255
     return np.where(channels <= 0.04045, channels / 12.92, ((channels + 0.055) / 1.055) ** 2.4)
 
 
+def oklab_of(linear: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.asarray(np.cbrt(linear @ _TO_CONES.T) @ _TO_OKLAB.T)
+
+
 def _oklab(colours: ArrayLike) -> NDArray[np.float64]:
-    return np.asarray(np.cbrt(_linear(colours) @ _TO_CONES.T) @ _TO_OKLAB.T)
+    return oklab_of(linear_rgb(colours))
 
 
 def _packed(oklab: NDArray[np.float64]) -> Colours:

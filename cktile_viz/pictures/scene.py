@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from cktile_engine.layout import Layout
 from cktile_engine.tile.placement import Fate
+from cktile_viz.picks import Pick
 from cktile_viz.pictures.palette import Colours
+from cktile_viz.pictures.picture import Light
 from cktile_viz.pictures.views import OwnerPicture
 
 _CONTEXT = 0.75  # of a tile, shown on each side of the window
@@ -76,7 +78,19 @@ class Scene:
 
     @cached_property
     def colours(self) -> Colours:
-        return self._first_plane(OwnerPicture(self.layout).colours)
+        return self._first_plane(self._owners.colours)
+
+    def light(self, pick: Pick | None) -> Light | None:
+        light, shape = self._owners.light(pick), self._owners.grid.shape
+        return None if light is None else self._first_plane(np.broadcast_to(light, shape))
+
+    def place_of(self, element: tuple[int, ...]) -> tuple[float, float] | None:
+        row, column = _plane(element, 0)
+        return None if any(element[:-2]) else (self.window.top + row, self.window.left + column)
+
+    @cached_property
+    def _owners(self) -> OwnerPicture:
+        return OwnerPicture(self.layout)
 
     @cached_property
     def fates(self) -> NDArray[np.uint8]:

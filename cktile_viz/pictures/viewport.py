@@ -48,6 +48,9 @@ class Ruling:
         zoomed = replace(self, zoom=zoom)
         return zoomed.scrolled_to(self.cell(anchor) - (anchor - self.start) / zoomed.size)
 
+    def centred_on(self, cell: int) -> Self:
+        return self.scrolled_to(cell + 0.5 - self.room / self.size / 2)
+
     def showing(self, cell: int) -> Self:
         return self.scrolled_to(max(min(self.scroll, cell), cell + 1 - self.room / self.size))
 
@@ -70,6 +73,21 @@ class Viewport:
         if zoom <= min(self.x.fitted_size, self.y.fitted_size):
             zoom = 0
         return Viewport(self.x.zoomed_to(zoom, x), self.y.zoomed_to(zoom, y))
+
+    @property
+    def magnification(self) -> float:
+        return min(self.x.size, self.y.size) / min(self.x.fitted_size, self.y.fitted_size)
+
+    @property
+    def middle(self) -> tuple[int, int]:
+        row, column = (int(each.cell((each.start + each.end) / 2)) for each in (self.y, self.x))
+        return row, column
+
+    def magnified(self, times: float, row: int, column: int) -> "Viewport":
+        """Around that cell."""
+        zoom = min(min(self.x.fitted_size, self.y.fitted_size) * times, LARGEST_CELL) * (times > 1)
+        x, y = replace(self.x, zoom=zoom), replace(self.y, zoom=zoom)
+        return Viewport(x.centred_on(column), y.centred_on(row))
 
     def panned(self, dx: float, dy: float) -> "Viewport":
         return Viewport(

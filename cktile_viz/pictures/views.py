@@ -1,113 +1,44 @@
 """The heatmaps. Each looks its colours and labels up by slot, and computes no mapping itself."""
 
-from abc import ABC, abstractmethod
 from enum import StrEnum
 from functools import cached_property
 from itertools import takewhile
 from math import prod
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import Ints
 from cktile_engine.tile.encoding import Role
+from cktile_engine.wording import point
+from cktile_viz.picks import ElementPick, SlotPick
 from cktile_viz.pictures import palette
-from cktile_viz.pictures.grid import Axis, lay_out
+from cktile_viz.pictures.grid import Axis, Plane, lay_out_registers
 from cktile_viz.pictures.palette import Colours
+from cktile_viz.pictures.picture import LABEL_STYLES, Light, Picture, Swatch, TilePicture
 
 _MOST_WAVES_IN_LEGEND = 16
-_MOST_NUMBERS_LISTED = 4
+_POSITION_SHADES = 64
 
 
 class View(StrEnum):
     OWNER = "owner"
     ORDER = "order"
     VECTORS = "vectors"
+    REGISTERS = "registers"
 
 
-class Swatch(NamedTuple):
-    text: str
-    colours: Colours
-
-
-class Picture(ABC):
-    """A *block* is a rectangle of cells that share one label."""
-
-    title: str
-
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        self.grid = lay_out(layout.encoding)
-        self.slots = layout.distribution.first_slots.reshape(self.grid.shape)
-        self.block = self._block_along(self.grid.rows), self._block_along(self.grid.columns)
-        self._registers = layout.encoding.thread_buffer_size
-
-    @cached_property
-    def colours(self) -> Colours:
-        """`[row][column]`, with holes transparent."""
-        colours = self._colour(self.slots)
-        if self.has_holes:
-            colours[self.slots < 0] = palette.TRANSPARENT
-        return colours
-
-    @property
-    def has_holes(self) -> bool:
-        return self.layout.distribution.num_held < self.slots.size
-
-    def element_at(self, row: int, column: int) -> tuple[int, ...]:
-        place = row * self.grid.shape[1] + column
-        return tuple(map(int, np.unravel_index(place, self.layout.encoding.x_lengths)))
-
-    def cell_of(self, element: tuple[int, ...]) -> tuple[int, int]:
-        place = int(np.ravel_multi_index(element, self.layout.encoding.x_lengths))
-        return divmod(place, self.grid.shape[1])
-
-    def cells_of(self, places: Ints) -> Ints:
-        """`[...][row, column]` for row-major places in the tile."""
-        return np.stack(np.divmod(places, self.grid.shape[1]), axis=-1)
-
-    def cell_labels(self, slot: int, style: int) -> tuple[str, str]:
-        """Two lines, for when each cell has room for its own."""
-        return self.label(slot, style), f"r{slot % self._registers}"
-
-    def _block_along(self, axis: Axis) -> int:
-        """One vector, if it lies along this axis."""
-        traversal, ys = self.layout.traversal, self.layout.encoding.ys
-        if not (axis.dims and ys and axis.dims[-1].owner == f"Y{traversal.vector_dim_y}"):
-            return 1
-        return traversal.scalar_per_vector
-
-    @abstractmethod
-    def _colour(self, slots: Ints) -> Colours: ...
-
-    @abstractmethod
-    def label(self, slot: int, style: int) -> str:
-        """The label of the block that starts with this slot. Higher styles are shorter."""
-
-    @abstractmethod
-    def legend(self) -> tuple[list[Swatch], str]:
-        """The swatches, and a remark."""
-
-
-LABEL_STYLES = 3
-
-
-class OwnerPicture(Picture):
+class OwnerPicture(TilePicture):
     title = "Owner"
+    about = "Which wave and lane holds each element"
 
     @cached_property
     def _shades(self) -> Colours:
         lanes = self.layout.encoding.num_lanes
         hues = palette.WAVE_HUES[: self.layout.encoding.num_waves]
         return np.stack([palette.shades(hue, lanes) for hue in hues])
-
-    @cached_property
-    def _copies(self) -> tuple[list[int], list[int]]:
-        """How many waves, and how many lanes, past an element's first owner its copies are."""
-        threads = self.layout.distribution.replica_steps // self._registers
-        waves, lanes = np.divmod(threads, self.layout.encoding.num_lanes)
-        return np.unique(waves).tolist(), np.unique(lanes).tolist()
 
     def _block_along(self, axis: Axis) -> int:
         shared = takewhile(lambda dim: dim.role is Role.REGISTER, reversed(axis.dims))
@@ -117,33 +48,29 @@ class OwnerPicture(Picture):
         return self._shades.take(slots // self._registers, mode="wrap")
 
     def label(self, slot: int, style: int) -> str:
-        wave, lane = divmod(slot // self._registers, self.layout.encoding.num_lanes)
-        replicas = self.layout.distribution.num_replicas
-        if style == 0:
-            waves = _numbers(wave, self._copies[0])
-            has_waves = self.layout.encoding.num_waves > 1
-            return f"W{waves} " * has_waves + f"L{_numbers(lane, self._copies[1])}"
-        return f"{lane} ×{replicas}" if style == 1 and replicas > 1 else str(lane)
+        encoding, replicas = self.layout.encoding, self.layout.distribution.num_replicas
+        wave, lane = divmod(slot // self._registers, encoding.num_lanes)
+        times = f" ×{replicas}" * (replicas > 1 and style < LABEL_STYLES - 1)
+        owner = f"W{wave} " * (encoding.num_waves > 1) + f"L{lane}" if style == 0 else lane
+        return f"{owner}{times}"
 
-    def legend(self) -> tuple[list[Swatch], str]:
-        encoding, copies = self.layout.encoding, self._copies[0]
+    def _legend(self) -> tuple[list[Swatch], list[str]]:
+        encoding, firsts = self.layout.encoding, self.slots[:: self.block[0], :: self.block[1]]
         per_wave = encoding.num_lanes * self._registers
-        shown = np.bincount(self.slots[self.slots >= 0] // per_wave).nonzero()[0]
+        shown = np.bincount(firsts[firsts >= 0] // per_wave).nonzero()[0]
         swatches = [
-            Swatch(
-                f"wave{'s' * (len(copies) > 1)} {_numbers(wave, copies, ', ')}",
-                self._shades[wave % len(self._shades)],
-            )
+            Swatch(f"wave {wave}", self._shades[wave % len(self._shades)], SlotPick(wave))
             for wave in shown[:_MOST_WAVES_IN_LEGEND].tolist()
         ]
-        remark = f"lane 0 → {encoding.num_lanes - 1}, light to dark"
+        remarks = [f"lane 0 → {encoding.num_lanes - 1}, light to dark"]
         if (replicas := self.layout.distribution.num_replicas) > 1:
-            remark += f"; {replicas} owners each, coloured by the first"
-        return swatches, remark
+            remarks.append(f"×{replicas} owners each, shown as replica {self.replica} has it")
+        return swatches, remarks
 
 
-class OrderPicture(Picture):
-    title = "Access order"
+class OrderPicture(TilePicture):
+    title = "Order"
+    about = "Which of its thread's accesses loads each element"
 
     @cached_property
     def _scale(self) -> Colours:
@@ -155,14 +82,18 @@ class OrderPicture(Picture):
     def label(self, slot: int, style: int) -> str:
         return str(self.layout.traversal.access_of_register[slot % self._registers])
 
-    def legend(self) -> tuple[list[Swatch], str]:
+    def _legend(self) -> tuple[list[Swatch], list[str]]:
         traversal = self.layout.traversal
         text = "access 0" + f" → {traversal.num_access - 1}" * (traversal.num_access > 1)
-        return [Swatch(text, self._scale)], f"{traversal.order} order"
+        return [Swatch(text, self._scale)], [
+            f"{traversal.order} order",
+            "arrows: one thread's path",
+        ]
 
 
-class VectorPicture(Picture):
+class VectorPicture(TilePicture):
     title = "Vectors"
+    about = "Which elements are loaded together"
 
     @cached_property
     def _shades(self) -> Colours:
@@ -186,28 +117,96 @@ class VectorPicture(Picture):
         last = first + step * (registers.shape[1] - 1)
         return f"r{first}–{last}" if step == 1 else f"r{first},{first + step}…{last}"
 
-    def cell_labels(self, slot: int, style: int) -> tuple[str, str]:
+    def cell_labels(self, slot: int, style: int) -> tuple[str, ...]:
         register = slot % self._registers
         return f"[{self.layout.traversal.place_in_vector[register]}]", f"r{register}"
 
-    def legend(self) -> tuple[list[Swatch], str]:
+    def _legend(self) -> tuple[list[Swatch], list[str]]:
         width, n_bytes = self.layout.traversal.scalar_per_vector, self.layout.vector_bytes
         what = f"{width} × {self.layout.dtype.name} = {n_bytes} B"
         swatches = [Swatch("one vector" if width > 1 else "one scalar", self._shades[0])]
         swatches.append(Swatch("the next", self._shades[1]))
-        return swatches, f"{what}; labels are the registers that it fills"
+        return swatches, [what, "labels are the registers that it fills"]
+
+
+class RegisterPicture(Picture):
+    """The other way round: a cell is a register, and its colour says where its element lies."""
+
+    title = "Registers"
+    about = "Which element each register of each thread holds"
+    least_label_height = 10  # commas hang below the line
+
+    def __init__(self, layout: Layout, plane: Plane | None = None, replica: int = 0) -> None:
+        super().__init__(layout, plane, replica)
+        self.grid = lay_out_registers(layout.encoding)
+        self._places = layout.distribution.elements
+        self.slots = np.arange(self._places.size).reshape(self._places.shape)
+        self._scale = palette.two_way(_POSITION_SHADES)
+
+    def pick_at(self, row: int, column: int) -> ElementPick:
+        slot, distribution = int(self.slots[row, column]), self.layout.distribution
+        element = self._element(slot)
+        step = slot - distribution.first_slots[element]
+        return ElementPick(element, int(distribution.replica_steps.searchsorted(step)))
+
+    def cells_of(self, pick: ElementPick) -> Ints:
+        distribution = self.layout.distribution
+        first = distribution.first_slots[pick.element]
+        slots = first + np.roll(distribution.replica_steps, -pick.replica)
+        return self.cells_holding(slots[: len(slots) * int(first >= 0)])
+
+    def cells_holding(self, slots: Ints) -> Ints:
+        return np.stack(np.divmod(slots, self._registers), axis=-1)
+
+    def arrange(self, tile: NDArray[Any]) -> NDArray[Any]:
+        return tile.take(self._places)
+
+    def label(self, slot: int, style: int) -> str:
+        start = slot - slot % self.block[1]
+        first, last = self._element(start), self._element(start + self.block[1] - 1)
+        if style == LABEL_STYLES - 1:
+            return ",".join(map(str, first))
+        spans = (f"{a}–{b}" if a != b else str(a) for a, b in zip(first, last, strict=True))
+        return f"({', '.join(spans)})" if style == 0 else ", ".join(spans)
+
+    def cell_labels(self, slot: int, style: int) -> tuple[str, ...]:
+        element = self._element(slot)
+        return (",".join(map(str, element)) if style else point(element),)
+
+    def _element(self, slot: int) -> tuple[int, ...]:
+        place, indices = int(self._places.flat[slot]), []
+        for length in reversed(self.layout.encoding.x_lengths):
+            place, index = divmod(place, length)
+            indices.append(index)
+        return tuple(reversed(indices))
+
+    def _light_threads(self, threads: Ints, of_registers: Light) -> Light:
+        light = np.zeros(self.grid.shape, np.uint8)
+        light[threads] = of_registers
+        return light
+
+    def _colour(self, slots: Ints) -> Colours:
+        *others, columns = self.layout.encoding.x_lengths
+        rows = np.arange(prod(others)) * _POSITION_SHADES // prod(others)
+        return self._scale[np.ix_(rows, np.arange(columns) * _POSITION_SHADES // columns)].take(
+            self._places
+        )
+
+    def _legend(self) -> tuple[list[Swatch], list[str]]:
+        *others, columns = self.layout.encoding.x_lengths
+        swatches = [Swatch(f"X{len(others)} 0 → {columns - 1}", self._scale[0])]
+        if others:
+            names, last = (
+                ", ".join(map(str, each))
+                for each in zip(*((f"X{x}", n - 1) for x, n in enumerate(others)), strict=True)
+            )
+            swatches.insert(0, Swatch(f"{names} 0 → {last}", self._scale[:, _POSITION_SHADES // 2]))
+        return swatches, ["a row is a thread"]
 
 
 PICTURES: dict[View, type[Picture]] = {
     View.OWNER: OwnerPicture,
     View.ORDER: OrderPicture,
     View.VECTORS: VectorPicture,
+    View.REGISTERS: RegisterPicture,
 }
-
-
-def _numbers(first: int, steps: list[int], comma: str = ",") -> str:
-    if len(steps) > 2 and steps[-1] == len(steps) - 1:
-        return f"{first}–{first + steps[-1]}"
-    if len(steps) > _MOST_NUMBERS_LISTED:
-        return f"{first}{comma}{first + steps[1]}…{first + steps[-1]}"
-    return comma.join(str(first + step) for step in steps)

@@ -1,43 +1,71 @@
-"""One table of commands behind the menus, the shortcuts and the buttons."""
+"""One table of commands behind the menus, the shortcuts, the buttons and the help."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMainWindow
+from PySide6.QtWidgets import QMenu
 
 
 class Command(NamedTuple):
     name: str
-    menu: str
     title: str
     keys: str  # alternatives are separated by "; "
     run: Callable[[], object]
     tip: str = ""
+    needs: Callable[[], object] | None = None  # what must hold for it to be enabled
+    is_on: Callable[[], bool] | None = None  # for one with a tick
+    waits: bool = True  # whether what it needs depends on the last edit having been read
 
 
-class _Trigger(QObject):
-    def __init__(self, steps: list[Callable[[], object]], parent: QObject) -> None:
-        super().__init__(parent)
-        self._steps = steps
-
-    def fire(self) -> None:
-        for step in self._steps:
-            step()
+MenuItem = Command | QMenu | None  # None is a separator
 
 
-def install(
-    window: QMainWindow, commands: Iterable[Command], first: Callable[[], None]
-) -> dict[str, QAction]:
-    """`first` runs before every command."""
-    menus, actions = {}, {}
-    for command in commands:
-        if command.menu not in menus:
-            menus[command.menu] = window.menuBar().addMenu(command.menu)
-        action = actions[command.name] = QAction(command.title, window)
-        action.setShortcuts(QKeySequence.listFromString(command.keys))
-        action.setToolTip(f"{command.tip or action.iconText()} ({action.shortcut().toString()})")
-        action.triggered.connect(_Trigger([first, command.run], action).fire)
-        menus[command.menu].addAction(action)
-    return actions
+class _Action(QAction):
+    def __init__(self, command: Command, table: "Actions") -> None:
+        super().__init__(command.title, table.parent)
+        self._command, self._table = command, table
+        self.setShortcuts(QKeySequence.listFromString(command.keys))
+        keys = f" ({self.shortcut().toString()})" * bool(command.keys)
+        self.setToolTip((command.tip or self.iconText()) + keys)
+        self.setStatusTip(command.tip)
+        self.setCheckable(command.is_on is not None)
+        self.triggered.connect(self._fire)
+
+    def refresh(self) -> None:
+        self.setEnabled(self._command.needs is None or bool(self._command.needs()))
+        if self._command.is_on:
+            self.setChecked(self._command.is_on())
+
+    def _fire(self) -> None:
+        needs = self._command.needs
+        if needs and self._command.waits:
+            self._table.settle()
+        if needs is None or needs():
+            self._command.run()
+        if self._command.is_on:
+            self._table.refresh()
+
+
+class Actions(dict[str, _Action]):
+    """`settle` runs before any command that needs something, so that it sees the last edit."""
+
+    def __init__(self, parent: QObject, settle: Callable[[], None]) -> None:
+        super().__init__()
+        self.parent, self.settle = parent, settle
+
+    def fill(self, menu: QMenu, items: Iterable[MenuItem]) -> QMenu:
+        for item in items:
+            if isinstance(item, Command):
+                self[item.name] = _Action(item, self)
+                menu.addAction(self[item.name])
+            elif item is None:
+                menu.addSeparator()
+            else:
+                menu.addMenu(item)
+        return menu
+
+    def refresh(self) -> None:
+        for action in self.values():
+            action.refresh()

@@ -1,86 +1,176 @@
-"""Opening and saving, and not closing on unsaved text."""
+"""Opening, saving and closing documents, so that no edit is ever lost without a question."""
 
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QSaveFile, Qt, Signal
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox, QWidget
 
-from cktile_engine.document import SUFFIX, write_document
+from cktile_engine.document import SUFFIX, Document, write_document
 from cktile_engine.findings import InputError
-from cktile_viz.gallery import PREFIX
-from cktile_viz.qt.gallery_dialog import GalleryDialog
+from cktile_engine.wording import count, sentence
+from cktile_viz.qt.drafts import Draft
+from cktile_viz.qt.preferences import Preferences
+from cktile_viz.qt.recovery import Recovery, write_atomically
+from cktile_viz.qt.watcher import Watcher
 from cktile_viz.qt.workspace import Workspace
-from cktile_viz.sources import open_document
+from cktile_viz.sources import open_document, path_of
 
 _READABLE = "Layouts (*.hpp *.h *.cpp *.hip *.inc *.txt *.cktile *.json);;All files (*)"
+_KEEP_MILLISECONDS = 500
 
 
 class Files(QObject):
-    opened = Signal()
     said = Signal(str)
 
-    def __init__(self, window: QWidget, workspace: Workspace) -> None:
+    def __init__(self, window: QWidget, workspace: Workspace, preferences: Preferences) -> None:
         super().__init__(window)
-        self._window, self._workspace = window, workspace
-        self._last_saved = f"layout{SUFFIX}"
-        self.gallery: GalleryDialog | None = None
+        self._window, self._workspace, self._preferences = window, workspace, preferences
+        self._recovery = Recovery(preferences.folder / "recovery")
+        self.watcher = Watcher(workspace, self)
+        self.recent = QMenu("Open &Recent", window)
+        self.recent.aboutToShow.connect(self._list_recent)
+        self.recent.triggered.connect(self._open_recent)
+        self._keeping = QTimer(self, singleShot=True, interval=_KEEP_MILLISECONDS)
+        self._keeping.timeout.connect(self._keep)
+        self.watcher.said.connect(self.said)
+        workspace.changed.connect(self._keep_soon)
 
     def open(self, name: str) -> None:
+        path = path_of(name)
+        for draft in self._workspace.drafts:
+            if path and draft.path == path:
+                self._workspace.show(draft)
+                return
         try:
-            document = open_document(name)
+            self.add(Draft.of(open_document(name), path))
         except InputError as refusal:
-            self._box("Cannot open", str(refusal)).open()
-            return
-        self._workspace.open(document)
-        self.opened.emit()
-        self.said.emit(
-            f"Opened {document.title or Path(name).name}. Undo brings back what was here."
-        )
+            self.complain("Cannot open", str(refusal))
 
-    def save(self, name: str) -> bool:
-        document, file = self._workspace.document, QSaveFile(name)
-        if file.open(QSaveFile.OpenModeFlag.WriteOnly):
-            file.write(write_document(document))
-            if file.commit():
-                self._workspace.saved, self._last_saved = document, name
-                self.said.emit(f"Saved {name}")
-                return True
-        self._box("Cannot save", f"cannot write {name}: {file.errorString()}").open()
-        return False
+    def add(self, draft: Draft) -> None:
+        """In a tab of its own, unless the one on show is an example that nobody has touched."""
+        if draft.path:
+            self._preferences.note_recent(draft.path)
+            if not draft.own_path:
+                draft.document = draft.saved = self._preferences.recall(draft.path, draft.document)
+        before = self._workspace.draft
+        self._workspace.show(draft)
+        if before is not draft and before.is_disposable:
+            self._workspace.close(before)
+
+    def add_unsaved(self, document: Document) -> None:
+        self.add(Draft(document, Document("")))
+
+    def add_blank(self) -> None:
+        self._workspace.show(Draft.of(Document("")))
+
+    def recover(self) -> None:
+        shown = self._workspace.draft
+        if drafts := self._recovery.left_behind():
+            for draft in drafts:
+                self._workspace.show(draft)
+            if shown.is_disposable or shown.path in {draft.path for draft in drafts} - {None}:
+                self._workspace.close(shown)
+            elif shown.path:
+                self._workspace.show(shown)
+            self.said.emit(f"Recovered {count(len(drafts), 'document')} with unsaved edits.")
 
     def ask_to_open(self) -> None:
-        if name := QFileDialog.getOpenFileName(self._window, "Open", "", _READABLE)[0]:
+        for name in QFileDialog.getOpenFileNames(self._window, "Open", self._folder(), _READABLE)[
+            0
+        ]:
             self.open(name)
 
-    def ask_to_save(self) -> bool:
-        dialog = QFileDialog(self._window, "Save", self._last_saved, f"Documents (*{SUFFIX})")
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(SUFFIX)
-        if not dialog.exec():
+    def save(self) -> bool:
+        draft = self._workspace.draft
+        return self.save_to(draft.own_path) if draft.own_path else self.save_as()
+
+    def save_as(self) -> bool:
+        path = self.ask_where("Save As", SUFFIX, "Documents")
+        return path is not None and self.save_to(path)
+
+    def save_to(self, path: Path) -> bool:
+        draft = self._workspace.draft
+        if not self.write(path, write_document(draft.document)):
             return False
-        # Under any other suffix it would replace a header, and would not open again.
-        return self.save(dialog.selectedFiles()[0].removesuffix(SUFFIX) + SUFFIX)
+        draft.saved, draft.path, draft.on_disk = draft.document, path.absolute(), None
+        self._preferences.note_recent(draft.path)
+        self.watcher.watch()
+        self._workspace.changed.emit()
+        return True
 
-    def show_gallery(self) -> None:
-        if self.gallery is None:
-            self.gallery = GalleryDialog(self._window)
-            self.gallery.chosen.connect(self._open_example)
-        self.gallery.open()
+    def write(self, path: Path, data: bytes) -> bool:
+        if problem := write_atomically(path, data):
+            self.complain("Cannot save", problem)
+        else:
+            self.said.emit(f"Saved {path}")
+        return problem is None
 
-    def may_close(self) -> bool:
-        if not self._workspace.has_unsaved_text:
+    def ask_where(self, title: str, suffix: str, kind: str) -> Path | None:
+        draft = self._workspace.draft
+        start = Path(self._folder(), (draft.path.stem if draft.path else "layout") + suffix)
+        dialog = QFileDialog(self._window, title, str(start), f"{kind} (*{suffix})")
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(suffix)
+        if not dialog.exec():
+            return None
+        # Under any other suffix it could replace a header.
+        return Path(dialog.selectedFiles()[0].removesuffix(suffix) + suffix)
+
+    def close(self, draft: Draft) -> None:
+        if self._may_drop(draft):
+            self._keep()
+            self._workspace.close(draft)
+
+    def close_all(self) -> bool:
+        if not all(map(self._may_drop, list(self._workspace.drafts))):
+            return False
+        self._keep()
+        self._keeping.stop()
+        self._recovery.keep([])
+        return True
+
+    def complain(self, title: str, text: str) -> None:
+        box = self._box(title, sentence(text))
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        box.open()
+
+    def _may_drop(self, draft: Draft) -> bool:
+        if not draft.is_unsaved:
             return True
-        box = self._box("Unsaved edits", "The source has edits that are not saved.")
-        save = box.addButton("&Save…", QMessageBox.ButtonRole.AcceptRole)
+        self._workspace.show(draft)
+        box = self._box("Unsaved edits", f"{draft.name} has edits that are not saved.")
+        save = box.addButton("&Save", QMessageBox.ButtonRole.AcceptRole)
         discard = box.addButton("&Discard", QMessageBox.ButtonRole.DestructiveRole)
         box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole)
         box.exec()
-        return box.clickedButton() is discard or (
-            box.clickedButton() is save and self.ask_to_save()
-        )
+        return box.clickedButton() is discard or (box.clickedButton() is save and self.save())
 
-    def _open_example(self, name: str) -> None:
-        self.open(PREFIX + name)
+    def _keep_soon(self) -> None:
+        if not self._keeping.isActive():  # or steady typing would put it off for ever
+            self._keeping.start()
+
+    def _keep(self) -> None:
+        drafts = self._workspace.drafts
+        for draft in drafts:
+            if draft.path and not draft.own_path:
+                self._preferences.remember(draft.path, draft.document)
+        if not self._recovery.keep([draft for draft in drafts if draft.is_unsaved]):
+            self.said.emit(f"Cannot keep a recovery copy in {self._preferences.folder}")
+
+    def _folder(self) -> str:
+        paths = [self._workspace.draft.path, *map(Path, self._preferences.read().recent)]
+        return next((str(path.parent) for path in paths if path), "")
+
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for name in self._preferences.read().recent:
+            self.recent.addAction(name.replace("&", "&&")).setData(name)
+        if self.recent.isEmpty():
+            self.recent.addAction("No files yet").setEnabled(False)
+
+    def _open_recent(self, action: QAction) -> None:
+        self.open(action.data())
 
     def _box(self, title: str, text: str) -> QMessageBox:
         box = QMessageBox(QMessageBox.Icon.Warning, title, text, parent=self._window)

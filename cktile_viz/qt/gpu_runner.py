@@ -11,20 +11,32 @@ from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_gpu.client import Worker
 from cktile_gpu.errors import GpuError
-from cktile_gpu.messages import BackendName, BenchReport, Device, VerifyReport
+from cktile_gpu.messages import (
+    BackendName,
+    BenchReport,
+    Device,
+    Evaluation,
+    JudgeReport,
+    Toolchain,
+    VerifyReport,
+)
 
 
 class Task(Enum):
     PROBE = "Looking for a GPU…"
     VERIFY = "Verifying…"
     MEASURE = "Measuring…"
+    CK = "Compiling against CK…"
+
+
+Report = VerifyReport | BenchReport | JudgeReport | Evaluation | Device
 
 
 @dataclass(frozen=True)
 class Outcome:
     task: Task
     layout: Layout | None
-    result: VerifyReport | BenchReport | Device | Exception
+    result: Report | Exception
 
 
 class GpuRunner(QObject):
@@ -42,7 +54,6 @@ class GpuRunner(QObject):
         self._pending: list[Task] = []
         self.backend = BackendName.AUTO
         self.device: Device | Exception | None = None
-        self.outcomes: dict[Task, Outcome] = {}
         self._answered.connect(self._receive)
 
     @property
@@ -72,16 +83,20 @@ class GpuRunner(QObject):
         backend = self.backend
         self._submit(Task.MEASURE, layout, lambda: self._worker.bench([layout], backend))
 
+    def judge(self, layout: Layout, toolchain: Toolchain) -> None:
+        self._submit(Task.CK, layout, lambda: self._worker.judge(layout, toolchain))
+
+    def evaluate(self, source: str, expression: str, toolchain: Toolchain, target: str) -> None:
+        self._submit(
+            Task.CK, None, lambda: self._worker.evaluate(source, expression, toolchain, target)
+        )
+
     def cancel(self) -> None:
         was_probing = Task.PROBE in self._pending
         self._abandon()
         self.changed.emit()
         if was_probing:
             self.probe()
-
-    def forget(self) -> None:
-        self.outcomes.clear()
-        self.changed.emit()
 
     def shut_down(self) -> None:
         self._abandon()
@@ -97,7 +112,7 @@ class GpuRunner(QObject):
         self,
         task: Task,
         layout: Layout | None,
-        job: Callable[[], VerifyReport | BenchReport | Device],
+        job: Callable[[], Report],
     ) -> None:
         generation = self._generation
 
@@ -111,7 +126,6 @@ class GpuRunner(QObject):
             self._answered.emit(generation, outcome)
 
         self._pending.append(task)
-        self.outcomes.pop(task, None)
         self._thread.submit(run)
         self.changed.emit()
 
@@ -119,9 +133,7 @@ class GpuRunner(QObject):
         if generation != self._generation:
             return
         self._pending.remove(outcome.task)
-        if outcome.task is not Task.PROBE:
-            self.outcomes[outcome.task] = outcome
-        elif isinstance(outcome.result, Device | Exception):
+        if outcome.task is Task.PROBE and isinstance(outcome.result, Device | Exception):
             self.device = outcome.result
-        self.changed.emit()
         self.finished.emit(outcome)
+        self.changed.emit()

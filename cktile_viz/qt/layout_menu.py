@@ -8,19 +8,18 @@ from PySide6.QtWidgets import QWidget
 
 from cktile_engine.tile.slicing import slice_steps
 from cktile_engine.transform import ranges
+from cktile_viz.picks import Element
 from cktile_viz.qt.actions import Command
-from cktile_viz.qt.panels.tile import TilePanel
-from cktile_viz.qt.selection import Element, Marks, Selection
-from cktile_viz.qt.transform_dialogs import (
+from cktile_viz.qt.dialogs.transform import (
     EmbedDialog,
     ReduceDialog,
     ShuffleDialog,
     SliceDialog,
     TransformDialog,
 )
+from cktile_viz.qt.selection import Marks, Selection
+from cktile_viz.qt.tile.panel import TilePanel
 from cktile_viz.qt.workspace import Workspace
-
-MENU = "&Layout"
 
 
 class LayoutMenu(QObject):
@@ -38,17 +37,18 @@ class LayoutMenu(QObject):
         )
         self._ranges = ""
         self.dialog: TransformDialog | None = None
-        tile.heatmap.framing.connect(self._preview_slice)
-        tile.heatmap.framed.connect(self._offer_slice)
+        tile.first.heatmap.framing.connect(self._preview_slice)
+        tile.first.heatmap.framed.connect(self._offer_slice)
 
     def commands(self) -> list[Command]:
-        return [
-            Command("shuffle", MENU, "Shuffle…", "Ctrl+H", partial(self._open, ShuffleDialog)),
-            Command("embed", MENU, "Embed…", "Ctrl+E", partial(self._open, EmbedDialog)),
-            Command("reduce", MENU, "Reduce…", "Ctrl+R", partial(self._open, ReduceDialog)),
-            Command("slice", MENU, "Slice…", "Ctrl+Shift+T", partial(self._open, SliceDialog)),
-            Command("frame", MENU, "Slice by Dragging", "Ctrl+T", self._tile.start_framing),
+        commands = [
+            Command("shuffle", "S&huffle…", "Ctrl+H", partial(self._open, ShuffleDialog)),
+            Command("embed", "&Embed…", "Ctrl+E", partial(self._open, EmbedDialog)),
+            Command("reduce", "&Reduce…", "Ctrl+R", partial(self._open, ReduceDialog)),
+            Command("slice", "&Slice…", "Ctrl+Shift+T", partial(self._open, SliceDialog)),
+            Command("frame", "Slice by &Dragging", "Ctrl+T", self._tile.start_framing),
         ]
+        return [each._replace(needs=lambda: self._workspace.resolution.layout) for each in commands]
 
     def _open(self, kind: type[TransformDialog]) -> TransformDialog:
         self.dialog = kind(self._window, self._workspace)

@@ -1,13 +1,13 @@
-"""What the user is pointing at, shared by every view."""
+"""What the user is pointing at and looking at, shared by every view."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from cktile_engine.tile.digits import Mask
-
-Element = tuple[int, ...]
+from cktile_viz.picks import Digits, ElementPick, Pick
+from cktile_viz.pictures.grid import Plane
+from cktile_viz.qt.workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,23 +20,46 @@ class Marks:
 
 
 class Selection(QObject):
+    """It always fits the workspace's layout. Pointing only highlights; pinning may also scroll."""
+
     moved = Signal()
+    pin_moved = Signal()
     marked = Signal()
+    turned = Signal()  # to another plane or replica
 
-    def __init__(self, parent: QObject | None = None) -> None:
+    def __init__(self, workspace: Workspace, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.hovered: Element | None = None
-        self.pinned: Element | None = None
+        self._workspace = workspace
+        self._layout = workspace.layout
+        self.hovered: Pick | None = None
         self.marks: Marks | None = None
+        self.plane = Plane.whole(0)
+        self.replica = 0
+        workspace.changed.connect(self._follow_layout)
 
-    def hover(self, element: Element | None) -> None:
-        if element != self.hovered:
-            self.hovered = element
+    @property
+    def pinned(self) -> Pick | None:
+        return self._workspace.draft.pinned
+
+    @property
+    def shown(self) -> Pick | None:
+        return self.hovered or self.pinned
+
+    @property
+    def digits(self) -> Digits:
+        return self.shown.digits(self._layout) if self.shown and self._layout else {}
+
+    def hover(self, pick: Pick | None) -> None:
+        if (pick := self._fitting(pick)) != self.hovered:
+            self.hovered = pick
             self.moved.emit()
 
-    def pin(self, element: Element | None) -> None:
-        self.pinned = element
+    def pin(self, pick: Pick | None) -> None:
+        self._workspace.draft.pinned = pick = self._fitting(pick)
+        if isinstance(pick, ElementPick):
+            self._turn(replace(self.plane, at=pick.element), pick.replica)
         self.moved.emit()
+        self.pin_moved.emit()
 
     def mark(self, marks: Marks | None) -> None:
         if marks is not self.marks:
@@ -44,14 +67,33 @@ class Selection(QObject):
             self.marked.emit()
 
     def clear(self) -> None:
+        self.hovered = None
         self.pin(None)
         self.mark(None)
 
-    def follow_new_layout(self, lengths: tuple[int, ...]) -> None:
-        """Marks belong to the old layout; a pin stays if its element is still there."""
+    def show_plane(self, plane: Plane) -> None:
+        self._turn(plane, self.replica)
 
-        def kept(element: Element | None) -> Element | None:
-            fits = element and len(element) == len(lengths) and np.less(element, lengths).all()
-            return element if fits else None
+    def show_replica(self, replica: int) -> None:
+        self._turn(self.plane, replica)
+        if isinstance(self.pinned, ElementPick):
+            self.pin(replace(self.pinned, replica=replica))
 
-        self.hovered, self.pinned, self.marks = kept(self.hovered), kept(self.pinned), None
+    def _turn(self, plane: Plane, replica: int) -> None:
+        held = tuple(index * (x in plane.held) for x, index in enumerate(plane.at))
+        if (view := (Plane(plane.shown, held), replica)) != (self.plane, self.replica):
+            self.plane, self.replica = view
+            self.turned.emit()
+
+    def _fitting(self, pick: Pick | None) -> Pick | None:
+        return pick if pick and self._layout and not pick.problem(self._layout) else None
+
+    def _follow_layout(self) -> None:
+        layout, draft = self._workspace.layout, self._workspace.draft
+        if layout != self._layout:  # an equal layout may have new names, but its marks hold
+            self.marks = None
+        self._layout = layout
+        self.hovered, draft.pinned = self._fitting(self.hovered), self._fitting(draft.pinned)
+        if layout:
+            self.plane = self.plane.fitted(layout.encoding.x_lengths)
+            self.replica *= self.replica < layout.distribution.num_replicas

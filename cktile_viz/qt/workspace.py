@@ -1,137 +1,192 @@
-"""The open document and all that follows from it. Edit, resolve, draw: always in that order."""
+"""The open documents, and all that follows from the one on show: edit, resolve, then draw."""
 
 import time
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple
 
-import msgspec
-from PySide6.QtCore import QObject, QTimer, Signal
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from cktile_engine.cpp.reader import Reading
-from cktile_engine.document import Choice, Document, resolve
+from cktile_engine.document import Choice, Document, Resolution, resolve
 from cktile_engine.layout import Layout
+from cktile_viz.qt.drafts import UNREAD, Draft
 
-_TYPING_PAUSE_SECONDS = 1.0  # keystrokes closer together than this are one undo step
-_INSTANT_SECONDS = 0.03  # a source that takes longer to read is read when typing pauses
-_SETTLE_MILLISECONDS = 250
-_MOST_UNDO_STEPS = 1000
+_LARGE_SOURCE = 16_000  # characters; past this, reading never happens on the window's thread
+_INSTANT_SECONDS = 0.05  # a source that takes longer to read is read when typing pauses
+_PAUSE_MILLISECONDS = 150
+
+
+class _Answer(NamedTuple):
+    asked: Document
+    resolution: Resolution
+    is_slow: bool
 
 
 class Workspace(QObject):
     changed = Signal()
+    switched = Signal()  # to another draft; `changed` follows
+    first_read = Signal()  # the draft on show has its resolution, for the first time since then
+    _answered = Signal()
 
-    def __init__(self, document: Document, parent: QObject | None = None) -> None:
+    def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self._past: list[Document] = []
-        self._future: list[Document] = []
-        self._last_edit: tuple[str | None, float] = None, 0.0
-        self.layout: Layout | None = None
-        """The last good layout, which stays on show through a half-typed edit."""
-        self.document = self.saved = document
-        self.resolution = resolve(Document(""))
-        self._is_slow = False
-        self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
-        self._settling.timeout.connect(self.settle)
-        self._show(document)
+        self.draft = Draft.of(UNREAD.document)
+        self.drafts = [self.draft]
+        self._is_new = True
+        self._thread = ThreadPoolExecutor(1)
+        self._job: Future[_Answer] | None = None
+        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MILLISECONDS)
+        self._pause.timeout.connect(self._read_in_background)
+        self._answered.connect(self._collect, Qt.ConnectionType.QueuedConnection)
 
     @property
-    def has_unsaved_text(self) -> bool:
-        return self.document.source != self.saved.source
+    def document(self) -> Document:
+        return self.draft.document
 
-    def settle(self) -> None:
-        """Brings the resolution up to the last keystroke."""
-        if self.resolution.document is not self.document:
-            self._show(self.document)
+    @property
+    def resolution(self) -> Resolution:
+        return self.draft.resolution
+
+    @property
+    def layout(self) -> Layout | None:
+        """The last good one."""
+        return self.draft.layout
 
     @property
     def is_stale(self) -> bool:
         return self.resolution.layout is None and self.layout is not None
 
     @property
-    def can_undo(self) -> bool:
-        return bool(self._past)
+    def is_reading(self) -> bool:
+        """Whether the resolution is behind the document."""
+        return self.resolution.document is not self.document
 
-    @property
-    def can_redo(self) -> bool:
-        return bool(self._future)
+    def show(self, draft: Draft) -> None:
+        if draft not in self.drafts:
+            self.drafts.append(draft)
+        self.draft, self._is_new = draft, True
+        self.switched.emit()
+        self._update()
 
-    def open(self, document: Document) -> None:
-        """Undo brings the earlier document back, so opening loses nothing."""
-        self.saved = document
+    def close(self, draft: Draft) -> None:
+        place = self.drafts.index(draft)
+        self.drafts.remove(draft)
+        if draft is self.draft:
+            self.show((self.drafts[place:] or self.drafts[-1:] or [Draft.of(Document(""))])[0])
+        else:
+            self.changed.emit()
+
+    def shut_down(self) -> None:
+        self._pause.stop()
+        self._thread.shutdown(cancel_futures=True)
+
+    def settle(self) -> None:
+        """Waits until the resolution is up to the last keystroke."""
+        if self._pause.isActive():
+            self._read_in_background()
+        if self.is_reading and self._job:
+            self._adopt(self._job.result())
+
+    def edit(
+        self, document: Document, typing: str | None = None, reading: Reading | None = None
+    ) -> None:
+        """`reading` is the document's, if the caller has it already."""
         if document != self.document:
-            self.layout = None
-            self._record(document)
+            self.draft.record(document, typing)
+            self._update(reading, is_typing=typing is not None)
 
     def set_source(self, source: str) -> None:
-        self._record(msgspec.structs.replace(self.document, source=source), typing="source")
+        self.edit(replace(self.document, source=source), typing="source")
 
     def set_parameter(self, name: str, value: str) -> None:
         others = {key: given for key, given in self.document.parameters.items() if key != name}
         parameters = others | {name: value} if value.strip() else others
-        self._record(msgspec.structs.replace(self.document, parameters=parameters), typing=name)
+        self.edit(replace(self.document, parameters=parameters), typing=name)
 
     def set_settings(self, typing: str | None = None, /, **changes: Any) -> None:
-        """Changes in quick succession with the same `typing` are one undo step."""
-        settings = msgspec.structs.replace(self.document.settings, **changes)
-        self._record(msgspec.structs.replace(self.document, settings=settings), typing)
+        settings = replace(self.document.settings, **changes)
+        self.edit(replace(self.document, settings=settings), typing)
 
     def reset_tensor(self) -> None:
-        settings = self.document.settings.without_tensor()
-        self.edit(msgspec.structs.replace(self.document, settings=settings))
-
-    def edit(self, document: Document) -> None:
-        self._record(document)
+        self.edit(replace(self.document, settings=self.document.settings.without_tensor()))
 
     def choose(self, choice: Choice) -> None:
-        self._record(msgspec.structs.replace(self.document, encoding=choice))
+        self.edit(replace(self.document, encoding=choice))
+
+    def choose_lds(self, choice: Choice | None) -> None:
+        self.edit(replace(self.document, lds=choice))
 
     def undo(self) -> None:
-        self._travel(self._past, self._future)
+        self.draft.undo()
+        self._update()
 
     def redo(self) -> None:
-        self._travel(self._future, self._past)
+        self.draft.redo()
+        self._update()
 
-    def _travel(self, towards: list[Document], away: list[Document]) -> None:
-        if towards:
-            away.append(self.document)
-            self._last_edit = None, 0.0
-            self._show(towards.pop())
-
-    def _record(self, document: Document, typing: str | None = None) -> None:
-        if document == self.document:
+    def _update(self, reading: Reading | None = None, *, is_typing: bool = False) -> None:
+        self._pause.stop()
+        document, reading = self.document, reading or self._reusable_reading()
+        is_slow = len(document.source) > _LARGE_SOURCE or (is_typing and self.draft.is_slow)
+        if reading or not is_slow:
+            answer = _work_out(document, reading)
+            self._adopt(answer._replace(is_slow=self.draft.is_slow) if reading else answer)
             return
-        now, (typed, then) = time.monotonic(), self._last_edit
-        if typing is None or typing != typed or now - then > _TYPING_PAUSE_SECONDS:
-            self._past.append(self.document)
-            del self._past[:-_MOST_UNDO_STEPS]
-        self._last_edit = typing, now
-        self._future.clear()
-        if typing and self._is_slow and self._reading_for(document) is None:
-            self.document = document
-            self._settling.start()
+        if is_typing:
+            self._pause.start()
         else:
-            self._show(document)
-
-    def _reading_for(self, document: Document) -> Reading | None:
-        """The last reading, unless something that it depends on has changed."""
-        shown = self.resolution.document
-        inputs = [
-            (each.source, each.parameters, each.settings.target, each.settings.dtype)
-            for each in (document, shown)
-        ]
-        is_reusable = inputs[0] == inputs[1] and self.resolution.reading.entries
-        return self.resolution.reading if is_reusable else None
-
-    def _show(self, document: Document) -> None:
-        start, reading = time.perf_counter(), self._reading_for(document)
-        resolution = resolve(document, reading)
-        if reading is None:
-            self._is_slow = time.perf_counter() - start > _INSTANT_SECONDS
-        if (entry := resolution.entry) and entry.live is False:
-            # A parameter has moved an `if constexpr`: follow it to the branch that is now live.
-            rivals = (e for e in resolution.reading.entries if e.name == entry.name and e.live)
-            choice = next((Choice(rival.name, rival.ordinal) for rival in rivals), None)
-            document = msgspec.structs.replace(document, encoding=choice)
-            resolution = resolve(document, resolution.reading)
-        self.document, self.resolution = document, resolution
-        self.layout = resolution.layout or self.layout
+            self._read_in_background()
         self.changed.emit()
+
+    def _reusable_reading(self) -> Reading | None:
+        """The last reading, unless something that it depends on has changed."""
+        now, then = (
+            (each.source, each.parameters, each.settings.target, each.settings.dtype)
+            for each in (self.document, self.resolution.document)
+        )
+        return self.resolution.reading if now == then and self.resolution.reading.entries else None
+
+    def _read_in_background(self) -> None:
+        self._pause.stop()
+        if self._job:
+            self._job.cancel()
+        self._job = self._thread.submit(_work_out, self.document, None)
+        self._job.add_done_callback(self._announce)
+
+    def _announce(self, job: Future[_Answer]) -> None:
+        self._answered.emit()
+
+    def _collect(self) -> None:
+        if self.is_reading and self._job and self._job.done() and not self._job.cancelled():
+            self._adopt(self._job.result())
+
+    def _adopt(self, answer: _Answer) -> None:
+        draft, resolution = self.draft, answer.resolution
+        if answer.asked is not draft.document:
+            return  # it answers an earlier edit, or another draft
+        if draft.saved is draft.document:
+            draft.saved = resolution.document
+        draft.document, draft.resolution = resolution.document, resolution
+        draft.layout, draft.is_slow = resolution.layout or draft.layout, answer.is_slow
+        self.changed.emit()
+        if self._is_new:
+            self._is_new = False
+            self.first_read.emit()
+
+
+def _work_out(document: Document, reading: Reading | None) -> _Answer:
+    start = time.thread_time()
+    resolution = resolve(document, reading)
+    if (entry := resolution.entry) and entry.live is False:
+        # A parameter has moved an `if constexpr`: follow it to the branch that is now live.
+        rivals = [e for e in resolution.reading.entries if e.name == entry.name]
+        rivals = [e for e in rivals if e.live and not e.is_part] or [
+            e for e in rivals if e.live is None
+        ]
+        if rivals:
+            resolution = resolve(
+                replace(document, encoding=Choice.of(rivals[0])), resolution.reading
+            )
+    _ = resolution.reading.descriptors  # the picker lists them, and must not wait for them
+    return _Answer(document, resolution, time.thread_time() - start > _INSTANT_SECONDS)

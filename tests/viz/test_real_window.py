@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from cktile_viz import display
+from cktile_viz.pictures.views import View
 from tests.support import ROOT, needs_compiler, needs_qt
 
 FIRST_RUN = [sys.executable, ROOT / "scripts/first_run.py"]
@@ -32,7 +33,7 @@ def running(command, **options):
 
 @needs_qt
 @pytest.mark.skipif(not all(map(shutil.which, TOOLS)), reason=f"needs {', '.join(TOOLS)}")
-def test_edit_copy_and_quit_in_a_real_window(monkeypatch):
+def test_edit_kill_recover_copy_and_quit_in_a_real_window(monkeypatch, tmp_path):
     monkeypatch.delenv("QT_QPA_PLATFORM")
     if missing := display.missing_libraries(window=True):
         pytest.skip(f"needs {' '.join(missing)}")
@@ -40,8 +41,9 @@ def test_edit_copy_and_quit_in_a_real_window(monkeypatch):
         command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1400x900x24"]
         server = stack.enter_context(running(command, stdout=subprocess.PIPE, text=True))
         env = BARE | {"DISPLAY": f":{server.stdout.readline().strip()}"}
+        env["XDG_CONFIG_HOME"] = str(tmp_path)
         stack.enter_context(running(["openbox"], env=env))
-        window = stack.enter_context(running(FIRST_RUN, env=env))
+        killed = stack.enter_context(running([sys.executable, "-m", "cktile_viz"], env=env))
 
         def wait_for(words, *command):
             deadline = time.monotonic() + 30
@@ -52,14 +54,20 @@ def test_edit_copy_and_quit_in_a_real_window(monkeypatch):
         def xdotool(*arguments):
             subprocess.run(["xdotool", *arguments], env=env, check=True)
 
-        wait_for(b"ATile", "xdotool", "getactivewindow", "getwindowname")
+        wait_for(b"GEMM A load", "xdotool", "getactivewindow", "getwindowname")
         xdotool("key", "ctrl+Home", "type", "#define kM 256\n")
+        wait_for(b"kM 256", "grep", "-r", "define", tmp_path)
+        killed.kill()
+        killed.wait()
+        window = stack.enter_context(running(FIRST_RUN, env=env))
+        wait_for("load •".encode(), "xdotool", "getactivewindow", "getwindowname")
         xdotool("key", "ctrl+shift+c")
         wait_for(b"M0 = 8;", "xclip", "-selection", "clipboard", "-o")
         xdotool("key", "F5", "ctrl+q")
         wait_for(b"Unsaved", "xdotool", "getactivewindow", "getwindowname")
         xdotool("key", "alt+d")
         assert window.wait(30) == 0
+        assert not list(tmp_path.glob("*/recovery/*"))
 
 
 @needs_qt
@@ -73,4 +81,4 @@ def test_without_a_display_the_same_job_is_done_in_the_terminal(tmp_path):
     ):
         assert words in output
     pictures = sorted(path.name for path in (tmp_path / "build").iterdir())
-    assert pictures == ["order.png", "owner.png", "vectors.png"]
+    assert pictures == sorted(f"{view}.png" for view in View)

@@ -1,9 +1,8 @@
 """C++ colouring, with each dim's name in the colour of its owner."""
 
+import re
 from collections.abc import Mapping
 
-from pygments.lexers.c_cpp import CppLexer
-from pygments.token import Comment, Keyword, Name, Number, String
 from PySide6.QtGui import QColor, QSyntaxHighlighter, QTextDocument
 
 from cktile_engine.tile.encoding import Role
@@ -12,44 +11,60 @@ from cktile_viz.qt.editor.positions import utf16_length
 
 _IN_COMMENT = 1
 _LONGEST_LINE = 1000
-_SCAFFOLDING = ("index_t", "sequence", "tuple", "tile_distribution_encoding", "number", "ck_tile")
-_COLOURS = (
-    (Comment, theme.FAINT),
-    (Keyword, theme.KEYWORD),
-    (String, "#d9b38c"),
-    (Number, "#f0d9b5"),
+_WORD = re.compile(
+    r"""(?P<comment> //.* | /\*.*?\*/ | (?P<unclosed> /\*.* ) )
+      | (?P<literal> "(?: \\. | [^"\\] )*+"? | \d[\w']* )
+      | \#?\w+""",
+    re.VERBOSE,
+)
+_KEYWORDS = re.compile(
+    r"#\w+|auto|bool|class|const(expr)?|decltype|else|enum|false|for|if|inline|int|namespace|return"
+    r"|sizeof|static(_assert|_cast)?|struct|template|true|type(def|name)|using|void"
+    r"|ck_tile|CK_TILE_\w+|index_t|number|sequence|tile_distribution_encoding|tuple"
 )
 
 
 class Highlighter(QSyntaxHighlighter):
+    """Only the lines on show are coloured, so a long header costs no more than a short one."""
+
     def __init__(self, document: QTextDocument) -> None:
         super().__init__(document)
-        self._lexer = CppLexer()
         self._roles: Mapping[str, Role] = {}
+        self._theme = theme.active
+        self._shown = range(100)
+        self._fresh = range(0)
+        document.blockCountChanged.connect(self._forget)
 
     def set_roles(self, roles: Mapping[str, Role]) -> None:
-        changed = {name for name, _ in self._roles.items() ^ roles.items()}
-        self._roles = roles
-        block = self.document().begin()
-        while changed and block.isValid():
-            if any(name in block.text() for name in changed):
-                self.rehighlightBlock(block)
-            block = block.next()
+        if roles != self._roles or self._theme is not theme.active:
+            self._roles, self._theme = roles, theme.active
+            self._forget()
+
+    def show_lines(self, lines: range) -> None:
+        fresh, self._shown, self._fresh = self._fresh, lines, lines
+        for number in lines:
+            if number not in fresh:
+                self.rehighlightBlock(self.document().findBlockByNumber(number))
 
     def highlightBlock(self, text: str) -> None:
-        # Lines are lexed one at a time, so a comment that is still open is opened again.
+        # Lines are read one at a time, so a comment that is still open is opened again.
         opener = "/*" if self.previousBlockState() == _IN_COMMENT else ""
-        at, state = -len(opener), 0
-        line = f"{opener}{text[:_LONGEST_LINE]}\n"
-        for _, kind, word in self._lexer.get_tokens_unprocessed(line, ("root", "statement")):
-            colour = next((colour for family, colour in _COLOURS if kind in family), None)
-            if kind in Name and word in self._roles:
-                colour = theme.ROLE[self._roles[word]]
-            elif kind in Name and word in _SCAFFOLDING:
-                colour = theme.KEYWORD
-            if colour:
-                self.setFormat(max(at, 0), utf16_length(word) + min(at, 0), QColor(colour))
-            at += utf16_length(word)
-            if kind in Comment.Multiline and not word.endswith("*/"):
-                state = _IN_COMMENT
+        line, state = opener + text[:_LONGEST_LINE], 0
+        is_shown = self.currentBlock().blockNumber() in self._shown
+        for word in _WORD.finditer(line) if is_shown or "/*" in line else ():
+            state = _IN_COMMENT if word["unclosed"] else 0
+            if is_shown and (colour := self._colour(word)):
+                start, end = (utf16_length(line[len(opener) : at]) for at in word.span())
+                self.setFormat(start, end - start, QColor(colour))
         self.setCurrentBlockState(state)
+
+    def _colour(self, word: re.Match[str]) -> str | None:
+        colours = theme.active
+        if word["comment"] or word["literal"]:
+            return colours.faint if word["comment"] else colours.literal
+        if word[0] in self._roles:
+            return colours.roles[self._roles[word[0]]]
+        return colours.keyword if _KEYWORDS.fullmatch(word[0]) else None
+
+    def _forget(self) -> None:
+        self._fresh = range(0)

@@ -14,3 +14,10 @@ def cursor_over(document: QTextDocument, source: str, span: Span) -> QTextCursor
     cursor.setPosition(min(utf16_length(source[: span.start]), last))
     cursor.setPosition(min(utf16_length(source[: span.end]), last), QTextCursor.MoveMode.KeepAnchor)
     return cursor
+
+
+def index_of(source: str, position: int) -> int:
+    if source.isascii():
+        return position
+    units = source.encode("utf-16-le", "surrogatepass")[: 2 * position]
+    return len(units.decode("utf-16-le", "surrogatepass"))

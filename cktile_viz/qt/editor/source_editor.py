@@ -1,219 +1,152 @@
-"""The text itself: line numbers, findings underlined in place, and values beside definitions."""
+"""The source with its meaning: findings in place, values, dead branches, and the selected dim."""
 
-from collections.abc import Iterator
 from html import escape
 
-from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF
 from PySide6.QtGui import (
     QColor,
     QHelpEvent,
     QKeyEvent,
-    QKeySequence,
+    QMouseEvent,
     QPainter,
     QPaintEvent,
-    QResizeEvent,
-    QTextBlock,
     QTextCharFormat,
 )
-from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QToolTip, QWidget
+from PySide6.QtWidgets import QTextEdit, QToolTip
 
-from cktile_engine.cpp.parameters import ASKS_FOR_A_VALUE
-from cktile_engine.document import Resolution
-from cktile_engine.findings import Finding, Severity, Span
-from cktile_engine.tile.encoding import sourced
+from cktile_engine.findings import Severity, Span
+from cktile_engine.tile.encoding import DimId
+from cktile_viz.picks import DimPick, SlotPick
 from cktile_viz.qt import theme
-from cktile_viz.qt.editor.highlighter import Highlighter
-from cktile_viz.qt.editor.positions import cursor_over
-
-_INDENT = "    "
-
-
-def _common_length(first: str, second: str) -> int:
-    differences = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differences, min(len(first), len(second)))
+from cktile_viz.qt.editor.code_edit import CodeEdit
+from cktile_viz.qt.editor.notes import Notes, notes_on
+from cktile_viz.qt.editor.positions import cursor_over, index_of
+from cktile_viz.qt.selection import Selection
+from cktile_viz.qt.workspace import Workspace
 
 
-class _Gutter(QWidget):
-    def __init__(self, editor: "SourceEditor") -> None:
-        super().__init__(editor)
-        self._editor = editor
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            self._editor.paint_gutter(painter, self.width())
-
-
-class SourceEditor(QPlainTextEdit):
-    edited = Signal(str)
-
-    def __init__(self) -> None:
+class SourceEditor(CodeEdit):
+    def __init__(self, workspace: Workspace, selection: Selection) -> None:
         super().__init__()
-        self._source = ""
-        self._is_following = False
-        self._underlined: list[tuple[QTextEdit.ExtraSelection, Finding]] = []
-        self._line_severities: dict[int, Severity] = {}
-        self._line_values: dict[int, list[int]] = {}
-        self._highlighter = Highlighter(self.document())
-        self._gutter = _Gutter(self)
-        self.setFont(theme.mono_font())
-        self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-        self.setTabStopDistance(self.fontMetrics().horizontalAdvance(_INDENT))
-        self.setUndoRedoEnabled(False)  # the workspace's one stack covers the text too
+        self._workspace, self._selection = workspace, selection
+        self._notes = Notes()
+        self._lasting: list[QTextEdit.ExtraSelection] = []
+        self._lit: set[DimId] = set()
         self.setPlaceholderText("Paste a tile_distribution_encoding, or a policy function.")
-        self.textChanged.connect(self._text_changed)
-        self.blockCountChanged.connect(self._place_gutter)
-        self.updateRequest.connect(self._repaint_gutter)
-        self._place_gutter()
+        self.viewport().setMouseTracking(True)
+        self.edited.connect(workspace.set_source)
+        workspace.changed.connect(self._refresh)
+        selection.moved.connect(self._follow_selection)
+        selection.pin_moved.connect(self._reveal_pin)
 
-    def show_resolution(self, resolution: Resolution) -> None:
-        self._follow(resolution.document.source)
-        elsewhere = (
-            finding
-            for entry in resolution.reading.entries
-            for finding in entry.findings
-            if finding.severity is Severity.ERROR and finding.code not in ASKS_FOR_A_VALUE
-        )
-        findings = dict.fromkeys([*resolution.findings, *elsewhere])
-        placed = [f for f in findings if f.span and f.severity is not Severity.NOTE]
-        self._underlined = [(self._underline(finding), finding) for finding in placed]
-        self.setExtraSelections([selection for selection, _ in reversed(self._underlined)])
-        self._line_severities = {
-            finding.span.line_in(self._source): finding.severity
-            for finding in reversed(placed)
-            if finding.span
-        }
-        self._line_values = {}
-        entry = resolution.entry
-        for span, value in sorted(entry.constants.items()) if entry else ():
-            line = Span(span.end, span.end).line_in(self._source)
-            self._line_values.setdefault(line, []).append(value)
-        if resolution.layout:
-            encoding = resolution.layout.encoding
-            lengths = (sourced(length) for lengths in encoding.rhs for length in lengths)
-            named = zip(lengths, encoding.dims.values(), strict=True)
-            self._highlighter.set_roles({n.name: dim.role for n, dim in named if n.name})
-        self.viewport().update()
-        self._gutter.update()
-
-    def select(self, span: Span) -> None:
-        self.setTextCursor(cursor_over(self.document(), self._source, span))
-        self.ensureCursorVisible()
-
-    def show_place(self, span: Span) -> None:
-        self.select(Span(span.start, span.start))
-        self.centerCursor()
-        self.horizontalScrollBar().setValue(0)
-
-    def paint_gutter(self, painter: QPainter, width: int) -> None:
-        painter.fillRect(self._gutter.rect(), QColor(theme.PANEL))
-        painter.setFont(self.font())
-        for block, area in self._visible_blocks():
-            severity = self._line_severities.get(block.blockNumber() + 1)
-            painter.setPen(QColor(theme.SEVERITY[severity] if severity else theme.FAINT))
-            number = QRectF(0, area.top(), width - 6, area.height())
-            painter.drawText(number, Qt.AlignmentFlag.AlignRight, str(block.blockNumber() + 1))
-            if severity:
-                painter.fillRect(QRectF(2, area.top(), 3, area.height()), painter.pen().color())
+    def colour_beside(self, line: int) -> str | None:
+        if severity := self._notes.severities.get(line):
+            return theme.active.severities[severity]
+        return theme.active.good if any(line in lines for lines in self._notes.won) else None
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         with QPainter(self.viewport()) as painter:
-            painter.setPen(QColor(theme.MUTED))
             painter.setFont(theme.mono_font(11))
-            for block, area in self._visible_blocks():
-                if values := self._line_values.get(block.blockNumber() + 1):
-                    line = block.layout().lineAt(0)
-                    end = area.topLeft() + QPointF(line.naturalTextWidth() + 10, line.ascent())
-                    painter.drawText(end, f"= {', '.join(map(str, values))}")
+            painter.setPen(QColor(theme.active.muted))
+            for block, area in self.visible_blocks():
+                if values := self._notes.values.get(block.blockNumber() + 1):
+                    line, text = block.layout().lineAt(0), f" = {', '.join(map(str, values))} "
+                    # At the editor's edge if the line runs past it, so that the value still shows.
+                    width = painter.fontMetrics().horizontalAdvance(text)
+                    left = min(
+                        area.left() + line.naturalTextWidth() + 4, self.viewport().width() - width
+                    )
+                    area.setLeft(left)
+                    painter.fillRect(area, QColor(theme.active.panel))
+                    painter.drawText(QPointF(left, area.top() + line.ascent()), text)
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self._place_gutter()
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        super().mouseMoveEvent(event)
+        at = None if event.buttons() else self._index_at(event.position().toPoint())
+        dims = (dim for dim, spans in self._notes.dims.items() if any(_holds(s, at) for s in spans))
+        self._selection.hover(next(map(DimPick, dims), None))
 
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QKeyEvent) and event.type() is QEvent.Type.ShortcutOverride:
-            keys = QKeySequence.StandardKey
-            if event.matches(keys.Undo) or event.matches(keys.Redo):
-                return False  # the window's actions take these
-        return super().event(event)
+    def leaveEvent(self, event: QEvent) -> None:
+        self._selection.hover(None)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        self._selection.hover(None)
+        super().keyPressEvent(event)
 
     def viewportEvent(self, event: QEvent) -> bool:
         if not (isinstance(event, QHelpEvent) and event.type() is QEvent.Type.ToolTip):
             return super().viewportEvent(event)
-        at = self.cursorForPosition(event.pos()).position()
-        messages = [
-            escape(finding.message)
-            for selection, finding in self._underlined
-            if selection.cursor.selectionStart() <= at <= selection.cursor.selectionEnd()
-        ]
-        QToolTip.showText(event.globalPos(), "".join(f"<p>{each}</p>" for each in messages), self)
+        at, placed = self._index_at(event.pos()), self._notes.findings.items()
+        messages = (each.message for span, found in placed if _holds(span, at) for each in found)
+        QToolTip.showText(event.globalPos(), "".join(f"<p>{escape(m)}</p>" for m in messages), self)
         return True
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        cursor = self.textCursor()
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            before = cursor.block().text()[: cursor.positionInBlock()]
-            self.insertPlainText("\n" + before[: len(before) - len(before.lstrip())])
-        elif event.key() == Qt.Key.Key_Tab and not cursor.hasSelection():
-            self.insertPlainText(_INDENT)
-        elif event.key() == Qt.Key.Key_Tab:
-            self.focusNextChild()
-        else:
-            super().keyPressEvent(event)
+    def _index_at(self, at: QPoint) -> int | None:
+        """Of the character under the pointer."""
+        cursor = self.cursorForPosition(at)
+        rect = self.cursorRect(cursor)
+        if (at - rect.center()).manhattanLength() > rect.height():
+            return None
+        return index_of(self.source, cursor.position()) - (at.x() < rect.center().x())
 
-    def _follow(self, source: str) -> None:
-        """Replaces only what differs, so that undo leaves the cursor at the change."""
-        old, self._source = self._source, source
-        if old == source:
-            return
-        same = _common_length(old, source)
-        kept = _common_length(old[same:][::-1], source[same:][::-1])
-        cursor = cursor_over(self.document(), old, Span(same, len(old) - kept))
-        self._is_following = True
-        cursor.insertText(source[same : len(source) - kept])
-        self._is_following = False
-        self.setTextCursor(cursor)
-
-    def _text_changed(self) -> None:
-        # Colouring the text also counts as changing it.
-        if not self._is_following and (text := self.toPlainText()) != self._plain(self._source):
-            self._source = text
-            self.edited.emit(text)
-
-    @staticmethod
-    def _plain(source: str) -> str:
-        """The text as Qt gives it back."""
-        return (
-            source
-            if source.isascii()
-            else source.translate({0xA0: " ", 0x2028: "\n", 0x2029: "\n"})
+    def _refresh(self) -> None:
+        resolution = self._workspace.resolution
+        self.follow(self._workspace.document.source)
+        is_current = resolution.document.source == self.source
+        self._notes = notes = notes_on(resolution) if is_current else Notes()
+        if notes.dims:
+            self.highlighter.set_roles(notes.roles)
+        self._lasting = [*map(self._dimmed, notes.dead)]
+        self._lasting += (
+            self._underline(at, found[0].severity) for at, found in notes.findings.items()
         )
+        self._light(self._selected_dims())
+        self.colour_what_shows()
+        self.viewport().update()
 
-    def _underline(self, finding: Finding) -> QTextEdit.ExtraSelection:
-        assert finding.span is not None
-        colour = QColor(theme.SEVERITY[finding.severity])
+    def _selected_dims(self) -> set[DimId]:
+        shown = self._selection.shown
+        if isinstance(shown, DimPick):
+            return {shown.dim}
+        return set(self._selection.digits) if isinstance(shown, SlotPick) else set()
+
+    def _follow_selection(self) -> None:
+        if (dims := self._selected_dims()) != self._lit:
+            self._light(dims)
+
+    def _light(self, dims: set[DimId]) -> None:
+        self._lit, lights, layout = dims, [], self._workspace.layout
+        for dim in dims & self._notes.dims.keys():
+            assert layout is not None
+            colour = theme.tint(theme.active.roles[layout.encoding.dims[dim].role], 70)
+            for span in self._notes.dims[dim]:
+                lights.append(self._over(span))
+                lights[-1].format.setBackground(colour)
+        self.setExtraSelections([*self._lasting, *lights])
+
+    def _reveal_pin(self) -> None:
+        pinned = self._selection.pinned
+        if isinstance(pinned, DimPick) and (spans := self._notes.dims.get(pinned.dim)):
+            self.select(Span(spans[0].start, spans[0].start))
+
+    def _over(self, span: Span) -> QTextEdit.ExtraSelection:
         selection = QTextEdit.ExtraSelection()
-        selection.cursor = cursor_over(self.document(), self._source, finding.span)
-        selection.format.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
-        selection.format.setUnderlineColor(colour)
-        colour.setAlpha(48)
-        selection.format.setBackground(colour)
+        selection.cursor = cursor_over(self.document(), self.source, span)
         return selection
 
-    def _visible_blocks(self) -> Iterator[tuple[QTextBlock, QRectF]]:
-        block = self.firstVisibleBlock()
-        while block.isValid():
-            area = self.blockBoundingGeometry(block).translated(self.contentOffset())
-            if area.top() > self.viewport().height():
-                return
-            yield block, area
-            block = block.next()
+    def _dimmed(self, span: Span) -> QTextEdit.ExtraSelection:
+        selection = self._over(span)
+        selection.format.setForeground(theme.tint(theme.active.faint, 170))
+        return selection
 
-    def _place_gutter(self) -> None:
-        digits = max(len(str(self.blockCount())), 2)
-        width = self.fontMetrics().horizontalAdvance("9" * digits) + 14
-        self.setViewportMargins(width, 0, 0, 0)
-        self._gutter.setGeometry(QRect(0, 0, width, self.height()))
+    def _underline(self, span: Span, severity: Severity) -> QTextEdit.ExtraSelection:
+        selection, colour = self._over(span), theme.active.severities[severity]
+        selection.format.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
+        selection.format.setUnderlineColor(QColor(colour))
+        selection.format.setBackground(theme.tint(colour, 48))
+        return selection
 
-    def _repaint_gutter(self) -> None:
-        self._gutter.update()
+
+def _holds(span: Span, index: int | None) -> bool:
+    return index is not None and span.start <= index < span.end

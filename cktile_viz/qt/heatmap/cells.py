@@ -1,23 +1,18 @@
-"""What is drawn on the cells: the hatching of holes, the lines between blocks, and labels."""
+"""The cells themselves, the hatching of holes, and the lines between blocks."""
 
 import numpy as np
-from PySide6.QtCore import QLineF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtCore import QLineF, QRectF
+from PySide6.QtGui import QColor, QImage, QPaintEngine, QPainter, QPen
 
-from cktile_viz.pictures import palette
-from cktile_viz.pictures.palette import Colours
+from cktile_viz.pictures.palette import TRANSPARENT, Colours
+from cktile_viz.pictures.picture import Picture
 from cktile_viz.pictures.viewport import Viewport
-from cktile_viz.pictures.views import LABEL_STYLES, Picture
 from cktile_viz.qt import theme
-from cktile_viz.qt.heatmap.text import draw_centred, width_of
 
-_SMALLEST_FONT, _LARGEST_FONT = 8, 12
 _SMALLEST_RULED_BLOCK = 4
 _SMALLEST_RULED_CELL = 9
-_ROOMY = 18
-_TWO_LINES = 32
 _HATCH_PITCH = 7
-_MOST_LABELS = 4096
+_MOST_SVG_RECTANGLES = 100_000
 
 
 def tile_rect(viewport: Viewport) -> QRectF:
@@ -30,11 +25,38 @@ def cell_rect(viewport: Viewport, row: int, column: int, size: tuple[int, int] =
     return QRectF(x.pixel(column), y.pixel(row), size[1] * x.size, size[0] * y.size)
 
 
+def is_vector_device(painter: QPainter) -> bool:
+    return painter.paintEngine().type() is QPaintEngine.Type.SVG
+
+
+def image_of(colours: Colours) -> QImage:
+    rows, columns = colours.shape
+    return QImage(colours.tobytes(), columns, rows, QImage.Format.Format_ARGB32).copy()
+
+
+def paint_cells(painter: QPainter, colours: Colours, area: QRectF) -> None:
+    """An image, but in an SVG one rectangle per run of a colour."""
+    if is_vector_device(painter):
+        starts = np.argwhere(np.diff(colours, axis=1, prepend=~colours[:, :1]) != 0)
+        if len(starts) <= _MOST_SVG_RECTANGLES:
+            rows, columns = colours.shape
+            height, width = area.height() / rows, area.width() / columns
+            ends = np.append(starts[1:, 1], 0)  # the next start is in this row unless it is at 0
+            for (row, start), end in zip(starts.tolist(), ends.tolist(), strict=True):
+                if (colour := int(colours[row, start])) != TRANSPARENT:
+                    run = QRectF(
+                        start * width, row * height, ((end or columns) - start) * width, height
+                    )
+                    painter.fillRect(run.translated(area.topLeft()), QColor.fromRgba(colour))
+            return
+    painter.drawImage(area, image_of(colours))
+
+
 def paint_hatching(painter: QPainter, viewport: Viewport) -> None:
     """Goes under the cells, and shows through the holes."""
     area = tile_rect(viewport)
-    painter.fillRect(area, QColor(theme.WINDOW))
-    painter.setPen(QPen(QColor("#8a4444"), 1))
+    painter.fillRect(area, QColor(theme.active.window))
+    painter.setPen(QPen(theme.tint(theme.active.bad, 125), 1))
     width, height = area.width(), area.height()
     lines = []
     for reach in range(0, int(width + height), _HATCH_PITCH):
@@ -59,54 +81,3 @@ def paint_lines(painter: QPainter, picture: Picture, viewport: Viewport) -> None
                 painter.drawLines([QLineF(x.start, at, x.end, at) for at in places])
             else:
                 painter.drawLines([QLineF(at, y.start, at, y.end) for at in places])
-
-
-def paint_labels(painter: QPainter, picture: Picture, viewport: Viewport, colours: Colours) -> None:
-    """One label per block once it fits, and one per cell once two lines fit there."""
-    x, y = viewport.x, viewport.y
-    each_cell = min(x.size, y.size) >= _TWO_LINES
-    down, across = (1, 1) if each_cell else picture.block
-    rows, columns = y.visible(down), x.visible(across)
-    width, height = across * x.size, down * y.size
-    pixels = max(min(int(height) - 2, _LARGEST_FONT - each_cell), _SMALLEST_FONT)
-    if height < _SMALLEST_FONT - 0.5 or len(rows) * len(columns) > _MOST_LABELS:
-        return
-    fitting = _fitting_style(picture, width, height, pixels, each_cell)
-    if fitting is None:
-        return
-    style, pixels = fitting
-    shown = np.ix_(rows, columns)
-    slots = picture.slots[shown]
-    # A block's label stays in the middle of the part of it that shows.
-    xs = [
-        (max(x.pixel(c), x.start - 20) + min(x.pixel(c + across), x.end + 20)) / 2 for c in columns
-    ]
-    ys = [(max(y.pixel(r), y.start - 20) + min(y.pixel(r + down), y.end + 20)) / 2 for r in rows]
-    middles = np.ix_(np.add(rows, down // 2), np.add(columns, across // 2))
-    is_dark = palette.wants_dark_text(colours[middles])
-    painter.setFont(theme.text_font(pixels))
-    for pen, chosen in ((Qt.GlobalColor.black, is_dark), (Qt.GlobalColor.white, ~is_dark)):
-        painter.setPen(pen)
-        chosen = chosen & (slots >= 0)
-        places = np.argwhere(chosen).tolist()
-        for (row, column), slot in zip(places, slots[chosen].tolist(), strict=True):
-            if each_cell:
-                top, bottom = picture.cell_labels(slot, style)
-                draw_centred(painter, xs[column], ys[row] - 7, top, pixels)
-                draw_centred(painter, xs[column], ys[row] + 7, bottom, pixels)
-            else:
-                draw_centred(painter, xs[column], ys[row], picture.label(slot, style), pixels)
-
-
-def _fitting_style(
-    picture: Picture, width: float, height: float, pixels: int, each_cell: bool
-) -> tuple[int, int] | None:
-    """The fullest style, and the font size, at which the longest label fits."""
-    last = int(picture.slots.max())
-    first_style = 0 if height >= _ROOMY else 1  # long labels turn a dense picture into noise
-    for size in (pixels, _SMALLEST_FONT):
-        for style in range(first_style, LABEL_STYLES):
-            texts = picture.cell_labels(last, style) if each_cell else [picture.label(last, style)]
-            if max(width_of(text, size) for text in texts) + 5 <= width:
-                return style, size
-    return None

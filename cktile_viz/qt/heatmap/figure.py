@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 
 from PySide6.QtCore import QPointF
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QPainter
 
-from cktile_viz.describe import thread_name
+from cktile_viz.picks import DimPick, ElementPick, Pick, SlotPick, thread_of
 from cktile_viz.pictures.palette import Colours
+from cktile_viz.pictures.picture import Picture
 from cktile_viz.pictures.viewport import Ruling, Viewport
-from cktile_viz.pictures.views import OrderPicture, Picture
-from cktile_viz.qt import theme
-from cktile_viz.qt.heatmap import cells, legend, pointers, rulers
-from cktile_viz.qt.heatmap.text import SMALL, width_of
-from cktile_viz.qt.selection import Element, Marks
+from cktile_viz.pictures.views import OrderPicture
+from cktile_viz.qt.heatmap import cells, labels, legend, pointers, rulers
+from cktile_viz.qt.selection import Marks
 
 MARGIN = 12
 _TOP_MARGIN = 4
@@ -33,6 +32,13 @@ class Figure:
     viewport: Viewport
     colours: Colours
 
+    def pick_at(self, at: QPointF) -> Pick | None:
+        """A cell's element, a ruler's dim or a swatch's wave."""
+        if cell := self.viewport.cell_at(at.x(), at.y()):
+            return self.picture.pick_at(*cell)
+        on_ruler = rulers.dim_at(self.picture.grid, self.viewport, at)
+        return on_ruler or legend.pick_at(self.picture, self.viewport, at)
+
     def paint_under(self, painter: QPainter) -> None:
         if self.picture.has_holes:
             cells.paint_hatching(painter, self.viewport)
@@ -40,40 +46,38 @@ class Figure:
     def paint_over(self, painter: QPainter, marks: Marks | None = None) -> None:
         picture, viewport = self.picture, self.viewport
         rulers.paint_rulers(painter, picture.grid, viewport)
-        legend.paint_legend(painter, picture, viewport.x.start, viewport.y.end, viewport.x.room)
+        legend.paint_legend(painter, picture, viewport)
         painter.save()
         painter.setClipRect(cells.tile_rect(viewport))
         cells.paint_lines(painter, picture, viewport)
-        cells.paint_labels(painter, picture, viewport, self.colours)
+        labels.paint_labels(painter, picture, viewport, self.colours)
         if marks:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             pointers.paint_marks(painter, picture, viewport, marks)
         painter.restore()
 
     def paint_pointers(
-        self, painter: QPainter, pinned: Element | None = None, hovered: Element | None = None
+        self, painter: QPainter, pinned: Pick | None = None, hovered: Pick | None = None
     ) -> None:
-        picture, viewport = self.picture, self.viewport
-        thread = pointers.thread_holding(picture, pinned or hovered)
+        picture, viewport, layout = self.picture, self.viewport, self.picture.layout
+        if shown := hovered or pinned:
+            dim = shown.dim if isinstance(shown, DimPick) else None
+            rulers.paint_digits(painter, picture.grid, viewport, shown.digits(layout), dim)
         painter.save()
-        if isinstance(picture, OrderPicture):
-            thread = thread or 0
-            self._name_the_path(painter, thread)
+        painter.setClipRect(cells.tile_rect(viewport))
+        lighting = pinned if hovered is None or isinstance(hovered, ElementPick) else hovered
+        pointers.paint_shade(painter, picture, viewport, lighting)
         painter.setClipRect(cells.tile_rect(viewport).adjusted(-3, -3, 3, 3))
-        if thread is not None:
+        followed = lighting or hovered
+        thread = thread_of(followed, layout)
+        is_several = isinstance(followed, SlotPick) and len(followed.threads(layout)) > 1
+        if thread is not None and not is_several:
             pointers.paint_thread(painter, picture, viewport, thread)
-        for element, width in ((hovered, 1.0), (pinned, 2.0)):
-            if element:
-                pointers.paint_element(painter, picture, viewport, element, width)
+        for pick, width in ((hovered, 1.0), (pinned, 2.0)):
+            if isinstance(pick, ElementPick):
+                pointers.paint_element(painter, picture, viewport, pick, width)
         if isinstance(picture, OrderPicture):
+            last = followed.access if isinstance(followed, SlotPick) else None
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            pointers.paint_path(painter, picture, viewport, thread or 0)
+            pointers.paint_path(painter, picture, viewport, thread or 0, last)
         painter.restore()
-
-    def _name_the_path(self, painter: QPainter, thread: int) -> None:
-        text, x = f"path of {thread_name(self.picture.layout, thread)}", self.viewport.x
-        if self.picture.layout.traversal.num_access > pointers.MOST_STEPS:
-            text += f", first {pointers.MOST_STEPS} accesses"
-        painter.setFont(theme.text_font(SMALL))
-        painter.setPen(QColor(theme.TEXT))
-        painter.drawText(QPointF(x.start + x.room - width_of(text), self.viewport.y.end + 22), text)

@@ -7,14 +7,16 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter
 
+from cktile_viz.picks import Pick
 from cktile_viz.pictures.palette import Colours
-from cktile_viz.pictures.views import Picture
+from cktile_viz.pictures.picture import Picture
+from cktile_viz.pictures.viewport import Viewport
 from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap.text import SMALL, width_of
 
-_LINE = 20
-_SWATCH = 48
-_SPACING = 16
+_LINE = 18
+_SWATCH = 32
+_SPACING = 14
 _MOST_SHADES = 16
 
 
@@ -23,17 +25,25 @@ class _Entry(NamedTuple):
     line: int
     text: str
     colours: Colours | None
+    pick: Pick | None
 
 
 def legend_height(picture: Picture, width: float) -> float:
     return _LINE * (max(entry.line for entry in _flow(picture, width)) + 1) + 10
 
 
-def paint_legend(
-    painter: QPainter, picture: Picture, left: float, top: float, width: float
-) -> None:
+def pick_at(picture: Picture, viewport: Viewport, at: QPointF) -> Pick | None:
+    x, line = at.x() - viewport.x.start, (at.y() - viewport.y.end - 8) // _LINE
+    for entry in _flow(picture, viewport.x.room):
+        if entry.line == line and 0 <= x - entry.x < _SWATCH + 6 + width_of(entry.text):
+            return entry.pick
+    return None
+
+
+def paint_legend(painter: QPainter, picture: Picture, viewport: Viewport) -> None:
+    left, top, width = viewport.x.start, viewport.y.end, viewport.x.room
     painter.setFont(theme.text_font(SMALL))
-    painter.setPen(QColor(theme.MUTED))
+    painter.setPen(QColor(theme.active.muted))
     for entry in _flow(picture, width):
         x, y = round(left + entry.x), round(top + 12 + entry.line * _LINE)
         if entry.colours is not None:
@@ -47,12 +57,11 @@ def paint_legend(
 
 
 def _flow(picture: Picture, width: float) -> Iterator[_Entry]:
-    swatches, remark = picture.legend()
-    remarks = [*remark.split("; "), *["hatched: never loaded"] * picture.has_holes]
+    swatches, remarks = picture.legend
     x, line = 0.0, 0
-    for text, colours in [*swatches, *((text, None) for text in remarks)]:
+    for text, colours, pick in [*swatches, *((text, None, None) for text in remarks)]:
         needed = width_of(text) + (0 if colours is None else _SWATCH + 6)
         if x and x + needed > width:
             x, line = 0, line + 1
-        yield _Entry(x, line, text, colours)
+        yield _Entry(x, line, text, colours, pick)
         x += needed + _SPACING

@@ -1,5 +1,6 @@
-"""What follows the selection: outlines, one thread's path, and marked elements."""
+"""What follows the selection: shade, outlines, one thread's path, and marked elements."""
 
+from functools import lru_cache
 from itertools import pairwise
 from math import atan2, degrees
 
@@ -8,45 +9,65 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from cktile_engine.tile.digits import Ints
+from cktile_viz.picks import ElementPick, Pick
+from cktile_viz.pictures.palette import TRANSPARENT, Colours
+from cktile_viz.pictures.picture import Light, Picture
 from cktile_viz.pictures.viewport import Viewport
-from cktile_viz.pictures.views import Picture
 from cktile_viz.qt import theme
-from cktile_viz.qt.heatmap.cells import cell_rect
-from cktile_viz.qt.selection import Element, Marks
+from cktile_viz.qt.heatmap.cells import cell_rect, paint_cells
+from cktile_viz.qt.selection import Marks
 
 _MOST_OUTLINES = 1024
-MOST_STEPS = 1024
+_MOST_STEPS = 1024
+_VEILS = 205, 130, 0  # by how lit a cell is
 _FEW = 64
 _SMALLEST_OUTLINE = 5
 _SHORTEST_ARROW = 14
 _DARK = QColor(10, 12, 16, 220)
 
 
-def thread_holding(picture: Picture, element: Element | None) -> int | None:
-    distribution = picture.layout.distribution
-    slot = -1 if element is None else int(distribution.first_slots[element])
-    return None if slot < 0 else slot // distribution.encoding.thread_buffer_size
+def paint_shade(painter: QPainter, picture: Picture, viewport: Viewport, pick: Pick | None) -> None:
+    """Veils what the pick does not light."""
+    if (shade := _shade(picture, pick, theme.active.panel)) is None:
+        return
+    rows, columns = viewport.y.visible(), viewport.x.visible()
+    # A side of length 1 stands for all of its cells.
+    sides = zip(shade.shape, (rows, columns), strict=True)
+    shown = shade[tuple(slice(r.start, r.stop) if n > 1 else slice(1) for n, r in sides)]
+    area = cell_rect(viewport, rows.start, columns.start, (len(rows), len(columns)))
+    paint_cells(painter, shown, area)
+
+
+@lru_cache(maxsize=4)
+def _shade(picture: Picture, pick: Pick | None, colour: str) -> Colours | None:
+    light = picture.light(pick)
+    return None if light is None else veils(light, colour)
+
+
+def veils(light: Light, colour: str) -> Colours:
+    by_light = [theme.tint(colour, alpha).rgba() if alpha else TRANSPARENT for alpha in _VEILS]
+    return np.array(by_light, np.uint32)[light]
 
 
 def paint_thread(painter: QPainter, picture: Picture, viewport: Viewport, thread: int) -> None:
     """Outlines all that the thread holds."""
-    held = picture.cells_of(picture.layout.distribution.elements[thread])
-    _outline(painter, _block_rects(picture, viewport, held), "white", 1.5)
+    registers = picture.layout.encoding.thread_buffer_size
+    held = picture.cells_holding(thread * registers + np.arange(registers))
+    outline(painter, _block_rects(picture, viewport, held), "white", 1.5)
 
 
 def paint_element(
-    painter: QPainter, picture: Picture, viewport: Viewport, element: Element, width: float
+    painter: QPainter, picture: Picture, viewport: Viewport, pick: ElementPick, width: float
 ) -> None:
-    _outline(
-        painter, [at_least_visible(cell_rect(viewport, *picture.cell_of(element)))], "white", width
-    )
+    cells = picture.cells_of(pick)[:_MOST_OUTLINES].tolist()
+    outline(painter, [at_least_visible(cell_rect(viewport, *at)) for at in cells], "white", width)
 
 
 def paint_marks(painter: QPainter, picture: Picture, viewport: Viewport, marks: Marks) -> None:
     """A cross on each, so that a mismatch shows by more than colour, however small its cell."""
-    rects = _block_rects(picture, viewport, picture.cells_of(np.flatnonzero(marks.elements)))
+    rects = _block_rects(picture, viewport, np.argwhere(picture.arrange(marks.elements)))
     if marks.are_mismatches or len(rects) <= _FEW:  # many stand out by their brightness alone
-        _outline(painter, rects, theme.BAD if marks.are_mismatches else "white", 1)
+        outline(painter, rects, theme.active.bad if marks.are_mismatches else "white", 1)
     if marks.are_mismatches:
         painter.setPen(QPen(QColor("white"), 1.2))
         for rect in rects:
@@ -57,11 +78,13 @@ def paint_marks(painter: QPainter, picture: Picture, viewport: Viewport, marks: 
             )
 
 
-def paint_path(painter: QPainter, picture: Picture, viewport: Viewport, thread: int) -> None:
+def paint_path(
+    painter: QPainter, picture: Picture, viewport: Viewport, thread: int, last: int | None
+) -> None:
     """From each of the thread's accesses to the next, starting at a dot."""
     layout = picture.layout
-    starts = layout.traversal.registers[:MOST_STEPS, 0]
-    cells = picture.cells_of(layout.distribution.elements[thread, starts]).tolist()
+    starts = layout.traversal.registers[: None if last is None else last + 1, 0][:_MOST_STEPS]
+    cells = picture.cells_holding(thread * layout.encoding.thread_buffer_size + starts).tolist()
     rects = [cell_rect(viewport, row, column, picture.block) for row, column in cells]
     # Left of the middle where there is room, to keep off the labels.
     points = [r.center() - QPointF(r.width() / 4 * (r.width() > 40), 0) for r in rects]
@@ -73,7 +96,8 @@ def paint_path(painter: QPainter, picture: Picture, viewport: Viewport, thread: 
         painter.setPen(pen)
         painter.setBrush(colour)
         painter.drawLines([QLineF(start, end) for start, end in pairwise(points)])
-        painter.drawEllipse(points[0], 2.5, 2.5)
+        for start in points[:1]:
+            painter.drawEllipse(start, 2.5, 2.5)
         for head in heads:
             painter.drawPolygon(head)
 
@@ -95,8 +119,8 @@ def _block_rects(picture: Picture, viewport: Viewport, cells: Ints) -> list[QRec
     if len(corners) > _MOST_OUTLINES:
         return []
     return [
-        at_least_visible(cell_rect(viewport, row, column, picture.block))
-        for row, column in picture.cells_of(corners).tolist()
+        at_least_visible(cell_rect(viewport, corner // x.cells, corner % x.cells, picture.block))
+        for corner in corners.tolist()
     ]
 
 
@@ -105,7 +129,7 @@ def at_least_visible(rect: QRectF) -> QRectF:
     return rect.adjusted(-dx, -dy, dx, dy)
 
 
-def _outline(painter: QPainter, rects: list[QRectF], colour: str, width: float) -> None:
+def outline(painter: QPainter, rects: list[QRectF], colour: str, width: float) -> None:
     painter.setBrush(Qt.BrushStyle.NoBrush)
     for pen in (QPen(_DARK, width + 2), QPen(QColor(colour), width)):
         pen.setJoinStyle(Qt.PenJoinStyle.MiterJoin)

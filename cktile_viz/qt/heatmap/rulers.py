@@ -1,9 +1,11 @@
 """The rulers: coordinates, and a band for each H dim in the colour of its owner."""
 
-from PySide6.QtCore import QRectF, Qt
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from cktile_engine.tile.encoding import Dim
+from cktile_engine.tile.encoding import Dim, DimId
+from cktile_viz.picks import Digits, DimPick
 from cktile_viz.pictures.grid import Axis, Grid
 from cktile_viz.pictures.viewport import Ruling, Viewport
 from cktile_viz.qt import theme
@@ -13,6 +15,7 @@ _BAND = 19
 _NUMBERS = 18
 _GAP = 3
 _MOST_BANDS = 6
+_MOST_LIT = 128
 
 
 def ruler_sizes(grid: Grid) -> tuple[float, float]:
@@ -24,7 +27,7 @@ def ruler_sizes(grid: Grid) -> tuple[float, float]:
 def paint_rulers(painter: QPainter, grid: Grid, viewport: Viewport) -> None:
     x, y = viewport.x, viewport.y
     painter.setFont(theme.text_font(SMALL))
-    painter.setPen(QColor(theme.MUTED))
+    painter.setPen(QColor(theme.active.muted))
     longest = width_of(grid.columns.label(grid.columns.length - 1))
     for column in _numbered(grid.columns, x, longest + 22):
         text = grid.columns.label(column)
@@ -47,6 +50,64 @@ def paint_rulers(painter: QPainter, grid: Grid, viewport: Viewport) -> None:
         painter.restore()
 
 
+def dim_at(grid: Grid, viewport: Viewport, at: QPointF) -> DimPick | None:
+    """With its value there, if the band names its values."""
+    for axis, ruling, along, depth in (
+        (grid.columns, viewport.x, at.x(), at.y() - viewport.y.start),
+        (grid.rows, viewport.y, at.y(), at.x() - viewport.x.start),
+    ):
+        level = int((depth + _bands_size(axis)) // _BAND)
+        if 0 <= level < len(axis.dims[:_MOST_BANDS]) and ruling.start <= along < ruling.end:
+            dim, extent = axis.dims[level], axis.extent(level)
+            value = int(ruling.cell(along)) // extent % dim.length
+            return DimPick(dim.id, value if _value_form(dim, extent, ruling) else None)
+    return None
+
+
+def paint_digits(
+    painter: QPainter, grid: Grid, viewport: Viewport, digits: Digits, framed: DimId | None
+) -> None:
+    """Lights each band where its dim, and those outside it, have these values."""
+    x, y = viewport.x, viewport.y
+    for axis, ruling, edge in ((grid.columns, x, y.start), (grid.rows, y, x.start)):
+        for level, dim in enumerate(axis.dims[:_MOST_BANDS]):
+            top, colour = edge - _bands_size(axis) + level * _BAND + 1, theme.active.roles[dim.role]
+            stretches = _stretches(axis, level, ruling, digits) if dim.id in digits else []
+            boxes = [
+                QRectF(start, top, max(end - start, 2), _BAND - 2)
+                for start, end in [*stretches, (ruling.start, ruling.end)]
+            ]
+            *lit, band = boxes if axis is grid.columns else map(_turned, boxes)
+            for box in lit:
+                painter.fillRect(box, theme.tint(colour, 80))
+            if dim.id == framed:
+                painter.setPen(QPen(QColor(colour), 1.5))
+                painter.setBrush(Qt.BrushStyle.NoBrush)
+                painter.drawRect(band)
+
+
+def _stretches(axis: Axis, level: int, ruling: Ruling, digits: Digits) -> list[tuple[float, float]]:
+    shown = ruling.visible(axis.extent(level))
+    starts = np.arange(shown.start, shown.stop, shown.step)
+    for outer, dim in enumerate(axis.dims[: level + 1]):
+        if dim.id in digits:
+            starts = starts[starts // axis.extent(outer) % dim.length == digits[dim.id]]
+    return [
+        (max(ruling.pixel(start), ruling.start), min(ruling.pixel(start + shown.step), ruling.end))
+        for start in (starts.tolist() if len(starts) <= _MOST_LIT else [])
+    ]
+
+
+def _turned(box: QRectF) -> QRectF:
+    return QRectF(box.y(), box.x(), box.height(), box.width())
+
+
+def _value_form(dim: Dim, extent: int, ruling: Ruling) -> str | None:
+    """How each value is written, if there is room to."""
+    room, forms = extent * ruling.size - 8, (f"{dim.name}={{}}  {dim.role}", f"{dim.name}={{}}")
+    return next((f for f in forms if width_of(f.replace("{}", str(dim.length - 1))) <= room), None)
+
+
 def _bands_size(axis: Axis) -> int:
     return _BAND * len(axis.dims[:_MOST_BANDS]) + _GAP
 
@@ -65,9 +126,7 @@ def _numbered(axis: Axis, ruling: Ruling, spacing: float) -> list[int]:
 def _paint_band(
     painter: QPainter, dim: Dim, extent: int, ruling: Ruling, top: float, sign: int
 ) -> None:
-    colour, room = QColor(theme.ROLE[dim.role]), extent * ruling.size - 8
-    forms = (f"{dim.name}={{}}  {dim.role}", f"{dim.name}={{}}")
-    form = next((f for f in forms if width_of(f.replace("{}", str(dim.length - 1))) <= room), None)
+    colour, form = QColor(theme.active.roles[dim.role]), _value_form(dim, extent, ruling)
     if form:
         boxes = [
             (ruling.pixel(cell), ruling.pixel(cell + extent), [form.replace("{}", str(value))])

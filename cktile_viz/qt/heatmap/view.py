@@ -1,36 +1,24 @@
 """The heatmap widget: one pyqtgraph image between painted layers, with zoom, pan and picking."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import (
-    QColor,
-    QKeyEvent,
-    QMouseEvent,
-    QPainter,
-    QPen,
-    QPixmap,
-    QResizeEvent,
-    QWheelEvent,
-)
-from PySide6.QtWidgets import (
-    QApplication,
-    QGraphicsItem,
-    QGraphicsRectItem,
-    QStyleOptionGraphicsItem,
-    QWidget,
-)
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import QApplication, QGraphicsItem, QGraphicsRectItem
 
+from cktile_viz.picks import Element, ElementPick, Pick, SlotPick
 from cktile_viz.pictures import palette
 from cktile_viz.pictures.palette import Colours
+from cktile_viz.pictures.picture import Picture
 from cktile_viz.pictures.viewport import Viewport
-from cktile_viz.pictures.views import Picture
 from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap.cells import cell_rect, tile_rect
+from cktile_viz.qt.heatmap.export import render_picture
 from cktile_viz.qt.heatmap.figure import Figure, fit
-from cktile_viz.qt.selection import Element, Selection
+from cktile_viz.qt.heatmap.layers import CachedLayer, Layer
+from cktile_viz.qt.selection import Selection
 
 ZOOM_STEP = 1.3
 _WHEEL_NOTCH = 120
@@ -43,42 +31,16 @@ ARROWS = {
 }
 
 
+class Sight(NamedTuple):
+    """Where one view looks, in terms that any other can follow."""
+
+    middle: ElementPick
+    magnification: float
+    figure: Figure | None = None
+
+
 def wheel_zoom(event: QWheelEvent) -> float:
     return float(ZOOM_STEP ** (event.angleDelta().y() / _WHEEL_NOTCH))
-
-
-class _Layer(QGraphicsRectItem):
-    def __init__(self, draw: Callable[[QPainter], None]) -> None:
-        super().__init__()
-        self._draw = draw
-
-    def paint(
-        self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
-    ) -> None:
-        self._draw(painter)
-
-
-class _CachedLayer(_Layer):
-    """So that moving the pointer does not paint thousands of labels again."""
-
-    _pixmap: QPixmap | None = None
-
-    def invalidate(self) -> None:
-        self._pixmap = None
-        self.update()
-
-    def paint(
-        self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
-    ) -> None:
-        ratio = painter.device().devicePixelRatioF()
-        size = (self.rect().size() * ratio).toSize()
-        if self._pixmap is None or self._pixmap.size() != size:
-            self._pixmap = QPixmap(size)
-            self._pixmap.setDevicePixelRatio(ratio)
-            self._pixmap.fill(Qt.GlobalColor.transparent)
-            with QPainter(self._pixmap) as cache:
-                self._draw(cache)
-        painter.drawPixmap(0, 0, self._pixmap)
 
 
 class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
@@ -86,13 +48,15 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
 
     framing = Signal(object, object)  # the elements at two corners of a rectangle being dragged
     framed = Signal()
+    looked = Signal()  # the user has zoomed or panned
 
     def __init__(self, selection: Selection) -> None:
         self.is_framing = False
         self.figure: Figure | None = None
-        super().__init__(background=theme.PANEL)
+        super().__init__(background=theme.active.panel)
         self._selection = selection
         self._is_stale = False
+        self._hint = ""
         self._press: QPointF | None = None
         self._dragged_from: QPointF | None = None
         self._image = pg.ImageItem(axisOrder="row-major")
@@ -100,19 +64,21 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         self._clip.setPen(QPen(Qt.PenStyle.NoPen))
         self._clip.setFlag(QGraphicsItem.GraphicsItemFlag.ItemClipsChildrenToShape)
         self._image.setParentItem(self._clip)
-        self._under = _Layer(self._paint_under)
-        self._over = _CachedLayer(self._paint_over)
-        self._pointers = _Layer(self._paint_pointers)
+        self._under = Layer(self._paint_under)
+        self._over = CachedLayer(self._paint_over)
+        self._pointers = Layer(self._paint_pointers)
         for item in (self._under, self._clip, self._over, self._pointers):
             self.scene().addItem(item)
-        self.setMinimumSize(320, 240)
+        self.setMinimumSize(200, 200)
         self.viewport().setMouseTracking(True)
         selection.moved.connect(self._selection_moved)
+        selection.pin_moved.connect(self._reveal_pin)
         selection.marked.connect(self._recolour)
 
     def show_picture(self, picture: Picture | None) -> None:
         """Zoom and position stay while the tile keeps its shape."""
         self._clip.setVisible(picture is not None)
+        self.setBackground(theme.active.panel)
         if picture is None:
             self.figure = None
             self._over.invalidate()
@@ -133,26 +99,40 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
             Qt.CursorShape.CrossCursor if is_on else Qt.CursorShape.ArrowCursor
         )
 
-    def set_stale(self, is_stale: bool) -> None:
-        self._is_stale = is_stale
+    def set_state(self, hint: str, *, is_stale: bool) -> None:
+        """The hint shows where there is no picture."""
+        self._hint, self._is_stale = hint, is_stale
         self._pointers.update()
 
     def fit(self) -> None:
         if self.figure:
-            self._look(fit(self.figure.picture, self.width(), self.height()))
+            self._move(fit(self.figure.picture, self.width(), self.height()))
 
     def zoom(self, factor: float, at: QPointF | None = None) -> None:
         if figure := self.figure:
-            area, pinned = tile_rect(figure.viewport), self._selection.pinned
-            if at is None and pinned:
-                at = cell_rect(figure.viewport, *figure.picture.cell_of(pinned)).center()
+            area = tile_rect(figure.viewport)
+            if at is None and (cell := self._pinned_cell()):
+                at = cell_rect(figure.viewport, *cell).center()
             at = at if at is not None and area.contains(at) else area.center()
-            self._look(figure.viewport.zoomed(factor, at.x(), at.y()))
+            self._move(figure.viewport.zoomed(factor, at.x(), at.y()))
 
-    def reveal(self, element: Element) -> None:
+    def sight(self) -> Sight | None:
+        if (figure := self.figure) is None:
+            return None
+        middle = figure.picture.pick_at(*figure.viewport.middle)
+        return Sight(middle, figure.viewport.magnification, figure)
+
+    def follow(self, sight: Sight) -> None:
         if figure := self.figure:
-            row, column = figure.picture.cell_of(element)
-            self._look(Viewport(figure.viewport.x.showing(column), figure.viewport.y.showing(row)))
+            if sight.figure and sight.figure.picture.grid == figure.picture.grid:
+                self._look(figure.viewport.like(sight.figure.viewport))
+            else:
+                cells = figure.picture.cells_of(sight.middle).tolist() or [figure.viewport.middle]
+                self._look(figure.viewport.magnified(sight.magnification, *cells[0]))
+
+    def export(self, *, as_svg: bool) -> bytes:
+        assert self.figure is not None
+        return render_picture(self.figure.picture, self._selection.pinned, as_svg=as_svg)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
@@ -166,18 +146,23 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.zoom(wheel_zoom(event), event.position())
-        self._selection.hover(self._element_at(event.position()))
+        self._selection.hover(self.pick_at(event.position()))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._press, self._dragged_from = event.position(), None
+        if event.button() is not Qt.MouseButton.RightButton:
+            self._press, self._dragged_from = event.position(), None
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self.mousePressEvent(event)
+        pick = self.pick_at(event.position())
+        if self.figure and isinstance(pick, ElementPick):
+            owner = pick.owner(self.figure.picture.layout)
+            self._selection.hover(None)
+            self._selection.pin(owner and SlotPick(owner.wave, owner.lane))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         at = event.position()
         if self._press is None or self.figure is None:
-            self._selection.hover(self._element_at(at))
+            self._selection.hover(self.pick_at(at))
             return
         if self.is_framing:
             self.framing.emit(self._element_near(self._press), self._element_near(at))
@@ -187,14 +172,16 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
             step = at - (self._press if self._dragged_from is None else self._dragged_from)
             self._dragged_from = at
             self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
-            self._look(self.figure.viewport.panned(step.x(), step.y()))
+            self._move(self.figure.viewport.panned(step.x(), step.y()))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self._press is None:
+            return
         was_framing = self.is_framing
         if was_framing:
             self.mouseMoveEvent(event)
         elif self._dragged_from is None and event.button() is Qt.MouseButton.LeftButton:
-            self._selection.pin(self._element_at(event.position()))
+            self._selection.pin(self.pick_at(event.position()))
         self._press = self._dragged_from = None
         self.set_framing(False)
         if was_framing:
@@ -208,38 +195,51 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         if step is None or figure is None:
             event.ignore()
             return
-        pinned, picture = self._selection.pinned, figure.picture
-        cell = np.add(picture.cell_of(pinned), step) if pinned else np.zeros(2, int)
-        element = picture.element_at(*np.clip(cell, 0, np.subtract(picture.grid.shape, 1)))
+        pinned, last = self._pinned_cell(), np.subtract(figure.picture.grid.shape, 1)
+        row, column = np.clip(np.add(pinned, step), 0, last) if pinned else (0, 0)
         self._selection.hover(None)
-        self._selection.pin(element)
-        self.reveal(element)
+        self._selection.pin(figure.picture.pick_at(row, column))
 
-    def _element_at(self, at: QPointF) -> Element | None:
-        if self.figure and (cell := self.figure.viewport.cell_at(at.x(), at.y())):
-            return self.figure.picture.element_at(*cell)
+    def pick_at(self, at: QPointF) -> Pick | None:
+        return self.figure.pick_at(at) if self.figure else None
+
+    def _pinned_cell(self) -> tuple[int, int] | None:
+        pinned = self._selection.pinned
+        if self.figure and isinstance(pinned, ElementPick):
+            return next(iter(self.figure.picture.cells_of(pinned).tolist()), None)
         return None
 
-    def _element_near(self, at: QPointF) -> Element | None:
+    def _reveal_pin(self) -> None:
+        if self.figure and (cell := self._pinned_cell()):
+            old = self.figure.viewport
+            if (new := Viewport(old.x.showing(cell[1]), old.y.showing(cell[0]))) != old:
+                self._look(new)
+
+    def _element_near(self, at: QPointF) -> Element:
         assert self.figure is not None
         area = tile_rect(self.figure.viewport).adjusted(0, 0, -0.01, -0.01)
         x, y = (
             np.clip(at.x(), area.left(), area.right()),
             np.clip(at.y(), area.top(), area.bottom()),
         )
-        return self._element_at(QPointF(x, y))
+        cell = self.figure.viewport.cell_at(x, y)
+        assert cell is not None
+        return self.figure.picture.pick_at(*cell).element
 
     def _colours(self, picture: Picture) -> Colours:
         marks = self._selection.marks
         if marks is None:
             return picture.colours
-        marked = np.uint32(theme.MISMATCH) if marks.are_mismatches else picture.colours
-        return np.where(
-            marks.elements.reshape(picture.grid.shape), marked, palette.faded(picture.colours)
-        )
+        marked = np.uint32(palette.MISMATCH) if marks.are_mismatches else picture.colours
+        others = palette.faded(picture.colours, QColor(theme.active.panel).rgb())
+        return np.where(picture.arrange(marks.elements), marked, others)
 
     def _recolour(self) -> None:
         self.show_picture(self.figure.picture if self.figure else None)
+
+    def _move(self, viewport: Viewport) -> None:
+        self._look(viewport)
+        self.looked.emit()
 
     def _look(self, viewport: Viewport) -> None:
         assert self.figure is not None
@@ -261,15 +261,12 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
     def _paint_over(self, painter: QPainter) -> None:
         if self.figure:
             self.figure.paint_over(painter, self._selection.marks)
-        else:
-            painter.setPen(QColor(theme.MUTED))
-            hint = (
-                "Paste a tile_distribution_encoding on the left,\nor open the gallery with Ctrl+L."
-            )
-            painter.drawText(self._over.rect(), Qt.AlignmentFlag.AlignCenter, hint)
 
     def _paint_pointers(self, painter: QPainter) -> None:
         if self.figure:
             self.figure.paint_pointers(painter, self._selection.pinned, self._selection.hovered)
+        else:
+            painter.setPen(QColor(theme.active.muted))
+            painter.drawText(self._over.rect(), Qt.AlignmentFlag.AlignCenter, self._hint)
         if self._is_stale:
             painter.fillRect(self._pointers.rect(), theme.veil())

@@ -1,60 +1,38 @@
 """The findings. Clicking one shows its place in the source and its elements on the tile."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QMouseEvent
-from PySide6.QtWidgets import QLabel
+from PySide6.QtCore import Signal
 
 from cktile_engine.findings import Finding, Severity
 from cktile_engine.targets import WIDEST_ACCESS_BYTES
 from cktile_viz.qt import theme
-from cktile_viz.qt.panels.widgets import Panel, coloured, rich_label, signed
+from cktile_viz.qt.panels.widgets import Panel, TextPane, coloured, link, signed
 from cktile_viz.qt.workspace import Workspace
 
 _SIGNS = {Severity.ERROR: "✕", Severity.WARNING: "▲", Severity.NOTE: "i"}
 _MOST_SHOWN = 40
 
 
-class FindingRow(QLabel):
-    clicked = Signal(object)
-
-    def __init__(self, finding: Finding) -> None:
-        fix = f"<br>{coloured(finding.fix, theme.MUTED)}" if finding.fix else ""
-        sign = coloured(_SIGNS[finding.severity], theme.SEVERITY[finding.severity])
-        super().__init__(signed(sign, coloured(finding.message) + fix))
-        self.finding = finding
-        self.setTextFormat(Qt.TextFormat.RichText)
-        self.setWordWrap(True)
-        self.setMinimumWidth(1)
-        if finding.span or finding.elements is not None:
-            self.setCursor(Qt.CursorShape.PointingHandCursor)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self.clicked.emit(self.finding)
-
-
 class FindingsPanel(Panel):
     chosen = Signal(object)
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__("Findings")
+        super().__init__("Findings", scrolls=False)
         self._workspace = workspace
-        self.rows: list[FindingRow] = []
-        self.all_clear = rich_label()
-        self.body.addWidget(self.all_clear)
-        workspace.changed.connect(self.refresh)
+        self.text = TextPane()
+        self.body.addWidget(self.text)
+        self.text.link_chosen.connect(self._choose)
+        workspace.changed.connect(self._refresh)
 
-    def refresh(self) -> None:
+    def _refresh(self) -> None:
         findings = self._workspace.resolution.findings
-        self.heading.setText(f"FINDINGS  {len(findings) or ''}")
-        for row in self.rows:
-            row.hide()
-            row.deleteLater()
-        self.rows = [FindingRow(finding) for finding in findings[:_MOST_SHOWN]]
-        for index, row in enumerate(self.rows):
-            row.clicked.connect(self.chosen)
-            self.body.insertWidget(index, row)
-        tick = coloured("✓", theme.GOOD)
-        self.all_clear.setText("".join(signed(tick, coloured(line)) for line in self._virtues()))
+        self.setWindowTitle(f"Findings {len(findings) or ''}".strip())
+        self.heading.setText(self.windowTitle().upper())
+        rows = [_row(finding, index) for index, finding in enumerate(findings[:_MOST_SHOWN])]
+        tick = coloured("✓", theme.active.good)
+        self.text.setText("".join([*rows, *(signed(tick, line) for line in self._virtues())]))
+
+    def _choose(self, index: int) -> None:
+        self.chosen.emit(self._workspace.resolution.findings[index])
 
     def _virtues(self) -> list[str]:
         resolution = self._workspace.resolution
@@ -68,3 +46,14 @@ class FindingsPanel(Panel):
             "Loads are the widest there are": layout.instruction_bytes == WIDEST_ACCESS_BYTES,
         }
         return [virtue for virtue, holds in virtues.items() if holds]
+
+
+def _row(finding: Finding, index: int) -> str:
+    sign = coloured(_SIGNS[finding.severity], theme.active.severities[finding.severity])
+    has_place = finding.span or finding.elements is not None
+    text = (
+        link(finding.message, index, theme.active.text) if has_place else coloured(finding.message)
+    )
+    return signed(
+        sign, text + (f"<br>{coloured(finding.fix, theme.active.muted)}" if finding.fix else "")
+    )

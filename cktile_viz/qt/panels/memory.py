@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QPushButton
 
 from cktile_engine.findings import InputError
-from cktile_engine.wording import whole_numbers
+from cktile_engine.wording import sentence, whole_numbers
 from cktile_viz.qt import theme
 from cktile_viz.qt.panels.widgets import Panel, coloured, plain_label, rich_label
 from cktile_viz.qt.workspace import Workspace
@@ -76,13 +76,13 @@ class MemoryPanel(Panel):
         try:
             self._workspace.set_settings(name, **{name: _parse(name, text)})
         except InputError as refusal:
-            self._complain(str(refusal).capitalize())
+            self._complain(sentence(str(refusal)))
 
     def _set_pad(self, is_on: bool) -> None:
         self._workspace.set_settings(pad=is_on)
 
     def _complain(self, message: str) -> None:
-        self.problem.setText(coloured(message, theme.BAD))
+        self.problem.setText(coloured(message, theme.active.bad))
         self.problem.setVisible(bool(message))
 
 

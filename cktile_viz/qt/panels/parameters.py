@@ -4,7 +4,7 @@ from html import escape
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QWheelEvent
-from PySide6.QtWidgets import QComboBox, QCompleter, QGridLayout, QLabel
+from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel
 
 from cktile_engine.catalogue.patterns import Raking
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
@@ -12,7 +12,7 @@ from cktile_engine.cpp.parameters import LAYOUT_TAGS, TILE_DTYPE, Parameter, Wan
 from cktile_engine.document import parameter_text
 from cktile_engine.dtypes import DTYPES
 from cktile_viz.qt import theme
-from cktile_viz.qt.panels.widgets import Panel, plain_label
+from cktile_viz.qt.panels.widgets import Panel, make_searchable, plain_label
 from cktile_viz.qt.workspace import Workspace
 
 _SUGGESTIONS = {
@@ -31,7 +31,7 @@ _HINTS = {
 }
 _LONGEST_PAIRED_NAME = 12
 _LONGEST_LABEL = 38
-_FRAME_HEIGHT, _ROW_HEIGHT = 38, 34
+_FRAME_HEIGHT, _ROW_HEIGHT = 34, 31
 
 
 class Field(QComboBox):
@@ -53,13 +53,7 @@ class Field(QComboBox):
         self.addItems(_SUGGESTIONS.get(parameter.kind, []))
         self.setCurrentIndex(-1)
         if parameter.kind is Wanted.WARP_GEMM:
-            search = QCompleter(self.model(), self)
-            search.setFilterMode(Qt.MatchFlag.MatchContains)
-            search.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
-            self.setCompleter(search)
-            self.setSizeAdjustPolicy(
-                QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-            )
+            make_searchable(self)
         self.setMinimumWidth(84)
         for widget in (self, self.label):
             widget.setToolTip(f"<p>{escape(name)}</p><p>{escape(_HINTS[parameter.kind])}</p>")
@@ -95,8 +89,6 @@ class Field(QComboBox):
 
 
 class ParametersPanel(Panel):
-    rearranged = Signal()
-
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Parameters")
         self._workspace = workspace
@@ -108,8 +100,11 @@ class ParametersPanel(Panel):
         self._grid.setHorizontalSpacing(10)
         self.body.addWidget(self._empty)
         self.body.addLayout(self._grid)
+        workspace.switched.connect(self._start_afresh)
         workspace.changed.connect(self._refresh)
-        self._refresh()
+
+    def _start_afresh(self) -> None:
+        self._arrange([], {})
 
     def _refresh(self) -> None:
         resolution = self._workspace.resolution
@@ -123,7 +118,7 @@ class ParametersPanel(Panel):
         names += [name for name, field in self.fields.items() if field.hasFocus()]
         if (names := list(dict.fromkeys(names))) != list(self.fields):
             self._arrange(names, asked)
-        given = resolution.document.parameters
+        given = self._workspace.document.parameters
         for name, field in self.fields.items():
             parameter = asked.get(name)
             key = (parameter.key or name) if parameter else field.key
@@ -150,7 +145,6 @@ class ParametersPanel(Panel):
         self._grid.setColumnStretch(3, per_row - 1)
         self._empty.setVisible(not names)
         self.best_height = _FRAME_HEIGHT + _ROW_HEIGHT * max(-(-len(names) // per_row), 1)
-        self.rearranged.emit()
 
     def _new(self, parameter: Parameter) -> Field:
         field = Field(parameter)

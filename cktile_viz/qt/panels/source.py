@@ -1,71 +1,112 @@
-"""The source dock: which encoding is meant, the editor, and the first error beneath it."""
+"""The source dock: which encoding and LDS buffer are meant, the editor, and its first error."""
 
+from collections.abc import Sequence
+
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox
 
+from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Choice
 from cktile_engine.findings import Severity
+from cktile_engine.wording import shape
 from cktile_viz.qt import theme
 from cktile_viz.qt.editor.source_editor import SourceEditor
-from cktile_viz.qt.panels.widgets import Panel, coloured, rich_label
+from cktile_viz.qt.panels.widgets import Notice, Panel, coloured, rich_label
+from cktile_viz.qt.selection import Selection
+from cktile_viz.qt.watcher import Watcher
 from cktile_viz.qt.workspace import Workspace
 
 _NOT_IN_THE_TEXT = ("open-name", "bad-parameter")
 
 
+class _Picker(QComboBox):
+    picked = Signal(object)  # an Entry, or None
+
+    def __init__(self, tip: str) -> None:
+        super().__init__()
+        self._entries: Sequence[Entry | None] = ()
+        self.setToolTip(tip)
+        self.setMaxVisibleItems(24)
+        self.setStyleSheet("QComboBox { margin: 0 10px 5px 10px; }")
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.activated.connect(self._emit)
+
+    def offer(
+        self, entries: Sequence[Entry | None], chosen: Entry | None, prefix: str = ""
+    ) -> None:
+        self._entries = entries
+        titles = [prefix + (_title(entry) if entry else "the plain tile") for entry in entries]
+        if titles != [self.itemText(index) for index in range(self.count())]:
+            self.clear()
+            self.addItems(titles)
+            self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
+        self.setCurrentIndex(next((i for i, entry in enumerate(entries) if entry is chosen), 0))
+        self.setVisible(len(entries) > 1)
+
+    def _emit(self, index: int) -> None:
+        self.picked.emit(self._entries[index])
+
+
 class SourcePanel(Panel):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, selection: Selection, watcher: Watcher) -> None:
         super().__init__("Source", scrolls=False)
         self._workspace = workspace
-        self._choices: list[Choice] = []
         self._drawn: Choice | None = None
-        self.picker = QComboBox()
-        self.picker.setToolTip("Which of the source's encodings to show")
-        self.picker.setStyleSheet("QComboBox { margin: 0 10px 6px 10px; }")
-        self.picker.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
-        self.editor = SourceEditor()
+        self.notice = Notice()
+        self.reload = self.notice.add_button("Reload", watcher.reload)
+        self.keep = self.notice.add_button("Keep My Edits", watcher.keep_edits)
+        self.picker = _Picker("Which of the source's encodings to show")
+        self.lds = _Picker("Which of the source's descriptors is the layout's LDS buffer")
+        self.editor = SourceEditor(workspace, selection)
         self.error = rich_label()
-        self.error.setStyleSheet("background: #3a2326; padding: 6px 8px;")
-        for widget in (self.picker, self.editor, self.error):
+        self.error.setObjectName("alarm")
+        for widget in (self.notice, self.picker, self.lds, self.editor, self.error):
             self.body.addWidget(widget)
-        self.picker.activated.connect(self._pick)
-        self.editor.edited.connect(workspace.set_source)
+        self.picker.picked.connect(self._pick)
+        self.lds.picked.connect(self._pick_lds)
         workspace.changed.connect(self._refresh)
-        self._refresh()
+        workspace.first_read.connect(self.show_encoding)
 
     def show_encoding(self) -> None:
         if entry := self._workspace.resolution.entry:
             self.editor.show_place(entry.span)
 
     def _refresh(self) -> None:
-        resolution = self._workspace.resolution
-        self.editor.show_resolution(resolution)
-        drawn = resolution.entry
+        draft, resolution = self._workspace.draft, self._workspace.resolution
+        self.notice.say(f"{draft.name} has changed on disk." if draft.on_disk else "")
+        drawn, reading = resolution.entry, resolution.reading
         self.heading.setText(f"SOURCE  {drawn.title}, line {drawn.line}" if drawn else "SOURCE")
-        choice = Choice(drawn.name, drawn.ordinal) if drawn else None
+        choice = Choice.of(drawn) if drawn else None
         if choice != self._drawn and not self.editor.hasFocus():
             self.show_encoding()
         self._drawn = choice
-        entries = [entry for entry in resolution.reading.entries if entry.live is not False]
-        self._choices = [Choice(entry.name, entry.ordinal) for entry in entries]
-        self.picker.setVisible(len(entries) > 1)
-        self.picker.clear()
-        for index, entry in enumerate(entries):
-            remark = ", undecided branch" if entry.live is None else ", a part" * entry.is_part
-            remark += ", not returned" * entry.is_discarded
-            self.picker.addItem(f"{entry.title}  (line {entry.line}{remark})")
-            if entry is resolution.entry:
-                self.picker.setCurrentIndex(index)
+        self.picker.offer([e for e in reading.entries if e.live is not False or e is drawn], drawn)
+        buffers = [
+            each for each in reading.descriptors if each.live is not False and not each.is_part
+        ]
+        self.lds.offer([None, *buffers], resolution.lds_entry, "LDS: ")
         errors = [each for each in resolution.findings if each.severity is Severity.ERROR]
         first = next((each for each in errors if each.code not in _NOT_IN_THE_TEXT), None)
-        first = first or next(iter(errors), None)
+        first = first or next((each for each in errors if each.code != "open-name"), None)
         self.error.setVisible(first is not None and bool(resolution.document.source.strip()))
         if first:
             source = resolution.document.source
             place = f"Line {first.span.line_in(source)}: " if first.span else ""
-            self.error.setText(coloured(place, theme.BAD) + coloured(first.message))
+            self.error.setText(coloured(place, theme.active.bad) + coloured(first.message))
 
-    def _pick(self, index: int) -> None:
-        self._workspace.choose(self._choices[index])
+    def _pick(self, entry: Entry) -> None:
+        self._workspace.choose(Choice.of(entry))
         self.show_encoding()
+
+    def _pick_lds(self, entry: Entry | None) -> None:
+        self._workspace.choose_lds(Choice.of(entry) if entry else None)
+        if entry:
+            self.editor.show_place(entry.span)
+
+
+def _title(entry: Entry) -> str:
+    remark = ", undecided branch" if entry.live is None else ", a part" * entry.is_part
+    remark += ", not returned" * entry.is_discarded + ", dead branch" * (entry.live is False)
+    if entry.descriptor:
+        remark += f", {shape(entry.descriptor.lengths)}"
+    return f"{entry.title}  (line {entry.line}{remark})"

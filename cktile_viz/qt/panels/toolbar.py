@@ -17,9 +17,10 @@ class Toolbar(QToolBar):
         super().__init__("Tools")
         self.setObjectName("Tools")
         self.setMovable(False)
+        self.setContentsMargins(0, 0, 0, 4)
         self.toggleViewAction().setVisible(False)
         self._workspace = workspace
-        self.addActions([actions[name] for name in ("open", "gallery", "copy")])
+        self.addActions([actions[name] for name in ("new", "open", "gallery", "copy")])
         self.dtype = self._selector("Type", DTYPES, "The tile's data type")
         self.target = self._selector("Target", TARGETS, "Sets get_warp_size() and the macros")
         self.order = self._selector(

@@ -1,22 +1,35 @@
 """The pieces that every panel is made of. Users' text is escaped wherever it meets markup."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from html import escape
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDockWidget, QLabel, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtCore import QSize, Qt, QUrl, Signal
+from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QComboBox,
+    QCompleter,
+    QDockWidget,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QScrollArea,
+    QTextBrowser,
+    QVBoxLayout,
+    QWidget,
+)
 
 from cktile_viz.qt import theme
+
+_HEADING_HEIGHT, _FOLDED_HEIGHT = 27, 6
 
 
 class Panel(QDockWidget):
     def __init__(self, title: str, *, scrolls: bool = True) -> None:
         super().__init__(title)
         self.setObjectName(title)
-        self.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetMovable)
-        self.heading = plain_label(title.upper())
-        self.heading.setObjectName("title")
-        self.heading.setMinimumWidth(1)
+        features = QDockWidget.DockWidgetFeature
+        self.setFeatures(features.DockWidgetMovable | features.DockWidgetClosable)
+        self.heading = _Heading(title.upper())
         self.setTitleBarWidget(self.heading)
         frame = QWidget()
         frame.setObjectName("panel")
@@ -40,6 +53,112 @@ class Panel(QDockWidget):
             self.body.setContentsMargins(11, 2, 10, 6)
             self.body.setSpacing(6)
 
+    def reveal(self) -> None:
+        self.show()
+        self.raise_()
+
+    def show_heading(self, is_shown: bool) -> None:
+        """A dock in a tab is named by that, and keeps only a strip to drag it by."""
+        self.heading.is_folded = not is_shown
+        self.heading.updateGeometry()
+
+
+class _Heading(QWidget):
+    """Not a label, which would have the whole window laid out again for each new text."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self._text = text
+        self.is_folded = False
+
+    def text(self) -> str:
+        return self._text
+
+    def setText(self, text: str) -> None:
+        if text != self._text:
+            self._text = text
+            self.update()
+
+    def sizeHint(self) -> QSize:
+        return QSize(1, _FOLDED_HEIGHT if self.is_folded else _HEADING_HEIGHT)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        font = QFont(theme.text_font(11))
+        font.setBold(True)
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(theme.active.panel))
+            painter.setFont(font)
+            painter.setPen(QColor(theme.active.muted))
+            room = self.width() - 20
+            text = painter.fontMetrics().elidedText(self._text, Qt.TextElideMode.ElideMiddle, room)
+            painter.drawText(11, 19, "" if self.is_folded else text)
+
+
+class TextPane(QTextBrowser):
+    """Markup that changes often. Unlike a label it scrolls by itself, and moves no other widget."""
+
+    link_chosen = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._markup = ""
+        self.setOpenLinks(False)
+        self.setViewportMargins(11, 0, 6, 0)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMinimumHeight(20)
+        self.document().setDocumentMargin(1)
+        self.anchorClicked.connect(self._choose)
+
+    def text(self) -> str:
+        return self._markup
+
+    def setText(self, markup: str) -> None:
+        if markup != self._markup:
+            self._markup, place = markup, self.verticalScrollBar().value()
+            self.setHtml(markup)
+            self.verticalScrollBar().setValue(place)
+
+    def _choose(self, address: QUrl) -> None:
+        self.link_chosen.emit(int(address.toString()))
+
+
+class Notice(QWidget):
+    """A line that asks something, with the buttons that answer it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("notice")
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self.label = plain_label()
+        self.label.setWordWrap(True)
+        self._row = QHBoxLayout(self)
+        self._row.setContentsMargins(10, 4, 8, 4)
+        self._row.addWidget(self.label, 1)
+        self.hide()
+
+    def add_button(self, title: str, run: Callable[[], None]) -> QPushButton:
+        button = QPushButton(title)
+        button.clicked.connect(run)
+        self._row.addWidget(button)
+        return button
+
+    def say(self, text: str) -> None:
+        self.label.setText(text)
+        self.setVisible(bool(text))
+
+
+def make_searchable(box: QComboBox) -> None:
+    box.setEditable(True)
+    box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+    search = QCompleter(box.model(), box)
+    search.setFilterMode(Qt.MatchFlag.MatchContains)
+    search.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+    box.setCompleter(search)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+
 
 def plain_label(text: str = "", *, muted: bool = False) -> QLabel:
     label = QLabel(text)
@@ -57,19 +176,24 @@ def rich_label() -> QLabel:
     return label
 
 
-def coloured(text: str, colour: str = theme.TEXT) -> str:
-    return f'<span style="color:{colour}">{escape(text).replace(chr(10), "<br>")}</span>'
+def coloured(text: str, colour: str | None = None) -> str:
+    markup = escape(text).replace("\n", "<br>")
+    return f'<span style="color:{colour}">{markup}</span>' if colour else markup
+
+
+def link(text: str, number: int, colour: str) -> str:
+    return f'<a href="{number}" style="color:{colour}; text-decoration:none">{escape(text)}</a>'
 
 
 def table(rows: Iterable[tuple[str, str]]) -> str:
     return html_table((key, coloured(value)) for key, value in rows)
 
 
-def html_table(rows: Iterable[tuple[str, str]]) -> str:
+def html_table(rows: Iterable[tuple[str, str]], width: int = 82) -> str:
     """The values are markup already."""
     cells = "".join(
-        f'<tr><td width="84" style="padding-bottom:3px">{coloured(key, theme.MUTED)}</td>'
-        f'<td style="padding-bottom:3px">{value}</td></tr>'
+        f'<tr><td width="{width}">{coloured(key, theme.active.muted)}</td>'
+        f'<td style="padding-bottom:2px">{value}</td></tr>'
         for key, value in rows
     )
     return f'<table cellspacing="0">{cells}</table>'

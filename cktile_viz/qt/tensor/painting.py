@@ -11,13 +11,13 @@ from PySide6.QtGui import QBrush, QColor, QPainter, QPen
 
 from cktile_engine.tile.placement import Fate
 from cktile_viz.describe import FATES
+from cktile_viz.picks import ElementPick, Pick
 from cktile_viz.pictures.scene import Box, Scene
 from cktile_viz.qt import theme
-from cktile_viz.qt.heatmap.export import image_of
-from cktile_viz.qt.heatmap.pointers import at_least_visible
+from cktile_viz.qt.heatmap.cells import paint_cells
+from cktile_viz.qt.heatmap.pointers import at_least_visible, outline, veils
 from cktile_viz.qt.heatmap.text import SMALL, draw_centred, width_of
 
-_TENSOR, _PADDING = "#39404d", "#2a2e37"
 _SMALLEST_TILE = 6
 # A pattern as well as a colour, so that they differ for everyone.
 _STYLES = {
@@ -58,28 +58,30 @@ class Camera:
 
 def paint_overview(painter: QPainter, scene: Scene, camera: Camera) -> None:
     _paint_tensor(painter, scene, camera)
-    painter.setPen(QPen(QColor("white"), 1))
-    painter.setBrush(QColor(theme.ACCENT))
+    painter.setPen(QPen(QColor(theme.active.text), 1))
+    painter.setBrush(QColor(theme.active.accent))
     painter.drawRect(at_least_visible(camera.rect(scene.window)))
 
 
-def paint_detail(painter: QPainter, scene: Scene, camera: Camera) -> None:
+def paint_detail(painter: QPainter, scene: Scene, camera: Camera, pick: Pick | None) -> None:
     _paint_coordinates(painter, scene, camera)
     painter.save()
     painter.setClipRect(camera.area)
-    painter.fillRect(camera.area, QColor(theme.WINDOW))
+    painter.fillRect(camera.area, QColor(theme.active.window))
     _paint_tensor(painter, scene, camera)
     window = scene.window
     frame = QRectF(camera.point(window.top, window.left), camera.point(window.bottom, window.right))
-    painter.drawImage(frame, image_of(scene.colours))
+    paint_cells(painter, scene.colours, frame)
     _paint_vector_edges(painter, scene, camera, frame)
+    if (light := scene.light(pick)) is not None:
+        paint_cells(painter, veils(light, theme.active.panel), frame)
     marks = {fate: _rects(scene.fates == fate, frame) for fate in _STYLES}
     for fate in (Fate.MASKED, Fate.OVERRUN):
         _fill(painter, [rect & camera.area for rect in marks[fate]], fate)
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    painter.setPen(QPen(QColor("white"), 2))
+    painter.setPen(QPen(QColor(theme.active.text), 2))
     painter.drawRect(camera.rect(window))
-    painter.setPen(QPen(QColor("#9db7e8"), 1.5))
+    painter.setPen(QPen(QColor(theme.active.link), 1.5))
     painter.drawRect(camera.rect(scene.tensor))
     # A few elements wide at most, so these go on top, and are never too thin to see.
     _fill(
@@ -87,6 +89,9 @@ def paint_detail(painter: QPainter, scene: Scene, camera: Camera) -> None:
         [at_least_visible(rect) & camera.area for rect in marks[Fate.STRADDLING]],
         Fate.STRADDLING,
     )
+    if isinstance(pick, ElementPick) and (place := scene.place_of(pick.element)):
+        cell = camera.rect(Box(*place, place[0] + 1, place[1] + 1))
+        outline(painter, [at_least_visible(cell)], "white", 1.5)
     painter.restore()
 
 
@@ -95,16 +100,16 @@ def paint_key(painter: QPainter, scene: Scene, top_left: QPointF, line: float) -
     for index, fate in enumerate(_STYLES):
         swatch = QRectF(top_left.x(), top_left.y() + index * line, 28, line - 6)
         _fill(painter, [swatch], fate)
-        painter.setPen(QColor(theme.TEXT if census[fate] else theme.FAINT))
+        painter.setPen(QColor(theme.active.text if census[fate] else theme.active.faint))
         painter.drawText(swatch.bottomRight() + QPointF(8, -3), f"{census[fate]} {FATES[fate]}")
 
 
 def _paint_tensor(painter: QPainter, scene: Scene, camera: Camera) -> None:
     padded = camera.rect(scene.padded)
-    painter.fillRect(padded, QColor(_PADDING))
-    painter.fillRect(padded, QBrush(QColor(theme.BORDER), Qt.BrushStyle.BDiagPattern))
-    painter.fillRect(camera.rect(scene.tensor), QColor(_TENSOR))
-    painter.setPen(QPen(QColor(theme.WINDOW), 1))
+    painter.fillRect(padded, QColor(theme.active.button))
+    painter.fillRect(padded, QBrush(QColor(theme.active.border), Qt.BrushStyle.BDiagPattern))
+    painter.fillRect(camera.rect(scene.tensor), QColor(theme.active.tensor))
+    painter.setPen(QPen(QColor(theme.active.window), 1))
     rows, columns = _tile_edges(scene, camera)
     ys, xs = [camera.point(r, 0).y() for r in rows], [camera.point(0, c).x() for c in columns]
     painter.drawLines([QLineF(padded.left(), y, padded.right(), y) for y in ys])
@@ -140,8 +145,11 @@ def _paint_coordinates(painter: QPainter, scene: Scene, camera: Camera) -> None:
             continue
         taken: list[float] = []
         # The most telling numbers come first, and the others give way to them.
-        marks = [(scene.tensor[2 + axis], "#9db7e8"), (window[axis], theme.TEXT)]
-        marks += [(window[2 + axis], theme.TEXT), *((edge, theme.MUTED) for edge in edges)]
+        marks = [(scene.tensor[2 + axis], theme.active.link), (window[axis], theme.active.text)]
+        marks += [
+            (window[2 + axis], theme.active.text),
+            *((edge, theme.active.muted) for edge in edges),
+        ]
         for index, colour in marks:
             text, at = str(int(index)), camera.point(index, index)
             along, room = (at.x(), width_of(text) + 6) if axis else (at.y(), 13)

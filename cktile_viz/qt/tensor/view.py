@@ -4,15 +4,17 @@ from operator import mul
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from cktile_engine.wording import point, shape
+from cktile_viz.picks import ElementPick
 from cktile_viz.pictures.scene import Box, Scene
 from cktile_viz.qt import theme
+from cktile_viz.qt.heatmap.export import render
 from cktile_viz.qt.heatmap.text import SMALL, width_of
-from cktile_viz.qt.heatmap.view import ARROWS, wheel_zoom
+from cktile_viz.qt.heatmap.view import ARROWS, Sight, wheel_zoom
 from cktile_viz.qt.selection import Selection
 from cktile_viz.qt.tensor import painting
 from cktile_viz.qt.tensor.painting import Camera
@@ -35,6 +37,8 @@ class _Drag(NamedTuple):
 
 
 class TensorView(QWidget):
+    looked = Signal()
+
     def __init__(self, workspace: Workspace, selection: Selection) -> None:
         super().__init__()
         self._workspace, self._selection = workspace, selection
@@ -44,6 +48,8 @@ class TensorView(QWidget):
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         workspace.changed.connect(self._refresh)
+        selection.moved.connect(self.update)
+        self._refresh()
 
     def cameras(self) -> tuple[Camera, Camera]:
         """The overview's and the detail's."""
@@ -63,21 +69,49 @@ class TensorView(QWidget):
 
     def zoom(self, factor: float, at: QPointF | None = None) -> None:
         if self._scene:
-            camera, whole = self.cameras()[1], self._scene.neighbourhood
-            box = camera.box.zoomed(
-                factor, camera.place(camera.area.center() if at is None else at)
-            )
-            self._zoomed = box if box.right - box.left < whole.right - whole.left else None
-            self.update()
+            camera = self.cameras()[1]
+            about = camera.place(camera.area.center() if at is None else at)
+            self._look(camera.box.zoomed(factor, about))
+            self.looked.emit()
 
     def fit(self) -> None:
         self._zoomed = None
+        self.update()
+        self.looked.emit()
+
+    def sight(self) -> Sight | None:
+        if (scene := self._scene) is None:
+            return None
+        box, window, whole = self._zoomed or scene.neighbourhood, scene.window, scene.neighbourhood
+        middle = np.clip(np.add(box[:2], box[2:]) / 2, window[:2], np.subtract(window[2:], 1))
+        times = (whole.right - whole.left) / (box.right - box.left)
+        return Sight(ElementPick(scene.element_at(*middle) or ()), times)
+
+    def follow(self, sight: Sight) -> None:
+        if self._scene and (place := self._scene.place_of(sight.middle.element[-2:])):
+            self._look(self._scene.neighbourhood.zoomed(sight.magnification, place))
+
+    def export(self, *, as_svg: bool) -> bytes:
+        return render(self._paint, self.size(), "Tensor", as_svg=as_svg)
+
+    def pick_at(self, at: QPointF) -> ElementPick | None:
+        element = self._scene and self._scene.element_at(*self.cameras()[1].place(at))
+        return ElementPick(element) if element else None
+
+    def _look(self, box: Box) -> None:
+        assert self._scene is not None
+        whole = self._scene.neighbourhood
+        self._zoomed = box if box.right - box.left < whole.right - whole.left - 1e-6 else None
         self.update()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.zoom(wheel_zoom(event), event.position())
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self._paint(painter)
+
+    def _paint(self, painter: QPainter) -> None:
         if (scene := self._scene) is None:
             return
         overview, detail = self.cameras()
@@ -88,17 +122,17 @@ class TensorView(QWidget):
         caption += f"; window at {point(tensor.origin)}" + "; first plane, counts for all" * (
             len(tensor.origin) > 2
         )
-        with QPainter(self) as painter:
-            painter.setFont(theme.text_font(SMALL))
-            painter.setPen(QColor(theme.TEXT))
-            painter.drawText(QPointF(left, _LINE - 4), caption)
-            painting.paint_overview(painter, scene, overview)
-            painting.paint_detail(painter, scene, detail)
-            painting.paint_key(painter, scene, QPointF(left, detail.area.bottom() + 10), _LINE)
-            painter.setPen(QColor(theme.MUTED))
+        painter.setFont(theme.text_font(SMALL))
+        painter.setPen(QColor(theme.active.text))
+        painter.drawText(QPointF(left, _LINE - 4), caption)
+        painting.paint_overview(painter, scene, overview)
+        painting.paint_detail(painter, scene, detail, self._selection.shown)
+        painting.paint_key(painter, scene, QPointF(left, detail.area.bottom() + 10), _LINE)
+        if painter.device() is self:
+            painter.setPen(QColor(theme.active.muted))
             painter.drawText(QPointF(left, detail.area.bottom() + 4 * _LINE + 2), _HINT)
-            if self._workspace.is_stale:
-                painter.fillRect(self.rect(), theme.veil())
+        if self._workspace.is_stale:
+            painter.fillRect(self.rect(), theme.veil())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if (scene := self._scene) is None or self._workspace.is_stale:
@@ -110,13 +144,13 @@ class TensorView(QWidget):
             self.mouseMoveEvent(event)
         elif cameras[1].area.contains(at):
             self._drag = _Drag(scene, cameras, False, cameras[1].place(at))
-            self._selection.pin(scene.element_at(*self._drag.grip))
+            self._selection.pin(self.pick_at(at))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if drag := self._drag:
             self._workspace.set_settings("origin", origin=self._dragged_origin(drag, event))
         elif self._scene:
-            element = self._scene.element_at(*self.cameras()[1].place(event.position()))
+            element = self.pick_at(event.position())
             self._selection.hover(element)
             self.setCursor(Qt.CursorShape.OpenHandCursor if element else Qt.CursorShape.ArrowCursor)
 

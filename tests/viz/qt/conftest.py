@@ -1,22 +1,26 @@
 import pytest
 
 from cktile_engine import Document
-from cktile_viz.gallery import gallery_document
+from cktile_viz.sources import open_document, path_of
 from tests.support import qt_problem
 
 
 @pytest.fixture
-def open_window(request, monkeypatch):
+def open_window(request, monkeypatch, tmp_path_factory):
     if problem := qt_problem():
         pytest.skip(problem)
+    from cktile_viz.qt.drafts import Draft
     from tests.viz.qt.driver import Driver
 
     # A busy machine must not turn a small source into one that is read only after a pause.
     monkeypatch.setattr("cktile_viz.qt.workspace._INSTANT_SECONDS", float("inf"))
     qtbot = request.getfixturevalue("qtbot")
 
-    def build(source=None, worker=None):
-        return Driver(qtbot, Document(source) if source else gallery_document("gemm-a"), worker)
+    folder = tmp_path_factory.mktemp("preferences")
+
+    def build(source=None, worker=None, file="gallery:gemm-a", size=(1600, 1000)):
+        document = Document(source) if source else open_document(str(file))
+        return Driver(qtbot, Draft.of(document, path_of(str(file))), worker, folder, size)
 
     return build
 

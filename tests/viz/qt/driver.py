@@ -1,34 +1,33 @@
 """The real window, used through mouse and key events and read through its pixels and text."""
 
-from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QKeySequence, QTextDocumentFragment, QWheelEvent
+from PySide6.QtCore import QEvent, QPoint, QPointF, QSize, Qt, QTimer
+from PySide6.QtGui import QKeySequence, QMouseEvent, QTextDocumentFragment, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QPushButton
 
 from cktile_viz.qt.heatmap.cells import cell_rect
 from cktile_viz.qt.main_window import MainWindow
-from cktile_viz.qt.theme import apply_theme
+from cktile_viz.qt.preferences import Preferences
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+NO_BUTTON = Qt.MouseButton.NoButton
 
 
 def _as_if_saved(window):
-    window.workspace.saved = window.workspace.document
+    for draft in window.workspace.drafts:
+        draft.saved = draft.document
 
 
 class Driver:
-    def __init__(self, qtbot, document, worker):
-        if not QApplication.instance().styleSheet():
-            apply_theme(QApplication.instance())
+    def __init__(self, qtbot, draft, worker, folder, size):
         self.qtbot = qtbot
-        self.window = window = MainWindow(document, worker)
+        self.window = window = MainWindow(Preferences(folder), worker)
         qtbot.addWidget(window, before_close_func=_as_if_saved)
-        window.resize(1600, 1000)
         with qtbot.waitActive(window):
-            window.show()
-        window.fit_docks()
+            window.start(draft, QSize(*size))
         QApplication.processEvents()
-        self.editor, self.heatmap = window.source.editor, window.tile.heatmap
+        self.editor, self.heatmap = window.source.editor, window.tile.first.heatmap
+        self.workspace, self.board = window.workspace, window.structure.board
 
     @property
     def layout(self):
@@ -59,12 +58,79 @@ class Driver:
         QTest.keyClicks(field, text)
 
     def dialog(self):
-        dialog = self.window.layout_menu.dialog
-        self.qtbot.waitUntil(dialog.isActiveWindow)
-        return dialog
+        self.qtbot.waitUntil(lambda: isinstance(QApplication.activeWindow(), QDialog))
+        return QApplication.activeWindow()
+
+    def back(self):
+        """To the main window, after a dialog."""
+        self.window.activateWindow()
+        self.qtbot.waitUntil(self.window.isActiveWindow)
+
+    def answer(self, button, *, text=None, after):
+        """Presses keys whose command waits for a dialog, and answers that dialog."""
+
+        def reply():
+            if not (dialog := QApplication.activeModalWidget()):
+                QTimer.singleShot(20, reply)
+                return
+            self.question = dialog.windowTitle()
+            QTimer.singleShot(2000, dialog, dialog.reject)  # a failure must not hang the run
+            if text:
+                dialog.findChild(QLineEdit).setText(text)
+            buttons = {b.text().replace("&", ""): b for b in dialog.findChildren(QPushButton)}
+            self.click_on(buttons[button])
+
+        QTimer.singleShot(0, reply)
+        self.press(after)
+        self.back()
+
+    def ask(self, question):
+        self.press("Ctrl+G")
+        QTest.keyClicks(QApplication.focusWidget(), question)
+        self.press("Return")
+        return self.text(self.window.inspector.text)
+
+    def chip(self, row, name):
+        """`row` is how its title starts."""
+        shelf = self.shelf(row)
+        (chip,) = (c for c in shelf.chips if self.board.encoding.names[c.dim] == name)
+        return chip.rect.center().toPoint()
+
+    def shelf(self, row):
+        return next(shelf for shelf in self.board.shelves if shelf.title.startswith(row))
+
+    def drop(self, start, row, position):
+        self.slide(self.board, start, self.shelf(row).gap(position).center().toPoint())
+
+    def chips(self):
+        names = self.board.encoding.names
+        return {
+            s.title.split()[0]: " ".join(names[c.dim] for c in s.chips) for s in self.board.shelves
+        }
+
+    def point_at(self, widget, at):
+        move = QMouseEvent(QEvent.Type.MouseMove, at, at, NO_BUTTON, NO_BUTTON, NO_KEYS)
+        QApplication.sendEvent(widget, move)
+
+    def in_source(self, words):
+        cursor = self.editor.document().find(words)
+        cursor.setPosition(cursor.selectionStart())
+        return self.editor.cursorRect(cursor).center() + QPoint(3, 0)
+
+    def highlighted(self):
+        return [each.cursor.selectedText() for each in self.editor.extraSelections()]
+
+    def click_link(self, pane, words):
+        cursor = pane.document().find(words)
+        cursor.setPosition(cursor.selectionStart() + 1)
+        QTest.mouseClick(pane.viewport(), LEFT, NO_KEYS, pane.cursorRect(cursor).center())
+
+    def is_lit(self, row, column):
+        drawn = self.heatmap.figure.colours[row, column]
+        return any(each.rgb() == drawn for each in self.colours_in(row, column, (1, 1)))
 
     def on_tensor(self, row, column, camera=1):
-        return self.window.tile.tensor.cameras()[camera].point(row, column).toPoint()
+        return self.window.tile.first.tensor.cameras()[camera].point(row, column).toPoint()
 
     def slide(self, surface, start, end):
         QTest.mousePress(surface, LEFT, NO_KEYS, start)
@@ -87,7 +153,7 @@ class Driver:
         return cell_rect(self.heatmap.figure.viewport, row, column).center().toPoint()
 
     def hover(self, row, column):
-        QTest.mouseMove(self.heatmap.viewport(), self.at(row, column))
+        self.point_at(self.heatmap.viewport(), self.at(row, column))
 
     def click(self, row, column):
         QTest.mouseClick(self.heatmap.viewport(), LEFT, NO_KEYS, self.at(row, column))
@@ -101,8 +167,8 @@ class Driver:
 
     def wheel(self, row, column, notches):
         at, phase = QPointF(self.at(row, column)), Qt.ScrollPhase.NoScrollPhase
-        turn, no_button = QPoint(0, 120 * notches), Qt.MouseButton.NoButton
-        event = QWheelEvent(at, at, QPoint(), turn, no_button, NO_KEYS, phase, False)
+        turn = QPoint(0, 120 * notches)
+        event = QWheelEvent(at, at, QPoint(), turn, NO_BUTTON, NO_KEYS, phase, False)
         QApplication.sendEvent(self.heatmap.viewport(), event)
 
     def picture(self):

@@ -69,14 +69,14 @@ def test_the_selectors_change_the_layout(app):
     assert app.layout.traversal.scalar_per_vector == 1
 
 
-def test_one_undo_stack_covers_text_parameters_settings_and_opening(app):
+def test_one_undo_stack_covers_text_parameters_settings_and_chips(app):
     workspace = app.window.workspace
     states = [workspace.document]
     for change in (
         lambda: app.retype("16 /", "8 /"),
         lambda: app.fill("kM", "128"),
         lambda: app.choose(app.window.toolbar.order, "row-major"),
-        lambda: app.window.files.open("gallery:wmma-a"),
+        lambda: app.drop(app.chip("Y", "M0"), "P0", 0),
     ):
         change()
         states.append(workspace.document)
@@ -113,7 +113,7 @@ def test_copy_puts_the_edited_layout_on_the_clipboard_under_its_names(app):
 
 def test_the_gallery_opens_a_layout(app):
     app.press("Ctrl+L")
-    app.qtbot.waitUntil(lambda: app.window.files.gallery.isActiveWindow())
+    assert app.dialog().list.count() > 20
     app.press("Down", "Return")
     assert app.window.workspace.document.title == "GEMM A load, column-major"
     assert app.window.toolbar.contiguous.currentText() == "column-major"
@@ -127,21 +127,7 @@ def test_an_unreadable_file_changes_nothing(app):
 
 def test_markup_in_the_source_stays_text(app):
     app.retype("using ATile", 'static_assert(0, "<b>x</b>"); using ATile')
-    assert "<b>x</b>" in app.text(app.window.findings.rows[0])
-
-
-def test_a_saved_document_opens_as_it_was(app, tmp_path):
-    app.retype("// 16 bytes", "// \\ ''' \"\"\" 16 bytes")
-    app.choose(app.window.toolbar.contiguous, "column-major")
-    workspace, files = app.window.workspace, app.window.files
-    edited = workspace.document
-    assert workspace.has_unsaved_text
-    assert not files.save(str(tmp_path / "missing" / "a.cktile"))
-    assert files.save(str(tmp_path / "a.cktile"))
-    assert not workspace.has_unsaved_text
-    files.open("gallery:wmma-a")
-    files.open(str(tmp_path / "a.cktile"))
-    assert workspace.document == edited
+    assert "<b>x</b>" in app.text(app.window.findings.text)
 
 
 def test_a_slow_source_is_read_after_a_pause_or_before_a_command(open_window, monkeypatch):
@@ -157,7 +143,7 @@ def test_a_slow_source_is_read_after_a_pause_or_before_a_command(open_window, mo
 
 def test_an_error_in_another_encoding_is_underlined_too(app):
     app.editor.appendPlainText("using B = tile_distribution_encoding<sequence<")
-    assert [each.cursor.selectedText() for each in app.editor.extraSelections()] == ["sequence<"]
+    assert app.highlighted() == ["sequence<"]
 
 
 def test_an_open_warp_gemm_is_one_searchable_field(open_window):

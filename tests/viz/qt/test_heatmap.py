@@ -20,14 +20,18 @@ def test_hue_is_the_wave_and_lightness_the_lane_on_a_tile_that_is_not_square(app
 def test_hover_and_click_fill_the_inspector(app):
     inspector = app.window.inspector
     app.hover(10, 43)
-    assert inspector.heading.text() == "ELEMENT (10, 43)"
-    for words in ("wave 1, lane 21, register 3", "10 = 0·32 + 1·8 + 2", "41003, byte 82006"):
+    assert inspector.heading.text() == "INSPECTOR  element (10, 43)"
+    for words in (
+        "wave 1, lane 21, register 3",
+        "10 = M0 0·32 + M1 1·8 + M2 2",
+        "41003, byte 82006",
+    ):
         assert words in app.text(inspector.text)
     app.click(10, 43)
     app.press("Right", "Down")
-    assert inspector.heading.text() == "ELEMENT (11, 44), PINNED"
+    assert inspector.heading.text() == "INSPECTOR  element (11, 44), pinned"
     app.press("Esc")
-    assert inspector.heading.text() == "ELEMENT"
+    assert inspector.heading.text() == "INSPECTOR"
 
 
 def test_a_pin_outside_a_shrunken_tile_is_dropped(app):
@@ -75,7 +79,7 @@ def test_holes_are_hatched_and_their_finding_points_at_them(open_window):
     assert max(colour.lightness() for colour in hole) < 120 < app.colour(0, 0).lightness()
     app.hover(40, 0)
     assert "never loaded" in app.text(app.window.inspector.text)
-    app.click_on(app.window.findings.rows[0])
+    app.click_link(app.window.findings.text, "is used by no")
     assert app.editor.textCursor().selectedText() == "2"
     assert app.window.tile.status.text().startswith("1024 elements")
 
@@ -84,14 +88,14 @@ def test_every_view_of_every_gallery_layout_paints(app):
     for name in gallery_names():
         app.window.files.open(f"gallery:{name}")
         pictures = []
-        for key in "123":
+        for key in "1234":
             app.press(f"Ctrl+{key}")
             pictures.append(app.picture())
-        assert pictures[0] != pictures[1] != pictures[2], name
+        assert pictures[0] != pictures[1] != pictures[2] != pictures[3], name
 
 
 @needs_qt
-@pytest.mark.parametrize("view", ["owner", "order", "vectors"])
+@pytest.mark.parametrize("view", ["owner", "order", "vectors", "registers"])
 def test_render_writes_a_png_and_a_true_vector_svg(qapp, cli, tmp_path, view):
     from PySide6.QtGui import QImage
 

@@ -1,12 +1,12 @@
 def at_the_edge(app):
-    app.press("Ctrl+4")
+    app.press("Ctrl+9")
     for name, text in (("lengths", "100, 100"), ("origin", "64, 64"), ("vector_length", "8")):
         app.type_into(app.window.memory.fields[name], text)
-    return app.window.tile.tensor
+    return app.window.tile.first.tensor
 
 
 def colours_near(app, row, column):
-    image, at = app.window.tile.tensor.grab().toImage(), app.on_tensor(row, column)
+    image, at = app.window.tile.first.tensor.grab().toImage(), app.on_tensor(row, column)
     return {image.pixelColor(at.x() + dx, at.y()).name() for dx in range(-4, 5)}
 
 
@@ -21,7 +21,7 @@ def test_the_memory_panel_sets_the_tensor_and_the_view_marks_the_edge(app):
     assert yellow in colours_near(app, 70, 102)
     assert dark in colours_near(app, 70, 115)
     assert not {red, yellow, dark} & colours_near(app, 70, 80)
-    assert any("straddle" in app.text(row) for row in app.window.findings.rows)
+    assert "straddle" in app.text(app.window.findings.text)
 
 
 def test_the_window_steps_by_tiles_or_elements(app):
@@ -46,14 +46,14 @@ def test_a_drag_keeps_vectors_aligned_and_is_one_undo_step(app):
 def test_a_few_straddling_elements_of_a_long_tile_show_and_zoom_makes_them_wide(app):
     app.window.files.open("gallery:layernorm-gamma")
     app.window.workspace.set_settings(lengths=(1003,), origin=(896,), pad=True, vector_length=8)
-    app.press("Ctrl+4")
+    app.press("Ctrl+9")
     assert "#ffe14d" in colours_near(app, 0.5, 1005)
-    app.window.tile.tensor.zoom(100, app.on_tensor(0.5, 1005).toPointF())
+    app.window.tile.first.tensor.zoom(100, app.on_tensor(0.5, 1005).toPointF())
     assert app.on_tensor(0, 1008).x() - app.on_tensor(0, 1003).x() > 50
 
 
 def test_bad_numbers_are_explained_and_reset_clears_them(app):
-    app.press("Ctrl+4")
+    app.press("Ctrl+9")
     memory = app.window.memory
     app.type_into(memory.fields["lengths"], "64")
     assert "must be 2 numbers" in app.text(memory.problem)
@@ -67,6 +67,6 @@ def test_bad_numbers_are_explained_and_reset_clears_them(app):
 def test_tiles_of_one_and_three_dims_step_too(app):
     for name, origin in (("layernorm-gamma", (2048,)), ("batched-fp8", (4, 16, 128))):
         app.window.files.open(f"gallery:{name}")
-        app.press("Ctrl+1", "Ctrl+4", "Right", "Down", "PgDown")
+        app.press("Ctrl+1", "Ctrl+9", "Right", "Down", "PgDown")
         assert app.layout.tensor.origin == origin
-        assert not app.window.tile.tensor.grab().isNull()
+        assert not app.window.tile.first.tensor.grab().isNull()

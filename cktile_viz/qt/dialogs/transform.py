@@ -15,11 +15,12 @@ from PySide6.QtWidgets import (
 )
 
 from cktile_engine import transform
-from cktile_engine.findings import InputError, Severity, worst_first
+from cktile_engine.findings import InputError, worst_first
 from cktile_engine.rewrite import plan_addition
 from cktile_engine.tile.slicing import slice_steps
 from cktile_engine.tile.validation import check_encoding
 from cktile_engine.transform import Transformed
+from cktile_engine.wording import sentence
 from cktile_viz.qt import theme
 from cktile_viz.qt.editor.highlighter import Highlighter
 from cktile_viz.qt.panels.widgets import coloured, rich_label
@@ -57,7 +58,7 @@ class TransformDialog(QDialog):
         column.addWidget(buttons)
         buttons.accepted.connect(self._write)
         buttons.rejected.connect(self.reject)
-        self._about.setText(coloured(self._build(), theme.MUTED))
+        self._about.setText(coloured(self._build(), theme.active.muted))
         self._show_result()
 
     def _build(self) -> str:
@@ -87,7 +88,7 @@ class TransformDialog(QDialog):
         self.preview.setPlainText(dedent(text).strip())
         findings = worst_first([*result.findings, *check_encoding(result.encoding)])
         lines = (
-            coloured(f"{f.message}. {f.fix or ''}", theme.SEVERITY[f.severity])
+            coloured(f"{f.message}. {f.fix or ''}", theme.active.severities[f.severity])
             for f in findings[:3]
         )
         self.verdict.setText("<br>".join(lines))
@@ -99,10 +100,7 @@ class TransformDialog(QDialog):
     def _refuse(self, refusal: InputError) -> None:
         self._apply.setEnabled(False)
         self.preview.clear()
-        message = str(refusal)
-        self.verdict.setText(
-            coloured(message[0].upper() + message[1:], theme.SEVERITY[Severity.ERROR])
-        )
+        self.verdict.setText(coloured(sentence(str(refusal)), theme.active.bad))
 
 
 class ShuffleDialog(TransformDialog):

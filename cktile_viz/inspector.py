@@ -1,0 +1,174 @@
+"""The answer to a pick, in both directions: who holds an element, and what a thread holds."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from cktile_engine.layout import Layout
+from cktile_engine.tile.digits import Ints
+from cktile_engine.tile.encoding import Dim, Role
+from cktile_engine.tile.placement import Fate
+from cktile_engine.wording import count, point
+from cktile_viz.describe import FATES
+from cktile_viz.picks import DimPick, ElementPick, Pick, SlotPick
+
+_MOST_OWNERS_APART = 8
+_MOST_ACCESSES = 64
+_MOST_RUNS = 8
+
+
+class Link(NamedTuple):
+    """Words that select something else."""
+
+    text: str
+    pick: Pick
+
+
+Words = list[str | Link]
+Answer = list[tuple[str, Words]]
+
+
+def answer(layout: Layout, pick: Pick) -> Answer:
+    match pick:
+        case ElementPick():
+            return _about_element(layout, pick)
+        case SlotPick():
+            return _about_slots(layout, pick)
+        case DimPick():
+            return _about_dim(layout, layout.encoding.dims[pick.dim])
+
+
+def runs(numbers: Ints) -> str:
+    """
+    >>> runs(np.array([9, 0, 1, 2, 8, 5])), runs(np.arange(3, 200, 16))
+    ('0–2, 5, 8–9', '3, 19 … 195')
+    """
+    numbers = np.unique(numbers)
+    breaks = np.flatnonzero(np.diff(numbers) > 1)
+    firsts, lasts = numbers[np.append(0, breaks + 1)], numbers[np.append(breaks, -1)]
+
+    def run(index: int) -> str:
+        return f"{firsts[index]}" + f"–{lasts[index]}" * bool(lasts[index] > firsts[index])
+
+    if len(firsts) <= _MOST_RUNS:
+        return ", ".join(map(run, range(len(firsts))))
+    listed = 2 if len(np.unique(np.diff(firsts))) == 1 else _MOST_RUNS
+    return f"{', '.join(map(run, range(listed)))} … {run(-1)}"
+
+
+def _about_element(layout: Layout, pick: ElementPick) -> Answer:
+    element, tensor = pick.element, layout.tensor
+    rows: Answer = [("Held by", ["nobody: this element is never loaded"])]
+    if (owner := pick.owner(layout)) and owner.register is not None:
+        first = int(layout.distribution.first_slots[element])
+        rows = [("Held by", _owners(layout, first + layout.distribution.replica_steps))]
+        is_inside = layout.placement.is_plainly_inside
+        if not is_inside and (fate := Fate(int(layout.placement.fates.flat[first]))):
+            rows.append(("Edge", [FATES[fate]]))
+        place = layout.traversal.place_in_vector[owner.register]
+        access = Link(str(owner.access), SlotPick(access=owner.access))
+        rows.append(("Access", [access, f", element {place} of its vector"]))
+    for x, index in enumerate(element):
+        rows.append((f"X{x}", _in_digits(index, layout.encoding.h_dims(x))))
+    if owner:
+        rows += _owner_sums(layout, owner)
+    offset = int(tensor.descriptor.calculate_offset(np.add(element, tensor.origin)))
+    if any(tensor.origin):
+        rows.append(("In the tensor", [point(np.add(element, tensor.origin))]))
+    return [*rows, ("Offset", [f"{offset}, byte {offset * layout.dtype.size}"])]
+
+
+def _owners(layout: Layout, slots: Ints) -> Words:
+    """Replicas are every combination of some waves, lanes and registers, so many can be brief."""
+    encoding = layout.encoding
+    shape = encoding.num_waves, encoding.num_lanes, encoding.thread_buffer_size
+    waves, lanes, registers = map(np.unique, np.unravel_index(slots, shape))
+    if len(slots) > _MOST_OWNERS_APART:
+        kinds = {"wave": waves, "lane": lanes, "register": registers}
+        lines = (f"{kind}{'s' * (len(each) > 1)} {runs(each)}" for kind, each in kinds.items())
+        return ["\n".join([f"{len(slots)} replicas, every combination of", *lines])]
+    words: Words = []
+    for wave, lane, register in product(waves.tolist(), lanes.tolist(), registers.tolist()):
+        words += [Link(f"wave {wave}", SlotPick(wave)), ", "]
+        words += [Link(f"lane {lane}", SlotPick(wave, lane)), ", "]
+        words += [Link(f"register {register}", SlotPick(register=register)), "\n"]
+    return words[:-1]
+
+
+def _about_slots(layout: Layout, pick: SlotPick) -> Answer:
+    distribution, traversal = layout.distribution, layout.traversal
+    threads, registers = pick.threads(layout), pick.registers(layout)
+    # A coordinate is a part from the thread plus a part from the register.
+    of_threads = distribution.coords_of(np.zeros(1, np.int64))[threads, 0]
+    of_registers = np.stack(
+        np.unravel_index(distribution.elements[0, registers], layout.encoding.x_lengths), axis=-1
+    )
+    reached = [
+        np.add.outer(np.unique(thread_part), np.unique(register_part))
+        for thread_part, register_part in zip(of_threads.T, of_registers.T, strict=True)
+    ]
+    held = count(prod(each.size for each in reached), "element")
+    rows: Answer = [("Holds", [held + f", in {len(threads)} threads" * (len(threads) > 1)])]
+    rows += [(f"X{x}", [runs(each)]) for x, each in enumerate(reached)]
+    rows += _owner_sums(layout, pick)
+    if len(threads) > 1:
+        return rows
+    of_register = traversal.access_of_register[registers]
+    accesses = np.unique(of_register).tolist()
+    for access in accesses[:_MOST_ACCESSES]:
+        coords = of_threads + of_registers[of_register == access]
+        first = ElementPick(tuple(coords[0].tolist()))
+        filled = f"r{runs(registers[of_register == access])} ← "
+        rows.append((f"Access {access}", [filled, Link(f"({_box(coords)})", first)]))
+    more = len(accesses) - _MOST_ACCESSES
+    return rows + [("", [f"and {more} more; name an access to see it"])] * (more > 0)
+
+
+def _about_dim(layout: Layout, dim: Dim) -> Answer:
+    encoding, traversal = layout.encoding, layout.traversal
+    rows: Answer = [("Length", [str(dim.length)])]
+    if dim.x is None:
+        rows.append(("Moves", ["nothing: an R dim makes copies"]))
+    else:
+        stride = dim.step * layout.tensor.strides[dim.x] * layout.dtype.size
+        rows.append(("One step", [f"{dim.step} along X{dim.x}, which is {stride} B"]))
+    if dim.claim is None:
+        rows.append(("Owner", ["nothing, so it is always 0"]))
+    else:
+        later = (claim for claim in encoding.claims[dim.claim + 1 :] if claim.role is dim.role)
+        every = count(prod(encoding.length_of(claim.dim) for claim in later), dim.role)
+        rows.append(("Owner", [f"{dim.owner}: it changes every {every.removeprefix('1 ')}"]))
+    if traversal.scalar_per_vector > 1 and dim.owner == f"Y{traversal.vector_dim_y}":
+        rows.append(("Vector", [f"{traversal.scalar_per_vector} of its values load at once"]))
+    return [*rows, ("Named by", [f"major {dim.id.major}, minor {dim.id.minor}"])]
+
+
+def _owner_sums(layout: Layout, pick: SlotPick) -> Answer:
+    """Only for a number of several digits, since one of a single digit is that digit."""
+    encoding, rows = layout.encoding, []
+    for role in (Role.WAVE, Role.LANE, Role.REGISTER):
+        dims = [encoding.dims[claim.dim] for claim in encoding.claims if claim.role is role]
+        number = asdict(pick)[role]
+        if number is not None and sum(dim.length > 1 for dim in dims) > 1:
+            rows.append((role.capitalize(), _in_digits(number, dims)))
+    return rows
+
+
+def _in_digits(number: int, dims: Sequence[Dim]) -> Words:
+    """`43 = K0 5·8 + K1 3`"""
+    words: Words = [str(number)]
+    step = prod(dim.length for dim in dims)
+    for dim in (dim for dim in dims if dim.length > 1):
+        step //= dim.length
+        digit = number // step % dim.length
+        words += [" + " if len(words) > 1 else " = ", Link(dim.name, DimPick(dim.id, digit))]
+        words.append(f"\u00a0{digit}" + f"·{step}" * (step > 1))
+    return words
+
+
+def _box(coords: Ints) -> str:
+    return ", ".join(runs(along) for along in coords.T)

@@ -1,0 +1,56 @@
+"""Choosing an example layout."""
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QIcon, QPixmap
+from PySide6.QtWidgets import QDialog, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
+
+from cktile_engine.document import resolve
+from cktile_engine.layout import Layout
+from cktile_viz.gallery import PREFIX, gallery_document, gallery_sections
+from cktile_viz.pictures.views import OwnerPicture
+from cktile_viz.qt import theme
+from cktile_viz.qt.heatmap.cells import image_of
+
+_THUMBNAIL = QSize(72, 44)
+_NAME = Qt.ItemDataRole.UserRole
+
+
+class GalleryDialog(QDialog):
+    chosen = Signal(str)  # as FILE would name it
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Gallery")
+        self.resize(780, min(720, parent.height() - 60))
+        self.list = QListWidget()
+        self.list.setIconSize(_THUMBNAIL)
+        self.list.setWordWrap(True)
+        for section, names in gallery_sections().items():
+            heading = QListWidgetItem(section.upper(), self.list)
+            heading.setFlags(Qt.ItemFlag.NoItemFlags)
+            heading.setFont(theme.text_font(11))
+            for name in names:
+                document = gallery_document(name)
+                layout = resolve(document).layout
+                assert layout is not None
+                pixmap = thumbnail(layout, _THUMBNAIL)
+                icon = QIcon(pixmap)
+                icon.addPixmap(pixmap, QIcon.Mode.Selected)  # or the selection would tint it
+                item = QListWidgetItem(icon, f"{document.title}\n{document.about}", self.list)
+                item.setData(_NAME, PREFIX + name)
+        self.list.setCurrentRow(1)
+        self.list.itemClicked.connect(self._choose)
+        self.list.itemActivated.connect(self._choose)
+        QVBoxLayout(self).addWidget(self.list)
+
+    def _choose(self, item: QListWidgetItem) -> None:
+        if self.isVisible() and (name := item.data(_NAME)):
+            self.accept()
+            self.chosen.emit(name)
+
+
+def thumbnail(layout: Layout, size: QSize) -> QPixmap:
+    """With twice the pixels, for dense screens."""
+    pixmap = QPixmap.fromImage(image_of(OwnerPicture(layout).colours).scaled(size * 2))
+    pixmap.setDevicePixelRatio(2)
+    return pixmap

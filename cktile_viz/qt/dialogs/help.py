@@ -1,0 +1,124 @@
+"""The help page: what R, H, P, X and Y are, in the numbers of the layout that is open."""
+
+from collections.abc import Iterable, Mapping
+from html import escape
+from importlib.resources import files
+from string import Template
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QDialog, QTextBrowser, QVBoxLayout, QWidget
+
+from cktile_engine.layout import Layout
+from cktile_engine.tile.encoding import DimId, Encoding
+from cktile_engine.wording import count, point, shape
+from cktile_viz.inspector import Link, answer
+from cktile_viz.picks import DimPick, ElementPick
+from cktile_viz.qt import theme
+from cktile_viz.qt.panels.widgets import coloured, html_table
+from cktile_viz.qt.selection import Selection
+from cktile_viz.qt.workspace import Workspace
+
+
+class HelpDialog(QDialog):
+    """It stays open beside the window, and follows the layout and the pinned element."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        workspace: Workspace,
+        selection: Selection,
+        keys: Mapping[str, Iterable[QAction]],
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("How This Layout Works")
+        self.resize(640, min(820, parent.height() - 60))
+        self._workspace, self._selection, self._keys = workspace, selection, keys
+        self.page = QTextBrowser(openLinks=False)
+        self.page.document().setDocumentMargin(16)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self.page)
+        self.page.anchorClicked.connect(self._pin)
+        self.page.highlighted.connect(self._hover)
+        workspace.changed.connect(self.refresh)
+        selection.pin_moved.connect(self.refresh)
+
+    def refresh(self) -> None:
+        if not self.isVisible():
+            return
+        layout, pinned = self._workspace.layout, self._selection.pinned
+        text = "<p>Open a layout, and this page explains it.</p>"
+        if layout:
+            middle = tuple(2 * (length - 1) // 3 for length in layout.encoding.x_lengths)
+            text = _lesson(
+                layout, pinned if isinstance(pinned, ElementPick) else ElementPick(middle)
+            )
+        for title, actions in self._keys.items():
+            rows = (
+                (a.shortcut().toString(), coloured(a.iconText())) for a in actions if a.shortcuts()
+            )
+            text += f"<h3>{title}</h3>{html_table(rows, 130)}"
+        place = self.page.verticalScrollBar().value()
+        self.page.setHtml(text)
+        self.page.verticalScrollBar().setValue(place)
+
+    def _hover(self, link: QUrl) -> None:
+        self._selection.hover(None if link.isEmpty() else _pick_of(link))
+
+    def _pin(self, link: QUrl) -> None:
+        self._selection.pin(_pick_of(link))
+
+
+def _lesson(layout: Layout, example: ElementPick) -> str:
+    encoding = layout.encoding
+    xs = (
+        (f"X{x}", f"{length} = {_product(encoding, (dim.id for dim in encoding.h_dims(x)))}")
+        for x, length in enumerate(encoding.x_lengths)
+    )
+    units = [*["wave"] * (len(encoding.ps) - 1), "lane"]
+    ps = (
+        (
+            f"P{p}",
+            f"{count(length, units[p])} = {_product(encoding, parts)}",
+        )
+        for p, (length, parts) in enumerate(zip(encoding.p_lengths, encoding.ps, strict=True))
+    )
+    rs = [dim.id for dim in encoding.dims.values() if dim.x is None and dim.length > 1]
+    owners = [*((f"P{p}", parts) for p, parts in enumerate(encoding.ps)), ("Y", encoding.ys)]
+    numbers = (
+        (owner, ", ".join(f"{_link(encoding, dim)} is {point(dim)}" for dim in dims))
+        for owner, dims in owners
+    )
+    steps = (
+        (title, coloured("".join(w.text if isinstance(w, Link) else w for w in words)))
+        for title, words in answer(layout, example)
+    )
+    return Template(files("cktile_assets").joinpath("help.html").read_text("utf-8")).substitute(
+        tile=shape(encoding.x_lengths),
+        xs=html_table(xs),
+        ps=html_table(ps),
+        ys=f"{count(encoding.thread_buffer_size, 'element')} = {_product(encoding, encoding.ys)}",
+        vector=count(layout.traversal.scalar_per_vector, "element"),
+        accesses=count(layout.traversal.num_access, "access", "accesses"),
+        rs=f"Here they are {_product(encoding, rs)}" if rs else "Here there is none longer than 1",
+        replicas=count(layout.distribution.num_replicas, "owner"),
+        numbers=html_table(numbers),
+        element=point(example.element),
+        steps=html_table(steps),
+    )
+
+
+def _product(encoding: Encoding, dims: Iterable[DimId]) -> str:
+    return (
+        " × ".join(f"{_link(encoding, dim)}&nbsp;{encoding.length_of(dim)}" for dim in dims) or "1"
+    )
+
+
+def _link(encoding: Encoding, dim: DimId) -> str:
+    style = f"color:{theme.active.roles[encoding.dims[dim].role]}; text-decoration:none"
+    return f'<a href="{dim.major}.{dim.minor}" style="{style}">{escape(encoding.names[dim])}</a>'
+
+
+def _pick_of(link: QUrl) -> DimPick:
+    return DimPick(DimId(*map(int, link.toString().split("."))))

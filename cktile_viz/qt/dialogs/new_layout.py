@@ -1,0 +1,118 @@
+"""Starting a layout from a tile's shape, or from the catalogue."""
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QVBoxLayout,
+    QWidget,
+)
+
+from cktile_engine import editing
+from cktile_engine.catalogue.patterns import Raking
+from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
+from cktile_engine.document import Document, resolve
+from cktile_engine.dtypes import DTYPES
+from cktile_engine.findings import InputError
+from cktile_engine.layout import Settings
+from cktile_engine.targets import TARGETS
+from cktile_engine.wording import sentence, whole_numbers
+from cktile_viz import describe
+from cktile_viz.qt import theme
+from cktile_viz.qt.dialogs.gallery import thumbnail
+from cktile_viz.qt.panels.widgets import coloured, make_searchable, rich_label, table
+
+_SHAPE, _WARP_GEMM = "a coalesced load", "a warp GEMM's operand"
+_PATTERNS = {f"CK's {raking.replace('_', '-')} pattern": raking for raking in Raking}
+_PREVIEW = QSize(240, 200)
+_SUMMARY_ROWS = 6
+
+
+class NewLayoutDialog(QDialog):
+    made = Signal(object)  # a Document
+
+    def __init__(self, parent: QWidget, settings: Settings) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("New Layout")
+        self._document: Document | None = None
+        self._form = QFormLayout()
+        self.kind = self._choice("Start from", [_SHAPE, *_PATTERNS, _WARP_GEMM], _SHAPE)
+        self.lengths = self._field("Tile", "128 x 64")
+        self.dtype = self._choice("Type", list(DTYPES), settings.dtype)
+        self.threads = self._field("Block size", "256")
+        self.gemm = self._choice("Warp GEMM", list(WARP_GEMM_NAMES), WARP_GEMM_NAMES[0])
+        self.operand = self._choice("Operand", ["A", "B", "C"], "A")
+        self.target = self._choice("Target", list(TARGETS), settings.target)
+        make_searchable(self.gemm)
+        self.picture, self.verdict = QLabel(), rich_label()
+        self.picture.setFixedSize(_PREVIEW)
+        self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.verdict.setMinimumHeight(124)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self._create = buttons.addButton("Create", QDialogButtonBox.ButtonRole.AcceptRole)
+        self._create.setDefault(True)
+        top, column = QHBoxLayout(), QVBoxLayout(self)
+        top.addLayout(self._form, 1)
+        top.addWidget(self.picture)
+        column.addLayout(top)
+        column.addWidget(self.verdict, 1)
+        column.addWidget(buttons)
+        self.setMinimumWidth(760)
+        buttons.accepted.connect(self._finish)
+        buttons.rejected.connect(self.reject)
+        self._preview()
+        self.lengths.setFocus()
+        self.lengths.selectAll()
+
+    def _choice(self, title: str, items: list[str], current: str) -> QComboBox:
+        box = QComboBox()
+        box.addItems(items)
+        box.setCurrentText(current)
+        box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        box.currentTextChanged.connect(self._preview)
+        self._form.addRow(title, box)
+        return box
+
+    def _field(self, title: str, text: str) -> QLineEdit:
+        field = QLineEdit(text)
+        field.textChanged.connect(self._preview)
+        self._form.addRow(title, field)
+        return field
+
+    def _build(self) -> Document:
+        kind, dtype, target = (box.currentText() for box in (self.kind, self.dtype, self.target))
+        if kind == _WARP_GEMM:
+            return editing.catalogue_layout(
+                self.gemm.currentText(), self.operand.currentText(), target
+            )
+        lengths = whole_numbers("the tile's lengths", self.lengths.text())
+        threads, *others = whole_numbers("the block size", self.threads.text())
+        if others:
+            raise InputError("the block size must be one number")
+        if kind == _SHAPE:
+            return editing.new_layout(lengths, dtype, threads, target)
+        return editing.pattern_layout(_PATTERNS[kind], lengths, dtype, threads, target)
+
+    def _preview(self) -> None:
+        is_gemm = self.kind.currentText() == _WARP_GEMM
+        for field in (self.lengths, self.dtype, self.threads, self.gemm, self.operand):
+            self._form.setRowVisible(field, is_gemm == (field in (self.gemm, self.operand)))
+        try:
+            self._document = self._build()
+        except InputError as refusal:
+            self._document = None
+            self.picture.clear()
+            self.verdict.setText(coloured(sentence(str(refusal)), theme.active.bad))
+        if self._document and (layout := resolve(self._document).layout):
+            self.picture.setPixmap(thumbnail(layout, _PREVIEW))
+            self.verdict.setText(table(describe.summary_rows(layout)[:_SUMMARY_ROWS]))
+        self._create.setEnabled(self._document is not None)
+
+    def _finish(self) -> None:
+        self.accept()
+        self.made.emit(self._document)

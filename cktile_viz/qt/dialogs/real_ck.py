@@ -1,0 +1,132 @@
+"""Asking the real CK about the open layout, or an expression that the reader cannot follow."""
+
+import os
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import (
+    QDialog,
+    QFileDialog,
+    QGridLayout,
+    QLineEdit,
+    QPlainTextEdit,
+    QPushButton,
+    QWidget,
+)
+
+from cktile_engine.cpp.parameters import normal_name
+from cktile_engine.document import Document
+from cktile_engine.wording import sentence
+from cktile_gpu.messages import Evaluation, JudgeReport, Toolchain
+from cktile_viz import describe
+from cktile_viz.qt import theme
+from cktile_viz.qt.gpu_runner import GpuRunner, Outcome, Task
+from cktile_viz.qt.panels.widgets import plain_label
+from cktile_viz.qt.preferences import Preferences
+from cktile_viz.qt.workspace import Workspace
+
+_ABOUT = """Check compiles this layout's C++ against CK's headers with hipcc or clang,
+and compares CK's coordinates, vector and order with the picture's.
+
+Evaluate compiles the whole source and the expression. An encoding opens in
+a new tab, and a number fills the parameter of that name.
+
+Neither needs a GPU. Each takes some ten seconds."""
+
+
+class RealCkDialog(QDialog):
+    evaluated = Signal(object)  # a Document
+
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, runner: GpuRunner, preferences: Preferences
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Ask the Real CK")
+        self.resize(820, min(560, parent.height() - 60))
+        self._workspace, self._runner, self._preferences = workspace, runner, preferences
+        self.folder = QLineEdit(preferences.read().ck_include)
+        self.folder.setPlaceholderText(os.environ.get("CK_ROOT", "CK's root or include folder"))
+        stuck = (each.name for each in workspace.resolution.parameters if each.reason)
+        self.expression = QLineEdit(next(stuck, ""))
+        self.expression.setPlaceholderText("Policy::MakeADramTileDistribution<MyProblem>()")
+        self.report = QPlainTextEdit(_ABOUT, readOnly=True)
+        self.report.setFont(theme.mono_font(12))
+        browse, close = QPushButton("Browse…"), QPushButton("Close")
+        self.check, self.evaluate = QPushButton("Check This Layout"), QPushButton("Evaluate")
+        grid = QGridLayout(self)
+        for row, widgets in enumerate(
+            (
+                (plain_label("CK's headers"), self.folder, browse, self.check),
+                (plain_label("Expression"), self.expression, self.evaluate),
+            )
+        ):
+            for column, widget in enumerate(widgets):
+                grid.addWidget(widget, row, column)
+        grid.addWidget(self.report, 2, 0, 1, 4)
+        grid.addWidget(close, 3, 3)
+        self.evaluate.setDefault(True)
+        browse.clicked.connect(self._browse)
+        close.clicked.connect(self.reject)
+        self.check.clicked.connect(self._check)
+        self.evaluate.clicked.connect(self._evaluate)
+        self.rejected.connect(self._cancel)
+        runner.changed.connect(self._enable)
+        runner.finished.connect(self._show)
+        self._enable()
+
+    def _browse(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "CK's Headers", self.folder.text()):
+            self.folder.setText(folder)
+
+    def _toolchain(self) -> Toolchain:
+        folder, path = self.folder.text().strip(), self._workspace.draft.path
+        self._preferences.change(ck_include=folder)
+        self.report.setPlainText("Compiling…")
+        return Toolchain(folder or None, includes=(str(path.parent),) if path else ())
+
+    def _check(self) -> None:
+        if layout := self._workspace.resolution.layout:
+            self._runner.judge(layout, self._toolchain())
+
+    def _evaluate(self) -> None:
+        if expression := self.expression.text().strip():
+            document = self._workspace.document
+            self._runner.evaluate(
+                document.source, expression, self._toolchain(), document.settings.target
+            )
+
+    def _cancel(self) -> None:
+        if self._runner.running is Task.CK:
+            self._runner.cancel()
+
+    def _enable(self) -> None:
+        is_idle = self._runner.running is None
+        self.check.setEnabled(is_idle and self._workspace.resolution.layout is not None)
+        self.evaluate.setEnabled(is_idle)
+
+    def _show(self, outcome: Outcome) -> None:
+        result = outcome.result
+        if isinstance(result, JudgeReport):
+            rows = (
+                f"{title:<10}{text}".replace("\n", "\n" + " " * 10)
+                for title, text in describe.ck_rows(result)
+            )
+            listing = result.kernel.listing if result.kernel else ""
+            self.report.setPlainText(
+                "\n".join(
+                    [describe.ck_verdict(result), describe.ck_origin(result), *rows, "", listing]
+                )
+            )
+        elif isinstance(result, Evaluation):
+            self.report.setPlainText(result.error or result.text or "")
+            self._use(result)
+        elif outcome.task is Task.CK:
+            self.report.setPlainText(sentence(str(result)))
+
+    def _use(self, result: Evaluation) -> None:
+        workspace, name = self._workspace, normal_name(result.expression)
+        asked = [each for each in workspace.resolution.parameters if normal_name(each.name) == name]
+        if result.text and result.encoding:
+            settings = workspace.document.settings.without_tensor()
+            self.evaluated.emit(Document(result.text, settings=settings))
+        elif result.text and asked:
+            workspace.set_parameter(asked[0].key or asked[0].name, result.text.strip())

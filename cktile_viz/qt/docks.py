@@ -1,0 +1,77 @@
+"""Where the docks go, until the user moves them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtWidgets import QTabWidget
+
+if TYPE_CHECKING:
+    from cktile_viz.qt.main_window import MainWindow
+
+_LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
+_BARS = 96  # the height of the menu, tool and status bars
+_TABS = 36
+_ROOMY_HEIGHT = 880  # under this, Findings and GPU share a place
+
+
+class Docks(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window = w = window
+        self._left = [w.source, w.parameters, w.structure, w.memory]
+        self._right = [w.summary, w.inspector, w.findings, w.gpu]
+        self.all = [*self._left, *self._right]
+        self._wanted = 0, 0
+        window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        window.workspace.changed.connect(self._fit_contents)
+
+    def reset(self) -> None:
+        w = self._window
+        for area, docks in ((_LEFT, self._left), (_RIGHT, self._right)):
+            for dock in docks:
+                if dock.parent():
+                    w.removeDockWidget(dock)
+                w.addDockWidget(area, dock)
+                dock.show()
+        pairs = [(w.structure, w.memory), (w.findings, w.gpu)]
+        for front, back in pairs[: 1 + (w.height() < _ROOMY_HEIGHT)]:
+            w.tabifyDockWidget(front, back)
+            front.raise_()
+        self.show_headings()
+
+    def share_room(self) -> None:
+        """Once the window has its size."""
+        w, room = self._window, self._window.height() - _BARS
+        sides = [min(w.width() * 31 // 100, 500), min(w.width() * 23 // 100, 360)]
+        w.resizeDocks([w.source, w.summary], sides, Qt.Orientation.Horizontal)
+        rest = room - 215
+        shares = (42, 32, 26) if w.height() >= _ROOMY_HEIGHT else (56, 44)
+        heights = [205, *(rest * share // 100 for share in shares)]
+        w.resizeDocks(self._right[: len(heights)], heights, Qt.Orientation.Vertical)
+        self._wanted = 0, 0
+        self._fit_contents()
+
+    def show_headings_soon(self) -> None:
+        """Once the dock that was dropped has its place."""
+        QTimer.singleShot(0, self, self.show_headings)
+
+    def show_headings(self) -> None:
+        for dock in self.all:
+            dock.show_heading(not self._window.tabifiedDockWidgets(dock))
+
+    def _fit_contents(self) -> None:
+        """The source gives room to fields and chips as they come and go."""
+        w = self._window
+        room = w.height() - _BARS
+        wanted = (
+            min(w.parameters.best_height, room // 3),
+            min(w.structure.best_height + _TABS, room * 2 // 5),
+        )
+        docks = w.source, w.parameters, w.structure
+        if wanted != self._wanted and all(
+            w.dockWidgetArea(d) is w.dockWidgetArea(w.source) for d in docks
+        ):
+            self._wanted = wanted
+            w.resizeDocks(docks, [room - sum(wanted), *wanted], Qt.Orientation.Vertical)

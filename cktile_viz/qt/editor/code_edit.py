@@ -1,0 +1,154 @@
+"""A plain code editor: line numbers, indentation, and text that is kept in step from outside."""
+
+from collections.abc import Iterator
+
+from PySide6.QtCore import QEvent, QMimeData, QRect, QRectF, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QKeyEvent,
+    QKeySequence,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QTextBlock,
+)
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
+
+from cktile_engine.findings import Span
+from cktile_viz.qt import theme
+from cktile_viz.qt.editor.highlighter import Highlighter
+from cktile_viz.qt.editor.positions import cursor_over
+
+_INDENT = "    "
+_AS_QT_KEEPS_THEM = {0xA0: " ", 0x2028: "\n", 0x2029: "\n"}
+
+
+class _Gutter(QWidget):
+    def __init__(self, editor: "CodeEdit") -> None:
+        super().__init__(editor)
+        self._editor = editor
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(theme.active.panel))
+            painter.setFont(self._editor.font())
+            for block, area in self._editor.visible_blocks():
+                line, box = (
+                    block.blockNumber() + 1,
+                    QRectF(0, area.top(), self.width() - 6, area.height()),
+                )
+                colour = self._editor.colour_beside(line)
+                painter.setPen(QColor(colour or theme.active.faint))
+                painter.drawText(box, Qt.AlignmentFlag.AlignRight, str(line))
+                if colour:
+                    painter.fillRect(QRectF(2, area.top(), 3, area.height()), QColor(colour))
+
+
+class CodeEdit(QPlainTextEdit):
+    edited = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.source = ""
+        self._is_own_change = False
+        self.highlighter = Highlighter(self.document())
+        self.gutter = _Gutter(self)
+        self.setFont(theme.mono_font())
+        self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.setTabStopDistance(self.fontMetrics().horizontalAdvance(_INDENT))
+        self.setUndoRedoEnabled(False)  # the workspace's one stack covers the text too
+        self.textChanged.connect(self._text_changed)
+        self.blockCountChanged.connect(self._place_gutter)
+        self.verticalScrollBar().valueChanged.connect(self.colour_what_shows)
+        self._place_gutter()
+
+    def colour_beside(self, line: int) -> str | None:
+        return None
+
+    def follow(self, source: str) -> None:
+        """Replaces only what differs, so that undo leaves the cursor at the change."""
+        old, self.source = self.source, source
+        if old == source:
+            return
+        same = _common_length(old, source)
+        kept = _common_length(old[same:][::-1], source[same:][::-1])
+        cursor = cursor_over(self.document(), old, Span(same, len(old) - kept))
+        self._is_own_change = True
+        cursor.insertText(source[same : len(source) - kept])
+        self._is_own_change = False
+        self.setTextCursor(cursor)
+
+    def colour_what_shows(self) -> None:
+        first = self.verticalScrollBar().value()
+        last = first + self.viewport().height() // self.fontMetrics().height() + 2
+        before, self._is_own_change = self._is_own_change, True
+        self.highlighter.show_lines(range(first, min(last, self.blockCount())))
+        self._is_own_change = before
+        self.gutter.update()
+
+    def select(self, span: Span) -> None:
+        self.setTextCursor(cursor_over(self.document(), self.source, span))
+        self.ensureCursorVisible()
+
+    def show_place(self, span: Span) -> None:
+        self.select(Span(span.start, span.start))
+        self.centerCursor()
+        indent = len(text := self.textCursor().block().text()) - len(text.lstrip())
+        self.horizontalScrollBar().setValue(
+            self.fontMetrics().horizontalAdvance(" " * min(indent - 4, 8))
+        )
+
+    def visible_blocks(self) -> Iterator[tuple[QTextBlock, QRectF]]:
+        block, offset = self.firstVisibleBlock(), self.contentOffset()
+        while block.isValid():
+            area = self.blockBoundingGeometry(block).translated(offset)
+            if area.top() > self.viewport().height():
+                return
+            yield block, area
+            block = block.next()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._place_gutter()
+        self.colour_what_shows()
+
+    def canInsertFromMimeData(self, source: QMimeData) -> bool:
+        return source.hasText() and not source.hasUrls()  # the window opens a dropped file
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and event.type() is QEvent.Type.ShortcutOverride:
+            keys = QKeySequence.StandardKey
+            if event.matches(keys.Undo) or event.matches(keys.Redo):
+                return False  # the window's actions take these
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        cursor = self.textCursor()
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            before = cursor.block().text()[: cursor.positionInBlock()]
+            self.insertPlainText("\n" + before[: len(before) - len(before.lstrip())])
+        elif event.key() == Qt.Key.Key_Tab and not cursor.hasSelection():
+            self.insertPlainText(_INDENT)
+        elif event.key() == Qt.Key.Key_Tab:
+            self.focusNextChild()
+        else:
+            super().keyPressEvent(event)
+
+    def _text_changed(self) -> None:
+        if self._is_own_change:  # colouring the text also counts as changing it
+            return
+        kept = self.source if self.source.isascii() else self.source.translate(_AS_QT_KEEPS_THEM)
+        if (text := self.toPlainText()) != kept:
+            self.source = text
+            self.edited.emit(text)
+
+    def _place_gutter(self) -> None:
+        digits = max(len(str(self.blockCount())), 2)
+        width = self.fontMetrics().horizontalAdvance("9" * digits) + 14
+        self.setViewportMargins(width, 0, 0, 0)
+        self.gutter.setGeometry(QRect(0, 0, width, self.height()))
+
+
+def _common_length(first: str, second: str) -> int:
+    differences = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))

@@ -1,0 +1,56 @@
+"""Handing the layout and its pictures to other programs."""
+
+from PySide6.QtCore import QByteArray, QMimeData, QObject, Signal
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication
+
+from cktile_engine.exports.ck import alias_for, export_ck
+from cktile_engine.exports.function import export_function
+from cktile_engine.exports.table import export_csv
+from cktile_engine.wording import count
+from cktile_viz.qt.files import Files
+from cktile_viz.qt.tile.panel import TilePanel
+from cktile_viz.qt.workspace import Workspace
+
+
+class Exports(QObject):
+    said = Signal(str)
+
+    def __init__(self, workspace: Workspace, tile: TilePanel, files: Files) -> None:
+        super().__init__(workspace)
+        self._workspace, self._tile, self._files = workspace, tile, files
+
+    def copy_encoding(self, *, numbers: bool = False) -> None:
+        if (entry := self._workspace.resolution.entry) and entry.encoding:
+            self._copy(export_ck(entry.encoding, alias_for(entry.name), numbers=numbers), "C++")
+
+    def copy_functions(self) -> None:
+        resolution = self._workspace.resolution
+        if resolution.entry and resolution.layout:
+            self._copy(export_function(resolution.layout, alias_for(resolution.entry.name)), "C++")
+
+    def copy_map(self) -> None:
+        if layout := self._workspace.resolution.layout:
+            self._copy(export_csv(layout), "CSV")
+
+    def copy_png(self) -> None:
+        QApplication.clipboard().setImage(QImage.fromData(self._picture(as_svg=False)))
+        self.said.emit("Copied the view as a picture.")
+
+    def copy_svg(self) -> None:
+        data, content = self._picture(as_svg=True), QMimeData()
+        content.setData("image/svg+xml", QByteArray(data))
+        content.setText(data.decode())
+        QApplication.clipboard().setMimeData(content)
+        self.said.emit("Copied the view as SVG.")
+
+    def save_picture(self, suffix: str) -> None:
+        if path := self._files.ask_where("Export the View", suffix, suffix[1:].upper()):
+            self._files.write(path, self._picture(as_svg=suffix == ".svg"))
+
+    def _picture(self, *, as_svg: bool) -> bytes:
+        return self._tile.active.page.export(as_svg=as_svg)
+
+    def _copy(self, text: str, language: str) -> None:
+        QApplication.clipboard().setText(text)
+        self.said.emit(f"Copied {count(len(text.splitlines()), 'line')} of {language}.")

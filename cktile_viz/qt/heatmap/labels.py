@@ -1,0 +1,123 @@
+"""The labels on the cells: one per block once it fits, and one per cell once two lines fit."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from math import ceil
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QPainter, QPixmap
+
+from cktile_viz.pictures import palette
+from cktile_viz.pictures.palette import Colours
+from cktile_viz.pictures.picture import LABEL_STYLES, Picture
+from cktile_viz.pictures.viewport import Ruling, Viewport
+from cktile_viz.qt import theme
+from cktile_viz.qt.heatmap.cells import is_vector_device
+from cktile_viz.qt.heatmap.text import draw_centred, width_of
+
+_SMALLEST_FONT, _LARGEST_FONT = 8, 12
+_ROOMY = 18
+_TWO_LINES = 32
+_LINE = 14
+_MOST_LABELS = 8192
+_OVERHANG = 20
+
+_Lines = tuple[str, ...]
+_Row = tuple[tuple[_Lines, bool], ...]  # with whether each label is dark
+
+
+def paint_labels(painter: QPainter, picture: Picture, viewport: Viewport, colours: Colours) -> None:
+    x, y = viewport.x, viewport.y
+    each_cell = min(x.size, y.size) >= _TWO_LINES
+    down, across = (1, 1) if each_cell else picture.block
+    rows, columns = y.visible(down), x.visible(across)
+    width, height = across * x.size, down * y.size
+    pixels = max(min(int(height) - 2, _LARGEST_FONT - each_cell), _SMALLEST_FONT)
+    if height < picture.least_label_height or len(rows) * len(columns) > _MOST_LABELS:
+        return
+    fitting = _fitting_style(picture, width, height, pixels, each_cell)
+    if fitting is None:
+        return
+    style, pixels = fitting
+    lines = _lines_by_slot(picture, style, each_cell)
+    slots = picture.slots[np.ix_(rows, columns)].tolist()
+    middles = np.ix_(np.add(rows, down // 2), np.add(columns, across // 2))
+    are_dark = palette.wants_dark_text(colours[middles]).tolist()
+    xs = _middles(x, columns)
+    # Layouts repeat, so most rows have the labels of an earlier one.
+    alike: dict[_Row, list[float]] = {}
+    for middle, row, darks in zip(_middles(y, rows), slots, are_dark, strict=True):
+        labels = tuple(zip(map(lines.__getitem__, row), darks, strict=True))
+        alike.setdefault(labels, []).append(middle)
+    painter.setFont(theme.text_font(pixels))
+    for labels, ys in alike.items():
+        if len(ys) > 1 and not is_vector_device(painter):
+            _stamp_row(painter, labels, xs, ys, pixels)
+        else:
+            for middle in ys:
+                _paint_row(painter, labels, xs, middle, pixels)
+
+
+class _LinesBySlot(dict[int, _Lines]):
+    def __init__(self, picture: Picture, style: int, each_cell: bool) -> None:
+        self._picture, self._style, self._each_cell = picture, style, each_cell
+
+    def __missing__(self, slot: int) -> _Lines:
+        if slot < 0:
+            return ()
+        if self._each_cell:
+            return self.setdefault(slot, self._picture.cell_labels(slot, self._style))
+        return self.setdefault(slot, (self._picture.label(slot, self._style),))
+
+
+_lines_by_slot = lru_cache(maxsize=LABEL_STYLES * 2)(_LinesBySlot)
+
+
+def _middles(ruling: Ruling, starts: range) -> list[float]:
+    """A block's label stays in the middle of the part of it that shows."""
+    low, high = ruling.start - _OVERHANG, ruling.end + _OVERHANG
+    edges = (
+        ruling.start + (np.array([*starts, starts[-1] + starts.step]) - ruling.scroll) * ruling.size
+    )
+    edges = edges.clip(low, high)
+    return list(((edges[1:] + edges[:-1]) / 2).tolist())
+
+
+def _paint_row(painter: QPainter, row: _Row, xs: Sequence[float], y: float, pixels: int) -> None:
+    was_dark = None
+    for (lines, is_dark), x in zip(row, xs, strict=True):
+        if is_dark != was_dark:
+            painter.setPen(Qt.GlobalColor.black if is_dark else Qt.GlobalColor.white)
+            was_dark = is_dark
+        for index, line in enumerate(lines):
+            draw_centred(painter, x, y + (index - (len(lines) - 1) / 2) * _LINE, line, pixels)
+
+
+def _stamp_row(
+    painter: QPainter, row: _Row, xs: Sequence[float], ys: Sequence[float], pixels: int
+) -> None:
+    device, half = painter.device(), _LINE * max(1, *(len(lines) for lines, _ in row)) // 2 + 1
+    ratio = device.devicePixelRatioF()
+    strip = QPixmap(device.width(), ceil(2 * half * ratio))
+    strip.setDevicePixelRatio(ratio)
+    strip.fill(Qt.GlobalColor.transparent)
+    with QPainter(strip) as stamp:
+        stamp.setFont(painter.font())
+        _paint_row(stamp, row, xs, half, pixels)
+    for y in ys:
+        painter.drawPixmap(QPointF(0, round(y) - half), strip)
+
+
+def _fitting_style(
+    picture: Picture, width: float, height: float, pixels: int, each_cell: bool
+) -> tuple[int, int] | None:
+    """The fullest style, and the font size, at which the longest label fits."""
+    last = picture.last_slot
+    first_style = 0 if height >= _ROOMY else 1  # long labels turn a dense picture into noise
+    for size in (pixels, _SMALLEST_FONT):
+        for style in range(first_style, LABEL_STYLES):
+            texts = _lines_by_slot(picture, style, each_cell)[last]
+            if texts and max(width_of(text, size) for text in texts) + 5 <= width:
+                return style, size
+    return None

@@ -1,0 +1,73 @@
+"""The dock that answers about what is pointed at or pinned, and takes questions."""
+
+from PySide6.QtWidgets import QLineEdit
+
+from cktile_engine.findings import InputError
+from cktile_engine.wording import sentence
+from cktile_viz.inspector import Link, Words, answer
+from cktile_viz.picks import DimPick, Pick, parse_pick
+from cktile_viz.qt import theme
+from cktile_viz.qt.panels.widgets import Panel, TextPane, coloured, html_table, link
+from cktile_viz.qt.selection import Selection
+from cktile_viz.qt.workspace import Workspace
+
+_HINT = "Point at a cell, a ruler, a chip or a name in the source. Click to pin it."
+
+
+class InspectorPanel(Panel):
+    def __init__(self, workspace: Workspace, selection: Selection) -> None:
+        super().__init__("Inspector", scrolls=False)
+        self._workspace, self._selection = workspace, selection
+        self._links: list[Pick] = []
+        self.question = QLineEdit(placeholderText="10, 43   or   wave 1 lane 21   or   r3")
+        self.question.setToolTip(
+            "An element, a dim's name, or any of wave, lane, thread, register and access (Ctrl+G)"
+        )
+        self.text = TextPane()
+        self.question.setStyleSheet("margin: 0 10px 5px 10px;")
+        self.body.addWidget(self.question)
+        self.body.addWidget(self.text)
+        self.question.returnPressed.connect(self._ask)
+        self.text.link_chosen.connect(self._follow_link)
+        selection.moved.connect(self._refresh)
+        workspace.changed.connect(self._refresh)
+
+    def take_question(self) -> None:
+        self.reveal()
+        self.question.setFocus()
+        self.question.selectAll()
+
+    def _ask(self) -> None:
+        layout, text = self._workspace.layout, self.question.text()
+        try:
+            pick = parse_pick(text, layout) if layout and text.strip() else None
+        except InputError as refusal:
+            self.text.setText(coloured(sentence(str(refusal)), theme.active.bad))
+            return
+        self._selection.hover(None)
+        self._selection.pin(pick)
+
+    def _follow_link(self, index: int) -> None:
+        self._selection.pin(self._links[index])
+
+    def _refresh(self) -> None:
+        layout, pick = self._workspace.layout, self._selection.shown
+        if layout is None or pick is None:
+            self.heading.setText("INSPECTOR")
+            self.text.setText(coloured(_HINT, theme.active.muted))
+            return
+        pin = ", pinned" * (pick == self._selection.pinned)
+        self.heading.setText(f"INSPECTOR  {pick.title(layout)}{pin}")
+        self._links = []
+        rows = answer(layout, pick)
+        self.text.setText(html_table((title, self._markup(words)) for title, words in rows))
+
+    def _markup(self, words: Words) -> str:
+        return "".join(self._link(w) if isinstance(w, Link) else coloured(w) for w in words)
+
+    def _link(self, words: Link) -> str:
+        layout, colour = self._workspace.layout, theme.active.link
+        if layout and isinstance(words.pick, DimPick):
+            colour = theme.active.roles[layout.encoding.dims[words.pick.dim].role]
+        self._links.append(words.pick)
+        return link(words.text, len(self._links) - 1, colour)

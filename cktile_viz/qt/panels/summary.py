@@ -1,0 +1,22 @@
+"""The dock with the layout's figures."""
+
+from cktile_viz import describe
+from cktile_viz.qt.panels.widgets import Panel, TextPane, table
+from cktile_viz.qt.workspace import Workspace
+
+
+class SummaryPanel(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__("Summary", scrolls=False)
+        self._workspace = workspace
+        self.text = TextPane()
+        self.body.addWidget(self.text)
+        workspace.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        layout = self._workspace.layout
+        rows = describe.summary_rows(layout) if layout else []
+        if layout and layout.lds:
+            rows += describe.lds_rows(layout)
+        self.heading.setText("SUMMARY" + "  (stale)" * self._workspace.is_stale)
+        self.text.setText(table(rows))

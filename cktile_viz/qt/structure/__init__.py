@@ -1,0 +1,1 @@
+"""The layout as rows of chips, which can be dragged and edited."""

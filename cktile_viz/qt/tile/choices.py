@@ -1,0 +1,107 @@
+"""What to show of a tile that one picture cannot hold: which replica, and which plane."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSlider, QWidget
+
+from cktile_viz.pictures.grid import Plane
+from cktile_viz.qt.panels.widgets import plain_label
+from cktile_viz.qt.selection import Selection
+from cktile_viz.qt.workspace import Workspace
+
+_PLANE_RANK = 2
+
+
+class _Stepper(QWidget):
+    def __init__(self, tip: str) -> None:
+        super().__init__()
+        self.setToolTip(tip)
+        self.label: QLabel = plain_label(muted=True)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setPageStep(1)
+        self.slider.setMaximumWidth(140)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 6, 0)
+        row.addWidget(self.label)
+        row.addWidget(self.slider)
+
+    def show_value(self, title: str, value: int, total: int) -> None:
+        self.label.setText(f"{title} {value} / {total - 1}")
+        widest = f"{title} {total - 1} / {total - 1}"
+        self.label.setFixedWidth(self.label.fontMetrics().horizontalAdvance(widest) + 2)
+        self.slider.blockSignals(True)
+        self.slider.setRange(0, total - 1)
+        self.slider.setValue(value)
+        self.slider.blockSignals(False)
+
+
+class Choices(QWidget):
+    """Hidden while there is nothing to choose."""
+
+    def __init__(self, workspace: Workspace, selection: Selection) -> None:
+        super().__init__()
+        self._workspace, self._selection = workspace, selection
+        self.replica = _Stepper("Every element has several owners: which of them to show")
+        self.down, self.across = QComboBox(), QComboBox()
+        self.down.setToolTip("The X dim that runs down, or all the others one after another")
+        self.across.setToolTip("The X dim that runs across")
+        self.held: list[_Stepper] = []
+        self._row = QHBoxLayout(self)
+        self._row.setContentsMargins(12, 0, 12, 0)
+        for widget in (self.replica, self.down, self.across):
+            self._row.addWidget(widget)
+        self._row.addStretch()
+        for box in (self.down, self.across):
+            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+            box.activated.connect(self._choose_axes)
+        self.replica.slider.valueChanged.connect(selection.show_replica)
+        selection.turned.connect(self._refresh)
+        workspace.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        layout, plane = self._workspace.layout, self._selection.plane
+        replicas = layout.distribution.num_replicas if layout else 1
+        lengths = layout.encoding.x_lengths if layout else ()
+        has_planes = len(lengths) > _PLANE_RANK
+        self.setVisible(has_planes or replicas > 1)
+        self.replica.setVisible(replicas > 1)
+        self.replica.show_value("Replica", self._selection.replica, replicas)
+        for box in (self.down, self.across):
+            box.setVisible(has_planes)
+        if has_planes and self.across.count() != len(lengths):
+            for box, way in ((self.down, "down"), (self.across, "across")):
+                box.clear()
+                box.addItems([f"X{x} {way}" for x in range(len(lengths))])
+            self.down.addItem("all others down")
+        held = plane.held if has_planes else []
+        if has_planes:
+            self.down.setCurrentIndex(plane.shown[0] if held else len(lengths))
+            self.across.setCurrentIndex(plane.shown[-1])
+        while len(self.held) < len(held):
+            self.held.append(_Stepper("Where along this X dim the plane lies"))
+            self.held[-1].slider.valueChanged.connect(self._slide)
+            self._row.insertWidget(self._row.count() - 1, self.held[-1])
+        for index, stepper in enumerate(self.held):
+            stepper.setVisible(index < len(held))
+            for x in held[index : index + 1]:
+                stepper.show_value(f"X{x} at", plane.at[x], lengths[x])
+
+    def _choose_axes(self) -> None:
+        plane = self._selection.plane
+        down, across = self.down.currentIndex(), self.across.currentIndex()
+        if down == across:  # the other takes what this one had
+            down, across = (
+                (down, plane.shown[-2]) if across == plane.shown[-1] else (plane.shown[-1], across)
+            )
+        others = [x for x in range(len(plane.at)) if x != across]
+        self._selection.show_plane(
+            Plane((*([down] if down in others else others), across), plane.at)
+        )
+        self._refresh()
+
+    def _slide(self) -> None:
+        plane = self._selection.plane
+        moved = {x: each.slider.value() for x, each in zip(plane.held, self.held, strict=False)}
+        at = tuple(moved.get(x, 0) for x in range(len(plane.at)))
+        self._selection.show_plane(replace(plane, at=at))

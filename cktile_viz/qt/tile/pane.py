@@ -1,0 +1,117 @@
+"""One view, with the choice of which."""
+
+from PySide6.QtCore import QPoint, QPointF, Qt, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QStackedWidget, QTabBar, QVBoxLayout, QWidget
+
+from cktile_viz.pictures.views import PICTURES, View
+from cktile_viz.qt.heatmap.view import HeatmapView
+from cktile_viz.qt.selection import Selection
+from cktile_viz.qt.tensor.view import TensorView
+from cktile_viz.qt.workspace import Workspace
+
+PAGES: dict[View | None, tuple[str, str]] = {
+    **{view: (picture.title, picture.about) for view, picture in PICTURES.items()},
+    None: ("Tensor", "Where the window lies on its tensor"),
+}
+_ROOM_BESIDE_TABS = 40
+
+
+class Pane(QWidget):
+    turned = Signal()
+    looked = Signal()
+    menu_wanted = Signal(object, QPoint)  # the pick under the pointer, and where on the screen
+
+    def __init__(self, workspace: Workspace, selection: Selection, view: View) -> None:
+        super().__init__()
+        self._workspace, self._selection = workspace, selection
+        self._drawn: tuple[object, ...] = ()
+        self.tabs, self.chooser = QTabBar(), QComboBox()
+        self.tabs.setDrawBase(False)
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.tabs.setUsesScrollButtons(False)
+        self.chooser.setToolTip("Which view to show")
+        for title, about in PAGES.values():
+            self.tabs.setTabToolTip(self.tabs.addTab(title), about)
+            self.chooser.addItem(title)
+        self.heatmap = HeatmapView(selection)
+        self.tensor = TensorView(workspace, selection)
+        self._pages = QStackedWidget()
+        for page in (self.heatmap, self.tensor):
+            self._pages.addWidget(page)
+            page.looked.connect(self.looked)
+            page.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+            page.customContextMenuRequested.connect(self._ask_for_menu)
+        self.header = QHBoxLayout()
+        self.header.setContentsMargins(6, 2, 12, 0)
+        self.header.addWidget(self.tabs)
+        self.header.addWidget(self.chooser)
+        self.header.addStretch()
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(4)
+        column.addLayout(self.header)
+        column.addWidget(self._pages)
+        self.setMinimumWidth(self.heatmap.minimumWidth())
+        self.tabs.setCurrentIndex(list(PAGES).index(view))
+        self.chooser.setCurrentIndex(self.tabs.currentIndex())
+        self.tabs.currentChanged.connect(self._turn_page)
+        self.chooser.activated.connect(self.tabs.setCurrentIndex)
+        workspace.changed.connect(self.refresh)
+        selection.turned.connect(self.refresh)
+
+    @property
+    def view(self) -> View | None:
+        """None while the tensor is on show."""
+        return list(PAGES)[self.tabs.currentIndex()]
+
+    @property
+    def page(self) -> HeatmapView | TensorView:
+        return self.heatmap if self.view else self.tensor
+
+    def show_view(self, view: View | None) -> None:
+        self.tabs.setCurrentIndex(list(PAGES).index(view))
+
+    def refresh(self, *, anew: bool = False) -> None:
+        workspace, selection, view = self._workspace, self._selection, self.view
+        layout = workspace.layout if view and not self.isHidden() else None
+        # By identity, since an equal layout may have new names.
+        wanted = id(layout), view, selection.plane, selection.replica
+        if anew or wanted != self._drawn:
+            self._drawn = wanted
+            picture = (
+                PICTURES[view](layout, selection.plane, selection.replica)
+                if view and layout
+                else None
+            )
+            self.heatmap.show_picture(picture)
+        self.heatmap.set_state(self._hint(), is_stale=workspace.is_stale)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        has_room = self.width() > self.tabs.sizeHint().width() + _ROOM_BESIDE_TABS
+        self.tabs.setVisible(has_room)
+        self.chooser.setVisible(not has_room)
+
+    def _hint(self) -> str:
+        workspace = self._workspace
+        if workspace.is_reading:
+            return "Reading…"
+        if any(parameter.is_missing for parameter in workspace.resolution.parameters):
+            return "This layout needs values.\nFill in the fields that Parameters marks in red."
+        if workspace.resolution.entry:
+            return "This layout has no tile yet.\nFindings says why."
+        return (
+            "Paste a tile_distribution_encoding or a policy on the left.\n\n"
+            "Ctrl+N  new layout\nCtrl+O  open a header\nCtrl+L  gallery\nF1  help"
+        )
+
+    def _turn_page(self, index: int) -> None:
+        self.chooser.setCurrentIndex(index)
+        self._pages.setCurrentWidget(self.page)
+        self.refresh()
+        if self.view is None:
+            self.tensor.setFocus()
+        self.turned.emit()
+
+    def _ask_for_menu(self, at: QPoint) -> None:
+        self.menu_wanted.emit(self.page.pick_at(QPointF(at)), self.page.mapToGlobal(at))

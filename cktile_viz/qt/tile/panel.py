@@ -1,0 +1,167 @@
+"""The panes side by side, zooming together, over the bar that they share."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import (
+    QApplication,
+    QHBoxLayout,
+    QMenu,
+    QSizePolicy,
+    QSplitter,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from cktile_viz.picks import ElementPick, Pick, SlotPick
+from cktile_viz.pictures.views import View
+from cktile_viz.qt.panels.widgets import plain_label
+from cktile_viz.qt.selection import Selection
+from cktile_viz.qt.tile.choices import Choices
+from cktile_viz.qt.tile.pane import Pane
+from cktile_viz.qt.tile.playback import Playback
+from cktile_viz.qt.workspace import Workspace
+
+
+class TilePanel(QWidget):
+    tensor_shown = Signal()
+
+    def __init__(self, workspace: Workspace, selection: Selection) -> None:
+        super().__init__()
+        self.setObjectName("panel")
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self._workspace, self._selection = workspace, selection
+        self._splitter = QSplitter(childrenCollapsible=False, handleWidth=4)
+        self._menu_actions: Sequence[QAction] = ()
+        self.menu = QMenu(self)
+        self.panes: list[Pane] = []
+        self.first = self.active = self._add_pane(View.OWNER)
+        self.status = plain_label()
+        self.status.setObjectName("status")
+        self.status.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.first.header.addWidget(self.status, 1)
+        self.choices = Choices(workspace, selection)
+        self.playback = Playback(workspace, selection)
+        self._bar = QHBoxLayout()
+        self._bar.setContentsMargins(12, 0, 12, 7)
+        self._bar.addWidget(self.playback, 1)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(5)
+        column.addWidget(self._splitter, 1)
+        column.addWidget(self.choices)
+        column.addLayout(self._bar)
+        workspace.changed.connect(self._say_state)
+        selection.marked.connect(self._say_state)
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.focusChanged.connect(self._follow_focus)
+
+    def is_split(self) -> bool:
+        return len(self.panes) > 1 and not self.panes[1].isHidden()
+
+    def toggle_split(self) -> None:
+        is_wanted = not self.is_split()
+        if len(self.panes) == 1:
+            self._add_pane(View.OWNER if self.first.view is View.REGISTERS else View.REGISTERS)
+        self.panes[1].setVisible(is_wanted)
+        self.panes[1].refresh()
+        self._splitter.setSizes([self.width()] * 2)
+        self.active = self.first
+        self._link(self.first)
+
+    def show_view(self, view: View | None) -> None:
+        self.active.show_view(view)
+
+    def zoom(self, factor: float) -> None:
+        self.active.page.zoom(factor)
+
+    def fit(self) -> None:
+        for pane in self.panes:
+            pane.heatmap.fit()
+            pane.tensor.fit()
+
+    def redraw(self) -> None:
+        for pane in self.panes:
+            pane.refresh(anew=True)
+
+    def start_framing(self) -> None:
+        if self.first.view in (None, View.REGISTERS):
+            self.first.show_view(View.OWNER)
+        self.first.heatmap.set_framing(True)
+        self._say_state()
+
+    def clear(self) -> None:
+        self.first.heatmap.set_framing(False)
+        self._selection.clear()
+        self._say_state()
+
+    def offer(self, buttons: Sequence[QAction], in_menu: Sequence[QAction]) -> None:
+        self._menu_actions = in_menu
+        for action in buttons:
+            button = QToolButton()
+            button.setDefaultAction(action)
+            self._bar.addWidget(button)
+
+    def _add_pane(self, view: View) -> Pane:
+        pane = Pane(self._workspace, self._selection, view)
+        pane.looked.connect(self._pane_looked)
+        pane.turned.connect(self._pane_turned)
+        pane.menu_wanted.connect(self._show_menu)
+        self._splitter.addWidget(pane)
+        pane.show()
+        self.panes.append(pane)
+        return pane
+
+    def _pane_looked(self) -> None:
+        self._link(next(pane for pane in self.panes if pane is self.sender()))
+
+    def _pane_turned(self) -> None:
+        self.active = next(pane for pane in self.panes if pane is self.sender())
+        for other in self.panes:
+            if other is not self.active:
+                self._link(other)
+        if self.active.view is None:
+            self.tensor_shown.emit()
+
+    def _link(self, leader: Pane) -> None:
+        if self.is_split() and (sight := leader.page.sight()):
+            next(pane for pane in self.panes if pane is not leader).page.follow(sight)
+
+    def _follow_focus(self, old: QWidget | None, new: QWidget | None) -> None:
+        self.active = next((p for p in self.panes if new and p.isAncestorOf(new)), self.active)
+
+    def _show_menu(self, pick: Pick | None, at: QPoint) -> None:
+        self.menu.clear()
+        layout = self._workspace.layout
+        if layout and isinstance(pick, ElementPick) and (owner := pick.owner(layout)):
+            wave, lane, access = owner.wave, owner.lane, owner.access
+            for each in (
+                SlotPick(wave, lane),
+                SlotPick(wave),
+                SlotPick(lane=lane),
+                SlotPick(register=owner.register),
+                SlotPick(access=access),
+                SlotPick(wave, access=access),
+            ):
+                self.menu.addAction(
+                    f"Select {each.title(layout)}", partial(self._selection.pin, each)
+                )
+            self.menu.addSeparator()
+        self.menu.addActions(self._menu_actions)
+        self.menu.popup(at)
+
+    def _say_state(self) -> None:
+        workspace, marks = self._workspace, self._selection.marks
+        if workspace.is_reading:
+            self.status.setText("Reading…")
+        elif workspace.is_stale:
+            self.status.setText("Stale: the last good layout")
+        elif marks:
+            self.status.setText(f"{marks.caption} (Esc clears)")
+        else:
+            self.status.setText("Drag a rectangle (Esc cancels)" * self.first.heatmap.is_framing)

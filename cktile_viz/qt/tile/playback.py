@@ -1,0 +1,101 @@
+"""Stepping through the accesses, by hand or on a timer. Each step is a pin, so all views follow."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QToolButton, QWidget
+
+from cktile_viz.picks import SlotPick, thread_of
+from cktile_viz.qt.panels.widgets import plain_label
+from cktile_viz.qt.selection import Selection
+from cktile_viz.qt.workspace import Workspace
+
+_ALL, _WAVE, _LANE = range(3)
+_STEP_MILLISECONDS = 40, 700  # a round takes about four seconds, within these
+_ROUND_MILLISECONDS = 4000
+
+
+class Playback(QWidget):
+    """The slider's first stop is no access in particular, and the others are the accesses."""
+
+    def __init__(self, workspace: Workspace, selection: Selection) -> None:
+        super().__init__()
+        self._workspace, self._selection = workspace, selection
+        self._wave = self._lane = 0
+        self._timer = QTimer(self)
+        self._is_stepping = False
+        self.play = QToolButton()
+        self.play.setToolTip("Play the accesses in order (Ctrl+Space)")
+        self.play.setFixedWidth(58)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setToolTip("One access at a time; the earlier ones stay half lit")
+        self.position = plain_label(muted=True)
+        self.position.setFixedWidth(self.fontMetrics().horizontalAdvance("access 000 / 000"))
+        self.scope = QComboBox()
+        self.scope.addItems(["all threads", "wave 0", "wave 0, lane 00"])
+        self.scope.setToolTip(
+            "Whose accesses: the wave and the lane are the last that you selected"
+        )
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        for widget in (self.play, self.slider, self.position, self.scope):
+            row.addWidget(widget)
+        self._timer.timeout.connect(self.step)
+        self.play.clicked.connect(self.toggle)
+        self.slider.valueChanged.connect(self._pin)
+        self.scope.activated.connect(self._pin)
+        selection.pin_moved.connect(self._follow_pin)
+        workspace.changed.connect(self._follow_pin)
+
+    @property
+    def is_playing(self) -> bool:
+        return self._timer.isActive()
+
+    def toggle(self) -> None:
+        if self.is_playing:
+            self._timer.stop()
+        elif self.slider.maximum() >= 0:
+            shortest, longest = _STEP_MILLISECONDS
+            pace = _ROUND_MILLISECONDS // (self.slider.maximum() + 1)
+            self._timer.start(min(max(pace, shortest), longest))
+            self.step()
+        self._show_state()
+
+    def step(self, by: int = 1) -> None:
+        start = self.slider.value() if by > 0 else max(self.slider.value(), 0)
+        self.slider.setValue((start + by) % max(self.slider.maximum() + 1, 1))
+
+    def _pin(self) -> None:
+        scope, access = self.scope.currentIndex(), self.slider.value()
+        pick = SlotPick(
+            self._wave if scope >= _WAVE else None, self._lane if scope == _LANE else None
+        )
+        pick = replace(pick, access=access if access >= 0 else None)
+        self._is_stepping = True
+        self._selection.pin(None if pick == SlotPick() else pick)
+        self._is_stepping = False
+
+    def _follow_pin(self) -> None:
+        layout, pinned = self._workspace.layout, self._selection.pinned
+        slots = pinned if isinstance(pinned, SlotPick) else SlotPick()
+        self.setEnabled(layout is not None)
+        if not self._is_stepping:
+            thread = thread_of(pinned, layout) if layout else None
+            self._wave, self._lane = divmod(thread or 0, layout.encoding.num_lanes if layout else 1)
+            if isinstance(pinned, SlotPick) or pinned is None:
+                is_wave, is_lane = slots.wave is not None, slots.lane is not None
+                self.scope.setCurrentIndex(_LANE if is_lane else _WAVE if is_wave else _ALL)
+            if slots.access is None:
+                self._timer.stop()
+        self.slider.blockSignals(True)
+        self.slider.setRange(-1, layout.traversal.num_access - 1 if layout else -1)
+        self.slider.setValue(-1 if slots.access is None else slots.access)
+        self.slider.blockSignals(False)
+        self._show_state()
+
+    def _show_state(self) -> None:
+        access, last = self.slider.value(), self.slider.maximum()
+        self.position.setText(f"access {access} / {last}" if access >= 0 else "all accesses")
+        self.play.setText("Pause" if self.is_playing else "Play")
+        self.scope.setItemText(_WAVE, f"wave {self._wave}")
+        self.scope.setItemText(_LANE, f"wave {self._wave}, lane {self._lane}")
