@@ -32,8 +32,10 @@ from cktile_gpu.messages import (
     JudgeReport,
     JudgeReports,
     LayoutSpec,
+    OnProgress,
     Op,
     ProbeJob,
+    Progress,
     Reply,
     Snippet,
     Toolchain,
@@ -56,6 +58,7 @@ class Worker:
         self._command = command
         self._timeout = timeout
         self._child: _Child | None = None
+        self.on_progress: OnProgress | None = None  # called on the thread that runs the job
 
     def __enter__(self) -> Self:
         return self
@@ -117,7 +120,10 @@ class Worker:
             self.close()
         child = self._child = self._child or _Child(self._command)
         try:
-            reply = child.exchange(job, self._timeout * layouts)
+            child.send(job)
+            while isinstance(reply := child.receive(self._timeout * layouts), Progress):
+                if self.on_progress:
+                    self.on_progress(reply.fraction, reply.words)
         except BaseException:
             self.close()
             raise
@@ -150,17 +156,20 @@ class _Child:
     def is_alive(self) -> bool:
         return self._killed_for is None and self._process.poll() is None
 
-    def exchange(self, job: Job, timeout: float) -> Reply:
-        assert self._process.stdin and self._process.stdout
+    def send(self, job: Job) -> None:
+        assert self._process.stdin
+        with suppress(BrokenPipeError):
+            self._process.stdin.write(msgspec.json.encode(job) + b"\n")
+            self._process.stdin.flush()
+
+    def receive(self, timeout: float) -> Reply | Progress:
+        assert self._process.stdout
         hung = GpuError(f"the job gave no answer within {timeout:g} s and was stopped")
         watchdog = threading.Timer(timeout, self.kill, [hung])
         watchdog.start()
         try:
-            with suppress(BrokenPipeError):
-                self._process.stdin.write(msgspec.json.encode(job) + b"\n")
-                self._process.stdin.flush()
             if (line := self._process.stdout.readline()).endswith(b"\n"):
-                reply: Reply = msgspec.json.decode(line, type=Reply)
+                reply: Reply | Progress = msgspec.json.decode(line, type=Reply | Progress)
                 return reply
             status = self._process.wait()
         finally:

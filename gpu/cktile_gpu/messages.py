@@ -1,5 +1,6 @@
 """The jobs that a worker takes and the reports that it gives, one JSON object per line."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Any, Literal, Self
 
@@ -205,6 +206,16 @@ class Device(Struct, frozen=True, tag=True):
     name: str
     arch: str
     last_level_cache_bytes: int = 0
+
+
+class Progress(Struct, frozen=True, tag=True):
+    """Sent any number of times before a job's reply."""
+
+    fraction: float  # of the whole job, from 0 to 1
+    words: str  # what is starting now, such as "Compiling"
+
+
+OnProgress = Callable[[float, str], None]
 
 
 class Failure(Struct, frozen=True, tag=True):

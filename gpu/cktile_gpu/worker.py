@@ -19,7 +19,9 @@ from cktile_gpu.messages import (
     Job,
     JudgeJob,
     JudgeReports,
+    OnProgress,
     ProbeJob,
+    Progress,
     Reply,
     VerifyJob,
 )
@@ -28,9 +30,9 @@ from cktile_gpu.real_ck.judge import judge
 from cktile_gpu.verify import verify
 
 
-def answer(line: bytes) -> Reply:
+def answer(line: bytes, progress: OnProgress) -> Reply:
     try:
-        return _do(msgspec.json.decode(line, type=Job))
+        return _do(msgspec.json.decode(line, type=Job), progress)
     except (InputError, msgspec.DecodeError) as refusal:
         return Failure("input", str(refusal))
     except BackendMissing as missing:
@@ -39,7 +41,11 @@ def answer(line: bytes) -> Reply:
         return Failure("failed", str(failure))
 
 
-def _do(job: Job) -> Reply:
+def _do(job: Job, progress: OnProgress) -> Reply:
+    """Hand `progress` to any job of several steps, to call as `progress(0.5, "Timing")`.
+
+    Each call reaches `Worker.on_progress`, and restarts the client's wait for a hang.
+    """
     match job:
         case VerifyJob():
             return verify(job.layout.build(), open_backend(job.backend), job.ops)
@@ -59,9 +65,13 @@ def serve() -> None:
     # Drivers and compilers print, so the replies get standard output to themselves.
     with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as replies:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-        for line in sys.stdin.buffer:
-            replies.write(msgspec.json.encode(answer(line)) + b"\n")
+
+        def send(message: Reply | Progress) -> None:
+            replies.write(msgspec.json.encode(message) + b"\n")
             replies.flush()
+
+        for line in sys.stdin.buffer:
+            send(answer(line, lambda fraction, words: send(Progress(float(fraction), words))))
 
 
 if __name__ == "__main__":
