@@ -1,21 +1,17 @@
 """Sending jobs to a worker process, which is started on demand and replaced after any fault."""
 
-import os
-import signal
-import subprocess
 import sys
-import threading
-from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from threading import Lock
 from typing import Self, TypeVar
 
 import msgspec
 
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
-from cktile_gpu.errors import BackendMissing, Cancelled, GpuError
+from cktile_gpu.connection import Connection
+from cktile_gpu.errors import BackendMissing, GpuError
 from cktile_gpu.messages import (
     BackendName,
     BenchJob,
@@ -36,29 +32,45 @@ from cktile_gpu.messages import (
     Op,
     ProbeJob,
     Progress,
-    Reply,
     Snippet,
     Toolchain,
     VerifyJob,
     VerifyReport,
 )
+from cktile_gpu.remote import Remote
 
-R = TypeVar("R")
+R = TypeVar("R", bound=msgspec.Struct)
 # -P keeps the current folder, which may hold anyone's files, off the worker's import path.
 LOCAL_WORKER = (sys.executable, "-P", "-m", "cktile_gpu.worker")
 SECONDS_PER_LAYOUT = 120.0
 
 
 class Worker:
-    """One job at a time. `cancel` may be called from another thread."""
+    """One job at a time. `cancel` and `close` may be called from another thread."""
 
     def __init__(
         self, command: Sequence[str] = LOCAL_WORKER, timeout: float = SECONDS_PER_LAYOUT
     ) -> None:
         self._command = command
         self._timeout = timeout
-        self._child: _Child | None = None
+        self._remote: Remote | None = None
+        self._connection: Connection | None = None
+        self._replacing = Lock()  # so that a cancel cannot fall between two connections
         self.on_progress: OnProgress | None = None  # called on the thread that runs the job
+
+    @classmethod
+    def remote(
+        cls, host: str, command: str | None = None, timeout: float = SECONDS_PER_LAYOUT
+    ) -> Self:
+        """Runs on `host` through ssh, from the first job on. `command` is for the shell there."""
+        remote = Remote(host, command)
+        worker = cls(remote.ssh_command(), timeout)
+        worker._remote = remote
+        return worker
+
+    @property
+    def host(self) -> str | None:
+        return self._remote.host if self._remote else None
 
     def __enter__(self) -> Self:
         return self
@@ -106,91 +118,56 @@ class Worker:
     def probe(self, backend: str = "auto") -> Device:
         return self._run(ProbeJob(BackendName(backend)), Device)
 
+    def start(self) -> None:
+        """Starts the worker now, which the first job would otherwise do."""
+        with self._connected():
+            pass
+
     def cancel(self) -> None:
-        if child := self._child:
-            child.kill(Cancelled("cancelled"))
+        with self._replacing:
+            if self._connection:
+                self._connection.cancel()
 
     def close(self) -> None:
-        child, self._child = self._child, None
-        if child:
-            child.dispose()
+        with self._replacing:
+            connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
+
+    @contextmanager
+    def _connected(self) -> Iterator[Connection]:
+        with self._replacing:
+            if self._connection and not self._connection.is_usable:
+                self._connection.close()
+                self._connection = None
+            connection = self._connection or Connection(self._command, self._remote)
+            self._connection = connection
+        try:
+            connection.await_greeting()
+            yield connection
+        except msgspec.DecodeError as failure:
+            connection.close()
+            raise GpuError(f"the worker's answer cannot be read: {failure}") from None
+        except BaseException:
+            connection.close()
+            raise
 
     def _run(self, job: Job, report: type[R], layouts: int = 1) -> R:
-        if self._child and not self._child.is_alive:
-            self.close()
-        child = self._child = self._child or _Child(self._command)
-        try:
-            child.send(job)
-            while isinstance(reply := child.receive(self._timeout * layouts), Progress):
+        timeout, step = self._timeout * layouts, ""
+        where = f"on {self.host}: " if self.host else ""
+        with self._connected() as connection:
+            connection.send(job)
+            while isinstance(reply := connection.receive(timeout), Progress):
+                step = f" (last step: {reply.words})"
                 if self.on_progress:
                     self.on_progress(reply.fraction, reply.words)
-        except BaseException:
-            self.close()
-            raise
+            if reply is None:
+                hung = f"the job gave no answer within {timeout:g} s and was stopped"
+                raise GpuError(where + hung + step)
         if isinstance(reply, report):
-            return reply
+            return self._remote.named_in(reply) if self._remote else reply
         assert isinstance(reply, Failure)
         if reply.kind == "failed":
-            self.close()  # a fault can leave the card's context unusable
+            connection.close()  # a fault can leave the card's context unusable
         errors = {"input": InputError, "missing": BackendMissing, "failed": GpuError}
-        raise errors[reply.kind](reply.message)
-
-
-class _Child:
-    def __init__(self, command: Sequence[str]) -> None:
-        # The folder is ours, so that a killed worker leaves no files behind.
-        self._folder = TemporaryDirectory(prefix="cktile-viz-")
-        self._log = Path(self._folder.name, "stderr")
-        self._killed_for: GpuError | None = None
-        with self._log.open("wb") as log:
-            self._process = subprocess.Popen(
-                command,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                env=os.environ | {"TMPDIR": self._folder.name},
-                start_new_session=True,  # so that its compiler is killed with it
-            )
-
-    @property
-    def is_alive(self) -> bool:
-        return self._killed_for is None and self._process.poll() is None
-
-    def send(self, job: Job) -> None:
-        assert self._process.stdin
-        with suppress(BrokenPipeError):
-            self._process.stdin.write(msgspec.json.encode(job) + b"\n")
-            self._process.stdin.flush()
-
-    def receive(self, timeout: float) -> Reply | Progress:
-        assert self._process.stdout
-        hung = GpuError(f"the job gave no answer within {timeout:g} s and was stopped")
-        watchdog = threading.Timer(timeout, self.kill, [hung])
-        watchdog.start()
-        try:
-            if (line := self._process.stdout.readline()).endswith(b"\n"):
-                reply: Reply | Progress = msgspec.json.decode(line, type=Reply | Progress)
-                return reply
-            status = self._process.wait()
-        finally:
-            watchdog.cancel()
-        raise self._killed_for or GpuError(self._cause_of_death(status))
-
-    def kill(self, reason: GpuError | None = None) -> None:
-        self._killed_for = self._killed_for or reason
-        if sys.platform == "win32":
-            self._process.kill()
-        elif self._process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-
-    def dispose(self) -> None:
-        self.kill()
-        with suppress(BrokenPipeError), self._process:  # closes the pipes and waits
-            pass
-        self._folder.cleanup()
-
-    def _cause_of_death(self, status: int) -> str:
-        how = f"was killed ({signal.strsignal(-status)})" if status < 0 else f"exited with {status}"
-        last_words = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
-        return f"the worker process {how}" + (f": {last_words[:300]}" if last_words else "")
+        raise errors[reply.kind](where + reply.message)

@@ -1,14 +1,15 @@
 """The process that compiles and runs kernels, so that a crash or a hang costs only one job."""
 
-import os
 import sys
+from typing import BinaryIO
 
 import msgspec
 
 from cktile_engine.findings import InputError
+from cktile_gpu import protocol
 from cktile_gpu.backends import open_backend, open_card
 from cktile_gpu.bench import bench
-from cktile_gpu.errors import BackendMissing, GpuError
+from cktile_gpu.errors import BackendMissing, GpuError, last_words
 from cktile_gpu.isa import compile_layout
 from cktile_gpu.messages import (
     BenchJob,
@@ -27,6 +28,7 @@ from cktile_gpu.messages import (
 )
 from cktile_gpu.real_ck.evaluate import evaluate
 from cktile_gpu.real_ck.judge import judge
+from cktile_gpu.supervisor import supervise
 from cktile_gpu.verify import verify
 
 
@@ -39,6 +41,10 @@ def answer(line: bytes, progress: OnProgress) -> Reply:
         return Failure("missing", str(missing))
     except GpuError as failure:
         return Failure("failed", str(failure))
+    except MemoryError as failure:
+        return Failure("failed", f"the host is out of memory{last_words(str(failure))}")
+    except OSError as failure:  # a full disk, or no memory to start a compiler with
+        return Failure("failed", f"the system refused the job: {failure}")
 
 
 def _do(job: Job, progress: OnProgress) -> Reply:
@@ -61,17 +67,21 @@ def _do(job: Job, progress: OnProgress) -> Reply:
             return open_backend(job.backend).device
 
 
+def _work(jobs: BinaryIO, replies: BinaryIO) -> None:
+    def progress(fraction: float, words: str) -> None:
+        protocol.write(replies, Progress(float(fraction), words))
+
+    for line in jobs:
+        protocol.write(replies, answer(line, progress))
+
+
 def serve() -> None:
-    # Drivers and compilers print, so the replies get standard output to themselves.
-    with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as replies:
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-
-        def send(message: Reply | Progress) -> None:
-            replies.write(msgspec.json.encode(message) + b"\n")
-            replies.flush()
-
-        for line in sys.stdin.buffer:
-            send(answer(line, lambda fraction, words: send(Progress(float(fraction), words))))
+    """`cktile-worker`: answers jobs until standard input closes, and then ends even mid-job."""
+    if sys.argv[1:2] in (["-h"], ["--help"]) or sys.stdin.isatty():
+        print("cktile-viz starts this worker itself, through ssh: give it --remote HOST.")
+        print(f"Version {protocol.version()}")
+        return
+    supervise(_work)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,108 @@
+"""Reaching a worker on another machine through the system's ssh, and saying why that failed."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from cktile_engine.findings import InputError
+from cktile_gpu import protocol
+from cktile_gpu.errors import ConnectionLost, GpuError, RemoteUnavailable, last_words
+from cktile_gpu.messages import Device
+
+R = TypeVar("R", bound=msgspec.Struct)
+COMMAND_VARIABLE = "CKTILE_REMOTE_COMMAND"
+# pipx and pip --user install where a shell that runs one command seldom looks. The login shell may
+# be csh or fish, so sh reads the line.
+_DEFAULT_COMMAND = """sh -c 'PATH="$PATH:$HOME/.local/bin"; exec cktile-worker'"""
+# ssh hands the name to the shell in a ProxyCommand, so `--` alone would not be enough.
+_HOST = re.compile(r"(ssh://)?(\w[\w.+@-]*@)?(\w[\w.:%+-]*|::[\w:]+)", re.ASCII)
+_OPTIONS = (
+    "BatchMode=yes",  # there may be no terminal to ask on
+    "LogLevel=INFO",  # a quiet ssh would not say why it failed
+    *("ConnectTimeout=15", "ServerAliveInterval=10", "ServerAliveCountMax=3"),
+    # What a configuration sets up for interactive logins, and would break this one.
+    *("RequestTTY=no", "RemoteCommand=none", "ClearAllForwardings=yes", "ForwardX11=no"),
+)
+_SSH_FAILED = 255
+_NOT_RUNNABLE = (126, 127)
+_NOT_INSTALLED = r"No module named '?cktile_|: Command not found"  # the latter is csh's
+_SSH_FAILURES = {
+    r"IDENTIFICATION HAS CHANGED": (
+        "the host key of {host} has changed since it was recorded; "
+        "ask its administrator why, and run ssh {host} for the details"
+    ),
+    r"Host key verification failed": (
+        "the host key of {host} is not known; run ssh {host} once to check and accept it"
+    ),
+    r"Permission denied \(|Too many authentication failures": (
+        "{host} refused the login; ssh {host} must work without a prompt, "
+        "so add your key with ssh-copy-id or unlock it with ssh-add{said}"
+    ),
+    r"connect to host|Could not resolve hostname|banner exchange|kex_exchange|open failed": (
+        "{host} cannot be reached{said}"
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Remote:
+    host: str
+    command: str | None = None  # for the server's shell
+
+    def __post_init__(self) -> None:
+        if not _HOST.fullmatch(self.host):
+            raise InputError(
+                f"{self.host!r} is not a host; give a name from ~/.ssh/config, "
+                "HOST, USER@HOST or ssh://USER@HOST:PORT"
+            )
+
+    def ssh_command(self) -> list[str]:
+        command = self.command or os.environ.get(COMMAND_VARIABLE) or _DEFAULT_COMMAND
+        return ["ssh", *(f"-o{option}" for option in _OPTIONS), "--", self.host, command]
+
+    def require_version(self, theirs: str) -> None:
+        if theirs != (ours := protocol.version()):
+            raise RemoteUnavailable(
+                f"{self.host} has cktile-viz {theirs} and this machine has {ours}; "
+                "install the same version on both"
+            )
+
+    def why_it_never_started(self, status: int, log: str) -> GpuError:
+        host, said = self.host, last_words(log)
+        if status == _SSH_FAILED:
+            known = (text for sign, text in _SSH_FAILURES.items() if re.search(sign, log))
+            text = next(known, "ssh to {host} failed{said}")
+            return RemoteUnavailable(text.format(host=host, said=said))
+        if status in _NOT_RUNNABLE or re.search(_NOT_INSTALLED, log):
+            return RemoteUnavailable(
+                f"cktile-viz is not installed on {host}, or not on its PATH{said}\n"
+                "Install it there with pipx, or give the path of its cktile-worker "
+                f"with --remote-command or {COMMAND_VARIABLE}."
+            )
+        return RemoteUnavailable(f"the worker on {host} ended with {status} as it started{said}")
+
+    def why_it_ended(self, status: int, log: str) -> GpuError:
+        """A worker that crashes says so itself, which leaves the link, or a kill of all of it."""
+        if status == _SSH_FAILED or status < 0:
+            return ConnectionLost(f"the connection to {self.host} was lost{last_words(log)}")
+        return GpuError(f"the worker on {self.host} ended with {status}{last_words(log)}")
+
+    def named_in(self, report: R) -> R:
+        field = "name" if isinstance(report, Device) else "device"
+        if isinstance(card := getattr(report, field, None), str):
+            return msgspec.structs.replace(report, **{field: f"{card} at {self.host}"})
+        return report
+
+
+def ssh_hosts() -> list[str]:
+    """The names in the user's ssh configuration, without patterns or included files."""
+    with suppress(OSError):
+        text = Path("~/.ssh/config").expanduser().read_text(errors="replace")
+        names = " ".join(re.findall(r"(?im)^[ \t]*host[ \t=]+([^#\n]*)", text)).split()
+        return list(dict.fromkeys(filter(_HOST.fullmatch, names)))
+    return []
