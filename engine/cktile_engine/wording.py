@@ -51,6 +51,13 @@ def whole_numbers(what: str, text: str) -> tuple[int, ...]:
         raise InputError(message) from None
 
 
+def whole_number(what: str, text: str) -> int:
+    number, *others = whole_numbers(what, text)
+    if others:
+        raise InputError(f"{what} must be one number")
+    return number
+
+
 def one_of(choices: type[Choice], word: str) -> Choice:
     if word not in list(choices):
         raise InputError(f"{word!r} is not {listing(choices, 'or')}")
