@@ -10,9 +10,11 @@ from cktile_engine.tile.encoding import Encoding
 from cktile_gpu.client import Worker
 from cktile_gpu.errors import BackendMissing, GpuError
 from cktile_gpu.messages import BackendName, Toolchain
+from cktile_gpu.protocol import version
 from cktile_viz import display, gallery
 from cktile_viz.cli import output, real_ck
 from cktile_viz.cli.options import Json
+from cktile_viz.cli.remote import Command, Host, open_worker
 
 
 class Check(NamedTuple):
@@ -25,17 +27,25 @@ def doctor(
     ck_include: real_ck.CkInclude = None,
     compiler: real_ck.CompilerName = None,
     hip_include: real_ck.HipInclude = None,
+    remote: Host = None,
+    remote_command: Command = None,
     as_json: Json = False,
 ) -> None:
-    """Say what this machine can do, and how to get the rest."""
-    with Worker() as worker:
+    """Say what this machine or a remote one can do, and how to get the rest."""
+    with open_worker(remote, remote_command) as worker:
+        if remote:
+            worker.start()  # without a worker there is nothing to try, so its failure is the answer
+            checks = [Check("remote", True, f"{remote} runs the same version, {version()}")]
+        else:
+            checks = [
+                _attempt("window", partial(_draw, window=True)),
+                _attempt("render", partial(_draw, window=False)),
+            ]
         backends = [
             _attempt(name, partial(_run_on, worker, name))
             for name in (BackendName.HIP, BackendName.CUDA, BackendName.HOST)
         ]
-        checks = [
-            _attempt("window", partial(_draw, window=True)),
-            _attempt("render", partial(_draw, window=False)),
+        checks += [
             *backends,
             _attempt("compile for AMD", partial(_compile, worker, "gfx942")),
             _attempt("compile for NVIDIA", partial(_compile, worker, "sm_90")),
@@ -46,7 +56,8 @@ def doctor(
         output.print_json({"auto": auto, "checks": [check._asdict() for check in checks]})
         return
     output.print_rows((name, "yes" if ok else "no", detail) for name, ok, detail in checks)
-    output.say(f"\n--backend auto uses {auto}." if auto else "\nNo back end works here.")
+    where = f"on {remote}" if remote else "here"
+    output.say(f"\n--backend auto uses {auto}." if auto else f"\nNo back end works {where}.")
 
 
 def _attempt(name: str, trial: Callable[[], str]) -> Check:

@@ -21,7 +21,6 @@ from cktile_viz.sources import split_line
 _STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTE: "bold cyan"}
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UNWRAPPED_WIDTH = 200
-_MEMORY_INSTRUCTIONS = ("global_", "buffer_", "flat_", "scratch_", "ds_", "ld.global", "st.global")
 
 
 class Status(IntEnum):
@@ -49,14 +48,6 @@ def fields(report: msgspec.Struct, without: str = "") -> dict[str, Any]:
     return {
         name: value for name, value in msgspec.structs.asdict(report).items() if name != without
     }
-
-
-def memory_instructions(counts: dict[str, int]) -> str:
-    return "\n".join(
-        f"{number} × {name}"
-        for name, number in counts.items()
-        if name.startswith(_MEMORY_INSTRUCTIONS)
-    )
 
 
 def print_rows(rows: Iterable[Iterable[str]], header: Iterable[str] = ()) -> None:

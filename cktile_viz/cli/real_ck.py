@@ -9,13 +9,13 @@ import typer
 from cktile_engine.document import SUFFIX, Resolution
 from cktile_engine.layout import Layout
 from cktile_engine.targets import TARGETS, get_target
-from cktile_engine.wording import count
 from cktile_gpu.client import Worker
-from cktile_gpu.messages import CkOrder, JudgeReport, Toolchain
-from cktile_viz import gallery
+from cktile_gpu.messages import Toolchain
+from cktile_viz import describe, gallery
 from cktile_viz.cli import output
 from cktile_viz.cli.options import Json
 from cktile_viz.cli.output import Status
+from cktile_viz.cli.remote import Command, Host, open_worker
 from cktile_viz.sources import open_document
 
 
@@ -40,24 +40,28 @@ Isa = Annotated[
     bool, typer.Option("--isa", help="Print the kernel's whole listing.", rich_help_panel="Real CK")
 ]
 _AMD_TARGETS = ", ".join(name for name, target in TARGETS.items() if target.is_amd)
-_ORDERS = {
-    CkOrder.EITHER: "indistinguishable: snake and row-major are the same for this layout",
-    CkOrder.NEITHER: "neither snake nor row-major",
-}
 
 
 def judge(
-    resolution: Resolution, layout: Layout, toolchain: Toolchain, *, isa: bool, as_json: bool
+    worker: Worker,
+    resolution: Resolution,
+    layout: Layout,
+    toolchain: Toolchain,
+    *,
+    isa: bool,
+    as_json: bool,
 ) -> NoReturn:
-    with Worker() as worker:
+    with worker:
         report = worker.judge(layout, toolchain)
     if as_json:
         findings = output.findings_report(resolution)
         output.print_json(output.fields(report, without="elements") | {"findings": findings})
     else:
-        output.say(output.plain(_headline(report), "green" if report.passed else "bold red"))
-        output.say(f"Compiled for {report.target} with {report.compiler}. Nothing ran on a GPU.")
-        output.print_rows(_rows(report))
+        output.say(
+            output.plain(describe.ck_verdict(report), "green" if report.passed else "bold red")
+        )
+        output.say(describe.ck_origin(report))
+        output.print_rows(describe.ck_rows(report))
         if isa and report.kernel:
             sys.stdout.write(f"\n{report.kernel.listing}")
     output.finish(resolution, passed=report.passed)
@@ -84,12 +88,15 @@ def evaluate(
     includes: Annotated[
         list[str] | None, _option("-I", "DIR", "A further include folder. Repeatable.")
     ] = None,
+    remote: Host = None,
+    remote_command: Command = None,
     as_json: Json = False,
 ) -> None:
     """Have the compiler evaluate an expression against real CK, and print it as C++."""
     toolchain = Toolchain(ck_include, compiler, hip_include, tuple(includes or ()))
-    with Worker() as worker:
-        result = worker.evaluate(_source(file), expression, toolchain, get_target(target).name)
+    with open_worker(remote, remote_command) as worker:
+        source = _source(file, is_reachable=remote is None)
+        result = worker.evaluate(source, expression, toolchain, get_target(target).name)
     if as_json:
         output.print_json(result)
     elif result.text:
@@ -99,44 +106,12 @@ def evaluate(
         raise typer.Exit(Status.FAILED)
 
 
-def _source(file: str) -> str:
+def _source(file: str, *, is_reachable: bool) -> str:
     source = open_document(file).source
     path = Path(file)
     if file.startswith(gallery.PREFIX) or path.suffix.lower() in (SUFFIX, ".json"):
         return source
-    # A header is included, so that its own includes and its `#pragma once` work. A pipe cannot be.
-    return f'#include "{path.absolute()}"' if file != "-" and path.is_file() else source
-
-
-def _headline(report: JudgeReport) -> str:
-    if report.passed:
-        return f"CK agrees: all {report.checked} registers, the vector and the accesses"
-    if report.mismatches:
-        return f"CK differs: {count(report.mismatches, 'mismatch', 'mismatches')}"
-    if report.error:
-        return f"CK refuses {'to load or store ' * bool(report.window)}this layout"
-    return "Not a pass, although CK computes what the picture shows"
-
-
-def _rows(report: JudgeReport) -> list[tuple[str, str]]:
-    rows = [("Headers", report.ck_include)]
-    if report.error:
-        rows.append(("Error", report.error))
-    if window := report.window:
-        accesses = count(window.num_access, "access", "accesses")
-        rows.append(
-            ("Vector", f"{window.scalar_per_vector} along Y{window.vector_dim_y}, in {accesses}")
-        )
-        rows.append(("Order", _ORDERS.get(window.order, window.order)))
-    if kernel := report.kernel:
-        usage = f"{kernel.vgprs} VGPRs, {kernel.sgprs} SGPRs, {kernel.scratch_bytes} B of scratch"
-        rows += [
-            (
-                "Kernel",
-                f"load_tile and store_tile, {sum(kernel.instructions.values())} instructions",
-            ),
-            ("Registers", usage),
-            ("Memory", output.memory_instructions(kernel.instructions)),
-        ]
-    rows += (("Mismatch", example) for example in report.examples)
-    return [*rows, *(("Note", note) for note in report.notes)]
+    # A header is included, so that its own includes and its `#pragma once` work. A pipe cannot be,
+    # and nor can a file of this machine on another.
+    can_include = is_reachable and file != "-" and path.is_file()
+    return f'#include "{path.absolute()}"' if can_include else source

@@ -8,12 +8,12 @@ import typer
 from cktile_engine.findings import InputError
 from cktile_engine.wording import size
 from cktile_gpu.bench import require_measurable
-from cktile_gpu.client import Worker
 from cktile_gpu.messages import BackendName, Op, Toolchain
 from cktile_viz import describe
 from cktile_viz.cli import output, real_ck
 from cktile_viz.cli.loading import load
 from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
+from cktile_viz.cli.remote import Command, Host, open_worker
 
 _BACKENDS = "hip is for AMD cards, cuda for NVIDIA, host for the CPU."
 Backend = Annotated[BackendName, typer.Option(help=_BACKENDS)]
@@ -41,6 +41,8 @@ def verify(
     compiler: real_ck.CompilerName = None,
     hip_include: real_ck.HipInclude = None,
     isa: real_ck.Isa = False,
+    remote: Host = None,
+    remote_command: Command = None,
     as_json: Json = False,
 ) -> None:
     """Run the layout as a kernel and compare where every element lands."""
@@ -52,8 +54,9 @@ def verify(
     resolution = load(file, options)
     layout = output.require_layout(resolution, file, as_json)
     if backend is Verifier.CK:
-        real_ck.judge(resolution, layout, toolchain, isa=isa, as_json=as_json)
-    with Worker() as worker:
+        worker = open_worker(remote, remote_command)
+        real_ck.judge(worker, resolution, layout, toolchain, isa=isa, as_json=as_json)
+    with open_worker(remote, remote_command) as worker:
         report = worker.verify(layout, backend, [op] if op else list(Op))
     if as_json:
         findings = output.findings_report(resolution)
@@ -71,6 +74,8 @@ def bench(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="As for inspect.")],
     options: LayoutOptions,
     backend: Backend = BackendName.AUTO,
+    remote: Host = None,
+    remote_command: Command = None,
     as_json: Json = False,
 ) -> None:
     """Measure how fast layouts copy a large tensor, beside the card's own copy."""
@@ -82,7 +87,7 @@ def bench(
             require_measurable(layouts[-1])
         except InputError as refusal:
             raise InputError(f"{file}: {refusal}") from None
-    with Worker() as worker:
+    with open_worker(remote, remote_command) as worker:
         report = worker.bench(layouts, backend)
     named = list(zip(files, report.results, strict=True))
     if as_json:
@@ -109,11 +114,17 @@ def bench(
 
 
 @with_layout_options
-def compile_kernel(file: File, options: LayoutOptions, as_json: Json = False) -> None:
+def compile_kernel(
+    file: File,
+    options: LayoutOptions,
+    remote: Host = None,
+    remote_command: Command = None,
+    as_json: Json = False,
+) -> None:
     """Build the copy kernel for --target, without a card, and count its instructions."""
     resolution = load(file, options)
     layout = output.require_layout(resolution, file, as_json)
-    with Worker() as worker:
+    with open_worker(remote, remote_command) as worker:
         report = worker.compile(layout)
     if as_json:
         output.print_json(output.fields(report) | {"findings": output.findings_report(resolution)})
@@ -124,7 +135,7 @@ def compile_kernel(file: File, options: LayoutOptions, as_json: Json = False) ->
             ("VGPRs", str(report.vgprs)),
             ("Scratch", f"{report.scratch_bytes} B"),
             ("Instructions", f"{sum(report.instructions.values())} ({report.language})"),
-            ("Memory", output.memory_instructions(report.instructions)),
+            ("Memory", describe.memory_instructions(report.instructions)),
             *(("Note", note) for note in report.notes),
         ]
     )
