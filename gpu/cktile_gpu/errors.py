@@ -6,7 +6,7 @@ import signal
 # By the words in HIP's and CUDA's names for a status, without their case or underscores.
 _DRIVER_CAUSES = {
     "outofmemory": "the card is out of memory",
-    "illegal|misaligned|invalidaddressspace|invalidpc|launchfail|assert": "the kernel faulted",
+    "illegal(addr|instr)|misaligned|addressspace|invalidpc|launchfail|assert": "the kernel faulted",
     "launchoutofresources": "the kernel needs more registers or LDS than the card has",
     "launchtimeout": "the driver stopped a kernel that ran too long",
     "eccuncorrectable|eccnotcorrectable": "the card's memory has a hardware error",

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cktile_gpu.backends import NO_CUDA_EXTRA
 from cktile_gpu.backends.base import Launch, owned
-from cktile_gpu.errors import BackendMissing, CompileError, GpuError
+from cktile_gpu.errors import BackendMissing, CompileError, DriverError, GpuError
 from cktile_gpu.messages import BackendName, Device
 
 _NAME_BYTES = 256
@@ -32,7 +32,7 @@ def _call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
             raise BackendMissing(f"NVRTC cannot be loaded, so {NO_CUDA_EXTRA}") from failure
         raise BackendMissing("NVIDIA's driver is not installed") from failure
     if int(status) != 0:
-        raise GpuError(f"{function.__name__} failed with {status.name}")
+        raise DriverError(function.__name__, status.name)
     return results[0] if len(results) == 1 else results
 
 
@@ -54,10 +54,11 @@ def compile_source(source: str, arch: str, *more_options: str) -> Compiled:
             text.encode() for text in (f"--gpu-architecture={arch}", "-std=c++17", *more_options)
         ]
         (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-        log = fetch(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog).rstrip(b"\0").decode()
+        text = fetch(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)
+        log = text.rstrip(b"\0").decode(errors="replace")
         if int(status) != 0:
             raise CompileError("NVRTC", log or status.name)
-        ptx = fetch(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX).decode()
+        ptx = fetch(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX).rstrip(b"\0").decode()
         return Compiled(fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN), ptx, log)
 
 
@@ -92,6 +93,7 @@ class CudaBackend:
             yield launch
 
     def allocate(self, n_bytes: int) -> AbstractContextManager[int]:
+        n_bytes = max(n_bytes, 1)  # the driver refuses none
         return owned(int(_call(driver.cuMemAlloc, n_bytes)), partial(_call, driver.cuMemFree))
 
     def upload(self, address: int, data: NDArray[Any]) -> None:

@@ -11,10 +11,11 @@ from rocm.bindings import hip, hiprtc
 
 from cktile_engine.targets import TARGETS
 from cktile_gpu.backends.base import Launch, owned
-from cktile_gpu.errors import BackendMissing, CompileError, GpuError
+from cktile_gpu.errors import BackendMissing, CompileError, DriverError, GpuError
 from cktile_gpu.messages import BackendName, Device
 
 ROCM_HINT = "install ROCm 6 or later, and set ROCM_PATH unless it is in /opt/rocm"
+_MAX_WORK_ITEMS = 2**32  # hipModuleLaunchKernel's limit; CUDA has none like it
 
 
 def _call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
@@ -25,7 +26,7 @@ def _call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
         reason = str(failure).rpartition("': b")[2].strip("'\"")
         raise BackendMissing(f"ROCm cannot be loaded ({reason}); {ROCM_HINT}") from None
     if int(status) != 0:
-        raise GpuError(f"{function.__name__} failed with {status.name}")
+        raise DriverError(function.__name__, status.name)
     return results[0] if len(results) == 1 else results
 
 
@@ -76,6 +77,8 @@ class HipBackend:
         module = _call(hip.hipModuleLoadData, code)
 
         def launch(kernel: str, blocks: int, threads: int, arguments: Sequence[int]) -> None:
+            if blocks * threads >= _MAX_WORK_ITEMS:
+                raise GpuError(f"HIP cannot launch {blocks} blocks of {threads} threads at once")
             function = _call(hip.hipModuleGetFunction, module, kernel.encode())
             packed = tuple(map(ctypes.c_int64, arguments))
             # HIP takes the arguments in `extra`, the last place, and not in `kernelParams`.
@@ -98,6 +101,7 @@ class HipBackend:
             yield launch
 
     def allocate(self, n_bytes: int) -> AbstractContextManager[int]:
+        n_bytes = max(n_bytes, 1)  # for none, the binding gives None
         return owned(int(_call(hip.hipMalloc, n_bytes)), partial(_call, hip.hipFree))
 
     def upload(self, address: int, data: NDArray[Any]) -> None:

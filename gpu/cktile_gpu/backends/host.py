@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cktile_gpu.backends.base import Launch
-from cktile_gpu.errors import BackendMissing, CompileError
+from cktile_gpu.errors import BackendMissing, CompileError, GpuError, how_it_ended
 from cktile_gpu.kernels import kernel_file
 from cktile_gpu.messages import BackendName, Device
 
@@ -45,6 +45,8 @@ class HostBackend:
                 errors="replace",
                 check=False,
             )
+            if built.returncode < 0:
+                raise GpuError(f"the compiler {self._compiler[0]} {how_it_ended(built.returncode)}")
             if built.returncode:
                 raise CompileError(self._compiler[0], built.stderr)
             library = ctypes.CDLL(str(path))

@@ -1,4 +1,5 @@
 // What both stand-ins for ROCm share. They are test fixtures: neither is AMD hardware.
+#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -39,6 +40,21 @@ static int logged(const char* call) {
     return kSuccess;
 }
 
+// While the file that STAND_IN_FAULT names holds "CALL N SKIP", that call returns status N, or
+// raises signal -N, after it has worked SKIP times.
+static int planted(const char* call) {
+    static int seen = 0;
+    const char* path = getenv("STAND_IN_FAULT");
+    FILE* file = path ? fopen(path, "r") : nullptr;
+    if (!file) return kSuccess;
+    char name[64];
+    int status, skip;
+    const bool is_due = fscanf(file, "%63s %d %d", name, &status, &skip) == 3 && !strcmp(name, call) && seen++ >= skip;
+    fclose(file);
+    if (is_due && status < 0) raise(-status);
+    return is_due ? status : kSuccess;
+}
+
 extern "C" {
 
 int hiprtcCreateProgram(Program** program, const char* source, const char*, int, const char**, const char**) {
@@ -47,6 +63,7 @@ int hiprtcCreateProgram(Program** program, const char* source, const char*, int,
 }
 
 int hiprtcCompileProgram(Program* program, int count, const char** options) {
+    if (int status = planted(__func__)) return status;
     const std::string flag = "--offload-arch=";
     for (int i = 0; i < count; ++i)
         if (std::string(options[i]).rfind(flag, 0) == 0)

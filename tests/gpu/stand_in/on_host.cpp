@@ -44,7 +44,7 @@ static bool build(Program& program, const std::string& arch) {
 extern "C" {
 
 int hipSetDevice(int device) { return device == 0 ? kSuccess : kInvalidValue; }
-int hipDeviceSynchronize() { return kSuccess; }
+int hipDeviceSynchronize() { return planted(__func__); }
 int hipMemGetInfo(size_t* free, size_t* total) { return *free = free_bytes(), *total = kMemory, kSuccess; }
 
 int hipGetDevicePropertiesR0600(char* properties, int) {
@@ -53,6 +53,7 @@ int hipGetDevicePropertiesR0600(char* properties, int) {
 }
 
 int hipMalloc(char** pointer, size_t size) {
+    if (int status = planted(__func__)) return status;
     if (size > free_bytes()) return kOutOfMemory;
     *pointer = (char*)aligned_alloc(256, (size + 255) / 256 * 256);
     allocations[*pointer] = size;
