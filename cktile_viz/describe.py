@@ -56,6 +56,11 @@ def structure(encoding: Encoding) -> list[tuple[str, list[Dim]]]:
     return [*groups, ("Y registers", [encoding.dims[dim] for dim in encoding.ys])]
 
 
+def outline(encoding: Encoding) -> str:
+    axes = (encoding.h_dims(x) for x in range(len(encoding.hs)))
+    return " × ".join(f"[{', '.join(f'{d.length} {d.role}' for d in dims)}]" for dims in axes)
+
+
 def structure_rows(layout: Layout) -> Rows:
     return [
         (title, ", ".join(f"{dim.name} = {dim.length}" for dim in dims))

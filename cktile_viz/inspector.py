@@ -159,15 +159,16 @@ def _owner_sums(layout: Layout, pick: SlotPick) -> Answer:
 
 
 def _in_digits(number: int, dims: Sequence[Dim]) -> Words:
-    """`43 = K0 5·8 + K1 3`"""
-    words: Words = [str(number)]
+    """`43 = 5·8 + 3  (K0, K1)`"""
+    terms: Words = []
+    names: Words = []
     step = prod(dim.length for dim in dims)
     for dim in (dim for dim in dims if dim.length > 1):
         step //= dim.length
-        digit = number // step % dim.length
-        words += [" + " if len(words) > 1 else " = ", Link(dim.name, DimPick(dim.id, digit))]
-        words.append(f"\u00a0{digit}" + f"·{step}" * (step > 1))
-    return words
+        pick = DimPick(dim.id, number // step % dim.length)
+        terms += [" + " if terms else " = ", Link(str(pick.value), pick), f"·{step}" * (step > 1)]
+        names += [", " if names else "\u00a0 (", Link(dim.name, pick)]
+    return [str(number), *terms, *names, ")" * bool(names)]
 
 
 def _box(coords: Ints) -> str:

@@ -21,17 +21,26 @@ def render(
     out: Annotated[Path, typer.Option("--output", "-o", help="A .png or .svg file.")],
     view: Annotated[View, typer.Option(help="Which heatmap.")] = View.OWNER,
     theme: Annotated[Scheme, typer.Option(help="The colours around the cells.")] = Scheme.DARK,
+    reader: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="For banks: show this layout's read, not the write."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Draw a heatmap into a PNG or SVG file. Needs no display."""
     if out.suffix.lower() not in (".png", ".svg"):
         raise InputError(f"{out} must end in .png or .svg")
-    resolution = load(file, options)
+    resolution = load(file, options, quiet=bool(reader))
     layout = output.require_layout(resolution, file, as_json)
+    reading = None
+    if reader:
+        reading = output.require_layout(
+            load(reader, options.for_another_tile(), quiet=True), reader, as_json
+        )
     require_qt(window=False)
     from cktile_viz.qt.heatmap.export import render_layout
 
-    data = render_layout(layout, view, theme, as_svg=out.suffix.lower() == ".svg")
+    data = render_layout(layout, view, theme, reading, as_svg=out.suffix.lower() == ".svg")
     try:
         out.write_bytes(data)
     except OSError as failure:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Colours = NDArray[np.uint32]
 TRANSPARENT = 0
+GREY = 0xFF70757E
 MISMATCH = 0xFFFF3B3B
 
 
@@ -31,6 +32,7 @@ WAVE_HUES = (
     Hue(0.71, 0.013, 108),
 )
 VECTOR_HUES = Hue(0.76, 0.11, 190), Hue(0.66, 0.11, 280)
+BANK_HUES = Hue(0.76, 0.07, 225), Hue(0.62, 0.19, 35)  # without and with a conflict
 _VIRIDIS = (0x46327E, 0x365C8D, 0x277F8E, 0x1FA187, 0x4AC16D, 0xA0DA39, 0xFDE725)
 _LIGHTNESS_RANGE = 0.16
 

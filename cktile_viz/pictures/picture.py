@@ -34,10 +34,17 @@ class Picture(ABC):
     grid: Grid
     slots: Ints  # `[row][column]`; negative for a hole
 
-    def __init__(self, layout: Layout, plane: Plane | None = None, replica: int = 0) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        plane: Plane | None = None,
+        replica: int = 0,
+        reader: Layout | None = None,
+    ) -> None:
         self.layout = layout
         self.plane = plane or Plane.whole(len(layout.encoding.hs))
         self.replica = replica
+        self.reader = reader  # of the tile in LDS
         self._registers = layout.encoding.thread_buffer_size
 
     @cached_property
@@ -59,8 +66,9 @@ class Picture(ABC):
         return swatches, remarks + ["hatched: never loaded"] * self.has_holes
 
     @cached_property
-    def last_slot(self) -> int:
-        return int(self.slots.max())
+    def telling_slots(self) -> list[int]:
+        """Slots among which the longest label is."""
+        return [int(self.slots.max())]
 
     @property
     def has_holes(self) -> bool:
@@ -92,6 +100,10 @@ class Picture(ABC):
         axes = enumerate((self.grid.rows, self.grid.columns))
         places = ((a, i) for a, axis in axes for i, d in enumerate(axis.dims) if d.id == pick.dim)
         return next(places, None)
+
+    def explain(self, pick: Pick) -> list[tuple[str, str]]:
+        """What this view adds to the inspector's answer."""
+        return []
 
     def cell_labels(self, slot: int, style: int) -> tuple[str, ...]:
         """One or two lines, for when each cell has room for its own."""
@@ -136,8 +148,14 @@ class Picture(ABC):
 class TilePicture(Picture, ABC):
     """A cell is an element, shown as one of its owners has it."""
 
-    def __init__(self, layout: Layout, plane: Plane | None = None, replica: int = 0) -> None:
-        super().__init__(layout, plane, replica)
+    def __init__(
+        self,
+        layout: Layout,
+        plane: Plane | None = None,
+        replica: int = 0,
+        reader: Layout | None = None,
+    ) -> None:
+        super().__init__(layout, plane, replica, reader)
         self.grid = lay_out(layout.encoding, self.plane)
         self.slots = self.arrange(layout.distribution.first_slots)
         if replica:

@@ -16,6 +16,7 @@ from cktile_engine.wording import point
 from cktile_viz.picks import ElementPick, SlotPick
 from cktile_viz.pictures import palette
 from cktile_viz.pictures.grid import Axis, Plane, lay_out_registers
+from cktile_viz.pictures.memory_views import BankPicture, LinePicture
 from cktile_viz.pictures.palette import Colours
 from cktile_viz.pictures.picture import LABEL_STYLES, Light, Picture, Swatch, TilePicture
 
@@ -28,6 +29,8 @@ class View(StrEnum):
     ORDER = "order"
     VECTORS = "vectors"
     REGISTERS = "registers"
+    LINES = "lines"
+    BANKS = "banks"
 
 
 class OwnerPicture(TilePicture):
@@ -81,6 +84,10 @@ class OrderPicture(TilePicture):
 
     def label(self, slot: int, style: int) -> str:
         return str(self.layout.traversal.access_of_register[slot % self._registers])
+
+    @cached_property
+    def telling_slots(self) -> list[int]:
+        return [self._registers - 1, int(self.layout.traversal.registers[-1, 0])]
 
     def _legend(self) -> tuple[list[Swatch], list[str]]:
         traversal = self.layout.traversal
@@ -136,8 +143,14 @@ class RegisterPicture(Picture):
     about = "Which element each register of each thread holds"
     least_label_height = 10  # commas hang below the line
 
-    def __init__(self, layout: Layout, plane: Plane | None = None, replica: int = 0) -> None:
-        super().__init__(layout, plane, replica)
+    def __init__(
+        self,
+        layout: Layout,
+        plane: Plane | None = None,
+        replica: int = 0,
+        reader: Layout | None = None,
+    ) -> None:
+        super().__init__(layout, plane, replica, reader)
         self.grid = lay_out_registers(layout.encoding)
         self._places = layout.distribution.elements
         self.slots = np.arange(self._places.size).reshape(self._places.shape)
@@ -209,4 +222,6 @@ PICTURES: dict[View, type[Picture]] = {
     View.ORDER: OrderPicture,
     View.VECTORS: VectorPicture,
     View.REGISTERS: RegisterPicture,
+    View.LINES: LinePicture,
+    View.BANKS: BankPicture,
 }

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
 _BARS = 96  # the height of the menu, tool and status bars
-_TABS = 36
+_TABS = 44
 _ROOMY_HEIGHT = 880  # under this, Findings and GPU share a place
 
 
@@ -22,21 +22,21 @@ class Docks(QObject):
         self._window = w = window
         self._left = [w.source, w.parameters, w.structure, w.memory]
         self._right = [w.summary, w.inspector, w.findings, w.gpu]
-        self.all = [*self._left, *self._right]
+        self.all = [*self._left, *self._right, w.analysis]
         self._wanted = 0, 0
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.workspace.changed.connect(self._fit_contents)
 
     def reset(self) -> None:
         w = self._window
-        for area, docks in ((_LEFT, self._left), (_RIGHT, self._right)):
+        for area, docks in ((_LEFT, self._left), (_RIGHT, [*self._right, w.analysis])):
             for dock in docks:
                 if dock.parent():
                     w.removeDockWidget(dock)
                 w.addDockWidget(area, dock)
                 dock.show()
-        pairs = [(w.structure, w.memory), (w.findings, w.gpu)]
-        for front, back in pairs[: 1 + (w.height() < _ROOMY_HEIGHT)]:
+        pairs = [(w.structure, w.memory), (w.summary, w.analysis), (w.findings, w.gpu)]
+        for front, back in pairs[: 2 + (w.height() < _ROOMY_HEIGHT)]:
             w.tabifyDockWidget(front, back)
             front.raise_()
         self.show_headings()
@@ -46,9 +46,10 @@ class Docks(QObject):
         w, room = self._window, self._window.height() - _BARS
         sides = [min(w.width() * 31 // 100, 500), min(w.width() * 23 // 100, 360)]
         w.resizeDocks([w.source, w.summary], sides, Qt.Orientation.Horizontal)
-        rest = room - 215
-        shares = (42, 32, 26) if w.height() >= _ROOMY_HEIGHT else (56, 44)
-        heights = [205, *(rest * share // 100 for share in shares)]
+        top = 290 if w.height() >= _ROOMY_HEIGHT else 225
+        rest = room - top - 10
+        shares = (40, 33, 27) if w.height() >= _ROOMY_HEIGHT else (56, 44)
+        heights = [top, *(rest * share // 100 for share in shares)]
         w.resizeDocks(self._right[: len(heights)], heights, Qt.Orientation.Vertical)
         self._wanted = 0, 0
         self._fit_contents()

@@ -26,6 +26,7 @@ class Task(Enum):
     PROBE = "Looking for a GPU…"
     VERIFY = "Verifying…"
     MEASURE = "Measuring…"
+    RANK = "Measuring the suggestions…"
     CK = "Compiling against CK…"
 
 
@@ -82,6 +83,10 @@ class GpuRunner(QObject):
     def measure(self, layout: Layout) -> None:
         backend = self.backend
         self._submit(Task.MEASURE, layout, lambda: self._worker.bench([layout], backend))
+
+    def rank(self, layouts: list[Layout]) -> None:
+        backend = self.backend
+        self._submit(Task.RANK, None, lambda: self._worker.bench(layouts, backend))
 
     def judge(self, layout: Layout, toolchain: Toolchain) -> None:
         self._submit(Task.CK, layout, lambda: self._worker.judge(layout, toolchain))

@@ -20,6 +20,7 @@ from cktile_viz.qt.files import Files
 from cktile_viz.qt.gpu_runner import GpuRunner, Outcome
 from cktile_viz.qt.layout_menu import LayoutMenu
 from cktile_viz.qt.menus import build_menus
+from cktile_viz.qt.panels.analysis import AnalysisPanel
 from cktile_viz.qt.panels.findings import FindingsPanel
 from cktile_viz.qt.panels.gpu import GpuPanel
 from cktile_viz.qt.panels.inspector import InspectorPanel
@@ -29,6 +30,7 @@ from cktile_viz.qt.panels.source import SourcePanel
 from cktile_viz.qt.panels.summary import SummaryPanel
 from cktile_viz.qt.panels.tabs import Tabs
 from cktile_viz.qt.panels.toolbar import Toolbar
+from cktile_viz.qt.partner import Partner
 from cktile_viz.qt.preferences import Preferences
 from cktile_viz.qt.selection import Marks, Selection
 from cktile_viz.qt.structure.panel import StructurePanel
@@ -49,13 +51,15 @@ class MainWindow(QMainWindow):
         self.selection = selection = Selection(workspace, self)
         self.runner = GpuRunner(worker, self)
         self.files = Files(self, workspace, preferences)
-        self.tile = TilePanel(workspace, selection)
+        self.partner = Partner(workspace)
+        self.tile = TilePanel(workspace, selection, self.partner)
         self.source = SourcePanel(workspace, selection, self.files.watcher)
         self.parameters = ParametersPanel(workspace)
         self.structure = StructurePanel(workspace, selection)
         self.memory = MemoryPanel(workspace)
         self.summary = SummaryPanel(workspace)
-        self.inspector = InspectorPanel(workspace, selection)
+        self.inspector = InspectorPanel(workspace, selection, self.tile.explain)
+        self.analysis = AnalysisPanel(workspace, self.partner)
         self.findings = FindingsPanel(workspace)
         self.gpu = GpuPanel(workspace, self.runner)
         self.tabs = Tabs(workspace, self.files)
@@ -116,6 +120,7 @@ class MainWindow(QMainWindow):
                 bytes(each.data()) for each in (self.saveGeometry(), self.saveState())
             )
             self.preferences.change(geometry=geometry, docks=docks)
+            self.dialogs.close_all()
             self.runner.shut_down()
             self.workspace.shut_down()
 
@@ -146,16 +151,19 @@ class MainWindow(QMainWindow):
             [self.commands[name] for name in ("copy_png", "copy_svg", "png", "svg")],
         )
         self.commands["split"].setIconText("Split")
+        self.commands["swizzle"].setIconText("Cure…")
+        self.analysis.offer(self.commands["swizzle"])
         self.statusBar().setSizeGripEnabled(False)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
 
     def _connect(self) -> None:
-        for speaker in (self.files, self.exports, self.structure):
+        for speaker in (self.files, self.exports, self.structure, self.findings):
             speaker.said.connect(self._say)
         for dock in self.docks.all:
             dock.dockLocationChanged.connect(self.docks.show_headings_soon)
         self.layout_menu.written.connect(self.source.show_encoding)
         self.tile.tensor_shown.connect(self.memory.raise_)
+        self.partner.catalogue_wanted.connect(self.dialogs.new_partner)
         self.findings.chosen.connect(self._show_finding)
         self.runner.finished.connect(self._show_mismatches)
         self.runner.changed.connect(self._refresh)

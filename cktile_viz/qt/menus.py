@@ -22,6 +22,7 @@ def build_menus(window: MainWindow) -> None:
         ("&Edit", _edit),
         ("&View", _view),
         ("&Layout", _layout),
+        ("&Analyse", _analyse),
         ("&GPU", _gpu),
         ("&Help", _help),
     ):
@@ -191,6 +192,50 @@ def _layout(w: MainWindow) -> list[MenuItem]:
         lambda: w.workspace.resolution.layout,
     )
     return [*w.layout_menu.commands(), None, expand]
+
+
+def _analyse(w: MainWindow) -> list[MenuItem]:
+    dialogs = w.dialogs
+
+    def has_layout() -> object:
+        return w.workspace.resolution.layout
+
+    return [
+        Command(
+            "analysis",
+            "Show the &Analysis",
+            "Ctrl+I",
+            w.analysis.reveal,
+            "Coalescing, LDS, matrix operands and reductions",
+        ),
+        Command(
+            "suggest", "&Suggest…", "Ctrl+J", dialogs.suggest, "What to write instead", has_layout
+        ),
+        Command(
+            "compare",
+            "&Compare…",
+            "Ctrl+Shift+D",
+            dialogs.compare,
+            "Can this layout feed another?",
+            has_layout,
+        ),
+        Command(
+            "swizzle",
+            "Remove &LDS Conflicts…",
+            "Ctrl+B",
+            dialogs.swizzle,
+            "Find a padding or an XOR swizzle",
+            has_layout,
+        ),
+        Command(
+            "sweep",
+            "S&weep…",
+            "Ctrl+Shift+W",
+            dialogs.sweep,
+            "Which parameters break this policy?",
+            lambda: w.workspace.resolution.entry,
+        ),
+    ]
 
 
 def _gpu(w: MainWindow) -> list[MenuItem]:

@@ -25,7 +25,7 @@ class Selection(QObject):
     moved = Signal()
     pin_moved = Signal()
     marked = Signal()
-    turned = Signal()  # to another plane or replica
+    turned = Signal()  # to another plane, replica or side of LDS
 
     def __init__(self, workspace: Workspace, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -35,6 +35,7 @@ class Selection(QObject):
         self.marks: Marks | None = None
         self.plane = Plane.whole(0)
         self.replica = 0
+        self.shows_read = False  # of LDS, rather than the write
         workspace.changed.connect(self._follow_layout)
 
     @property
@@ -78,6 +79,10 @@ class Selection(QObject):
         self._turn(self.plane, replica)
         if isinstance(self.pinned, ElementPick):
             self.pin(replace(self.pinned, replica=replica))
+
+    def show_read(self, is_wanted: bool) -> None:
+        self.shows_read = bool(is_wanted)
+        self.turned.emit()
 
     def _turn(self, plane: Plane, replica: int) -> None:
         held = tuple(index * (x in plane.held) for x, index in enumerate(plane.at))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from cktile_engine.cpp.reader import Reading
-from cktile_engine.document import Choice, Document, Resolution, resolve
+from cktile_engine.document import Choice, Document, Resolution, resolve_live
 from cktile_engine.layout import Layout
 from cktile_viz.qt.drafts import UNREAD, Draft
 
@@ -177,16 +177,6 @@ class Workspace(QObject):
 
 def _work_out(document: Document, reading: Reading | None) -> _Answer:
     start = time.thread_time()
-    resolution = resolve(document, reading)
-    if (entry := resolution.entry) and entry.live is False:
-        # A parameter has moved an `if constexpr`: follow it to the branch that is now live.
-        rivals = [e for e in resolution.reading.entries if e.name == entry.name]
-        rivals = [e for e in rivals if e.live and not e.is_part] or [
-            e for e in rivals if e.live is None
-        ]
-        if rivals:
-            resolution = resolve(
-                replace(document, encoding=Choice.of(rivals[0])), resolution.reading
-            )
+    resolution = resolve_live(document, reading)
     _ = resolution.reading.descriptors  # the picker lists them, and must not wait for them
     return _Answer(document, resolution, time.thread_time() - start > _INSTANT_SECONDS)

@@ -18,7 +18,7 @@ def test_it_answers_in_both_directions_with_the_arithmetic():
     layout = gallery_layout("gemm-a")
     who = said(layout, "(10, 43)")
     assert who["Held by"] == "wave 1, lane 21, register 3"
-    assert who["Lane"].replace("\u00a0", " ") == "21 = M2 2·8 + K0 5"
+    assert who["Lane"].replace("\u00a0", " ") == "21 = 2·8 + 5  (M2, K0)"
     what = said(layout, "Wave 1, lane 21")
     assert (what["Access 0"], what["Access 1"]) == ("r0–7 ← (10, 40–47)", "r8–15 ← (42, 40–47)")
     assert said(layout, "t85") == what

@@ -21,7 +21,7 @@ from cktile_engine.dtypes import DTYPES
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Settings
 from cktile_engine.targets import TARGETS
-from cktile_engine.wording import sentence, whole_numbers
+from cktile_engine.wording import sentence, whole_number, whole_numbers
 from cktile_viz import describe
 from cktile_viz.qt import theme
 from cktile_viz.qt.dialogs.gallery import thumbnail
@@ -69,6 +69,10 @@ class NewLayoutDialog(QDialog):
         self.lengths.setFocus()
         self.lengths.selectAll()
 
+    def start_from_the_catalogue(self) -> None:
+        self.kind.setCurrentText(_WARP_GEMM)
+        self.gemm.setFocus()
+
     def _choice(self, title: str, items: list[str], current: str) -> QComboBox:
         box = QComboBox()
         box.addItems(items)
@@ -91,9 +95,7 @@ class NewLayoutDialog(QDialog):
                 self.gemm.currentText(), self.operand.currentText(), target
             )
         lengths = whole_numbers("the tile's lengths", self.lengths.text())
-        threads, *others = whole_numbers("the block size", self.threads.text())
-        if others:
-            raise InputError("the block size must be one number")
+        threads = whole_number("the block size", self.threads.text())
         if kind == _SHAPE:
             return editing.new_layout(lengths, dtype, threads, target)
         return editing.pattern_layout(_PATTERNS[kind], lengths, dtype, threads, target)

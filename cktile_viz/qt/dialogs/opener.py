@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt
-from PySide6.QtWidgets import QDialog
+from PySide6.QtWidgets import QApplication, QDialog
 
 if TYPE_CHECKING:
     from cktile_viz.qt.dialogs.help import HelpDialog
@@ -32,6 +32,41 @@ class Dialogs(QObject):
         dialog.made.connect(self._window.files.add_unsaved)
         _open(dialog)
 
+    def new_partner(self) -> None:
+        from cktile_viz.qt.dialogs.new_layout import NewLayoutDialog
+
+        w = self._window
+        dialog = NewLayoutDialog(QApplication.activeWindow() or w, w.workspace.document.settings)
+        dialog.start_from_the_catalogue()
+        dialog.made.connect(w.partner.choose_document)
+        _open(dialog)
+
+    def compare(self) -> None:
+        from cktile_viz.qt.dialogs.compare import CompareDialog
+
+        w = self._window
+        _open(CompareDialog(w, w.workspace, w.selection, w.partner), is_modal=False)
+
+    def suggest(self) -> None:
+        from cktile_viz.qt.dialogs.suggest import SuggestDialog
+
+        w = self._window
+        _open(SuggestDialog(w, w.workspace, w.partner, w.runner))
+
+    def swizzle(self) -> None:
+        from cktile_viz.qt.dialogs.swizzle import SwizzleDialog
+
+        _open(SwizzleDialog(self._window, self._window.workspace, self._window.partner))
+
+    def sweep(self) -> None:
+        from cktile_viz.qt.dialogs.sweep import SweepDialog
+
+        _open(SweepDialog(self._window, self._window.workspace), is_modal=False)
+
+    def close_all(self) -> None:
+        for dialog in self._window.findChildren(QDialog):
+            dialog.close()
+
     def real_ck(self) -> None:
         from cktile_viz.qt.dialogs.real_ck import RealCkDialog
 
@@ -51,6 +86,6 @@ class Dialogs(QObject):
         self._help.activateWindow()
 
 
-def _open(dialog: QDialog) -> None:
+def _open(dialog: QDialog, *, is_modal: bool = True) -> None:
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.open()
+    (dialog.open if is_modal else dialog.show)()

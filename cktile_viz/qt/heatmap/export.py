@@ -22,11 +22,13 @@ _LABEL_BLOCK = 14, 40  # the height and width at which a block's label is comfor
 _SIDE_RANGE = 480, 3600
 
 
-def render_layout(layout: Layout, view: View, scheme: Scheme, *, as_svg: bool) -> bytes:
+def render_layout(
+    layout: Layout, view: View, scheme: Scheme, reader: Layout | None, *, as_svg: bool
+) -> bytes:
     """Needs no window and no display."""
     _application = QApplication.instance() or QApplication(["render", "-platform", "offscreen"])
     theme.use_colours(scheme)
-    return render_picture(PICTURES[view](layout), as_svg=as_svg)
+    return render_picture(PICTURES[view](layout, reader=reader), as_svg=as_svg)
 
 
 def render_picture(picture: Picture, pinned: Pick | None = None, *, as_svg: bool) -> bytes:

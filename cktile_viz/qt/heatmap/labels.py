@@ -22,6 +22,7 @@ _TWO_LINES = 32
 _LINE = 14
 _MOST_LABELS = 8192
 _OVERHANG = 20
+_WIDEST = 160  # label, in pixels
 
 _Lines = tuple[str, ...]
 _Row = tuple[tuple[_Lines, bool], ...]  # with whether each label is dark
@@ -33,30 +34,34 @@ def paint_labels(painter: QPainter, picture: Picture, viewport: Viewport, colour
     down, across = (1, 1) if each_cell else picture.block
     rows, columns = y.visible(down), x.visible(across)
     width, height = across * x.size, down * y.size
-    pixels = max(min(int(height) - 2, _LARGEST_FONT - each_cell), _SMALLEST_FONT)
-    if height < picture.least_label_height or len(rows) * len(columns) > _MOST_LABELS:
+    if len(rows) * len(columns) > _MOST_LABELS:
         return
-    fitting = _fitting_style(picture, width, height, pixels, each_cell)
-    if fitting is None:
+    upright = _fitting_style(picture, width, height, each_cell)
+    if (fitting := upright or _fitting_style(picture, height, width, each_cell)) is None:
         return
     style, pixels = fitting
-    lines = _lines_by_slot(picture, style, each_cell)
-    slots = picture.slots[np.ix_(rows, columns)].tolist()
-    middles = np.ix_(np.add(rows, down // 2), np.add(columns, across // 2))
-    are_dark = palette.wants_dark_text(colours[middles]).tolist()
-    xs = _middles(x, columns)
+    slots = picture.slots[np.ix_(rows, columns)]
+    are_dark = palette.wants_dark_text(
+        colours[np.ix_(np.add(rows, down // 2), np.add(columns, across // 2))]
+    )
+    xs, ys = _middles(x, columns), _middles(y, rows)
+    painter.save()
+    painter.setFont(theme.text_font(pixels))
+    if not upright:  # a tall, narrow block reads upwards
+        painter.rotate(-90)
+        slots, are_dark, xs, ys = slots.T, are_dark.T, [-each for each in ys], xs
     # Layouts repeat, so most rows have the labels of an earlier one.
-    alike: dict[_Row, list[float]] = {}
-    for middle, row, darks in zip(_middles(y, rows), slots, are_dark, strict=True):
+    lines, alike = _lines_by_slot(picture, style, each_cell), dict[_Row, list[float]]()
+    for middle, row, darks in zip(ys, slots.tolist(), are_dark.tolist(), strict=True):
         labels = tuple(zip(map(lines.__getitem__, row), darks, strict=True))
         alike.setdefault(labels, []).append(middle)
-    painter.setFont(theme.text_font(pixels))
-    for labels, ys in alike.items():
-        if len(ys) > 1 and not is_vector_device(painter):
-            _stamp_row(painter, labels, xs, ys, pixels)
+    for labels, middles in alike.items():
+        if len(middles) > 1 and not is_vector_device(painter):
+            _stamp_row(painter, labels, xs, middles, pixels)
         else:
-            for middle in ys:
+            for middle in middles:
                 _paint_row(painter, labels, xs, middle, pixels)
+    painter.restore()
 
 
 class _LinesBySlot(dict[int, _Lines]):
@@ -97,27 +102,30 @@ def _paint_row(painter: QPainter, row: _Row, xs: Sequence[float], y: float, pixe
 def _stamp_row(
     painter: QPainter, row: _Row, xs: Sequence[float], ys: Sequence[float], pixels: int
 ) -> None:
-    device, half = painter.device(), _LINE * max(1, *(len(lines) for lines, _ in row)) // 2 + 1
-    ratio = device.devicePixelRatioF()
-    strip = QPixmap(device.width(), ceil(2 * half * ratio))
+    half = _LINE * max(1, *(len(lines) for lines, _ in row)) // 2 + 1
+    left, ratio = round(min(xs)) - _WIDEST // 2, painter.device().devicePixelRatioF()
+    strip = QPixmap(ceil((max(xs) - min(xs) + _WIDEST) * ratio), ceil(2 * half * ratio))
     strip.setDevicePixelRatio(ratio)
     strip.fill(Qt.GlobalColor.transparent)
     with QPainter(strip) as stamp:
         stamp.setFont(painter.font())
-        _paint_row(stamp, row, xs, half, pixels)
+        _paint_row(stamp, row, [x - left for x in xs], half, pixels)
     for y in ys:
-        painter.drawPixmap(QPointF(0, round(y) - half), strip)
+        painter.drawPixmap(QPointF(left, round(y) - half), strip)
 
 
 def _fitting_style(
-    picture: Picture, width: float, height: float, pixels: int, each_cell: bool
+    picture: Picture, width: float, height: float, each_cell: bool
 ) -> tuple[int, int] | None:
     """The fullest style, and the font size, at which the longest label fits."""
-    last = picture.last_slot
+    if height < picture.least_label_height:
+        return None
+    pixels = max(min(int(height) - 2, _LARGEST_FONT - each_cell), _SMALLEST_FONT)
     first_style = 0 if height >= _ROOMY else 1  # long labels turn a dense picture into noise
     for size in (pixels, _SMALLEST_FONT):
         for style in range(first_style, LABEL_STYLES):
-            texts = _lines_by_slot(picture, style, each_cell)[last]
-            if texts and max(width_of(text, size) for text in texts) + 5 <= width:
+            lines = _lines_by_slot(picture, style, each_cell)
+            texts = (text for slot in picture.telling_slots for text in lines[slot])
+            if max((width_of(text, size) for text in texts), default=0) + 5 <= width:
                 return style, size
     return None

@@ -1,25 +1,39 @@
 """The findings. Clicking one shows its place in the source and its elements on the tile."""
 
-from PySide6.QtCore import Signal
+from __future__ import annotations
 
-from cktile_engine.findings import Finding, Severity
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QTimer, Signal
+
+from cktile_engine.findings import Finding, InputError, Severity
 from cktile_engine.targets import WIDEST_ACCESS_BYTES
 from cktile_viz.qt import theme
 from cktile_viz.qt.panels.widgets import Panel, TextPane, coloured, link, signed
 from cktile_viz.qt.workspace import Workspace
 
+if TYPE_CHECKING:
+    from cktile_engine.editing.fixes import QuickFix
+
 _SIGNS = {Severity.ERROR: "✕", Severity.WARNING: "▲", Severity.NOTE: "i"}
-_MOST_SHOWN = 40
+_MOST_SHOWN, _MOST_FIXED = 40, 4
+_PAUSE_MILLISECONDS = 200
 
 
 class FindingsPanel(Panel):
     chosen = Signal(object)
+    said = Signal(str)
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Findings", scrolls=False)
         self._workspace = workspace
+        self._links: list[Finding | QuickFix] = []
         self.text = TextPane()
         self.body.addWidget(self.text)
+        # A fix is tried out before it is offered, which should not hold up typing.
+        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MILLISECONDS)
+        self._pause.timeout.connect(self._offer_fixes)
         self.text.link_chosen.connect(self._choose)
         workspace.changed.connect(self._refresh)
 
@@ -27,12 +41,53 @@ class FindingsPanel(Panel):
         findings = self._workspace.resolution.findings
         self.setWindowTitle(f"Findings {len(findings) or ''}".strip())
         self.heading.setText(self.windowTitle().upper())
-        rows = [_row(finding, index) for index, finding in enumerate(findings[:_MOST_SHOWN])]
+        self._show({})
+        self._pause.start()
+
+    def _offer_fixes(self) -> None:
+        resolution = self._workspace.resolution
+        if resolution.findings and not self._workspace.is_reading:
+            from cktile_engine.editing.fixes import quick_fixes  # the start does not wait for it
+
+            self._show(
+                {each: quick_fixes(resolution, each) for each in resolution.findings[:_MOST_FIXED]}
+            )
+
+    def _show(self, fixes: Mapping[Finding, Sequence[QuickFix]]) -> None:
+        self._links, findings = [], self._workspace.resolution.findings[:_MOST_SHOWN]
+        rows = [self._row(finding, fixes.get(finding, ())) for finding in findings]
         tick = coloured("✓", theme.active.good)
         self.text.setText("".join([*rows, *(signed(tick, line) for line in self._virtues())]))
 
+    def _row(self, finding: Finding, fixes: Sequence[QuickFix]) -> str:
+        colours = theme.active
+        has_place = finding.span or finding.elements is not None
+        lines = [
+            self._link(finding.message, finding, colours.text)
+            if has_place
+            else coloured(finding.message)
+        ]
+        lines += (self._link(f"→ {fix.title}", fix, colours.link) for fix in fixes)
+        lines += [coloured(finding.fix, colours.muted)] if finding.fix else []
+        return signed(
+            coloured(_SIGNS[finding.severity], colours.severities[finding.severity]),
+            "<br>".join(lines),
+        )
+
+    def _link(self, text: str, target: Finding | QuickFix, colour: str) -> str:
+        self._links.append(target)
+        return link(text, len(self._links) - 1, colour)
+
     def _choose(self, index: int) -> None:
-        self.chosen.emit(self._workspace.resolution.findings[index])
+        target = self._links[index]
+        if isinstance(target, Finding):
+            self.chosen.emit(target)
+            return
+        try:
+            self._workspace.edit(target.apply())
+            self.said.emit(target.title)
+        except InputError as refusal:
+            self.said.emit(f"Not done: {refusal}")
 
     def _virtues(self) -> list[str]:
         resolution = self._workspace.resolution
@@ -46,14 +101,3 @@ class FindingsPanel(Panel):
             "Loads are the widest there are": layout.instruction_bytes == WIDEST_ACCESS_BYTES,
         }
         return [virtue for virtue, holds in virtues.items() if holds]
-
-
-def _row(finding: Finding, index: int) -> str:
-    sign = coloured(_SIGNS[finding.severity], theme.active.severities[finding.severity])
-    has_place = finding.span or finding.elements is not None
-    text = (
-        link(finding.message, index, theme.active.text) if has_place else coloured(finding.message)
-    )
-    return signed(
-        sign, text + (f"<br>{coloured(finding.fix, theme.active.muted)}" if finding.fix else "")
-    )

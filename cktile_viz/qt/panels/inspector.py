@@ -1,9 +1,12 @@
 """The dock that answers about what is pointed at or pinned, and takes questions."""
 
+from collections.abc import Callable
+
 from PySide6.QtWidgets import QLineEdit
 
 from cktile_engine.findings import InputError
 from cktile_engine.wording import sentence
+from cktile_viz.describe import Rows
 from cktile_viz.inspector import Link, Words, answer
 from cktile_viz.picks import DimPick, Pick, parse_pick
 from cktile_viz.qt import theme
@@ -15,9 +18,12 @@ _HINT = "Point at a cell, a ruler, a chip or a name in the source. Click to pin 
 
 
 class InspectorPanel(Panel):
-    def __init__(self, workspace: Workspace, selection: Selection) -> None:
+    def __init__(
+        self, workspace: Workspace, selection: Selection, more: Callable[[Pick], Rows]
+    ) -> None:
         super().__init__("Inspector", scrolls=False)
         self._workspace, self._selection = workspace, selection
+        self._more = more
         self._links: list[Pick] = []
         self.question = QLineEdit(placeholderText="10, 43   or   wave 1 lane 21   or   r3")
         self.question.setToolTip(
@@ -60,6 +66,7 @@ class InspectorPanel(Panel):
         self.heading.setText(f"INSPECTOR  {pick.title(layout)}{pin}")
         self._links = []
         rows = answer(layout, pick)
+        rows[1:1] = ((title, [text]) for title, text in self._more(pick))
         self.text.setText(html_table((title, self._markup(words)) for title, words in rows))
 
     def _markup(self, words: Words) -> str:

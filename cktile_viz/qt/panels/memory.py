@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QPushButton
 
 from cktile_engine.findings import InputError
-from cktile_engine.wording import sentence, whole_numbers
+from cktile_engine.wording import sentence, whole_number, whole_numbers
 from cktile_viz.qt import theme
 from cktile_viz.qt.panels.widgets import Panel, coloured, plain_label, rich_label
 from cktile_viz.qt.workspace import Workspace
@@ -90,10 +90,8 @@ def _parse(name: str, text: str) -> tuple[int, ...] | int | None:
     if not text.strip():
         return None
     what = f"the {name.replace('_', ' ')}"
-    numbers = whole_numbers(what, text.rstrip(", x×"))
-    if name in _GUARANTEES and len(numbers) > 1:
-        raise InputError(f"{what} must be one number")
-    return numbers[0] if name in _GUARANTEES else numbers
+    read = whole_number if name in _GUARANTEES else whole_numbers
+    return read(what, text.rstrip(", x×"))
 
 
 def _means(name: str, text: str, value: object) -> bool:

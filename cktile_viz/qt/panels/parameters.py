@@ -50,7 +50,7 @@ class Field(QComboBox):
         self.setEditable(True)
         self.setCompleter(None)  # type: ignore[arg-type]  # or typing 1 would give 16
         self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-        self.addItems(_SUGGESTIONS.get(parameter.kind, []))
+        self.addItems(list(parameter.choices or _SUGGESTIONS.get(parameter.kind, [])))
         self.setCurrentIndex(-1)
         if parameter.kind is Wanted.WARP_GEMM:
             make_searchable(self)

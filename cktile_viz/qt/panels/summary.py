@@ -1,8 +1,11 @@
 """The dock with the layout's figures."""
 
+from cktile_engine.analysis.coalescing import coalescing
 from cktile_viz import describe
 from cktile_viz.qt.panels.widgets import Panel, TextPane, table
 from cktile_viz.qt.workspace import Workspace
+
+_BEFORE_COALESCING = 5
 
 
 class SummaryPanel(Panel):
@@ -16,7 +19,12 @@ class SummaryPanel(Panel):
     def _refresh(self) -> None:
         layout = self._workspace.layout
         rows = describe.summary_rows(layout) if layout else []
+        if layout:
+            found = coalescing(layout)
+            lines = f"{found.lines_per_instruction:.3g} lines per load, {found.used:.0%} used"
+            rows.insert(_BEFORE_COALESCING, ("Coalescing", lines))
         if layout and layout.lds:
             rows += describe.lds_rows(layout)
-        self.heading.setText("SUMMARY" + "  (stale)" * self._workspace.is_stale)
+        self.setWindowTitle("Summary" + " (stale)" * self._workspace.is_stale)
+        self.heading.setText(self.windowTitle().upper())
         self.text.setText(table(rows))

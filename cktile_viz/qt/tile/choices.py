@@ -1,4 +1,4 @@
-"""What to show of a tile that one picture cannot hold: which replica, and which plane."""
+"""What to show of a tile that one picture cannot hold: which replica, plane or LDS access."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSlider, QWidget
 
 from cktile_viz.pictures.grid import Plane
 from cktile_viz.qt.panels.widgets import plain_label
+from cktile_viz.qt.partner import Partner, PartnerBox
 from cktile_viz.qt.selection import Selection
 from cktile_viz.qt.workspace import Workspace
 
@@ -39,17 +40,23 @@ class _Stepper(QWidget):
 class Choices(QWidget):
     """Hidden while there is nothing to choose."""
 
-    def __init__(self, workspace: Workspace, selection: Selection) -> None:
+    def __init__(self, workspace: Workspace, selection: Selection, partner: Partner) -> None:
         super().__init__()
         self._workspace, self._selection = workspace, selection
         self.replica = _Stepper("Every element has several owners: which of them to show")
         self.down, self.across = QComboBox(), QComboBox()
         self.down.setToolTip("The X dim that runs down, or all the others one after another")
         self.across.setToolTip("The X dim that runs across")
+        self.side, self.reader = QComboBox(), PartnerBox(partner, workspace)
+        self.side.addItems(["the write", "the read, by"])
+        self.side.setToolTip("Which LDS access the Banks view shows")
+        self.side.activated.connect(selection.show_read)
+        self.reader.setMinimumWidth(180)
+        self._offers_lds = False
         self.held: list[_Stepper] = []
         self._row = QHBoxLayout(self)
         self._row.setContentsMargins(12, 0, 12, 0)
-        for widget in (self.replica, self.down, self.across):
+        for widget in (self.side, self.reader, self.replica, self.down, self.across):
             self._row.addWidget(widget)
         self._row.addStretch()
         for box in (self.down, self.across):
@@ -59,12 +66,18 @@ class Choices(QWidget):
         selection.turned.connect(self._refresh)
         workspace.changed.connect(self._refresh)
 
+    def offer_lds(self, is_wanted: bool) -> None:
+        self._offers_lds = is_wanted
+        self._refresh()
+
     def _refresh(self) -> None:
         layout, plane = self._workspace.layout, self._selection.plane
         replicas = layout.distribution.num_replicas if layout else 1
         lengths = layout.encoding.x_lengths if layout else ()
         has_planes = len(lengths) > _PLANE_RANK
-        self.setVisible(has_planes or replicas > 1)
+        self.setVisible(has_planes or replicas > 1 or self._offers_lds)
+        self.side.setVisible(self._offers_lds)
+        self.reader.setVisible(self._offers_lds and self._selection.shows_read)
         self.replica.setVisible(replicas > 1)
         self.replica.show_value("Replica", self._selection.replica, replicas)
         for box in (self.down, self.across):

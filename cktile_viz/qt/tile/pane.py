@@ -4,8 +4,11 @@ from PySide6.QtCore import QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
+from cktile_engine.findings import InputError
+from cktile_engine.wording import sentence
 from cktile_viz.pictures.views import PICTURES, View
 from cktile_viz.qt.heatmap.view import HeatmapView
+from cktile_viz.qt.partner import Partner
 from cktile_viz.qt.selection import Selection
 from cktile_viz.qt.tensor.view import TensorView
 from cktile_viz.qt.workspace import Workspace
@@ -14,7 +17,7 @@ PAGES: dict[View | None, tuple[str, str]] = {
     **{view: (picture.title, picture.about) for view, picture in PICTURES.items()},
     None: ("Tensor", "Where the window lies on its tensor"),
 }
-_ROOM_BESIDE_TABS = 40
+_ROOM_BESIDE_TABS = 20
 
 
 class Pane(QWidget):
@@ -22,9 +25,12 @@ class Pane(QWidget):
     looked = Signal()
     menu_wanted = Signal(object, QPoint)  # the pick under the pointer, and where on the screen
 
-    def __init__(self, workspace: Workspace, selection: Selection, view: View) -> None:
+    def __init__(
+        self, workspace: Workspace, selection: Selection, partner: Partner, view: View
+    ) -> None:
         super().__init__()
-        self._workspace, self._selection = workspace, selection
+        self._workspace, self._selection, self._partner = workspace, selection, partner
+        self._refusal = ""
         self._drawn: tuple[object, ...] = ()
         self.tabs, self.chooser = QTabBar(), QComboBox()
         self.tabs.setDrawBase(False)
@@ -59,6 +65,7 @@ class Pane(QWidget):
         self.chooser.activated.connect(self.tabs.setCurrentIndex)
         workspace.changed.connect(self.refresh)
         selection.turned.connect(self.refresh)
+        partner.changed.connect(self.refresh)
 
     @property
     def view(self) -> View | None:
@@ -75,16 +82,22 @@ class Pane(QWidget):
     def refresh(self, *, anew: bool = False) -> None:
         workspace, selection, view = self._workspace, self._selection, self.view
         layout = workspace.layout if view and not self.isHidden() else None
-        # By identity, since an equal layout may have new names.
-        wanted = id(layout), view, selection.plane, selection.replica
+        is_read = view is View.BANKS and selection.shows_read
+        reader = self._partner.layout or layout if is_read else None
+        # By identity too, since an equal layout may have new names.
+        wanted = id(layout), layout, view, selection.plane, selection.replica, reader
         if anew or wanted != self._drawn:
-            self._drawn = wanted
-            picture = (
-                PICTURES[view](layout, selection.plane, selection.replica)
-                if view and layout
-                else None
-            )
-            self.heatmap.show_picture(picture)
+            self._drawn, self._refusal = wanted, ""
+            try:
+                picture = (
+                    PICTURES[view](layout, selection.plane, selection.replica, reader)
+                    if view and layout
+                    else None
+                )
+                self.heatmap.show_picture(picture)
+            except InputError as refusal:
+                self._refusal = sentence(str(refusal))
+                self.heatmap.show_picture(None)
         self.heatmap.set_state(self._hint(), is_stale=workspace.is_stale)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -94,6 +107,8 @@ class Pane(QWidget):
 
     def _hint(self) -> str:
         workspace = self._workspace
+        if self._refusal:
+            return self._refusal
         if workspace.is_reading:
             return "Reading…"
         if any(parameter.is_missing for parameter in workspace.resolution.parameters):

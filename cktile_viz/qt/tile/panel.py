@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QPoint, Qt, Signal
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import (
     QApplication,
     QHBoxLayout,
     QMenu,
-    QSizePolicy,
     QSplitter,
     QToolButton,
     QVBoxLayout,
@@ -19,6 +18,7 @@ from PySide6.QtWidgets import (
 from cktile_viz.picks import ElementPick, Pick, SlotPick
 from cktile_viz.pictures.views import View
 from cktile_viz.qt.panels.widgets import plain_label
+from cktile_viz.qt.partner import Partner
 from cktile_viz.qt.selection import Selection
 from cktile_viz.qt.tile.choices import Choices
 from cktile_viz.qt.tile.pane import Pane
@@ -29,11 +29,11 @@ from cktile_viz.qt.workspace import Workspace
 class TilePanel(QWidget):
     tensor_shown = Signal()
 
-    def __init__(self, workspace: Workspace, selection: Selection) -> None:
+    def __init__(self, workspace: Workspace, selection: Selection, partner: Partner) -> None:
         super().__init__()
         self.setObjectName("panel")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        self._workspace, self._selection = workspace, selection
+        self._workspace, self._selection, self._partner = workspace, selection, partner
         self._splitter = QSplitter(childrenCollapsible=False, handleWidth=4)
         self._menu_actions: Sequence[QAction] = ()
         self.menu = QMenu(self)
@@ -41,10 +41,9 @@ class TilePanel(QWidget):
         self.first = self.active = self._add_pane(View.OWNER)
         self.status = plain_label()
         self.status.setObjectName("status")
-        self.status.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.first.header.addWidget(self.status, 1)
-        self.choices = Choices(workspace, selection)
+        self.status.setParent(self)
+        self.status.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.choices = Choices(workspace, selection, partner)
         self.playback = Playback(workspace, selection)
         self._bar = QHBoxLayout()
         self._bar.setContentsMargins(12, 0, 12, 7)
@@ -73,6 +72,7 @@ class TilePanel(QWidget):
         self._splitter.setSizes([self.width()] * 2)
         self.active = self.first
         self._link(self.first)
+        self._offer_choices()
 
     def show_view(self, view: View | None) -> None:
         self.active.show_view(view)
@@ -88,6 +88,12 @@ class TilePanel(QWidget):
     def redraw(self) -> None:
         for pane in self.panes:
             pane.refresh(anew=True)
+
+    def explain(self, pick: Pick) -> list[tuple[str, str]]:
+        figures = (pane.heatmap.figure for pane in self.panes)
+        return list(
+            dict.fromkeys(row for each in figures if each for row in each.picture.explain(pick))
+        )
 
     def start_framing(self) -> None:
         if self.first.view in (None, View.REGISTERS):
@@ -107,8 +113,11 @@ class TilePanel(QWidget):
             button.setDefaultAction(action)
             self._bar.addWidget(button)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._place_status()
+
     def _add_pane(self, view: View) -> Pane:
-        pane = Pane(self._workspace, self._selection, view)
+        pane = Pane(self._workspace, self._selection, self._partner, view)
         pane.looked.connect(self._pane_looked)
         pane.turned.connect(self._pane_turned)
         pane.menu_wanted.connect(self._show_menu)
@@ -127,6 +136,11 @@ class TilePanel(QWidget):
                 self._link(other)
         if self.active.view is None:
             self.tensor_shown.emit()
+        self._offer_choices()
+
+    def _offer_choices(self) -> None:
+        self.choices.offer_lds(any(p.view is View.BANKS and not p.isHidden() for p in self.panes))
+        self._selection.moved.emit()  # the inspector says more about some views
 
     def _link(self, leader: Pane) -> None:
         if self.is_split() and (sight := leader.page.sight()):
@@ -158,10 +172,21 @@ class TilePanel(QWidget):
     def _say_state(self) -> None:
         workspace, marks = self._workspace, self._selection.marks
         if workspace.is_reading:
-            self.status.setText("Reading…")
+            state = "Reading…"
         elif workspace.is_stale:
-            self.status.setText("Stale: the last good layout")
+            state = "Stale: the last good layout"
         elif marks:
-            self.status.setText(f"{marks.caption} (Esc clears)")
+            state = f"{marks.caption} (Esc clears)"
         else:
-            self.status.setText("Drag a rectangle (Esc cancels)" * self.first.heatmap.is_framing)
+            state = "Drag a rectangle (Esc cancels)" * self.first.heatmap.is_framing
+        self.status.setText(state)
+        self.status.setVisible(bool(state))
+        self._place_status()
+
+    def _place_status(self) -> None:
+        """It floats over the tile, so that nothing moves when it comes and goes."""
+        self.status.adjustSize()
+        self.status.move(
+            self.width() - self.status.width() - 12, self.first.header.sizeHint().height()
+        )
+        self.status.raise_()

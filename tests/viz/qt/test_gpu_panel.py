@@ -1,6 +1,6 @@
 from cktile_gpu.messages import BackendName
 from tests.gpu.faults import faulty_worker
-from tests.support import needs_compiler, needs_hip_python
+from tests.support import needs_compiler, needs_hip_python, needs_real_ck, spell
 
 pytestmark = needs_compiler
 
@@ -66,3 +66,19 @@ def test_measure_shows_the_layout_beside_the_copy(open_window, monkeypatch, rocm
     app.wait_for_gpu()
     for words in ("This layout:", "Device copy:", "CPU (HIP stand-in)"):
         assert words in results(app)
+
+
+@needs_real_ck
+def test_the_real_ck_judges_the_layout_and_fills_in_what_the_reader_cannot(open_window):
+    source = "constexpr int kRows = 1.5 * 4;\n" + spell("", "kRows, 64", "1", "1", "1", "0")
+    app = open_window(source)
+    app.press("F7")
+    dialog = app.dialog()
+    assert dialog.expression.text() == "kRows"
+    app.click_on(dialog.evaluate)
+    app.wait_for_gpu()
+    assert app.layout.encoding.x_lengths == (384,)
+    app.click_on(dialog.check)
+    app.wait_for_gpu()
+    for words in ("CK agrees", "Nothing ran on a GPU", "buffer_load"):
+        assert words in dialog.report.toPlainText()

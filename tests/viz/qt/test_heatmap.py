@@ -1,3 +1,4 @@
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import pytest
@@ -23,7 +24,7 @@ def test_hover_and_click_fill_the_inspector(app):
     assert inspector.heading.text() == "INSPECTOR  element (10, 43)"
     for words in (
         "wave 1, lane 21, register 3",
-        "10 = M0 0·32 + M1 1·8 + M2 2",
+        "10 = 0·32 + 1·8 + 2 (M0, M1, M2)",
         "41003, byte 82006",
     ):
         assert words in app.text(inspector.text)
@@ -88,14 +89,14 @@ def test_every_view_of_every_gallery_layout_paints(app):
     for name in gallery_names():
         app.window.files.open(f"gallery:{name}")
         pictures = []
-        for key in "1234":
+        for key in "123456":
             app.press(f"Ctrl+{key}")
             pictures.append(app.picture())
-        assert pictures[0] != pictures[1] != pictures[2] != pictures[3], name
+        assert all(a != b for a, b in pairwise(pictures)), name
 
 
 @needs_qt
-@pytest.mark.parametrize("view", ["owner", "order", "vectors", "registers"])
+@pytest.mark.parametrize("view", ["owner", "order", "vectors", "registers", "lines", "banks"])
 def test_render_writes_a_png_and_a_true_vector_svg(qapp, cli, tmp_path, view):
     from PySide6.QtGui import QImage
 

@@ -1,0 +1,160 @@
+"""The heatmaps of what the hardware makes of a layout: cache lines and LDS banks."""
+
+from functools import cached_property
+
+import numpy as np
+
+from cktile_engine.analysis.banks import IDLE
+from cktile_engine.analysis.coalescing import NO_LINE, LineMap, coalescing, line_map
+from cktile_engine.analysis.lds import BankMap, lds_read_map, lds_write_map
+from cktile_engine.exports.phrases import collision_text, collisions_text
+from cktile_engine.layout import Layout
+from cktile_engine.tile.digits import Ints
+from cktile_engine.wording import count, point
+from cktile_viz.picks import ElementPick, Pick, SlotPick
+from cktile_viz.pictures import palette
+from cktile_viz.pictures.grid import Axis
+from cktile_viz.pictures.palette import Colours
+from cktile_viz.pictures.picture import LABEL_STYLES, Swatch, TilePicture
+
+_LINE_COLOURS = 8
+
+
+class LinePicture(TilePicture):
+    title = "Lines"
+    about = "Which cache line of its wave's instruction each element comes from"
+
+    @cached_property
+    def _map(self) -> LineMap:
+        return line_map(self.layout)
+
+    @cached_property
+    def telling_slots(self) -> list[int]:
+        return [int(self._map.line_of.argmax())]
+
+    def label(self, slot: int, style: int) -> str:
+        line = self._map.line_of.flat[slot]
+        return "" if line == NO_LINE else f"{'line ' * (style == 0)}{line}"
+
+    def explain(self, pick: Pick) -> list[tuple[str, str]]:
+        slots = pick.owner(self.layout) if isinstance(pick, ElementPick) else pick
+        if not isinstance(slots, SlotPick) or slots.access is None:
+            return []
+        found, layout = self._map, self.layout
+        wave = int(slots.threads(layout)[0]) // layout.target.wave_size
+        at = wave, slots.access
+        touched = f"{count(found.lines[at], 'line')}, {count(found.sectors[at], 'sector')}"
+        pieces = f" in {found.pieces} instructions" * (found.pieces > 1)
+        return [("Cache", f"wave {wave}: {touched}{pieces}, {found.used[at]:.0%} used")]
+
+    def _block_along(self, axis: Axis) -> int:
+        return min(
+            super()._block_along(axis), self.layout.instruction_bytes // self.layout.dtype.size
+        )
+
+    def _colour(self, slots: Ints) -> Colours:
+        lines = self._map.line_of.take(slots)
+        colours = palette.ordered(_LINE_COLOURS).take(lines, mode="wrap")
+        colours[lines == NO_LINE] = palette.GREY
+        return colours
+
+    def _legend(self) -> tuple[list[Swatch], list[str]]:
+        found = coalescing(self.layout)
+        swatch = Swatch(f"line 0 → {_LINE_COLOURS - 1}, then again", palette.ordered(_LINE_COLOURS))
+        each = f"{found.lines_per_instruction:.3g} lines of {found.cache.line_bytes} B per load"
+        return [swatch], [each, f"{found.used:.0%} used" + ", unconfirmed" * (not found.confirmed)]
+
+
+class BankPicture(TilePicture):
+    """The write, or with a reader the read. A smaller reader is shown where it fares worst."""
+
+    title = "Banks"
+    about = "Each element's LDS bank, and the lanes that collide"
+
+    @cached_property
+    def _user(self) -> Layout:
+        return self.reader or self.layout
+
+    @cached_property
+    def _map(self) -> BankMap:
+        return lds_read_map(self.layout, self.reader) if self.reader else lds_write_map(self.layout)
+
+    @cached_property
+    def _banks(self) -> Ints:
+        return self._in_tile(self._map.bank_of, IDLE)
+
+    @cached_property
+    def _ways(self) -> Ints:
+        return self._in_tile(self._map.ways_of, 1)
+
+    @cached_property
+    def telling_slots(self) -> list[int]:
+        digits = (self._ways > 1) * 3 + (self._ways > 9) + (self._banks > 9)
+        return [int(self.layout.distribution.first_slots.flat[digits.argmax()])]
+
+    def label(self, slot: int, style: int) -> str:
+        place = self.layout.distribution.elements.flat[slot]
+        bank, ways = self._banks.flat[place], self._ways.flat[place]
+        clash = ("!" if style == LABEL_STYLES - 1 else f" ×{ways}") if ways > 1 else ""
+        return "" if bank == IDLE else f"{'bank ' * (style == 0)}{bank}{clash}"
+
+    def cell_labels(self, slot: int, style: int) -> tuple[str, ...]:
+        return (self.label(slot, style),)
+
+    def explain(self, pick: Pick) -> list[tuple[str, str]]:
+        banks, title = self._map, "LDS read" if self.reader else "LDS write"
+        if isinstance(pick, SlotPick) and pick.access is not None and not self.reader:
+            access = int(banks.traversal.access_of_register[pick.registers(self.layout)[0]])
+            wave = int(pick.threads(self.layout)[0]) // self.layout.target.wave_size
+            return [(title, collisions_text(banks, wave, access) or "no conflict")]
+        if not isinstance(pick, ElementPick) or self._banks[pick.element] == IDLE:
+            return []
+        inside = tuple(np.subtract(pick.element, banks.origin))
+        thread, register = divmod(
+            int(self._user.distribution.first_slots[inside]), self._user.encoding.thread_buffer_size
+        )
+        wave, lane = divmod(thread, self.layout.target.wave_size)
+        collisions = banks.collisions(wave, int(banks.traversal.access_of_register[register]))
+        met = next(
+            (collision_text(each) for each in collisions if lane in each.lanes), "no conflict"
+        )
+        return [(title, f"bank {self._banks[pick.element]}, by wave {wave}, lane {lane}\n{met}")]
+
+    def _in_tile(self, of_slots: Ints, elsewhere: int) -> Ints:
+        tile = np.full(self.layout.encoding.x_lengths, elsewhere)
+        part = self._user.distribution.in_tile(of_slots, elsewhere)
+        tile[
+            tuple(slice(at, at + n) for at, n in zip(self._map.origin, part.shape, strict=True))
+        ] = part
+        return tile
+
+    def _block_along(self, axis: Axis) -> int:
+        """One lane's access, if it lies along this axis."""
+        traversal, encoding = self._map.traversal, self._user.encoding
+        width = self._map.bytes_per_lane // self.layout.dtype.size
+        along = encoding.dims[encoding.ys[traversal.vector_dim_y]].x if width > 1 else None
+        is_along = axis.dims and axis.dims[-1].x == along and axis.step == 1
+        return width if is_along and axis.length % width == 0 else 1
+
+    @cached_property
+    def _shades(self) -> Colours:
+        return np.stack([palette.shades(hue, self._map.rule.banks) for hue in palette.BANK_HUES])
+
+    def _colour(self, slots: Ints) -> Colours:
+        colours = self._shades[(self._ways > 1).astype(np.intp), self._banks]
+        colours[self._banks == IDLE] = palette.GREY
+        return self.arrange(colours)
+
+    def _legend(self) -> tuple[list[Swatch], list[str]]:
+        banks, ways = self._map, int(self._map.ways.max())
+        swatches = [Swatch("no conflict", self._shades[0])]
+        swatches += [Swatch(f"conflict: ! or × its ways, up to {ways}", self._shades[1])] * (
+            ways > 1
+        )
+        remarks = [f"bank 0 → {banks.rule.banks - 1}, light to dark"]
+        remarks.append(
+            f"the {'read' if self.reader else 'write'}, {banks.bytes_per_lane} B per lane"
+        )
+        if self._user.encoding.x_lengths != self.layout.encoding.x_lengths:
+            remarks.append(f"the reader's worst window, at {point(banks.origin)}")
+        return swatches, remarks + ["unconfirmed phases"] * (not banks.rule.confirmed)

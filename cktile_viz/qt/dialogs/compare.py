@@ -1,0 +1,133 @@
+"""The open layout, A, beside another, B, with what it takes to turn one into the other."""
+
+import numpy as np
+from PySide6.QtWidgets import QFormLayout, QGridLayout, QWidget
+
+from cktile_engine.analysis.comparison import NEED_TITLES, Comparison, compare
+from cktile_engine.analysis.exchange import Need
+from cktile_engine.layout import Layout
+from cktile_engine.wording import point
+from cktile_viz.inspector import runs
+from cktile_viz.picks import Element, ElementPick
+from cktile_viz.pictures.category_view import difference_picture
+from cktile_viz.pictures.views import OwnerPicture
+from cktile_viz.qt import theme
+from cktile_viz.qt.dialogs.table import QuestionDialog
+from cktile_viz.qt.drafts import Draft
+from cktile_viz.qt.heatmap.view import HeatmapView
+from cktile_viz.qt.panels.widgets import TextPane, coloured, plain_label
+from cktile_viz.qt.partner import Partner, PartnerBox
+from cktile_viz.qt.selection import Selection
+from cktile_viz.qt.workspace import Workspace
+
+_MOST_REGISTERS_LISTED = 64
+
+
+class CompareDialog(QuestionDialog):
+    """It stays open beside the window, and follows the edits there."""
+
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, selection: Selection, partner: Partner
+    ) -> None:
+        super().__init__(parent, "Compare", 1400, 800)
+        self._workspace, self._selection, self._partner = workspace, selection, partner
+        self._compared: tuple[Layout | None, Layout | None] = None, None
+        self.comparison: Comparison | None = None
+        self._other = Workspace(self)
+        self._other_selection = Selection(self._other, self)
+        self.chooser, self.verdict = PartnerBox(partner, workspace), TextPane()
+        self.verdict.setFixedHeight(104)
+        self.a, self.b = HeatmapView(selection), HeatmapView(self._other_selection)
+        self.difference = HeatmapView(selection)
+        form, grid = QFormLayout(), QGridLayout()
+        form.addRow("A is the open layout, and B is", self.chooser)
+        for column, (title, view) in enumerate(
+            (("A", self.a), ("B", self.b), ("Where B has A's elements", self.difference))
+        ):
+            grid.addWidget(plain_label(title), 0, column)
+            grid.addWidget(view, 1, column)
+            view.looked.connect(self._look_together)
+        self.body.addLayout(form)
+        self.body.addWidget(self.verdict)
+        self.body.addLayout(grid, 1)
+        self.add_button("Close", self.reject)
+        self.background.yielded.connect(self._show)
+        workspace.changed.connect(self._compare)
+        partner.changed.connect(self._compare)
+        selection.moved.connect(self._follow_a)
+        self._other_selection.moved.connect(self._follow_b)
+        self._compare()
+
+    def _compare(self) -> None:
+        resolution = self._partner.resolution
+        a, b = self._workspace.layout, resolution.layout
+        if (a, b) == self._compared:
+            return
+        self._compared, self.comparison = (a, b), None
+        self._other.drafts.clear()
+        self._other.show(Draft(resolution.document, resolution.document, resolution=resolution))
+        for view, layout in ((self.a, a), (self.b, b), (self.difference, None)):
+            view.show_picture(OwnerPicture(layout) if layout else None)
+        self.verdict.setText(
+            "" if a and b else coloured("Both need a tile. Fill in their parameters.")
+        )
+        self.state.clear()
+        if a and b:
+            self.background.start(lambda _: [compare(a, b)])
+
+    def _show(self, found: Comparison) -> None:
+        a, self.comparison = self._compared[0], found
+        assert a is not None
+        self.difference.show_picture(difference_picture(a, found))
+        details = [*([found.example.sentence] if found.example else []), *found.notes]
+        if found.example and found.permutation is not None:
+            order = found.permutation[0]
+            listed = ", ".join(map(str, order[:_MOST_REGISTERS_LISTED]))
+            details.append(
+                f"B's registers {runs(np.arange(len(order)))} are A's {listed}"
+                + " …" * (len(order) > _MOST_REGISTERS_LISTED)
+            )
+        rest = coloured("\n".join(details), theme.active.muted)
+        self.verdict.setText(
+            f'<p style="margin:6px 0 2px 0"><b>{coloured(found.sentence)}</b></p>{rest}'
+        )
+
+    def _turned(self, element: Element) -> Element:
+        is_turned = self.comparison and self.comparison.pairing.transposed
+        return (*element[:-2], element[-1], element[-2]) if is_turned else element
+
+    def _in_b(self, pick: ElementPick) -> ElementPick:
+        b = self._compared[1]
+        assert b is not None
+        return ElementPick(tuple(np.mod(self._turned(pick.element), b.encoding.x_lengths).tolist()))
+
+    def _follow_a(self) -> None:
+        pick, (a, b) = self._selection.shown, self._compared
+        if not (self.comparison and a and b and isinstance(pick, ElementPick)) or pick.problem(a):
+            self._other_selection.hover(None)
+            return
+        self._other_selection.hover(in_b := self._in_b(pick))
+        owners = (pick.owner(a), a), (in_b.owner(b), b)
+        places = [owner.title(layout) if owner else "nobody" for owner, layout in owners]
+        need = NEED_TITLES[Need(self.comparison.needs[pick.element])]
+        self.state.setText(
+            coloured(f"{point(pick.element)} is {need}. A: {places[0]}. B: {places[1]}.")
+        )
+
+    def _follow_b(self) -> None:
+        pick = self._other_selection.shown
+        if self.comparison and self.b.underMouse() and isinstance(pick, ElementPick):
+            self._selection.hover(ElementPick(self._turned(pick.element)))
+
+    def _look_together(self) -> None:
+        leader = self.sender()
+        if self.comparison and isinstance(leader, HeatmapView) and (sight := leader.sight()):
+            in_a = (
+                sight._replace(middle=ElementPick(self._turned(sight.middle.element)))
+                if leader is self.b
+                else sight
+            )
+            for view in {self.a, self.b, self.difference} - {leader}:
+                view.follow(
+                    in_a._replace(middle=self._in_b(in_a.middle)) if view is self.b else in_a
+                )

@@ -1,0 +1,202 @@
+"""What to write instead: the model's best encodings, to be measured or applied."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QComboBox, QGridLayout, QHBoxLayout, QLabel, QLineEdit, QWidget
+
+from cktile_engine.analysis.suggest import (
+    Operand,
+    Request,
+    SearchCancelled,
+    Suggestion,
+    Suggestions,
+    suggest,
+)
+from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
+from cktile_engine.exports.phrases import doubts_text
+from cktile_engine.findings import InputError
+from cktile_engine.tile.encoding import Encoding
+from cktile_engine.wording import count, shape, whole_number, whole_numbers
+from cktile_gpu.messages import BenchReport
+from cktile_viz.describe import outline
+from cktile_viz.qt.background import Report
+from cktile_viz.qt.dialogs.gallery import thumbnail
+from cktile_viz.qt.dialogs.table import QuestionDialog, Table
+from cktile_viz.qt.gpu_runner import GpuRunner, Outcome, Task
+from cktile_viz.qt.panels.widgets import TextPane, coloured, make_searchable, plain_label
+from cktile_viz.qt.partner import Partner, PartnerBox
+from cktile_viz.qt.workspace import Workspace
+
+_LISTED, _MEASURED, _STEPS = 20, 5, 100
+_PREVIEW = QSize(260, 260)
+_SCALE = "a cost of 1 is the card's own copy"
+_NO_TRIP, _IS_READ, _WAS_WRITTEN = range(3)
+
+
+class SuggestDialog(QuestionDialog):
+    """The type, target and tensor are the open layout's."""
+
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, partner: Partner, runner: GpuRunner
+    ) -> None:
+        super().__init__(parent, "Suggest", 1080, 600)
+        self._workspace, self._partner, self._runner = workspace, partner, runner
+        assert workspace.layout is not None
+        self._layout = layout = workspace.layout
+        self.candidates: tuple[Suggestion, ...] = ()
+        waves = max(layout.encoding.num_threads // layout.target.wave_size, 1)
+        self.tile = QLineEdit(shape(layout.encoding.x_lengths))
+        self.threads = QLineEdit(str(waves * layout.target.wave_size))
+        self.operand, self.gemm, self.trip = QComboBox(), QComboBox(), QComboBox()
+        self.operand.addItems(["no matrix operand", *(f"operand {each} of" for each in "ABC")])
+        self.gemm.addItems(list(WARP_GEMM_NAMES))
+        make_searchable(self.gemm)
+        self.trip.addItems(["no trip through LDS", "read from LDS by", "written to LDS by"])
+        self.trip.setCurrentIndex(_IS_READ if partner.layout else _NO_TRIP)
+        self.other = PartnerBox(partner, workspace)
+        self.table, self.picture, self.reason = Table(), QLabel(), TextPane()
+        self.picture.setFixedSize(_PREVIEW)
+        self.reason.setFixedHeight(76)
+        grid, middle = QGridLayout(), QHBoxLayout()
+        rows = (
+            (plain_label("Tile"), self.tile, self.operand, self.gemm),
+            (plain_label("Block size"), self.threads, self.trip, self.other),
+        )
+        for row, widgets in enumerate(rows):
+            for column, widget in enumerate(widgets):
+                grid.addWidget(widget, row, column)
+        grid.setColumnStretch(3, 1)
+        middle.addWidget(self.table, 1)
+        middle.addWidget(self.picture)
+        self.body.addLayout(grid)
+        self.body.addLayout(middle, 1)
+        self.body.addWidget(self.reason)
+        self.measure = self.add_button("Measure the Leaders", self._measure)
+        self.measure.setToolTip(runner.why_no_measure or f"Times the first {_MEASURED} on the GPU")
+        self.apply = self.add_button("Apply", self._apply)
+        self.apply.setDefault(True)
+        self.add_button("Close", self.reject)
+        for field in (self.tile, self.threads):
+            field.textEdited.connect(self._search)
+        for box in (self.operand, self.gemm, self.trip):
+            box.currentTextChanged.connect(self._search)
+        partner.changed.connect(self._search)
+        self.table.itemSelectionChanged.connect(self._preview)
+        self.background.yielded.connect(self._show)
+        self.cancel.clicked.connect(self._stop_measuring)
+        self.finished.connect(self._stop_measuring)
+        runner.finished.connect(self._show_speeds)
+        self._search()
+
+    def _request(self) -> Request:
+        layout, trip, which = self._layout, self.trip.currentIndex(), self.operand.currentIndex()
+        tile = whole_numbers("the tile's lengths", self.tile.text())
+        is_same_tile = tile == layout.encoding.x_lengths
+        return Request(
+            tile,
+            whole_number("the block size", self.threads.text()),
+            layout.settings
+            if len(tile) == len(layout.encoding.hs)
+            else layout.settings.without_tensor(),
+            Operand(self.gemm.currentText(), "ABC"[which - 1]) if which else None,
+            (self._partner.layout or layout) if trip != _NO_TRIP else None,
+            partner_writes=trip == _WAS_WRITTEN,
+            lds=layout.lds if is_same_tile else None,
+        )
+
+    def _search(self) -> None:
+        self.gemm.setEnabled(self.operand.currentIndex() > 0)
+        self.other.setEnabled(self.trip.currentIndex() != _NO_TRIP)
+        self._stop_measuring()
+        self.background.stop()
+        self.candidates = ()
+        self.table.start(["", "dims of each X, outermost first", "next lane", "cost", "GB/s"])
+        self._preview()
+        try:
+            request = self._request()
+        except InputError as refusal:
+            self.refuse(refusal)
+            return
+
+        def work(report: Report) -> list[Suggestions]:
+            def go_on(done: float) -> None:
+                if not report(done):
+                    raise SearchCancelled
+
+            try:
+                return [suggest(request, _LISTED, go_on)]
+            except SearchCancelled:
+                return []
+
+        self.state.setText("Searching…")
+        self.show_busy(True, _STEPS)
+        self.background.start(work)
+
+    def _show(self, found: Suggestions | float) -> None:
+        if not isinstance(found, Suggestions):
+            self.progress.setValue(int(found * _STEPS))
+            return
+        self.candidates = found.candidates
+        for place, each in enumerate(found.candidates, 1):
+            encoding = each.layout.encoding
+            self.table.add(
+                [str(place), outline(encoding), _next_lane(encoding), f"{each.cost:.3f}", ""]
+            )
+        self.table.fit_columns()
+        self.table.setCurrentIndex(self.table.model().index(0, 0))
+        among = "the first " * (not found.is_complete) + count(found.considered, "encoding")
+        self.state.setText(coloured(f"The best of {among}; {_SCALE}{doubts_text(found.doubts)}."))
+
+    def _preview(self) -> None:
+        chosen = self.candidates[self.table.row] if self.candidates else None
+        self.reason.setText(coloured(chosen.reason) if chosen else "")
+        self.apply.setEnabled(chosen is not None)
+        self.measure.setEnabled(chosen is not None and not self._runner.why_no_measure)
+        self.picture.clear()
+        if chosen:
+            self.picture.setPixmap(thumbnail(chosen.layout, _PREVIEW))
+
+    def _measure(self) -> None:
+        if self._runner.running is None:
+            self.show_busy(True)
+            self._runner.rank(
+                [replace(each.layout, lds=None) for each in self.candidates[:_MEASURED]]
+            )
+
+    def _stop_measuring(self) -> None:
+        if self._runner.running is Task.RANK:
+            self._runner.cancel()
+            self.show_busy(False)
+
+    def _show_speeds(self, outcome: Outcome) -> None:
+        if outcome.task is not Task.RANK:
+            return
+        self.show_busy(False)
+        if not isinstance(report := outcome.result, BenchReport):
+            self.refuse(report)
+            return
+        speeds, model = [result.gb_per_s for result in report.results], self.table.model()
+        for row, speed in enumerate(speeds):
+            model.setData(model.index(row, model.columnCount() - 1), f"{speed:.0f}")
+        self.table.setCurrentIndex(model.index(speeds.index(max(speeds)), 0))
+        self.state.setText(
+            coloured(f"Measured on {report.device}, which copies {report.copy_gb_per_s:.0f} GB/s.")
+        )
+
+    def _apply(self) -> None:
+        try:
+            self._workspace.edit(
+                self.candidates[self.table.row].added_to(self._workspace.resolution)
+            )
+        except InputError as refusal:
+            self.refuse(refusal)
+            return
+        self.accept()
+
+
+def _next_lane(encoding: Encoding) -> str:
+    dim = next(
+        each for each in map(encoding.dims.__getitem__, encoding.ps[-1][::-1]) if each.length > 1
+    )
+    return "a copy" if dim.x is None else f"+{dim.step} on X{dim.x}"

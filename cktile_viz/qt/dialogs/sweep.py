@@ -1,0 +1,92 @@
+"""The open policy under many parameters, types and targets. A click opens that case."""
+
+from PySide6.QtWidgets import QApplication, QGridLayout, QLineEdit, QWidget
+
+from cktile_engine.analysis.sweep import Sweep, SweepRow
+from cktile_engine.analysis.sweep_axes import make_axis
+from cktile_engine.document import parameter_text
+from cktile_engine.exports.answers import table_csv
+from cktile_engine.findings import InputError, Severity
+from cktile_engine.wording import count
+from cktile_viz.qt import theme
+from cktile_viz.qt.dialogs.table import QuestionDialog, Table
+from cktile_viz.qt.panels.widgets import coloured, plain_label
+from cktile_viz.qt.workspace import Workspace
+
+_FIELDS_PER_ROW = 2
+_ABOUT = (
+    "Give values for what should vary: 64, 128 or 32..256 (doubling), or all for a type or target."
+)
+
+
+class SweepDialog(QuestionDialog):
+    """It stays open beside the window, and sweeps the document as it was when Run was pressed."""
+
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+        super().__init__(parent, "Sweep", 900, 560)
+        self._workspace, self._draft = workspace, workspace.draft
+        self._header: tuple[str, ...] = ()
+        self.rows: list[SweepRow] = []
+        self.fields: dict[str, QLineEdit] = {}
+        document = workspace.document
+        present = {
+            p.name: document.parameters.get(p.key or "", "")
+            for p in workspace.resolution.parameters
+        }
+        present |= {"dtype": document.settings.dtype, "target": document.settings.target}
+        grid = QGridLayout()
+        for index, (name, value) in enumerate(present.items()):
+            row, column = divmod(index, _FIELDS_PER_ROW)
+            self.fields[name] = QLineEdit(placeholderText=parameter_text(value))
+            grid.addWidget(plain_label(name), row, 2 * column)
+            grid.addWidget(self.fields[name], row, 2 * column + 1)
+        self.table = Table()
+        self.table.start([""])
+        self.body.addLayout(grid)
+        self.body.addWidget(self.table, 1)
+        self.add_button("Copy as CSV", self._copy)
+        self.add_button("Run", self._run).setDefault(True)
+        self.add_button("Close", self.reject)
+        self.state.setText(coloured(_ABOUT, theme.active.muted))
+        self.table.itemSelectionChanged.connect(self._open_case)
+        self.background.yielded.connect(self._add)
+        self.background.ended.connect(self.table.fit_columns)
+        next(iter(self.fields.values())).setFocus()
+
+    def _run(self) -> None:
+        try:
+            given = {name: field.text() for name, field in self.fields.items()}
+            axes = [make_axis(name, text) for name, text in given.items() if text.strip()]
+            if not axes:
+                raise InputError(_ABOUT)
+            sweep = Sweep(self._draft.document, axes)
+        except InputError as refusal:
+            self.refuse(refusal)
+            return
+        self.rows, self._header = [], sweep.header
+        self.table.start(sweep.header)
+        self.show_busy(True, len(sweep))
+        self.background.start(lambda _: sweep)
+
+    def _add(self, row: SweepRow) -> None:
+        self.rows.append(row)
+        self.table.add(row.cells, theme.active.severities[row.severity] if row.severity else None)
+        self.progress.setValue(len(self.rows))
+        errors, warnings = (
+            sum(each.severity is severity for each in self.rows)
+            for severity in (Severity.ERROR, Severity.WARNING)
+        )
+        tally = f"{errors} with an error, {warnings} with a warning"
+        self.state.setText(
+            coloured(f"{count(len(self.rows), 'case')}: {tally}. Click one to open it.")
+        )
+
+    def _open_case(self) -> None:
+        if self.table.selectedItems():
+            self._workspace.show(self._draft)
+            self._workspace.edit(self.rows[self.table.row].document, typing="sweep")
+
+    def _copy(self) -> None:
+        QApplication.clipboard().setText(
+            table_csv([self._header, *(row.cells for row in self.rows)])
+        )

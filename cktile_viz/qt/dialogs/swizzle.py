@@ -1,0 +1,84 @@
+"""The padding and the XOR swizzle that free the open layout and its reader of LDS conflicts."""
+
+from PySide6.QtWidgets import QApplication, QFormLayout, QPlainTextEdit, QWidget
+
+from cktile_engine.analysis.swizzle import Cure, Cures, find_cures
+from cktile_engine.exports.lds_descriptor import (
+    descriptor_name,
+    export_lds_descriptor,
+    with_lds_buffer,
+)
+from cktile_engine.exports.phrases import doubts_text
+from cktile_engine.findings import InputError
+from cktile_viz import analyses
+from cktile_viz.qt import theme
+from cktile_viz.qt.dialogs.table import QuestionDialog, Table
+from cktile_viz.qt.editor.highlighter import Highlighter
+from cktile_viz.qt.panels.widgets import coloured
+from cktile_viz.qt.partner import Partner, PartnerBox
+from cktile_viz.qt.workspace import Workspace
+
+
+class SwizzleDialog(QuestionDialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, partner: Partner) -> None:
+        super().__init__(parent, "Remove LDS Conflicts", 900, 700)
+        self._workspace, self._partner = workspace, partner
+        self._cures: list[Cure | None] = []
+        self.reader, self.table = PartnerBox(partner, workspace), Table()
+        self.table.setFixedHeight(112)
+        self.code = QPlainTextEdit(readOnly=True)
+        self.code.setFont(theme.mono_font(12))
+        self._highlighter = Highlighter(self.code.document())
+        form = QFormLayout()
+        form.addRow("The open layout writes, and it is read by", self.reader)
+        self.body.addLayout(form)
+        self.body.addWidget(self.table)
+        self.body.addWidget(self.code, 1)
+        self.copy = self.add_button("Copy C++", self._copy)
+        self.use = self.add_button("Use This Buffer", self._use)
+        self.use.setDefault(True)
+        self.add_button("Close", self.reject)
+        self.table.itemSelectionChanged.connect(self._show_code)
+        self.background.yielded.connect(self._show)
+        partner.changed.connect(self._search)
+        self._search()
+
+    @property
+    def _cure(self) -> Cure | None:
+        return self._cures[self.table.row] if self._cures else None
+
+    def _search(self) -> None:
+        writer, reader = self._workspace.layout, self._partner.layout
+        assert writer is not None
+        self._cures = []
+        self.table.start(["", "write", "read", "LDS", "buffer"])
+        self._show_code()
+        self.show_busy(True)
+        self.background.start(lambda _: [find_cures(writer, reader)])
+
+    def _show(self, cures: Cures) -> None:
+        for row in analyses.cure_rows(cures):
+            self.table.add(row)
+        self.table.fit_columns()
+        self._cures = [None, cures.padding, cures.xor]
+        self.table.setCurrentIndex(self.table.model().index(self._cures.index(cures.best), 0))
+        self.state.setText(coloured(cures.verdict + doubts_text(cures.doubts)))
+
+    def _show_code(self) -> None:
+        cure, entry = self._cure, self._workspace.resolution.entry
+        name = descriptor_name(entry.name if entry else "Tile")
+        self.code.setPlainText(export_lds_descriptor(cure.buffer, name) if cure else "")
+        for button in (self.copy, self.use):
+            button.setEnabled(cure is not None)
+
+    def _copy(self) -> None:
+        QApplication.clipboard().setText(self.code.toPlainText())
+
+    def _use(self) -> None:
+        assert self._cure is not None
+        try:
+            self._workspace.edit(with_lds_buffer(self._workspace.document, self._cure.buffer))
+        except InputError as refusal:
+            self.refuse(refusal)
+            return
+        self.accept()

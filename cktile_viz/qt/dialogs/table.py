@@ -1,0 +1,88 @@
+"""The table and the frame that the question dialogs share."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import (
+    QDialog,
+    QHBoxLayout,
+    QProgressBar,
+    QPushButton,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from cktile_engine.wording import sentence
+from cktile_viz.qt import theme
+from cktile_viz.qt.background import Background
+from cktile_viz.qt.panels.widgets import coloured, rich_label
+
+
+class Table(QTreeWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
+
+    def start(self, header: Sequence[str]) -> None:
+        self.clear()
+        self.setColumnCount(len(header))
+        self.setHeaderLabels(header)
+
+    def add(self, cells: Iterable[str], colour: str | None = None) -> None:
+        item = QTreeWidgetItem(self, list(cells))
+        if colour:
+            item.setForeground(self.columnCount() - 1, QColor(colour))
+
+    def fit_columns(self) -> None:
+        for column in range(self.columnCount() - 1):  # the last takes the rest
+            self.resizeColumnToContents(column)
+            self.setColumnWidth(column, self.columnWidth(column) + 10)
+
+    @property
+    def row(self) -> int:
+        return self.currentIndex().row()
+
+
+class QuestionDialog(QDialog):
+    """Fields on top, then the answer, then a line of state beside the buttons."""
+
+    def __init__(self, parent: QWidget, title: str, width: int, height: int) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.resize(min(width, parent.width() - 40), min(height, parent.height() - 60))
+        self.background = Background(self)
+        self.state, self.progress = rich_label(), QProgressBar(textVisible=False)
+        self.progress.setFixedSize(120, 8)
+        self.body, self._buttons = QVBoxLayout(), QHBoxLayout()
+        column = QVBoxLayout(self)
+        column.addLayout(self.body, 1)
+        column.addLayout(self._buttons)
+        self._buttons.addWidget(self.state, 1)
+        self._buttons.addWidget(self.progress)
+        self.cancel = self.add_button("Cancel", self.background.stop)
+        self.background.ended.connect(self._end)
+        self.finished.connect(self.background.close)
+        self.show_busy(False)
+
+    def add_button(self, title: str, run: Callable[[], object]) -> QPushButton:
+        button = QPushButton(title, autoDefault=False)
+        button.clicked.connect(run)
+        self._buttons.addWidget(button)
+        return button
+
+    def show_busy(self, is_busy: bool, steps: int = 0) -> None:
+        self.progress.setRange(0, steps)
+        self.progress.setValue(0)
+        self.progress.setVisible(is_busy)
+        self.cancel.setVisible(is_busy)
+
+    def refuse(self, why: object) -> None:
+        self.state.setText(coloured(sentence(str(why)), theme.active.bad))
+
+    def _end(self, why: str) -> None:
+        self.show_busy(False)
+        if why:
+            self.refuse(why)

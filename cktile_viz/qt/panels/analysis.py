@@ -1,0 +1,43 @@
+"""The dock that says whether the layout is good. It is worked out only while it shows."""
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QHBoxLayout, QToolButton
+
+from cktile_viz.qt.panels.widgets import Panel, TextPane, plain_label, table
+from cktile_viz.qt.partner import Partner, PartnerBox
+from cktile_viz.qt.workspace import Workspace
+
+
+class AnalysisPanel(Panel):
+    def __init__(self, workspace: Workspace, partner: Partner) -> None:
+        super().__init__("Analysis", scrolls=False)
+        self._workspace, self._partner = workspace, partner
+        self._is_on_show = False
+        self.reader = PartnerBox(partner, workspace)
+        self.text = TextPane()
+        self._row = QHBoxLayout()
+        self._row.setContentsMargins(11, 0, 10, 4)
+        self._row.setSpacing(6)
+        self._row.addWidget(plain_label("LDS reader", muted=True))
+        self._row.addWidget(self.reader, 1)
+        self.body.addLayout(self._row)
+        self.body.addWidget(self.text)
+        self.visibilityChanged.connect(self._note_visibility)
+        workspace.changed.connect(self._refresh)
+        partner.changed.connect(self._refresh)
+
+    def offer(self, action: QAction) -> None:
+        button = QToolButton()
+        button.setDefaultAction(action)
+        self._row.addWidget(button)
+
+    def _note_visibility(self, is_visible: bool) -> None:
+        self._is_on_show = is_visible
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if self._is_on_show:
+            from cktile_viz.analyses import analysis_rows  # the start does not wait for it
+
+            layout = self._workspace.layout
+            self.text.setText(table(analysis_rows(layout, self._partner.layout) if layout else []))

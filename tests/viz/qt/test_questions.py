@@ -1,0 +1,129 @@
+"""Is it coalesced, does it conflict, can it feed that one, what breaks it, and what is better."""
+
+from cktile_engine.analysis.coalescing import coalescing
+from cktile_engine.analysis.lds import lds_read_cost
+from cktile_viz.picks import ElementPick
+from tests.support import needs_compiler, needs_hip_python
+
+
+def choose_partner(app, box, title):
+    app.click_on(box)
+    box.view().setCurrentIndex(box.model().index(box.findText(title), 0))
+    app.press_in(box.view(), "Return")
+
+
+def wait(app, dialog):
+    app.qtbot.waitUntil(lambda: not dialog.background.is_running, timeout=30_000)
+
+
+def cells(table, column):
+    return [table.topLevelItem(row).text(column) for row in range(table.topLevelItemCount())]
+
+
+def test_the_lines_view_follows_playback(open_window):
+    app = open_window(file="gallery:one-row-per-lane")
+    assert "64 lines per load, 12% used" in app.text(app.window.summary.text)
+    app.press("Ctrl+5", "Ctrl+]")
+    assert "wave 0: 64 lines, 64 sectors, 12% used" in app.text(app.window.inspector.text)
+    assert app.colour(0, 1) == app.colour(8, 1) != app.colour(1, 1)
+
+
+def test_a_conflict_shows_on_the_banks_and_its_cure_is_written_into_the_source(app):
+    def conflicts():
+        colours = app.heatmap.figure.colours
+        return int(((colours >> 16 & 255) > (colours & 255)).sum())
+
+    window = app.window
+    app.press("Ctrl+6", "Ctrl+I")
+    assert conflicts() == 0
+    app.choose(window.tile.choices.side, "the read, by")
+    choose_partner(app, window.tile.choices.reader, "gallery: MFMA 32x32x8, operand A")
+    assert conflicts() == 32 * 8
+    assert "16-way conflict" in app.text(window.analysis.text)
+    assert "lanes 0–15 meet in banks 0–1" in app.ask("3, 1")
+    app.press("Ctrl+B")
+    dialog = app.dialog()
+    wait(app, dialog)
+    assert "make_naive_tensor_descriptor" in dialog.code.toPlainText()
+    app.click_on(dialog.use)
+    assert "LdsBlockDescriptor" in app.editor.toPlainText()
+    assert lds_read_cost(app.layout, window.partner.layout).ways < 16
+    app.back()
+    app.press("Ctrl+Z")
+    assert conflicts() == 32 * 8
+
+
+def test_the_analysis_names_the_instruction_and_the_cost_of_a_reduction(open_window):
+    app = open_window(file="gallery:mfma-c")
+    app.press("Ctrl+I")
+    said = app.text(app.window.analysis.text)
+    assert "v_mfma_f32_32x32x8_f16" in said
+    assert "5 shuffles across 32 lanes" in said
+
+
+def test_compare_follows_the_edits_and_links_the_pictures(app):
+    app.window.files.add_blank()
+    app.window.files.open("gallery:gemm-a")
+    app.press("Ctrl+Shift+D")
+    dialog = app.dialog()
+    choose_partner(app, dialog.chooser, "tab: GEMM A load")
+    verdicts = []
+    for name, row in (("K1", "Y"), ("K0", "P1"), ("M0", "X0")):
+        app.drop(app.chip(row, name), row, 0 if row != "X0" else 3)
+        wait(app, dialog)
+        verdicts.append(dialog.comparison.verdict)
+    assert verdicts == ["registers", "lanes", "lds"]
+    assert "only through LDS" in app.text(dialog.verdict)
+    assert len(set(dialog.difference.figure.colours.ravel().tolist())) > 1
+    app.window.selection.hover(ElementPick((10, 43)))
+    assert "B: wave 1, lane 21, register 3" in app.text(dialog.state)
+
+
+def test_a_sweep_lists_what_breaks_and_a_click_opens_that_case(app):
+    app.press("Ctrl+Shift+W")
+    dialog = app.dialog()
+    app.type_into(dialog.fields["kM"], "16..64")
+    app.type_into(dialog.fields["target"], "gfx942, gfx1201")
+    app.press("Return")
+    wait(app, dialog)
+    assert ["zero-length" in each for each in cells(dialog.table, 8)] == [True] * 2 + [False] * 4
+    table = dialog.table
+    at = table.visualItemRect(table.topLevelItem(3)).center()
+    app.slide(table.viewport(), at, at)
+    assert (app.layout.encoding.x_lengths, app.layout.target.name) == ((32, 64), "gfx1201")
+
+
+def test_suggest_repairs_a_slow_layout(open_window):
+    app = open_window(file="gallery:one-row-per-lane")
+    tile = app.layout.encoding.x_lengths
+    app.press("Ctrl+J")
+    dialog = app.dialog()
+    app.type_into(dialog.threads, "100")
+    assert "whole waves" in app.text(dialog.state)
+    app.type_into(dialog.threads, "256")
+    wait(app, dialog)
+    app.click_on(dialog.apply)
+    assert (app.layout.encoding.x_lengths, coalescing(app.layout).used) == (tile, 1)
+
+
+@needs_compiler
+@needs_hip_python
+def test_suggest_measures_its_leaders(open_window, monkeypatch, rocm_stand_in):
+    monkeypatch.setenv("ROCM_PATH", rocm_stand_in("host"))
+    monkeypatch.setattr("cktile_viz.qt.dialogs.suggest._MEASURED", 2)
+    app = open_window()
+    app.press("Ctrl+J")
+    dialog = app.dialog()
+    wait(app, dialog)
+    app.click_on(dialog.measure)
+    app.wait_for_gpu()
+    assert [bool(each) for each in cells(dialog.table, 4)[:3]] == [True, True, False]
+    assert "HIP stand-in" in app.text(dialog.state)
+
+
+def test_a_quick_fix_cures_its_finding(open_window):
+    app = open_window(file="gallery:mistake-hole")
+    findings = app.window.findings.text
+    app.qtbot.waitUntil(lambda: "→" in findings.toPlainText())
+    app.click_link(findings, "→ ")
+    assert not app.layout.distribution.holes.any()
