@@ -19,6 +19,7 @@ _COMMANDS = {
     "render": "drawing:render",
     "export": "reading:export",
     "transform": "transforming:transform",
+    "suggest": "suggesting:suggest_layouts",
     "swizzle": "swizzling:swizzle",
     "compare": "comparing:compare",
     "sweep": "sweeping:sweep",

@@ -49,6 +49,7 @@ class Target:
     lds_bytes: int  # the most that one block may have
     cache: CacheRule
     broadcast_confirmed: bool = True  # that lanes which ask LDS for one word share it
+    subword_confirmed: bool = False  # that LDS serves accesses under a word as it does words
     widest_access_confirmed: bool = True
 
     @property
@@ -185,11 +186,11 @@ TARGETS = {
             registers_per_lane=256,
             last_level_cache_bytes=50 * MIB,
             macros=(),
-            lds_reads=_unconfirmed(_SM_90_READS, 8),
-            lds_writes=_unconfirmed(_plain(32), 8),
+            lds_reads=_SM_90_READS,
+            lds_writes=_plain(32),
             lds_bytes=227 * KIB,
             cache=CacheRule(128, 32, fills_sectors=True),
-            widest_access_confirmed=False,
+            subword_confirmed=True,
         ),
     )
 }

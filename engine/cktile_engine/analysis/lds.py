@@ -120,7 +120,7 @@ def lds_guarantees(layout: Layout) -> Sequence[Guarantee]:
 
 
 def lds_rule(target: Target, width: int, *, is_read: bool) -> LdsRule:
-    """Accesses under a word are assumed to be served as words are."""
+    """Accesses under a word are served as words are, as far as is known."""
     return (target.lds_reads if is_read else target.lds_writes)[max(width, BANK_BYTES)]
 
 
@@ -223,7 +223,8 @@ class _Transfer:
 
     def _doubts(self, addresses: Ints) -> tuple[str, ...]:
         name, doubts = self.target.name, []
-        if not self.rule.confirmed or self.width < BANK_BYTES:
+        is_known = self.width >= BANK_BYTES or self.target.subword_confirmed
+        if not (self.rule.confirmed and is_known):
             what = f"{'read' if self.is_read else 'write'} of {count(self.width, 'byte')}"
             doubts.append(f"which lanes {name} serves together in a {what}")
         if not self.target.broadcast_confirmed and shares_words(addresses, self.rule):

@@ -4,9 +4,11 @@ from dataclasses import asdict
 from typing import Any
 
 from cktile_engine.analysis.buffers import LdsBuffer
+from cktile_engine.analysis.suggest import Suggestion, Suggestions
 from cktile_engine.analysis.swizzle import Cure, Cures
+from cktile_engine.exports.ck import export_ck
 from cktile_engine.exports.lds_descriptor import export_lds_descriptor
-from cktile_engine.exports.report import lds_cost_report
+from cktile_engine.exports.report import coalescing_report, lds_cost_report
 
 
 def cures_report(cures: Cures, function: str) -> dict[str, Any]:
@@ -21,6 +23,41 @@ def cures_report(cures: Cures, function: str) -> dict[str, Any]:
         "best": "xor" if cures.best is cures.xor else "padding",
         "verdict": cures.verdict,
         "doubts": cures.doubts,
+    }
+
+
+def suggestions_report(found: Suggestions) -> dict[str, Any]:
+    return {
+        "candidates": [_suggestion_report(each) for each in found.candidates],
+        "considered": found.considered,
+        "complete": found.is_complete,
+        "doubts": found.doubts,
+    }
+
+
+def suggestion_code(suggestion: Suggestion) -> str:
+    """C++ that stands alone: the encoding, and the LDS descriptor if it needs one."""
+    code, trip = export_ck(suggestion.named_encoding, "Tile"), suggestion.trip
+    if trip and trip.buffer and trip.buffer.scheme:
+        code += f"\n{export_lds_descriptor(trip.buffer)}"
+    return code
+
+
+def _suggestion_report(suggestion: Suggestion) -> dict[str, Any]:
+    trip = suggestion.trip
+    return {
+        "encoding": suggestion.layout.encoding.to_dict(),
+        "cost": suggestion.cost,
+        "reason": suggestion.reason,
+        "text": suggestion_code(suggestion),
+        "scalar_per_vector": suggestion.layout.traversal.scalar_per_vector,
+        "coalescing": coalescing_report(suggestion.coalescing),
+        "lds": trip
+        and {
+            "buffer": trip.buffer and _buffer_report(trip.buffer, "MakeLdsBlockDescriptor"),
+            "write": lds_cost_report(trip.write),
+            "read": lds_cost_report(trip.read),
+        },
     }
 
 

@@ -1,0 +1,147 @@
+"""`suggest`: what to write instead."""
+
+import sys
+from dataclasses import replace
+from typing import Annotated, Any
+
+import msgspec
+import typer
+from rich.console import Console
+from rich.progress import Progress
+
+from cktile_engine.analysis.suggest import Operand, Request, Suggestions, suggest
+from cktile_engine.document import Document
+from cktile_engine.editing import catalogue_layout
+from cktile_engine.exports.advice import suggestion_code, suggestions_report
+from cktile_engine.findings import InputError
+from cktile_engine.wording import count, listing, shape, whole_numbers
+from cktile_gpu.client import Worker
+from cktile_gpu.messages import BackendName, BenchReport
+from cktile_viz.cli import output
+from cktile_viz.cli.loading import load, load_descriptor
+from cktile_viz.cli.options import Json, LayoutOptions, with_layout_options
+
+_DEFAULT_THREADS = 256
+
+
+def _text(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+@with_layout_options
+def suggest_layouts(
+    options: LayoutOptions,
+    file: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[FILE]", help="Take the tile, threads and tensor from this layout."
+        ),
+    ] = None,
+    tile: Annotated[str | None, _text("NxN", "The tile's lengths.")] = None,
+    threads: Annotated[int | None, _text("N", "The block size; 256, or FILE's.")] = None,
+    operand: Annotated[
+        str | None, _text("GEMM:A", "It must be operand A, B or C of this warp GEMM.")
+    ] = None,
+    reader: Annotated[str | None, _text("FILE", "This layout reads the tile from LDS.")] = None,
+    writer: Annotated[str | None, _text("FILE", "Or this one has written it there.")] = None,
+    lds_descriptor: Annotated[
+        str | None, _text("FILE:LINE", "The partner's buffer; else one is chosen.")
+    ] = None,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many to list.")] = 5,
+    measure: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Measure the first N on the GPU.")
+    ] = 0,
+    backend: Annotated[BackendName, typer.Option(help="For --measure.")] = BackendName.AUTO,
+    as_json: Json = False,
+) -> None:
+    """Rank the encodings that could cover a tile, each with its reason."""
+    if reader and writer:
+        raise InputError("give --reader or --writer, not both")
+    if lds_descriptor and not (reader or writer):
+        raise InputError("--lds-descriptor goes with --reader or --writer")
+    request = _request(file, tile, threads, _operand(operand), options, as_json)
+    if lds_descriptor:
+        request = replace(request, lds=load_descriptor(lds_descriptor, options))
+    if spec := reader or writer:
+        shared = replace(options.for_another_tile(), target=request.settings.target)
+        partner = output.require_layout(load(spec, shared, quiet=True), spec, as_json, sound=True)
+        request = replace(request, partner=partner, partner_writes=bool(writer))
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Searching", total=1)
+        found = suggest(request, max(top, measure), lambda done: bar.update(task, completed=done))
+    measured = None
+    if measure:
+        with Worker() as worker:
+            leaders = [replace(each.layout, lds=None) for each in found.candidates[:measure]]
+            measured = worker.bench(leaders, backend)
+    if as_json:
+        output.print_json(_report(found, measured))
+    else:
+        _print(request, found, measured)
+
+
+def _operand(text: str | None) -> Operand | None:
+    if text is None:
+        return None
+    gemm, _, which = text.rpartition(":")
+    if not gemm or which.upper() not in ("A", "B", "C"):
+        raise InputError(f"--operand takes a name from catalogue and :A, :B or :C, not {text!r}")
+    return Operand(gemm, which.upper())
+
+
+def _request(
+    file: str | None,
+    tile: str | None,
+    threads: int | None,
+    operand: Operand | None,
+    options: LayoutOptions,
+    as_json: bool,
+) -> Request:
+    if file and not tile:
+        layout = output.require_layout(load(file, options, quiet=True), file, as_json)
+        threads = layout.encoding.num_threads if threads is None else threads
+        return Request(layout.encoding.x_lengths, threads, layout.settings, operand, lds=layout.lds)
+    if file or not tile:
+        raise InputError("give either FILE or --tile, as in --tile 128x64 --threads 256")
+    settings = options.apply(Document("")).settings
+    if operand and options.dtype is None:
+        own = catalogue_layout(*operand, settings.target).settings.dtype
+        settings = msgspec.structs.replace(settings, dtype=own)
+    threads = _DEFAULT_THREADS if threads is None else threads
+    return Request(whole_numbers("--tile", tile), threads, settings, operand)
+
+
+def _report(found: Suggestions, measured: BenchReport | None) -> dict[str, Any]:
+    report = suggestions_report(found)
+    if measured:
+        report |= {"device": measured.device, "copy_gb_per_s": measured.copy_gb_per_s}
+        for candidate, result in zip(report["candidates"], measured.results, strict=False):
+            candidate["measured"] = output.fields(result)
+    return report
+
+
+def _print(request: Request, found: Suggestions, measured: BenchReport | None) -> None:
+    settings, considered = request.settings, count(found.considered, "encoding")
+    output.say(
+        f"{shape(request.tile)} {settings.dtype} over {request.threads} threads on "
+        f"{settings.target}: the best of {'the first ' * (not found.is_complete)}{considered}\n"
+    )
+    speeds = [result.gb_per_s for result in measured.results] if measured else []
+    for place, each in enumerate(found.candidates):
+        encoding = each.layout.encoding
+        axes = (
+            ", ".join(f"{d.length} {d.role}" for d in encoding.h_dims(x))
+            for x in range(len(encoding.hs))
+        )
+        speed = f", measured {speeds[place]:.0f} GB/s" if place < len(speeds) else ""
+        title = f"{place + 1}. {' × '.join(f'[{axis}]' for axis in axes)}"
+        output.say(output.plain(title, "bold"), f"  cost {each.cost:.3f}{speed}\n   {each.reason}")
+    if measured:
+        output.say(
+            f"\nMeasured on {measured.device}, which copies {measured.copy_gb_per_s:.0f} GB/s."
+        )
+    if found.doubts:
+        output.say(f"\nIt is unconfirmed {listing(found.doubts)}.")
+    winner = speeds.index(max(speeds)) if speeds and not request.partner else 0
+    sys.stdout.write(f"\n// Number {winner + 1}.\n{suggestion_code(found.candidates[winner])}")

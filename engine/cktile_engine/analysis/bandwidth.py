@@ -1,0 +1,138 @@
+"""How long a copy through a layout takes, where 1 is the card's own copy of as many bytes.
+
+Four things can set the pace: memory, the caches' requests, the start of blocks, and the wait for
+too few bytes per thread. The slowest wins, softly. The weights were fitted on an NVIDIA H100 by
+`benchmarks/model/fit.py`; for any other card the result only puts layouts in order.
+"""
+
+from functools import lru_cache
+from math import log2, prod
+from operator import mul
+from typing import NamedTuple
+
+import numpy as np
+
+from cktile_engine.analysis.traffic import Pattern, Steps
+from cktile_engine.layout import Layout
+from cktile_engine.targets import REGISTER_BYTES, WIDEST_ACCESS_BYTES, CacheRule
+from cktile_engine.tile.digits import weighted_digits
+
+FITTED_TARGET = "sm_90"
+_SOFTNESS = 4
+_FULL_RUN_BYTES = 256  # longer runs per instruction gained nothing more
+_DEEP_BYTES = 128  # per thread; beyond it, scattered lines cost no more
+_SM_THREADS, _SM_BLOCKS, _SM_REGISTERS, _OTHER_REGISTERS = 2048, 32, 65536, 16
+
+
+class Terms(NamedTuple):
+    """What a copy asks for per byte of the tile, or else the weight of each."""
+
+    # Memory
+    in_flight: float  # the bytes that resident blocks have on the way, in 64 KiB
+    short_runs: float  # the same, as far as an instruction's runs are short
+    narrow_rows: float  # the same, as far as the tile shares its lines with other tiles
+    ragged_edges: float  # whether it shares sectors with them
+    # Starting blocks, and waiting
+    blocks: float  # per KiB
+    threads: float
+    # Requests
+    lines: float
+    sectors: float
+    partial_sectors: float  # that wait for a later instruction to complete them
+    shared_sectors: float  # that wait for another block
+    scattered_lines: float  # beyond those that the tile has
+
+
+_MEMORY, _REQUESTS = slice(4), slice(6, None)
+WEIGHTS = Terms(
+    in_flight=0.0129,
+    short_runs=0.0057,
+    narrow_rows=0.0592,
+    ragged_edges=0.453,
+    blocks=0.653,
+    threads=4.86,
+    lines=0.158,
+    sectors=0.0806,
+    partial_sectors=0.211,
+    shared_sectors=1.65,
+    scattered_lines=0.142,
+)
+
+
+def copy_time(layout: Layout) -> float:
+    """
+    >>> from cktile_engine import Encoding
+    >>> across = Layout(Encoding([], [[8, 8], [8, 8]], [[1, 2]], [[1, 0]], [1, 2], [0, 1]))
+    >>> down = Layout(Encoding([], [[64], [8, 8]], [[1]], [[0]], [2, 2], [0, 1]))
+    >>> copy_time(down) > 2 * copy_time(across)
+    True
+    """
+    return weigh(terms_of(Pattern.of(layout), layout.target.cache))
+
+
+def weigh(terms: Terms, weights: Terms = WEIGHTS) -> float:
+    weighted = Terms(*map(mul, terms, weights))
+    limits = 1 + sum(weighted[_MEMORY]), weighted.blocks, weighted.threads, sum(weighted[_REQUESTS])
+    return float(sum(limit**_SOFTNESS for limit in limits) ** (1 / _SOFTNESS))
+
+
+def terms_of(pattern: Pattern, cache: CacheRule) -> Terms:
+    found, width = pattern.coalescing(cache), pattern.width
+    moving = tuple(step for step in (*pattern.lanes, *pattern.waves, *pattern.repeats) if step[1])
+    tile_bytes, accesses = width * _number(moving), _number(pattern.repeats)
+    threads, thread_bytes = _number(pattern.lanes) * _number(pattern.waves), accesses * width
+    # An H100 suffers less from waste in narrow accesses. That is no reason to advise them on AMD.
+    felt_width = width if cache.fills_sectors else WIDEST_ACCESS_BYTES
+    breadth, depth = felt_width / WIDEST_ACCESS_BYTES, min(thread_bytes / _DEEP_BYTES, 1)
+    blocks = _resident_blocks(threads, thread_bytes // min(felt_width, REGISTER_BYTES))
+    in_flight = blocks * threads * thread_bytes / (64 << 10)
+    rows = contiguous_run(width, moving)
+    shared_lines = _overhang(*rows, pattern.start, cache.line_bytes)
+    shared_sectors = _overhang(*rows, pattern.start, cache.sector_bytes)
+    lines = found.lines * cache.line_bytes / tile_bytes
+    sectors = found.sectors * cache.sector_bytes / tile_bytes
+    used, run = found.bytes_used / tile_bytes, contiguous_run(width, pattern.lanes)[0]
+    return Terms(
+        in_flight=in_flight,
+        short_runs=in_flight * max(1 - run / _FULL_RUN_BYTES, 0),
+        narrow_rows=in_flight * depth * min(shared_lines, 3),
+        ragged_edges=min(4 * shared_sectors, 1),
+        blocks=1024 / tile_bytes,
+        threads=threads / tile_bytes,
+        lines=lines,
+        sectors=sectors,
+        partial_sectors=min(2 * (sectors - used), 1) * log2(accesses) * breadth,
+        shared_sectors=in_flight * shared_sectors,
+        scattered_lines=max(lines - used * (1 + shared_lines), 0) * depth * breadth,
+    )
+
+
+def contiguous_run(width: int, steps: Steps) -> tuple[int, Steps]:
+    """The bytes that these digits cover without a gap, and the digits that move that run.
+
+    >>> contiguous_run(16, ((4, 8192), (8, 16)))
+    (128, ((4, 8192),))
+    """
+    run, others = width, []
+    for length, apart in sorted(steps, key=lambda step: step[1]):
+        if apart == run:
+            run *= length
+        else:
+            others.append((length, apart))
+    return run, tuple(others)
+
+
+def _resident_blocks(threads: int, data_registers: int) -> int:
+    registers = max(data_registers, _OTHER_REGISTERS) + _OTHER_REGISTERS
+    return max(min(_SM_BLOCKS, _SM_THREADS // threads, _SM_REGISTERS // (registers * threads)), 1)
+
+
+@lru_cache(maxsize=1024)
+def _overhang(run: int, others: Steps, start: int, unit: int) -> float:
+    """The other tiles' bytes in the lines or sectors of this tile's runs, per byte of its own."""
+    shifts = (start + weighted_digits(step for step in others if step[1] % unit)) % unit
+    return float(np.mean(-(-(shifts + run) // unit))) * unit / run - 1
+
+
+def _number(steps: Steps) -> int:
+    return prod(length for length, _ in steps)

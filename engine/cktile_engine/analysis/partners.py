@@ -1,0 +1,97 @@
+"""What a suggestion costs in LDS beside its partner, in the best of a few buffers."""
+
+from dataclasses import dataclass, replace
+from math import gcd, prod
+
+from cktile_engine.analysis.banks import BANK_BYTES
+from cktile_engine.analysis.buffers import LdsBuffer, Scheme
+from cktile_engine.analysis.lds import LdsCost, lds_read_cost, lds_write_cost
+from cktile_engine.analysis.requests import Request
+from cktile_engine.analysis.swizzle import (
+    Probe,
+    best_schemes,
+    packed_buffer,
+    paddings,
+    xor_swizzles,
+)
+from cktile_engine.layout import Layout
+from cktile_engine.tile.digits import divisors
+from cktile_engine.tile.encoding import Encoding, Role
+
+_BUFFERS_OF_A_KIND = 3
+
+
+@dataclass(frozen=True)
+class Trip:
+    """Into LDS and out again."""
+
+    buffer: LdsBuffer | None  # `None` for the request's own
+    write: LdsCost
+    read: LdsCost
+
+    @property
+    def cycles(self) -> int:
+        return self.write.total_cycles + self.read.total_cycles
+
+
+class Partnership:
+    def __init__(self, request: Request, partner: Layout) -> None:
+        self._request, self._partner = request, partner.encoding
+        self._packed = packed_buffer(request.sample)
+        self._trips: dict[object, Trip] = {}
+        self._partner_costs: dict[LdsBuffer | None, LdsCost] = {}
+        is_given = request.lds or request.settings.lds_strides
+        vectors = divisors(self._packed.vector_length)
+        self._buffers = {vector: [None] if is_given else self._suited(vector) for vector in vectors}
+        for buffer in {buffer for some in self._buffers.values() for buffer in some}:
+            self._partner_costs[buffer] = self._cost(
+                partner.encoding, buffer, request.partner_writes
+            )
+
+    @property
+    def least_cycles(self) -> float:
+        """No trip takes fewer: the partner at its best, and every bank busy for the rest."""
+        sample = self._request.sample
+        rules = (
+            sample.target.lds_reads if self._request.partner_writes else sample.target.lds_writes
+        )
+        per_cycle = max(rule.banks for rule in rules.values()) * BANK_BYTES
+        own = prod(self._request.tile) * sample.dtype.size / per_cycle
+        return own + min(cost.total_cycles for cost in self._partner_costs.values())
+
+    def trip(self, encoding: Encoding) -> Trip:
+        # Who takes the digits that lanes and vectors leave changes only the instructions' order.
+        lanes = tuple((d.x, d.length, d.step) for d in map(encoding.dims.get, encoding.ps[-1]) if d)
+        lasts = (encoding.h_dims(x)[-1] for x in range(len(encoding.hs)))
+        runs = tuple(last.length if last.role is Role.REGISTER else 1 for last in lasts)
+        key = lanes, runs, prod(encoding.rs)
+        if key not in self._trips:
+            buffers = self._buffers[gcd(runs[self._packed.along], self._packed.vector_length)]
+            trips = (self._trip(encoding, buffer) for buffer in buffers)
+            self._trips[key] = min(trips, key=lambda trip: trip.cycles)
+        return self._trips[key]
+
+    def _trip(self, encoding: Encoding, buffer: LdsBuffer | None) -> Trip:
+        is_reader = self._request.partner_writes
+        own, other = self._cost(encoding, buffer, not is_reader), self._partner_costs[buffer]
+        return Trip(buffer, other, own) if is_reader else Trip(buffer, own, other)
+
+    def _suited(self, vector: int) -> list[LdsBuffer | None]:
+        """Packed, then the swizzles and paddings that suit the partner and keep this vector."""
+        packed, target = self._packed, self._request.sample.target
+        partner = Layout(self._partner, self._request.settings.without_tensor())
+        probe = Probe(packed, partner, target, is_read=not self._request.partner_writes)
+        buffers = [packed]
+        for kind in (xor_swizzles, paddings):
+            schemes: list[Scheme] = list(kind(packed, max(vector, probe.vector), target))
+            best = best_schemes(schemes, [probe], _BUFFERS_OF_A_KIND)
+            buffers += (replace(packed, scheme=scheme) for scheme in best if scheme)
+        return [each for each in buffers if each.n_bytes <= max(target.lds_bytes, packed.n_bytes)]
+
+    def _cost(self, encoding: Encoding, buffer: LdsBuffer | None, writes: bool) -> LdsCost:
+        request = self._request
+        descriptor = buffer.descriptor if buffer else request.lds
+        if writes:
+            return lds_write_cost(Layout(encoding, request.settings, descriptor))
+        reader = Layout(encoding, request.settings.without_tensor())
+        return lds_read_cost(replace(request.sample, lds=descriptor), reader)

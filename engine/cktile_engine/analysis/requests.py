@@ -1,0 +1,89 @@
+"""What `suggest` is asked, and why it may refuse."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import prod
+from typing import NamedTuple
+
+from cktile_engine import limits
+from cktile_engine.analysis.lds import window_origins
+from cktile_engine.catalogue.warp_gemms import find_warp_gemm
+from cktile_engine.editing.starters import catalogue_layout
+from cktile_engine.findings import InputError
+from cktile_engine.layout import Layout, Settings
+from cktile_engine.targets import MAX_BLOCK_THREADS, get_target
+from cktile_engine.tile.descriptor import TensorDescriptor
+from cktile_engine.tile.encoding import Encoding
+from cktile_engine.wording import shape
+
+_AXES = {"A": "MK", "B": "NK", "C": "MN"}
+
+
+class Operand(NamedTuple):
+    gemm: str  # a name in the catalogue
+    which: str  # "A", "B" or "C"
+
+    @property
+    def axes(self) -> str:
+        return _AXES[self.which]
+
+
+@dataclass(frozen=True)
+class Request:
+    """The settings give the type, target and tensor. A request that cannot be met is refused."""
+
+    tile: tuple[int, ...]
+    threads: int
+    settings: Settings = Settings()  # noqa: RUF009 (frozen)
+    operand: Operand | None = None
+    partner: Layout | None = None  # reads from LDS what the suggestion writes, unless it writes
+    partner_writes: bool = False
+    lds: TensorDescriptor | None = field(default=None, hash=False)  # else a buffer is chosen
+
+    @staticmethod
+    def of(layout: Layout) -> "Request":
+        encoding = layout.encoding
+        return Request(encoding.x_lengths, encoding.num_threads, layout.settings, lds=layout.lds)
+
+    def __post_init__(self) -> None:
+        tile, threads, target = self.tile, self.threads, get_target(self.settings.target)
+        if not 1 <= len(tile) <= limits.MAX_X_DIMS or min(tile) < 1:
+            raise InputError(f"a tile is 1 to {limits.MAX_X_DIMS} lengths, each at least 1")
+        if prod(tile) > limits.MAX_ELEMENTS:
+            raise InputError(f"{shape(tile)} elements are over the limit of 2^22")
+        if not 0 < threads <= MAX_BLOCK_THREADS or threads % target.wave_size:
+            raise InputError(
+                f"a block on {target.name} is whole waves of {target.wave_size}, "
+                f"up to {MAX_BLOCK_THREADS} threads, not {threads}"
+            )
+        _ = self.sample, self.warp
+        if self.partner:
+            window_origins(tile, self.partner)
+            if self.partner_writes and (part := self.partner.encoding.x_lengths) != tile:
+                raise InputError(f"the writer's {shape(part)} tile does not fill {shape(tile)}")
+
+    @cached_property
+    def sample(self) -> Layout:
+        """One thread that holds one row, which settles the tensor and the widest vector."""
+        along, last = self.settings.contiguous_dim, len(self.tile) - 1
+        along = last if along is None else min(max(along, 0), last)  # the layout refuses others
+        row = Encoding([], [[length] for length in self.tile], [], [], [along + 1], [0])
+        return Layout(row, self.settings, self.lds)
+
+    @cached_property
+    def warp(self) -> Encoding | None:
+        """The operand's encoding for one wave."""
+        if self.operand is None:
+            return None
+        (name, which), target = self.operand, self.settings.target
+        if (able := catalogue_layout(name, which, target).settings.target) != target:
+            raise InputError(f"{target} does not have {name}; {able} does")
+        warp: Encoding = getattr(find_warp_gemm(name, target), which.lower())
+        parts = warp.x_lengths
+        if len(self.tile) != len(parts) or any(
+            n % p for n, p in zip(self.tile, parts, strict=True)
+        ):
+            raise InputError(
+                f"a {shape(self.tile)} tile is not whole {shape(parts)} tiles of operand {which}"
+            )
+        return warp

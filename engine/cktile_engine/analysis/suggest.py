@@ -1,0 +1,223 @@
+"""The best encodings for a tile, by the model of a copy and, with a partner, of LDS.
+
+>>> best = suggest(Request((64, 64), threads=256)).candidates[0]
+>>> best.layout.encoding.hs, best.coalescing.used
+(((2, 4, 8), (8, 8)), 1.0)
+"""
+
+from bisect import insort
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from math import gcd, log2, prod
+
+import msgspec
+
+from cktile_engine import limits
+from cktile_engine.analysis.bandwidth import FITTED_TARGET, terms_of, weigh
+from cktile_engine.analysis.candidates import MAX_CANDIDATES, Plan, operand_encodings, plans
+from cktile_engine.analysis.coalescing import Coalescing, coalescing
+from cktile_engine.analysis.partners import Partnership, Trip
+from cktile_engine.analysis.reasons import reason_for
+from cktile_engine.analysis.requests import Operand, Request
+from cktile_engine.analysis.traffic import Pattern
+from cktile_engine.document import Document, Resolution, resolve
+from cktile_engine.editing.formulas import write_with_formulas
+from cktile_engine.exports.ck import export_ck
+from cktile_engine.exports.lds_descriptor import with_lds_buffer
+from cktile_engine.findings import InputError
+from cktile_engine.layout import Layout
+from cktile_engine.rewrite import add_to_source
+from cktile_engine.targets import WIDEST_ACCESS_BYTES
+from cktile_engine.tile.algebra import assemble
+from cktile_engine.tile.encoding import Encoding, SourceInt, sourced
+from cktile_engine.transform import Transformed
+from cktile_engine.wording import count, shape
+
+__all__ = ["Operand", "Request", "SearchCancelled", "Suggestion", "Suggestions", "suggest"]
+
+# A copy hardly notices more instructions, but a kernel with other work does.
+_COST_OF_HALVING_THE_VECTOR = 0.01
+# An H100 does not mind which lane takes what, but AMD's GCN coalesces four neighbours at a time.
+_COST_OF_TURNED_LANES = 0.005
+# In the time of one LDS cycle, an H100's memory brings each of its SMs about this many bytes.
+_BYTES_PER_LDS_CYCLE = 13
+_REPORT_EVERY = 256
+
+
+class SearchCancelled(Exception):
+    """`cancelled` answered yes."""
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    request: Request
+    layout: Layout  # with the trip's buffer, if there is one
+    cost: float  # lower is better; 1 is a copy at the card's own speed
+    trip: Trip | None
+
+    @cached_property
+    def coalescing(self) -> Coalescing:
+        return coalescing(self.layout)
+
+    @cached_property
+    def reason(self) -> str:
+        return reason_for(self.layout, self.coalescing, self.request.operand, self.trip)
+
+    @cached_property
+    def document(self) -> Document:
+        """A new document, whose lengths are named and follow the tile's."""
+        encoding, settings = self.layout.encoding, self.layout.settings
+        if operand := self.request.operand:
+            remark = f"// Operand {operand.which} of\n// {operand.gemm}.\n"
+            document = Document(remark + export_ck(encoding, f"{operand.which}Block"), {}, settings)
+        else:
+            rank, along = len(encoding.hs), self.layout.tensor.contiguous_dim
+            axes = [*"BMN"[-rank:]] if rank <= 3 else [f"X{x}" for x in range(rank)]
+            remark = f"Suggested for {self.layout.dtype.name} on {self.layout.target.name}."
+            document = Document(*write_with_formulas(encoding, axes, along, remark), settings)
+        return self._with_buffer(document)
+
+    @cached_property
+    def named_encoding(self) -> Encoding:
+        """With the names that `document` gives its lengths."""
+        entry = resolve(self.document).entry
+        assert entry and entry.encoding
+        rhs = [[SourceInt(n, sourced(n).name) for n in row] for row in entry.encoding.rhs]
+        return assemble(rhs, entry.encoding.ps, entry.encoding.ys)
+
+    def added_to(self, resolution: Resolution) -> Document:
+        """The user's own document, with this written beside its encoding and chosen."""
+        result = Transformed(self.named_encoding, "Suggested", "as suggest would write it")
+        document = add_to_source(resolution, result)
+        return self._with_buffer(msgspec.structs.replace(document, settings=self.layout.settings))
+
+    def _with_buffer(self, document: Document) -> Document:
+        buffer = self.trip.buffer if self.trip else None
+        return with_lds_buffer(document, buffer) if buffer and buffer.scheme else document
+
+
+@dataclass(frozen=True)
+class Suggestions:
+    candidates: tuple[Suggestion, ...]  # the best first
+    considered: int
+    is_complete: bool  # false if the search stopped at its limit
+    doubts: tuple[str, ...]  # the unconfirmed facts that the order rests on
+
+
+def suggest(
+    request: Request,
+    limit: int | None = 10,
+    progress: Callable[[float], None] | None = None,
+    cancelled: Callable[[], bool] | None = None,
+) -> Suggestions:
+    """`progress` gets a rising fraction. Both are called on the calling thread, and often."""
+    if limit is not None and limit < 1:
+        raise InputError(f"the number of suggestions must be at least 1, not {limit}")
+
+    def report(fraction: float) -> None:
+        if cancelled and cancelled():
+            raise SearchCancelled
+        if progress:
+            progress(fraction)
+
+    report(0)
+    found = list(islice(_candidates(request), MAX_CANDIDATES + 1))
+    is_complete, found = len(found) <= MAX_CANDIDATES, found[:MAX_CANDIDATES]
+    if not found:
+        raise InputError(_why_none(request))
+    share, costs = 0.5 if request.partner else 1, []
+    for index, cost in enumerate(_copy_costs(request, found)):
+        if index % _REPORT_EVERY == 0:
+            report(share * index / len(found))
+        costs.append(cost)
+    order = sorted(range(len(found)), key=costs.__getitem__)
+    if request.partner:
+        partnership = Partnership(request, request.partner)
+        ranked = [(costs[index], found[index]) for index in order]
+        best = _with_trips(request, partnership, ranked, limit or len(found), report)
+    else:
+        layouts = ((Layout(_encoding(found[i]), request.settings), costs[i]) for i in order[:limit])
+        best = [Suggestion(request, layout, cost, None) for layout, cost in layouts]
+    report(1)
+    return Suggestions(tuple(best), len(found), is_complete, _doubts(best[0]))
+
+
+def _candidates(request: Request) -> Iterator[Plan | Encoding]:
+    sample, lanes = request.sample, request.sample.target.wave_size
+    if request.warp and request.operand:
+        grids = operand_encodings(
+            request.tile, request.warp, request.threads // lanes, request.operand.axes
+        )
+        yield from (g for g in grids if g.num_threads * g.thread_buffer_size <= limits.MAX_ELEMENTS)
+    elif _held(request) <= limits.MAX_ELEMENTS:
+        widest, along = sample.instruction_bytes // sample.dtype.size, sample.tensor.contiguous_dim
+        yield from plans(request.tile, along, widest, lanes, request.threads // lanes)
+
+
+def _copy_costs(request: Request, found: list[Plan | Encoding]) -> Iterator[float]:
+    sample, size = request.sample, request.sample.dtype.size
+    strides = [stride * size for stride in sample.tensor.strides]
+    start = int(sample.tensor.descriptor.calculate_offset(sample.tensor.origin)) * size
+    for each in found:
+        if isinstance(each, Plan):
+            pattern = each.pattern(strides, start, size)
+        else:
+            pattern = Pattern.of(Layout(each, request.settings))
+        halvings = log2(WIDEST_ACCESS_BYTES / pattern.width)
+        is_turned = any(0 < apart < pattern.lanes[-1][1] for _, apart in pattern.lanes)
+        distaste = _COST_OF_HALVING_THE_VECTOR * halvings + _COST_OF_TURNED_LANES * is_turned
+        yield round(weigh(terms_of(pattern, sample.target.cache)) * (1 + distaste), 6)
+
+
+def _with_trips(
+    request: Request,
+    partnership: Partnership,
+    ranked: list[tuple[float, Plan | Encoding]],
+    limit: int,
+    report: Callable[[float], None],
+) -> list[Suggestion]:
+    """Counting conflicts is slow, so it stops once no trip could lift the next into the list."""
+    weight = _BYTES_PER_LDS_CYCLE / (prod(request.tile) * request.sample.dtype.size)
+    least, best = weight * partnership.least_cycles, list[Suggestion]()
+    for index, (cost, each) in enumerate(ranked):
+        if len(best) == limit and cost + least >= best[-1].cost:
+            break
+        report(0.5 + 0.5 * index / len(ranked))
+        layout = Layout(_encoding(each), request.settings, request.lds)
+        trip = partnership.trip(layout.encoding)
+        if trip.buffer and trip.buffer.scheme:
+            layout = replace(layout, lds=trip.buffer.descriptor)
+        suggestion = Suggestion(request, layout, cost + weight * trip.cycles, trip)
+        insort(best, suggestion, key=lambda kept: kept.cost)
+        del best[limit:]
+    return best
+
+
+def _encoding(candidate: Plan | Encoding) -> Encoding:
+    return candidate.encoding() if isinstance(candidate, Plan) else candidate
+
+
+def _held(request: Request) -> int:
+    """Threads × registers, with the copies that threads which do not divide the tile must hold."""
+    return prod(request.tile) * request.threads // gcd(request.threads, prod(request.tile))
+
+
+def _why_none(request: Request) -> str:
+    what = f"{request.threads} threads cannot cover a {shape(request.tile)} tile"
+    if request.operand and request.operand.which == "C":
+        waves = count(request.threads // request.sample.target.wave_size, "wave")
+        return f"{what}: its tiles of operand C cannot be shared evenly among {waves}"
+    if request.operand or _held(request) > limits.MAX_ELEMENTS:
+        return f"{what}: with the copies that they need, its elements are over the limit of 2^22"
+    return f"{what} within CK's limit of 10 P and Y dims; merge some of its dims"
+
+
+def _doubts(best: Suggestion) -> tuple[str, ...]:
+    doubts, target = list(best.coalescing.doubts), best.layout.target.name
+    if best.trip:
+        doubts += (*best.trip.write.doubts, *best.trip.read.doubts)
+    if target != FITTED_TARGET:
+        doubts.append(f"that {target} ranks layouts as the NVIDIA H100 behind the model does")
+    return tuple(dict.fromkeys(doubts))
