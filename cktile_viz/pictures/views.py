@@ -107,7 +107,7 @@ class VectorPicture(TilePicture):
         width = self.layout.traversal.scalar_per_vector
         # Only the middle of the range, so that a vector reads as one thing.
         return np.stack(
-            [palette.shades(hue, 2 * width)[width // 2 :][:width] for hue in palette.VECTOR_HUES]
+            [palette.shades(hue, 3 * width)[width : 2 * width] for hue in palette.VECTOR_HUES]
         )
 
     def _colour(self, slots: Ints) -> Colours:
@@ -154,7 +154,12 @@ class RegisterPicture(Picture):
         self.grid = lay_out_registers(layout.encoding)
         self._places = layout.distribution.elements
         self.slots = np.arange(self._places.size).reshape(self._places.shape)
-        self._scale = palette.two_way(_POSITION_SHADES)
+        is_flat = len(layout.encoding.hs) == 1
+        self._scale = (
+            palette.ordered(_POSITION_SHADES)[None]
+            if is_flat
+            else palette.two_way(_POSITION_SHADES)
+        )
 
     def pick_at(self, row: int, column: int) -> ElementPick:
         slot, distribution = int(self.slots[row, column]), self.layout.distribution

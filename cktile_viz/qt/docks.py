@@ -26,6 +26,9 @@ class Docks(QObject):
         self._wanted = 0, 0
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.workspace.changed.connect(self._fit_contents)
+        w.structure.board.height_changed.connect(
+            self._fit_contents, Qt.ConnectionType.QueuedConnection
+        )
 
     def reset(self) -> None:
         w = self._window
@@ -68,7 +71,7 @@ class Docks(QObject):
         room = w.height() - _BARS
         wanted = (
             min(w.parameters.best_height, room // 3),
-            min(w.structure.best_height + _TABS, room * 2 // 5),
+            min(w.structure.best_height + _TABS, room * 9 // 20),
         )
         docks = w.source, w.parameters, w.structure
         if wanted != self._wanted and all(

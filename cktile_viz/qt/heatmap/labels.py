@@ -37,7 +37,10 @@ def paint_labels(painter: QPainter, picture: Picture, viewport: Viewport, colour
     if len(rows) * len(columns) > _MOST_LABELS:
         return
     upright = _fitting_style(picture, width, height, each_cell)
-    if (fitting := upright or _fitting_style(picture, height, width, each_cell)) is None:
+    is_tall = upright is None and height >= 2 * width
+    if (
+        fitting := _fitting_style(picture, height, width, each_cell) if is_tall else upright
+    ) is None:
         return
     style, pixels = fitting
     slots = picture.slots[np.ix_(rows, columns)]
@@ -47,7 +50,7 @@ def paint_labels(painter: QPainter, picture: Picture, viewport: Viewport, colour
     xs, ys = _middles(x, columns), _middles(y, rows)
     painter.save()
     painter.setFont(theme.text_font(pixels))
-    if not upright:  # a tall, narrow block reads upwards
+    if is_tall:  # then its label reads upwards
         painter.rotate(-90)
         slots, are_dark, xs, ys = slots.T, are_dark.T, [-each for each in ys], xs
     # Layouts repeat, so most rows have the labels of an earlier one.

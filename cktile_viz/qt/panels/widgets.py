@@ -42,6 +42,7 @@ class Panel(QDockWidget):
             content.setObjectName("content")
             scroller.setWidget(content)
             scroller.setWidgetResizable(True)
+            scroller.setMinimumHeight(20)
             scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             self.body.addWidget(scroller)

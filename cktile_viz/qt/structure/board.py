@@ -27,6 +27,7 @@ class Board(QWidget):
     dropped = Signal(object)  # a Move
     plus_clicked = Signal()
     double_clicked = Signal()
+    height_changed = Signal()
     said = Signal(str)
 
     def __init__(self, selection: Selection) -> None:
@@ -58,7 +59,10 @@ class Board(QWidget):
     def show_encoding(self, encoding: Encoding | None, *, is_editable: bool) -> None:
         self.encoding, self.is_editable = encoding, is_editable
         self.shelves = chips.arrange(encoding, self.width()) if encoding else []
-        self.setMinimumHeight(int(self.shelves[-1].rect.bottom()) + 4 if self.shelves else 0)
+        height = int(self.shelves[-1].rect.bottom()) + 4 if self.shelves else 0
+        if height != self.minimumHeight():
+            self.setMinimumHeight(height)
+            self.height_changed.emit()
         self.update()
 
     def focus_on(self, dim: DimId, *, among_owners: bool) -> None:
@@ -155,7 +159,7 @@ class Board(QWidget):
         shelf, chip = self._shelf_at(at), self.chip
         if shelf is None or chip is None:
             return None
-        position = shelf.position_at(at.x())
+        position = shelf.position_at(at)
         stays = shelf.row == chip.place.row and position - chip.place.position in (0, 1)
         return None if stays else Move(chip.dim, shelf.row, position, chip.claim)
 

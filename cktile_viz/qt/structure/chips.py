@@ -14,7 +14,8 @@ from cktile_viz.qt.heatmap.text import draw_centred, width_of
 
 FONT = 12
 _PITCH, _HEIGHT, _GAP, _DIVIDE = 27, 22, 5, 7
-_LEFT, _TITLES, _PLUS = 10, 112, 22
+_INSET = (_PITCH - _HEIGHT) // 2
+_LEFT, _TITLES, _PLUS, _NARROWEST = 10, 108, 24, 50
 
 
 class Place(NamedTuple):
@@ -41,42 +42,44 @@ class Shelf:
     title: str
     rect: QRectF
     chips: tuple[Chip, ...]
+    plus: QRectF | None  # the button that adds a dim
 
-    @property
-    def plus(self) -> QRectF | None:
-        """The button that adds a dim."""
-        left = self.chips[-1].rect.right() + _GAP if self.chips else _LEFT + _TITLES
-        return None if self.row.is_owner else QRectF(left, self._top, _PLUS, _HEIGHT)
-
-    def position_at(self, x: float) -> int:
-        return sum(chip.rect.center().x() < x for chip in self.chips)
+    def position_at(self, at: QPointF) -> int:
+        line = (at.y() - self.rect.top()) // _PITCH
+        places = (
+            ((chip.rect.top() - self.rect.top()) // _PITCH, chip.rect.center().x())
+            for chip in self.chips
+        )
+        return sum(place < (line, at.x()) for place in places)
 
     def gap(self, position: int) -> QRectF:
-        before = self.chips[position - 1].rect.right() if position else _LEFT + _TITLES - _GAP
-        return QRectF(before + 1, self._top - 1, _GAP - 2, _HEIGHT + 2)
-
-    @property
-    def _top(self) -> float:
-        return self.rect.top() + (_PITCH - _HEIGHT) // 2
+        if position < len(self.chips):
+            corner = self.chips[position].rect.topLeft() - QPointF(_GAP, 0)
+        elif self.chips:
+            corner = self.chips[-1].rect.topRight()
+        else:
+            corner = QPointF(_LEFT + _TITLES - _GAP, self.rect.top() + _INSET)
+        return QRectF(corner.x() + 1, corner.y() - 1, _GAP - 2, _HEIGHT + 2)
 
 
 def arrange(encoding: Encoding, width: float) -> list[Shelf]:
     rows = rows_of(encoding)
     if len(encoding.ps) < 2:
         rows.insert(rows.index(Row(RowKind.R)) + 1, NEW_WAVE)
-    shelves, first_claim = [], 0
-    for index, row in enumerate(rows):
-        top = 2 + index * _PITCH + _DIVIDE * row.is_owner
-        chips = _chips(encoding, row, first_claim, top + (_PITCH - _HEIGHT) // 2, width)
-        shelves.append(Shelf(row, _title(encoding, row), QRectF(0, top, width, _PITCH), chips))
-        first_claim += len(chips) * row.is_owner
+    shelves, first_claim, top = [], 0, 2.0
+    for row in rows:
+        shelves.append(_shelf(encoding, row, first_claim, top, width))
+        first_claim += len(shelves[-1].chips) * row.is_owner
+        top = shelves[-1].rect.bottom() + _DIVIDE * (row.kind is RowKind.R)
     return shelves
 
 
 def paint_shelf(painter: QPainter, shelf: Shelf, *, is_editable: bool) -> None:
     painter.setPen(QColor(theme.active.muted))
     painter.drawText(
-        shelf.rect.adjusted(_LEFT, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, shelf.title
+        QRectF(_LEFT, shelf.rect.top(), _TITLES - _GAP, _PITCH),
+        Qt.AlignmentFlag.AlignVCenter,
+        shelf.title,
     )
     if is_editable and (plus := shelf.plus):
         painter.setPen(QColor(theme.active.faint))
@@ -104,23 +107,34 @@ def paint_chip(
     draw_centred(painter, rect.center().x(), rect.center().y(), text, FONT)
 
 
-def _chips(
-    encoding: Encoding, row: Row, first_claim: int, top: int, width: float
-) -> tuple[Chip, ...]:
-    dims = [encoding.dims[dim] for dim in dims_in(encoding, row)]
-    # An owner's chip leaves room for the value that the selection gives it.
-    wanted = [max(width_of(f"{dim.name} × {dim.length}", FONT) + 16, 56) for dim in dims]
-    room = width - _LEFT - _TITLES - _PLUS - _GAP * (len(dims) + 1)
-    scale, left, chips = min(max(room, 1) / (sum(wanted) or 1), 1), _LEFT + _TITLES, []
-    for position, (dim, size) in enumerate(zip(dims, wanted, strict=True)):
+def _shelf(encoding: Encoding, row: Row, first_claim: int, top: float, width: float) -> Shelf:
+    """Its chips wrap onto as many lines as they need."""
+    start = _LEFT + _TITLES
+    corner, chips = QPointF(start, top + _INSET), []
+    for position, dim in enumerate(map(encoding.dims.__getitem__, dims_in(encoding, row))):
         claim = first_claim + position if row.is_owner else None
         role = dim.role if claim is None else encoding.claims[claim].role
-        text = f"{dim.name} × {dim.length}" if claim is None else dim.name
+        text = f"{dim.name} × {dim.length}"  # an owner's chip keeps this room for its value
+        size = max(min(int(width_of(text, FONT)) + 12, width - start - _PLUS), _NARROWEST)
+        if chips and corner.x() + size + _PLUS * (not row.is_owner) > width:
+            corner = QPointF(start, corner.y() + _PITCH)
         is_faulty = (dim.claim is None and dim.length > 1) if claim is None else dim.claim != claim
-        rect = QRectF(left, top, max(int(size * scale), 6), _HEIGHT)
-        chips.append(Chip(Place(row, position), dim.id, claim, role, text, rect, is_faulty))
-        left += int(rect.width()) + _GAP
-    return tuple(chips)
+        rect = QRectF(corner.x(), corner.y(), size, _HEIGHT)
+        chips.append(
+            Chip(
+                Place(row, position),
+                dim.id,
+                claim,
+                role,
+                dim.name if row.is_owner else text,
+                rect,
+                is_faulty,
+            )
+        )
+        corner += QPointF(size + _GAP, 0)
+    plus = None if row.is_owner else QRectF(corner.x(), corner.y(), _PLUS - _GAP, _HEIGHT)
+    area = QRectF(0, top, width, corner.y() - _INSET + _PITCH - top)
+    return Shelf(row, _title(encoding, row), area, tuple(chips), plus)
 
 
 def _title(encoding: Encoding, row: Row) -> str:
