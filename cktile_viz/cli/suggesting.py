@@ -15,11 +15,11 @@ from cktile_engine.editing import catalogue_layout
 from cktile_engine.exports.advice import suggestion_code, suggestions_report
 from cktile_engine.findings import InputError
 from cktile_engine.wording import count, listing, shape, whole_numbers
-from cktile_gpu.client import Worker
 from cktile_gpu.messages import BackendName, BenchReport
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load, load_descriptor
 from cktile_viz.cli.options import Json, LayoutOptions, with_layout_options
+from cktile_viz.cli.remote import Command, Host, open_worker
 
 _DEFAULT_THREADS = 256
 
@@ -52,6 +52,8 @@ def suggest_layouts(
         int, typer.Option(min=0, metavar="N", help="Measure the first N on the GPU.")
     ] = 0,
     backend: Annotated[BackendName, typer.Option(help="For --measure.")] = BackendName.AUTO,
+    remote: Host = None,
+    remote_command: Command = None,
     as_json: Json = False,
 ) -> None:
     """Rank the encodings that could cover a tile, each with its reason."""
@@ -59,6 +61,9 @@ def suggest_layouts(
         raise InputError("give --reader or --writer, not both")
     if lds_descriptor and not (reader or writer):
         raise InputError("--lds-descriptor goes with --reader or --writer")
+    if remote and not measure:
+        raise InputError("--remote goes with --measure")
+    worker = open_worker(remote, remote_command)  # a bad name is refused before the search
     request = _request(file, tile, threads, _operand(operand), options, as_json)
     if lds_descriptor:
         request = replace(request, lds=load_descriptor(lds_descriptor, options))
@@ -72,7 +77,7 @@ def suggest_layouts(
         found = suggest(request, max(top, measure), lambda done: bar.update(task, completed=done))
     measured = None
     if measure:
-        with Worker() as worker:
+        with worker:
             leaders = [replace(each.layout, lds=None) for each in found.candidates[:measure]]
             measured = worker.bench(leaders, backend)
     if as_json:

@@ -52,6 +52,7 @@ ListenAddress 127.0.0.1:{port}
 HostKey {folder}/host
 AuthorizedKeysFile {folder}/user.pub
 SetEnv HOME={folder}/home
+AuthenticationMethods publickey
 PidFile none
 StrictModes no
 UsePAM no

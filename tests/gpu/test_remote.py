@@ -80,6 +80,12 @@ def test_bench_uses_the_servers_card(cli, rocm_stand_in):
     assert (status, json.loads(out)["device"]) == (0, "CPU (HIP stand-in) at gpu")
 
 
+def test_suggest_measures_on_the_server(cli):
+    status, _, err = cli("suggest", "--tile=64x8", "--measure=1", "--backend=host", "--remote=gpu")
+    assert status == 3
+    assert "on gpu: Measuring needs a GPU" in err
+
+
 def test_what_the_server_lacks_is_said_of_the_server(cli):
     there = "--remote", "gpu", "--remote-command", worker_with("ROCM_PATH=/nowhere")
     status, _, err = cli("compile", "gallery:gemm-a", *there)

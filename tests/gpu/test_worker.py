@@ -201,6 +201,17 @@ def test_a_fault_in_rocm_costs_only_its_job(
     assert verifies(worker, "hip")
 
 
+@needs_hip_python
+def test_hip_takes_an_empty_allocation_and_refuses_too_large_a_grid(monkeypatch, rocm_stand_in):
+    monkeypatch.setenv("ROCM_PATH", rocm_stand_in("host"))
+    lines = (
+        "from cktile_gpu.backends import open_backend; card = open_backend(job.backend)",
+        "with card.allocate(0), card.load('') as launch: launch('any', 2**22, 1024, [])",
+    )
+    with scripted_worker(*lines) as worker, pytest.raises(GpuError, match="HIP cannot launch"):
+        worker.probe("hip")
+
+
 @pytest.mark.parametrize(
     ("status", "start"),
     [
