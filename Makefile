@@ -20,7 +20,4 @@ lint:
 
 bench:
 	@$(PYTHON) scripts/set_up.py bench
-	@$(BIN)/python benchmarks/engine_speed.py
-	@$(BIN)/python benchmarks/suggest_speed.py
-	@$(BIN)/python benchmarks/reader_speed.py
-	@$(BIN)/python benchmarks/window_speed.py
+	@$(BIN)/python -m benchmarks $(ARGS)

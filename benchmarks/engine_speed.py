@@ -1,19 +1,17 @@
 """The engine against the `tensor-layouts` package in one run, and its growth up to the limit."""
 
-import statistics
 import sys
-import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 import tensor_layouts
 
+from benchmarks.figures import Figure, at_least, at_most, median_seconds, report
 from cktile_engine import Encoding, Layout
 
-TARGET_RATIO = 200
-MOST_GROWTH = 2.0  # in the cost of one element, between the two largest sizes
+MOST_GROWTH = 2.0  # in the cost of one element
 
 
 def gemm_load(rows: int, columns: int) -> Encoding:
@@ -49,16 +47,11 @@ def rival_coordinates() -> list[list[tuple[int, int]]]:
     return [[divmod(layout(thread, d), 128) for d in range(128)] for thread in range(256)]
 
 
-def seconds(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+def nanoseconds(work: Callable[[], object]) -> float:
+    return 1e9 * median_seconds(work, 9)
 
 
-def peak_bytes(work: Callable[[], object]) -> int:
+def peak_bytes(work: Callable[[], object]) -> float:
     tracemalloc.start()
     work()
     peak = tracemalloc.get_traced_memory()[1]
@@ -66,19 +59,18 @@ def peak_bytes(work: Callable[[], object]) -> int:
     return peak
 
 
-def main() -> int:
+def figures() -> Iterator[Figure]:
     if not np.array_equal(rival_coordinates(), np.asarray(everything(256, 128)[0])):
         sys.exit("The two do not compute the same coordinates.")
-    ours, theirs = seconds(partial(everything, 256, 128), 201), seconds(rival_coordinates, 5)
-    print(f"256 × 128 over 256 threads: {ours * 1e3:.2f} ms; tensor-layouts {theirs * 1e3:.0f} ms")
-    print(f"{theirs / ours:.0f} times faster; the target is {TARGET_RATIO}\n")
-    costs = []
-    for side in (256, 512, 1024, 2048):
-        work = partial(everything, side, side)
-        costs.append(np.array([seconds(work, 9) * 1e9, peak_bytes(work)]) / side**2)
-        print(f"{side:4} × {side:<4} {costs[-1][0]:5.1f} ns and {costs[-1][1]:4.1f} B per element")
-    return int(theirs / ours < TARGET_RATIO or (costs[-1] / costs[-2]).max() > MOST_GROWTH)
+    ours = median_seconds(partial(everything, 256, 128), 201)
+    theirs = median_seconds(rival_coordinates, 5)
+    times = f"{ours * 1e3:.2f} ms and {theirs * 1e3:.0f} ms"
+    yield at_least("engine on 256 × 128, times tensor-layouts' speed", theirs / ours, 200, times)
+    for what, unit, cost in (("time", "ns", nanoseconds), ("memory", "B", peak_bytes)):
+        small, large = (cost(partial(everything, side, side)) / side**2 for side in (512, 2048))
+        name = f"engine's {what} per element, 2048² over 512²"
+        yield at_most(name, large / small, MOST_GROWTH, f"{large:.1f} and {small:.1f} {unit}")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    report(figures())

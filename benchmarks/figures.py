@@ -1,8 +1,10 @@
 """A measured figure beside its target, and how such figures are printed."""
 
 import json
+import statistics
 import sys
-from collections.abc import Iterable
+import timeit
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 
@@ -20,6 +22,10 @@ def at_most(name: str, value: float, target: float, detail: str = "") -> Figure:
 
 def at_least(name: str, value: float, target: float, detail: str = "") -> Figure:
     return Figure(name, value, target, value >= target, detail)
+
+
+def median_seconds(work: Callable[[], object], repeats: int) -> float:
+    return statistics.median(timeit.repeat(work, number=1, repeat=repeats))
 
 
 def report(figures: Iterable[Figure]) -> None:

@@ -1,44 +1,33 @@
-"""How long CK's largest header takes to list, and to read again after one parameter changes."""
+"""How long CK's largest header takes to list."""
 
 import os
-import statistics
-import sys
-import time
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 
+from benchmarks.figures import Figure, at_most, median_seconds, report
 from cktile_engine import read_source
+from scripts.set_up import CK_ROOT
 
 HEADER = "include/ck_tile/ops/fmha/pipeline/block_fmha_bwd_pipeline_default_policy.hpp"
-TARGET_SECONDS = 0.5
 REPEATS = 11
 
 
-def seconds(inputs: Iterable[tuple[str, dict[str, str]]], *, descriptors: bool) -> float:
-    times = []
-    for source, parameters in inputs:
-        start = time.perf_counter()
-        reading = read_source(source, parameters)
-        if not (reading.descriptors if descriptors else reading.entries):
-            sys.exit("Nothing was found in the header.")
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+def figures() -> Iterator[Figure]:
+    source, turns = Path(os.environ.get("CK_ROOT", CK_ROOT), HEADER).read_text(), count(1)
 
+    def list_it() -> None:
+        # Each text differs, so that nothing is kept from the reading before.
+        reading = read_source(source + "\n" * next(turns))
+        assert reading.entries and reading.descriptors
 
-def main() -> int:
-    path = Path(os.environ.get("CK_ROOT", ""), HEADER)
-    if not path.is_file():
-        print("The reader is not timed: set CK_ROOT to a clone of composable_kernel.")
-        return 0
-    source = path.read_text()
-    # Each text differs, so that nothing is kept from the reading before.
-    listing = seconds(((source + "\n" * n, {}) for n in range(REPEATS)), descriptors=True)
-    changes = ((source, {"Problem::kBlockSize": str(64 * n)}) for n in range(1, REPEATS + 1))
-    change = seconds(changes, descriptors=False)
-    print(f"Listing {len(source) / 1000:.0f} KB: {listing:.2f} s; the target is {TARGET_SECONDS} s")
-    print(f"Its encodings again after a parameter changes: {change * 1e3:.0f} ms")
-    return int(listing > TARGET_SECONDS)
+    def change_a_parameter() -> None:
+        read_source(source, {"Problem::kBlockSize": str(64 * next(turns))})
+
+    listing, change = (median_seconds(work, REPEATS) for work in (list_it, change_a_parameter))
+    name = f"listing a {len(source) / 1000:.0f} KB header, seconds"
+    yield at_most(name, listing, 0.5, f"{change * 1e3:.0f} ms again after a parameter changes")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    report(figures())

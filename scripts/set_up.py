@@ -12,10 +12,15 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZipFile
 
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 STAMP = VENV / "installed"
+TOOLCHAINS = ROOT / ".toolchains"
+CK_WHEEL = "amd-aiter==0.1.7.post2.dev18"
+CK_ROOT = TOOLCHAINS / "aiter_meta/3rdparty/composable_kernel"
 DISPLAY = runpy.run_path(str(ROOT / "cktile_viz" / "display.py"))
 
 
@@ -58,10 +63,26 @@ def update_environment(extras: set[str]) -> None:
         subprocess.run([sys.executable, "-m", "venv", VENV], check=True)
     requirement = f".[{','.join(sorted(extras))}]" if extras else "."
     print(f"Installing {requirement} into .venv ...", file=sys.stderr)
-    pip = [str(VENV / "bin" / "python"), "-m", "pip", "--disable-pip-version-check", "--quiet"]
-    if subprocess.run([*pip, "install", "-e", requirement], cwd=ROOT, check=False).returncode:
-        sys.exit("pip could not install cktile-viz; its message is above.")
+    _pip("install", "-e", requirement)
     STAMP.write_text(" ".join([digest, *sorted(extras)]))
+
+
+def fetch_ck_headers() -> None:
+    """AMD's own wheel is where they can be had without cloning all of CK."""
+    if "CK_ROOT" in os.environ or CK_ROOT.is_dir():
+        return
+    print(f"Fetching CK's headers into {TOOLCHAINS.name} ...", file=sys.stderr)
+    with TemporaryDirectory() as folder:
+        _pip("download", "--no-deps", "--dest", folder, CK_WHEEL)
+        with ZipFile(next(Path(folder).iterdir())) as wheel:
+            wanted = f"{CK_ROOT.relative_to(TOOLCHAINS)}/include/"
+            wheel.extractall(TOOLCHAINS, (n for n in wheel.namelist() if n.startswith(wanted)))
+
+
+def _pip(*arguments: str) -> None:
+    pip = [str(VENV / "bin" / "python"), "-m", "pip", "--disable-pip-version-check", "--quiet"]
+    if subprocess.run([*pip, *arguments], cwd=ROOT, stdout=sys.stderr, check=False).returncode:
+        sys.exit(f"pip could not {arguments[0]} {arguments[-1]}; its message is above.")
 
 
 def _succeeds(command: list[str]) -> bool:
@@ -72,6 +93,8 @@ def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 (this is what says so)
         sys.exit("cktile-viz needs Python 3.11 or later; choose one with make PYTHON=python3.11")
     update_environment({*sys.argv[1:], *hardware_extras()})
+    if "bench" in sys.argv:
+        fetch_ck_headers()
     libraries = DISPLAY["missing_libraries"](window=DISPLAY["has_display"]())
     # What cannot be installed is not fatal: all but the drawing works without it.
     install_system_packages(libraries + DISPLAY["missing_fonts"]())

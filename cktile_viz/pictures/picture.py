@@ -14,7 +14,7 @@ from cktile_viz.pictures import palette
 from cktile_viz.pictures.grid import Axis, Grid, Plane, lay_out
 from cktile_viz.pictures.palette import Colours
 
-LABEL_STYLES = 3
+LABEL_STYLES = 4
 DARK, DIM, LIT = range(3)
 Light = NDArray[np.uint8]
 
@@ -30,7 +30,7 @@ class Picture(ABC):
 
     title: str
     about: str
-    least_label_height = 7.5  # pixels
+    least_label_height = 8.5  # pixels
     grid: Grid
     slots: Ints  # `[row][column]`; negative for a hole
 
@@ -133,7 +133,7 @@ class Picture(ABC):
 
     @abstractmethod
     def label(self, slot: int, style: int) -> str:
-        """The label of the block that starts with this slot. Higher styles are shorter."""
+        """The label of the block that starts with this slot. Higher styles are narrower."""
 
     @abstractmethod
     def _light_threads(self, threads: Ints, of_registers: Light) -> Light: ...

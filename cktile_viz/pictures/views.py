@@ -22,6 +22,7 @@ from cktile_viz.pictures.picture import LABEL_STYLES, Light, Picture, Swatch, Ti
 
 _MOST_WAVES_IN_LEGEND = 16
 _POSITION_SHADES = 64
+_BEFORE_A_COUNT = " ", " ", "\n", ""  # by label style
 
 
 class View(StrEnum):
@@ -53,7 +54,7 @@ class OwnerPicture(TilePicture):
     def label(self, slot: int, style: int) -> str:
         encoding, replicas = self.layout.encoding, self.layout.distribution.num_replicas
         wave, lane = divmod(slot // self._registers, encoding.num_lanes)
-        times = f" ×{replicas}" * (replicas > 1 and style < LABEL_STYLES - 1)
+        times = f"{_BEFORE_A_COUNT[style]}×{replicas}" * (replicas > 1 and style < LABEL_STYLES - 1)
         owner = f"W{wave} " * (encoding.num_waves > 1) + f"L{lane}" if style == 0 else lane
         return f"{owner}{times}"
 

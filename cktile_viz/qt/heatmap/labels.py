@@ -76,7 +76,7 @@ class _LinesBySlot(dict[int, _Lines]):
             return ()
         if self._each_cell:
             return self.setdefault(slot, self._picture.cell_labels(slot, self._style))
-        return self.setdefault(slot, (self._picture.label(slot, self._style),))
+        return self.setdefault(slot, tuple(self._picture.label(slot, self._style).split("\n")))
 
 
 _lines_by_slot = lru_cache(maxsize=LABEL_STYLES * 2)(_LinesBySlot)
@@ -128,7 +128,10 @@ def _fitting_style(
     for size in (pixels, _SMALLEST_FONT):
         for style in range(first_style, LABEL_STYLES):
             lines = _lines_by_slot(picture, style, each_cell)
-            texts = (text for slot in picture.telling_slots for text in lines[slot])
+            labels = [lines[slot] for slot in picture.telling_slots]
+            texts = (text for label in labels for text in label)
+            if len(labels[0]) > 1 and height < 2 * _LINE - 2:
+                continue
             if max((width_of(text, size) for text in texts), default=0) + 5 <= width:
                 return style, size
     return None
