@@ -18,7 +18,7 @@ def blocks(name, language):
 
 
 @pytest.mark.parametrize(
-    "name", ["ck-api.md", pytest.param("architecture.md", marks=needs_compiler)]
+    "name", ["ck-api.md", "analyses.md", pytest.param("architecture.md", marks=needs_compiler)]
 )
 def test_the_python_examples_run(name):
     examples = blocks(name, "python")

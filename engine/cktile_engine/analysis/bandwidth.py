@@ -43,7 +43,6 @@ class Terms(NamedTuple):
     scattered_lines: float  # beyond those that the tile has
 
 
-_MEMORY, _REQUESTS = slice(4), slice(6, None)
 WEIGHTS = Terms(
     in_flight=0.0129,
     short_runs=0.0057,
@@ -72,7 +71,8 @@ def copy_time(layout: Layout) -> float:
 
 def weigh(terms: Terms, weights: Terms = WEIGHTS) -> float:
     weighted = Terms(*map(mul, terms, weights))
-    limits = 1 + sum(weighted[_MEMORY]), weighted.blocks, weighted.threads, sum(weighted[_REQUESTS])
+    memory, requests = 1 + sum(weighted[:4]), sum(weighted[6:])
+    limits = memory, weighted.blocks, weighted.threads, requests
     return float(sum(limit**_SOFTNESS for limit in limits) ** (1 / _SOFTNESS))
 
 

@@ -126,7 +126,7 @@ def paddings(packed: LdsBuffer, vector: int, target: Target) -> Iterator[Padding
     gaps = range(vector, _bank_elements(packed, target), vector)
     runs = [run for run in divisors(total)[:-1] if run % vector == 0]
     runs = [run for run in runs if run % row == 0 or row % run == 0]
-    tried = [Padding(run, gap) for run in runs for gap in gaps if gap <= max(run, row)]
+    tried = [Padding(run, gap) for run in runs for gap in gaps if gap <= run]
     yield from sorted(tried, key=lambda p: ((total // p.run - 1) * p.gap, p.run % row > 0))
 
 
