@@ -87,9 +87,10 @@ def lds_text(cost: LdsCost) -> str:
 
 
 def verdict(report: VerifyReport) -> str:
-    ops, registers = listing(report.ops), report.checked // len(report.ops)
     if report.passed:
-        return f"Placement verified: all {registers} registers, in the {ops}"
+        registers = report.layout.build().distribution.elements.size
+        return f"Placement verified: all {registers} registers, in the {listing(report.ops)}"
+    ops = listing(dict.fromkeys(example.op for example in report.examples) or report.ops)
     if report.mismatches:
         return f"Placement differs: {count(len(report.elements), 'element')} misplaced by the {ops}"
     return "Not a pass, although the kernel did what the picture shows"

@@ -1,15 +1,15 @@
-"""`cktile-viz`: the window, or a subcommand."""
+"""`cktile-viz`: the window, or a subcommand.
 
+Imports wait until `main` runs, so that Ctrl+C is quiet during them and no path loads another's.
+"""
+
+import os
 import sys
 from difflib import get_close_matches
 from pathlib import Path
 from pkgutil import resolve_name
 
-from cktile_engine.findings import InputError
-from cktile_gpu.errors import BackendMissing, GpuError
-from cktile_viz import gallery
-from cktile_viz.launch import launch
-from cktile_viz.sources import open_document, split_line
+from cktile_viz.cli.ending import without_tracebacks
 
 # By name, so that a command starts without importing what only the others need.
 _COMMANDS = {
@@ -24,53 +24,77 @@ _COMMANDS = {
     "compare": "comparing:compare",
     "sweep": "sweeping:sweep",
     "verify": "running:verify",
-    "bench": "running:bench",
+    "bench": "measuring:bench",
     "compile": "running:compile_kernel",
     "evaluate": "real_ck:evaluate",
     "gallery": "reading:gallery",
     "catalogue": "reading:catalogue",
     "doctor": "doctor:doctor",
+    "desktop-entry": "desktop:desktop_entry",
 }
+_OWN_OPTIONS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
+_ASKS_FOR_COMPLETIONS = "_CKTILE_VIZ_COMPLETE"
 
 
-def _overview() -> None:
-    """See, verify and measure CK Tile layouts. Without a command, FILE opens in the window."""
+def main(arguments: list[str] | None = None) -> None:
+    with without_tracebacks():
+        from cktile_engine.findings import InputError
+        from cktile_gpu.errors import BackendMissing, GpuError
+
+        try:
+            _dispatch(sys.argv[1:] if arguments is None else arguments)
+        except (InputError, GpuError) as failure:
+            from cktile_viz.cli.output import Status, plain, say
+
+            say(plain("error: ", "bold red"), str(failure), stderr=True)
+            if isinstance(failure, InputError):
+                sys.exit(Status.USAGE)
+            sys.exit(Status.MISSING if isinstance(failure, BackendMissing) else Status.FAILED)
+
+
+def _dispatch(arguments: list[str]) -> None:
+    from cktile_viz import gallery
+    from cktile_viz.launch import launch
+    from cktile_viz.sources import open_document, split_line
+
+    first, *others = arguments or [gallery.PREFIX + gallery.FIRST]
+    if os.environ.get(_ASKS_FOR_COMPLETIONS):
+        _complete()
+    elif _is_meant_as_a_command(first):
+        _run_command(arguments)
+    elif others or first.startswith("-") or split_line(first)[1] is not None:
+        _run_command(["open", *arguments])
+    else:  # with nothing to parse, the window need not wait for the parser to load
+        sys.exit(launch(open_document(first), first))
+
+
+def _is_meant_as_a_command(word: str) -> bool:
+    is_misspelt = word.isalpha() and get_close_matches(word, _COMMANDS) and not Path(word).exists()
+    return word in (*_COMMANDS, *_OWN_OPTIONS) or bool(is_misspelt)
+
+
+def _complete() -> None:
+    from cktile_viz.cli.completion import complete_after_a_colon
+
+    if (names := complete_after_a_colon()) is None:
+        _run_command([])
+    else:
+        print(*names, sep="\n")
 
 
 def _run_command(arguments: list[str]) -> None:
     import typer
 
+    from cktile_viz.cli.overview import overview
+
+    names = [name for name in arguments[:1] if name in _COMMANDS]
     app = typer.Typer(
-        callback=_overview,
-        add_completion=False,
+        callback=overview,
+        add_completion=not names,
         pretty_exceptions_enable=False,
         rich_markup_mode="markdown",
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name in arguments[:1] if arguments[0] in _COMMANDS else _COMMANDS:
+    for name in names or _COMMANDS:
         app.command(name)(resolve_name(f"{__name__}.{_COMMANDS[name]}"))
     app(arguments, prog_name="cktile-viz")
-
-
-def _is_meant_as_a_command(word: str) -> bool:
-    is_misspelt = word.isalpha() and get_close_matches(word, _COMMANDS) and not Path(word).exists()
-    return word in (*_COMMANDS, "-h", "--help") or bool(is_misspelt)
-
-
-def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    first, *others = arguments or [gallery.PREFIX + gallery.FIRST]
-    try:
-        if _is_meant_as_a_command(first):
-            _run_command(arguments)
-        elif others or first.startswith("-") or split_line(first)[1] is not None:
-            _run_command(["open", *arguments])
-        else:  # with nothing to parse, the window need not wait for the parser to load
-            sys.exit(launch(open_document(first), first))
-    except (InputError, GpuError) as failure:
-        from cktile_viz.cli.output import Status, plain, say
-
-        say(plain("error: ", "bold red"), str(failure), stderr=True)
-        if isinstance(failure, InputError):
-            sys.exit(Status.USAGE)
-        sys.exit(Status.MISSING if isinstance(failure, BackendMissing) else Status.FAILED)

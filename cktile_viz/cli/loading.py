@@ -26,13 +26,19 @@ def load_document(spec: str, options: LayoutOptions) -> tuple[Document, Reading]
     return msgspec.structs.replace(document, encoding=Choice(entry.name, entry.ordinal)), reading
 
 
-def load(spec: str, options: LayoutOptions, *, quiet: bool = False) -> Resolution:
-    """`quiet` is for one of several files, where a `--set` may be meant for another."""
+def load_chosen(spec: str, options: LayoutOptions) -> tuple[Document, Reading]:
+    """Refuses a file in which it is not clear which encoding is meant."""
     document, reading = load_document(spec, options)
     if not reading.entries and not reading.findings:
         raise InputError(f"{spec} has no tile_distribution_encoding")
     if document.encoding is None and len(possible := candidates(reading)) > 1:
         raise InputError(f"{spec} has several encodings; choose one{_menu(spec, possible)}")
+    return document, reading
+
+
+def load(spec: str, options: LayoutOptions, *, quiet: bool = False) -> Resolution:
+    """`quiet` is for one of several files, where a `--set` may be meant for another."""
+    document, reading = load_chosen(spec, options)
     resolution = resolve(document, reading)
     for finding in resolution.findings:
         if finding.code == "settings":
@@ -46,9 +52,30 @@ def load(spec: str, options: LayoutOptions, *, quiet: bool = False) -> Resolutio
     return replace(resolution, findings=(*resolution.findings, *unused))
 
 
+def load_with_lds(
+    spec: str,
+    options: LayoutOptions,
+    reader: str | None,
+    lds_descriptor: str | None,
+    *,
+    quiet: bool = False,
+) -> tuple[Resolution, list[Resolution]]:
+    """The layout in its LDS buffer, and its reader if one is named."""
+    resolution = load(spec, options, quiet=quiet or bool(reader or lds_descriptor))
+    if lds_descriptor and resolution.layout:
+        buffer = load_descriptor(lds_descriptor, options)
+        resolution = replace(resolution, layout=replace(resolution.layout, lds=buffer))
+    return resolution, [load(reader, options.for_another_tile(), quiet=True)] if reader else []
+
+
 def load_descriptor(spec: str, options: LayoutOptions) -> TensorDescriptor:
+    """As the LDS buffer."""
     if options.lds_strides:
         raise InputError("give --lds-strides or --lds-descriptor, not both")
+    return read_descriptor(spec, options)
+
+
+def read_descriptor(spec: str, options: LayoutOptions) -> TensorDescriptor:
     name, line = split_line(spec)
     entries = options.for_another_tile().apply(open_document(name)).read().descriptors
     ends = [entry for entry in entries if not entry.is_part and entry.live is not False]

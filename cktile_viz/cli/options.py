@@ -2,8 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import msgspec
@@ -15,6 +15,7 @@ from cktile_engine.findings import InputError
 from cktile_engine.targets import TARGETS, get_target
 from cktile_engine.tile.traversal import Order
 from cktile_engine.wording import whole_numbers
+from cktile_viz.cli.completion import complete_file
 
 File = Annotated[
     str,
@@ -22,10 +23,25 @@ File = Annotated[
         metavar="FILE",
         help="C++, a .cktile document, JSON, gallery:NAME or - for standard input. "
         "FILE:LINE picks an encoding.",
+        autocompletion=complete_file,
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-_PER_DIM = ("lengths", "strides", "origin", "lds_strides")
+Reader = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE",
+        help="The layout that reads the tile back from LDS.",
+        rich_help_panel="Layout",
+    ),
+]
+LdsDescriptor = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE:LINE", help="The LDS buffer, read from C++.", rich_help_panel="Layout"
+    ),
+]
+_PER_DIM = ("lengths", "strides", "origin", "lds_strides", "linear_dims")
 
 
 def _option(text: str, default: str | bool = False, metavar: str | None = None, *names: str) -> Any:
@@ -63,6 +79,9 @@ class LayoutOptions:
         bool | None, _option("Pad the view to whole tiles.", "off", None, "--pad/--no-pad")
     ] = None
     lds_strides: Annotated[str | None, _option("The LDS buffer's strides.", "packed", "N,N")] = None
+    linear_dims: Annotated[
+        str | None, _option("Use tile_window_linear, with these dims linear.", False, "0,1")
+    ] = None
 
     def parameters(self) -> dict[str, str]:
         given = {}
@@ -76,6 +95,16 @@ class LayoutOptions:
     def for_another_tile(self) -> "LayoutOptions":
         """Without the tensor, which fits one tile only."""
         return LayoutOptions(self.assignments, self.dtype, self.target, self.order)
+
+    def with_values(self, values: Mapping[str, str]) -> "LayoutOptions":
+        """Under one case of a sweep."""
+        named = [f"{n}={value}" for n, value in values.items() if n not in ("dtype", "target")]
+        return replace(
+            self,
+            assignments=[*(self.assignments or ()), *named],
+            dtype=values.get("dtype", self.dtype),
+            target=values.get("target", self.target),
+        )
 
     def apply(self, document: Document) -> Document:
         changes = {

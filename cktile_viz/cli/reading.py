@@ -1,7 +1,6 @@
 """The commands that only read and compute: list, inspect, export and gallery."""
 
 import sys
-from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated
 
@@ -28,9 +27,16 @@ from cktile_engine.wording import shape
 from cktile_viz import describe
 from cktile_viz.cli import output
 from cktile_viz.cli.answer_rows import answer_rows, fix_titles, print_findings_with_fixes
-from cktile_viz.cli.loading import load, load_descriptor, load_document, unused_parameters
+from cktile_viz.cli.loading import load, load_document, load_with_lds, unused_parameters
 from cktile_viz.cli.memory_rows import memory_rows
-from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
+from cktile_viz.cli.options import (
+    File,
+    Json,
+    LayoutOptions,
+    LdsDescriptor,
+    Reader,
+    with_layout_options,
+)
 from cktile_viz.gallery import PREFIX, gallery_document, gallery_names
 
 
@@ -90,21 +96,12 @@ def inspect(
     arrays: Annotated[
         bool, typer.Option("--arrays", help="With --json: add every coordinate and offset.")
     ] = False,
-    reader: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="The layout that reads the tile back from LDS."),
-    ] = None,
-    lds_descriptor: Annotated[
-        str | None, typer.Option(metavar="FILE:LINE", help="The LDS buffer, read from C++.")
-    ] = None,
+    reader: Reader = None,
+    lds_descriptor: LdsDescriptor = None,
     as_json: Json = False,
 ) -> None:
     """Show a layout's shape, vector, access order, coalescing, LDS conflicts and findings."""
-    resolution = load(file, options, quiet=bool(reader or lds_descriptor))
-    if lds_descriptor and resolution.layout:
-        buffer = load_descriptor(lds_descriptor, options)
-        resolution = replace(resolution, layout=replace(resolution.layout, lds=buffer))
-    readers = [load(reader, options.for_another_tile(), quiet=True)] if reader else []
+    resolution, readers = load_with_lds(file, options, reader, lds_descriptor)
     reading_layout = output.require_layout(readers[0], reader, as_json) if reader else None
     if as_json:
         report = inspection_report(resolution, reading_layout, arrays=arrays)

@@ -43,6 +43,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     vector_stride: int | None = None
     pad: bool = False
     lds_strides: tuple[int, ...] | None = None
+    linear_dims: tuple[int, ...] | None = None  # 0 or 1 per X dim, for a `tile_window_linear`
 
     def without_tensor(self) -> "Settings":
         """Without what fits only a tile of one rank."""
@@ -117,7 +118,13 @@ class Layout:
         descriptor = self.tensor.descriptor
         if self.tensor.pad:
             descriptor = pad_tensor_descriptor(descriptor, self.encoding.x_lengths)
-        return Placement(descriptor, self.tensor.origin, self.distribution, self.settings.order)
+        origin, flags = self.tensor.origin, self.settings.linear_dims
+        if flags is None:
+            return Placement(descriptor, origin, self.distribution, self.settings.order)
+        if not set(flags) <= {0, 1}:
+            raise InputError(f"the linear dims are a 0 or 1 for each X dim, not {point(flags)}")
+        linear = tuple(map(bool, flags))
+        return Placement(descriptor, origin, self.distribution, Order.ROW_MAJOR, linear)
 
     @property
     def traversal(self) -> Traversal:

@@ -1,5 +1,6 @@
 """Running a layout as a real kernel: placement, bandwidth and ISA, each in a worker process."""
 
+from cktile_gpu.case import Case
 from cktile_gpu.client import Worker
 from cktile_gpu.errors import BackendMissing, Cancelled, ConnectionLost, GpuError, RemoteUnavailable
 from cktile_gpu.messages import (
@@ -11,21 +12,32 @@ from cktile_gpu.messages import (
     Toolchain,
     VerifyReport,
 )
+from cktile_gpu.refusals import usual_ops, why_not
 from cktile_gpu.remote import ssh_hosts
+from cktile_gpu.reports import Kernel, Measure, Op, read_report
+from cktile_gpu.specs import LayoutSpec
 
 __all__ = [
     "BackendMissing",
     "BenchReport",
     "Cancelled",
+    "Case",
     "CompileReport",
     "ConnectionLost",
     "Evaluation",
     "GpuError",
     "JudgeReport",
+    "Kernel",
+    "LayoutSpec",
+    "Measure",
+    "Op",
     "RemoteUnavailable",
     "Snippet",
     "Toolchain",
     "VerifyReport",
     "Worker",
+    "read_report",
     "ssh_hosts",
+    "usual_ops",
+    "why_not",
 ]

@@ -1,127 +1,200 @@
-"""Bandwidth: each layout copies a large tensor, beside the driver's own copy in the same run."""
+"""Bandwidth: each layout moves a large tensor, beside the driver's own copy in the same run."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import prod
 
 import numpy as np
 
-from cktile_engine.analysis.checks import check_layout
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.wording import size
-from cktile_gpu.backends.base import Card, Launch, time_on_device
+from cktile_gpu.backends.base import Card, Launch, holding, require_block, time_on_device
+from cktile_gpu.case import Case, Packing
 from cktile_gpu.errors import GpuError
-from cktile_gpu.kernels import COPY_KERNEL, kernel_notes, kernel_source
-from cktile_gpu.messages import Bandwidth, BenchReport
+from cktile_gpu.kernels import CHECKSUMS, SYMBOLS, kernel_notes, kernel_source, launch_shape
+from cktile_gpu.lds_cycles import require_timeable, time_lds
+from cktile_gpu.messages import OnProgress
+from cktile_gpu.refusals import require_measurable
+from cktile_gpu.reports import Bandwidth, BenchReport, Kernel, Measure, Rate
+from cktile_gpu.specs import LayoutSpec
 
-WARM_UPS = 5
+WARM_UPS = 3
 REPEATS = 30
+LEAST_REPEATS = 7
 CACHE_MULTIPLE = 4
-_PREFERRED_BYTES = 1 << 30  # long enough that a launch's ramp and tail do not show
+PREFERRED_BYTES = 1 << 30  # long enough that a launch's ramp and tail do not show
+HELPER_GRID = 1024, 256
+_SECONDS_PER_FIGURE = 0.1
 _BATCH_ALIGNMENT = 256
 _MAX_GRID_THREADS = (1 << 32) - 1  # HIP's limit
-_HELPER_GRID = 1024, 256
-_UNSAFE = (
-    "lane-not-wave-size",
-    "false-stride-guarantee",
-    "window-overrun",
-    "vector-straddles-edge",
-    "masked",
-    "overlapping-strides",
-    "h-used-twice",
-)
+_ALL_ONES = (1 << 32) - 1
 
 
 @dataclass(frozen=True)
-class _Plan:
+class Plan:
     """The layout's tensor, repeated until enough bytes are read."""
 
     blocks: int
     batch_stride: int
     allocated_elements: int
-    copied_elements: int
+    moved_elements: int
 
 
-def require_measurable(layout: Layout) -> None:
-    """The copy kernel checks no bounds, so it must be known to stay inside its tensor."""
-    for finding in check_layout(layout):
-        if finding.code in _UNSAFE:
-            raise InputError(f"this layout is not measured. {finding.message}")
-
-
-def bench(layouts: Sequence[Layout], card: Card) -> BenchReport:
-    for layout in layouts:
-        require_measurable(layout)
-    sources = [kernel_source(layout, placement=False) for layout in layouts]
-    cache, free = card.device.last_level_cache_bytes, card.free_bytes()
-    wanted = max(CACHE_MULTIPLE * cache, min(_PREFERRED_BYTES, free // 8))
+def bench(
+    subjects: Sequence[Case | Layout],
+    card: Card,
+    measures: Collection[Measure] = tuple(Measure),
+    progress: OnProgress = lambda fraction, words: None,
+) -> BenchReport:
+    cases, device = list(map(Case.of, subjects)), card.device
+    if not cases:
+        raise InputError("there is no layout to measure")
+    for case in cases:
+        require_measurable(case)
+        require_block(device, *launch_shape(case, Kernel.COPY, device.wave_size))
+    free = card.free_bytes()
+    wanted = max(CACHE_MULTIPLE * device.last_level_cache_bytes, min(PREFERRED_BYTES, free // 8))
     wanted += -wanted % _BATCH_ALIGNMENT
-    plans = [_plan(layout, wanted, free) for layout in layouts]
-    n_bytes = max(
-        plan.allocated_elements * layout.dtype.size
-        for plan, layout in zip(plans, layouts, strict=True)
-    )
-    results = []
+    plans = [plan_cover(case.layout, wanted) for case in cases]
+    sizes = (p.allocated_elements * c.layout.dtype.size for p, c in zip(plans, cases, strict=True))
+    if 2 * (n_bytes := max(sizes)) > free:
+        raise InputError(f"measuring needs {size(2 * n_bytes)}, but the card has {size(free)} free")
+    results, steps = [], 2 * len(cases)
     with card.allocate(n_bytes) as source, card.allocate(n_bytes) as target:
-        for layout, plan, text in zip(layouts, plans, sources, strict=True):
-            with card.load(text) as launch:
-                fill = [source, target, n_bytes // 8, secrets.randbits(48)]
-                launch("fill_random", *_HELPER_GRID, fill)
-                shape = plan.blocks, layout.encoding.num_threads
-                copy = partial(launch, COPY_KERNEL, *shape, [source, target, plan.batch_stride])
-                read = plan.copied_elements * layout.dtype.size
-                results.append((*_measure(card, copy, read), read, kernel_notes(layout)))
-                _check_copy(card, launch, source, target, plan)
-        own, own_spread = _measure(card, partial(card.copy, target, source, wanted), wanted)
+        own = None
+        for index, (case, plan) in enumerate(zip(cases, plans, strict=True)):
+            name = case.name or "the layout"
+            progress(2 * index / steps, f"Compiling {name}")
+            notes = list(kernel_notes(case))
+            with_lds = Measure.LDS in measures and _lds_fits(case, card, notes)
+            kernels = [Kernel.COPY, *[Kernel.LDS_READ] * with_lds]
+            with card.load(kernel_source(case, kernels)) as launch:
+                progress((2 * index + 1) / steps, f"Timing {name}")
+                run = _Run(card, launch, case, plan, source, target)
+                # Only now does the source hold data, and zeros can copy faster than data does.
+                own = own or _rate(card, partial(card.copy, target, source, wanted), 2 * wanted)
+                copy, checksum = run.copy(own)
+                results.append(
+                    Bandwidth(
+                        name=case.name,
+                        gb_per_s=copy.gb_per_s,
+                        spread=copy.spread,
+                        fraction_of_copy=copy.fraction_of_copy,
+                        repeats=copy.repeats,
+                        bytes_read=run.moved_bytes,
+                        tiles_per_block=Packing.of(case.layout).tiles,
+                        read=run.read(own, checksum) if Measure.READ in measures else None,
+                        write=run.write(own) if Measure.WRITE in measures else None,
+                        lds_write=time_lds(card, launch, case, is_read=False) if with_lds else None,
+                        lds_read=time_lds(card, launch, case, is_read=True) if with_lds else None,
+                        notes=tuple(notes),
+                        layout=LayoutSpec.of(case),
+                    )
+                )
+    assert own is not None
     return BenchReport(
-        backend=card.device.backend,
-        device=card.device.name,
-        copy_gb_per_s=own,
-        copy_spread=own_spread,
-        last_level_cache_bytes=cache,
-        repeats=REPEATS,
-        results=tuple(
-            Bandwidth(speed, spread, speed / own, read, notes)
-            for speed, spread, read, notes in results
-        ),
+        backend=device.backend,
+        device=device.name,
+        arch=device.arch,
+        copy_gb_per_s=own.gb_per_s,
+        copy_spread=own.spread,
+        last_level_cache_bytes=device.last_level_cache_bytes,
+        repeats=own.repeats,
+        results=tuple(results),
     )
 
 
-def _plan(layout: Layout, wanted_bytes: int, free_bytes: int) -> _Plan:
-    tensor, element_bytes = layout.tensor, layout.dtype.size
+def plan_cover(layout: Layout, wanted_bytes: int) -> Plan:
+    tensor, element_bytes, packing = layout.tensor, layout.dtype.size, Packing.of(layout)
     room = zip(tensor.lengths, tensor.origin, layout.encoding.x_lengths, strict=True)
-    tiles = prod((length - start) // tile for length, start, tile in room)
-    copied = tiles * layout.distribution.num_held
-    batches = -(-wanted_bytes // (copied * element_bytes))
+    tiles_per_batch = prod(max((length - start) // tile, 1) for length, start, tile in room)
+    per_block = packing.tiles * layout.distribution.num_held
+    blocks = -(-wanted_bytes // (per_block * element_bytes))
+    if blocks * packing.tiles * max(layout.encoding.num_threads, 2) > _MAX_GRID_THREADS:
+        raise InputError("the tile is so small that its copies are over the limit of one launch")
     stride = tensor.descriptor.element_space_size
     stride += -stride % (_BATCH_ALIGNMENT // element_bytes)
-    if (needed := 2 * batches * stride * element_bytes) > free_bytes:
-        raise InputError(
-            f"measuring needs {size(needed)}, but the card has {size(free_bytes)} free"
-        )
-    if batches * tiles * max(layout.encoding.num_threads, 2) > _MAX_GRID_THREADS:
-        raise InputError("the tile is so small that its copies are over the limit of one launch")
-    return _Plan(batches * tiles, stride, batches * stride, batches * copied)
+    batches = -(-blocks * packing.tiles // tiles_per_batch)
+    return Plan(blocks, stride, batches * stride, blocks * per_block)
 
 
-def _measure(card: Card, copy: Callable[[], None], bytes_read: int) -> tuple[float, float]:
-    """The median in GB/s, and the spread."""
-    seconds = np.array(time_on_device(card, copy, WARM_UPS, REPEATS))
-    low, median, high = np.percentile(2 * bytes_read / seconds / 1e9, [25, 50, 75])
-    return float(median), float((high - low) / median)
+def _lds_fits(case: Case, card: Card, notes: list[str]) -> bool:
+    """A tile that is too large for LDS still has a bandwidth."""
+    try:
+        require_timeable(case, card.device)
+    except InputError as refusal:
+        notes.append(f"LDS was not timed: {refusal}.")
+        return False
+    return True
 
 
-def _check_copy(card: Card, launch: Launch, source: int, target: int, plan: _Plan) -> None:
-    counts = np.empty((prod(_HELPER_GRID), 2), np.int64)
-    with card.allocate(counts.nbytes) as address:
-        launch("count_copied", *_HELPER_GRID, [source, target, address, plan.allocated_elements])
-        card.download(counts, address)
-    copied, damaged = counts.sum(axis=0)
-    if copied != plan.copied_elements or damaged:
-        raise GpuError(
-            f"the timed kernel copied {copied} elements where {plan.copied_elements} were due "
-            f"and damaged {damaged}, so its time means nothing"
-        )
+def _rate(card: Card, work: Callable[[], None], n_bytes: int, own: Rate | None = None) -> Rate:
+    (trial,) = time_on_device(card, work, 1, 1)
+    repeats = min(max(int(_SECONDS_PER_FIGURE / trial), LEAST_REPEATS), REPEATS)
+    seconds = np.array(time_on_device(card, work, WARM_UPS if repeats == REPEATS else 1, repeats))
+    low, median, high = np.percentile(n_bytes / seconds / 1e9, [25, 50, 75]).tolist()
+    return Rate(median, (high - low) / median, median / own.gb_per_s if own else 1.0, repeats)
+
+
+class _Run:
+    """One layout's timed kernels. A figure counts only if the kernel's work is then found done."""
+
+    def __init__(
+        self, card: Card, launch: Launch, case: Case, plan: Plan, source: int, target: int
+    ) -> None:
+        self._card, self._launch, self._plan = card, launch, plan
+        self._source, self._target, self._seed = source, target, secrets.randbits(32)
+        self._threads = launch_shape(case, Kernel.COPY, card.device.wave_size)[0]
+        self._replicas = case.layout.distribution.num_replicas
+        self.moved_bytes = plan.moved_elements * case.layout.dtype.size
+        self._fill(source, flip=0)
+
+    def copy(self, own: Rate) -> tuple[Rate, int]:
+        """Also gives the checksum of what was copied."""
+        self._fill(self._target, flip=_ALL_ONES)
+        work = self._work(Kernel.COPY, self._source, self._target, self._plan.batch_stride)
+        return _rate(self._card, work, 2 * self.moved_bytes, own), self._check_target("copy")
+
+    def write(self, own: Rate) -> Rate:
+        self._fill(self._target, flip=_ALL_ONES)
+        work = self._work(Kernel.WRITE, self._target, self._plan.batch_stride, self._seed)
+        rate = _rate(self._card, work, self.moved_bytes, own)
+        self._check_target("write")
+        return rate
+
+    def read(self, own: Rate, checksum: int) -> Rate:
+        sums = np.zeros(CHECKSUMS, np.uint32)
+        with holding(self._card, sums) as address:
+            work = partial(self._work, Kernel.READ, self._source, address, self._plan.batch_stride)
+            work(0)()
+            self._card.download(sums, address)
+            if (int(sums.sum()) - checksum * self._replicas) & _ALL_ONES:
+                raise GpuError(
+                    "the timed read did not sum the elements that were due, "
+                    "so its time means nothing"
+                )
+            return _rate(self._card, work(_ALL_ONES), self.moved_bytes, own)
+
+    def _work(self, kernel: Kernel, *arguments: int) -> Callable[[], None]:
+        return partial(self._launch, SYMBOLS[kernel], self._plan.blocks, self._threads, arguments)
+
+    def _fill(self, address: int, flip: int) -> None:
+        arguments = [address, self._plan.allocated_elements, self._seed, flip]
+        self._launch("fill_pattern", *HELPER_GRID, arguments)
+
+    def _check_target(self, what: str) -> int:
+        totals, due = np.zeros(3, np.uint64), self._plan.moved_elements
+        with holding(self._card, totals) as address:
+            arguments = [self._target, self._plan.allocated_elements, self._seed, address]
+            self._launch("tally_pattern", *HELPER_GRID, arguments)
+            self._card.download(totals, address)
+        written, damaged, checksum = map(int, totals)
+        if written != due or damaged:
+            raise GpuError(
+                f"the timed {what} wrote {written} elements where {due} were due "
+                f"and damaged {damaged}, so its time means nothing"
+            )
+        return checksum

@@ -10,6 +10,7 @@ import msgspec
 
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
+from cktile_gpu.case import Case
 from cktile_gpu.connection import Connection
 from cktile_gpu.errors import BackendMissing, GpuError
 from cktile_gpu.messages import (
@@ -38,6 +39,7 @@ from cktile_gpu.messages import (
     VerifyReport,
 )
 from cktile_gpu.remote import Remote
+from cktile_gpu.reports import Kernel, Measure
 
 R = TypeVar("R", bound=msgspec.Struct)
 # -P keeps the current folder, which may hold anyone's files, off the worker's import path.
@@ -79,17 +81,28 @@ class Worker:
         self.close()
 
     def verify(
-        self, layout: Layout, backend: str = "auto", ops: Sequence[str] = tuple(Op)
+        self, layout: Layout | Case, backend: str = "auto", ops: Sequence[str] = ()
     ) -> VerifyReport:
-        job = VerifyJob(LayoutSpec.of(layout), BackendName(backend), tuple(map(Op, ops)))
+        """Without `ops`: the load, the store, and the trips to LDS that the case describes."""
+        spec, name = LayoutSpec.of(layout), Case.of(layout).name
+        job = VerifyJob(spec, BackendName(backend), tuple(map(Op, ops)), name)
         return self._run(job, VerifyReport)
 
-    def bench(self, layouts: Sequence[Layout], backend: str = "auto") -> BenchReport:
-        job = BenchJob(tuple(map(LayoutSpec.of, layouts)), BackendName(backend))
-        return self._run(job, BenchReport, len(layouts))
+    def bench(
+        self,
+        layouts: Sequence[Layout | Case],
+        backend: str = "auto",
+        measures: Sequence[str] = tuple(Measure),
+    ) -> BenchReport:
+        specs, names = map(LayoutSpec.of, layouts), (Case.of(each).name for each in layouts)
+        wanted = tuple(map(Measure, measures))
+        job = BenchJob(tuple(specs), BackendName(backend), wanted, tuple(names))
+        return self._run(job, BenchReport, max(len(layouts), 1))
 
-    def compile(self, layout: Layout) -> CompileReport:
-        return self._run(CompileJob(LayoutSpec.of(layout)), CompileReport)
+    def compile(self, layout: Layout | Case, kernel: str = "copy", arch: str = "") -> CompileReport:
+        """`arch` is any of a report's `known_targets`, in place of the layout's target."""
+        job = CompileJob(LayoutSpec.of(layout), Kernel(kernel), arch, Case.of(layout).name)
+        return self._run(job, CompileReport)
 
     def judge(self, layout: Layout, toolchain: Toolchain) -> JudgeReport:
         """Compiles the layout's export against real CK, and compares. No GPU takes part."""

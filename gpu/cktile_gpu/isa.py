@@ -1,67 +1,118 @@
-"""Building a layout's copy kernel for its target, without a card, and reading the result."""
+"""Building one of a layout's kernels for a target, without a card, and reading the result."""
 
 import re
 from collections import Counter
+from typing import NamedTuple
 
-from cktile_engine.layout import Layout
+from cktile_engine.findings import InputError
+from cktile_engine.targets import TARGETS
 from cktile_gpu.backends import NO_CUDA_EXTRA, NO_HIP_PYTHON, optional_import
+from cktile_gpu.case import Case
 from cktile_gpu.errors import BackendMissing, GpuError
-from cktile_gpu.kernels import COPY_KERNEL, kernel_notes, kernel_source
-from cktile_gpu.messages import CompileReport
+from cktile_gpu.kernels import SYMBOLS, kernel_notes, kernel_source, launch_shape
+from cktile_gpu.occupancy import occupancy
+from cktile_gpu.reports import CompileReport, Kernel
+from cktile_gpu.specs import LayoutSpec
 
 _NO_ISA_EXTRA = 'the isa extra is not installed; run pip install ".[isa]" in the clone'
+_ISA_PREFIX = "amdgcn-amd-amdhsa--"
 
 
-def compile_layout(layout: Layout) -> CompileReport:
-    return _for_amd(layout) if layout.target.is_amd else _for_nvidia(layout)
+class _Built(NamedTuple):
+    compiler: str
+    language: str
+    vgprs: int
+    sgprs: int | None
+    scratch_bytes: int
+    static_lds_bytes: int
+    listing: str
+    mnemonic: str  # a pattern
+    known_targets: tuple[str, ...]
 
 
-def _for_amd(layout: Layout) -> CompileReport:
-    with optional_import(NO_HIP_PYTHON):
-        from cktile_gpu.backends import hip
-    compiler, arch = hip.compiler_name(), layout.target.name
-    with optional_import(_NO_ISA_EXTRA):
-        from rocm.comgr import comgr
-    isa_name = f"amdgcn-amd-amdhsa--{arch}"
-    if isa_name not in comgr.get_isa_names():  # hiprtc would crash on it
-        raise BackendMissing(f"the installed ROCm does not know {arch}; a newer one is needed")
-    code = hip.compile_source(kernel_source(layout, placement=False), arch)
-    kernels = comgr.parse_code_obj_metadata(code, len(code))["amdhsa.kernels"]
-    kernel = next(each for each in kernels if each[".name"] == COPY_KERNEL)
-    listing = comgr.disassemble_code_obj_function(code, isa_name, COPY_KERNEL)
+def compile_case(case: Case, kernel: Kernel = Kernel.COPY, arch: str = "") -> CompileReport:
+    """`arch` may be any that the compiler knows. The layout's target still gives the wave size."""
+    target = case.layout.target
+    arch = arch or target.name
+    if not re.fullmatch(r"gfx[0-9a-f]+|sm_\d+", arch):
+        raise InputError(f"an architecture is named like gfx1030 or sm_80, not {arch[:40]!r}")
+    source = kernel_source(case, [kernel])
+    built = (_for_amd if arch.startswith("gfx") else _for_nvidia)(source, SYMBOLS[kernel], arch)
+    threads, lds_bytes = launch_shape(case, kernel, TARGETS.get(arch, target).wave_size)
+    lds_bytes += built.static_lds_bytes
     return CompileReport(
+        name=case.name,
         target=arch,
-        compiler=compiler,
-        language="AMDGPU ISA",
-        vgprs=int(kernel[".vgpr_count"]),
-        scratch_bytes=int(kernel[".private_segment_fixed_size"]),
-        instructions=count_mnemonics(r"^\s*([a-z]\w+)", listing),
-        notes=kernel_notes(layout),
+        compiler=built.compiler,
+        kernel=kernel,
+        language=built.language,
+        threads=threads,
+        vgprs=built.vgprs,
+        sgprs=built.sgprs,
+        scratch_bytes=built.scratch_bytes,
+        lds_bytes=lds_bytes,
+        occupancy=occupancy(arch, built.vgprs, threads, lds_bytes),
+        instructions=count_mnemonics(built.mnemonic, built.listing),
+        source=source,
+        listing=built.listing,
+        known_targets=built.known_targets,
+        notes=kernel_notes(case),
+        layout=LayoutSpec.of(case),
     )
 
 
-def _for_nvidia(layout: Layout) -> CompileReport:
+def _for_amd(source: str, symbol: str, arch: str) -> _Built:
+    with optional_import(NO_HIP_PYTHON):
+        from cktile_gpu.backends import hip
+    compiler = hip.compiler_name()
+    with optional_import(_NO_ISA_EXTRA):
+        from rocm.comgr import comgr
+    names = (name.removeprefix(_ISA_PREFIX) for name in comgr.get_isa_names())
+    known = tuple(name for name in names if re.fullmatch("gfx[0-9a-f]+", name))
+    if arch not in known:  # hiprtc would crash on it
+        raise BackendMissing(f"the installed ROCm does not know {arch}; a newer one is needed")
+    code = hip.compile_source(source, arch)
+    kernels = comgr.parse_code_obj_metadata(code, len(code))["amdhsa.kernels"]
+    kernel = next(each for each in kernels if each[".name"] == symbol)
+    return _Built(
+        compiler,
+        "AMDGPU ISA",
+        vgprs=int(kernel[".vgpr_count"]),
+        sgprs=int(kernel[".sgpr_count"]),
+        scratch_bytes=int(kernel[".private_segment_fixed_size"]),
+        static_lds_bytes=int(kernel[".group_segment_fixed_size"]),
+        listing=comgr.disassemble_code_obj_function(code, _ISA_PREFIX + arch, symbol),
+        mnemonic=r"^\s*([a-z]\w+)",
+        known_targets=known,
+    )
+
+
+def _for_nvidia(source: str, symbol: str, arch: str) -> _Built:
     with optional_import(NO_CUDA_EXTRA):
         from cktile_gpu.backends import cuda
-    # Register use is in the assembler's log, which a build served from NVRTC's cache lacks.
-    source = kernel_source(layout, placement=False)
-    compiled = cuda.compile_source(source, layout.target.name, "--ptxas-options=-v", "--no-cache")
+    if arch not in (known := cuda.known_archs()):
+        raise BackendMissing(f"{cuda.compiler_name()} does not know {arch}")
+    # Register use is in the assembler's log, which a build served from NVRTC's own cache lacks.
+    compiled = cuda.compile_source(source, arch, "--ptxas-options=-v", "--no-cache")
     usage = re.search(
-        rf"properties for {COPY_KERNEL}\b.*?(\d+) bytes stack frame.*?Used (\d+) registers",
+        rf"properties for {symbol}\b.*?(\d+) bytes stack frame.*?Used (\d+) registers([^\n]*)",
         compiled.log,
         re.DOTALL,
     )
-    body = re.search(rf"\.entry {COPY_KERNEL}\(.*?^\{{(.*?)^\}}", compiled.ptx, re.DOTALL | re.M)
+    body = re.search(rf"\.entry {symbol}\(.*?^\{{\n(.*?)^\}}", compiled.ptx, re.DOTALL | re.M)
     if usage is None or body is None:
-        raise GpuError(f"NVRTC's output does not describe {COPY_KERNEL}")
-    return CompileReport(
-        target=layout.target.name,
-        compiler=cuda.compiler_name(),
-        language="PTX",
+        raise GpuError(f"NVRTC's output does not describe {symbol}")
+    shared = re.search(r"(\d+) bytes smem", usage[3])
+    return _Built(
+        cuda.compiler_name(),
+        "PTX",
         vgprs=int(usage[2]),
+        sgprs=None,
         scratch_bytes=int(usage[1]),
-        instructions=count_mnemonics(r"^\s*(?:@\S+\s+)?([a-z][\w.:]+)[\s;]", body[1]),
-        notes=kernel_notes(layout),
+        static_lds_bytes=int(shared[1]) if shared else 0,
+        listing=body[1],
+        mnemonic=r"^\s*(?:@\S+\s+)?([a-z][\w.:]+)[\s;]",
+        known_targets=known,
     )
 
 

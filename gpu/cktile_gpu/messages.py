@@ -7,34 +7,15 @@ from typing import Any, Literal, Self
 from msgspec import Struct
 
 from cktile_engine.exports.function import spell_functions
-from cktile_engine.layout import Layout, Settings
-from cktile_engine.tile.encoding import Encoding
-
-
-class BackendName(StrEnum):
-    AUTO = "auto"
-    HIP = "hip"
-    CUDA = "cuda"
-    HOST = "host"
-
-
-class Op(StrEnum):
-    LOAD = "load"
-    STORE = "store"
-
-
-class LayoutSpec(Struct, frozen=True):
-    """A layout as numbers. The user's names stay behind, so none can reach a kernel."""
-
-    encoding: dict[str, Any]
-    settings: Settings
-
-    @classmethod
-    def of(cls, layout: Layout) -> Self:
-        return cls(layout.encoding.to_dict(), layout.settings)
-
-    def build(self) -> Layout:
-        return Layout(Encoding(**self.encoding), self.settings)
+from cktile_engine.layout import Layout
+from cktile_engine.targets import MAX_BLOCK_THREADS
+from cktile_gpu.reports import BackendName as BackendName
+from cktile_gpu.reports import BenchReport as BenchReport
+from cktile_gpu.reports import CompileReport as CompileReport
+from cktile_gpu.reports import Kernel, Measure
+from cktile_gpu.reports import Op as Op
+from cktile_gpu.reports import VerifyReport as VerifyReport
+from cktile_gpu.specs import LayoutSpec as LayoutSpec
 
 
 class Toolchain(Struct, frozen=True):
@@ -64,16 +45,22 @@ class Snippet(Struct, frozen=True):
 class VerifyJob(Struct, frozen=True, tag=True):
     layout: LayoutSpec
     backend: BackendName = BackendName.AUTO
-    ops: tuple[Op, ...] = tuple(Op)
+    ops: tuple[Op, ...] = ()  # none for the usual ones
+    name: str = ""
 
 
 class BenchJob(Struct, frozen=True, tag=True):
     layouts: tuple[LayoutSpec, ...]
     backend: BackendName = BackendName.AUTO
+    measures: tuple[Measure, ...] = tuple(Measure)
+    names: tuple[str, ...] = ()
 
 
 class CompileJob(Struct, frozen=True, tag=True):
     layout: LayoutSpec
+    kernel: Kernel = Kernel.COPY
+    arch: str = ""  # none for the layout's target
+    name: str = ""
 
 
 class ProbeJob(Struct, frozen=True, tag=True):
@@ -90,54 +77,6 @@ class EvaluateJob(Struct, frozen=True, tag=True):
     expressions: tuple[str, ...]
     toolchain: Toolchain
     target: str
-
-
-class Mismatch(Struct, frozen=True):
-    op: Op
-    element: tuple[int, ...] | None  # None for a write outside the tile
-    message: str
-
-
-class VerifyReport(Struct, frozen=True, tag=True):
-    backend: BackendName
-    device: str
-    ops: tuple[Op, ...]
-    passed: bool
-    checked: int  # registers, summed over the operations
-    mismatches: int
-    examples: tuple[Mismatch, ...]
-    elements: tuple[int, ...]  # the row-major places in the tile that have a mismatch
-    notes: tuple[str, ...]
-
-
-class Bandwidth(Struct, frozen=True):
-    """Bytes read plus bytes written, counting each element once however many threads hold it."""
-
-    gb_per_s: float  # the median
-    spread: float  # the interquartile range, over the median
-    fraction_of_copy: float
-    bytes_read: int
-    notes: tuple[str, ...] = ()
-
-
-class BenchReport(Struct, frozen=True, tag=True):
-    backend: BackendName
-    device: str
-    copy_gb_per_s: float
-    copy_spread: float
-    last_level_cache_bytes: int
-    repeats: int
-    results: tuple[Bandwidth, ...]
-
-
-class CompileReport(Struct, frozen=True, tag=True):
-    target: str
-    compiler: str
-    language: str  # of the instructions
-    vgprs: int
-    scratch_bytes: int
-    instructions: dict[str, int]
-    notes: tuple[str, ...]
 
 
 class CkOrder(StrEnum):
@@ -206,6 +145,9 @@ class Device(Struct, frozen=True, tag=True):
     name: str
     arch: str
     last_level_cache_bytes: int = 0
+    wave_size: int = 1
+    max_threads: int = MAX_BLOCK_THREADS  # of a block
+    max_lds_bytes: int = 0  # likewise
 
 
 class Progress(Struct, frozen=True, tag=True):

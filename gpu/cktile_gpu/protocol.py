@@ -7,7 +7,7 @@ from typing import BinaryIO
 import msgspec
 
 from cktile_engine.layout import Settings
-from cktile_gpu import messages
+from cktile_gpu import messages, reports, specs
 
 __version__ = "0.1.0"  # of the whole distribution: pyproject.toml reads it here
 # A server's shell may print anything, with or without a newline, so our lines carry a mark.
@@ -24,7 +24,10 @@ class Greeting(msgspec.Struct, frozen=True):
 
 def version() -> str:
     """With a digest of the messages, since two clones may differ under one release number."""
-    shapes = Path(messages.__file__).read_text("utf-8") + repr(Settings.__struct_fields__)
+    files = (messages.__file__, reports.__file__, specs.__file__)
+    shapes = "".join(
+        [*(Path(file).read_text("utf-8") for file in files), *Settings.__struct_fields__]
+    )
     return f"{__version__}+{zlib.crc32(shapes.encode()):08x}"
 
 

@@ -1,6 +1,7 @@
 """The process that compiles and runs kernels, so that a crash or a hang costs only one job."""
 
 import sys
+from itertools import chain, repeat
 from typing import BinaryIO
 
 import msgspec
@@ -10,7 +11,7 @@ from cktile_gpu import protocol
 from cktile_gpu.backends import open_backend, open_card
 from cktile_gpu.bench import bench
 from cktile_gpu.errors import BackendMissing, GpuError, last_words
-from cktile_gpu.isa import compile_layout
+from cktile_gpu.isa import compile_case
 from cktile_gpu.messages import (
     BenchJob,
     CompileJob,
@@ -20,6 +21,7 @@ from cktile_gpu.messages import (
     Job,
     JudgeJob,
     JudgeReports,
+    LayoutSpec,
     OnProgress,
     ProbeJob,
     Progress,
@@ -54,11 +56,14 @@ def _do(job: Job, progress: OnProgress) -> Reply:
     """
     match job:
         case VerifyJob():
-            return verify(job.layout.build(), open_backend(job.backend), job.ops)
+            case = job.layout.build_case(job.name)
+            return verify(case, open_backend(job.backend), job.ops, progress)
         case BenchJob():
-            return bench([layout.build() for layout in job.layouts], open_card(job.backend))
+            names = chain(job.names, repeat(""))
+            cases = list(map(LayoutSpec.build_case, job.layouts, names))
+            return bench(cases, open_card(job.backend), job.measures, progress)
         case CompileJob():
-            return compile_layout(job.layout.build())
+            return compile_case(job.layout.build_case(job.name), job.kernel, job.arch)
         case JudgeJob():
             return JudgeReports(judge(job.snippets, job.toolchain))
         case EvaluateJob():

@@ -11,6 +11,11 @@ ON_CARDS = [
 HIP_ON_HOST = pytest.param("hip-on-host", marks=[needs_compiler, needs_hip_python])
 
 
+@pytest.fixture(autouse=True)
+def own_cache(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("CKTILE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+
+
 def _select(request, monkeypatch, rocm_stand_in):
     name, _, stand_in = request.param.partition("-on-")
     if stand_in:

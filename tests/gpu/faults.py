@@ -1,33 +1,63 @@
-"""A real worker whose kernel template has a fault planted in it."""
+"""A real worker whose kernel templates have a fault planted in them."""
 
 import sys
 
 from cktile_gpu import Worker, kernels, worker
 
+LOAD_STARTS = "const GlobalWindow window = global_window(moves);"
 FAULTS = {
     "two lanes swapped": (
-        "const int lane = threadIdx.x % kWaveSize;",
-        "int lane = threadIdx.x % kWaveSize; lane = lane == 3 ? 5 : lane == 5 ? 3 : lane;",
+        "guarded.hip",
+        "(window_origin(), threadIdx.x);",
+        "(window_origin(), threadIdx.x ^ 6 * (threadIdx.x % 64 == 3 || threadIdx.x % 64 == 5));",
     ),
-    "a register moved": (
-        "registers[d + i * kVectorRegisterStep]",
-        "registers[(d + i < 2 ? 1 - (d + i) : d + i)]",
-    ),
+    "a register moved": ("window.hip", "return {d, locate", "return {d ^ kVector, locate"),
     "a wrong stride": (
-        "offset += coordinate * tensor_stride(x);",
-        "offset += coordinate * (tensor_stride(x) > 1 ? tensor_stride(x) - 256 : 1);",
+        "constants.jinja",
+        "{{ c.coefficients[loop.index0] }};",
+        "{{ c.coefficients[loop.index0] % 4096 or 4096 - 256 }};",
     ),
-    "the other order": ("else if (kSnake)", "else if (!kSnake)"),
-    "a block skipped": ("unsigned rest = blockIdx.x;", "unsigned rest = blockIdx.x | 1;"),
-    "bad syntax": ("struct Walk {", "struct Walk {; oops"),
-    "a wild write": (
-        "Element registers[kRegisters];",
-        "Element registers[kRegisters]; *(volatile int*)8 = 1;",
+    "the other order": ("window.hip", "else if (kSnake)", "else if (!kSnake)"),
+    "no masks": ("guarded.hip", "if (!place.valid) return false;", ""),
+    "no move": ("window.hip", "{ start = start + step; }", "{}"),
+    "a write past the window": (
+        "guarded.hip",
+        "store_global(at(place), piece);",
+        "store_global(at(place), piece), data[count - 1] = 1;",
     ),
-    "an endless loop": (
-        "Element registers[kRegisters];",
-        "Element registers[kRegisters]; for (volatile int on = 1; on;);",
+    "a write past the guard": (
+        "store.hip",
+        "store(global_window(moves),",
+        "Global{tensor, first, count, escapes}.admits({first + count, threadIdx.x == 0}, 1);"
+        "store(global_window(moves),",
     ),
+    "an overwrite": (
+        "update.hip",
+        "atomicAdd(reinterpret_cast<Number*>(to), same_bits<Number>(values[0]));",
+        "*to = values[0];",
+    ),
+    "one replica adds": (
+        "update.hip",
+        "const Global memory",
+        "if (threadIdx.x >= 64) return; const Global memory",
+    ),
+    "no xor": ("constants.jinja", " ^ ({{ up[0] }} % {{ c.lengths[1] }})", ""),
+    "a reader that stays": ("through_lds.hip", "read_origin(position)", "read_origin(0)"),
+    "waves for issues": (
+        "async_load.hip",
+        "run_start(turn.access, threadIdx.x / kWaveSize)",
+        "run_start(threadIdx.x / kWaveSize, turn.access)",
+    ),
+    "a block skipped": ("bandwidth.hip", "(blockIdx.x * kRounds", "((blockIdx.x | 1) * kRounds"),
+    "a read skipped": ("bandwidth.hip", "sum += sum_of(same", "if (offset) sum += sum_of(same"),
+    "a write skipped": (
+        "bandwidth.hip",
+        "store_global(target + offset, same",
+        "if (offset) store_global(target + offset, same",
+    ),
+    "bad syntax": ("window.hip", "struct Walk {", "struct Walk {; oops"),
+    "a wild write": ("load.hip", LOAD_STARTS, LOAD_STARTS + " *(volatile int*)8 = 1;"),
+    "an endless loop": ("load.hip", LOAD_STARTS, LOAD_STARTS + " for (volatile int on = 1; on;);"),
 }
 
 
@@ -36,8 +66,8 @@ def faulty_worker(fault, **options):
 
 
 if __name__ == "__main__":
-    old, new = FAULTS[sys.argv[1]]
+    template, old, new = FAULTS[sys.argv[1]]
     read = kernels.kernel_file
-    assert old in read("tile.hip"), "the fault no longer fits the kernel"
-    kernels.kernel_file = lambda name: read(name).replace(old, new)
+    assert old in read(template), "the fault no longer fits the kernel"
+    kernels.kernel_file = lambda name: read(name).replace(old, new if name == template else old)
     worker.serve()

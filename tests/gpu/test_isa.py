@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from cktile_engine import Layout, Settings
-from cktile_gpu import BackendMissing
+from cktile_gpu import BackendMissing, Kernel
 from cktile_gpu.kernels import kernel_source
 from cktile_viz.gallery import FAIL_TO_VERIFY, gallery_names
 from tests.support import GEMM_A, ROCM, gallery_layout, needs_nvrtc, needs_rocm
@@ -26,10 +26,13 @@ def memory_instructions(report):
 @pytest.mark.parametrize("target", AMD_TARGETS)
 @pytest.mark.parametrize("name", ["gemm-a", "attention-v", "batched-fp8", "mfma-c"])
 def test_hiprtc_builds_every_kernel(target, name):
-    source = kernel_source(Layout(gallery_layout(name).encoding, Settings(target=target)))
+    source = kernel_source(
+        Layout(gallery_layout(name).encoding, Settings(target=target)),
+        [Kernel.COPY, Kernel.LOAD, Kernel.STORE],
+    )
     code = subprocess.check_output([sys.executable, "-c", BUILD, target], input=source.encode())
     assert code.startswith(b"\x7fELF")
-    for word in (target, "load_tile", "store_tile", "copy_tiles", "fill_random", "count_copied"):
+    for word in (target, "load_tile", "store_tile", "copy_tiles", "fill_pattern"):
         assert word.encode() in code
 
 

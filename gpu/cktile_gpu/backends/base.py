@@ -7,6 +7,8 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from numpy.typing import NDArray
 
+from cktile_engine.findings import InputError
+from cktile_engine.wording import size
 from cktile_gpu.errors import GpuError
 from cktile_gpu.messages import Device
 
@@ -15,7 +17,7 @@ T = TypeVar("T")
 
 class Launch(Protocol):
     def __call__(
-        self, kernel: str, blocks: int, threads: int, arguments: Sequence[int]
+        self, kernel: str, blocks: int, threads: int, arguments: Sequence[int], lds_bytes: int = 0
     ) -> None: ...
 
 
@@ -60,6 +62,26 @@ def owned(handle: T, release: Callable[[T], object]) -> Iterator[T]:
             release(handle)
         raise
     release(handle)
+
+
+@contextmanager
+def holding(backend: Backend, data: NDArray[Any]) -> Iterator[int]:
+    """The address of a copy of `data` on the device."""
+    with backend.allocate(data.nbytes) as address:
+        backend.upload(address, data)
+        yield address
+
+
+def require_block(device: Device, threads: int, lds_bytes: int) -> None:
+    if threads > device.max_threads:
+        raise InputError(
+            f"the kernel needs {threads} threads, but {device.name} allows {device.max_threads}"
+        )
+    if lds_bytes > device.max_lds_bytes:
+        raise InputError(
+            f"the kernel needs {size(lds_bytes)} of LDS, "
+            f"but {device.name} gives a block {size(device.max_lds_bytes)}"
+        )
 
 
 def time_on_device(

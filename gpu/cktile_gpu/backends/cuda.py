@@ -6,11 +6,13 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
+import msgspec
 from cuda.bindings import driver, nvrtc
 from numpy.typing import NDArray
 
 from cktile_gpu.backends import NO_CUDA_EXTRA
 from cktile_gpu.backends.base import Launch, owned
+from cktile_gpu.backends.cache import cached
 from cktile_gpu.errors import BackendMissing, CompileError, DriverError, GpuError
 from cktile_gpu.messages import BackendName, Device
 
@@ -40,8 +42,21 @@ def compiler_name() -> str:
     return "NVRTC {}.{}".format(*_call(nvrtc.nvrtcVersion))
 
 
+def known_archs() -> tuple[str, ...]:
+    return tuple(f"sm_{number}" for number in _call(nvrtc.nvrtcGetSupportedArchs))
+
+
 def compile_source(source: str, arch: str, *more_options: str) -> Compiled:
     """Needs no card."""
+    options = f"--gpu-architecture={arch}", "-std=c++17", *more_options
+
+    def build() -> bytes:
+        return msgspec.msgpack.encode(_compile(source, options))
+
+    return msgspec.msgpack.decode(cached(build, compiler_name(), *options, source), type=Compiled)
+
+
+def _compile(source: str, options: Sequence[str]) -> Compiled:
     program = _call(nvrtc.nvrtcCreateProgram, source.encode(), b"tile.hip", 0, [], [])
 
     def fetch(get_size: Callable[..., Any], get: Callable[..., Any]) -> bytes:
@@ -50,10 +65,8 @@ def compile_source(source: str, arch: str, *more_options: str) -> Compiled:
         return data
 
     with owned(program, partial(_call, nvrtc.nvrtcDestroyProgram)):
-        options = [
-            text.encode() for text in (f"--gpu-architecture={arch}", "-std=c++17", *more_options)
-        ]
-        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
+        encoded = [option.encode() for option in options]
+        (status,) = nvrtc.nvrtcCompileProgram(program, len(encoded), encoded)
         text = fetch(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)
         log = text.rstrip(b"\0").decode(errors="replace")
         if int(status) != 0:
@@ -77,17 +90,30 @@ class CudaBackend:
 
         name = _call(driver.cuDeviceGetName, _NAME_BYTES, card).partition(b"\0")[0].decode()
         arch = f"sm_{attribute('COMPUTE_CAPABILITY_MAJOR')}{attribute('COMPUTE_CAPABILITY_MINOR')}"
-        self.device = Device(BackendName.CUDA, name, arch, attribute("L2_CACHE_SIZE"))
+        self.device = Device(
+            BackendName.CUDA,
+            name,
+            arch,
+            attribute("L2_CACHE_SIZE"),
+            attribute("WARP_SIZE"),
+            attribute("MAX_THREADS_PER_BLOCK"),
+            attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
+        )
 
     @contextmanager
     def load(self, source: str) -> Iterator[Launch]:
         module = _call(driver.cuModuleLoadData, compile_source(source, self.device.arch).cubin)
 
-        def launch(kernel: str, blocks: int, threads: int, arguments: Sequence[int]) -> None:
+        def launch(
+            kernel: str, blocks: int, threads: int, arguments: Sequence[int], lds_bytes: int = 0
+        ) -> None:
             function = _call(driver.cuModuleGetFunction, module, kernel.encode())
+            if lds_bytes:  # more than 48 KiB has to be asked for
+                most = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+                _call(driver.cuFuncSetAttribute, function, most, lds_bytes)
             typed = tuple(arguments), (ctypes.c_longlong,) * len(arguments)
             shape = blocks, 1, 1, threads, 1, 1
-            _call(driver.cuLaunchKernel, function, *shape, 0, _DEFAULT_STREAM, typed, 0)
+            _call(driver.cuLaunchKernel, function, *shape, lds_bytes, _DEFAULT_STREAM, typed, 0)
 
         with owned(module, partial(_call, driver.cuModuleUnload)):
             yield launch

@@ -1,9 +1,12 @@
 """AMD cards, through hip-python and hiprtc."""
 
 import ctypes
+import os
+import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -11,6 +14,7 @@ from rocm.bindings import hip, hiprtc
 
 from cktile_engine.targets import TARGETS
 from cktile_gpu.backends.base import Launch, owned
+from cktile_gpu.backends.cache import cached
 from cktile_gpu.errors import BackendMissing, CompileError, DriverError, GpuError
 from cktile_gpu.messages import BackendName, Device
 
@@ -36,10 +40,26 @@ def compiler_name() -> str:
 
 def compile_source(source: str, arch: str) -> bytes:
     """Needs no card."""
+    options = f"--offload-arch={arch}", "-O3", "-std=c++17"
+    version = compiler_name(), _library_stamp()
+    return cached(partial(_compile, source, options), *version, *options, source)
+
+
+def _library_stamp() -> str:
+    """hiprtcVersion does not tell releases of ROCm apart, so the loaded library's file has to."""
+    with suppress(OSError):
+        loaded = re.search(rb"/.*/libhiprtc\.so.*", Path("/proc/self/maps").read_bytes())
+        usual = Path(os.environ.get("ROCM_PATH") or "/opt/rocm", "lib/libhiprtc.so")
+        path = Path(os.fsdecode(loaded[0])) if loaded else usual.resolve()
+        return f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}"
+    return f"unknown to process {os.getpid()}"
+
+
+def _compile(source: str, options: Sequence[str]) -> bytes:
     program = _call(hiprtc.hiprtcCreateProgram, source.encode(), b"tile.hip", 0, [], [])
     with owned(program, _destroy_program):
-        options = [f"--offload-arch={arch}".encode(), b"-O3", b"-std=c++17"]
-        (status,) = hiprtc.hiprtcCompileProgram(program, len(options), options)
+        encoded = [option.encode() for option in options]
+        (status,) = hiprtc.hiprtcCompileProgram(program, len(encoded), encoded)
         if int(status) != 0:
             log = bytearray(_call(hiprtc.hiprtcGetProgramLogSize, program) + 1)
             _call(hiprtc.hiprtcGetProgramLog, program, log)
@@ -69,14 +89,24 @@ class HipBackend:
         # HIP reports the L2, but newer cards have a larger cache behind it.
         behind_l2 = TARGETS[name].last_level_cache_bytes if name in TARGETS else 0
         cache = max(properties.l2CacheSize, behind_l2)
-        self.device = Device(BackendName.HIP, str(properties.name), name, cache)
+        self.device = Device(
+            BackendName.HIP,
+            str(properties.name),
+            name,
+            cache,
+            int(properties.warpSize),
+            int(properties.maxThreadsPerBlock),
+            int(properties.sharedMemPerBlock),
+        )
 
     @contextmanager
     def load(self, source: str) -> Iterator[Launch]:
         code = compile_source(source, self._arch)
         module = _call(hip.hipModuleLoadData, code)
 
-        def launch(kernel: str, blocks: int, threads: int, arguments: Sequence[int]) -> None:
+        def launch(
+            kernel: str, blocks: int, threads: int, arguments: Sequence[int], lds_bytes: int = 0
+        ) -> None:
             if blocks * threads >= _MAX_WORK_ITEMS:
                 raise GpuError(f"HIP cannot launch {blocks} blocks of {threads} threads at once")
             function = _call(hip.hipModuleGetFunction, module, kernel.encode())
@@ -91,7 +121,7 @@ class HipBackend:
                 threads,
                 1,
                 1,
-                0,
+                lds_bytes,
                 None,
                 None,
                 packed,

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,11 +17,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cktile_gpu.backends.base import Launch
+from cktile_gpu.backends.cache import cached
 from cktile_gpu.errors import BackendMissing, CompileError, GpuError, how_it_ended
 from cktile_gpu.kernels import kernel_file
 from cktile_gpu.messages import BackendName, Device
 
 _ALIGNMENT = 16
+_LDS_BYTES = 256 << 10  # as in host_prelude.h
 _FLAGS = ("-std=c++17", "-O1", "-w", "-fno-strict-aliasing", "-shared", "-fPIC", "-x", "c++")
 
 
@@ -31,31 +34,31 @@ class HostBackend:
             raise BackendMissing(
                 f"there is no C++ compiler named {self._compiler[0]}; install g++, or set CXX"
             )
-        self.device = Device(BackendName.HOST, "CPU, thread by thread (no GPU)", platform.machine())
+        name = "CPU, thread by thread (no GPU)"
+        self.device = Device(BackendName.HOST, name, platform.machine(), max_lds_bytes=_LDS_BYTES)
 
     @contextmanager
     def load(self, source: str) -> Iterator[Launch]:
+        source = kernel_file("host_prelude.h") + source
+        command = *self._compiler, *_FLAGS
+        key = self._version, self.device.arch, *command, source
+        code = cached(partial(_compile, command, source), *key)
         with TemporaryDirectory() as folder:
             path = Path(folder, "tile.so")
-            built = subprocess.run(
-                [*self._compiler, *_FLAGS, "-", "-o", path],
-                input=kernel_file("host_prelude.h") + source,
-                capture_output=True,
-                text=True,
-                errors="replace",
-                check=False,
-            )
-            if built.returncode < 0:
-                raise GpuError(f"the compiler {self._compiler[0]} {how_it_ended(built.returncode)}")
-            if built.returncode:
-                raise CompileError(self._compiler[0], built.stderr)
+            path.write_bytes(code)
             library = ctypes.CDLL(str(path))
 
-            def launch(kernel: str, blocks: int, threads: int, arguments: Sequence[int]) -> None:
+            def launch(
+                kernel: str, blocks: int, threads: int, arguments: Sequence[int], lds_bytes: int = 0
+            ) -> None:
                 packed = (ctypes.c_int64 * len(arguments))(*arguments)
                 library.launch_on_host(library[kernel], blocks, threads, packed, len(arguments))
 
             yield launch
+
+    @cached_property
+    def _version(self) -> str:
+        return _run([*self._compiler, "--version"]).stdout
 
     @contextmanager
     def allocate(self, n_bytes: int) -> Iterator[int]:
@@ -67,3 +70,20 @@ class HostBackend:
 
     def download(self, data: NDArray[Any], address: int) -> None:
         ctypes.memmove(data.ctypes.data, address, data.nbytes)
+
+
+def _compile(command: Sequence[str], source: str) -> bytes:
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "tile.so")
+        built = _run([*command, "-", "-o", str(path)], source)
+        if built.returncode < 0:
+            raise GpuError(f"the compiler {command[0]} {how_it_ended(built.returncode)}")
+        if built.returncode:
+            raise CompileError(command[0], built.stderr)
+        return path.read_bytes()
+
+
+def _run(command: Sequence[str], text: str = "") -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        command, input=text, capture_output=True, text=True, errors="replace", check=False
+    )

@@ -1,87 +1,149 @@
-"""The HIP source of a layout."""
+"""The HIP source of a case's kernels, put together from the templates in this folder."""
 
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 from itertools import accumulate, chain
+from typing import Any, NamedTuple
 
 import jinja2
 
-from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.targets import MAX_BLOCK_THREADS
 from cktile_engine.tile.traversal import Order
-from cktile_engine.wording import size
+from cktile_gpu.case import Case, Packing
+from cktile_gpu.refusals import require_buildable
+from cktile_gpu.refusals import wave_fault as wave_fault
+from cktile_gpu.reports import Kernel
+from cktile_gpu.specs import DescriptorSpec
 
-COPY_KERNEL = "copy_tiles"
-MAX_THREAD_BYTES = 16 << 10
+CHECKSUMS = 4096  # words that the read-only kernel's check spreads its atomics over
+LDS_REPEATS = 256
+LDS_THREADS = MAX_BLOCK_THREADS
+_COMMON = ("prelude.hip", "distribution.hip", "window.hip", "layout.hip")
+_TIMED = (Kernel.COPY, Kernel.READ, Kernel.WRITE)
+
+
+class _Recipe(NamedTuple):
+    symbol: str
+    templates: tuple[str, ...]
+
+
+_RECIPES = {
+    Kernel.COPY: _Recipe("copy_tiles", ("bandwidth.hip",)),
+    Kernel.READ: _Recipe("read_tiles", ("bandwidth.hip",)),
+    Kernel.WRITE: _Recipe("write_tiles", ("bandwidth.hip",)),
+    Kernel.LDS_WRITE: _Recipe("time_lds_writes", ("buffer.hip", "lds_cycles.hip")),
+    Kernel.LDS_READ: _Recipe("time_lds_reads", ("buffer.hip", "lds_cycles.hip")),
+    Kernel.LOAD: _Recipe("load_tile", ("guarded.hip", "load.hip")),
+    Kernel.STORE: _Recipe("store_tile", ("guarded.hip", "store.hip")),
+    Kernel.UPDATE: _Recipe("update_tile", ("guarded.hip", "update.hip")),
+    Kernel.LDS: _Recipe("through_lds", ("guarded.hip", "buffer.hip", "through_lds.hip")),
+    Kernel.ASYNC: _Recipe("async_load_tile", ("guarded.hip", "async_load.hip")),
+}
+SYMBOLS = {kernel: recipe.symbol for kernel, recipe in _RECIPES.items()}
+COPY_KERNEL = SYMBOLS[Kernel.COPY]
 
 
 def kernel_file(name: str) -> str:
     return files(__name__).joinpath(name).read_text("utf-8")
 
 
-def kernel_source(layout: Layout, *, placement: bool = True, bandwidth: bool = True) -> str:
-    """Only the layout's inputs go in, never anything that the engine derived from them."""
-    encoding, tensor = layout.encoding, layout.tensor
-    _require_launchable(layout)
-    return _template().render(
-        placement=placement,
-        bandwidth=bandwidth,
-        dtype=layout.dtype.name,
-        element_bytes=layout.dtype.size,
-        wave_size=layout.target.wave_size,
-        snake=layout.settings.order == Order.SNAKE,
-        rh_begin=list(accumulate(map(len, encoding.rhs), initial=0)),
-        rh_length=list(chain(*encoding.rhs)),
-        p_begin=list(accumulate(map(len, encoding.ps_major), initial=0)),
-        p_major=list(chain(*encoding.ps_major)),
-        p_minor=list(chain(*encoding.ps_minor)),
-        y_major=encoding.ys_major,
-        y_minor=encoding.ys_minor,
-        contiguous_dim=tensor.contiguous_dim,
-        vector_length=tensor.vector_length,
-        vector_stride=tensor.vector_stride,
-        lengths=tensor.lengths,
-        strides=tensor.strides,
-        origin=tensor.origin,
-    )
+def render(name: str, **values: object) -> str:
+    return _environment().get_template(name).render(values)
 
 
-def kernel_notes(layout: Layout) -> tuple[str, ...]:
+def kernel_source(case: Case | Layout, kernels: Iterable[Kernel] = _TIMED) -> str:
+    """Only encodings, transforms and alignments go in: no coordinate or offset of the engine's."""
+    case, kernels = Case.of(case), list(kernels)
+    for kernel in kernels:
+        require_buildable(case, kernel)
+    names = dict.fromkeys(chain(_COMMON, *(_RECIPES[kernel].templates for kernel in kernels)))
+    layout, linear = case.layout, case.layout.settings.linear_dims
+    # The timed kernels move whole tiles only, and so need no masks.
+    descriptor = layout.tensor.descriptor if "bandwidth.hip" in names else case.descriptor
+    values: dict[str, Any] = {
+        "dtype": layout.dtype.name,
+        "element_bytes": layout.dtype.size,
+        "wave_size": layout.target.wave_size,
+        "layout": _tables(layout),
+        "tensor": DescriptorSpec.of(descriptor),
+        "linear": linear and list(map(int, linear)),
+        "alignment": case.piece_length,
+        "origin": layout.tensor.origin,
+        "moves": case.moves,
+    }
+    if "bandwidth.hip" in names:
+        values |= {
+            "packing": Packing.of(layout),
+            "checksums": CHECKSUMS,
+            "contiguous_dim": layout.tensor.contiguous_dim,
+            "lengths": layout.tensor.lengths,
+        }
+    if "buffer.hip" in names:
+        values |= {
+            "reader": _tables(case.reader or layout),
+            "buffer": DescriptorSpec.of(case.lds_write.descriptor),
+            "write_alignment": case.lds_piece_length(is_read=False),
+            "read_alignment": case.lds_piece_length(is_read=True),
+            "lds_repeats": LDS_REPEATS,
+            "lds_threads": LDS_THREADS,
+        }
+    if "async_load.hip" in names:
+        values["issues"] = DescriptorSpec.of(case.issues)
+    return "\n".join(render(name, **values) for name in names)
+
+
+def launch_shape(case: Case, kernel: Kernel, card_wave: int) -> tuple[int, int]:
+    """A block's threads, and the bytes of LDS that it asks for."""
+    layout = case.layout
+    threads, size = layout.encoding.num_threads, layout.dtype.size
+    if kernel in _TIMED:
+        return threads * Packing.of(layout).groups, 0
+    if kernel is Kernel.ASYNC:
+        return threads, case.issues.element_space_size * size
+    if kernel is Kernel.LDS:
+        return max(threads, (case.reader or layout).encoding.num_threads), case.lds_bytes
+    if kernel in (Kernel.LDS_WRITE, Kernel.LDS_READ):
+        return LDS_THREADS, max(case.lds_bytes, 16 * card_wave)  # the free instruction's too
+    return threads, 0
+
+
+def kernel_notes(case: Case) -> tuple[str, ...]:
     """Where the kernel has to depart from what the layout says."""
-    notes = []
-    if layout.instruction_bytes < layout.vector_bytes:
-        pieces = layout.vector_bytes // layout.instruction_bytes
+    notes, size = [], case.layout.dtype.size
+    vector = case.placements[0].traversal.scalar_per_vector
+    if case.piece_length < vector:
         notes.append(
-            f"Each {layout.vector_bytes} B vector was split into {pieces} aligned pieces "
-            f"of {layout.instruction_bytes} B."
+            f"Each {vector * size} B vector was split into {vector // case.piece_length} aligned "
+            f"pieces of {case.piece_length * size} B."
         )
-    if fault := wave_fault(layout):
+    if fault := wave_fault(case.layout):
         notes.append(fault)
     return tuple(notes)
 
 
-def wave_fault(layout: Layout) -> str | None:
-    lanes, target = layout.encoding.num_lanes, layout.target
-    if lanes == target.wave_size:
-        return None
-    return (
-        f"The lane dim is {lanes}, but a {target.name} wave has {target.wave_size} lanes, "
-        "so the hardware does not number the threads as the picture does."
-    )
-
-
-def _require_launchable(layout: Layout) -> None:
-    threads = layout.encoding.num_threads
-    if threads > MAX_BLOCK_THREADS:
-        raise InputError(f"{threads} threads are over a block's limit of {MAX_BLOCK_THREADS}")
-    if (held := layout.encoding.thread_buffer_size * layout.dtype.size) > MAX_THREAD_BYTES:
-        raise InputError(
-            f"{size(held)} per thread is over a kernel's limit of {size(MAX_THREAD_BYTES)}"
-        )
+def _tables(layout: Layout) -> dict[str, Any]:
+    encoding = layout.encoding
+    return {
+        "snake": layout.settings.order == Order.SNAKE,
+        "rh_begin": list(accumulate(map(len, encoding.rhs), initial=0)),
+        "rh_length": list(chain(*encoding.rhs)),
+        "p_begin": list(accumulate(map(len, encoding.ps_major), initial=0)),
+        "p_major": list(chain(*encoding.ps_major)),
+        "p_minor": list(chain(*encoding.ps_minor)),
+        "y_major": encoding.ys_major,
+        "y_minor": encoding.ys_minor,
+    }
 
 
 @cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
-    return environment.from_string(kernel_file("tile.hip"))
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(kernel_file),
+        undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+    )
+    environment.filters["dim_at"] = lambda dim, level: f"level{level}[{dim}]"
+    return environment

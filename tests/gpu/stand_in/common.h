@@ -22,9 +22,14 @@ static bool is_packed(void** kernel_params, void** extra) {
 }
 
 // The offsets are those of hipDeviceProp_tR0600 in HIP's own header.
-static void describe(char* properties, const std::string& name, const std::string& arch, int l2) {
+static void describe(char* properties, const std::string& name, const std::string& arch, int l2, size_t lds) {
     constexpr int kSize = 1472, kL2CacheSize = 616, kGcnArchName = 1160;
+    constexpr int kSharedMemPerBlock = 296, kWarpSize = 308, kMaxThreadsPerBlock = 320;
+    const int wave = 32, threads = 1024;
     memset(properties, 0, kSize);
+    memcpy(properties + kSharedMemPerBlock, &lds, sizeof lds);
+    memcpy(properties + kWarpSize, &wave, sizeof wave);
+    memcpy(properties + kMaxThreadsPerBlock, &threads, sizeof threads);
     snprintf(properties, 256, "%s (HIP stand-in)", name.c_str());
     memcpy(properties + kL2CacheSize, &l2, sizeof l2);
     snprintf(properties + kGcnArchName, 256, "%s", arch.c_str());
@@ -56,6 +61,8 @@ static int planted(const char* call) {
 }
 
 extern "C" {
+
+int hiprtcVersion(int* major, int* minor) { return *major = *minor = 0, kSuccess; }
 
 int hiprtcCreateProgram(Program** program, const char* source, const char*, int, const char**, const char**) {
     *program = new Program{source, "", ""};

@@ -50,17 +50,20 @@ int hipSetDevice(int device) {
 }
 
 int hipGetDevicePropertiesR0600(char* properties, int device) {
-    constexpr int kL2CacheSize = 38, kMajor = 75, kMinor = 76;
+    constexpr int kL2CacheSize = 38, kMajor = 75, kMinor = 76, kMostSharedMemory = 97;
     char name[200] = {};
     const int status = cu("cuDeviceGetName", name, 200, device);
     const int capability = 10 * attribute(kMajor, device) + attribute(kMinor, device);
-    describe(properties, name, "sm_" + std::to_string(capability), attribute(kL2CacheSize, device));
+    describe(properties, name, "sm_" + std::to_string(capability), attribute(kL2CacheSize, device),
+             attribute(kMostSharedMemory, device));
     return status;
 }
 
 int hipModuleLaunchKernel(void* function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
                           unsigned bz, unsigned shared, void* stream, void** kernel_params, void** extra) {
     if (!is_packed(kernel_params, extra)) return kInvalidValue;
+    constexpr int kMaxDynamicSharedSize = 8;  // HIP need not be asked for more than 48 KiB
+    if (shared) cu("cuFuncSetAttribute", function, kMaxDynamicSharedSize, shared);
     void* packed[] = {extra[0], extra[1], extra[2], extra[3], nullptr};  // CUDA ends the list with 0
     return cu("cuLaunchKernel", function, gx, gy, gz, bx, by, bz, shared, stream, nullptr, packed);
 }

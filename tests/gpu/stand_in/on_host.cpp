@@ -12,7 +12,7 @@
 using Clock = std::chrono::steady_clock;
 struct Function { void *module, *kernel; };
 
-constexpr size_t kMemory = 32 << 20;
+constexpr size_t kMemory = 32 << 20, kLds = 64 << 10;
 static std::map<char*, size_t> allocations;
 
 static size_t free_bytes() {
@@ -26,10 +26,14 @@ static bool on_device(const void* pointer, size_t size) {
     return next-- != allocations.begin() && (char*)pointer + size <= next->first + next->second;
 }
 
-// The "code object" is the path of a shared library.
-static bool build(Program& program, const std::string& arch) {
+static std::string new_path() {
     static int serial = 0;
-    const std::string stem = std::string(getenv("TMPDIR")) + "/kernel" + std::to_string(serial++);
+    return std::string(getenv("TMPDIR")) + "/kernel" + std::to_string(serial++);
+}
+
+// The "code object" is the size of a shared library, and then its bytes.
+static bool build(Program& program, const std::string& arch) {
+    const std::string stem = new_path();
     std::ofstream(stem + ".cpp") << program.source;
     const std::string command = "c++ -std=c++17 -O1 -w -fno-strict-aliasing -shared -fPIC -include '" PRELUDE "' '" +
                                 stem + ".cpp' -o '" + stem + ".so' 2>'" + stem + ".log'";
@@ -37,7 +41,10 @@ static bool build(Program& program, const std::string& arch) {
     std::stringstream log;
     log << std::ifstream(stem + ".log").rdbuf();
     program.log = log.str();
-    program.code = stem + ".so" + '\0';
+    std::stringstream library;
+    library << std::ifstream(stem + ".so").rdbuf();
+    const size_t size = library.str().size();
+    program.code = std::string((const char*)&size, sizeof size) + library.str();
     return built;
 }
 
@@ -48,7 +55,7 @@ int hipDeviceSynchronize() { return planted(__func__); }
 int hipMemGetInfo(size_t* free, size_t* total) { return *free = free_bytes(), *total = kMemory, kSuccess; }
 
 int hipGetDevicePropertiesR0600(char* properties, int) {
-    describe(properties, "CPU", "host:xnack-", 2 << 20);
+    describe(properties, "CPU", "host:xnack-", 2 << 20, kLds);
     return kSuccess;
 }
 
@@ -75,7 +82,9 @@ int hipMemcpyDtoH(void* to, void* from, size_t size) { return copy(to, from, siz
 int hipMemcpyDtoDAsync(void* to, void* from, size_t size, void*) { return copy(to, from, size, true, true); }
 
 int hipModuleLoadData(void** module, const char* code) {
-    return (*module = dlopen(code, RTLD_NOW)) ? logged(__func__) : kUnknown;
+    const std::string path = new_path() + ".so";
+    std::ofstream(path).write(code + sizeof(size_t), *(const size_t*)code);
+    return (*module = dlopen(path.c_str(), RTLD_NOW)) ? logged(__func__) : kUnknown;
 }
 int hipModuleUnload(void* module) { return dlclose(module) ? kUnknown : logged(__func__); }
 
@@ -85,9 +94,9 @@ int hipModuleGetFunction(Function** function, void* module, const char* name) {
 }
 
 int hipModuleLaunchKernel(Function* function, unsigned blocks, unsigned grid_y, unsigned grid_z,
-                          unsigned threads, unsigned block_y, unsigned block_z, unsigned, void*,
+                          unsigned threads, unsigned block_y, unsigned block_z, unsigned lds, void*,
                           void** kernel_params, void** extra) {
-    if (!is_packed(kernel_params, extra) || threads > 1024 || grid_y * grid_z * block_y * block_z != 1)
+    if (!is_packed(kernel_params, extra) || threads > 1024 || lds > kLds || grid_y * grid_z * block_y * block_z != 1)
         return kInvalidValue;
     auto launch = (void (*)(void*, unsigned, unsigned, void*, unsigned))dlsym(function->module, "launch_on_host");
     launch(function->kernel, blocks, threads, extra[1], *(size_t*)extra[3] / 8);

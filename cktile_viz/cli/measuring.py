@@ -1,0 +1,141 @@
+"""`bench`: the bandwidth and LDS cycles of several layouts, or of one under several values."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Annotated
+
+import msgspec
+import typer
+
+from cktile_engine.analysis.sweep import Sweep
+from cktile_engine.analysis.sweep_axes import SweepAxis, parse_axis
+from cktile_engine.document import Resolution, resolve
+from cktile_engine.findings import Finding, InputError, Severity
+from cktile_engine.layout import Layout
+from cktile_engine.wording import size
+from cktile_gpu.case import Case
+from cktile_gpu.refusals import require_measurable
+from cktile_gpu.reports import BackendName, Bandwidth, BenchReport, LdsTiming, Measure, Rate
+from cktile_viz.cli import output
+from cktile_viz.cli.loading import load, load_chosen, load_descriptor, load_with_lds
+from cktile_viz.cli.options import Json, LayoutOptions, LdsDescriptor, Reader, with_layout_options
+from cktile_viz.cli.remote import Command, Host, open_worker
+from cktile_viz.cli.running import Backend, reader_layout
+
+_OVER = "Measure every value, as for sweep: kK=32,64,128. Repeatable."
+
+
+@with_layout_options
+def bench(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="As for inspect.")],
+    options: LayoutOptions,
+    backend: Backend = BackendName.AUTO,
+    over: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUES", help=_OVER)] = None,
+    measure: Annotated[
+        list[Measure] | None,
+        typer.Option(help="What to time beside the copy. Repeatable.", show_default="all"),
+    ] = None,
+    reader: Reader = None,
+    lds_descriptor: LdsDescriptor = None,
+    remote: Host = None,
+    remote_command: Command = None,
+    as_json: Json = False,
+) -> None:
+    """Measure how fast layouts copy, read and write a large tensor, and their LDS cycles."""
+    axes = [parse_axis(text) for text in over or ()]
+    cases: list[Case] = []
+    skipped: list[str] = []
+    for file in files:
+        if axes:
+            cases += _swept(file, options, axes, reader, lds_descriptor, skipped)
+            continue
+        quiet = len(files) > 1
+        resolution, readers = load_with_lds(file, options, reader, lds_descriptor, quiet=quiet)
+        layout = output.require_layout(resolution, file, as_json, sound=True)
+        try:
+            cases.append(Case(layout, reader_layout(readers, reader, as_json), file))
+            require_measurable(cases[-1])
+        except InputError as refusal:
+            raise InputError(f"{file}: {refusal}") from None
+    if not cases:
+        raise InputError("\n".join(["no case can be measured:", *skipped]))
+    with open_worker(remote, remote_command) as worker:
+        report = worker.bench(cases, backend, measure or list(Measure))
+    if as_json:
+        output.print_json(msgspec.to_builtins(report) | {"skipped": skipped})
+        return
+    _print(report)
+    for line in skipped:
+        output.say(f"Left out {line}")
+
+
+def _swept(
+    file: str,
+    options: LayoutOptions,
+    axes: Sequence[SweepAxis],
+    reader: str | None,
+    lds_descriptor: str | None,
+    skipped: list[str],
+) -> Iterator[Case]:
+    """The reader and the buffer are read again under each case's values."""
+    sweep = Sweep(load_chosen(file, options)[0], axes)
+    rows = list(sweep)
+    if not (reader or lds_descriptor):
+        output.print_findings(sweep.unused_axes(rows), file, "", stderr=True)
+    for row in rows:
+        name = " ".join([file, *(f"{axis}={value}" for axis, value in row.values.items())])
+        given = options.with_values(row.values)
+        try:
+            layout = _sound(resolve(row.document), row.findings)
+            if lds_descriptor:
+                layout = replace(layout, lds=load_descriptor(lds_descriptor, given))
+            reading = load(reader, given.for_another_tile(), quiet=True) if reader else None
+            case = Case(layout, _sound(reading, reading.findings) if reading else None, name)
+            require_measurable(case)
+        except InputError as refusal:
+            skipped.append(f"{name}: {refusal}")
+        else:
+            yield case
+
+
+def _sound(resolution: Resolution, findings: Sequence[Finding]) -> Layout:
+    errors = [finding.message for finding in findings if finding.severity is Severity.ERROR]
+    if errors or resolution.layout is None:
+        raise InputError(next(iter(errors), "there is no layout"))
+    return resolution.layout
+
+
+def _print(report: BenchReport) -> None:
+    output.say(f"{report.device}, through the {report.backend} back end")
+    own = Rate(report.copy_gb_per_s, report.copy_spread, 1.0, report.repeats)
+    rows = [("device copy", _speed(own), "", "")]
+    rows += [(r.name, _speed(r), _speed(r.read), _speed(r.write)) for r in report.results]
+    output.print_rows(rows, ("GB/s, spread, of the device copy", "copy", "read only", "write only"))
+    output.say(
+        f"Medians over {size(report.results[0].bytes_read)}, with each kernel's work checked. "
+        "A copy counts bytes read plus bytes written, and is what all fractions are of."
+    )
+    timed = [result for result in report.results if result.lds_write]
+    if timed:
+        output.say("")
+        output.print_rows(
+            ((each.name, _cycles(each.lds_write), _cycles(each.lds_read)) for each in timed),
+            ("slowest LDS instruction", "write", "read"),
+        )
+    for result in report.results:
+        for note in result.notes:
+            output.say(f"{result.name}: {note}")
+
+
+def _speed(rate: Rate | Bandwidth | None) -> str:
+    return f"{rate.gb_per_s:7.1f} {rate.spread:5.1%} {rate.fraction_of_copy:6.3f}" if rate else ""
+
+
+def _cycles(timing: LdsTiming | None) -> str:
+    if timing is None:
+        return ""
+    predicted = f" ({timing.predicted_ways} predicted)" * (timing.predicted_ways is not None)
+    return (
+        f"{timing.bytes_per_lane:2} B in {timing.cycles:4.1f} cycles: "
+        f"{timing.ways:.1f}-way{predicted}"
+    )

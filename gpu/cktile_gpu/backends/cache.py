@@ -1,0 +1,51 @@
+"""Compiled code on disk, by its source, its target and the compiler's version."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+MOST_FILES = 512
+_SUFFIX = ".kernel"
+_DIGEST_BYTES = hashlib.sha256().digest_size
+
+
+def cache_folder() -> Path | None:
+    """An empty CKTILE_CACHE_DIR turns the cache off."""
+    if (chosen := os.environ.get("CKTILE_CACHE_DIR")) is not None:
+        return Path(chosen) if chosen else None
+    with suppress(RuntimeError):  # there may be no home
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "cktile-viz")
+    return None
+
+
+def cached(build: Callable[[], bytes], *key: str) -> bytes:
+    """A cache that is damaged or cannot be written only costs the time to build."""
+    if (folder := cache_folder()) is None:
+        return build()
+    path = folder / (hashlib.sha256(repr(key).encode()).hexdigest() + _SUFFIX)
+    with suppress(OSError):
+        stored = path.read_bytes()
+        digest, code = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+        if hashlib.sha256(code).digest() == digest:
+            with suppress(OSError):
+                path.touch()
+            return code
+    code = build()
+    with suppress(OSError):
+        _keep(path, hashlib.sha256(code).digest() + code)
+    return code
+
+
+def _keep(path: Path, data: bytes) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Renamed into place, since several workers may share the folder.
+    with tempfile.NamedTemporaryFile(dir=path.parent, suffix=_SUFFIX, delete=False) as file:
+        file.write(data)
+    Path(file.name).replace(path)
+    files = list(path.parent.glob(f"*{_SUFFIX}"))
+    if len(files) > MOST_FILES:
+        for stale in sorted(files, key=lambda each: each.stat().st_mtime_ns)[:-MOST_FILES]:
+            stale.unlink()

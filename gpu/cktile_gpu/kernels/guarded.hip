@@ -1,0 +1,83 @@
+// ---- What the checking kernels share.
+
+constexpr int kMostUnrolledInChecks = 16;  // so that they compile quickly
+
+// The `count` elements from offset `first`. An access that leaves them, or is misaligned, is counted
+// and not made, so that a wrong kernel is a failed check and no fault.
+template <bool IsGlobal>
+struct Guarded {
+    Element* data;
+    Offset first, count;
+    int* escapes;
+
+    DEVICE Element* at(Place place) const { return data + (place.offset - first); }
+
+    DEVICE bool admits(Place place, int length) const {
+        if (!place.valid) return false;
+        const Offset index = place.offset - first;
+        if (index >= 0 && index + length <= count && index % length == 0) return true;
+        atomicAdd(escapes, 1);
+        return false;
+    }
+
+    // What is masked reads as 0.
+    template <class W>
+    DEVICE typename W::Piece read(Place place) const {
+        typename W::Piece piece = {};
+        if (admits(place, W::kPieceLength)) piece = *reinterpret_cast<const typename W::Piece*>(at(place));
+        return piece;
+    }
+
+    template <class W>
+    DEVICE void write(Place place, typename W::Piece piece) const {
+        if (!admits(place, W::kPieceLength)) return;
+        if constexpr (IsGlobal) store_global(at(place), piece);
+        else *reinterpret_cast<typename W::Piece*>(at(place)) = piece;
+    }
+};
+
+using Global = Guarded<true>;
+using Lds = Guarded<false>;
+
+template <class W>
+DEVICE typename W::Unpacked gather(const Element* registers, const Turn& turn) {
+    typename W::Unpacked elements;
+#pragma unroll
+    for (int i = 0; i < W::kPieceLength; ++i) elements.at[i] = registers[turn.first_register + i * W::kRegisterStep];
+    return elements;
+}
+
+template <class W, class Memory>
+DEVICE void load(const W& window, const Memory& memory, Element* registers) {
+    window.template for_each_turn<kMostUnrolledInChecks>([&](const Turn& turn) {
+        const auto elements = same_bits<typename W::Unpacked>(memory.template read<W>(turn.place));
+#pragma unroll
+        for (int i = 0; i < W::kPieceLength; ++i) registers[turn.first_register + i * W::kRegisterStep] = elements.at[i];
+    });
+}
+
+template <class W, class Memory>
+DEVICE void store(const W& window, const Memory& memory, const Element* registers) {
+    window.template for_each_turn<kMostUnrolledInChecks>([&](const Turn& turn) {
+        memory.template write<W>(turn.place, same_bits<typename W::Piece>(gather<W>(registers, turn)));
+    });
+}
+
+// The window after its first `moves` moves.
+DEVICE GlobalWindow global_window(Offset moves) {
+    GlobalWindow window(window_origin(), threadIdx.x);
+{% for step in moves %}
+    if (moves > {{ loop.index0 }}) window.move({ { {{- step | join(", ") -}} } });
+{% endfor %}
+    return window;
+}
+
+DEVICE Lds lds_of(Offset count, int* escapes) { return {reinterpret_cast<Element*>(lds_memory), 0, count, escapes}; }
+
+DEVICE void blank(const Lds& lds) {
+    for (int i = threadIdx.x; i < lds.count; i += blockDim.x) lds.data[i] = 0;
+}
+
+DEVICE void copy_out(const Lds& lds, Element* image) {
+    for (int i = threadIdx.x; i < lds.count; i += blockDim.x) image[i] = lds.data[i];
+}

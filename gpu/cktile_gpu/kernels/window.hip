@@ -1,0 +1,155 @@
+// ---- A thread's accesses through a descriptor D, in the order of CK's tile_window.
+
+// Only the last H of an X inherits the descriptor's promise.
+template <class E, class D>
+CONSTEXPR int safe_vector_length(int y) {
+    if (y >= E::kNumY) return 1;
+    const int x = E::y_major(y) - 1;
+    if (x < 0 || dim_of_y<E>(y) != E::rh_begin(x + 2) - 1) return 1;
+    if (D::promised_stride(x) != 1 || D::promised_length(x) < 1) return 1;
+    return int(common_factor(D::promised_length(x), y_length<E>(y)));
+}
+
+template <class E, class D>
+CONSTEXPR int find_vector_y() {
+    int best = 0;
+    for (int y = 1; y < E::kNumY; ++y)
+        if (safe_vector_length<E, D>(y) > safe_vector_length<E, D>(best)) best = y;
+    return best;
+}
+
+// One access: the register that it starts at, and how far it lies from the thread's first.
+struct Stop { int first_register; Index step; };
+
+// An odometer over the Ys. In a snake a wheel turns round at its end instead of jumping back.
+template <class E, class D>
+struct Walk {
+    static constexpr int kVectorY = find_vector_y<E, D>();
+    static constexpr int kVector = safe_vector_length<E, D>(kVectorY);
+    static constexpr int kAccesses = register_step<E>(-1) / kVector;
+    static constexpr bool kSnake = E::kSnake && !D::kLinear;
+
+    Ys<E> ys = {};
+    bool backwards[E::kNumY + 1] = {};
+
+    CONSTEXPR Stop stop() const {
+        int d = 0;
+#pragma unroll
+        for (int y = 0; y < E::kNumY; ++y) d = d * y_length<E>(y) + ys.at[y];
+        return {d, locate<E>(0, ys)};
+    }
+
+    CONSTEXPR void advance() {
+        bool carry = true;
+#pragma unroll
+        for (int y = E::kNumY - 1; y >= 0; --y) {
+            if (!carry) continue;
+            const int stride = y == kVectorY ? kVector : 1;
+            const int next = ys.at[y] + (backwards[y] ? -stride : stride);
+            carry = next < 0 || next >= y_length<E>(y);
+            if (!carry) ys.at[y] = next;
+            else if (kSnake) backwards[y] = !backwards[y];
+            else ys.at[y] = 0;
+        }
+    }
+};
+
+template <class W> struct Route { Stop stops[W::kAccesses]; };
+
+template <class W>
+CONSTEXPR Route<W> plan_route() {
+    Route<W> route = {};
+    W walk;
+    for (int access = 0; access < W::kAccesses; ++access, walk.advance()) route.stops[access] = walk.stop();
+    return route;
+}
+
+template <class W> constexpr Route<W> kRoute = plan_route<W>();
+
+// What one instruction moves. Its elements belong in every kRegisterStep-th register.
+struct Turn { int access, piece, first_register; Place place; };
+
+// Every vector starts at a multiple of Alignment elements, and moves in pieces of up to 16 bytes.
+template <class E, class D, int Alignment>
+struct Window {
+    using Walker = Walk<E, D>;
+    static constexpr int kThreads = count_threads<E>();
+    static constexpr int kRegisters = register_step<E>(-1);
+    static constexpr int kVector = Walker::kVector, kAccesses = Walker::kAccesses;
+    static constexpr int kRegisterStep = register_step<E>(Walker::kVectorY);
+    static constexpr int kPieceLength = int(common_factor(common_factor(kVector, 16 / kElementBytes), Alignment));
+    static constexpr int kPieceBytes = kPieceLength * kElementBytes, kPieces = kVector / kPieceLength;
+    using Piece = typename Bits<kPieceBytes>::type;
+    struct Unpacked { Element at[kPieceLength]; };
+
+    Index start;  // of the thread's first access
+
+    DEVICE Window(const Index& origin, unsigned thread) : start(origin + locate<E>(thread, Ys<E>{})) {}
+
+    DEVICE void move(const Index& step) { start = start + step; }
+
+    // As in CK, a vector's first element decides for all of it whether it is valid.
+    DEVICE Place place(const Index& step) const {
+        Place place = D::place((start + step).at);
+        if constexpr (D::kLinear) {
+            place.offset = linear_offset(step);
+        } else if constexpr (D::kAffine) {  // the same, but plainly one address and a constant
+            place.offset = D::place(start.at).offset + (D::place(step.at).offset - D::place(Index{}.at).offset);
+        }
+        return place;
+    }
+
+    // Calls visit(turn) for all that this thread moves, in order. CK unrolls the walk while
+    // compiling; past MostUnrolled instructions it runs as a loop here.
+    template <int MostUnrolled, class Visit>
+    DEVICE void for_each_turn(Visit visit) const {
+        if constexpr (kAccesses * kPieces <= MostUnrolled) {
+            follow_route<0, kAccesses>(visit);
+        } else {
+            Walker walk;
+#pragma unroll 1
+            for (int access = 0; access < kAccesses; ++access, walk.advance()) visit_pieces(access, walk.stop(), visit);
+        }
+    }
+
+private:
+    // tile_window_linear adds a constant for the steps along linear dims. Unless all dims are
+    // linear, it takes that constant from the tile's lengths and not from the descriptor.
+    DEVICE Offset linear_offset(const Index& step) const {
+        constexpr Index tile = tile_lengths<E>();
+        Index along = {}, across = {};
+        Offset packed = 0;
+        bool all_linear = true;
+#pragma unroll
+        for (int x = 0; x < kNumX; ++x) {
+            (D::is_linear(x) ? along : across).at[x] = step.at[x];
+            packed = packed * tile.at[x] + along.at[x];
+            all_linear = all_linear && D::is_linear(x);
+        }
+        return D::place((start + across).at).offset + (all_linear ? D::place(along.at).offset : packed);
+    }
+
+    template <class Visit>
+    DEVICE void visit_pieces(int access, const Stop& stop, Visit& visit) const {
+        const Place first = place(stop.step);
+#pragma unroll
+        for (int piece = 0; piece < kPieces; ++piece) {
+            const int element = piece * kPieceLength;
+            visit(Turn{access, piece, stop.first_register + element * kRegisterStep, {first.offset + element, first.valid}});
+#ifdef __AMDGCN__
+            asm volatile("" ::: "memory");  // or the compiler would fuse neighbours into a wider access
+#endif
+        }
+    }
+
+    template <int First, int Count, class Visit>
+    DEVICE void follow_route(Visit& visit) const {
+        if constexpr (Count == 1) {
+            constexpr Stop stop = kRoute<Walker>.stops[First];
+            visit_pieces(First, stop, visit);
+        } else {
+            follow_route<First, Count / 2>(visit);
+            follow_route<First + Count / 2, Count - Count / 2>(visit);
+        }
+    }
+};

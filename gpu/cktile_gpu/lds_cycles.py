@@ -1,0 +1,70 @@
+"""Timing a layout's LDS instructions one by one. Conflicts show as multiples of a free one."""
+
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from cktile_engine.analysis.lds import LdsCost, lds_read_cost, lds_write_cost
+from cktile_engine.findings import InputError
+from cktile_engine.targets import TARGETS
+from cktile_gpu.backends.base import Card, Launch, holding, require_block
+from cktile_gpu.case import Case
+from cktile_gpu.kernels import LDS_REPEATS, SYMBOLS, launch_shape
+from cktile_gpu.messages import Device
+from cktile_gpu.refusals import require_buildable, require_inside_lds
+from cktile_gpu.reports import Kernel, LdsTiming
+
+MOST_INSTRUCTIONS = 256
+_FREE = -1  # the kernel's number for an instruction without conflicts
+_RUNS = 3
+
+
+def require_timeable(case: Case, device: Device) -> None:
+    require_buildable(case, Kernel.LDS_READ)
+    require_block(device, *launch_shape(case, Kernel.LDS_READ, device.wave_size))
+    layout, reader = case.layout, case.reader or case.layout
+    # The timed kernel checks no bounds, and threads of another wave size would stray.
+    if (lanes := reader.encoding.num_lanes) != layout.target.wave_size:
+        raise InputError(f"the reader's lane dim is {lanes}, and not {layout.target.name}'s wave")
+    require_inside_lds(case)
+
+
+def time_lds(card: Card, launch: Launch, case: Case, *, is_read: bool) -> LdsTiming:
+    kernel, wave = Kernel.LDS_READ if is_read else Kernel.LDS_WRITE, card.device.wave_size
+    placements = case.lds_reads if is_read else [case.lds_write]
+    encoding, length = placements[0].distribution.encoding, case.lds_piece_length(is_read=is_read)
+    waves = -(-encoding.num_threads // wave)
+    total = len(placements) * waves * encoding.thread_buffer_size // length
+    # A sample at even steps could fall in with the layout's own period.
+    chosen = np.random.default_rng(0).choice(total, min(total, MOST_INSTRUCTIONS), replace=False)
+    instructions = np.concatenate([[_FREE], chosen]).astype(np.int64)
+    threads, lds_bytes = launch_shape(case, kernel, wave)
+    runs = np.zeros((_RUNS, len(instructions)), np.int64)
+    with holding(card, instructions) as numbers, card.allocate(runs[0].nbytes) as times:
+        for run in runs:
+            launch(SYMBOLS[kernel], 1, threads, [numbers, len(run), wave, times], lds_bytes)
+            card.download(run, times)
+    # The least, since a cold cache or another process can only add cycles.
+    free, *cycles = (runs.min(axis=0) / (LDS_REPEATS * threads // wave)).tolist()
+    width = length * case.layout.dtype.size
+    cost = _predicted(case, card.device.arch, width, is_read=is_read)
+    return LdsTiming(
+        bytes_per_lane=width,
+        cycles=max(cycles),
+        mean_cycles=sum(cycles) / len(cycles),
+        free_cycles=free,
+        ways=max(cycles) / free,
+        instructions=len(cycles),
+        predicted_ways=cost.ways if cost else None,
+        predicted_mean_cycles=cost.total_cycles / max(cost.instructions, 1) if cost else None,
+    )
+
+
+def _predicted(case: Case, arch: str, width: int, *, is_read: bool) -> LdsCost | None:
+    if arch not in TARGETS:
+        return None
+    settings = msgspec.structs.replace(case.layout.settings, target=arch)
+    layout = replace(case.layout, settings=settings)
+    cost = lds_read_cost(layout, case.reader) if is_read else lds_write_cost(layout)
+    return cost if cost.bytes_per_lane == width else None  # the kernel has no 12-byte access

@@ -1,0 +1,120 @@
+"""What is known before any launch: why a case cannot be built, verified or measured."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from cktile_engine.analysis.checks import check_layout
+from cktile_engine.findings import InputError
+from cktile_engine.layout import Layout
+from cktile_engine.targets import MAX_BLOCK_THREADS
+from cktile_engine.tile.placement import Placement
+from cktile_engine.wording import count, point, size
+from cktile_gpu.case import Case
+from cktile_gpu.reports import Kernel, Op
+
+MAX_THREAD_BYTES = 16 << 10
+_UNSAFE = (
+    "lane-not-wave-size",
+    "false-stride-guarantee",
+    "false-linear-dim",
+    "window-overrun",
+    "vector-straddles-edge",
+    "masked",
+    "overlapping-strides",
+    "h-used-twice",
+)
+
+
+def usual_ops(case: Case) -> tuple[Op, ...]:
+    """The load and the store, and what else the case says something about."""
+    has_buffer = case.reader or case.layout.lds or case.layout.settings.lds_strides
+    return (Op.LOAD, Op.STORE, *[Op.LDS] * bool(has_buffer), *[Op.ASYNC] * bool(case.async_lds))
+
+
+def why_not(subject: Case | Layout, op: Op) -> str | None:
+    """Why no card can verify this operation, or None."""
+    try:
+        require_verifiable(Case.of(subject), op)
+    except InputError as refusal:
+        return str(refusal)
+    return None
+
+
+def wave_fault(layout: Layout) -> str | None:
+    lanes, target = layout.encoding.num_lanes, layout.target
+    if lanes == target.wave_size:
+        return None
+    return (
+        f"The lane dim is {lanes}, but a {target.name} wave has {target.wave_size} lanes, "
+        "so the hardware does not number the threads as the picture does."
+    )
+
+
+def require_buildable(case: Case, kernel: Kernel) -> None:
+    _require_block(case.layout, case.layout.dtype.size)
+    if case.reader and kernel in (Kernel.LDS, Kernel.LDS_READ, Kernel.LDS_WRITE):
+        _require_block(case.reader, case.layout.dtype.size)
+    if kernel is Kernel.UPDATE:
+        _require_atomic_add(case)
+    if case.view and kernel in (Kernel.COPY, Kernel.READ, Kernel.WRITE):
+        raise InputError("the timed kernels take a tensor with strides, and no descriptor chain")
+
+
+def require_verifiable(case: Case, op: Op) -> None:
+    require_buildable(case, Kernel(op))
+    _require_inside(case.placements, "the tensor's allocation")
+    if op is Op.LDS:
+        require_inside_lds(case)
+        write = case.lds_write
+        made = write.valid[:, write.traversal.access_of_register]
+        elements = write.distribution.elements[made]
+        if len(np.unique(write.element_offsets[made])) < len(np.unique(elements)):
+            raise InputError("the LDS descriptor gives two elements one place, so they would race")
+
+
+def require_inside_lds(case: Case) -> None:
+    _require_inside([case.lds_write, *case.lds_reads], "the LDS buffer")
+
+
+def require_measurable(subject: Case | Layout) -> None:
+    """The timed kernels check no bounds, so they must be known to stay inside their tensor."""
+    case = Case.of(subject)
+    require_buildable(case, Kernel.COPY)
+    for finding in check_layout(case.layout):
+        if finding.code in _UNSAFE:
+            raise InputError(f"this layout is not measured. {finding.message}")
+    if case.layout.placement.stray_offsets.size:
+        raise InputError("this layout is not measured, since it leaves the tensor's allocation")
+
+
+def _require_block(layout: Layout, element_bytes: int) -> None:
+    threads = layout.encoding.num_threads
+    if threads > MAX_BLOCK_THREADS:
+        raise InputError(f"{threads} threads are over a block's limit of {MAX_BLOCK_THREADS}")
+    if (held := layout.encoding.thread_buffer_size * element_bytes) > MAX_THREAD_BYTES:
+        raise InputError(
+            f"{size(held)} per thread is over a kernel's limit of {size(MAX_THREAD_BYTES)}"
+        )
+
+
+def _require_atomic_add(case: Case) -> None:
+    dtype, vector = case.layout.dtype.name, case.placements[0].traversal.scalar_per_vector
+    in_pairs = dtype in ("fp16", "bf16") and vector % 2 == 0
+    if not (in_pairs or dtype in ("fp32", "int32")):
+        raise InputError(
+            f"CK has no atomic add for {vector} × {dtype}, so there is no update to run; "
+            "it has one for fp32, int32, and vectors of fp16 or bf16"
+        )
+    if in_pairs and case.piece_length < 2:
+        raise InputError(f"an atomic add takes aligned pairs of {dtype}, and these are misaligned")
+
+
+def _require_inside(placements: Iterable[Placement], what: str) -> None:
+    for placement in placements:
+        if len(strays := placement.stray_offsets):
+            raise InputError(
+                f"the window at {point(placement.origin)} leaves {what} of "
+                f"{count(placement.descriptor.element_space_size, 'element')} with "
+                f"{count(len(strays), 'offset')}, such as {strays[-1]}, so it is not run"
+            )

@@ -1,0 +1,202 @@
+"""What verifying, measuring and compiling give. Each report says all that it was made from."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from cktile_engine.findings import InputError
+from cktile_gpu.specs import LayoutSpec
+
+NOTHING = -1  # in place of an element: masked, or never read or written
+ELSEWHERE = -2  # memory that is no element of the tile
+Positive = Annotated[float, Meta(gt=0)]
+
+
+class BackendName(StrEnum):
+    AUTO = "auto"
+    HIP = "hip"
+    CUDA = "cuda"
+    HOST = "host"
+
+
+class Op(StrEnum):
+    LOAD = "load"
+    STORE = "store"
+    UPDATE = "update"
+    LDS = "lds"
+    ASYNC = "async"
+
+
+class Measure(StrEnum):
+    """What is timed beside the copy, which always is."""
+
+    READ = "read"
+    WRITE = "write"
+    LDS = "lds"
+
+
+class Kernel(StrEnum):
+    """The five that are timed, and one for each `Op`."""
+
+    COPY = "copy"
+    READ = "read"
+    WRITE = "write"
+    LDS_WRITE = "lds-write"
+    LDS_READ = "lds-read"
+    LOAD = "load"
+    STORE = "store"
+    UPDATE = "update"
+    LDS = "lds"
+    ASYNC = "async"
+
+
+class Mismatch(Struct, frozen=True):
+    op: Op
+    element: tuple[int, ...] | None  # None for an access outside the tile
+    message: str
+
+
+class Observed(Struct, frozen=True):
+    """The slots that went wrong in one operation. All the others did as predicted.
+
+    A slot is `thread * thread_buffer_size + register`. Elements are row-major places in the
+    layout's tile, `NOTHING` or `ELSEWHERE`. `found` is what the slot loaded, or where it stored or
+    added; for a write to LDS, it is what lay in the slot's place there. It equals `expected` if
+    only the access order or the number of additions is wrong.
+    """
+
+    op: Op
+    slots: tuple[int, ...]
+    expected: tuple[int, ...]
+    found: tuple[int, ...]
+    moves: int = 0  # how many the window had made
+    by_reader: bool = False  # the slots are the reader's, and recur for each of its positions
+
+
+class VerifyReport(Struct, frozen=True, tag=True, kw_only=True):
+    name: str = ""
+    backend: BackendName
+    device: str
+    arch: str
+    ops: Annotated[tuple[Op, ...], Meta(min_length=1)]
+    passed: bool
+    as_predicted: bool  # what the engine says CK does, even if a false promise makes that wrong
+    checked: int  # registers, summed over the operations and the window's positions
+    mismatches: int
+    examples: tuple[Mismatch, ...]
+    elements: tuple[int, ...]  # the row-major places in the tile that have a mismatch
+    observed: tuple[Observed, ...]
+    notes: tuple[str, ...]
+    layout: LayoutSpec
+
+
+class Rate(Struct, frozen=True):
+    """Bytes moved one way, counting each element once however many threads hold it."""
+
+    gb_per_s: Positive  # the median
+    spread: float  # the interquartile range, over the median
+    fraction_of_copy: float  # of the device copy's bytes read plus written, so it may pass 1
+    repeats: int
+
+
+class LdsTiming(Struct, frozen=True):
+    """Cycles per instruction, for the card's own waves and banks."""
+
+    bytes_per_lane: int
+    cycles: float  # of the slowest instruction
+    mean_cycles: float
+    free_cycles: float  # of an instruction of this width whose lanes lie side by side
+    ways: float  # `cycles / free_cycles`: the slowest instruction's ways, averaged over its phases
+    instructions: int  # that were timed
+    predicted_ways: int | None  # the engine's worst phase for this card, if it knows the card
+    predicted_mean_cycles: float | None
+
+
+class Bandwidth(Struct, frozen=True, kw_only=True):
+    """One layout's figures. Those of a `Rate` are the copy's, in bytes read plus bytes written."""
+
+    name: str = ""
+    gb_per_s: Positive
+    spread: float
+    fraction_of_copy: float
+    repeats: int
+    bytes_read: int
+    tiles_per_block: int
+    read: Rate | None = None
+    write: Rate | None = None
+    lds_write: LdsTiming | None = None
+    lds_read: LdsTiming | None = None
+    notes: tuple[str, ...] = ()
+    layout: LayoutSpec
+
+
+class BenchReport(Struct, frozen=True, tag=True, kw_only=True):
+    backend: BackendName
+    device: str
+    arch: str
+    copy_gb_per_s: Positive
+    copy_spread: float
+    last_level_cache_bytes: int
+    repeats: int  # of the device copy; a slow layout gets fewer
+    results: Annotated[tuple[Bandwidth, ...], Meta(min_length=1)]
+
+
+class Occupancy(Struct, frozen=True):
+    waves_per_simd: int  # 0 if no block fits
+    most_waves_per_simd: int
+    limit: str  # "registers", "LDS", "block size" or "wave slots"
+    confirmed: bool = True
+
+
+class CompileReport(Struct, frozen=True, tag=True, kw_only=True):
+    name: str = ""
+    target: str
+    compiler: str
+    kernel: Kernel
+    language: str  # of the instructions
+    threads: int
+    vgprs: int  # AGPRs included
+    sgprs: int | None  # None on NVIDIA
+    scratch_bytes: int
+    lds_bytes: int
+    occupancy: Occupancy | None  # None for a target whose register file is not on record
+    instructions: dict[str, int]
+    source: str
+    listing: str
+    known_targets: tuple[str, ...]  # all that this compiler builds for
+    notes: tuple[str, ...]
+    layout: LayoutSpec
+
+
+def read_report(data: bytes) -> VerifyReport | BenchReport:
+    """The output of `verify --json` or `bench --json`. Its layouts build, and its indices fit."""
+    try:
+        report: VerifyReport | BenchReport = msgspec.json.decode(
+            data.removeprefix(b"\xef\xbb\xbf"), type=VerifyReport | BenchReport
+        )
+        if isinstance(report, VerifyReport):
+            _require_fitting(report)
+        else:
+            for result in report.results:
+                result.layout.build_case()
+    except (msgspec.DecodeError, InputError, RecursionError, UnicodeError) as failure:
+        raise InputError(
+            f"this is not a report from verify --json or bench --json: {failure}"
+        ) from None
+    return report
+
+
+def _require_fitting(report: VerifyReport) -> None:
+    case = report.layout.build_case()
+    tile = case.layout.distribution.first_slots.size
+    fits = all(0 <= element < tile for element in report.elements)
+    for seen in report.observed:
+        encoding = (case.reader if seen.by_reader and case.reader else case.layout).encoding
+        slots = encoding.num_threads * encoding.thread_buffer_size
+        fits &= len(seen.slots) == len(seen.expected) == len(seen.found)
+        fits &= all(0 <= slot < slots for slot in seen.slots)
+        fits &= all(ELSEWHERE <= element < tile for element in (*seen.expected, *seen.found))
+    if not fits:
+        raise InputError("its mismatches lie outside its layout")

@@ -1,0 +1,102 @@
+"""Running a layout's operations, and comparing what happens with what the engine predicts."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import chain, islice, product
+
+import numpy as np
+
+from cktile_engine.findings import Severity, has_errors
+from cktile_engine.layout import Layout
+from cktile_engine.tile.hazards import check_placement
+from cktile_engine.tile.validation import check_encoding
+from cktile_gpu.backends.base import Backend
+from cktile_gpu.case import Case
+from cktile_gpu.kernels import kernel_notes, kernel_source
+from cktile_gpu.messages import OnProgress
+from cktile_gpu.refusals import require_verifiable, usual_ops
+from cktile_gpu.reports import Kernel, Mismatch, Op, VerifyReport
+from cktile_gpu.specs import LayoutSpec
+from cktile_gpu.verify import lds, windows
+from cktile_gpu.verify.outcome import Outcome
+from cktile_gpu.verify.rig import Rig, Span, require_room
+
+_EXAMPLES_PER_OP = 5
+_CHECKS: dict[Op, Callable[[Rig], Outcome]] = {
+    Op.LOAD: windows.load,
+    Op.STORE: windows.store,
+    Op.UPDATE: windows.update,
+    Op.LDS: lds.round_trip,
+    Op.ASYNC: lds.async_load,
+}
+
+
+def verify(
+    subject: Case | Layout,
+    backend: Backend,
+    ops: Sequence[Op] = (),
+    progress: OnProgress = lambda fraction, words: None,
+) -> VerifyReport:
+    case = Case.of(subject)
+    ops = tuple(dict.fromkeys(ops)) or usual_ops(case)
+    for op in ops:
+        require_verifiable(case, op)
+    spans = [Span.around(placement, case.layout.dtype.size) for placement in case.placements]
+    require_room(case, backend, ops, spans)
+    if Op.ASYNC in ops:
+        lds.async_places(case)  # refuses vectors that do not fit
+    steps = list(product(ops, range(len(spans))))
+    outcomes: dict[Op, list[Outcome]] = {op: [] for op in ops}
+    progress(0.0, "Compiling")
+    with backend.load(kernel_source(case, map(Kernel, ops))) as launch:
+        for done, (op, moves) in enumerate(steps):
+            progress((1 + done / len(steps)) / 2, f"Checking the {op}")
+            with ExitStack() as stack:
+                rig = Rig(case, op, moves, spans[moves], backend, launch, stack)
+                outcomes[op].append(_CHECKS[op](rig).with_escapes(op, rig.escapes()))
+    every = list(chain(*outcomes.values()))
+    mismatches = sum(outcome.mismatches for outcome in every)
+    as_predicted = all(outcome.as_predicted for outcome in every)
+    faults = list(_faults(case, ops))
+    is_whole_waves = case.layout.encoding.num_lanes == case.layout.target.wave_size
+    return VerifyReport(
+        name=case.name,
+        backend=backend.device.backend,
+        device=backend.device.name,
+        arch=backend.device.arch,
+        ops=ops,
+        passed=mismatches == 0 and is_whole_waves and not faults,
+        as_predicted=as_predicted,
+        checked=sum(outcome.checked for outcome in every),
+        mismatches=mismatches,
+        examples=tuple(chain(*map(_examples, outcomes.values()))),
+        elements=tuple(np.unique(np.concatenate([each.elements for each in every])).tolist()),
+        observed=tuple(seen for outcome in every for seen in outcome.observed if seen.slots),
+        notes=(*_causes(case, bool(mismatches) and as_predicted), *kernel_notes(case), *faults),
+        layout=LayoutSpec.of(case),
+    )
+
+
+def _examples(outcomes: list[Outcome]) -> Iterator[Mismatch]:
+    return islice(chain(*(outcome.examples for outcome in outcomes)), _EXAMPLES_PER_OP)
+
+
+def _faults(case: Case, ops: Sequence[Op]) -> Iterator[str]:
+    """What is never a pass, even if the kernel did as the picture shows."""
+    if has_errors(check_encoding(case.layout.encoding)):
+        yield "The encoding itself has an error."
+    if case.reader and Op.LDS in ops:
+        if has_errors(check_encoding(case.reader.encoding)):
+            yield "The reader's encoding has an error."
+        if (lanes := case.reader.encoding.num_lanes) != case.layout.target.wave_size:
+            yield f"The reader's lane dim is {lanes}, which is not the target's wave size."
+        if case.layout.distribution.holes.any():
+            yield "The writer leaves holes in the tile, which the reader finds unwritten."
+
+
+def _causes(case: Case, is_foreseen: bool) -> Iterator[str]:
+    if not is_foreseen:
+        return
+    yield "The kernel did what the engine predicts of CK, which is not what the layout means."
+    found = (each for placement in case.placements for each in check_placement(placement))
+    yield from dict.fromkeys(f"{f.message}." for f in found if f.severity is not Severity.NOTE)

@@ -1,0 +1,135 @@
+"""The memory and the launches of one operation at one position of the window.
+
+Values name places. A small type cannot hold a whole name, so the kernel runs once per digit of it,
+and the digits are put together again. Name 0 stands for "nothing".
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cktile_engine.findings import InputError
+from cktile_engine.tile.digits import Ints
+from cktile_engine.tile.placement import Fate, Placement
+from cktile_engine.wording import size
+from cktile_gpu.backends.base import Backend, Card, Launch, holding, require_block
+from cktile_gpu.case import Case
+from cktile_gpu.kernels import SYMBOLS, launch_shape
+from cktile_gpu.reports import Kernel, Op
+
+MAX_SPAN_ELEMENTS = 1 << 26
+GUARD_ELEMENTS = 256
+Array = NDArray[Any]
+
+
+class Span(NamedTuple):
+    """The stretch of the tensor that is allocated: the window, between two guard bands."""
+
+    first: int
+    length: int
+
+    @classmethod
+    def around(cls, placement: Placement, element_bytes: int) -> Self:
+        made = placement.fates != Fate.MASKED
+        offsets = np.append(placement.accessed_offsets[made], meant_offsets(placement)[made])
+        low, high = (int(offsets.min()), int(offsets.max())) if offsets.size else (0, 0)
+        first = (low // GUARD_ELEMENTS - 1) * GUARD_ELEMENTS
+        if (length := high + 1 + GUARD_ELEMENTS - first) > MAX_SPAN_ELEMENTS:
+            raise InputError(
+                f"the window spans {size(length * element_bytes)} of the tensor, "
+                "over the limit of 2^26 elements for verifying"
+            )
+        return cls(first, length)
+
+
+def meant_offsets(placement: Placement) -> Ints:
+    """Where each register's own element lies. Outside the tensor, CK's behaviour is the rule."""
+    inside = placement.fates == Fate.INSIDE
+    return np.where(inside, placement.element_offsets, placement.accessed_offsets)
+
+
+def names_of(placement: Placement, first: int = 0) -> tuple[Ints, Ints]:
+    """`[slot]`, twice: the name of the place that the layout means, and of the one CK accesses."""
+    masked = placement.fates == Fate.MASKED
+    meant, accessed = (
+        np.where(masked, 0, offsets - first + 1).ravel()
+        for offsets in (meant_offsets(placement), placement.accessed_offsets)
+    )
+    return meant, accessed
+
+
+def require_room(case: Case, backend: Backend, ops: Sequence[Op], spans: Sequence[Span]) -> None:
+    device, element_bytes = backend.device, case.layout.dtype.size
+    for op in ops:
+        require_block(device, *launch_shape(case, Kernel(op), device.wave_size))
+    slots = case.layout.distribution.elements.size
+    if Op.LDS in ops:
+        slots = max(slots, sum(read.distribution.elements.size for read in case.lds_reads))
+    needed = max(span.length for span in spans) * element_bytes + slots * (element_bytes + 4)
+    if isinstance(backend, Card) and needed > (free := backend.free_bytes()):
+        raise InputError(f"verifying needs {size(needed)}, but the card has {size(free)} free")
+
+
+class Rig:
+    def __init__(
+        self,
+        case: Case,
+        op: Op,
+        moves: int,
+        span: Span,
+        backend: Backend,
+        launch: Launch,
+        stack: ExitStack,
+    ) -> None:
+        self.case, self.op, self.moves, self.span = case, op, moves, span
+        self.placement = case.placements[moves]
+        self.meant, self.accessed = names_of(self.placement, span.first)
+        self.bits = np.dtype(f"u{case.layout.dtype.size}")
+        self._backend, self._launch, self._stack = backend, launch, stack
+        self._escapes = stack.enter_context(holding(backend, np.zeros(1, np.int32)))
+        self._addresses: list[int] = []
+        self._launches = 0
+
+    def run(self, tensor: Array, *others: Array) -> None:
+        """Launches the operation's kernel on these arrays, which it changes in place."""
+        arrays, backend = (tensor, *others), self._backend
+        self._addresses = self._addresses or [
+            self._stack.enter_context(backend.allocate(array.nbytes)) for array in arrays
+        ]
+        for address, array in zip(self._addresses, arrays, strict=True):
+            backend.upload(address, array)
+        kernel = Kernel(self.op)
+        threads, lds_bytes = launch_shape(self.case, kernel, backend.device.wave_size)
+        arguments = [self._addresses[0], *self.span, self.moves, self._escapes]
+        self._launch(SYMBOLS[kernel], 1, threads, [*arguments, *self._addresses[1:]], lds_bytes)
+        self._launches += 1
+        for address, array in zip(self._addresses, arrays, strict=True):
+            backend.download(array, address)
+
+    def escapes(self) -> int:
+        """How many accesses of a launch were misaligned or went past the guard bands."""
+        total = np.zeros(1, np.int32)
+        self._backend.download(total, self._escapes)
+        return -(-int(total[0]) // self._launches)
+
+    def read_tensor(self, outputs: int, launch: Callable[[Array, Array], None]) -> Ints:
+        """The names that `launch(tensor, out)` brings from a tensor whose values name them."""
+
+        def fetch(digits: Array) -> Array:
+            # Not blank, so that what the kernel never writes cannot pass for a masked element.
+            out = np.full(outputs, np.iinfo(self.bits).max, self.bits)
+            launch(digits.astype(self.bits), out)
+            return out
+
+        names = np.arange(1, self.span.length + 1, dtype=np.uint32)
+        return in_digits(names, 8 * self.bits.itemsize, fetch)
+
+
+def in_digits(names: Array, bits: int, move: Callable[[Array], Array]) -> Ints:
+    shifts = range(0, max(int(names.max()).bit_length(), 1), bits)
+    mask = (1 << min(bits, 32)) - 1
+    moved = (move(names >> shift & mask).astype(np.int64) << shift for shift in shifts)
+    return sum(moved, np.zeros(1, np.int64))

@@ -1,0 +1,139 @@
+"""Checking a window's load, store and update on global memory."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cktile_engine.findings import InputError
+from cktile_engine.tile.digits import Ints
+from cktile_engine.wording import count, point
+from cktile_gpu.reports import Mismatch
+from cktile_gpu.verify.outcome import Namer, Outcome
+from cktile_gpu.verify.rig import Array, Rig, in_digits
+
+# A digit of this many bits, added to what the tensor held, is still exact in the type.
+_EXACT_BITS = {"bf16": 7, "fp16": 10, "fp32": 23, "int32": 30}
+_HELD_BEFORE = 3  # not 0, so that overwriting cannot pass for adding
+_MOST_COUNTING_PASSES = 64
+
+
+def load(rig: Rig) -> Outcome:
+    accesses = np.full(rig.meant.size, -1, np.int32)
+    found = rig.read_tensor(rig.meant.size, lambda tensor, dump: rig.run(tensor, dump, accesses))
+    threads = rig.case.layout.encoding.num_threads
+    due = np.tile(rig.placement.traversal.access_of_register, threads)
+    wrong, namer = np.flatnonzero((found != rig.meant) | (accesses != due)), Namer(rig)
+
+    def explain(slot: int) -> Mismatch:
+        what = f"is loaded by access {accesses[slot]}, not {due[slot]}"
+        if found[slot] != rig.meant[slot]:
+            meant = point(namer.index(namer.elements[slot])) if rig.meant[slot] else "a masked 0"
+            what = f"should hold {meant}, but holds {namer.place(found[slot])}"
+        return namer.mismatch(namer.elements[slot], f"{namer.register(slot)} {what}")
+
+    return Outcome(
+        checked=found.size,
+        mismatches=len(wrong),
+        as_predicted=np.array_equal(found, rig.accessed) and np.array_equal(accesses, due),
+        elements=namer.elements[wrong],
+        observed=(namer.observed(wrong, found[wrong]),),
+        examples=map(explain, map(int, wrong)),
+    )
+
+
+def store(rig: Rig) -> Outcome:
+    def write(digits: Array) -> Array:
+        tensor = np.zeros(rig.span.length, rig.bits)
+        rig.run(tensor, digits.astype(rig.bits))
+        return tensor
+
+    # Registers that share a place race for it, so they all carry the name of the first.
+    signatures = _signatures(rig.accessed)
+    return _compare_writes(rig, signatures, in_digits(signatures, 8 * rig.bits.itemsize, write))
+
+
+def update(rig: Rig) -> Outcome:
+    """The first register at each place adds its name. Then all add 1, to count the additions."""
+    dtype = rig.case.layout.dtype.name
+    bits, signatures = _EXACT_BITS[dtype], _signatures(rig.accessed)
+
+    def add(numbers: Array) -> Array:
+        tensor = _encode(np.full(rig.span.length, _HELD_BEFORE), dtype)
+        rig.run(tensor, _encode(numbers, dtype))
+        return _decode(tensor, dtype) - _HELD_BEFORE
+
+    order = np.argsort(signatures, kind="stable")
+    rank = np.empty_like(order)  # among the registers that share the place
+    rank[order] = np.arange(len(order)) - np.searchsorted(signatures[order], signatures[order])
+    if (passes := (int(rank.max()) >> bits) + 1) > _MOST_COUNTING_PASSES:
+        raise InputError(f"{rank.max() + 1} registers add to one place: too many for {dtype}")
+    writers = in_digits(np.where(rank == 0, signatures, 0), bits, add)
+    additions = sum(add(rank >> bits == each) for each in range(passes))
+    return _compare_writes(rig, signatures, writers, np.asarray(additions))
+
+
+def _signatures(names: Ints) -> Ints:
+    """`[slot]`: 1 + the first slot with the same place. A masked one keeps its own."""
+    _, first, shared = np.unique(names, return_index=True, return_inverse=True)
+    return np.where(names == 0, np.arange(len(names)), first[shared]) + 1
+
+
+def _compare_writes(
+    rig: Rig, signatures: Ints, writers: Ints, additions: Ints | None = None
+) -> Outcome:
+    """`writers` and `additions` have one number for each place of the span."""
+    namer, made = Namer(rig), np.flatnonzero(rig.meant)
+    places, accessed = rig.meant[made] - 1, rig.accessed[made] - 1
+    is_touched = writers != 0
+    is_right = writers[places] == signatures[made]
+    as_predicted = np.array_equal(writers[accessed], signatures[made])
+    if additions is not None:
+        due = np.bincount(places, minlength=len(writers))
+        is_touched |= additions != 0
+        is_right &= additions[places] == due[places]
+        as_predicted &= np.array_equal(additions, np.bincount(accessed, minlength=len(writers)))
+    touched = np.flatnonzero(is_touched)
+    as_predicted &= bool(np.isin(touched, accessed).all())
+    strays = touched[~np.isin(touched, places)]
+    # Where each signature was found; a stray write goes last, so that it is the one kept.
+    landed = np.zeros(len(signatures) + 1, np.int64)
+    for some in (touched, strays):
+        some = some[(writers[some] > 0) & (writers[some] < len(landed))]
+        landed[writers[some]] = some + 1
+    is_wrong = np.isin(signatures, writers[strays])
+    is_wrong[made[~is_right]] = True
+    wrong = np.flatnonzero(is_wrong)
+
+    def explain() -> Iterator[Mismatch]:
+        for slot, place in zip(made[~is_right], places[~is_right], strict=True):
+            element = namer.elements[slot]
+            writer = namer.register(writers[place] - 1)
+            what = f"should come from {namer.register(slot)}, but came from {writer}"
+            if additions is not None and writers[place] == signatures[slot]:
+                what = f"should get {count(due[place], 'addition')}, but got {additions[place]}"
+            yield namer.mismatch(element, f"{point(namer.index(element))} {what}")
+        for place in strays:
+            writer = namer.register(writers[place] - 1) if writers[place] > 0 else "a register"
+            yield namer.mismatch(None, f"{writer} wrote to {namer.place(place + 1)}")
+
+    return Outcome(
+        checked=signatures.size,
+        mismatches=int((~is_right).sum()) + len(strays),
+        as_predicted=as_predicted,
+        elements=namer.elements[wrong],
+        observed=(namer.observed(wrong, landed[signatures[wrong]]),),
+        examples=explain(),
+    )
+
+
+def _encode(numbers: Array, dtype: str) -> Array:
+    if dtype == "bf16":
+        return (numbers.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)
+    return numbers.astype({"fp16": np.float16, "fp32": np.float32, "int32": np.int32}[dtype])
+
+
+def _decode(tensor: Array, dtype: str) -> Ints:
+    if dtype == "bf16":
+        tensor = (tensor.astype(np.uint32) << 16).view(np.float32)
+    with np.errstate(invalid="ignore"):  # a wrong kernel may leave anything
+        return tensor.astype(np.int64)
