@@ -44,7 +44,7 @@ class Compiler:
     def __init__(self, folder):
         self.path, self._once, self._note = folder / "cxx", folder / "once", folder / "pid"
         self.path.write_text(
-            f'#!/bin/sh\n[ -e "{self._once}" ] || exec c++ "$@"\n'
+            f'#!/bin/sh\n[ -e "{self._once}" ] && [ "$1" != --version ] || exec c++ "$@"\n'
             f'once=$(cat "{self._once}"); rm "{self._once}"; eval "$once"\n'
         )
         self.path.chmod(0o755)

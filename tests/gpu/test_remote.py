@@ -47,7 +47,7 @@ def scratch(server, compiler, monkeypatch, tmp_path):
     folder.mkdir()
     monkeypatch.setenv(
         "CKTILE_REMOTE_COMMAND",
-        f"exec env TMPDIR={folder} XDG_CACHE_HOME={tmp_path} CXX={compiler.path} {WORKER}",
+        f"exec env TMPDIR={folder} CKTILE_CACHE_DIR= CXX={compiler.path} {WORKER}",
     )
     yield folder
     assert_nothing_is_left(folder)

@@ -34,7 +34,7 @@ def scratch(monkeypatch, tmp_path):
     folder = tmp_path / "scratch"
     folder.mkdir()
     monkeypatch.setenv("TMPDIR", str(folder))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))  # so that each one compiles
+    monkeypatch.setenv("CKTILE_CACHE_DIR", "")  # so that each one compiles
     yield folder
     assert_nothing_is_left(folder)
 
