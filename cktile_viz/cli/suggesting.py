@@ -79,7 +79,7 @@ def suggest_layouts(
     if measure:
         with worker:
             leaders = [replace(each.layout, lds=None) for each in found.candidates[:measure]]
-            measured = worker.bench(leaders, backend)
+            measured = worker.bench(leaders, backend, measures=())
     if as_json:
         output.print_json(_report(found, measured))
     else:
