@@ -1,10 +1,13 @@
 """How problems are reported: a `Finding` about a layout, or an `InputError` about a request."""
 
 import inspect
+import re
 import warnings
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +25,15 @@ class Span(NamedTuple):
     end: int
 
     def line_in(self, source: str) -> int:
-        return source.count("\n", 0, self.start) + 1
+        return bisect_right(_line_starts(source), self.start)
 
     def column_in(self, source: str) -> int:
-        return self.start - source.rfind("\n", 0, self.start)
+        return self.start - _line_starts(source)[self.line_in(source) - 1] + 1
+
+
+@lru_cache(maxsize=4)  # or placing every finding would read the source once for each
+def _line_starts(source: str) -> list[int]:
+    return [0, *(match.end() for match in re.finditer("\n", source))]
 
 
 class Severity(StrEnum):

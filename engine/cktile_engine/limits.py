@@ -2,7 +2,8 @@
 
 MAX_SOURCE_BYTES = 4 << 20
 MAX_NESTING = 200
-MAX_EVALUATION_STEPS = 200_000
+MAX_EVALUATION_STEPS = 200_000  # for one encoding
+MAX_OPEN_NAMES = 500  # of one encoding
 MAX_MACRO_TOKENS = 200_000
 MAX_ELEMENTS = 1 << 22  # of a tile, and of threads × registers
 MAX_X_DIMS = 32

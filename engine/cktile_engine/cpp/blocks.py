@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 
 from cktile_engine.cpp.stream import Code
 
@@ -48,6 +49,11 @@ class Block:
     is_enum: bool = False
     is_imperative: bool = False  # a function that may assign, so that order matters
 
+    @cached_property
+    def early_returns(self) -> list[If]:
+        """The branches here that hold a `return`."""
+        return [each for each in self.statements if isinstance(each, If) and may_return(each)]
+
     def ancestry(self) -> list[Block]:
         """From the file down to this block."""
         return [*(self.parent.ancestry() if self.parent else []), self]
@@ -68,6 +74,11 @@ class Declaration:
     extent: Code | None = None  # of an array
     element: int | None = None  # which of a structured binding it is
     is_import: bool = False  # `using Base::name;`
+
+    @property
+    def may_be_overloaded(self) -> bool:
+        is_function = self.block is not None and self.block.kind is BlockKind.FUNCTION
+        return is_function or self.template is not None
 
 
 @dataclass(frozen=True)
@@ -125,3 +136,11 @@ class Jump(Enum):
 
 Template = tuple[Formal, ...] | None
 Statement = If | Return | Effect | Loop | RangeLoop | Switch | Label | Jump | Declaration | Block
+
+
+def may_return(statement: Statement | None) -> bool:
+    if isinstance(statement, If):
+        return may_return(statement.then) or may_return(statement.otherwise)
+    if isinstance(statement, Block):
+        return any(map(may_return, statement.statements))
+    return isinstance(statement, Return)

@@ -60,11 +60,13 @@ def member(owner: Seq | Tup, use: Use) -> Value | None:
         end = 0 if name == "front" else len(owner.items) - 1
         return _as_value(owner.items[_place(end, owner, use.span)])
     if isinstance(owner, Seq) and name in ("sum", "product"):
+        use.evaluator.spend(len(owner.items), use.name.code)
         combine = partial(arithmetic.binary, "+" if name == "sum" else "*", span=use.span)
         return reduce(combine, (Int(int(each)) for each in owner.items), Int(int(name != "sum")))
     if isinstance(owner, Seq) and name == "transform":
         return method(lambda call: _mapped(call, call.exactly(1)[0], owner.items))
     if isinstance(owner, Seq) and name in _EDITS:
+        use.evaluator.spend(len(owner.items), use.name.code)
         return method(lambda call: Seq(_EDITS[name](owner, _flat(call), call.span)))
     return None
 
@@ -94,7 +96,7 @@ def _modified(owner: Seq, given: _Items, span: Span) -> _Items:
 def _scattered(owner: Seq, places: _Items, span: Span) -> _Items:
     if sorted(places) != list(range(len(owner.items))):
         raise CppError("arguments", f"{list(places)} is no new order of this sequence", span)
-    return _picked(owner, map(places.index, range(len(places))), span)
+    return _picked(owner, sorted(range(len(places)), key=places.__getitem__), span)
 
 
 _EDITS: dict[str, Callable[[Seq, _Items, Span], _Items]] = {

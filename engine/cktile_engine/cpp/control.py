@@ -126,8 +126,9 @@ def _switch(outline: Outline, block: Block, at: int, end: int) -> int:
 
 
 def _label(outline: Outline, block: Block, at: int, end: int) -> int:
-    stop = statement_end(outline.stream, at + 1, end)
-    if (colon := outline.stream.find(":", Code(at, stop))) == stop:
+    colon = outline.stream.next_of((":", ";"), at)
+    is_label = colon < end and outline.stream.texts[colon] == ":"
+    if not is_label or statement_end(outline.stream, at + 1, colon) < colon:
         return at + 1
     block.statements.append(Label(Code(at + 1, colon) if colon > at + 1 else None))
     return colon + 1

@@ -1,5 +1,6 @@
 """The ways in which reading one encoding can stop."""
 
+from cktile_engine import limits
 from cktile_engine.findings import Finding, Span, error
 
 
@@ -39,3 +40,7 @@ class Undecided(Exception):
     def __init__(self, names: frozenset[str]) -> None:
         super().__init__()
         self.names = names
+
+
+def too_deep(span: Span | None) -> CppError:
+    return CppError("limit", f"Nesting is over the limit of {limits.MAX_NESTING} levels", span)

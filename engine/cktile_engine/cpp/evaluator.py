@@ -57,6 +57,7 @@ from cktile_engine.tile.encoding import sourced
 
 T = TypeVar("T")
 _STEPS_PER_TOKEN = 20
+_STEPS_PER_INSTANCE = 40  # matching a call or a template takes as long as this many operations
 
 
 class Program:
@@ -70,8 +71,29 @@ class Program:
         self.target: Target = target
         self.outline: Outline = outline
         self.parser: Parser = Parser(outline, library.TEMPLATES, trees or Trees())
-        self.step_limit = limits.MAX_EVALUATION_STEPS + _STEPS_PER_TOKEN * self.stream.size
         self.steps = 0
+        self.step_limit = limits.MAX_EVALUATION_STEPS
+        self._most_steps = limits.MAX_EVALUATION_STEPS + _STEPS_PER_TOKEN * self.stream.size
+
+    @property
+    def is_exhausted(self) -> bool:
+        return self.steps > self.step_limit
+
+    def renew_steps(self) -> None:
+        """Each encoding has the same budget, so a long text gives an endless loop no longer."""
+        if not self.is_exhausted:
+            self.step_limit = min(self.steps + limits.MAX_EVALUATION_STEPS, self._most_steps)
+
+    @property
+    def is_on_last_steps(self) -> bool:
+        """Whether what others have spent leaves less than a whole budget."""
+        return self.step_limit == self._most_steps
+
+    def over_the_limit(self, code: Code) -> CppError:
+        is_total = self.is_on_last_steps
+        limit = f"the limit of {self._most_steps if is_total else limits.MAX_EVALUATION_STEPS}"
+        whole = " for the whole source" * is_total
+        return CppError("limit", f"Evaluation is over {limit} steps{whole}", self.stream.span(code))
 
 
 @dataclass
@@ -103,8 +125,7 @@ class Evaluator:
     def spend(self, steps: int, code: Code) -> None:
         self.program.steps += max(steps, 0)
         if self.program.steps > self.program.step_limit:
-            limit = f"the limit of {self.program.step_limit} steps"
-            raise CppError("limit", f"Evaluation is over {limit}", self.stream.span(code))
+            raise self.program.over_the_limit(code)
 
     def value(self, node: Node, frame: Frame) -> Value:
         self.spend(1, node.code)
@@ -181,6 +202,10 @@ class Evaluator:
         if isinstance(outcome, Exception):
             raise outcome.with_traceback(None)
         return outcome
+
+    def instantiated(self, span: Span, work: Callable[[], T]) -> T:
+        self.program.steps += _STEPS_PER_INSTANCE  # the work's first step checks them
+        return self.nested(span, work)
 
     def nested(self, span: Span, work: Callable[[], T]) -> T:
         # A call and its argument each take a level.
@@ -292,6 +317,7 @@ class Evaluator:
         if isinstance(left, Int) and isinstance(right, Int):
             first, second = left, right
         elif result := containers.elementwise(mark, left, right, self.span(node)):
+            self.spend(len(result.items), node.code)
             return result
         else:
             first, second = self.numbers(operands)

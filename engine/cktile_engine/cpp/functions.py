@@ -85,7 +85,7 @@ def run(evaluator: Evaluator, function: Function, arguments: tuple[Lazy, ...], s
             raise Unsupported(f"{block.name or 'the lambda'}, which returns nothing here", span)
         return result or statements.VOID
 
-    return evaluator.nested(span, work)
+    return evaluator.instantiated(span, work)
 
 
 def _names_its_type(node: Call, callee: Scope) -> bool:

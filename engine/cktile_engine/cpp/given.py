@@ -19,6 +19,7 @@ from cktile_engine.findings import InputError
 from cktile_engine.targets import Target
 from cktile_engine.tile.encoding import Encoding
 
+_MOST_NUMBERS = 16 * limits.MAX_RH_DIMS  # a smaller excess is shown as a finding
 _Indices = list[Annotated[int, msgspec.Meta(ge=-limits.MAX_INDEX, le=limits.MAX_INDEX)]]
 
 
@@ -32,11 +33,16 @@ class _Fields(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def encoding_from_json(text: str) -> Encoding:
+    if text.count(",") > _MOST_NUMBERS:
+        raise InputError(
+            f"the encoding is over the limit of {limits.MAX_X_DIMS} X dims, "
+            f"or of {limits.MAX_RH_DIMS} R and H dims"
+        )
     try:
         fields = msgspec.json.decode(text, type=_Fields, strict=False)  # 4.0 is 4
-        return Encoding(**msgspec.structs.asdict(fields))
     except msgspec.DecodeError as failure:
-        raise InputError(f"not an encoding in JSON: {failure}") from None
+        raise InputError(f"not an encoding in JSON: {str(failure)[:300]}") from None
+    return Encoding(**msgspec.structs.asdict(fields))
 
 
 def read_given(text: str, target: Target, dtype: DataType) -> Value:

@@ -19,6 +19,7 @@ from cktile_engine.findings import Span
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
 
+_STEPS_PER_COMPARISON = 8
 # This decides only what is asked for first: given a number, the enumerator's is asked for too.
 _ENUMERATOR = re.compile(
     r"(\w*(?:Enum|_enum|Kind|Scheduler|Mode|Type|Number|Order|Pattern|Specialization))::(\w+)"
@@ -39,6 +40,7 @@ def settle_pair(evaluator: Evaluator, first: Lazy, second: Lazy, wanted: Wanted)
 
 
 def same(evaluator: Evaluator, first: Lazy, second: Lazy, wanted: Wanted = Wanted.TYPE) -> bool:
+    evaluator.spend(_STEPS_PER_COMPARISON, first.node.code)
     a, b = evaluator.every(partial(evaluator.force, each) for each in (first, second))
     if isinstance(a, Open) and isinstance(b, Open) and a.resolved == b.resolved and not a.reason:
         return True

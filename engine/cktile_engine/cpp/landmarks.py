@@ -8,6 +8,7 @@ _FUNCTION_SUFFIXES = ("const", "constexpr", "mutable", "noexcept", "override", "
 _STARTS_A_STATEMENT = frozenset(
     ("constexpr", "static", "using", "typedef", "static_assert", "return", "struct", "template")
 )
+_STARTS_A_TYPE = ("struct", "class", "union", "enum")
 _STARTS_A_TYPE_PARAMETER = ("typename", "class", "template")
 
 
@@ -53,6 +54,8 @@ def type_body(stream: Stream, at: int, end: int) -> tuple[int, int] | None:
         if texts[index] == "<":
             index = stream.after_angles(index, end) or end
             continue
+        if index > at + 1 and texts[index] in _STARTS_A_TYPE:
+            return None
         if texts[index] == ":" and colon is None:
             colon = index
         index = stream.after(index)
@@ -82,9 +85,8 @@ def function_body(stream: Stream, paren: int, end: int) -> int | None:
             index = stream.after(index)
     has_initializers = texts[index] == ":"
     if has_initializers or texts[index] in ("->", "requires"):
-        while index < end and texts[index] != ";":
-            is_member = has_initializers and texts[index - 1] not in (")", "}", "...")
-            if texts[index] == "{" and not is_member:
+        while (index := head_end(stream, index, end)) < end and texts[index] == "{":
+            if not has_initializers or texts[index - 1] in (")", "}", "..."):
                 break
             index = stream.after(index)
     return index if index < end and texts[index] == "{" else None
@@ -92,10 +94,7 @@ def function_body(stream: Stream, paren: int, end: int) -> int | None:
 
 def head_end(stream: Stream, at: int, end: int) -> int:
     """The first `;` or `{` outside brackets."""
-    index = at
-    while index < end and stream.texts[index] not in (";", "{"):
-        index = stream.after(index)
-    return min(index, end)
+    return min(stream.next_of((";", "{"), at), end)
 
 
 def statement_end(stream: Stream, at: int, end: int) -> int:

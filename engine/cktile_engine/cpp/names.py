@@ -41,6 +41,8 @@ from cktile_engine.findings import warning
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
 
+_DECLARATIONS_PER_STEP = 8
+_STEPS_PER_SPECIALIZATION = 8
 _CHANGES = ("=", "+=", "-=", "*=", "/=", "%=", "<<=", "&=", "|=", "^=", "++", "--")
 
 
@@ -54,9 +56,8 @@ def look_up(evaluator: Evaluator, name: Name, frame: Frame) -> Value:
     if (found := library.look_up(evaluator, name, frame)) is not None:
         return found
     # Pasted pieces need not be in order, so a later declaration beats none at all.
-    later = [d for d in frames[-1].declared(name.text) if not _defines(d, name)]
-    if later:
-        return _declared(evaluator, later[:1], frames[-1], name, frame)
+    if later := next((d for d in frames[-1].declared(name.text) if not _defines(d, name)), None):
+        return _declared(evaluator, [later], frames[-1], name, frame)
     return unknown(evaluator, name.code, frame)
 
 
@@ -70,6 +71,7 @@ def find_in(
         return current
     if name.text in scope.block.declarations:
         declarations = scope.declared(name.text, before)
+        evaluator.spend(len(declarations) // _DECLARATIONS_PER_STEP, name.code)
         declarations = [d for d in declarations if before is None or not _defines(d, name)]
         # CK's own headers define these, and so does a reproducer that does without them.
         is_ours = name.text in library.CORE and scope.block.kind is BlockKind.NAMESPACE
@@ -172,7 +174,7 @@ def _declared(
     if declaration.is_import:
         return evaluator.nested(span, partial(_imported, evaluator, declaration, scope, name, user))
     if declaration.template is not None and name.arguments is not None:
-        return evaluator.nested(span, partial(_instance, evaluator, scope, name, user))
+        return evaluator.instantiated(span, partial(_instance, evaluator, scope, name, user))
     # Inside a template, its bare name means the instantiation at hand.
     blocks = [each.block for each in declarations if each.block]
     if own := next((f for f in user.outward() if f.block in blocks), None) if blocks else None:
@@ -215,6 +217,7 @@ def _instance(evaluator: Evaluator, scope: Frame, name: Name, user: Frame) -> Va
         arguments = templates.with_defaults(evaluator, primary.template or (), arguments, scope)
     found = None
     if options := [each for each in declarations if each.pattern is not None]:
+        evaluator.spend(_STEPS_PER_SPECIALIZATION * len(options), name.code)
         try:
             found = templates.specialization_for(evaluator, options, arguments, scope)
         except Unsupported as failure:

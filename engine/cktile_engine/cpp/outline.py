@@ -10,7 +10,8 @@ from dataclasses import replace
 from cktile_engine import limits
 from cktile_engine.cpp import control, landmarks
 from cktile_engine.cpp.blocks import Block, BlockKind, Declaration, Effect, Formal, Template
-from cktile_engine.cpp.stream import Code, Stream, too_deep
+from cktile_engine.cpp.errors import too_deep
+from cktile_engine.cpp.stream import Code, Stream
 
 _TRANSPARENT_NAMESPACES = ("", "ck_tile")
 _LOCAL = (BlockKind.FUNCTION, BlockKind.BODY)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import lru_cache
 
+from cktile_engine import limits
 from cktile_engine.cpp.errors import CppError, Undecided
 from cktile_engine.cpp.values import Members, Open, Value
 from cktile_engine.findings import Span
@@ -88,6 +89,10 @@ class Parameters:
         self.asked: dict[str, Parameter] = {}
         self.values: dict[str, Value] = {}
         self.consulted: Consulted = {}
+        self.is_recorded = True  # whether `consulted` has all that the result depends on
+
+    def afresh(self) -> "Parameters":
+        return Parameters(self._given, self._read_value)
 
     def agrees_with(self, consulted: Consulted) -> bool:
         """Whether an earlier evaluation would get the same answers from these values."""
@@ -110,6 +115,9 @@ class Parameters:
     def value_of(self, name: Open, kind: Wanted, choice: str | None = None) -> Value:
         key = self.key_for(name.resolved, name.name, *name.aliases)
         earlier = self.asked.get(name.resolved)
+        if not (key or earlier) and len(self.asked) >= limits.MAX_OPEN_NAMES:
+            limit = f"the limit of {limits.MAX_OPEN_NAMES}"
+            raise CppError("limit", f"The open names are over {limit}", name.span)
         shown = earlier.name if earlier else normal_name(name.name)
         if not earlier and any(other.name == shown for other in self.asked.values()):
             shown = normal_name(name.resolved)  # one spelling has two meanings here

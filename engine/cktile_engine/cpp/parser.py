@@ -8,9 +8,9 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 
 from cktile_engine import limits
-from cktile_engine.cpp.errors import CppError, Unsupported
+from cktile_engine.cpp.errors import CppError, Unsupported, too_deep
 from cktile_engine.cpp.outline import Outline
-from cktile_engine.cpp.stream import Code, too_deep
+from cktile_engine.cpp.stream import Code
 from cktile_engine.cpp.syntax import (
     Assignment,
     Binary,

@@ -13,9 +13,9 @@ _SUBJECT = re.compile(r"distribution_encoding|[dD]istributionEncoding|tensor_des
 _INVISIBLE = re.compile(r"(\x1b\[[0-9;]*[mK]|\ufeff)")
 _END_OF_A_COMMENT = re.compile(r"(?:[^/*]|/(?![/*])|\*(?!/))*+\*/")  # whose start was cut off
 _BLAME = re.compile(r"\^?[0-9a-f]{7,40} [^()]{0,300}\([^()]{1,200} \d+\)")
-_ESCAPED = re.compile(r"(?:&(?:lt|gt|amp|quot|nbsp|#39);=?)+")
+_ESCAPED = re.compile(r"(?:&(?:lt|gt|amp|quot|nbsp|#39);=?)++")
 _FENCE = re.compile(r"\s*(?:```[^`]*|~~~+\w*\s*)$")
-_QUOTE = re.compile(r"(?:> ?)+")
+_QUOTE = re.compile(r"(?:> ?)++")
 _HUNK = re.compile(r"\s*@@ -\d+(,\d+)? \+\d+(,\d+)? @@")
 _DIFF_HEADER = re.compile(r"diff |index |--- |\+\+\+ |\s*@@ |\\ No newline")
 # No expression goes on like this after a `+` or a `-`.

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
 from cktile_engine.cpp.errors import CppError
 from cktile_engine.cpp.given import evaluate_alone
@@ -17,13 +18,20 @@ from cktile_engine.cpp.pasted import blank_surroundings
 from cktile_engine.cpp.preprocessor import DeadRegion, Preprocessor
 from cktile_engine.cpp.sites import Outcome
 from cktile_engine.cpp.stream import Stream
-from cktile_engine.cpp.tokens import Token, tokenize
+from cktile_engine.cpp.tokens import Token, refuse_floods, tokenize
 from cktile_engine.cpp.values import Int
 from cktile_engine.findings import Finding
 from cktile_engine.targets import Target
 
+_Values = frozenset[tuple[str, str]]
 _SOURCES_KEPT = 4
-_DIRECTIVE = re.compile(r"#(?:\\[ \t]*\r?\n|.)*")
+_DIRECTIVE = re.compile(r"#(?:\\[ \t]*\r?\n|.)*+")
+
+
+class Kept(NamedTuple):
+    consulted: Consulted
+    outcome: Outcome
+    exhausts: bool  # it ran past the limit on steps
 
 
 @dataclass(frozen=True)
@@ -32,15 +40,17 @@ class Prepared:
     dead: list[DeadRegion]
     findings: tuple[Finding, ...]
     macros: tuple[Parameter, ...]  # the given values that an `#if` used
-    line_starts: list[int]
     trees: Trees = field(default_factory=Trees)
-    outcomes: dict[tuple[int, str], tuple[Consulted, Outcome]] = field(default_factory=dict)
+    outcomes: dict[tuple[int, str], Kept] = field(default_factory=dict)
     """The latest for each site and data type."""
 
 
 def prepare(source: str, target: Target, given: Mapping[str, str]) -> Prepared:
     words = _words_in_directives(source)
-    return _prepare(source, target, frozenset(each for each in given.items() if each[0] in words))
+    values = frozenset(each for each in given.items() if each[0] in words)
+    if isinstance(prepared := _prepared_or_refused(source, target, values), Finding):
+        raise CppError(prepared.code, prepared.message, prepared.span, prepared.fix)
+    return prepared
 
 
 @lru_cache(maxsize=_SOURCES_KEPT)
@@ -49,7 +59,16 @@ def _words_in_directives(source: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=_SOURCES_KEPT)
-def _prepare(source: str, target: Target, values: frozenset[tuple[str, str]]) -> Prepared:
+def _prepared_or_refused(source: str, target: Target, values: _Values) -> Prepared | Finding:
+    """A refusal is kept too, or a sweep would earn it again in every case."""
+    try:
+        return _prepare(source, target, values)
+    except CppError as failure:
+        return failure.finding
+
+
+def _prepare(source: str, target: Target, values: _Values) -> Prepared:
+    refuse_floods(source)
     given, findings, macros = dict(values), [], {}
 
     def given_macro(name: str) -> str | None:
@@ -67,6 +86,5 @@ def _prepare(source: str, target: Target, values: frozenset[tuple[str, str]]) ->
 
     preprocessor = Preprocessor(target.macros, given_macro, is_true)
     live, dead = preprocessor.run(tokenize(blank_surroundings(source)))
-    line_starts = [0, *(match.end() for match in re.finditer("\n", source))]
     outline = Outline(Stream(live, source))
-    return Prepared(outline, dead, tuple(findings), tuple(macros.values()), line_starts)
+    return Prepared(outline, dead, tuple(findings), tuple(macros.values()))

@@ -10,6 +10,7 @@ from cktile_engine.cpp.tokens import Kind, Token, tokenize
 from cktile_engine.findings import Span
 
 _STARTS_ANOTHER_ARM = ("elif", "elifdef", "elifndef", "else")
+_CHARACTERS_PER_TOKEN = 64
 _ENDS_AN_ARM = (*_STARTS_ANOTHER_ARM, "endif")
 
 
@@ -146,7 +147,7 @@ class Preprocessor:
                     continue
                 arguments, index = call
                 body = self._substitute(macro, arguments, active, depth + 1, token)
-            self._spend(len(body), depth, token)
+            self._spend(_weight(body), depth, token)
             body = _placed_at(token, tokens[index - 1], body)
             result += self._expand(body, active | {token.text}, depth + 1)
         return result
@@ -175,7 +176,7 @@ class Preprocessor:
                 value = self._expand(value, active, depth)
             if before == "##" and body and value:
                 value = [*tokenize(body.pop().text + value[0].text), *value[1:]]
-            self._spend(len(value), depth, use)
+            self._spend(_weight(value), depth, use)
             body += value
         return body
 
@@ -188,6 +189,11 @@ class Preprocessor:
         else:
             return
         raise CppError("limit", f"Macros {limit}", at.span)
+
+
+def _weight(tokens: list[Token]) -> int:
+    """A long token counts as several, since `##` can double one each time."""
+    return sum(1 + len(token.text) // _CHARACTERS_PER_TOKEN for token in tokens)
 
 
 def _reaching(region: DeadRegion, end: int) -> DeadRegion:

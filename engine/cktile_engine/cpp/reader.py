@@ -12,19 +12,18 @@
 
 import itertools
 import sys
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cached_property
 
 from cktile_engine import limits
 from cktile_engine.cpp.blocks import Block
-from cktile_engine.cpp.errors import CppError
+from cktile_engine.cpp.errors import CppError, too_deep
 from cktile_engine.cpp.evaluator import Program
 from cktile_engine.cpp.given import read_given
 from cktile_engine.cpp.parameters import Parameter, Parameters
-from cktile_engine.cpp.prepared import prepare
+from cktile_engine.cpp.prepared import Kept, prepare
 from cktile_engine.cpp.sites import (
     DESCRIPTOR_WORDS,
     ENCODING_WORDS,
@@ -36,7 +35,9 @@ from cktile_engine.cpp.sites import (
     returned_by,
     site_tokens,
 )
-from cktile_engine.cpp.stream import too_deep
+from cktile_engine.cpp.slips import Slips
+from cktile_engine.cpp.surroundings import Surroundings
+from cktile_engine.cpp.values import Value
 from cktile_engine.dtypes import DataType, get_dtype
 from cktile_engine.findings import Finding, InputError, Span, note, worst_first
 from cktile_engine.targets import Target, get_target
@@ -112,7 +113,8 @@ def read_source(
 
     Any thread may call this at any time.
     """
-    check_size(len(source))
+    for text in (source, *(parameters or {}).values()):
+        check_size(len(text))
     # The reader recurses, and its own nesting limit is the one that should speak.
     frames = _PYTHON_FRAMES_PER_LEVEL * limits.MAX_NESTING
     sys.setrecursionlimit(max(sys.getrecursionlimit(), frames))
@@ -138,7 +140,7 @@ class _Reader:
         self._target = target
         self._dtype = dtype
         self._line = line
-        self._read_value = cache(partial(read_given, target=target, dtype=dtype))
+        self._values: dict[str, Value | CppError] = {}
         self._prepared = prepare(source, target, given)
 
     def read(self) -> Reading:
@@ -150,11 +152,8 @@ class _Reader:
     def _program(self) -> Program:
         return Program(self._prepared.outline, self._target, self._prepared.trees)
 
-    def _line_of(self, span: Span) -> int:
-        return bisect_right(self._prepared.line_starts, span.start)
-
     def _is_wanted(self, span: Span) -> bool:
-        return self._line in (None, self._line_of(span))
+        return self._line in (None, span.line_in(self._source))
 
     def _descriptors(self) -> tuple[Entry, ...]:
         program = self._program()
@@ -166,7 +165,8 @@ class _Reader:
     def _entries(self, program: Program, sites: list[Site], words: set[str]) -> tuple[Entry, ...]:
         tokens, is_descriptor = program.stream.tokens, words is DESCRIPTOR_WORDS
         sites = [site for site in sites if self._is_wanted(tokens[site.at].span)]
-        outcomes = [self._evaluate(program, site) for site in sites]
+        surroundings, slips = Surroundings(), Slips(program.outline)
+        outcomes = [self._evaluate(program, site, surroundings, slips) for site in sites]
         functions = {site.at: site.function for site in sites}
         parts: dict[int, bool] = {}
         for site, outcome in zip(sites, outcomes, strict=True):
@@ -185,20 +185,37 @@ class _Reader:
         entries.sort(key=lambda entry: entry.span)
         return tuple(replace(entry, ordinal=next(counters[entry.name])) for entry in entries)
 
-    def _evaluate(self, program: Program, site: Site) -> Outcome:
+    def _evaluate(
+        self, program: Program, site: Site, surroundings: Surroundings, slips: Slips
+    ) -> Outcome:
         parameters, key = Parameters(self._given, self._read_value), (site.at, self._dtype.name)
         earlier = self._prepared.outcomes.get(key)
-        if earlier and parameters.agrees_with(earlier[0]):
-            return earlier[1]
+        if earlier and parameters.agrees_with(earlier.consulted):
+            if earlier.exhausts:
+                program.steps = program.step_limit + 1
+            return earlier.outcome
+        had_steps = not program.is_exhausted
         try:
-            outcome = evaluate_site(program, site, parameters)
+            outcome = evaluate_site(program, site, parameters, surroundings, slips)
         except RecursionError:
             finding = too_deep(program.stream.tokens[site.at].span).finding
             return Outcome(None, None, (finding,), (), {}, {}, {})
-        # Past the limit, the outcome depends on what the other sites have spent.
-        if program.steps <= program.step_limit:
-            self._prepared.outcomes[key] = parameters.consulted, outcome
+        # Past the whole source's limit, the outcome depends on what the other sites have spent.
+        is_its_own = had_steps and not (program.is_exhausted and program.is_on_last_steps)
+        if parameters.is_recorded and is_its_own:
+            self._prepared.outcomes[key] = Kept(parameters.consulted, outcome, program.is_exhausted)
         return outcome
+
+    def _read_value(self, text: str) -> Value:
+        """A value that runs into a limit does so once, however many encodings use it."""
+        if text not in self._values:
+            try:
+                self._values[text] = read_given(text, self._target, self._dtype)
+            except CppError as failure:
+                self._values[text] = failure
+        if isinstance(value := self._values[text], CppError):
+            raise value.with_traceback(None)
+        return value
 
     def _dead_entries(self, words: set[str], name: str) -> Iterator[Entry]:
         for region in self._prepared.dead:
@@ -237,7 +254,7 @@ class _Reader:
         return Entry(
             name=name,
             ordinal=0,
-            line=self._line_of(span),
+            line=span.line_in(self._source),
             span=span,
             statement=statement,
             live=outcome.live,

@@ -26,6 +26,7 @@ class Pack:
 
 
 Bound = dict[str, Lazy | Pack]
+_LATEST = 3  # of a name that is defined again and again: the one in hand, and two before it
 _NOTHING = Block(BlockKind.BODY, None, 0, 0)
 
 
@@ -67,7 +68,10 @@ class Frame:
         declarations = self.block.declarations.get(name, [])
         if before is None or self.block.kind is BlockKind.STRUCT:
             return declarations
-        return declarations[: bisect_left(declarations, before, key=lambda found: found.at)]
+        end = bisect_left(declarations, before, key=lambda found: found.at)
+        if end <= _LATEST or declarations[end - 1].may_be_overloaded:
+            return declarations[:end]
+        return declarations[end - _LATEST : end]
 
     def outward(self) -> list[Frame]:
         frames = [self]

@@ -6,27 +6,26 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from itertools import islice
 from typing import NamedTuple
 
 from cktile_engine.catalogue.patterns import Raking
-from cktile_engine.cpp import descriptors, encodings, library, statements
+from cktile_engine.cpp import descriptors, encodings, statements
 from cktile_engine.cpp.blocks import Block, BlockKind, If, Return
 from cktile_engine.cpp.errors import CppError, Undecided
 from cktile_engine.cpp.evaluator import Evaluator, Program
-from cktile_engine.cpp.outline import Outline
 from cktile_engine.cpp.parameters import LAYOUT_TAGS, Parameter, Parameters, Wanted, warp_gemm_of
 from cktile_engine.cpp.scopes import Frame, Lazy
+from cktile_engine.cpp.slips import Slips
 from cktile_engine.cpp.stream import Code
-from cktile_engine.cpp.syntax import Binary, Name, Node, Unary
-from cktile_engine.cpp.tokens import Kind, Token
+from cktile_engine.cpp.surroundings import Surroundings
+from cktile_engine.cpp.syntax import Node
+from cktile_engine.cpp.tokens import Token
 from cktile_engine.cpp.values import Scalar, Tag
 from cktile_engine.dtypes import DTYPES_BY_SPELLING
 from cktile_engine.findings import Finding, Span, error, warning
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.encoding import Encoding
 
-_MOST_NAMES_TO_COMPARE = 2000
 _MAKES_AN_LDS_DESCRIPTOR = re.compile(r"(?i)make\w*(lds|smem)\w*desc\w*")
 
 
@@ -114,7 +113,10 @@ def _returns(block: Block) -> Iterator[tuple[Block, Return]]:
                 yield from _returns(each)
 
 
-def evaluate_site(program: Program, site: Site, parameters: Parameters) -> Outcome:
+def evaluate_site(
+    program: Program, site: Site, parameters: Parameters, surroundings: Surroundings, slips: Slips
+) -> Outcome:
+    program.renew_steps()
     evaluator = Evaluator(program, parameters)
     frame = evaluator.generic_frame(site.block)
     live, result, why_dead, missing = None, None, "", frozenset[str]()
@@ -124,7 +126,7 @@ def evaluate_site(program: Program, site: Site, parameters: Parameters) -> Outco
         live = not why_dead
         if live:
             evaluator.trace.sites.clear()
-            whole = Lazy(_parse_site(program, site), frame)
+            whole = Lazy(_parse_site(evaluator, site), frame)
             value = evaluator.known(whole, Wanted.TYPE if site.forwarded else Wanted.ENCODING)
             if not isinstance(value, Encoding | TensorDescriptor):
                 raise evaluator.mismatch(whole, "an encoding or a descriptor", value)
@@ -136,31 +138,25 @@ def evaluate_site(program: Program, site: Site, parameters: Parameters) -> Outco
     asked = {k: each for k, each in parameters.asked.items() if k in missing or not each.is_missing}
     built_from = {at: outer for at, outer in evaluator.trace.sites.items() if at != site.at}
     sizes = {name: v.size for name, v in parameters.values.items() if isinstance(v, Scalar)}
-    findings += (_ask_for(program, each) for each in _in_order(asked) if each.is_missing)
+    findings += (_ask_for(each, slips) for each in _in_order(asked) if each.is_missing)
     findings += (*evaluator.trace.findings, *_unknown_types(program, parameters))
-    if live:
-        findings += _failed_assertions(evaluator, frame)
-        # An assertion asks for nothing, but a value given for it is in use.
-        asked |= {name: each for name, each in parameters.asked.items() if each.key}
-    for scope in frame.outward():
-        if scope.block.kind is BlockKind.FUNCTION:
-            statements.decide_branches(evaluator, scope)
-    trace = evaluator.trace
+    survey = surroundings.survey(evaluator, frame, is_live=bool(live))
     return Outcome(
         live=live,
         value=result,
-        findings=tuple(findings),
-        parameters=_in_order(asked),
-        constants=trace.constants,
+        findings=(*findings, *survey.findings),
+        parameters=_in_order(asked | survey.used),
+        constants=survey.constants,
         type_sizes=sizes,
         built_from=built_from,
-        branches=trace.branches,
+        branches=survey.branches,
         why_dead=why_dead,
     )
 
 
 def returned_by(program: Program, function: Block, parameters: Parameters) -> Encoding | None:
     """The encoding that the function returns, if that can be worked out."""
+    program.renew_steps()
     evaluator = Evaluator(program, parameters)
     with suppress(CppError, Undecided):
         result = statements.execute(evaluator, evaluator.generic_frame(function))
@@ -177,7 +173,7 @@ def _unknown_types(program: Program, parameters: Parameters) -> Iterator[Finding
         if not isinstance(value, Tag) or value.name in (*LAYOUT_TAGS, *Raking, "void"):
             continue
         # Another enumerator of an enum that the source names is no slip.
-        if all(word not in program.stream.texts for word in (value.name, *value.qualifiers[-1:])):
+        if all(word not in program.stream.words for word in (value.name, *value.qualifiers[-1:])):
             close = get_close_matches(value.name, [*LAYOUT_TAGS, *DTYPES_BY_SPELLING], 1)
             yield warning(
                 "unknown-type",
@@ -186,15 +182,20 @@ def _unknown_types(program: Program, parameters: Parameters) -> Iterator[Finding
             )
 
 
-def _parse_site(program: Program, site: Site) -> Node:
-    texts, at = program.stream.texts, site.at
-    if site.forwarded:
-        return program.parser.parse(site.forwarded)
-    if texts[at] in encodings.PATTERN_CALLS:
-        return program.parser.parse(
-            Code(program.stream.qualifier_start(at), program.stream.after(at + 1))
-        )
-    return program.parser.parse_use(at, is_call=texts[at] not in encodings.TEMPLATES)
+def _parse_site(evaluator: Evaluator, site: Site) -> Node:
+    """Parsing is paid for first, so that an endless argument list is refused without it."""
+    stream, parser, at = evaluator.stream, evaluator.program.parser, site.at
+    here = Code(at, at + 1)
+    evaluator.spend(1, here)
+    is_template, code = stream.texts[at] in encodings.TEMPLATES, site.forwarded
+    if not code and stream.texts[at] in encodings.PATTERN_CALLS:
+        code = Code(stream.qualifier_start(at), stream.after(at + 1))
+    if code:
+        evaluator.spend(code.end - code.start, here)
+        return parser.parse(code)
+    end = stream.after_angles(at + 1, stream.size) if is_template else stream.after(at + 1)
+    evaluator.spend((end or at) - at, here)
+    return parser.parse_use(at, is_call=not is_template)
 
 
 def _why_dead(evaluator: Evaluator, frame: Frame, at: int) -> str:
@@ -210,57 +211,16 @@ def _why_dead(evaluator: Evaluator, frame: Frame, at: int) -> str:
     return ""
 
 
-def _ask_for(program: Program, parameter: Parameter) -> Finding:
+def _ask_for(parameter: Parameter, slips: Slips) -> Finding:
     name = parameter.name
     if parameter.reason:
         fix: str | None = f"Give {name} a value yourself."
         return error(
             "unsupported", f"{parameter.reason}, so {name} is unknown", parameter.span, fix
         )
-    close = _close_name(re.split(r"[<(]", name)[0], program.outline)
+    close = slips.meant_by(re.split(r"[<(]", name)[0])
     fix = f"Did you mean {close}?" if close else None
     if gemm := warp_gemm_of(name):
         fix = f"Or set {gemm} to one of CK's warp GEMMs, which gives all of its members."
     kind = f"an enumerator such as {parameter.choices[0]}" if parameter.choices else parameter.kind
     return error("open-name", f"{name} needs a value ({kind})", parameter.span, fix)
-
-
-def _close_name(word: str, outline: Outline) -> str | None:
-    if not word.isidentifier() or word in outline.variables or word in library.NAMES:
-        return None
-    known = (*library.NAMES, *islice(outline.variables, _MOST_NAMES_TO_COMPARE))
-    # Comparing is slow, and a slip leaves one end of the name as it was.
-    alike = [each for each in known if each[:2] == word[:2] or each[-2:] == word[-2:]]
-    return next(iter(get_close_matches(word, alike, 1, cutoff=0.85)), None)
-
-
-def _failed_assertions(evaluator: Evaluator, frame: Frame) -> Iterator[Finding]:
-    stream = evaluator.stream
-    for scope in frame.outward():
-        for code in scope.block.assertions:
-            # An assertion that cannot be decided says nothing about the layout.
-            with suppress(CppError, Undecided):
-                condition = evaluator.program.parser.parse_first(code)
-                if evaluator.holds(condition, scope):
-                    continue
-                span = evaluator.span(condition)
-                values = ", ".join(dict.fromkeys(_values_in(evaluator, condition, scope)))
-                words = stream.tokens[condition.code.end : code.end]
-                remark = "".join(word.text.strip('"') for word in words if word.kind is Kind.TEXT)
-                written = stream.written(condition.code)
-                message = f"static_assert({written}) fails" + (f" with {values}" if values else "")
-                yield error("static-assert", message, span, remark or None)
-
-
-def _values_in(evaluator: Evaluator, node: Node, frame: Frame) -> Iterator[str]:
-    pending = [node]
-    while pending:
-        match pending.pop():
-            case Binary(left=left, right=right):
-                pending += (right, left)
-            case Unary(operator=operator, operand=operand) if not operator.startswith("sizeof"):
-                pending.append(operand)
-            case Name() as name:
-                with suppress(CppError, Undecided):
-                    number = evaluator.number(Lazy(name, frame))
-                    yield f"{evaluator.stream.spelling(name.code)} = {number.value}"

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from cktile_engine.cpp import arithmetic, names
@@ -24,6 +25,7 @@ from cktile_engine.cpp.blocks import (
     Return,
     Statement,
     Switch,
+    may_return,
 )
 from cktile_engine.cpp.conversions import as_declared, initialized
 from cktile_engine.cpp.errors import CppError, Undecided, Unsupported
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
 
 VOID = Tag("void")
 _STEPS_PER_STATEMENT = 20  # so that an endless loop is refused as quickly as an endless call
+_ITEMS_PER_STEP = 200  # that an assignment copies
 _HARMLESS = ("(void)", "static_cast<void>(", "assert(", "ignore=", "[[fallthrough]]")
 
 
@@ -63,8 +66,8 @@ def assign(evaluator: Evaluator, node: Assignment, frame: Frame) -> Value:
 
 def returns_before(evaluator: Evaluator, frame: Frame, at: int) -> If | None:
     """The `if constexpr` of this block that returns before the token is reached."""
-    branches = (each for each in frame.block.statements if isinstance(each, If))
-    earlier = (each for each in branches if (each.otherwise or each.then).end <= at)
+    branches = frame.block.early_returns
+    earlier = takewhile(lambda each: (each.otherwise or each.then).end <= at, branches)
     return next((each for each in earlier if _is_sure_to_return(evaluator, each, frame)), None)
 
 
@@ -90,20 +93,13 @@ def decide_branches(evaluator: Evaluator, frame: Frame) -> None:
 
 
 def _is_sure_to_return(evaluator: Evaluator, statement: Statement, frame: Frame) -> bool:
+    evaluator.spend(1, Code(frame.block.start, frame.block.start))
     if isinstance(statement, Block):
         inner = frame.inner(statement)
         return any(_is_sure_to_return(evaluator, each, inner) for each in statement.statements)
-    if isinstance(statement, If) and statement.is_constexpr and _may_return(statement):
+    if isinstance(statement, If) and statement.is_constexpr and may_return(statement):
         arm = taken_arm(evaluator, statement, frame)
         return arm is not None and _is_sure_to_return(evaluator, arm, frame)
-    return isinstance(statement, Return)
-
-
-def _may_return(statement: Statement | None) -> bool:
-    if isinstance(statement, If):
-        return _may_return(statement.then) or _may_return(statement.otherwise)
-    if isinstance(statement, Block):
-        return any(map(_may_return, statement.statements))
     return isinstance(statement, Return)
 
 
@@ -162,6 +158,7 @@ def _has_any(code: Code) -> bool:
 
 def _perform(evaluator: Evaluator, code: Code, frame: Frame) -> None:
     stream = evaluator.stream
+    evaluator.spend(code.end - code.start, code)
     spelling = stream.spelling(code).removeprefix("ck_tile::").removeprefix("std::")
     if not spelling or spelling.startswith(_HARMLESS):
         return
@@ -218,6 +215,7 @@ def _store(evaluator: Evaluator, target: Node, value: Value, frame: Frame) -> Va
         whole, index = evaluator.value(target.owner, frame), Lazy(target.index, frame)
         old = item(evaluator, whole, index, span)
         if isinstance(whole, Tup) and not isinstance(old, Seq):
+            evaluator.spend(len(whole.items) // _ITEMS_PER_STEP, target.code)
             items = list(whole.items)
             items[evaluator.number(index).value] = value
             _store(evaluator, target.owner, replace(whole, items=tuple(items)), frame)

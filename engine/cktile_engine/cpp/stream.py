@@ -1,15 +1,17 @@
 """A token list with its brackets paired, shared by the outline and the parser."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 from cktile_engine import limits
-from cktile_engine.cpp.errors import CppError
+from cktile_engine.cpp.errors import too_deep
 from cktile_engine.cpp.tokens import Kind, Token
 from cktile_engine.findings import Span
 
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 _MAY_HOLD_SEMICOLONS = ("for", "if", "constexpr", "switch")
 _LOOKAHEAD = 4
+_LONG_SEARCH = 32
 
 
 class Code(NamedTuple):
@@ -31,7 +33,12 @@ class Stream:
         self._inside: dict[int, int] = {}
         self._unclosed: set[int] = set()
         self._spans: dict[Code, Span] = {}
+        self._found: dict[tuple[str, ...], dict[int, int]] = {}
         self._pair_brackets()
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(self.texts)
 
     def is_name(self, index: int) -> bool:
         return self.tokens[index].kind is Kind.NAME
@@ -97,6 +104,20 @@ class Stream:
             index = self.after(index)
         return min(index, code.end)
 
+    def next_of(self, marks: tuple[str, ...], at: int) -> int:
+        """The first of these outside brackets, or the end of the stream.
+
+        Text without any would be searched to its end from every statement, so long ways are kept.
+        """
+        found, passed = self._found.setdefault(marks, {}), []
+        while at < self.size and self.texts[at] not in marks and at not in found:
+            passed.append(at)
+            at = self.after(at)
+        at = found.get(at, at)
+        if len(passed) > _LONG_SEARCH:
+            found.update(dict.fromkeys(passed, at))
+        return at
+
     def span(self, code: Code) -> Span:
         if (span := self._spans.get(code)) is None:
             first, last = self.tokens[code.start], self.tokens[max(code.end - 1, code.start)]
@@ -134,7 +155,3 @@ class Stream:
                 abandon_parentheses(index)
         self._unclosed.update(stack)
         self._inside.update(dict.fromkeys(stack, self.size))
-
-
-def too_deep(span: Span | None) -> CppError:
-    return CppError("limit", f"Nesting is over the limit of {limits.MAX_NESTING} levels", span)

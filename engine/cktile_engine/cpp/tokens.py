@@ -1,9 +1,12 @@
 """C++ text as tokens that know where they came from."""
 
 import re
+from collections import Counter
 from enum import Enum, auto
 from typing import NamedTuple
 
+from cktile_engine import limits
+from cktile_engine.cpp.errors import too_deep
 from cktile_engine.findings import Span
 
 
@@ -33,13 +36,13 @@ _TOKEN = re.compile(
     r"""
     [ \t]*+ (?:
       (?P<NEWLINE> \n | \r\n? )
-    | (?P<SPACE> (?: [^\S\r\n] | [\u200b-\u200f\u2060\ufeff] | \\[ \t]*\r?\n | \x1b\[[0-9;]*[mK] )+
-               | //(?: \\\r?\n | [^\r\n] )*
+    | (?P<SPACE> (?: [^\S\r\n] | [\u200b-\u200f\u2060\ufeff] | \\[ \t]*\r?\n | \x1b\[[0-9;]*[mK] )++
+               | //(?: \\\r?\n | [^\r\n] )*+
                | /\*.*?(?: \*/ | \Z ) | \Z )
     | (?P<TEXT> R"(?P<fence>\w{0,16})\( .*? (?: \)(?P=fence)" | \Z )
               | "(?: \\. | [^"\\\n] )*+"?
               | '(?: \\[^\n]\w{0,8} | [^'\\\n] )' )
-    | (?P<NUMBER> [0-9](?: [eEpP][+-] | '?\w | \. )* )
+    | (?P<NUMBER> [0-9](?: [eEpP][+-] | '?\w | \. )*+ )
     | (?P<NAME> [^\W0-9]\w* )
     | (?P<MARK> :: | -> | \.\.\. | <<=? | && | \|\| | \+\+ | -- | \#\# | [-+*/%&|^<=!]= | . )
     )
@@ -48,6 +51,10 @@ _TOKEN = re.compile(
 )
 _KINDS = {kind.name: kind for kind in Kind}
 _WORD_OPERATORS = {"and": "&&", "or": "||", "not": "!"}
+_BRACKETS = ("{}", "()", "[]", "<>")
+_CHUNK = 1 << 14
+# Far past the limit, because only the parser knows which `<` is a bracket.
+_SURELY_TOO_DEEP = 10 * limits.MAX_NESTING
 
 
 def tokenize(source: str) -> list[Token]:
@@ -67,4 +74,21 @@ def tokenize(source: str) -> list[Token]:
                 kind, text = Kind.MARK, _WORD_OPERATORS[text]
             tokens.append(Token(kind, text, match.start(group), match.end(), starts_line))
             starts_line = False
+            if len(tokens) % _CHUNK == 0:
+                _refuse_a_flood(tokens[-_CHUNK:])
     return tokens
+
+
+def refuse_floods(source: str) -> None:
+    """Before any work that goes line by line. Text with even brackets pays only for the count."""
+    if any(source.count(pair[0]) - source.count(pair[1]) > _CHUNK for pair in _BRACKETS):
+        tokenize(source)
+
+
+def _refuse_a_flood(tokens: list[Token]) -> None:
+    """Megabytes of opening brackets would take seconds to reach the exact check."""
+    counts = Counter(token.text for token in tokens)
+    braces, *others = (counts[pair[0]] - counts[pair[1]] for pair in _BRACKETS)
+    # A `;` ends what a comparison or a cut-off line left open.
+    if braces > _SURELY_TOO_DEEP or (sum(others) > _SURELY_TOO_DEEP and not counts[";"]):
+        raise too_deep(tokens[0].span)
