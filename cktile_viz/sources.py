@@ -22,6 +22,8 @@ def open_document(name: str) -> Document:
     if name.startswith(gallery.PREFIX):
         return gallery.gallery_document(name.removeprefix(gallery.PREFIX))
     try:
+        if name == "-" and sys.stdin is None:
+            raise InputError("standard input is closed")
         if name == "-":
             return read_document(sys.stdin.buffer)
         with Path(name).open("rb") as file:

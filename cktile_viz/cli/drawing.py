@@ -39,12 +39,11 @@ def render(
         )
     require_qt(window=False)
     from cktile_viz.qt.heatmap.export import render_layout
+    from cktile_viz.qt.recovery import write_atomically
 
     data = render_layout(layout, view, theme, reading, as_svg=out.suffix.lower() == ".svg")
-    try:
-        out.write_bytes(data)
-    except OSError as failure:
-        raise InputError(f"cannot write {out}: {failure.strerror}") from None
+    if problem := write_atomically(out, data):
+        raise InputError(problem)
     if as_json:
         output.print_json({"output": str(out), "findings": output.findings_report(resolution)})
     else:

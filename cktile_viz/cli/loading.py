@@ -1,5 +1,6 @@
 """From FILE and the options to the one layout that a command works on."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -48,7 +49,7 @@ def load(spec: str, options: LayoutOptions, *, quiet: bool = False) -> Resolutio
         resolution = replace(resolution, findings=unplaced)
     if resolution.layout is None or quiet:
         return resolution
-    unused = unused_parameters(options, reading)
+    unused = [*unused_parameters(options, reading), *_stray_keys(resolution, options)]
     return replace(resolution, findings=(*resolution.findings, *unused))
 
 
@@ -100,6 +101,20 @@ def unused_parameters(options: LayoutOptions, reading: Reading) -> list[Finding]
         )
         for name in options.parameters()
         if normal_name(name) not in used
+    ]
+
+
+def _stray_keys(resolution: Resolution, options: LayoutOptions) -> list[Finding]:
+    """A document may keep values for other branches, but not for names that it never mentions."""
+    document = resolution.document
+    known = {*options.parameters(), *(parameter.key for parameter in resolution.parameters)}
+    others = [name for name in document.parameters if name not in known]
+    text = " ".join([document.source, *map(str, document.parameters.values())]) if others else ""
+    words = set(re.findall(r"\w+", text))
+    return [
+        warning("unused-parameter", f"{name} in [parameters] has no effect: the source lacks it")
+        for name in others
+        if not words.issuperset(re.findall(r"\b[^\W\d]\w*", name))
     ]
 
 
