@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from cktile_gpu.backends import NO_CUDA_EXTRA
 from cktile_gpu.backends.base import Launch, owned
-from cktile_gpu.backends.cache import cached
+from cktile_gpu.backends.code_cache import cached
 from cktile_gpu.errors import BackendMissing, CompileError, DriverError, GpuError
 from cktile_gpu.messages import BackendName, Device
 

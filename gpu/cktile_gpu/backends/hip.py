@@ -14,7 +14,7 @@ from rocm.bindings import hip, hiprtc
 
 from cktile_engine.targets import TARGETS
 from cktile_gpu.backends.base import Launch, owned
-from cktile_gpu.backends.cache import cached
+from cktile_gpu.backends.code_cache import cached
 from cktile_gpu.errors import BackendMissing, CompileError, DriverError, GpuError
 from cktile_gpu.messages import BackendName, Device
 

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cktile_gpu.backends.base import Launch
-from cktile_gpu.backends.cache import cached
+from cktile_gpu.backends.code_cache import cached
 from cktile_gpu.errors import BackendMissing, CompileError, GpuError, how_it_ended
 from cktile_gpu.kernels import kernel_file
 from cktile_gpu.messages import BackendName, Device
