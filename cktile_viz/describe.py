@@ -10,6 +10,7 @@ from cktile_engine.tile.placement import Fate
 from cktile_engine.tile.transforms import UNKNOWN
 from cktile_engine.wording import count, listing, point, shape, size
 from cktile_gpu.messages import CkOrder, JudgeReport, VerifyReport
+from cktile_gpu.reports import Bandwidth, CompileReport, LdsTiming
 
 Rows = list[tuple[str, str]]
 FATES = {
@@ -91,6 +92,9 @@ def verdict(report: VerifyReport) -> str:
         registers = report.layout.build().distribution.elements.size
         return f"Placement verified: all {registers} registers, in the {listing(report.ops)}"
     ops = listing(dict.fromkeys(example.op for example in report.examples) or report.ops)
+    if report.mismatches and not report.elements:
+        strays = count(report.mismatches, "stray access", "stray accesses")
+        return f"Placement differs: {strays} in the {ops}"
     if report.mismatches:
         return f"Placement differs: {count(len(report.elements), 'element')} misplaced by the {ops}"
     return "Not a pass, although the kernel did what the picture shows"
@@ -137,6 +141,30 @@ def ck_rows(report: JudgeReport) -> Rows:
 def memory_instructions(instructions: Mapping[str, int]) -> str:
     moves = (name for name in instructions if name.startswith(_MEMORY_INSTRUCTIONS))
     return "\n".join(f"{instructions[name]} × {name}" for name in moves)
+
+
+def cycles_rows(result: Bandwidth) -> Rows:
+    timings = {"LDS write": result.lds_write, "LDS read": result.lds_read}
+    rows = [
+        (title, f"{result.name}: {cycles_text(each)}") for title, each in timings.items() if each
+    ]
+    return rows + [("Note", note) for note in result.notes]
+
+
+def cycles_text(timing: LdsTiming) -> str:
+    predicted = f" ({timing.predicted_ways} predicted)" * (timing.predicted_ways is not None)
+    cycles = f"{timing.bytes_per_lane:2} B in {timing.cycles:4.1f} cycles"
+    return f"{cycles}: {timing.ways:.1f}-way{predicted}"
+
+
+def usage_text(report: CompileReport) -> str:
+    facts = [count(report.vgprs, "VGPR"), *([count(report.sgprs, "SGPR")] if report.sgprs else [])]
+    facts += [f"{size(report.scratch_bytes)} of scratch", f"{size(report.lds_bytes)} of LDS"]
+    if each := report.occupancy:
+        waves = f"{each.waves_per_simd} of {each.most_waves_per_simd} waves per SIMD"
+        facts.append(f"{waves}, limited by {each.limit}" + " (unconfirmed)" * (not each.confirmed))
+    moves = memory_instructions(report.instructions).replace("\n", ", ")
+    return f"{report.target}, with {report.compiler}: {', '.join(facts)}.\n{moves}"
 
 
 def _coverage(layout: Layout) -> str:
