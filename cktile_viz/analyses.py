@@ -1,5 +1,7 @@
 """Whether a layout is good, in words."""
 
+from collections.abc import Callable
+
 from cktile_engine.analysis.coalescing import coalescing
 from cktile_engine.analysis.lds import (
     LdsCost,
@@ -18,11 +20,12 @@ from cktile_engine.wording import sentence, size
 from cktile_viz.describe import Rows, lds_text
 
 
-def analysis_rows(layout: Layout, reader: Layout | None = None) -> Rows:
+def analysis_rows(layout: Layout, reader: Callable[[], Layout | None]) -> Rows:
+    """`reader` gives the layout that reads this one from LDS, or says why it cannot."""
     return [
         ("Coalescing", coalescing_text(coalescing(layout))),
-        ("LDS write", _lds(layout, None)),
-        ("LDS read", _lds(layout, reader or layout)),
+        ("LDS write", _lds(layout, lambda: None)),
+        ("LDS read", _lds(layout, lambda: reader() or layout)),
         ("Matrix operand", "\n".join(matrix_operands(layout).sentences)),
         *(
             (f"Reduce X{cost.x}", "\n".join([cost.sentence, cost.left, *cost.notes]))
@@ -31,8 +34,9 @@ def analysis_rows(layout: Layout, reader: Layout | None = None) -> Rows:
     ]
 
 
-def _lds(layout: Layout, reader: Layout | None) -> str:
+def _lds(layout: Layout, find_reader: Callable[[], Layout | None]) -> str:
     try:
+        reader = find_reader()
         cost = lds_read_cost(layout, reader) if reader else lds_write_cost(layout)
     except InputError as refusal:
         return str(refusal)

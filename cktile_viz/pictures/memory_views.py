@@ -148,13 +148,12 @@ class BankPicture(TilePicture):
     def _legend(self) -> tuple[list[Swatch], list[str]]:
         banks, ways = self._map, int(self._map.ways.max())
         swatches = [Swatch("no conflict", self._shades[0])]
-        swatches += [Swatch(f"conflict: ! or × its ways, up to {ways}", self._shades[1])] * (
-            ways > 1
-        )
+        swatches += [Swatch(f"conflict (! or ×), up to {ways} ways", self._shades[1])] * (ways > 1)
         remarks = [f"bank 0 → {banks.rule.banks - 1}, light to dark"]
         remarks.append(
             f"the {'read' if self.reader else 'write'}, {banks.bytes_per_lane} B per lane"
         )
         if self._user.encoding.x_lengths != self.layout.encoding.x_lengths:
             remarks.append(f"the reader's worst window, at {point(banks.origin)}")
+            swatches.append(Swatch("outside it", np.array([palette.GREY], np.uint32)))
         return swatches, remarks + ["unconfirmed phases"] * (not banks.rule.confirmed)

@@ -38,10 +38,15 @@ class OwnerPicture(TilePicture):
     title = "Owner"
     about = "Which wave and lane holds each element"
 
+    @property
+    def holder(self) -> Layout:
+        """Whose threads the slots are."""
+        return self.layout
+
     @cached_property
     def _shades(self) -> Colours:
-        lanes = self.layout.encoding.num_lanes
-        hues = palette.WAVE_HUES[: self.layout.encoding.num_waves]
+        lanes = self.holder.encoding.num_lanes
+        hues = palette.WAVE_HUES[: self.holder.encoding.num_waves]
         return np.stack([palette.shades(hue, lanes) for hue in hues])
 
     def _block_along(self, axis: Axis) -> int:
@@ -52,14 +57,14 @@ class OwnerPicture(TilePicture):
         return self._shades.take(slots // self._registers, mode="wrap")
 
     def label(self, slot: int, style: int) -> str:
-        encoding, replicas = self.layout.encoding, self.layout.distribution.num_replicas
+        encoding, replicas = self.holder.encoding, self.holder.distribution.num_replicas
         wave, lane = divmod(slot // self._registers, encoding.num_lanes)
         times = f"{_BEFORE_A_COUNT[style]}×{replicas}" * (replicas > 1 and style < LABEL_STYLES - 1)
         owner = f"W{wave} " * (encoding.num_waves > 1) + f"L{lane}" if style == 0 else lane
         return f"{owner}{times}"
 
     def _legend(self) -> tuple[list[Swatch], list[str]]:
-        encoding, firsts = self.layout.encoding, self.slots[:: self.block[0], :: self.block[1]]
+        encoding, firsts = self.holder.encoding, self.slots[:: self.block[0], :: self.block[1]]
         per_wave = encoding.num_lanes * self._registers
         shown = np.bincount(firsts[firsts >= 0] // per_wave).nonzero()[0]
         swatches = [
@@ -67,7 +72,7 @@ class OwnerPicture(TilePicture):
             for wave in shown[:_MOST_WAVES_IN_LEGEND].tolist()
         ]
         remarks = [f"lane 0 → {encoding.num_lanes - 1}, light to dark"]
-        if (replicas := self.layout.distribution.num_replicas) > 1:
+        if (replicas := self.holder.distribution.num_replicas) > 1:
             remarks.append(f"×{replicas} owners each, shown as replica {self.replica} has it")
         return swatches, remarks
 

@@ -23,7 +23,7 @@ def run_window(document: Document, path: Path | None = None) -> int:
     window = MainWindow(Preferences())
     screen = application.primaryScreen().availableSize()
     window.start(Draft.of(document, path), _PREFERRED_SIZE.boundedTo(screen - _FRAME))
-    QTimer.singleShot(_PROBE_DELAY_MILLISECONDS, window.runner.probe)
+    QTimer.singleShot(_PROBE_DELAY_MILLISECONDS, window.gpu.connect_to_the_device)
     gc.freeze()  # or each full collection would walk through all of Qt
     gc.enable()
     return application.exec()

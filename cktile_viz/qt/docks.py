@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 _LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
 _BARS = 96  # the height of the menu, tool and status bars
 _TABS = 44
+_SUMMARY_HEIGHT = 228
 _ROOMY_HEIGHT = 880  # under this, Findings and GPU share a place
 
 
@@ -26,6 +27,8 @@ class Docks(QObject):
         self._wanted = 0, 0
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.workspace.changed.connect(self._fit_contents)
+        window.workspace.first_read.connect(self._fit_source)
+        w.analysis.visibilityChanged.connect(self._fit_analysis)
         w.structure.board.height_changed.connect(
             self._fit_contents, Qt.ConnectionType.QueuedConnection
         )
@@ -46,14 +49,11 @@ class Docks(QObject):
 
     def share_room(self) -> None:
         """Once the window has its size."""
-        w, room = self._window, self._window.height() - _BARS
+        w = self._window
         sides = [min(w.width() * 31 // 100, 500), min(w.width() * 23 // 100, 360)]
         w.resizeDocks([w.source, w.summary], sides, Qt.Orientation.Horizontal)
-        top = 290 if w.height() >= _ROOMY_HEIGHT else 225
-        rest = room - top - 10
-        shares = (40, 33, 27) if w.height() >= _ROOMY_HEIGHT else (56, 44)
-        heights = [top, *(rest * share // 100 for share in shares)]
-        w.resizeDocks(self._right[: len(heights)], heights, Qt.Orientation.Vertical)
+        self._share_height(None)
+        self._fit_source()
         self._wanted = 0, 0
         self._fit_contents()
 
@@ -65,13 +65,35 @@ class Docks(QObject):
         for dock in self.all:
             dock.show_heading(not self._window.tabifiedDockWidgets(dock))
 
+    def _fit_source(self) -> None:
+        """A real header's lines are long. The dock only ever grows by itself."""
+        w = self._window
+        wanted = min(w.source.best_width, w.width() * 42 // 100)
+        if w.isVisible() and wanted > w.source.width():
+            w.resizeDocks([w.source], [wanted], Qt.Orientation.Horizontal)
+            QTimer.singleShot(0, self, w.source.show_encoding)
+
+    def _fit_analysis(self, is_on_show: bool) -> None:
+        w = self._window
+        if w.isVisible() and w.summary in w.tabifiedDockWidgets(w.analysis):
+            self._share_height((w.height() - _BARS) * 55 // 100 if is_on_show else None)
+
+    def _share_height(self, top: int | None) -> None:
+        w = self._window
+        is_roomy = not w.tabifiedDockWidgets(w.gpu)
+        top = top or _SUMMARY_HEIGHT
+        rest, shares = w.height() - _BARS - top, (38, 31, 31) if is_roomy else (52, 48)
+        heights = [top, *(rest * share // 100 for share in shares)]
+        w.resizeDocks(self._right[: len(heights)], heights, Qt.Orientation.Vertical)
+
     def _fit_contents(self) -> None:
         """The source gives room to fields and chips as they come and go."""
         w = self._window
         room = w.height() - _BARS
+        fields = min(w.parameters.best_height, room // 3)
         wanted = (
-            min(w.parameters.best_height, room // 3),
-            min(w.structure.best_height + _TABS, room * 9 // 20),
+            fields,
+            min(w.structure.best_height + _TABS, room * 2 // 3 - fields, room * 9 // 20),
         )
         docks = w.source, w.parameters, w.structure
         if wanted != self._wanted and all(

@@ -4,6 +4,8 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from cktile_engine.cpp.reader import Reading
 from cktile_engine.document import SUFFIX, Document, Resolution
 from cktile_engine.layout import Layout
@@ -58,7 +60,7 @@ class Draft:
         if typing is None or typing != typed or now - then > _TYPING_PAUSE_SECONDS:
             self.past.append(self.document)
             del self.past[:-_MOST_UNDO_STEPS]
-        self.document, self._last_edit = document, (typing, now)
+        self.document, self._last_edit = self._with_my_runs(document), (typing, now)
         self.future.clear()
 
     def undo(self) -> None:
@@ -70,4 +72,8 @@ class Draft:
     def _travel(self, towards: list[Document], away: list[Document]) -> None:
         if towards:
             away.append(self.document)
-            self.document, self._last_edit = towards.pop(), (None, 0.0)
+            self.document, self._last_edit = self._with_my_runs(towards.pop()), (None, 0.0)
+
+    def _with_my_runs(self, document: Document) -> Document:
+        """A run is no edit, so neither undo nor an edit takes one away."""
+        return replace(document, runs=self.document.runs)

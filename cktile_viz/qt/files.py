@@ -14,6 +14,7 @@ from cktile_viz.qt.preferences import Preferences
 from cktile_viz.qt.recovery import Recovery, write_atomically
 from cktile_viz.qt.watcher import Watcher
 from cktile_viz.qt.workspace import Workspace
+from cktile_viz.runs import report_in
 from cktile_viz.sources import open_document, path_of
 
 _READABLE = "Layouts (*.hpp *.h *.cpp *.hip *.inc *.txt *.cktile *.json);;All files (*)"
@@ -22,6 +23,7 @@ _KEEP_MILLISECONDS = 500
 
 class Files(QObject):
     said = Signal(str)
+    report_opened = Signal(object)
 
     def __init__(self, window: QWidget, workspace: Workspace, preferences: Preferences) -> None:
         super().__init__(window)
@@ -43,7 +45,10 @@ class Files(QObject):
                 self._workspace.show(draft)
                 return
         try:
-            self.add(Draft.of(open_document(name), path))
+            if path and (report := report_in(path)):
+                self.report_opened.emit(report)
+            else:
+                self.add(Draft.of(open_document(name), path))
         except InputError as refusal:
             self.complain("Cannot open", str(refusal))
 
@@ -91,7 +96,12 @@ class Files(QObject):
 
     def save_to(self, path: Path) -> bool:
         draft = self._workspace.draft
-        if not self.write(path, write_document(draft.document)):
+        try:
+            data = write_document(draft.document)
+        except InputError as refusal:
+            self.complain("Cannot save", f"{refusal}, with its GPU runs")
+            return False
+        if not self.write(path, data):
             return False
         draft.saved, draft.path, draft.on_disk = draft.document, path.absolute(), None
         self._preferences.note_recent(draft.path)

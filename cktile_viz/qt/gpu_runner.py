@@ -1,51 +1,41 @@
-"""Running GPU jobs off the window's thread."""
+"""Running GPU jobs off the window's thread, here or on a remote card."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
 from cktile_engine.findings import InputError
-from cktile_engine.layout import Layout
-from cktile_gpu.client import Worker
-from cktile_gpu.errors import GpuError
-from cktile_gpu.messages import (
-    BackendName,
-    BenchReport,
-    Device,
-    Evaluation,
-    JudgeReport,
-    Toolchain,
-    VerifyReport,
-)
+from cktile_gpu import GpuError, Worker
+from cktile_gpu.messages import BackendName, Device
 
 
 class Task(Enum):
     PROBE = "Looking for a GPU…"
     VERIFY = "Verifying…"
     MEASURE = "Measuring…"
+    COMPILE = "Compiling…"
     RANK = "Measuring the suggestions…"
     CK = "Compiling against CK…"
-
-
-Report = VerifyReport | BenchReport | JudgeReport | Evaluation | Device
 
 
 @dataclass(frozen=True)
 class Outcome:
     task: Task
-    layout: Layout | None
-    result: Report | Exception
+    result: object  # a report, or the exception that took its place
 
 
 class GpuRunner(QObject):
     """Every job has a number, so that the answer to a cancelled one is dropped."""
 
     changed = Signal()
+    progressed = Signal(float, str)
     finished = Signal(object)  # an Outcome
     _answered = Signal(int, object)
+    _reported = Signal(int, float, str)
 
     def __init__(self, worker: Worker | None = None, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -56,6 +46,7 @@ class GpuRunner(QObject):
         self.backend = BackendName.AUTO
         self.device: Device | Exception | None = None
         self._answered.connect(self._receive)
+        self._reported.connect(self._relay)
 
     @property
     def running(self) -> Task | None:
@@ -65,36 +56,41 @@ class GpuRunner(QObject):
     @property
     def why_no_measure(self) -> str | None:
         if isinstance(self.device, Device) and self.device.backend is BackendName.HOST:
-            return "Measure needs a GPU. Run cktile-viz doctor to see how to reach one."
+            return "Measure needs a GPU: name a server above, or see cktile-viz doctor."
         return None
 
     def use(self, backend: BackendName) -> None:
         self.backend = backend
         self.probe()
 
+    def use_host(self, host: str) -> None:
+        """No host is this machine."""
+        worker = Worker.remote(host) if host else Worker()
+        self._abandon()
+        self._thread.submit(self._worker.close)
+        self._worker = worker
+        self.probe()
+
     def probe(self) -> None:
-        backend, self.device = self.backend, None
-        self._submit(Task.PROBE, None, lambda: self._worker.probe(backend))
+        self.device = None
+        self.submit(Task.PROBE, Worker.probe)
 
-    def verify(self, layout: Layout) -> None:
-        backend = self.backend
-        self._submit(Task.VERIFY, layout, lambda: self._worker.verify(layout, backend))
+    def submit(self, task: Task, job: Callable[[Worker, BackendName], object]) -> None:
+        generation, worker, backend = self._generation, self._worker, self.backend
 
-    def measure(self, layout: Layout) -> None:
-        backend = self.backend
-        self._submit(Task.MEASURE, layout, lambda: self._worker.bench([layout], backend))
+        def run() -> None:
+            if generation != self._generation:
+                return
+            worker.on_progress = partial(self._reported.emit, generation)
+            try:
+                result = job(worker, backend)
+            except (GpuError, InputError, OSError) as failure:
+                result = failure
+            self._answered.emit(generation, Outcome(task, result))
 
-    def rank(self, layouts: list[Layout]) -> None:
-        backend = self.backend
-        self._submit(Task.RANK, None, lambda: self._worker.bench(layouts, backend))
-
-    def judge(self, layout: Layout, toolchain: Toolchain) -> None:
-        self._submit(Task.CK, layout, lambda: self._worker.judge(layout, toolchain))
-
-    def evaluate(self, source: str, expression: str, toolchain: Toolchain, target: str) -> None:
-        self._submit(
-            Task.CK, None, lambda: self._worker.evaluate(source, expression, toolchain, target)
-        )
+        self._pending.append(task)
+        self._thread.submit(run)
+        self.changed.emit()
 
     def cancel(self) -> None:
         was_probing = Task.PROBE in self._pending
@@ -105,34 +101,18 @@ class GpuRunner(QObject):
 
     def shut_down(self) -> None:
         self._abandon()
-        self._thread.shutdown(cancel_futures=True)
         self._worker.close()
+        self._thread.shutdown()
+        self._worker.close()  # a job that was just starting may have connected again
 
     def _abandon(self) -> None:
         self._generation += 1
         self._pending.clear()
         self._worker.cancel()
 
-    def _submit(
-        self,
-        task: Task,
-        layout: Layout | None,
-        job: Callable[[], Report],
-    ) -> None:
-        generation = self._generation
-
-        def run() -> None:
-            if generation != self._generation:
-                return
-            try:
-                outcome = Outcome(task, layout, job())
-            except (GpuError, InputError, OSError) as failure:
-                outcome = Outcome(task, layout, failure)
-            self._answered.emit(generation, outcome)
-
-        self._pending.append(task)
-        self._thread.submit(run)
-        self.changed.emit()
+    def _relay(self, generation: int, fraction: float, words: str) -> None:
+        if generation == self._generation:
+            self.progressed.emit(fraction, words)
 
     def _receive(self, generation: int, outcome: Outcome) -> None:
         if generation != self._generation:
@@ -140,5 +120,7 @@ class GpuRunner(QObject):
         self._pending.remove(outcome.task)
         if outcome.task is Task.PROBE and isinstance(outcome.result, Device | Exception):
             self.device = outcome.result
+        elif isinstance(self.device, Exception) and not isinstance(outcome.result, Exception):
+            self.probe()  # whatever was wrong has been put right
         self.finished.emit(outcome)
         self.changed.emit()

@@ -9,7 +9,8 @@ from cktile_engine.document import Document
 from cktile_engine.findings import Finding
 from cktile_engine.wording import count
 from cktile_gpu.client import Worker
-from cktile_gpu.messages import JudgeReport, VerifyReport
+from cktile_gpu.messages import VerifyReport
+from cktile_viz import runs
 from cktile_viz.qt import theme
 from cktile_viz.qt.actions import Actions
 from cktile_viz.qt.dialogs.opener import Dialogs
@@ -17,6 +18,7 @@ from cktile_viz.qt.docks import Docks
 from cktile_viz.qt.drafts import Draft
 from cktile_viz.qt.exports import Exports
 from cktile_viz.qt.files import Files
+from cktile_viz.qt.gpu_jobs import GpuJobs
 from cktile_viz.qt.gpu_runner import GpuRunner, Outcome
 from cktile_viz.qt.layout_menu import LayoutMenu
 from cktile_viz.qt.menus import build_menus
@@ -61,7 +63,8 @@ class MainWindow(QMainWindow):
         self.inspector = InspectorPanel(workspace, selection, self.tile.explain)
         self.analysis = AnalysisPanel(workspace, self.partner)
         self.findings = FindingsPanel(workspace)
-        self.gpu = GpuPanel(workspace, self.runner)
+        self.jobs = GpuJobs(workspace, self.partner, self.runner)
+        self.gpu = GpuPanel(workspace, self.jobs, preferences)
         self.tabs = Tabs(workspace, self.files)
         self.docks = Docks(self)
         self.dialogs = Dialogs(self)
@@ -108,6 +111,10 @@ class MainWindow(QMainWindow):
     def focus_chips(self) -> None:
         self.structure.reveal()
         self.structure.board.setFocus()
+
+    def focus_findings(self) -> None:
+        self.findings.reveal()
+        self.findings.text.setFocus()
 
     def clear(self) -> None:
         self.structure.board.cancel_drag()
@@ -157,13 +164,18 @@ class MainWindow(QMainWindow):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
 
     def _connect(self) -> None:
-        for speaker in (self.files, self.exports, self.structure, self.findings):
+        for speaker in (self.files, self.exports, self.structure, self.findings, self.jobs):
             speaker.said.connect(self._say)
         for dock in self.docks.all:
             dock.dockLocationChanged.connect(self.docks.show_headings_soon)
         self.layout_menu.written.connect(self.source.show_encoding)
         self.tile.tensor_shown.connect(self.memory.raise_)
         self.partner.catalogue_wanted.connect(self.dialogs.new_partner)
+        self.gpu.lab_wanted.connect(self.dialogs.lab)
+        self.jobs.report_wanted.connect(self.files.ask_to_open)
+        self.files.report_opened.connect(self.jobs.add)
+        self.files.report_opened.connect(self.dialogs.show_report)
+        self.parameters.finished.connect(self.focus_chips)
         self.findings.chosen.connect(self._show_finding)
         self.runner.finished.connect(self._show_mismatches)
         self.runner.changed.connect(self._refresh)
@@ -194,12 +206,8 @@ class MainWindow(QMainWindow):
         self.selection.mark(None if elements is None else Marks(elements, caption))
 
     def _show_mismatches(self, outcome: Outcome) -> None:
-        report, layout = outcome.result, outcome.layout
-        if (
-            isinstance(report, VerifyReport | JudgeReport)
-            and layout
-            and layout == self.workspace.layout
-        ):
+        report, layout = outcome.result, self.workspace.layout
+        if isinstance(report, VerifyReport) and layout and runs.is_about(report.layout, layout):
             wrong = np.zeros(layout.encoding.x_lengths, bool)
             wrong.flat[list(report.elements)] = True
             marks = Marks(wrong, f"✕ {count(len(report.elements), 'element')} misplaced", True)

@@ -177,6 +177,16 @@ def _view(w: MainWindow) -> list[MenuItem]:
         Command("to_source", "Go to the Source", "Alt+1", w.focus_source),
         Command("to_chips", "Go to the Chips", "Alt+2", w.focus_chips),
         Command("to_tile", "Go to the Tile", "Alt+3", lambda: tile.active.page.setFocus()),
+        Command("to_parameters", "Go to the Parameters", "Alt+4", w.parameters.go_to_next),
+        Command("to_findings", "Go to the Findings", "Alt+5", w.focus_findings),
+        None,
+        Command(
+            "wrap",
+            "&Wrap Long Lines",
+            "Alt+Z",
+            w.source.editor.toggle_wrapping,
+            is_on=w.source.editor.wraps,
+        ),
         w.commands.fill(panels, [None, Command("reset", "Reset Their Places", "", w.reset_docks)]),
         w.commands.fill(QMenu("&Theme", w), schemes),
     ]
@@ -239,20 +249,14 @@ def _analyse(w: MainWindow) -> list[MenuItem]:
 
 
 def _gpu(w: MainWindow) -> list[MenuItem]:
-    runner = w.runner
-
-    def can_run() -> object:
-        return w.workspace.resolution.layout and runner.running is None
-
+    runner, jobs = w.runner, w.jobs
     return [
-        Command("verify", "&Verify", "F5", w.gpu.verify, "Check placement with a kernel", can_run),
         Command(
-            "measure",
-            "&Measure",
-            "F6",
-            w.gpu.measure,
-            "Measure bandwidth",
-            lambda: can_run() and runner.why_no_measure is None,
+            "verify", "&Verify", "F5", jobs.verify, "Check placement with a kernel", jobs.can_run
+        ),
+        Command("measure", "&Measure", "F6", jobs.measure, "Measure bandwidth", jobs.can_measure),
+        Command(
+            "lab", "Open the &Lab", "F8", w.dialogs.lab, "Placement, bandwidth and ISA in full"
         ),
         Command(
             "cancel",

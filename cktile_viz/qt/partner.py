@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QComboBox
 
 from cktile_engine.document import Choice, Document, Resolution, resolve_live
+from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_viz.gallery import gallery_document, gallery_names
 from cktile_viz.qt.drafts import Draft
@@ -52,9 +53,10 @@ class Partner(QObject):
         assert self._last[1] is not None
         return self._last[1]
 
-    @property
-    def layout(self) -> Layout | None:
-        """None for the open layout itself, or one that has no tile."""
+    def reader(self) -> Layout | None:
+        """None for the open layout itself."""
+        if self.chosen.origin and self.resolution.layout is None:
+            raise InputError(f"the other layout ({self.chosen.title}) has no tile yet")
         return self.resolution.layout if self.chosen.origin else None
 
     def choose(self, offer: Offer) -> None:

@@ -19,6 +19,7 @@ class Remembered(msgspec.Struct):
     geometry: bytes = b""
     docks: bytes = b""
     ck_include: str = ""
+    host: str = ""  # empty for this machine
 
 
 class Preferences:
@@ -44,7 +45,7 @@ class Preferences:
         self.change(recent=list(dict.fromkeys([str(path), *self.read().recent]))[:_MOST_RECENT])
 
     def remember(self, path: Path, document: Document) -> None:
-        headers, bare = self.read().headers, msgspec.structs.replace(document, source="")
+        headers, bare = self.read().headers, msgspec.structs.replace(document, source="", runs=())
         if headers.pop(str(path), Document("")) != bare:
             self.change(headers=dict([*headers.items(), (str(path), bare)][-_MOST_HEADERS:]))
 

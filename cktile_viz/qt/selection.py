@@ -17,6 +17,7 @@ class Marks:
     elements: Mask
     caption: str
     are_mismatches: bool = False
+    keeps_colours: bool = False
 
 
 class Selection(QObject):

@@ -40,8 +40,8 @@ class Watcher(QObject):
         draft = self._workspace.draft
         if draft.on_disk:
             self._accept(draft, draft.on_disk)
-            self._workspace.edit(draft.saved)
-            self._workspace.changed.emit()
+            self._workspace.reload(draft.saved)
+            self._workspace.keep_runs(draft, draft.saved.runs)
             self.said.emit(f"Reloaded {draft.name}. Undo brings back what was here.")
 
     def keep_edits(self) -> None:

@@ -1,5 +1,6 @@
 """The open documents, and all that follows from the one on show: edit, resolve, then draw."""
 
+import dataclasses
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from cktile_engine.cpp.reader import Reading
-from cktile_engine.document import Choice, Document, Resolution, resolve_live
+from cktile_engine.document import Choice, Document, Resolution, Run, resolve_live
 from cktile_engine.layout import Layout
 from cktile_viz.qt.drafts import UNREAD, Draft
 
@@ -26,7 +27,9 @@ class _Answer(NamedTuple):
 class Workspace(QObject):
     changed = Signal()
     switched = Signal()  # to another draft; `changed` follows
-    first_read = Signal()  # the draft on show has its resolution, for the first time since then
+    first_read = (
+        Signal()
+    )  # the draft on show has its resolution, for the first time since that or a reload
     _answered = Signal()
 
     def __init__(self, parent: QObject | None = None) -> None:
@@ -69,6 +72,20 @@ class Workspace(QObject):
         self.switched.emit()
         self._update()
 
+    def hold(self, draft: Draft) -> None:
+        """Shows a resolution that was worked out elsewhere, and nothing else."""
+        self.draft, self.drafts, draft.layout = draft, [draft], draft.resolution.layout
+        self.changed.emit()
+
+    def keep_runs(self, draft: Draft, runs: tuple[Run, ...]) -> None:
+        was_read = draft.resolution.document is draft.document
+        draft.document = replace(draft.document, runs=runs)
+        if was_read:
+            draft.resolution = dataclasses.replace(draft.resolution, document=draft.document)
+            self.changed.emit()
+        elif draft is self.draft:
+            self._update()
+
     def close(self, draft: Draft) -> None:
         place = self.drafts.index(draft)
         self.drafts.remove(draft)
@@ -95,6 +112,10 @@ class Workspace(QObject):
         if document != self.document:
             self.draft.record(document, typing)
             self._update(reading, is_typing=typing is not None)
+
+    def reload(self, document: Document) -> None:
+        self._is_new = True
+        self.edit(document)
 
     def set_source(self, source: str) -> None:
         self.edit(replace(self.document, source=source), typing="source")

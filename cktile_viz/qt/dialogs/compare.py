@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFormLayout, QGridLayout, QWidget
 from cktile_engine.analysis.comparison import NEED_TITLES, Comparison, compare
 from cktile_engine.analysis.exchange import Need
 from cktile_engine.layout import Layout
-from cktile_engine.wording import point
+from cktile_engine.wording import point, sentence
 from cktile_viz.inspector import runs
 from cktile_viz.picks import Element, ElementPick
 from cktile_viz.pictures.category_view import difference_picture
@@ -40,7 +40,7 @@ class CompareDialog(QuestionDialog):
         self.a, self.b = HeatmapView(selection), HeatmapView(self._other_selection)
         self.difference = HeatmapView(selection)
         form, grid = QFormLayout(), QGridLayout()
-        form.addRow("A is the open layout, and B is", self.chooser)
+        form.addRow("Can the open layout (A) feed this one (B)?", self.chooser)
         for column, (title, view) in enumerate(
             (("A", self.a), ("B", self.b), ("Where B has A's elements", self.difference))
         ):
@@ -64,8 +64,7 @@ class CompareDialog(QuestionDialog):
         if (a, b) == self._compared:
             return
         self._compared, self.comparison = (a, b), None
-        self._other.drafts.clear()
-        self._other.show(Draft(resolution.document, resolution.document, resolution=resolution))
+        self._other.hold(Draft(resolution.document, resolution.document, resolution=resolution))
         for view, layout in ((self.a, a), (self.b, b), (self.difference, None)):
             view.show_picture(OwnerPicture(layout) if layout else None)
         self.verdict.setText(
@@ -91,6 +90,9 @@ class CompareDialog(QuestionDialog):
         self.verdict.setText(
             f'<p style="margin:6px 0 2px 0"><b>{coloured(found.sentence)}</b></p>{rest}'
         )
+
+    def refuse(self, why: object) -> None:
+        self.verdict.setText(coloured(sentence(str(why)), theme.active.bad))
 
     def _turned(self, element: Element) -> Element:
         is_turned = self.comparison and self.comparison.pairing.transposed

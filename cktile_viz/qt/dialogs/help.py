@@ -5,7 +5,7 @@ from html import escape
 from importlib.resources import files
 from string import Template
 
-from PySide6.QtCore import QUrl
+from PySide6.QtCore import QPoint, QUrl
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QDialog, QTextBrowser, QVBoxLayout, QWidget
 
@@ -32,7 +32,8 @@ class HelpDialog(QDialog):
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("How This Layout Works")
-        self.resize(640, min(820, parent.height() - 60))
+        self.resize(min(560, parent.width() // 3), parent.height() - 80)
+        self.move(parent.geometry().topRight() + QPoint(-self.width(), 40))  # off the tile
         self._workspace, self._selection, self._keys = workspace, selection, keys
         self.page = QTextBrowser(openLinks=False)
         self.page.document().setDocumentMargin(16)

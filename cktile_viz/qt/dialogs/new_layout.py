@@ -1,5 +1,6 @@
 """Starting a layout from a tile's shape, or from the catalogue."""
 
+from msgspec.structs import replace
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import (
     QComboBox,
@@ -25,7 +26,8 @@ from cktile_engine.wording import sentence, whole_number, whole_numbers
 from cktile_viz import describe
 from cktile_viz.qt import theme
 from cktile_viz.qt.dialogs.gallery import thumbnail
-from cktile_viz.qt.panels.widgets import coloured, make_searchable, rich_label, table
+from cktile_viz.qt.panels.gemm_search import GemmSearch, matching_gemms
+from cktile_viz.qt.panels.widgets import coloured, rich_label, table
 
 _SHAPE, _WARP_GEMM = "a coalesced load", "a warp GEMM's operand"
 _PATTERNS = {f"CK's {raking.replace('_', '-')} pattern": raking for raking in Raking}
@@ -45,10 +47,14 @@ class NewLayoutDialog(QDialog):
         self.lengths = self._field("Tile", "128 x 64")
         self.dtype = self._choice("Type", list(DTYPES), settings.dtype)
         self.threads = self._field("Block size", "256")
-        self.gemm = self._choice("Warp GEMM", list(WARP_GEMM_NAMES), WARP_GEMM_NAMES[0])
+        self.gemm = self._choice(
+            "Warp GEMM",
+            list(WARP_GEMM_NAMES),
+            next(iter(matching_gemms(settings.dtype)), WARP_GEMM_NAMES[0]),
+        )
         self.operand = self._choice("Operand", ["A", "B", "C"], "A")
         self.target = self._choice("Target", list(TARGETS), settings.target)
-        make_searchable(self.gemm)
+        GemmSearch(self.gemm)
         self.picture, self.verdict = QLabel(), rich_label()
         self.picture.setFixedSize(_PREVIEW)
         self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
@@ -91,9 +97,10 @@ class NewLayoutDialog(QDialog):
     def _build(self) -> Document:
         kind, dtype, target = (box.currentText() for box in (self.kind, self.dtype, self.target))
         if kind == _WARP_GEMM:
-            return editing.catalogue_layout(
-                self.gemm.currentText(), self.operand.currentText(), target
-            )
+            typed, operand = self.gemm.currentText(), self.operand.currentText()
+            name = typed if typed in WARP_GEMM_NAMES else next(iter(matching_gemms(typed)), typed)
+            made = editing.catalogue_layout(name, operand, target)
+            return replace(made, title=f"{operand} of {name.removeprefix('WarpGemm')}")
         lengths = whole_numbers("the tile's lengths", self.lengths.text())
         threads = whole_number("the block size", self.threads.text())
         if kind == _SHAPE:

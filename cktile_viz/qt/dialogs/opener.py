@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QApplication, QDialog
 
+from cktile_gpu import BenchReport, VerifyReport
+
 if TYPE_CHECKING:
     from cktile_viz.qt.dialogs.help import HelpDialog
+    from cktile_viz.qt.lab.window import LabWindow
     from cktile_viz.qt.main_window import MainWindow
 
 
@@ -62,6 +65,22 @@ class Dialogs(QObject):
         from cktile_viz.qt.dialogs.sweep import SweepDialog
 
         _open(SweepDialog(self._window, self._window.workspace), is_modal=False)
+
+    def lab(self) -> LabWindow:
+        from cktile_viz.qt.lab.window import LabWindow
+
+        w = self._window
+        lab = next((each for each in w.findChildren(LabWindow) if each.isVisible()), None)
+        if lab is None:
+            _open(lab := LabWindow(w, w.workspace, w.jobs), is_modal=False)
+        lab.activateWindow()
+        return lab
+
+    def show_report(self, report: VerifyReport | BenchReport) -> None:
+        lab = self.lab()
+        lab.pages.setCurrentWidget(
+            lab.placement if isinstance(report, VerifyReport) else lab.bandwidth
+        )
 
     def close_all(self) -> None:
         for dialog in self._window.findChildren(QDialog):

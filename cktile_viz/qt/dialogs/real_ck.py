@@ -85,13 +85,15 @@ class RealCkDialog(QDialog):
 
     def _check(self) -> None:
         if layout := self._workspace.resolution.layout:
-            self._runner.judge(layout, self._toolchain())
+            toolchain = self._toolchain()
+            self._runner.submit(Task.CK, lambda worker, _: worker.judge(layout, toolchain))
 
     def _evaluate(self) -> None:
         if expression := self.expression.text().strip():
-            document = self._workspace.document
-            self._runner.evaluate(
-                document.source, expression, self._toolchain(), document.settings.target
+            document, toolchain = self._workspace.document, self._toolchain()
+            source, target = document.source, document.settings.target
+            self._runner.submit(
+                Task.CK, lambda worker, _: worker.evaluate(source, expression, toolchain, target)
             )
 
     def _cancel(self) -> None:

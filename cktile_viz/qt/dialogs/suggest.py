@@ -24,7 +24,8 @@ from cktile_viz.qt.background import Report
 from cktile_viz.qt.dialogs.gallery import thumbnail
 from cktile_viz.qt.dialogs.table import QuestionDialog, Table
 from cktile_viz.qt.gpu_runner import GpuRunner, Outcome, Task
-from cktile_viz.qt.panels.widgets import TextPane, coloured, make_searchable, plain_label
+from cktile_viz.qt.panels.gemm_search import GemmSearch, matching_gemms
+from cktile_viz.qt.panels.widgets import TextPane, coloured, plain_label
 from cktile_viz.qt.partner import Partner, PartnerBox
 from cktile_viz.qt.workspace import Workspace
 
@@ -51,9 +52,10 @@ class SuggestDialog(QuestionDialog):
         self.operand, self.gemm, self.trip = QComboBox(), QComboBox(), QComboBox()
         self.operand.addItems(["no matrix operand", *(f"operand {each} of" for each in "ABC")])
         self.gemm.addItems(list(WARP_GEMM_NAMES))
-        make_searchable(self.gemm)
+        GemmSearch(self.gemm)
+        self.gemm.setCurrentText(next(iter(matching_gemms(layout.dtype.name)), WARP_GEMM_NAMES[0]))
         self.trip.addItems(["no trip through LDS", "read from LDS by", "written to LDS by"])
-        self.trip.setCurrentIndex(_IS_READ if partner.layout else _NO_TRIP)
+        self.trip.setCurrentIndex(_IS_READ if partner.chosen.origin else _NO_TRIP)
         self.other = PartnerBox(partner, workspace)
         self.table, self.picture, self.reason = Table(), QLabel(), TextPane()
         self.picture.setFixedSize(_PREVIEW)
@@ -100,7 +102,7 @@ class SuggestDialog(QuestionDialog):
             if len(tile) == len(layout.encoding.hs)
             else layout.settings.without_tensor(),
             Operand(self.gemm.currentText(), "ABC"[which - 1]) if which else None,
-            (self._partner.layout or layout) if trip != _NO_TRIP else None,
+            (self._partner.reader() or layout) if trip != _NO_TRIP else None,
             partner_writes=trip == _WAS_WRITTEN,
             lds=layout.lds if is_same_tile else None,
         )
@@ -160,8 +162,9 @@ class SuggestDialog(QuestionDialog):
     def _measure(self) -> None:
         if self._runner.running is None:
             self.show_busy(True)
-            self._runner.rank(
-                [replace(each.layout, lds=None) for each in self.candidates[:_MEASURED]]
+            leaders = [replace(each.layout, lds=None) for each in self.candidates[:_MEASURED]]
+            self._runner.submit(
+                Task.RANK, lambda worker, backend: worker.bench(leaders, backend, ())
             )
 
     def _stop_measuring(self) -> None:

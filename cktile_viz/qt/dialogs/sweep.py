@@ -10,6 +10,7 @@ from cktile_engine.findings import InputError, Severity
 from cktile_engine.wording import count
 from cktile_viz.qt import theme
 from cktile_viz.qt.dialogs.table import QuestionDialog, Table
+from cktile_viz.qt.panels.findings import SIGNS
 from cktile_viz.qt.panels.widgets import coloured, plain_label
 from cktile_viz.qt.workspace import Workspace
 
@@ -23,7 +24,7 @@ class SweepDialog(QuestionDialog):
     """It stays open beside the window, and sweeps the document as it was when Run was pressed."""
 
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
-        super().__init__(parent, "Sweep", 900, 560)
+        super().__init__(parent, "Sweep", 1100, 560)
         self._workspace, self._draft = workspace, workspace.draft
         self._header: tuple[str, ...] = ()
         self.rows: list[SweepRow] = []
@@ -64,13 +65,19 @@ class SweepDialog(QuestionDialog):
             self.refuse(refusal)
             return
         self.rows, self._header = [], sweep.header
-        self.table.start(sweep.header)
+        self.table.start(["", *(name.rpartition("::")[2] for name in sweep.header)])
         self.show_busy(True, len(sweep))
         self.background.start(lambda _: sweep)
 
     def _add(self, row: SweepRow) -> None:
         self.rows.append(row)
-        self.table.add(row.cells, theme.active.severities[row.severity] if row.severity else None)
+        is_sound = row.severity in (None, Severity.NOTE)
+        sign, words = (
+            SIGNS[row.findings[0].severity] if row.findings and not is_sound else "✓",
+            [f.message for f in row.findings],
+        )
+        colour = None if is_sound else theme.active.severities[row.findings[0].severity]
+        self.table.add([sign, *row.cells[:-1], "; ".join(words)], colour)
         self.progress.setValue(len(self.rows))
         errors, warnings = (
             sum(each.severity is severity for each in self.rows)
@@ -83,6 +90,8 @@ class SweepDialog(QuestionDialog):
 
     def _open_case(self) -> None:
         if self.table.selectedItems():
+            findings = self.rows[self.table.row].findings
+            self.state.setText(coloured(findings[0].message if findings else "No findings."))
             self._workspace.show(self._draft)
             self._workspace.edit(self.rows[self.table.row].document, typing="sweep")
 

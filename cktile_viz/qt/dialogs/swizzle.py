@@ -24,11 +24,12 @@ class SwizzleDialog(QuestionDialog):
         super().__init__(parent, "Remove LDS Conflicts", 900, 700)
         self._workspace, self._partner = workspace, partner
         self._cures: list[Cure | None] = []
+        self._present_cycles = 0
         self.reader, self.table = PartnerBox(partner, workspace), Table()
         self.table.setFixedHeight(112)
         self.code = QPlainTextEdit(readOnly=True)
         self.code.setFont(theme.mono_font(12))
-        self._highlighter = Highlighter(self.code.document())
+        self._highlighter = Highlighter(self.code.document(), whole=True)
         form = QFormLayout()
         form.addRow("The open layout writes, and it is read by", self.reader)
         self.body.addLayout(form)
@@ -48,11 +49,16 @@ class SwizzleDialog(QuestionDialog):
         return self._cures[self.table.row] if self._cures else None
 
     def _search(self) -> None:
-        writer, reader = self._workspace.layout, self._partner.layout
+        writer = self._workspace.layout
         assert writer is not None
         self._cures = []
         self.table.start(["", "write", "read", "LDS", "buffer"])
         self._show_code()
+        try:
+            reader = self._partner.reader()
+        except InputError as refusal:
+            self.refuse(refusal)
+            return
         self.show_busy(True)
         self.background.start(lambda _: [find_cures(writer, reader)])
 
@@ -61,6 +67,7 @@ class SwizzleDialog(QuestionDialog):
             self.table.add(row)
         self.table.fit_columns()
         self._cures = [None, cures.padding, cures.xor]
+        self._present_cycles = cures.write.conflict_cycles + cures.read.conflict_cycles
         self.table.setCurrentIndex(self.table.model().index(self._cures.index(cures.best), 0))
         self.state.setText(coloured(cures.verdict + doubts_text(cures.doubts)))
 
@@ -68,8 +75,8 @@ class SwizzleDialog(QuestionDialog):
         cure, entry = self._cure, self._workspace.resolution.entry
         name = descriptor_name(entry.name if entry else "Tile")
         self.code.setPlainText(export_lds_descriptor(cure.buffer, name) if cure else "")
-        for button in (self.copy, self.use):
-            button.setEnabled(cure is not None)
+        self.copy.setEnabled(cure is not None)
+        self.use.setEnabled(cure is not None and cure.conflict_cycles < self._present_cycles)
 
     def _copy(self) -> None:
         QApplication.clipboard().setText(self.code.toPlainText())

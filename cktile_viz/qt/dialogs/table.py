@@ -33,8 +33,8 @@ class Table(QTreeWidget):
 
     def add(self, cells: Iterable[str], colour: str | None = None) -> None:
         item = QTreeWidgetItem(self, list(cells))
-        if colour:
-            item.setForeground(self.columnCount() - 1, QColor(colour))
+        for column in range(self.columnCount()) if colour else ():
+            item.setForeground(column, QColor(colour or ""))
 
     def fit_columns(self) -> None:
         for column in range(self.columnCount() - 1):  # the last takes the rest

@@ -44,7 +44,7 @@ class TransformDialog(QDialog):
         self.preview = QPlainTextEdit(readOnly=True)
         self.preview.setFont(theme.mono_font(12))
         self.preview.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-        self._highlighter = Highlighter(self.preview.document())
+        self._highlighter = Highlighter(self.preview.document(), whole=True)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self._apply = buttons.addButton(
             "Write into the Source", QDialogButtonBox.ButtonRole.AcceptRole

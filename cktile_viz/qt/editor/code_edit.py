@@ -53,7 +53,7 @@ class CodeEdit(QPlainTextEdit):
         self._is_own_change = False
         self.highlighter = Highlighter(self.document())
         self.gutter = _Gutter(self)
-        self.setFont(theme.mono_font())
+        self.setFont(theme.mono_font(12))
         self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.setTabStopDistance(self.fontMetrics().horizontalAdvance(_INDENT))
         self.setUndoRedoEnabled(False)  # the workspace's one stack covers the text too
@@ -64,6 +64,14 @@ class CodeEdit(QPlainTextEdit):
 
     def colour_beside(self, line: int) -> str | None:
         return None
+
+    def wraps(self) -> bool:
+        return self.lineWrapMode() is not QPlainTextEdit.LineWrapMode.NoWrap
+
+    def toggle_wrapping(self) -> None:
+        modes = QPlainTextEdit.LineWrapMode
+        self.setLineWrapMode(modes.NoWrap if self.wraps() else modes.WidgetWidth)
+        self.centerCursor()
 
     def follow(self, source: str) -> None:
         """Replaces only what differs, so that undo leaves the cursor at the change."""
@@ -79,7 +87,7 @@ class CodeEdit(QPlainTextEdit):
         self.setTextCursor(cursor)
 
     def colour_what_shows(self) -> None:
-        first = self.verticalScrollBar().value()
+        first = self.firstVisibleBlock().blockNumber()
         last = first + self.viewport().height() // self.fontMetrics().height() + 2
         before, self._is_own_change = self._is_own_change, True
         self.highlighter.show_lines(range(first, min(last, self.blockCount())))

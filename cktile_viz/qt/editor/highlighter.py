@@ -1,6 +1,7 @@
 """C++ colouring, with each dim's name in the colour of its owner."""
 
 import re
+import sys
 from collections.abc import Mapping
 
 from PySide6.QtGui import QColor, QSyntaxHighlighter, QTextDocument
@@ -27,11 +28,11 @@ _KEYWORDS = re.compile(
 class Highlighter(QSyntaxHighlighter):
     """Only the lines on show are coloured, so a long header costs no more than a short one."""
 
-    def __init__(self, document: QTextDocument) -> None:
+    def __init__(self, document: QTextDocument, *, whole: bool = False) -> None:
         super().__init__(document)
         self._roles: Mapping[str, Role] = {}
         self._theme = theme.active
-        self._shown = range(100)
+        self._shown = range(sys.maxsize if whole else 0)
         self._fresh = range(0)
         document.blockCountChanged.connect(self._forget)
 

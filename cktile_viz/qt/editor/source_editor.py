@@ -2,7 +2,7 @@
 
 from html import escape
 
-from PySide6.QtCore import QEvent, QPoint, QPointF
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF
 from PySide6.QtGui import (
     QColor,
     QHelpEvent,
@@ -48,18 +48,26 @@ class SourceEditor(CodeEdit):
         super().paintEvent(event)
         with QPainter(self.viewport()) as painter:
             painter.setFont(theme.mono_font(11))
-            painter.setPen(QColor(theme.active.muted))
             for block, area in self.visible_blocks():
                 if values := self._notes.values.get(block.blockNumber() + 1):
-                    line, text = block.layout().lineAt(0), f" = {', '.join(map(str, values))} "
-                    # At the editor's edge if the line runs past it, so that the value still shows.
-                    width = painter.fontMetrics().horizontalAdvance(text)
-                    left = min(
-                        area.left() + line.naturalTextWidth() + 4, self.viewport().width() - width
+                    line = block.layout().lineAt(block.layout().lineCount() - 1)
+                    text = f" = {', '.join(map(str, values))} "
+                    width, end = (
+                        painter.fontMetrics().horizontalAdvance(text),
+                        area.left() + line.naturalTextWidth() + 4,
                     )
-                    area.setLeft(left)
-                    painter.fillRect(area, QColor(theme.active.panel))
-                    painter.drawText(QPointF(left, area.top() + line.ascent()), text)
+                    box = QRectF(
+                        min(end, self.viewport().width() - width),
+                        area.top() + line.y(),
+                        width,
+                        line.height(),
+                    )
+                    if box.left() < end:  # over the code, it must not read as part of it
+                        painter.fillRect(box, QColor(theme.active.border))
+                    painter.setPen(
+                        QColor(theme.active.text if box.left() < end else theme.active.muted)
+                    )
+                    painter.drawText(QPointF(box.left(), box.top() + line.ascent()), text)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         super().mouseMoveEvent(event)

@@ -19,6 +19,7 @@ from cktile_viz.qt.heatmap.cells import paint_cells, tile_rect
 from cktile_viz.qt.heatmap.figure import MARGIN, Figure, fit
 
 _LABEL_BLOCK = 14, 40  # the height and width at which a block's label is comfortable
+_CLIPS = QSvgGenerator.SvgVersion.Svg11  # the default, SVG Tiny, has no clipping
 _SIDE_RANGE = 480, 3600
 
 
@@ -37,7 +38,9 @@ def render_picture(picture: Picture, pinned: Pick | None = None, *, as_svg: bool
     height, width = np.clip(cell * picture.grid.shape, *_SIDE_RANGE)
     frame = fit(picture, 0, 0)
     width += frame.x.start + MARGIN
-    below = legend.legend_height(picture, width - frame.x.start - MARGIN) + MARGIN // 2
+    below = (
+        legend.legend_height(picture, frame.x.start, width - frame.x.start - MARGIN) + MARGIN // 2
+    )
     figure = Figure(picture, fit(picture, width, height + frame.y.start + below), picture.colours)
 
     def paint(painter: QPainter) -> None:
@@ -53,7 +56,7 @@ def render_picture(picture: Picture, pinned: Pick | None = None, *, as_svg: bool
 def render(paint: Callable[[QPainter], None], size: QSize, title: str, *, as_svg: bool) -> bytes:
     buffer, area = QBuffer(), QRect(0, 0, size.width(), size.height())
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
-    device = QSvgGenerator() if as_svg else QImage(size, QImage.Format.Format_RGB32)
+    device = QSvgGenerator(_CLIPS) if as_svg else QImage(size, QImage.Format.Format_RGB32)
     if isinstance(device, QSvgGenerator):
         device.setOutputDevice(buffer)
         device.setSize(size)

@@ -21,7 +21,7 @@ def fit(picture: Picture, width: float, height: float) -> Viewport:
     left, top = rulers.ruler_sizes(picture.grid)
     left, top = round(left) + MARGIN // 2, top + _TOP_MARGIN
     room = max(width - left - MARGIN, 1)
-    below = legend.legend_height(picture, room) + MARGIN // 2
+    below = legend.legend_height(picture, left, room) + MARGIN // 2
     rows, columns = picture.grid.shape
     return Viewport(Ruling(columns, left, room), Ruling(rows, top, max(height - top - below, 1)))
 

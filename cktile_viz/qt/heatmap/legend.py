@@ -17,6 +17,7 @@ from cktile_viz.qt.heatmap.text import SMALL, width_of
 _LINE = 18
 _SWATCH = 32
 _SPACING = 14
+_NARROW, _MARGIN = 320, 10
 _MOST_SHADES = 16
 
 
@@ -28,20 +29,22 @@ class _Entry(NamedTuple):
     pick: Pick | None
 
 
-def legend_height(picture: Picture, width: float) -> float:
+def legend_height(picture: Picture, left: float, room: float) -> float:
+    width = _span(left, room)[1]
     return _LINE * (max(entry.line for entry in _flow(picture, width)) + 1) + 10
 
 
 def pick_at(picture: Picture, viewport: Viewport, at: QPointF) -> Pick | None:
-    x, line = at.x() - viewport.x.start, (at.y() - viewport.y.end - 8) // _LINE
-    for entry in _flow(picture, viewport.x.room):
+    left, width = _span(viewport.x.start, viewport.x.room)
+    x, line = at.x() - left, (at.y() - viewport.y.end - 8) // _LINE
+    for entry in _flow(picture, width):
         if entry.line == line and 0 <= x - entry.x < _SWATCH + 6 + width_of(entry.text):
             return entry.pick
     return None
 
 
 def paint_legend(painter: QPainter, picture: Picture, viewport: Viewport) -> None:
-    left, top, width = viewport.x.start, viewport.y.end, viewport.x.room
+    (left, width), top = _span(viewport.x.start, viewport.x.room), viewport.y.end
     painter.setFont(theme.text_font(SMALL))
     painter.setPen(QColor(theme.active.muted))
     for entry in _flow(picture, width):
@@ -54,6 +57,11 @@ def paint_legend(painter: QPainter, picture: Picture, viewport: Viewport) -> Non
                 painter.fillRect(QRectF(x + start, y, _SWATCH - start, 11), QColor.fromRgba(colour))
             x += _SWATCH + 6
         painter.drawText(QPointF(x, y + 10), entry.text)
+
+
+def _span(left: float, room: float) -> tuple[float, float]:
+    """Under the tile, and in a narrow pane under its ruler too."""
+    return (left, room) if room > _NARROW else (_MARGIN, left + room - _MARGIN)
 
 
 def _flow(picture: Picture, width: float) -> Iterator[_Entry]:

@@ -83,7 +83,10 @@ def paint_path(
 ) -> None:
     """From each of the thread's accesses to the next, starting at a dot."""
     layout = picture.layout
-    starts = layout.traversal.registers[: None if last is None else last + 1, 0][:_MOST_STEPS]
+    starts = layout.traversal.registers[: None if last is None else last + 1, 0]
+    # Where accesses are a few pixels each, more arrows would only merge into a block.
+    is_dense = min(picture.block[0] * viewport.y.size, picture.block[1] * viewport.x.size) < 2
+    starts = starts[: _FEW if is_dense else _MOST_STEPS]
     cells = picture.cells_holding(thread * layout.encoding.thread_buffer_size + starts).tolist()
     rects = [cell_rect(viewport, row, column, picture.block) for row, column in cells]
     # Left of the middle where there is room, to keep off the labels.

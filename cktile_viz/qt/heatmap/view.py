@@ -228,7 +228,7 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
 
     def _colours(self, picture: Picture) -> Colours:
         marks = self._selection.marks
-        if marks is None:
+        if marks is None or marks.keeps_colours:
             return picture.colours
         marked = np.uint32(palette.MISMATCH) if marks.are_mismatches else picture.colours
         others = palette.faded(picture.colours, QColor(theme.active.panel).rgb())

@@ -40,4 +40,4 @@ class AnalysisPanel(Panel):
             from cktile_viz.analyses import analysis_rows  # the start does not wait for it
 
             layout = self._workspace.layout
-            self.text.setText(table(analysis_rows(layout, self._partner.layout) if layout else []))
+            self.text.setText(table(analysis_rows(layout, self._partner.reader) if layout else []))

@@ -16,7 +16,7 @@ from cktile_viz.qt.workspace import Workspace
 if TYPE_CHECKING:
     from cktile_engine.editing.fixes import QuickFix
 
-_SIGNS = {Severity.ERROR: "✕", Severity.WARNING: "▲", Severity.NOTE: "i"}
+SIGNS = {Severity.ERROR: "✕", Severity.WARNING: "▲", Severity.NOTE: "i"}
 _MOST_SHOWN, _MOST_FIXED = 40, 4
 _PAUSE_MILLISECONDS = 200
 
@@ -39,8 +39,7 @@ class FindingsPanel(Panel):
 
     def _refresh(self) -> None:
         findings = self._workspace.resolution.findings
-        self.setWindowTitle(f"Findings {len(findings) or ''}".strip())
-        self.heading.setText(self.windowTitle().upper())
+        self.retitle(str(len(findings) or ""))
         self._show({})
         self._pause.start()
 
@@ -70,7 +69,7 @@ class FindingsPanel(Panel):
         lines += (self._link(f"→ {fix.title}", fix, colours.link) for fix in fixes)
         lines += [coloured(finding.fix, colours.muted)] if finding.fix else []
         return signed(
-            coloured(_SIGNS[finding.severity], colours.severities[finding.severity]),
+            coloured(SIGNS[finding.severity], colours.severities[finding.severity]),
             "<br>".join(lines),
         )
 

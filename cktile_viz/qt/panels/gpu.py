@@ -1,98 +1,192 @@
-"""The GPU dock: which device is in use, and what Verify and Measure found."""
+"""The GPU dock: which device is in use, and in short what Verify and Measure found."""
 
-from collections.abc import Callable
-from weakref import WeakKeyDictionary
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import (
+    QComboBox,
+    QHBoxLayout,
+    QProgressBar,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
 
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton
-
+from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.wording import sentence
-from cktile_gpu.messages import BackendName, BenchReport, Device, VerifyReport
-from cktile_viz import describe
+from cktile_gpu import BenchReport, VerifyReport, ssh_hosts
+from cktile_gpu.messages import BackendName, Device
+from cktile_viz import describe, runs
 from cktile_viz.qt import theme
-from cktile_viz.qt.drafts import Draft
-from cktile_viz.qt.gpu_runner import GpuRunner, Outcome, Task
-from cktile_viz.qt.panels.widgets import Panel, coloured, rich_label, signed
+from cktile_viz.qt.gpu_jobs import GpuJobs
+from cktile_viz.qt.gpu_runner import Task
+from cktile_viz.qt.panels.widgets import Panel, TextPane, coloured, rich_label, signed
+from cktile_viz.qt.preferences import Preferences
 from cktile_viz.qt.workspace import Workspace
 
 _MOST_EXAMPLES = 3
+_HERE = "this machine"
+_STEPS = 100
 
 
-class GpuPanel(Panel):
-    def __init__(self, workspace: Workspace, runner: GpuRunner) -> None:
-        super().__init__("GPU")
-        self._workspace, self._runner = workspace, runner
-        self._outcomes: WeakKeyDictionary[Draft, dict[Task, Outcome]] = WeakKeyDictionary()
-        self._asked_for: dict[Task, Outcome] = {}
-        self.backend = QComboBox()
-        self.backend.addItems(list(BackendName))
-        self.backend.setToolTip("The back end: hip for AMD, cuda for NVIDIA, host for the CPU")
-        self.device = rich_label()
-        self.cancel = QPushButton("Cancel")
-        self.results = rich_label()
-        top = QHBoxLayout()
-        top.addWidget(self.backend)
-        top.addWidget(self.device, 1)
-        top.addWidget(self.cancel)
-        self.body.addLayout(top)
-        self.body.addWidget(self.results)
-        self.backend.textActivated.connect(self._use)
-        self.cancel.clicked.connect(runner.cancel)
-        runner.changed.connect(self.refresh)
-        runner.finished.connect(self._keep)
-        workspace.changed.connect(self.refresh)
+class JobState(QWidget):
+    """The device, or while a job runs its progress and Cancel."""
 
-    def verify(self) -> None:
-        self._start(Task.VERIFY, self._runner.verify)
+    def __init__(self, jobs: GpuJobs, *, tells_failures: bool = True) -> None:
+        super().__init__()
+        self._jobs, self._tells_failures = jobs, tells_failures
+        self.device, self.cancel = rich_label(), QPushButton("Cancel")
+        self.progress = QProgressBar(textVisible=False, maximum=_STEPS)
+        self.progress.setFixedSize(60, 8)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.addWidget(self.device, 1)
+        row.addWidget(self.progress)
+        row.addWidget(self.cancel)
+        self.cancel.clicked.connect(jobs.runner.cancel)
+        jobs.runner.changed.connect(self._refresh)
+        jobs.runner.progressed.connect(self._advance)
+        self._refresh()
 
-    def measure(self) -> None:
-        self._start(Task.MEASURE, self._runner.measure)
-
-    def refresh(self) -> None:
-        runner = self._runner
-        self.cancel.setVisible(runner.running is not None)
+    def _refresh(self) -> None:
+        runner = self._jobs.runner
+        self.progress.setValue(0)
+        for widget in (self.progress, self.cancel):
+            widget.setVisible(runner.running is not None)
         if runner.running:
             self.device.setText(coloured(runner.running.value))
+        elif self._tells_failures and self._jobs.failure:
+            self.device.setText(_failure(self._jobs.failure))
         elif isinstance(runner.device, Device):
             self.device.setText(coloured(f"{runner.device.backend}: {runner.device.name}"))
         else:
-            text = "not available" if runner.device else Task.PROBE.value
-            self.device.setText(coloured(text, theme.active.muted))
-        outcomes = self._outcomes.get(self._workspace.draft, {})
-        parts = [self._outcome(outcomes[task]) for task in Task if task in outcomes]
-        if isinstance(runner.device, Exception):
-            parts = [_failure(runner.device)]
-        elif not parts and not runner.running:
+            self.device.setText("not available" if runner.device else Task.PROBE.value)
+
+    def _advance(self, fraction: float, words: str) -> None:
+        self.progress.setValue(round(fraction * _STEPS))
+        self.device.setText(coloured(f"{words}…"))
+
+
+class GpuPanel(Panel):
+    lab_wanted = Signal()
+
+    def __init__(self, workspace: Workspace, jobs: GpuJobs, preferences: Preferences) -> None:
+        super().__init__("GPU", scrolls=False)
+        self._workspace, self._jobs, self._preferences = workspace, jobs, preferences
+        self._host = ""
+        self.backend, self.host, self.lab = (
+            QComboBox(),
+            QComboBox(editable=True),
+            QPushButton("Lab…"),
+        )
+        self.backend.addItems(list(BackendName))
+        self.backend.setToolTip("The back end: hip for AMD, cuda for NVIDIA, host for the CPU")
+        self.host.addItem(_HERE)
+        self.host.setToolTip(
+            "Where jobs run: here, or on a server that ssh reaches without a prompt"
+        )
+        self.host.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.lab.setToolTip(
+            "Predicted and observed placement, the bandwidth chart, and the ISA (F8)"
+        )
+        self.state, self.results = JobState(jobs, tells_failures=False), TextPane()
+        top, controls = QHBoxLayout(), QVBoxLayout()
+        top.addWidget(self.backend)
+        top.addWidget(self.host, 1)
+        top.addWidget(self.lab)
+        controls.setContentsMargins(11, 0, 10, 4)
+        controls.setSpacing(5)
+        controls.addLayout(top)
+        controls.addWidget(self.state)
+        self.body.addLayout(controls)
+        self.body.addWidget(self.results, 1)
+        self.backend.textActivated.connect(self._use)
+        self.host.textActivated.connect(self.use_host)
+        self.lab.clicked.connect(self.lab_wanted)
+        jobs.started.connect(self.reveal)
+        jobs.runner.changed.connect(self._refresh)
+        workspace.changed.connect(self._refresh)
+
+    def connect_to_the_device(self) -> None:
+        """On the host that was last used."""
+        host = self._preferences.read().host
+        self.host.addItems([name for name in dict.fromkeys([host, *ssh_hosts()]) if name])
+        self.host.setCurrentText(host or _HERE)
+        if host:
+            self.use_host(host)
+        else:
+            self._jobs.runner.probe()
+
+    def use_host(self, name: str) -> None:
+        host = "" if name.strip() == _HERE else name.strip()
+        self._jobs.failure = None
+        try:
+            self._jobs.runner.use_host(host)
+        except InputError as refusal:
+            self._jobs.failure = refusal
+            self.host.setCurrentText(self._host or _HERE)
+            self._refresh()
+            return
+        if host != self._host:
+            self._host = host
+            self._preferences.change(host=host)
+
+    def _use(self, name: str) -> None:
+        self._jobs.runner.use(BackendName(name))
+
+    def _refresh(self) -> None:
+        runner, kept = self._jobs.runner, self._workspace.document.runs
+        layout, failure = self._workspace.resolution.layout, self._jobs.failure
+        failure = failure or (runner.device if isinstance(runner.device, Exception) else None)
+        parts = [_failure(failure)] if failure else []
+        if verified := runs.last_verify(kept):
+            parts.append(placement_text(verified, layout))
+        parts += (_bandwidth(report, layout) for _, report in runs.benches(kept)[:1])
+        if not parts and not runner.running:
             parts.append(_aside("Verify runs this layout as a kernel and checks every register."))
         if runner.why_no_measure:
             parts.append(_aside(runner.why_no_measure))
         self.results.setText("".join(parts))
 
-    def _start(self, task: Task, run: Callable[[Layout], None]) -> None:
-        """The answer belongs to this draft, whichever is on show when it comes."""
-        if layout := self._workspace.resolution.layout:
-            self._asked_for = self._outcomes.setdefault(self._workspace.draft, {})
-            self._asked_for.pop(task, None)
-            self.reveal()
-            run(layout)
 
-    def _keep(self, outcome: Outcome) -> None:
-        if outcome.task in (Task.VERIFY, Task.MEASURE):
-            self._asked_for[outcome.task] = outcome
+def placement_text(report: VerifyReport, layout: Layout | None) -> str:
+    colours, is_stale = theme.active, not runs.is_about(report.layout, layout)
+    sign, colour = ("✓", colours.good) if report.passed else ("✕", colours.bad)
+    details = [f"on {report.device}", *report.notes]
+    details += [f"{each.op}: {each.message}" for each in report.examples[:_MOST_EXAMPLES]]
+    headline = coloured(describe.verdict(report), colours.faint if is_stale else colours.text)
+    rest = coloured("\n".join(details[: 1 if is_stale else None]), colours.muted)
+    return signed(
+        coloured(sign, colours.faint if is_stale else colour), f"{headline}<br>{rest}"
+    ) + _stale(is_stale)
 
-    def _use(self, name: str) -> None:
-        self._runner.use(BackendName(name))
 
-    def _outcome(self, outcome: Outcome) -> str:
-        result = outcome.result
-        is_stale = outcome.layout != self._workspace.resolution.layout
-        if isinstance(result, Exception):
-            return "" if is_stale else _failure(result)
-        stale = _aside("Stale: the layout has changed since.") if is_stale else ""
-        if isinstance(result, VerifyReport):
-            return _placement(result, is_stale) + stale
-        assert isinstance(result, BenchReport)
-        return _bandwidth(result, is_stale) + stale
+def _bandwidth(report: BenchReport, layout: Layout | None) -> str:
+    own = next((each for each in report.results if runs.is_about(each.layout, layout)), None)
+    result, colours = own or report.results[0], theme.active
+    longest = max(result.gb_per_s, report.copy_gb_per_s)
+    ours = f"{result.gb_per_s:.0f} GB/s, {result.fraction_of_copy:.0%} of the copy"
+    bars = [
+        (
+            f"{'This layout' if own else result.name}: {ours}",
+            result.gb_per_s,
+            colours.accent if own else colours.faint,
+        ),
+        (f"Device copy: {report.copy_gb_per_s:.0f} GB/s", report.copy_gb_per_s, colours.faint),
+    ]
+    html = "".join(
+        f'<p style="margin:4px 0 2px 0">{coloured(text)}</p>'
+        f'<table cellspacing="0" width="{round(99 * speed / longest) + 1}%" bgcolor="{colour}">'
+        '<tr><td style="font-size:7px">&nbsp;</td></tr></table>'
+        for text, speed, colour in bars
+    )
+    method = f"Median of {result.repeats} on {report.device}, spread {result.spread:.1%}."
+    return html + _aside("\n".join([method, *result.notes])) + _stale(own is None)
+
+
+def _stale(is_stale: bool) -> str:
+    return _aside("Stale: this is not the layout that is open now.") * is_stale
 
 
 def _aside(text: str) -> str:
@@ -101,34 +195,3 @@ def _aside(text: str) -> str:
 
 def _failure(failure: Exception) -> str:
     return signed(coloured("✕", theme.active.bad), coloured(sentence(str(failure)[:600])))
-
-
-def _placement(report: VerifyReport, is_stale: bool) -> str:
-    sign, colour = ("✓", theme.active.good) if report.passed else ("✕", theme.active.bad)
-    details = [f"on {report.device}", *report.notes]
-    details += [f"{each.op}: {each.message}" for each in report.examples[:_MOST_EXAMPLES]]
-    headline = coloured(
-        describe.verdict(report), theme.active.faint if is_stale else theme.active.text
-    )
-    rest = coloured("\n".join(details[: 1 if is_stale else None]), theme.active.muted)
-    return signed(
-        coloured(sign, theme.active.faint if is_stale else colour), f"{headline}<br>{rest}"
-    )
-
-
-def _bandwidth(report: BenchReport, is_stale: bool) -> str:
-    (result,) = report.results
-    longest = max(result.gb_per_s, report.copy_gb_per_s)
-    ours = f"This layout: {result.gb_per_s:.0f} GB/s, {result.fraction_of_copy:.0%} of the copy"
-    bars = [
-        (ours, result.gb_per_s, theme.active.faint if is_stale else theme.active.accent),
-        (f"Device copy: {report.copy_gb_per_s:.0f} GB/s", report.copy_gb_per_s, theme.active.faint),
-    ]
-    html = "".join(
-        f'<p style="margin:4px 0 2px 0">{coloured(text)}</p>'
-        f'<table cellspacing="0" width="{round(99 * speed / longest) + 1}%" bgcolor="{colour}">'
-        '<tr><td style="font-size:7px">&nbsp;</td></tr></table>'
-        for text, speed, colour in bars
-    )
-    method = f"Median of {report.repeats} on {report.device}, spread {result.spread:.1%}."
-    return html + _aside("\n".join([method, *result.notes]))

@@ -2,9 +2,9 @@
 
 from html import escape
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QWheelEvent
-from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel
+from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel, QScrollArea
 
 from cktile_engine.catalogue.patterns import Raking
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
@@ -12,7 +12,8 @@ from cktile_engine.cpp.parameters import LAYOUT_TAGS, TILE_DTYPE, Parameter, Wan
 from cktile_engine.document import parameter_text
 from cktile_engine.dtypes import DTYPES
 from cktile_viz.qt import theme
-from cktile_viz.qt.panels.widgets import Panel, make_searchable, plain_label
+from cktile_viz.qt.panels.gemm_search import GemmSearch
+from cktile_viz.qt.panels.widgets import Panel, plain_label
 from cktile_viz.qt.workspace import Workspace
 
 _SUGGESTIONS = {
@@ -30,16 +31,17 @@ _HINTS = {
     Wanted.ENCODING: "A spelled-out tile_distribution_encoding<...>.",
 }
 _LONGEST_PAIRED_NAME = 12
-_LONGEST_LABEL = 38
+_LONGEST_LABEL = 34
 _FRAME_HEIGHT, _ROW_HEIGHT = 34, 31
 
 
 class Field(QComboBox):
     edited = Signal(str, str)
+    left = Signal(str)
 
     def __init__(self, parameter: Parameter) -> None:
         super().__init__()
-        self.key = parameter.name
+        self.key = self._name = parameter.name
         self._kind = parameter.kind
         name = parameter.name
         self.is_narrow = len(name) <= _LONGEST_PAIRED_NAME and self._kind is not Wanted.WARP_GEMM
@@ -47,13 +49,14 @@ class Field(QComboBox):
             name if len(name) <= _LONGEST_LABEL else f"…{name[1 - _LONGEST_LABEL :]}"
         )
         self.label.setFont(theme.mono_font(12))
+        self.label.setMinimumWidth(1)  # the field comes first in a narrow dock
         self.setEditable(True)
         self.setCompleter(None)  # type: ignore[arg-type]  # or typing 1 would give 16
         self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.addItems(list(parameter.choices or _SUGGESTIONS.get(parameter.kind, [])))
         self.setCurrentIndex(-1)
         if parameter.kind is Wanted.WARP_GEMM:
-            make_searchable(self)
+            GemmSearch(self)
         self.setMinimumWidth(84)
         for widget in (self, self.label):
             widget.setToolTip(f"<p>{escape(name)}</p><p>{escape(_HINTS[parameter.kind])}</p>")
@@ -73,6 +76,18 @@ class Field(QComboBox):
             self.setProperty("missing", is_missing)
             self.style().polish(self)
 
+    def scroll_into_view(self) -> None:
+        area = self.parentWidget()
+        while area and not isinstance(area, QScrollArea):
+            area = area.parentWidget()
+        if isinstance(area, QScrollArea):
+            area.ensureWidgetVisible(self, 0, 8)
+
+    def focusNextPrevChild(self, is_next: bool) -> bool:
+        if is_next:
+            self.left.emit(self._name)
+        return is_next or super().focusNextPrevChild(is_next)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         text, is_up = self.currentText().strip(), event.key() == Qt.Key.Key_Up
         if self._kind is Wanted.NUMBER and (is_up or event.key() == Qt.Key.Key_Down):
@@ -89,6 +104,8 @@ class Field(QComboBox):
 
 
 class ParametersPanel(Panel):
+    finished = Signal()  # Tab has left the last field
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Parameters")
         self._workspace = workspace
@@ -103,20 +120,35 @@ class ParametersPanel(Panel):
         workspace.switched.connect(self._start_afresh)
         workspace.changed.connect(self._refresh)
 
+    def go_to_next(self, name: str = "") -> None:
+        """The next field that lacks a value, which may have come with the last keystroke."""
+        self._workspace.settle()
+        names = list(self.fields)
+        after = names.index(name) + 1 if name in names else 0
+        others = [self.fields[each] for each in (*names[after:], *names[:after]) if each != name]
+        missing = (field for field in others if field.property("missing"))
+        self.reveal()
+        if field := next(missing, self.fields[names[after]] if after < len(names) else None):
+            field.setFocus(Qt.FocusReason.TabFocusReason)
+            QTimer.singleShot(0, field, field.scroll_into_view)
+        else:
+            self.finished.emit()
+
     def _start_afresh(self) -> None:
         self._arrange([], {})
 
     def _refresh(self) -> None:
         resolution = self._workspace.resolution
         asked = {parameter.name: parameter for parameter in resolution.parameters}
-        names = list(asked)
         is_read = resolution.entry is not None and resolution.entry.encoding is not None
         is_broken = any(finding.code != "open-name" for finding in resolution.findings)
-        if self._workspace.is_stale and is_broken and not is_read:
-            # A half-typed edit stops the reading early, and the fields should not flicker.
-            names = list({**dict.fromkeys(self.fields), **asked})
-        names += [name for name, field in self.fields.items() if field.hasFocus()]
-        if (names := list(dict.fromkeys(names))) != list(self.fields):
+        # A half-typed edit stops the reading early, and the fields should not flicker.
+        keeps_all = self._workspace.is_stale and is_broken and not is_read
+        kept = (
+            n for n, field in self.fields.items() if keeps_all or n in asked or field.hasFocus()
+        )
+        # New fields go last, so that none moves while it is being filled in.
+        if (names := list(dict.fromkeys([*kept, *asked]))) != list(self.fields):
             self._arrange(names, asked)
         given = self._workspace.document.parameters
         for name, field in self.fields.items():
@@ -138,15 +170,19 @@ class ParametersPanel(Panel):
             row, column = divmod(index, per_row)
             self._grid.addWidget(field.label, row, 2 * column)
             self._grid.addWidget(field, row, 2 * column + 1)
+            field.show()  # at once, so that it can take the focus
             if previous:
                 self.setTabOrder(previous, field)
             previous = field
         self._grid.setColumnStretch(1, 1)
         self._grid.setColumnStretch(3, per_row - 1)
         self._empty.setVisible(not names)
+        if any(parameter.is_missing for parameter in asked.values()):
+            self.reveal()
         self.best_height = _FRAME_HEIGHT + _ROW_HEIGHT * max(-(-len(names) // per_row), 1)
 
     def _new(self, parameter: Parameter) -> Field:
         field = Field(parameter)
         field.edited.connect(self._workspace.set_parameter)
+        field.left.connect(self.go_to_next)
         return field

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox
+from PySide6.QtWidgets import QComboBox, QHBoxLayout
 
 from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Choice
@@ -17,6 +17,7 @@ from cktile_viz.qt.watcher import Watcher
 from cktile_viz.qt.workspace import Workspace
 
 _NOT_IN_THE_TEXT = ("open-name", "bad-parameter")
+_MOST_COLUMNS = 102
 
 
 class _Picker(QComboBox):
@@ -27,7 +28,7 @@ class _Picker(QComboBox):
         self._entries: Sequence[Entry | None] = ()
         self.setToolTip(tip)
         self.setMaxVisibleItems(24)
-        self.setStyleSheet("QComboBox { margin: 0 10px 5px 10px; }")
+        self.setStyleSheet("QComboBox { margin: 0 3px 5px 3px; }")
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.activated.connect(self._emit)
 
@@ -60,12 +61,28 @@ class SourcePanel(Panel):
         self.editor = SourceEditor(workspace, selection)
         self.error = rich_label()
         self.error.setObjectName("alarm")
-        for widget in (self.notice, self.picker, self.lds, self.editor, self.error):
-            self.body.addWidget(widget)
+        pickers = QHBoxLayout()
+        pickers.setContentsMargins(7, 0, 7, 0)
+        pickers.addWidget(self.picker, 2)
+        pickers.addWidget(self.lds, 1)
+        self.body.addWidget(self.notice)
+        self.body.addLayout(pickers)
+        self.body.addWidget(self.editor, 1)
+        self.body.addWidget(self.error)
         self.picker.picked.connect(self._pick)
         self.lds.picked.connect(self._pick_lds)
         workspace.changed.connect(self._refresh)
         workspace.first_read.connect(self.show_encoding)
+
+    @property
+    def best_width(self) -> int:
+        """For the lines of the encoding that is on show."""
+        entry, source = self._workspace.resolution.entry, self._workspace.resolution.document.source
+        start = source.rfind("\n", 0, entry.span.start) + 1 if entry else 0
+        columns = max(
+            map(len, source[start : entry.statement.end if entry else 0].splitlines()), default=0
+        )
+        return self.editor.fontMetrics().horizontalAdvance("0" * min(columns + 2, _MOST_COLUMNS))
 
     def show_encoding(self) -> None:
         if entry := self._workspace.resolution.entry:

@@ -25,6 +25,5 @@ class SummaryPanel(Panel):
             rows.insert(_BEFORE_COALESCING, ("Coalescing", lines))
         if layout and layout.lds:
             rows += describe.lds_rows(layout)
-        self.setWindowTitle("Summary" + " (stale)" * self._workspace.is_stale)
-        self.heading.setText(self.windowTitle().upper())
+        self.retitle("(stale)" * self._workspace.is_stale)
         self.text.setText(table(rows))

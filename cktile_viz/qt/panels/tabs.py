@@ -3,7 +3,7 @@
 from html import escape
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QTabBar, QToolBar
+from PySide6.QtWidgets import QSizePolicy, QTabBar, QToolBar
 
 from cktile_viz.qt.files import Files
 from cktile_viz.qt.workspace import Workspace
@@ -19,6 +19,7 @@ class Tabs(QToolBar):
         self.bar.setObjectName("documents")
         self.bar.setElideMode(Qt.TextElideMode.ElideMiddle)
         self.bar.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.bar.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.addWidget(self.bar)
         self.bar.currentChanged.connect(self._show)
         self.bar.tabCloseRequested.connect(self._close)

@@ -6,8 +6,6 @@ from html import escape
 from PySide6.QtCore import QSize, Qt, QUrl, Signal
 from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
-    QComboBox,
-    QCompleter,
     QDockWidget,
     QHBoxLayout,
     QLabel,
@@ -53,6 +51,12 @@ class Panel(QDockWidget):
             column.addStretch(1)
             self.body.setContentsMargins(11, 2, 10, 6)
             self.body.setSpacing(6)
+
+    def retitle(self, addition: str) -> None:
+        """In its heading or its tab, but not in the menu."""
+        self.setWindowTitle(f"{self.objectName()} {addition}".strip())
+        self.toggleViewAction().setText(self.objectName())
+        self.heading.setText(self.windowTitle().upper())
 
     def reveal(self) -> None:
         self.show()
@@ -149,16 +153,6 @@ class Notice(QWidget):
     def say(self, text: str) -> None:
         self.label.setText(text)
         self.setVisible(bool(text))
-
-
-def make_searchable(box: QComboBox) -> None:
-    box.setEditable(True)
-    box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-    search = QCompleter(box.model(), box)
-    search.setFilterMode(Qt.MatchFlag.MatchContains)
-    search.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
-    box.setCompleter(search)
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
 
 
 def plain_label(text: str = "", *, muted: bool = False) -> QLabel:

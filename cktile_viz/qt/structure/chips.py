@@ -110,7 +110,7 @@ def paint_chip(
 def _shelf(encoding: Encoding, row: Row, first_claim: int, top: float, width: float) -> Shelf:
     """Its chips wrap onto as many lines as they need."""
     start = _LEFT + _TITLES
-    corner, chips = QPointF(start, top + _INSET), []
+    corner, chips = QPointF(start, top + _INSET), list[Chip]()
     for position, dim in enumerate(map(encoding.dims.__getitem__, dims_in(encoding, row))):
         claim = first_claim + position if row.is_owner else None
         role = dim.role if claim is None else encoding.claims[claim].role

@@ -28,8 +28,8 @@ class _Stepper(QWidget):
         row.addWidget(self.slider)
 
     def show_value(self, title: str, value: int, total: int) -> None:
-        self.label.setText(f"{title} {value} / {total - 1}")
-        widest = f"{title} {total - 1} / {total - 1}"
+        self.label.setText(f"{title} {value} (0–{total - 1})")
+        widest = f"{title} {total - 1} (0–{total - 1})"
         self.label.setFixedWidth(self.label.fontMetrics().horizontalAdvance(widest) + 2)
         self.slider.blockSignals(True)
         self.slider.setRange(0, total - 1)
@@ -65,10 +65,16 @@ class Choices(QWidget):
         self.replica.slider.valueChanged.connect(selection.show_replica)
         selection.turned.connect(self._refresh)
         workspace.changed.connect(self._refresh)
+        partner.changed.connect(self._show_the_read)
 
     def offer_lds(self, is_wanted: bool) -> None:
         self._offers_lds = is_wanted
         self._refresh()
+
+    def _show_the_read(self) -> None:
+        """Choosing a reader is asking about its read."""
+        self.side.setCurrentIndex(1)
+        self._selection.show_read(True)
 
     def _refresh(self) -> None:
         layout, plane = self._workspace.layout, self._selection.plane

@@ -83,12 +83,13 @@ class Pane(QWidget):
         workspace, selection, view = self._workspace, self._selection, self.view
         layout = workspace.layout if view and not self.isHidden() else None
         is_read = view is View.BANKS and selection.shows_read
-        reader = self._partner.layout or layout if is_read else None
+        other = self._partner.resolution.layout if is_read else None
         # By identity too, since an equal layout may have new names.
-        wanted = id(layout), layout, view, selection.plane, selection.replica, reader
+        wanted = id(layout), layout, view, selection.plane, selection.replica, is_read, other
         if anew or wanted != self._drawn:
             self._drawn, self._refusal = wanted, ""
             try:
+                reader = self._partner.reader() or layout if is_read else None
                 picture = (
                     PICTURES[view](layout, selection.plane, selection.replica, reader)
                     if view and layout

@@ -30,7 +30,7 @@ class Playback(QWidget):
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setToolTip("One access at a time; the earlier ones stay half lit")
         self.position = plain_label(muted=True)
-        self.position.setFixedWidth(self.fontMetrics().horizontalAdvance("access 000 / 000"))
+        self.position.setFixedWidth(self.fontMetrics().horizontalAdvance("access 00 (0–000)"))
         self.scope = QComboBox()
         self.scope.addItems(["all threads", "wave 0", "wave 0, lane 00"])
         self.scope.setToolTip(
@@ -95,7 +95,7 @@ class Playback(QWidget):
 
     def _show_state(self) -> None:
         access, last = self.slider.value(), self.slider.maximum()
-        self.position.setText(f"access {access} / {last}" if access >= 0 else "all accesses")
+        self.position.setText(f"access {access} (0–{last})" if access >= 0 else "all accesses")
         self.play.setText("Pause" if self.is_playing else "Play")
         self.scope.setItemText(_WAVE, f"wave {self._wave}")
         self.scope.setItemText(_LANE, f"wave {self._wave}, lane {self._lane}")

@@ -184,3 +184,17 @@ def test_all_fits_a_small_screen(open_window):
     toolbar = app.window.toolbar
     assert toolbar.widgetForAction(app.window.commands["measure"]).isVisible()
     assert app.editor.height() > 200
+
+
+def test_tab_goes_from_field_to_field_as_a_header_asks_for_more(open_window, header):
+    from tests.viz.qt.driver import QApplication, QTest
+
+    header.write_text(HEADER.replace("16 /", "kBytes /").replace("Problem::kRows > 8", "kWide"))
+    app = open_window(file=header)
+    app.press("Alt+4")
+    for value in ("true", "16", "32"):
+        QTest.keyClicks(QApplication.focusWidget(), value)
+        app.press("Tab")
+    assert list(app.window.parameters.fields) == ["kWide", "kBytes", "Problem::kRows"]
+    assert app.layout.encoding.x_lengths == (32, 64)
+    assert app.board.hasFocus()

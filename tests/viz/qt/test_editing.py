@@ -157,9 +157,9 @@ def test_an_open_warp_gemm_is_one_searchable_field(open_window):
     assert set(app.window.parameters.fields) == {*sizes, "Mma"}
     for name, value in sizes.items():
         app.fill(name, value)
-    app.fill("Mma", "f16f32m16n16k16")
-    search = app.window.parameters.fields["Mma"].completer()
-    assert search.currentCompletion() == "WarpGemmMfmaF16F16F32M16N16K16"
+    app.fill("Mma", "fp16 16x16x16")
+    search = app.window.parameters.fields["Mma"].lineEdit().completer()
+    assert search.popup().model().index(0, 0).data() == "WarpGemmMfmaF16F16F32M16N16K16"
     for key in ("Down", "Return"):
         app.press_in(search.popup(), key)
     assert app.layout.encoding.x_lengths == (96, 320)

@@ -42,8 +42,8 @@ def test_the_window_keeps_working_during_a_hung_job_which_cancel_ends(open_windo
     app.qtbot.wait(1500)
     app.fill("kM", "128")
     assert app.layout.encoding.x_lengths == (128, 64)
-    assert "Verifying" in app.text(app.window.gpu.device)
-    app.click_on(app.window.gpu.cancel)
+    assert app.window.gpu.state.progress.isVisible()
+    app.click_on(app.window.gpu.state.cancel)
     assert app.window.commands["verify"].isEnabled()
 
 

@@ -146,7 +146,7 @@ def test_a_3d_tile_has_a_choice_of_axes_and_a_slider(open_window):
     app.click(70, 3)
     assert app.window.selection.pinned == ElementPick((1, 3, 70))
     app.ask("3, 0, 0")
-    assert choices.held[0].label.text() == "X0 at 3 / 3"
+    assert choices.held[0].label.text() == "X0 at 3 (0–3)"
 
 
 @pytest.mark.parametrize("keys", ["Ctrl+1", "Ctrl+4", "Ctrl+9"])

@@ -36,8 +36,7 @@ def test_a_conflict_shows_on_the_banks_and_its_cure_is_written_into_the_source(a
     window = app.window
     app.press("Ctrl+6", "Ctrl+I")
     assert conflicts() == 0
-    app.choose(window.tile.choices.side, "the read, by")
-    choose_partner(app, window.tile.choices.reader, "gallery: MFMA 32x32x8, operand A")
+    choose_partner(app, window.analysis.reader, "gallery: MFMA 32x32x8, operand A")
     assert conflicts() == 32 * 8
     assert "16-way conflict" in app.text(window.analysis.text)
     assert "lanes 0–15 meet in banks 0–1" in app.ask("3, 1")
@@ -47,7 +46,7 @@ def test_a_conflict_shows_on_the_banks_and_its_cure_is_written_into_the_source(a
     assert "make_naive_tensor_descriptor" in dialog.code.toPlainText()
     app.click_on(dialog.use)
     assert "LdsBlockDescriptor" in app.editor.toPlainText()
-    assert lds_read_cost(app.layout, window.partner.layout).ways < 16
+    assert lds_read_cost(app.layout, window.partner.reader()).ways < 16
     app.back()
     app.press("Ctrl+Z")
     assert conflicts() == 32 * 8
@@ -86,7 +85,8 @@ def test_a_sweep_lists_what_breaks_and_a_click_opens_that_case(app):
     app.type_into(dialog.fields["target"], "gfx942, gfx1201")
     app.press("Return")
     wait(app, dialog)
-    assert ["zero-length" in each for each in cells(dialog.table, 8)] == [True] * 2 + [False] * 4
+    assert cells(dialog.table, 0) == [*"✕✕✓✓✓✓"]
+    assert cells(dialog.table, 9)[0].startswith("M0 is 0")
     table = dialog.table
     at = table.visualItemRect(table.topLevelItem(3)).center()
     app.slide(table.viewport(), at, at)
@@ -127,3 +127,16 @@ def test_a_quick_fix_cures_its_finding(open_window):
     app.qtbot.waitUntil(lambda: "→" in findings.toPlainText())
     app.click_link(findings, "→ ")
     assert not app.layout.distribution.holes.any()
+
+
+def test_a_reader_without_a_tile_is_said_to_have_none(open_window):
+    app = open_window("using Broken = tile_distribution_encoding<sequence<")
+    app.retype("Broken", "Edited")
+    app.window.files.open("gallery:gemm-a")
+    app.press("Ctrl+I")
+    choose_partner(app, app.window.analysis.reader, "tab: Untitled")
+    assert "LDS read the other layout (tab: Untitled) has no tile" in app.text(
+        app.window.analysis.text
+    )
+    app.press("Ctrl+B")
+    assert "has no tile" in app.text(app.dialog().state)

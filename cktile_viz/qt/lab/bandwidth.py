@@ -1,0 +1,170 @@
+"""The last Measure and the pinned ones, as a chart."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from cktile_engine.analysis.sweep_axes import parse_axis
+from cktile_engine.document import Run
+from cktile_engine.findings import InputError
+from cktile_engine.wording import count, sentence
+from cktile_gpu import BenchReport
+from cktile_viz import runs
+from cktile_viz.describe import cycles_rows
+from cktile_viz.qt import theme
+from cktile_viz.qt.gpu_jobs import GpuJobs
+from cktile_viz.qt.panels.widgets import TextPane, coloured, table
+from cktile_viz.qt.workspace import Workspace
+
+_SERIES = "copy", "read only", "write only"
+_BAR = 0.26
+_MOST_ROWS = 16
+_LONGEST_NAME = 40
+
+
+class _Row(NamedTuple):
+    name: str
+    bars: list[tuple[float, str]]  # GB/s and a label, for as many of the series as it has
+
+
+class BandwidthPage(QWidget):
+    def __init__(self, workspace: Workspace, jobs: GpuJobs) -> None:
+        super().__init__()
+        self._workspace, self._jobs = workspace, jobs
+        self._shown: object = None
+        self._runs: list[Run] = []
+        self.rows: list[_Row] = []
+        self.over = QLineEdit(placeholderText="Optionally, over values: kK=32,64,128")
+        self.run = QPushButton("Measure")
+        self.chart = pg.PlotWidget()
+        self.chart.setMouseEnabled(x=False, y=True)
+        self.chart.setMenuEnabled(False)
+        self.chart.hideButtons()
+        self.chart.invertY(True)
+        self.pins, self.details = QListWidget(), TextPane()
+        self.pins.setToolTip(
+            "A ticked run stays when the next is made, and is saved with the document"
+        )
+        top, bottom, column = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(self)
+        top.addWidget(self.over, 1)
+        top.addWidget(self.run)
+        for widget in (self.pins, self.details):
+            widget.setFixedHeight(120)
+            bottom.addWidget(widget, 1)
+        column.addLayout(top)
+        column.addWidget(self.chart, 1)
+        column.addLayout(bottom)
+        self.run.clicked.connect(self._measure)
+        self.over.returnPressed.connect(self.run.click)
+        self.pins.itemChanged.connect(self._pin, Qt.ConnectionType.QueuedConnection)
+        workspace.changed.connect(self._refresh)
+        jobs.runner.changed.connect(self._refresh)
+        self._refresh()
+
+    def _measure(self) -> None:
+        try:
+            self._jobs.measure(
+                [parse_axis(each) for each in self.over.text().split(";") if each.strip()]
+            )
+        except InputError as refusal:
+            self.details.setText(coloured(sentence(str(refusal)), theme.active.bad))
+
+    def _pin(self, item: QListWidgetItem) -> None:
+        kept, is_ticked = self._workspace.document.runs, item.checkState() is Qt.CheckState.Checked
+        self._workspace.keep_runs(
+            self._workspace.draft,
+            runs.with_pin(kept, self._runs[self.pins.row(item)], pinned=is_ticked),
+        )
+
+    def _refresh(self) -> None:
+        self.run.setEnabled(self._jobs.can_measure())
+        self.run.setToolTip(self._jobs.runner.why_no_measure or "")
+        benches = runs.benches(self._workspace.document.runs)
+        if (shown := (benches, self._workspace.resolution.layout, theme.active)) == self._shown:
+            return
+        self._shown, self._runs = shown, [run for run, _ in benches]
+        self.pins.blockSignals(True)
+        self.pins.clear()
+        for run, report in benches:
+            what = (
+                report.results[0].name
+                if len(report.results) == 1
+                else count(len(report.results), "layout")
+            )
+            item = QListWidgetItem(f"Pin {what}, on {report.device}", self.pins)
+            item.setCheckState(Qt.CheckState.Checked if run.pinned else Qt.CheckState.Unchecked)
+        self.pins.blockSignals(False)
+        self.rows = list(self._rows([report for _, report in benches]))
+        self._plot()
+        facts = [
+            row
+            for _, report in benches[:1]
+            for result in report.results
+            for row in cycles_rows(result)
+        ]
+        self.details.setText(table(facts))
+
+    def _rows(self, reports: list[BenchReport]) -> Iterator[_Row]:
+        layout = self._workspace.resolution.layout
+        for device in dict.fromkeys(report.device for report in reports):
+            same = [report for report in reports if report.device == device]
+            yield _Row(
+                f"{device}: its own copy", [(same[0].copy_gb_per_s, f"{same[0].copy_gb_per_s:.0f}")]
+            )
+            for result in (result for report in same for result in report.results):
+                rates = (rate for rate in (result, result.read, result.write) if rate)
+                bars = [
+                    (
+                        r.gb_per_s,
+                        f"{r.gb_per_s:.0f} ±{r.spread:.1%}, {r.fraction_of_copy:.2f} of the copy",
+                    )
+                    for r in rates
+                ]
+                mark = " (open)" * runs.is_about(result.layout, layout)
+                yield _Row(result.name[-_LONGEST_NAME:] + mark, bars)
+
+    def _plot(self) -> None:
+        chart, colours = self.chart, theme.active
+        chart.clear()
+        chart.setBackground(colours.panel)
+        inks = colours.accent, colours.good, colours.warning
+        for place, row in enumerate(self.rows):
+            for series, (speed, text) in enumerate(row.bars):
+                is_own = len(row.bars) == 1 and row.name.endswith("own copy")
+                y = place + (series - (len(row.bars) - 1) / 2) * _BAR
+                ink = colours.faint if is_own else inks[series]
+                chart.addItem(
+                    pg.BarGraphItem(
+                        x0=0, width=speed, y=y, height=_BAR * 0.9, brush=ink, pen=pg.mkPen(None)
+                    )
+                )
+                label = pg.TextItem(
+                    text if is_own else f"{_SERIES[series]} {text}", colours.muted, anchor=(0, 0.5)
+                )
+                label.setFont(theme.text_font(11))
+                label.setPos(speed, y)
+                chart.addItem(label, ignoreBounds=True)
+        for side in ("left", "bottom"):
+            chart.getAxis(side).setPen(colours.border)
+            chart.getAxis(side).setTextPen(colours.text)
+        chart.getAxis("left").setTicks([[(place, row.name) for place, row in enumerate(self.rows)]])
+        chart.setLabel(
+            "bottom", "GB/s" if self.rows else "Nothing has been measured yet.", color=colours.muted
+        )
+        fastest = max((speed for row in self.rows for speed, _ in row.bars), default=1)
+        chart.setRange(
+            xRange=(0, 1.55 * fastest),
+            yRange=(-0.5, max(min(len(self.rows), _MOST_ROWS // 2), 4) - 0.5),
+            padding=0,
+        )

@@ -1,0 +1,86 @@
+"""A kernel's source and ISA, for any target that the compiler knows. It needs no card."""
+
+from PySide6.QtWidgets import (
+    QComboBox,
+    QHBoxLayout,
+    QPlainTextEdit,
+    QPushButton,
+    QSplitter,
+    QVBoxLayout,
+    QWidget,
+)
+
+from cktile_engine.wording import sentence
+from cktile_gpu import CompileReport, Kernel
+from cktile_viz import runs
+from cktile_viz.describe import usage_text
+from cktile_viz.qt import theme
+from cktile_viz.qt.editor.highlighter import Highlighter
+from cktile_viz.qt.gpu_jobs import GpuJobs
+from cktile_viz.qt.gpu_runner import Outcome, Task
+from cktile_viz.qt.panels.widgets import coloured, plain_label, rich_label
+from cktile_viz.qt.workspace import Workspace
+
+_OWN_TARGET = "the layout's target"
+
+
+class KernelPage(QWidget):
+    def __init__(self, workspace: Workspace, jobs: GpuJobs) -> None:
+        super().__init__()
+        self._workspace, self._jobs = workspace, jobs
+        self._result: CompileReport | Exception | None = None
+        self.kernel, self.target, self.run = QComboBox(), QComboBox(), QPushButton("Compile")
+        self.kernel.addItems(list(Kernel))
+        self.target.addItem(_OWN_TARGET)
+        self.usage = rich_label()
+        self.source, self.listing = QPlainTextEdit(readOnly=True), QPlainTextEdit(readOnly=True)
+        self._highlighter = Highlighter(self.source.document(), whole=True)
+        top, column, both = QHBoxLayout(), QVBoxLayout(self), QSplitter()
+        for widget in (
+            plain_label("The"),
+            self.kernel,
+            plain_label("kernel, for"),
+            self.target,
+            self.run,
+        ):
+            top.addWidget(widget)
+        top.addStretch()
+        for text in (self.source, self.listing):
+            text.setFont(theme.mono_font(12))
+            text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+            both.addWidget(text)
+        column.addLayout(top)
+        column.addWidget(self.usage)
+        column.addWidget(both, 1)
+        self.run.clicked.connect(self.compile)
+        for box in (self.kernel, self.target):
+            box.activated.connect(self.compile)
+        jobs.runner.finished.connect(self._keep)
+        jobs.runner.changed.connect(self._refresh)
+        workspace.changed.connect(self._refresh)
+
+    def compile(self) -> None:
+        arch = self.target.currentText() if self.target.currentIndex() else ""
+        self._jobs.compile(Kernel(self.kernel.currentText()), arch)
+
+    def compile_if_empty(self) -> None:
+        if self._result is None:
+            self.compile()
+
+    def _keep(self, outcome: Outcome) -> None:
+        if outcome.task is Task.COMPILE and isinstance(outcome.result, CompileReport | Exception):
+            self._result = result = outcome.result
+            report = result if isinstance(result, CompileReport) else None
+            self.source.setPlainText(report.source if report else "")
+            self.listing.setPlainText(report.listing if report else "")
+            known = report.known_targets if report else ()
+            self.target.addItems([name for name in known if self.target.findText(name) < 0])
+
+    def _refresh(self) -> None:
+        self.run.setEnabled(self._jobs.can_run())
+        if isinstance(result := self._result, Exception):
+            self.usage.setText(coloured(sentence(str(result)[:600]), theme.active.bad))
+        elif result:
+            is_stale = not runs.is_about(result.layout, self._workspace.resolution.layout)
+            stale = coloured(" Stale: the layout has changed since.", theme.active.warning)
+            self.usage.setText(coloured(usage_text(result)) + stale * is_stale)

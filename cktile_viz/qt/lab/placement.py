@@ -1,0 +1,137 @@
+"""The last Verify: predicted beside observed, with the differences marked."""
+
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QGridLayout,
+    QHBoxLayout,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from cktile_engine.document import Document, Resolution
+from cktile_engine.wording import point
+from cktile_gpu import Op, VerifyReport, usual_ops, why_not
+from cktile_gpu.reports import Observed
+from cktile_viz import runs
+from cktile_viz.picks import ElementPick
+from cktile_viz.pictures.placement_view import PlacementPicture
+from cktile_viz.qt.drafts import UNREAD, Draft
+from cktile_viz.qt.gpu_jobs import GpuJobs
+from cktile_viz.qt.heatmap.view import HeatmapView
+from cktile_viz.qt.panels.gpu import placement_text
+from cktile_viz.qt.panels.widgets import TextPane, plain_label
+from cktile_viz.qt.selection import Marks, Selection
+from cktile_viz.qt.workspace import Workspace
+
+_OPS = {
+    Op.LOAD: "load",
+    Op.STORE: "store",
+    Op.UPDATE: "update",
+    Op.LDS: "trip through LDS",
+    Op.ASYNC: "async load",
+}
+
+
+class PlacementPage(QWidget):
+    """It shows the report's own layout, which need not be the open one."""
+
+    def __init__(self, workspace: Workspace, jobs: GpuJobs) -> None:
+        super().__init__()
+        self._workspace, self._jobs = workspace, jobs
+        self._report: VerifyReport | None = None
+        self._own = Workspace(self)
+        self._selection = Selection(self._own, self)
+        self.ops = {op: QCheckBox(title) for op, title in _OPS.items()}
+        self.run, self.which = QPushButton("Verify"), QComboBox()
+        self.which.setToolTip("Which operation's placement to show")
+        self.which.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.verdict, self.pointed = TextPane(), plain_label(muted=True)
+        self.verdict.setFixedHeight(92)
+        self.predicted, self.observed = HeatmapView(self._selection), HeatmapView(self._selection)
+        top, grid, column = QHBoxLayout(), QGridLayout(), QVBoxLayout(self)
+        for widget in (*self.ops.values(), self.run):
+            top.addWidget(widget)
+        top.addStretch()
+        top.addWidget(self.which)
+        for place, (title, view) in enumerate(
+            (("Predicted", self.predicted), ("Observed", self.observed))
+        ):
+            grid.addWidget(plain_label(title), 0, place)
+            grid.addWidget(view, 1, place)
+            view.looked.connect(self._look_together)
+            view.set_state("Nothing has been verified yet.", is_stale=False)
+        column.addLayout(top)
+        column.addWidget(self.verdict)
+        column.addLayout(grid, 1)
+        column.addWidget(self.pointed)
+        for op in usual_ops(case) if (case := jobs.case()) else ():
+            self.ops[op].setChecked(True)
+        self.run.clicked.connect(self._verify)
+        self.which.activated.connect(self._draw)
+        self._selection.moved.connect(self._describe)
+        workspace.changed.connect(self._refresh)
+        jobs.runner.changed.connect(self._refresh)
+        self._refresh()
+
+    def _verify(self) -> None:
+        self._jobs.verify(
+            [op for op, box in self.ops.items() if box.isChecked() and box.isEnabled()]
+        )
+
+    def _refresh(self) -> None:
+        case, report = self._jobs.case(), runs.last_verify(self._workspace.document.runs)
+        for op, box in self.ops.items():
+            obstacle = why_not(case, op) if case else None
+            box.setEnabled(case is not None and obstacle is None)
+            box.setToolTip(obstacle or "")
+        self.run.setEnabled(self._jobs.can_run())
+        self.verdict.setText(
+            placement_text(report, self._workspace.resolution.layout) if report else ""
+        )
+        if report != self._report:
+            self._report = report
+            self.which.clear()
+            self.which.addItems([_title(seen) for seen in report.observed] if report else [])
+            self._draw()
+        self.which.setVisible(self.which.count() > 0)
+
+    def _draw(self) -> None:
+        report = self._report
+        case = report.layout.build_case() if report else None
+        document = Document("")
+        resolution = Resolution(document, UNREAD.reading, None, case.layout if case else None, ())
+        self._own.hold(Draft(document, document, resolution=resolution))
+        seen = report.observed[self.which.currentIndex()] if report and report.observed else None
+        is_known = report is not None and (seen is not None or report.mismatches == 0)
+        for view in (self.predicted, self.observed):
+            is_observed = view is self.observed
+            picture = PlacementPicture(case, seen, is_observed=is_observed) if case else None
+            view.show_picture(picture if is_known or not is_observed else None)
+        if report and not is_known:
+            self.observed.set_state(
+                "The report does not say where each element went.", is_stale=False
+            )
+        if picture and seen:
+            self._selection.mark(Marks(picture.wrong, "", are_mismatches=True, keeps_colours=True))
+
+    def _describe(self) -> None:
+        pick, places = self._selection.shown, []
+        for title, view in (("predicted", self.predicted), ("observed", self.observed)):
+            picture = view.figure.picture if view.figure else None
+            if isinstance(pick, ElementPick) and isinstance(picture, PlacementPicture):
+                places.append(f"{title}: {picture.owner_of(pick.element)}")
+        self.pointed.setText(
+            f"{point(pick.element)}  {';  '.join(places)}" if isinstance(pick, ElementPick) else ""
+        )
+
+    def _look_together(self) -> None:
+        views = [self.predicted, self.observed][:: 1 if self.sender() is self.predicted else -1]
+        if sight := views[0].sight():
+            views[1].follow(sight)
+
+
+def _title(seen: Observed) -> str:
+    moved = f", after move {seen.moves}" * (seen.moves > 0)
+    return f"{_OPS[seen.op]}{', the read' * seen.by_reader}{moved}"

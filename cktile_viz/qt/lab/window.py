@@ -1,0 +1,48 @@
+"""The lab's frame: its pages, over the state of the job that runs."""
+
+from PySide6.QtWidgets import QDialog, QHBoxLayout, QPushButton, QTabWidget, QVBoxLayout, QWidget
+
+from cktile_viz.qt.gpu_jobs import GpuJobs
+from cktile_viz.qt.lab.bandwidth import BandwidthPage
+from cktile_viz.qt.lab.kernel import KernelPage
+from cktile_viz.qt.lab.placement import PlacementPage
+from cktile_viz.qt.panels.gpu import JobState
+from cktile_viz.qt.workspace import Workspace
+
+
+class LabWindow(QDialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, jobs: GpuJobs) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("GPU Lab")
+        self.resize(min(1180, parent.width() - 40), min(780, parent.height() - 60))
+        self.placement = PlacementPage(workspace, jobs)
+        self.bandwidth = BandwidthPage(workspace, jobs)
+        self.kernel = KernelPage(workspace, jobs)
+        self.pages = QTabWidget(documentMode=True)
+        for page, title in (
+            (self.placement, "Placement"),
+            (self.bandwidth, "Bandwidth"),
+            (self.kernel, "Kernel"),
+        ):
+            self.pages.addTab(page, title)
+        self.state, report, close = (
+            JobState(jobs),
+            QPushButton("Open a Report…"),
+            QPushButton("Close"),
+        )
+        report.setToolTip("The output of verify --json or bench --json, from any machine")
+        bottom, column = QHBoxLayout(), QVBoxLayout(self)
+        bottom.addWidget(self.state, 1)
+        bottom.addWidget(report)
+        bottom.addWidget(close)
+        column.addWidget(self.pages, 1)
+        column.addLayout(bottom)
+        for button in self.findChildren(QPushButton):
+            button.setAutoDefault(False)
+        report.clicked.connect(jobs.report_wanted)
+        close.clicked.connect(self.reject)
+        self.pages.currentChanged.connect(self._turn)
+
+    def _turn(self) -> None:
+        if self.pages.currentWidget() is self.kernel:
+            self.kernel.compile_if_empty()

@@ -1,0 +1,63 @@
+"""The GPU reports that a document keeps: the last of each kind, and those that are pinned."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+
+from cktile_engine.document import Run
+from cktile_engine.findings import InputError
+from cktile_engine.layout import Layout
+from cktile_gpu import BenchReport, LayoutSpec, VerifyReport, read_report
+
+Runs = tuple[Run, ...]
+_START_BYTES, _MOST_FILE_BYTES = 4096, 64 << 20
+_MOST_BYTES = 1 << 20  # of one report; past it, where each element went is not kept
+
+
+@lru_cache(maxsize=64)
+def report_of(run: Run) -> VerifyReport | BenchReport | None:
+    """None if it was damaged by hand, which takes nothing from the rest of the document."""
+    try:
+        return read_report(run.report.encode())
+    except InputError:
+        return None
+
+
+def last_verify(runs: Sequence[Run]) -> VerifyReport | None:
+    return next((r for r in map(report_of, runs) if isinstance(r, VerifyReport)), None)
+
+
+def benches(runs: Sequence[Run]) -> list[tuple[Run, BenchReport]]:
+    """The newest first."""
+    return [(run, report) for run in runs if isinstance(report := report_of(run), BenchReport)]
+
+
+def with_report(runs: Runs, report: VerifyReport | BenchReport) -> Runs:
+    if isinstance(report, VerifyReport) and len(msgspec.json.encode(report)) > _MOST_BYTES:
+        report = msgspec.structs.replace(report, observed=(), elements=())
+    kept = (run for run in runs if run.pinned or not isinstance(report_of(run), type(report)))
+    return (Run(msgspec.json.encode(report).decode()), *kept)
+
+
+def with_pin(runs: Runs, chosen: Run, *, pinned: bool) -> Runs:
+    return tuple(Run(run.report, pinned) if run == chosen else run for run in runs)
+
+
+def is_about(spec: LayoutSpec, layout: Layout | None) -> bool:
+    own = LayoutSpec(spec.encoding, spec.settings, spec.lds, view=spec.view)
+    return layout is not None and own == LayoutSpec.of(layout)
+
+
+def report_in(path: Path) -> VerifyReport | BenchReport | None:
+    """None unless the file starts as a report does, so that it can be opened as a layout."""
+    with suppress(OSError), path.open("rb") as file:
+        if (
+            b'"backend"' in (start := file.read(_START_BYTES))
+            and b'"device"' in start
+            and b"{" in start[:8]
+        ):
+            return read_report(start + file.read(_MOST_FILE_BYTES))
+    return None
