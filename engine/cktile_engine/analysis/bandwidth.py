@@ -1,8 +1,8 @@
 """How long a copy through a layout takes, where 1 is the card's own copy of as many bytes.
 
-Four things can set the pace: memory, the caches' requests, the start of blocks, and the wait for
-too few bytes per thread. The slowest wins, softly. The weights were fitted on an NVIDIA H100 by
-`benchmarks/model/fit.py`; for any other card the result only puts layouts in order.
+Either memory or the caches' requests set the pace, and the slower wins, softly. The weights were
+fitted on an NVIDIA H100 by `benchmarks/model/fit.py`. For any other card the result only puts
+layouts in order.
 """
 
 from functools import lru_cache
@@ -32,9 +32,6 @@ class Terms(NamedTuple):
     short_runs: float  # the same, as far as an instruction's runs are short
     narrow_rows: float  # the same, as far as the tile shares its lines with other tiles
     ragged_edges: float  # whether it shares sectors with them
-    # Starting blocks, and waiting
-    blocks: float  # per KiB
-    threads: float
     # Requests
     lines: float
     sectors: float
@@ -43,18 +40,17 @@ class Terms(NamedTuple):
     scattered_lines: float  # beyond those that the tile has
 
 
+_MEMORY_TERMS = 4
 WEIGHTS = Terms(
-    in_flight=0.0129,
-    short_runs=0.0057,
-    narrow_rows=0.0592,
-    ragged_edges=0.453,
-    blocks=0.653,
-    threads=4.86,
-    lines=0.158,
-    sectors=0.0806,
-    partial_sectors=0.211,
-    shared_sectors=1.65,
-    scattered_lines=0.142,
+    in_flight=0.0103,
+    short_runs=0.00173,
+    narrow_rows=0.0133,
+    ragged_edges=0.447,
+    lines=0.141,
+    sectors=0.134,
+    partial_sectors=0.185,
+    shared_sectors=0.609,
+    scattered_lines=0.172,
 )
 
 
@@ -70,10 +66,9 @@ def copy_time(layout: Layout) -> float:
 
 
 def weigh(terms: Terms, weights: Terms = WEIGHTS) -> float:
-    weighted = Terms(*map(mul, terms, weights))
-    memory, requests = 1 + sum(weighted[:4]), sum(weighted[6:])
-    limits = memory, weighted.blocks, weighted.threads, requests
-    return float(sum(limit**_SOFTNESS for limit in limits) ** (1 / _SOFTNESS))
+    weighted = list(map(mul, terms, weights))
+    memory, requests = 1 + sum(weighted[:_MEMORY_TERMS]), sum(weighted[_MEMORY_TERMS:])
+    return float((memory**_SOFTNESS + requests**_SOFTNESS) ** (1 / _SOFTNESS))
 
 
 def terms_of(pattern: Pattern, cache: CacheRule) -> Terms:
@@ -97,8 +92,6 @@ def terms_of(pattern: Pattern, cache: CacheRule) -> Terms:
         short_runs=in_flight * max(1 - run / _FULL_RUN_BYTES, 0),
         narrow_rows=in_flight * depth * min(shared_lines, 3),
         ragged_edges=min(4 * shared_sectors, 1),
-        blocks=1024 / tile_bytes,
-        threads=threads / tile_bytes,
         lines=lines,
         sectors=sectors,
         partial_sectors=min(2 * (sectors - used), 1) * log2(accesses) * breadth,
