@@ -4,12 +4,14 @@ Usage: gallery_on_card.py [auto|hip|cuda]
 """
 
 import sys
+from collections import Counter
 
 from cktile_engine import resolve
-from cktile_gpu import Worker
+from cktile_gpu import Case, Op, Worker, why_not
+from cktile_gpu.reports import Bandwidth
 from cktile_viz.gallery import FAIL_TO_VERIFY, MISTAKES, gallery_document, gallery_names
 
-GOOD_LAYOUT, TARGET = "gemm-a", 0.95
+GOOD_LAYOUT, TARGET = "gemm-a", 0.98
 SLOW_MISTAKE = "mistake-lost-vector"
 
 
@@ -19,18 +21,21 @@ def main(backend: str = "auto") -> int:
     # A mistake that leaves elements out or loads them twice has no bandwidth worth comparing.
     measured = [name for name in layouts if name not in MISTAKES or name == SLOW_MISTAKE]
     with Worker() as worker:
-        checks = {name: worker.verify(layout, backend) for name, layout in layouts.items()}
-        report = worker.bench([layouts[name] for name in measured], backend)
+        checks = {
+            name: worker.verify(layout, backend, [op for op in Op if not why_not(layout, op)])
+            for name, layout in layouts.items()
+        }
+        report = worker.bench([Case(layouts[name], name=name) for name in measured], backend)
     print(f"{report.device}, back end {report.backend}")
     print(f"Device copy: {report.copy_gb_per_s:.0f} GB/s, spread {report.copy_spread:.1%}\n")
-    print("| Layout | Registers checked | Mismatches | GB/s | Spread | Of the copy |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| Layout | Mismatches | Copy, GB/s | Of the copy | Read only | Write only | LDS ways |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     results = dict(zip(measured, report.results, strict=True))
     for name, check in checks.items():
-        speed = "– | – | –"
-        if result := results.get(name):
-            speed = f"{result.gb_per_s:.0f} | {result.spread:.1%} | {result.fraction_of_copy:.3f}"
-        print(f"| `{name}` | {check.checked} | {check.mismatches} | {speed} |")
+        print(f"| `{name}` | {check.mismatches} | {_figures(results.get(name))} |")
+    rates = (rate for each in report.results for rate in (each, each.read, each.write) if rate)
+    print(f"\nThe largest spread is {max(rate.spread for rate in rates):.1%}.")
+    print(f"Verified: {dict(Counter(str(op) for each in checks.values() for op in each.ops))}")
     surprises = [name for name, check in checks.items() if check.passed == (name in FAIL_TO_VERIFY)]
     surprises += (
         name
@@ -42,6 +47,18 @@ def main(backend: str = "auto") -> int:
     reached = results[GOOD_LAYOUT].fraction_of_copy
     print(f"\n{GOOD_LAYOUT} reaches {reached:.3f} of the copy; the target is {TARGET}.")
     return int(reached < TARGET or bool(surprises))
+
+
+def _figures(result: Bandwidth | None) -> str:
+    """The LDS ways are the write's and the read's, each with the engine's in brackets."""
+    if result is None:
+        return " | ".join("–" * 5)
+    shares = (
+        f"{rate.fraction_of_copy:.3f}" for rate in (result, result.read, result.write) if rate
+    )
+    timings = (result.lds_write, result.lds_read)
+    ways = ", ".join(f"{each.ways:.1f} ({each.predicted_ways or '–'})" for each in timings if each)
+    return " | ".join([f"{result.gb_per_s:.0f}", *shares, ways or "–"])
 
 
 if __name__ == "__main__":

@@ -44,6 +44,7 @@ class Format(StrEnum):
     CK = "ck"
     JSON = "json"
     CSV = "csv"
+    HIP = "hip"
 
 
 @with_layout_options
@@ -130,7 +131,7 @@ def export(
     file: File,
     options: LayoutOptions,
     kind: Annotated[
-        Format, typer.Option("--format", help="C++, the six fields, or the whole map.")
+        Format, typer.Option("--format", help="C++, the six fields, the whole map, or a program.")
     ] = Format.CK,
     function: Annotated[
         bool, typer.Option("--function", help="C++: whole functions, with the view and window.")
@@ -138,7 +139,7 @@ def export(
     numbers: Annotated[bool, typer.Option("--numbers", help="C++: leave the names out.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Print the encoding as C++ or JSON, or its map as CSV."""
+    """Print the encoding as C++ or JSON, its map as CSV, or a HIP program that runs it."""
     if (function or numbers) and kind is not Format.CK:
         raise InputError("--function and --numbers go with --format ck")
     resolution = load(file, options)
@@ -149,7 +150,13 @@ def export(
         output.finish(resolution)
     if kind is Format.CSV:
         text = layout and export_csv(layout)
+    elif kind is Format.HIP:
+        from cktile_gpu.program import export_program  # only this format needs the templates
+
+        text = layout and export_program(layout)
     elif entry and function:
+        if layout and layout.settings.linear_dims:
+            raise InputError("--function makes a plain window, and cannot make a linear one")
         text = layout and export_function(layout, alias_for(entry.name), numbers=numbers)
     elif entry and entry.encoding:
         text = export_ck(entry.encoding, alias_for(entry.name), numbers=numbers)

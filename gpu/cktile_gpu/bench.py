@@ -38,6 +38,7 @@ class Plan:
     """The layout's tensor, repeated until enough bytes are read."""
 
     blocks: int
+    tiles_per_batch: int
     batch_stride: int
     allocated_elements: int
     moved_elements: int
@@ -118,7 +119,7 @@ def plan_cover(layout: Layout, wanted_bytes: int) -> Plan:
     stride = tensor.descriptor.element_space_size
     stride += -stride % (_BATCH_ALIGNMENT // element_bytes)
     batches = -(-blocks * packing.tiles // tiles_per_batch)
-    return Plan(blocks, stride, batches * stride, blocks * per_block)
+    return Plan(blocks, tiles_per_batch, stride, batches * stride, blocks * per_block)
 
 
 def _lds_fits(case: Case, card: Card, notes: list[str]) -> bool:

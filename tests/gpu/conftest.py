@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 
 from cktile_gpu import Worker
@@ -31,6 +33,20 @@ def backend(request, monkeypatch, rocm_stand_in):
 @pytest.fixture(params=[HIP_ON_HOST, *ON_CARDS])
 def timed_backend(request, monkeypatch, rocm_stand_in):
     return _select(request, monkeypatch, rocm_stand_in)
+
+
+@pytest.fixture(params=[pytest.param("host", marks=needs_compiler), *ON_CARDS])
+def real_backend(request, monkeypatch, rocm_stand_in):
+    """Without the stand-in on the CPU, which would build and run what `host` does once more."""
+    return _select(request, monkeypatch, rocm_stand_in)
+
+
+@pytest.fixture
+def calls(monkeypatch, rocm_stand_in, tmp_path):
+    """How often the stand-in for ROCm has been asked for what."""
+    monkeypatch.setenv("ROCM_PATH", rocm_stand_in("host"))
+    monkeypatch.setenv("STAND_IN_LOG", str(tmp_path / "calls"))
+    return lambda: Counter((tmp_path / "calls").read_text().split())
 
 
 @pytest.fixture

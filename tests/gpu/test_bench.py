@@ -1,11 +1,10 @@
-from collections import Counter
-
 import pytest
 
+from benchmarks.lds_on_card import cases as lds_cases
 from cktile_engine import Encoding, InputError, Layout, Settings
-from cktile_gpu import BackendMissing, GpuError
+from cktile_gpu import BackendMissing, Case, GpuError, LayoutSpec
 from tests.gpu.faults import faulty_worker
-from tests.support import GEMM_A, gallery_layout, needs_compiler, needs_hip_python
+from tests.support import GEMM_A, gallery_layout, needs_compiler, needs_hip_python, needs_nvidia
 
 WITH_HOLES = Encoding([1], [[2, 4, 8], [8, 8]], [[1], [1, 2]], [[1], [2, 0]], [2], [1])
 
@@ -13,30 +12,76 @@ WITH_HOLES = Encoding([1], [[2, 4, 8], [8, 8]], [[1], [1, 2]], [[1], [2, 0]], [2
 def test_layouts_copy_four_caches_worth_and_pass_their_check(worker, timed_backend):
     layouts = [gallery_layout(name) for name in ("gemm-a", "attention-v", "wmma-a", "batched-fp8")]
     layouts.append(Layout(GEMM_A, Settings(lengths=(200, 1000), strides=(1001, 1), origin=(3, 5))))
-    report = worker.bench(layouts, timed_backend)
+    report = worker.bench(layouts, timed_backend, ["read", "write"])
     assert report.last_level_cache_bytes >= 1 << 20
     assert len(report.results) == len(layouts)
     for result in report.results:
         assert result.bytes_read >= 4 * report.last_level_cache_bytes
-        assert result.fraction_of_copy == pytest.approx(result.gb_per_s / report.copy_gb_per_s)
+        for rate in (result, result.read, result.write):
+            assert rate.fraction_of_copy == pytest.approx(rate.gb_per_s / report.copy_gb_per_s)
+    assert [result.tiles_per_block > 1 for result in report.results[:3]] == [False, False, True]
 
 
-def test_a_kernel_that_skips_work_gets_no_figure(timed_backend):
-    with faulty_worker("a block skipped") as worker, pytest.raises(GpuError, match="were due"):
-        worker.bench([Layout(GEMM_A)], timed_backend)
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("a block skipped", "timed copy wrote .* were due"),
+        ("a read skipped", "timed read did not sum"),
+        ("a write skipped", "timed write wrote .* were due"),
+    ],
+)
+def test_a_kernel_that_skips_work_gets_no_figure(timed_backend, fault, words):
+    with faulty_worker(fault) as worker, pytest.raises(GpuError, match=words):
+        worker.bench([Layout(GEMM_A)], timed_backend, ["read", "write"])
+
+
+def test_lds_is_timed_through_the_buffer_and_the_reader(worker, timed_backend):
+    cases = lds_cases()[::4]
+    report = worker.bench(cases, timed_backend, ["lds"])
+    for case, result, width in zip(cases, report.results, (4, 8, 16), strict=True):
+        assert (result.name, result.layout) == (case.name, LayoutSpec.of(case))
+        assert (result.read, result.write) == (None, None)
+        for timing in (result.lds_write, result.lds_read):
+            assert timing.bytes_per_lane == width
+            assert timing.ways == pytest.approx(timing.cycles / timing.free_cycles)
+
+
+@needs_nvidia
+def test_on_a_card_the_cycles_give_the_ways_that_the_engine_predicts(worker):
+    results = worker.bench(lds_cases(), "cuda", ["lds"]).results
+    assert [round(each.lds_read.ways) for each in results] == [32, 1, 1, 16, 1, 1, 8, 1, 1]
+    assert [round(each.lds_write.ways) for each in results] == [1] * 9
+    assert all(
+        each.lds_read.predicted_ways in (None, round(each.lds_read.ways)) for each in results
+    )
+
+
+def test_a_tile_too_large_for_lds_still_has_a_bandwidth(worker, timed_backend):
+    layout = Layout(GEMM_A, Settings(lds_strides=(4096, 1)))
+    (result,) = worker.bench([layout], timed_backend, ["lds"]).results
+    assert result.lds_read is None
+    assert "LDS was not timed: the kernel needs" in result.notes[0]
+
+
+def test_progress_rises_through_verifying_and_measuring(worker, timed_backend):
+    heard = []
+    worker.on_progress = lambda *step: heard.append(step)
+    worker.verify(Layout(GEMM_A), timed_backend)
+    assert [words for _, words in heard] == ["Compiling", "Checking the load", "Checking the store"]
+    heard.clear()
+    worker.bench([Case(Layout(GEMM_A), name=name) for name in "AB"], timed_backend, [])
+    assert heard == [
+        (0, "Compiling A"),
+        (0.25, "Timing A"),
+        (0.5, "Compiling B"),
+        (0.75, "Timing B"),
+    ]
 
 
 @needs_compiler
 def test_the_host_never_reports_a_bandwidth(worker):
     with pytest.raises(BackendMissing, match="runs on the CPU"):
         worker.bench([Layout(GEMM_A)], "host")
-
-
-@pytest.fixture
-def calls(monkeypatch, rocm_stand_in, tmp_path):
-    monkeypatch.setenv("ROCM_PATH", rocm_stand_in("host"))
-    monkeypatch.setenv("STAND_IN_LOG", str(tmp_path / "calls"))
-    return lambda: Counter((tmp_path / "calls").read_text().split())
 
 
 @needs_compiler

@@ -14,15 +14,15 @@ from tests.support import GEMM_A, gallery_layout, needs_compiler
 WIDE = Encoding([1], [[2, 4, 8], [8, 24]], [[1], [1, 2]], [[1], [2, 0]], [1, 2], [0, 1])
 
 
-def test_every_gallery_layout_passes(worker, backend):
+def test_every_gallery_layout_passes(worker, real_backend):
     for name in gallery_names():
         layout = gallery_layout(name)
-        report, is_sound = worker.verify(layout, backend), name not in FAIL_TO_VERIFY
-        assert (name, report.passed, report.backend) == (name, is_sound, backend)
+        report, is_sound = worker.verify(layout, real_backend), name not in FAIL_TO_VERIFY
+        assert (name, report.passed, report.backend) == (name, is_sound, real_backend)
         assert report.checked == 2 * layout.distribution.elements.size
 
 
-def test_ck_s_own_encodings_pass_with_any_type_order_and_tensor(worker, backend):
+def test_ck_s_own_encodings_pass_with_any_type_order_and_tensor(worker, real_backend):
     rng = random.Random(7)
     rows = map(json.loads, (FOLDER / "distributions.jsonl").read_text().splitlines())
     whole_waves = [row for row in rows if row["p_lengths"][-1] in (32, 64)]
@@ -36,7 +36,7 @@ def test_ck_s_own_encodings_pass_with_any_type_order_and_tensor(worker, backend)
             lengths=tuple(length + 32 for length in tile),
             origin=tuple(rng.choice([0, 3, 16]) for _ in tile),
         )
-        report = worker.verify(Layout(Encoding(**row["encoding"]), settings), backend)
+        report = worker.verify(Layout(Encoding(**row["encoding"]), settings), real_backend)
         assert report.passed, (row["id"], settings, report.examples)
 
 
@@ -60,12 +60,12 @@ def test_a_thread_too_large_to_unroll_passes(worker, backend):
 
 
 @pytest.mark.parametrize("fault", ["two lanes swapped", "a register moved", "a wrong stride"])
-def test_planted_faults_are_caught_in_both_directions(backend, fault):
+def test_planted_faults_are_caught_in_both_directions(real_backend, fault):
     # With 8 bits, the wrong stride of 256 shows only in the second pass.
     with faulty_worker(fault) as worker:
         for dtype in ("fp8", "fp16"):
             for op in ("load", "store"):
-                report = worker.verify(Layout(GEMM_A, Settings(dtype=dtype)), backend, [op])
+                report = worker.verify(Layout(GEMM_A, Settings(dtype=dtype)), real_backend, [op])
                 assert not report.passed, (dtype, op)
                 assert {example.op for example in report.examples} == {op}
 

@@ -1,0 +1,38 @@
+"""A layout as one file that hipcc or nvcc builds, and that checks and times it."""
+
+from cktile_engine.findings import InputError
+from cktile_engine.layout import Layout
+from cktile_engine.wording import shape
+from cktile_gpu import bench
+from cktile_gpu.kernels import kernel_source, render
+from cktile_gpu.refusals import require_measurable, wave_fault
+from cktile_gpu.reports import Kernel
+from cktile_gpu.verify.rig import Span
+
+
+def export_program(layout: Layout) -> str:
+    require_measurable(layout)
+    if fault := wave_fault(layout):
+        raise InputError(f"this layout is not measured. {fault}")
+    distribution, tensor = layout.distribution, layout.tensor
+    of_threads, of_registers = distribution.parts(tensor.strides)
+    head = render(
+        "program_head.hip",
+        tile=shape(layout.encoding.x_lengths).replace("×", "x"),
+        dtype=layout.dtype.name,
+        threads=layout.encoding.num_threads,
+    )
+    main = render(
+        "program.hip",
+        thread_offsets=(of_threads + tensor.descriptor.calculate_offset(tensor.origin)).tolist(),
+        register_offsets=of_registers.tolist(),
+        span=Span.around(layout.placement, layout.dtype.size),
+        held=distribution.num_held,
+        replicas=distribution.num_replicas,
+        plan=bench.plan_cover(layout, bench.PREFERRED_BYTES),
+        repeats=bench.REPEATS,
+        cache_multiple=bench.CACHE_MULTIPLE,
+        preferred_bytes=bench.PREFERRED_BYTES,
+        cache_bytes=layout.target.last_level_cache_bytes,
+    )
+    return "\n".join([head, kernel_source(layout, [Kernel.LOAD, Kernel.STORE, Kernel.COPY]), main])
