@@ -61,8 +61,10 @@ def write_atomically(path: Path, data: bytes) -> str | None:
     """What went wrong, if anything. The old file then stays as it was."""
     file = QSaveFile(str(path))
     if file.open(QSaveFile.OpenModeFlag.WriteOnly):
-        file.write(data)
-        if file.commit():
+        # A disk that fills up cuts a write short, which Qt takes for success. The next one fails.
+        while data and (written := file.write(data)) > 0:
+            data = data[written:]
+        if not data and file.commit():
             return None
     return f"cannot write {path}: {file.errorString()}"
 
