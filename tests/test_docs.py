@@ -1,12 +1,17 @@
 import dataclasses
 import io
 import re
+import shlex
+import subprocess
+import sys
 
 import pytest
 
+import cktile_engine
+import cktile_gpu
 from cktile_engine import ck, resolve
 from cktile_engine.document import read_document
-from tests.support import ROOT, needs_compiler
+from tests.support import ROOT, needs_compiler, needs_qt
 
 
 def page(name):
@@ -17,9 +22,49 @@ def blocks(name, language):
     return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
 
 
+def runs_anywhere(command):
+    """The others need a card, a server, or files of the reader's own."""
+    return not re.search(r"\bbench\b|--measure|--remote|\.hpp|--ck-include|install|\|", command)
+
+
+PAGES = sorted(path.name for path in (ROOT / "docs").glob("*.md"))
+LINES = (line for name in PAGES for block in blocks(name, "sh") for line in block.splitlines())
+COMMANDS = [line for line in LINES if line.startswith("cktile-viz ") and runs_anywhere(line)]
+
+
+@needs_qt
+@needs_compiler
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_commands_run(command, tmp_path):
+    words = shlex.split(command.partition(">")[0], comments=True)[1:]
+    program = [sys.executable, "-m", "cktile_viz", *words]
+    done = subprocess.run(program, cwd=tmp_path, capture_output=True, text=True)
+    if done.returncode == 3:
+        pytest.skip(done.stderr)
+    assert (done.returncode, bool(done.stdout)) == (0, True), done.stderr
+
+
 @pytest.mark.parametrize(
-    "name", ["ck-api.md", "analyses.md", pytest.param("architecture.md", marks=needs_compiler)]
+    "path",
+    [ROOT / "README.md", *(ROOT / "docs" / name for name in PAGES)],
+    ids=lambda path: path.name,
 )
+def test_the_links_lead_somewhere(path):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
+        linked = path.parent / (target or path.name)
+        assert linked.exists(), target
+        titles = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+
+
+def test_the_readme_lists_every_page_and_the_api_page_every_public_name():
+    assert set(re.findall(r"docs/([\w-]+\.md)", (ROOT / "README.md").read_text())) == set(PAGES)
+    public = {*cktile_engine.__all__, *cktile_engine.advice.__all__, *cktile_gpu.__all__}
+    assert public - set(re.findall(r"\w+", page("python.md"))) == set()
+
+
+@needs_compiler
+@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python")])
 def test_the_python_examples_run(name):
     examples = blocks(name, "python")
     assert examples

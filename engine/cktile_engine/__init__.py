@@ -1,6 +1,8 @@
 """CK Tile's distributions and windows in numpy, and a reader for the C++ that describes them."""
 
-from cktile_engine import ck
+import importlib
+from types import ModuleType
+
 from cktile_engine.analysis.checks import check_layout
 from cktile_engine.cpp.reader import read_source
 from cktile_engine.document import Document, resolve
@@ -23,6 +25,7 @@ __all__ = [
     "Settings",
     "Severity",
     "TileDistribution",
+    "advice",
     "check_encoding",
     "check_layout",
     "ck",
@@ -30,3 +33,10 @@ __all__ = [
     "read_source",
     "resolve",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """The two modules of the API load at their first use, which the window never makes."""
+    if name not in ("advice", "ck"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(f"{__name__}.{name}")

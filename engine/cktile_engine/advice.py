@@ -1,46 +1,25 @@
-"""Whether a layout is good for memory and LDS, and which would be better. See docs/analyses.md."""
+"""Whether a layout is good, why not, and which is better. docs/python.md has an example of each."""
 
-from cktile_engine.analysis.bandwidth import copy_time
-from cktile_engine.analysis.banks import Collision
-from cktile_engine.analysis.buffers import LdsBuffer, Padding, XorSwizzle
-from cktile_engine.analysis.coalescing import Coalescing, LineMap, coalescing, line_map
-from cktile_engine.analysis.lds import (
-    BankMap,
-    LdsCost,
-    lds_read_cost,
-    lds_read_map,
-    lds_write_cost,
-    lds_write_map,
-)
-from cktile_engine.analysis.suggest import (
-    Operand,
-    Request,
-    SearchCancelled,
-    Suggestion,
-    Suggestions,
-    suggest,
-)
-from cktile_engine.analysis.swizzle import Cure, Cures, find_cures
+from cktile_engine.analysis.coalescing import coalescing, line_map
+from cktile_engine.analysis.comparison import compare
+from cktile_engine.analysis.lds import lds_read_cost, lds_read_map, lds_write_cost, lds_write_map
+from cktile_engine.analysis.matrix_operands import matrix_operands
+from cktile_engine.analysis.reduction import reduction_costs
+from cktile_engine.analysis.requests import Operand, Request
+from cktile_engine.analysis.suggest import SearchCancelled, suggest
+from cktile_engine.analysis.sweep import Sweep
+from cktile_engine.analysis.sweep_axes import parse_axis
+from cktile_engine.analysis.swizzle import find_cures
+from cktile_engine.editing.fixes import quick_fixes
 from cktile_engine.exports.lds_descriptor import export_lds_descriptor, with_lds_buffer
 
 __all__ = [
-    "BankMap",
-    "Coalescing",
-    "Collision",
-    "Cure",
-    "Cures",
-    "LdsBuffer",
-    "LdsCost",
-    "LineMap",
     "Operand",
-    "Padding",
     "Request",
     "SearchCancelled",
-    "Suggestion",
-    "Suggestions",
-    "XorSwizzle",
+    "Sweep",
     "coalescing",
-    "copy_time",
+    "compare",
     "export_lds_descriptor",
     "find_cures",
     "lds_read_cost",
@@ -48,6 +27,10 @@ __all__ = [
     "lds_write_cost",
     "lds_write_map",
     "line_map",
+    "matrix_operands",
+    "parse_axis",
+    "quick_fixes",
+    "reduction_costs",
     "suggest",
     "with_lds_buffer",
 ]
