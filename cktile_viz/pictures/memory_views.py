@@ -154,6 +154,8 @@ class BankPicture(TilePicture):
             f"the {'read' if self.reader else 'write'}, {banks.bytes_per_lane} B per lane"
         )
         if self._user.encoding.x_lengths != self.layout.encoding.x_lengths:
-            remarks.append(f"the reader's worst window, at {point(banks.origin)}")
-            swatches.append(Swatch("outside it", np.array([palette.GREY], np.uint32)))
+            remarks.append(f"where it fares worst, at {point(banks.origin)}")
+            swatches.append(
+                Swatch("outside the reader's window", np.array([palette.GREY], np.uint32))
+            )
         return swatches, remarks + ["unconfirmed phases"] * (not banks.rule.confirmed)

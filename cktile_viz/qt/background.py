@@ -19,11 +19,13 @@ class Background(QObject):
         super().__init__(parent)
         self._thread = ThreadPoolExecutor(1)
         self._run = 0
-        self.is_running = False
+        self.is_running = self._is_closed = False
         self._sent.connect(self._receive)
 
     def start(self, work: Callable[["Report"], Iterable[object]]) -> None:
         """`work` may pass things on through its argument too, which says whether to go on."""
+        if self._is_closed:  # its dialog still hears of changes until it is deleted
+            return
         self._run, self.is_running = self._run + 1, True
         run = self._run
 
@@ -50,6 +52,7 @@ class Background(QObject):
             self.ended.emit("stopped")
 
     def close(self) -> None:
+        self._is_closed = True
         self.stop()
         self._thread.shutdown(cancel_futures=True)
 

@@ -175,7 +175,7 @@ class MainWindow(QMainWindow):
         self.jobs.report_wanted.connect(self.files.ask_to_open)
         self.files.report_opened.connect(self.jobs.add)
         self.files.report_opened.connect(self.dialogs.show_report)
-        self.parameters.finished.connect(self.focus_chips)
+        self.parameters.finished.connect(self.tile.focus)
         self.findings.chosen.connect(self._show_finding)
         self.runner.finished.connect(self._show_mismatches)
         self.runner.changed.connect(self._refresh)

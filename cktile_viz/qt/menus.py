@@ -176,7 +176,7 @@ def _view(w: MainWindow) -> list[MenuItem]:
         None,
         Command("to_source", "Go to the Source", "Alt+1", w.focus_source),
         Command("to_chips", "Go to the Chips", "Alt+2", w.focus_chips),
-        Command("to_tile", "Go to the Tile", "Alt+3", lambda: tile.active.page.setFocus()),
+        Command("to_tile", "Go to the Tile", "Alt+3", tile.focus),
         Command("to_parameters", "Go to the Parameters", "Alt+4", w.parameters.go_to_next),
         Command("to_findings", "Go to the Findings", "Alt+5", w.focus_findings),
         None,

@@ -18,7 +18,7 @@ class LabWindow(QDialog):
         self.placement = PlacementPage(workspace, jobs)
         self.bandwidth = BandwidthPage(workspace, jobs)
         self.kernel = KernelPage(workspace, jobs)
-        self.pages = QTabWidget(documentMode=True)
+        self.pages = QTabWidget()
         for page, title in (
             (self.placement, "Placement"),
             (self.bandwidth, "Bandwidth"),

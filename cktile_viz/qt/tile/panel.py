@@ -77,6 +77,9 @@ class TilePanel(QWidget):
     def show_view(self, view: View | None) -> None:
         self.active.show_view(view)
 
+    def focus(self) -> None:
+        self.active.page.setFocus()
+
     def zoom(self, factor: float) -> None:
         self.active.page.zoom(factor)
 

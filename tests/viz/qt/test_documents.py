@@ -197,4 +197,4 @@ def test_tab_goes_from_field_to_field_as_a_header_asks_for_more(open_window, hea
         app.press("Tab")
     assert list(app.window.parameters.fields) == ["kWide", "kBytes", "Problem::kRows"]
     assert app.layout.encoding.x_lengths == (32, 64)
-    assert app.board.hasFocus()
+    assert app.heatmap.hasFocus()

@@ -1,0 +1,84 @@
+"""Remakes the manual's pictures, by following the tutorial in the real window."""
+
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from PySide6.QtCore import QSize
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QWidget
+
+from cktile_engine import editing
+from cktile_engine.tile.encoding import DimId
+from cktile_viz.gallery import FIRST, gallery_document
+from cktile_viz.picks import DimPick, ElementPick
+from cktile_viz.pictures.views import View
+from cktile_viz.qt.dialogs.compare import CompareDialog
+from cktile_viz.qt.dialogs.suggest import SuggestDialog
+from cktile_viz.qt.drafts import Draft
+from cktile_viz.qt.main_window import MainWindow
+from cktile_viz.qt.preferences import Preferences
+
+FOLDER = Path(__file__).parent.parent / "assets" / "screenshots"
+SIZE = QSize(1500, 940)
+K0 = DimId(2, 0)
+_SETTLE_MILLISECONDS = 400
+
+
+def take(widget: QWidget, name: str, is_busy: Callable[[], object] = bool) -> None:
+    QTest.qWait(_SETTLE_MILLISECONDS)
+    while is_busy():
+        QTest.qWait(_SETTLE_MILLISECONDS)
+    widget.grab().save(str(FOLDER / f"{name}.png"))
+
+
+def take_dialog(
+    window: MainWindow, command: str, kind: type[SuggestDialog | CompareDialog]
+) -> None:
+    window.commands[command].trigger()
+    dialog = window.findChild(kind)
+    assert dialog is not None
+    take(dialog, command, lambda: dialog.background.is_running)
+    dialog.close()
+
+
+def follow_the_tutorial(window: MainWindow) -> None:
+    window.start(Draft.of(gallery_document(FIRST)), SIZE)
+    window.runner.probe()
+    window.selection.pin(ElementPick((10, 43)))
+    window.commands["verify"].trigger()
+    take(window, "window", lambda: window.runner.running)
+
+    window.use_scheme("light")
+    window.selection.pin(DimPick(K0))
+    window.commands["split"].trigger()
+    take(window, "dim")
+    window.commands["split"].trigger()
+    window.use_scheme("dark")
+
+    window.structure.apply(editing.Move(K0, editing.Row(editing.RowKind.X, 1), 2))
+    window.tile.show_view(View.VECTORS)
+    take(window, "mistake")
+    take_dialog(window, "suggest", SuggestDialog)
+    window.workspace.undo()
+
+    window.partner.choose_document(gallery_document("mfma-b"))
+    window.tile.show_view(View.BANKS)
+    window.analysis.reveal()
+    take(window, "banks")
+
+    window.files.open("gallery:mfma-c")
+    window.partner.choose_document(gallery_document("mfma-a"))
+    take_dialog(window, "compare", CompareDialog)
+
+
+def main() -> None:
+    _application = QApplication([])
+    with TemporaryDirectory() as folder:
+        window = MainWindow(Preferences(Path(folder)))
+        follow_the_tutorial(window)
+        window.close()
+
+
+if __name__ == "__main__":
+    main()
