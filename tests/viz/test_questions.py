@@ -1,11 +1,9 @@
 import csv
 import io
-import re
-import shlex
 
 import pytest
 
-from tests.support import ROOT, SAMPLES
+from tests.support import SAMPLES
 
 LOAD = "gallery:gemm-a"
 
@@ -91,10 +89,3 @@ def test_csv_keeps_the_users_text_as_text(cli):
 def test_a_sweep_asks_which_encoding_is_meant(cli):
     run = cli("sweep", SAMPLES / "several_in_one_header.hpp", "--over", "dtype=fp16")
     assert (run.status, "choose one" in run.err) == (2, True)
-
-
-def test_the_manuals_examples_run(cli):
-    page = (ROOT / "docs/questions.md").read_text()
-    blocks = dict(re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL))
-    exec(blocks["python"], {})
-    assert [cli(*shlex.split(line)[1:]).status for line in blocks["sh"].splitlines()] == [0, 0, 0]

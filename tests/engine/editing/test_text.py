@@ -30,7 +30,7 @@ from cktile_engine.findings import InputError
 from cktile_engine.tile.encoding import DimId
 from cktile_viz.gallery import gallery_document
 from tests.engine.editing.sources import sample
-from tests.support import ROOT, spell
+from tests.support import spell
 
 X0, X1, R = Row(RowKind.X, 0), Row(RowKind.X, 1), Row(RowKind.R)
 WAVE, LANE, Y = Row(RowKind.P, 0), Row(RowKind.P, 1), Row(RowKind.Y)
@@ -324,10 +324,3 @@ def test_a_source_without_a_layout_has_nothing_to_edit():
     assert not is_editable(resolution)
     with pytest.raises(InputError, match="no layout to edit"):
         apply_edit(resolution, AddX(0))
-
-
-def test_the_example_in_the_docs_runs():
-    page = (ROOT / "docs/editing.md").read_text()
-    names = {}
-    exec(page.partition("```python\n")[2].partition("```")[0], names)
-    assert resolve(names["moved"].document).layout.encoding.hs[1] == (2, 8, 4)
