@@ -44,6 +44,7 @@ PAST_A_LIMIT = {
     "huge lengths": Refused(row("1 << 30"), "limit of 2^22"),
     "huge shift": Refused(row("1 << 2000000000"), "limit of 0 to 31 bits"),
     "huge literal": Refused(row("9" * _NEARLY_4_MIB), "limit of 64 bits"),
+    "huge sequence": Refused(row("2," * (_NEARLY_4_MIB // 2) + "2"), "200000 steps"),
     "huge file": Refused(" " * (5 << 20), "limit of 4 MiB"),
     "deep parentheses": Refused(row("(" * 300 + "1" + ")" * 300), "limit of 200 levels"),
     "a flood of parentheses": Refused("(" * _NEARLY_4_MIB, "limit of 200 levels"),
@@ -72,6 +73,11 @@ PAST_A_LIMIT = {
         "200000 more tokens",
     ),
     "countless open names": Refused(row(_times(5000, lambda i: f"k{i}", "+") + "1"), "of 500"),
+    "huge descriptor": Refused(
+        "auto d = make_naive_tensor_descriptor_packed(make_tuple(1 << 30, 1 << 30, 1 << 30));"
+        + row("d.calculate_offset(make_tuple(1, 1, 1))"),
+        "limit of 2^62",
+    ),
     "countless dims": Refused('{"hs": [[' + "1," * 1_000_000 + "1]]}", "256 R and H", ".json"),
     "deep arrays": Refused(_DOCUMENT + "title = " + "[" * _NEARLY_4_MIB, "200 levels", ".cktile"),
     "deep keys": Refused(_DOCUMENT + "a." * 1_000_000 + "a = 1", "200 levels", ".cktile"),

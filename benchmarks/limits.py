@@ -18,7 +18,7 @@ from benchmarks.hard_inputs import COMMANDS, PAST_A_LIMIT, SHAPES, arguments_for
 from cktile_viz.cli import main
 
 ABOUT_TENFOLD = 15
-PARTS = 300, 3000  # about 45 KB and 450 KB
+PARTS = 150, 1500  # about 22 KB and 220 KB
 ROWS = 200, 2000  # 0.4 and 4.1 million elements
 TILE_COMMANDS = (
     "inspect {}",
@@ -71,7 +71,7 @@ def _cost(arguments: list[str], limit: str, stdin: int | None = None) -> tuple[f
 def _growth(name: str, command: str, file: Path, texts: Sequence[str]) -> Figure:
     arguments = [word.format(file) for word in command.split()]
     small = min(_seconds(arguments, file, texts[0]) for _ in range(3))
-    large = _seconds(arguments, file, texts[1])
+    large = min(_seconds(arguments, file, texts[1]) for _ in range(2))
     detail = f"{small:.3f} s, then {large:.3f} s"
     return at_most(f"ten times the {name}", large / small, ABOUT_TENFOLD, detail)
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from cktile_engine.document import SUFFIX, Resolution
+from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.targets import TARGETS, get_target
 from cktile_gpu.client import Worker
@@ -107,7 +108,11 @@ def evaluate(
 
 
 def _source(file: str, *, is_reachable: bool) -> str:
-    source = open_document(file).source
+    document = open_document(file)
+    source = document.source
+    for finding in document.read().findings:
+        if finding.code == "limit":  # such nesting crashes the compiler
+            raise InputError(f"{file}: {finding.message}")
     path = Path(file)
     if file.startswith(gallery.PREFIX) or path.suffix.lower() in (SUFFIX, ".json"):
         return source

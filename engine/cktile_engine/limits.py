@@ -10,3 +10,4 @@ MAX_X_DIMS = 32
 MAX_RH_DIMS = 256
 MAX_INDEX = (1 << 31) - 1  # CK's index_t
 MAX_OFFSET = 1 << 56  # leaves room for byte addresses in 64 bits
+MAX_LENGTH = 1 << 62  # of a descriptor's dims, which are computed in 64 bits

@@ -10,12 +10,17 @@ from cktile_engine.findings import InputError
 Choice = TypeVar("Choice", bound=StrEnum)
 
 
+def _figure(number: int) -> str:
+    """A product of absurd lengths has more digits than a line holds, or than Python prints."""
+    return f"about 2^{number.bit_length() - 1}" if number > 1 << 64 else str(number)
+
+
 def count(number: int, noun: str, plural: str | None = None) -> str:
     """
     >>> count(1, "wave"), count(2, "access", "accesses")
     ('1 wave', '2 accesses')
     """
-    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+    return f"{_figure(number)} {noun if number == 1 else plural or noun + 's'}"
 
 
 def listing(words: Iterable[str], last: str = "and") -> str:
@@ -32,7 +37,7 @@ def sentence(text: str) -> str:
 
 
 def shape(lengths: Iterable[int]) -> str:
-    return " × ".join(map(str, lengths))
+    return " × ".join(map(_figure, lengths))
 
 
 def point(indices: Iterable[int]) -> str:

@@ -18,7 +18,13 @@ def encoding_in(data, name):
 
 @pytest.mark.parametrize(
     ("text", "name"),
-    [(SOURCE.replace("kM", "64"), "a.hpp"), (TOML, "a.cktile"), (JSON, "a.json"), (JSON, "")],
+    [
+        (SOURCE.replace("kM", "64"), "a.hpp"),
+        (TOML, "a.cktile"),
+        (TOML, ""),
+        (JSON, "a.json"),
+        (JSON, ""),
+    ],
 )
 @pytest.mark.parametrize(
     ("newline", "codec"),
@@ -34,6 +40,7 @@ def test_a_file_reads_the_same_however_it_was_saved(text, name, newline, codec):
         (SOURCE.encode("utf-16"), "a.hpp", "UTF-16"),
         (b" " * (5 << 20), "a.hpp", "4 MiB"),
         (TOML.replace("format = 1", "format = 2").encode(), "a.cktile", "has format 2"),
+        (TOML.replace("format = 1", "format = true").encode(), "a.cktile", "has format True"),
         (b"", "a.cktile", "no format line"),
         (TOML.encode() + b"[settings]\ndtpye = 'fp8'", "a.cktile", "dtpye"),
         (TOML[:40].encode(), "a.cktile", "not a valid"),

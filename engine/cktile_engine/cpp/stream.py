@@ -80,6 +80,8 @@ class Stream:
             while index > 0 and self.texts[index] != ";" and (depth or self.texts[index] == ">"):
                 depth += (self.texts[index] == ">") - (self.texts[index] == "<")
                 index -= 1
+                if depth > limits.MAX_NESTING:
+                    raise too_deep(self.tokens[at].span)
             if not self.is_name(index) or self.texts[index] == "return":
                 break
             at = index

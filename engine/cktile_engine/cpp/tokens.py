@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from cktile_engine import limits
-from cktile_engine.cpp.errors import too_deep
+from cktile_engine.cpp.errors import CppError, too_deep
 from cktile_engine.findings import Span
 
 
@@ -75,7 +75,7 @@ def tokenize(source: str) -> list[Token]:
             tokens.append(Token(kind, text, match.start(group), match.end(), starts_line))
             starts_line = False
             if len(tokens) % _CHUNK == 0:
-                _refuse_a_flood(tokens[-_CHUNK:])
+                _refuse_a_flood(tokens)
     return tokens
 
 
@@ -87,8 +87,22 @@ def refuse_floods(source: str) -> None:
 
 def _refuse_a_flood(tokens: list[Token]) -> None:
     """Megabytes of opening brackets would take seconds to reach the exact check."""
-    counts = Counter(token.text for token in tokens)
+    counts = Counter(token.text for token in tokens[-_CHUNK:])
     braces, *others = (counts[pair[0]] - counts[pair[1]] for pair in _BRACKETS)
     # A `;` ends what a comparison or a cut-off line left open.
     if braces > _SURELY_TOO_DEEP or (sum(others) > _SURELY_TOO_DEEP and not counts[";"]):
-        raise too_deep(tokens[0].span)
+        raise too_deep(tokens[-_CHUNK].span)
+    if not counts[";"]:
+        _refuse_an_endless_encoding(tokens)
+
+
+def _refuse_an_endless_encoding(tokens: list[Token]) -> None:
+    """Each of its tokens takes a step, so one that is still open this far on is past the limit."""
+    far = len(tokens) - limits.MAX_EVALUATION_STEPS
+    for at in reversed(range(max(far - _CHUNK, 0), far)):
+        if tokens[at].text == "tile_distribution_encoding":
+            counts = Counter(token.text for token in tokens[at:])
+            if counts["<"] > counts[">"] and not counts[";"]:
+                limit = f"the limit of {limits.MAX_EVALUATION_STEPS} steps"
+                raise CppError("limit", f"This encoding's length is over {limit}", tokens[at].span)
+            return

@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cktile_engine import limits
 from cktile_engine.findings import Finding, InputError, announce, warning
 from cktile_engine.tile.digits import Ints, Mask
 from cktile_engine.tile.transforms import (
@@ -238,6 +239,13 @@ def _shifted(transform: Transform, size: int, distance: int, last: Guarantee) ->
 
 
 def _require_fitting(transform: Transform, num_lower: int, num_upper: int) -> None:
+    if max(num_lower, num_upper, transform.num_lower) > limits.MAX_RH_DIMS:
+        raise InputError(f"a transform's dims are over the limit of {limits.MAX_RH_DIMS}")
+    numbers = [*transform.upper_lengths]
+    numbers += transform.coefficients if isinstance(transform, Embed) else ()
+    numbers += [prod(transform.lengths)] if isinstance(transform, Unmerge) else ()
+    if max(map(abs, numbers), default=0) > limits.MAX_LENGTH:
+        raise InputError("a length or stride is over the limit of 2^62")
     wanted = transform.num_lower, len(transform.upper_lengths)
     if (num_lower, num_upper) != wanted:
         raise InputError(
