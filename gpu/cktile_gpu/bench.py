@@ -29,6 +29,7 @@ PREFERRED_BYTES = 1 << 30  # long enough that a launch's ramp and tail do not sh
 HELPER_GRID = 1024, 256
 _SECONDS_PER_FIGURE = 0.1
 _BATCH_ALIGNMENT = 256
+_SPARE_BYTES = 4 << 20  # for the code and the checks
 _MAX_GRID_THREADS = (1 << 32) - 1  # HIP's limit
 _ALL_ONES = (1 << 32) - 1
 
@@ -61,8 +62,9 @@ def bench(
     wanted += -wanted % _BATCH_ALIGNMENT
     plans = [plan_cover(case.layout, wanted) for case in cases]
     sizes = (p.allocated_elements * c.layout.dtype.size for p, c in zip(plans, cases, strict=True))
-    if 2 * (n_bytes := max(sizes)) > free:
-        raise InputError(f"measuring needs {size(2 * n_bytes)}, but the card has {size(free)} free")
+    n_bytes = max(sizes)
+    if (needed := 2 * n_bytes + _SPARE_BYTES) > free:
+        raise InputError(f"measuring needs {size(needed)}, but the card has {size(free)} free")
     results, steps = [], 2 * len(cases)
     with card.allocate(n_bytes) as source, card.allocate(n_bytes) as target:
         own = None

@@ -11,7 +11,7 @@ FAULTS = {
         "(window_origin(), threadIdx.x);",
         "(window_origin(), threadIdx.x ^ 6 * (threadIdx.x % 64 == 3 || threadIdx.x % 64 == 5));",
     ),
-    "a register moved": ("window.hip", "return {d, locate", "return {d ^ kVector, locate"),
+    "a register moved": ("window.hip", "return {d, step,", "return {d ^ kVector, step,"),
     "a wrong stride": (
         "constants.jinja",
         "{{ c.coefficients[loop.index0] }};",
@@ -19,7 +19,7 @@ FAULTS = {
     ),
     "the other order": ("window.hip", "else if (kSnake)", "else if (!kSnake)"),
     "no masks": ("guarded.hip", "if (!place.valid) return false;", ""),
-    "no move": ("window.hip", "{ start = start + step; }", "{}"),
+    "no move": ("window.hip", "start = start + step;", ""),
     "a write past the window": (
         "guarded.hip",
         "store_global(at(place), piece);",

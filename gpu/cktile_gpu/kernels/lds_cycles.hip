@@ -63,7 +63,7 @@ DEVICE Place place_in_instruction(Offset instruction, int lane, int card_wave, b
     typename W::Walker walk;
 #pragma unroll 1
     for (int earlier = 0; earlier < access; ++earlier) walk.advance();
-    const Place place = W(is_moved ? read_origin(wave / waves) : Index{}, thread).place(walk.stop().step);
+    const Place place = W(is_moved ? read_origin(wave / waves) : Index{}, thread).place(walk.stop());
     return {place.offset + piece * W::kPieceLength, place.valid && thread < W::kThreads};
 }
 

@@ -18,8 +18,9 @@ CONSTEXPR int find_vector_y() {
     return best;
 }
 
-// One access: the register that it starts at, and how far it lies from the thread's first.
-struct Stop { int first_register; Index step; };
+// One access: the register that it starts at, and how far it lies from the thread's first, in the
+// tile and, if the descriptor is affine, in memory.
+struct Stop { int first_register; Index step; Offset distance; };
 
 // An odometer over the Ys. In a snake a wheel turns round at its end instead of jumping back.
 template <class E, class D>
@@ -36,7 +37,8 @@ struct Walk {
         int d = 0;
 #pragma unroll
         for (int y = 0; y < E::kNumY; ++y) d = d * y_length<E>(y) + ys.at[y];
-        return {d, locate<E>(0, ys)};
+        const Index step = locate<E>(0, ys);
+        return {d, step, D::place(step.at).offset - D::place(Index{}.at).offset};
     }
 
     CONSTEXPR void advance() {
@@ -64,8 +66,6 @@ CONSTEXPR Route<W> plan_route() {
     return route;
 }
 
-template <class W> constexpr Route<W> kRoute = plan_route<W>();
-
 // What one instruction moves. Its elements belong in every kRegisterStep-th register.
 struct Turn { int access, piece, first_register; Place place; };
 
@@ -83,19 +83,21 @@ struct Window {
     struct Unpacked { Element at[kPieceLength]; };
 
     Index start;  // of the thread's first access
+    Offset start_offset;
 
-    DEVICE Window(const Index& origin, unsigned thread) : start(origin + locate<E>(thread, Ys<E>{})) {}
+    DEVICE Window(const Index& origin, unsigned thread)
+        : start(origin + locate<E>(thread, Ys<E>{})), start_offset(D::place(start.at).offset) {}
 
-    DEVICE void move(const Index& step) { start = start + step; }
+    DEVICE void move(const Index& step) {
+        start = start + step;
+        start_offset = D::place(start.at).offset;
+    }
 
     // As in CK, a vector's first element decides for all of it whether it is valid.
-    DEVICE Place place(const Index& step) const {
-        Place place = D::place((start + step).at);
-        if constexpr (D::kLinear) {
-            place.offset = linear_offset(step);
-        } else if constexpr (D::kAffine) {  // the same, but plainly one address and a constant
-            place.offset = D::place(start.at).offset + (D::place(step.at).offset - D::place(Index{}.at).offset);
-        }
+    DEVICE Place place(const Stop& stop) const {
+        Place place = {start_offset + stop.distance, true};
+        if constexpr (D::kMasks || !D::kAffine) place = D::place((start + stop.step).at);
+        if constexpr (D::kLinear) place.offset = linear_offset(stop.step);
         return place;
     }
 
@@ -104,7 +106,9 @@ struct Window {
     template <int MostUnrolled, class Visit>
     DEVICE void for_each_turn(Visit visit) const {
         if constexpr (kAccesses * kPieces <= MostUnrolled) {
-            follow_route<0, kAccesses>(visit);
+            static constexpr Route<Walker> route = plan_route<Walker>();
+#pragma unroll
+            for (int access = 0; access < kAccesses; ++access) visit_pieces(access, route.stops[access], visit);
         } else {
             Walker walk;
 #pragma unroll 1
@@ -131,7 +135,7 @@ private:
 
     template <class Visit>
     DEVICE void visit_pieces(int access, const Stop& stop, Visit& visit) const {
-        const Place first = place(stop.step);
+        const Place first = place(stop);
 #pragma unroll
         for (int piece = 0; piece < kPieces; ++piece) {
             const int element = piece * kPieceLength;
@@ -139,17 +143,6 @@ private:
 #ifdef __AMDGCN__
             asm volatile("" ::: "memory");  // or the compiler would fuse neighbours into a wider access
 #endif
-        }
-    }
-
-    template <int First, int Count, class Visit>
-    DEVICE void follow_route(Visit& visit) const {
-        if constexpr (Count == 1) {
-            constexpr Stop stop = kRoute<Walker>.stops[First];
-            visit_pieces(First, stop, visit);
-        } else {
-            follow_route<First, Count / 2>(visit);
-            follow_route<First + Count / 2, Count - Count / 2>(visit);
         }
     }
 };
