@@ -106,7 +106,8 @@ struct Window {
     template <int MostUnrolled, class Visit>
     DEVICE void for_each_turn(Visit visit) const {
         if constexpr (kAccesses * kPieces <= MostUnrolled) {
-            static constexpr Route<Walker> route = plan_route<Walker>();
+            // Not static: on the host, every layout that is loaded would share the first one's.
+            constexpr Route<Walker> route = plan_route<Walker>();
 #pragma unroll
             for (int access = 0; access < kAccesses; ++access) visit_pieces(access, route.stops[access], visit);
         } else {
