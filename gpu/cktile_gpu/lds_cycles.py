@@ -8,16 +8,18 @@ import numpy as np
 from cktile_engine.analysis.lds import LdsCost, lds_read_cost, lds_write_cost
 from cktile_engine.findings import InputError
 from cktile_engine.targets import TARGETS
+from cktile_engine.tile.digits import Ints
 from cktile_gpu.backends.base import Card, Launch, holding, require_block
 from cktile_gpu.case import Case
-from cktile_gpu.kernels import LDS_REPEATS, SYMBOLS, launch_shape
+from cktile_gpu.kernels import LDS_ROUND, SYMBOLS, launch_shape
 from cktile_gpu.messages import Device
 from cktile_gpu.refusals import require_buildable, require_inside_lds
 from cktile_gpu.reports import Kernel, LdsTiming
 
 MOST_INSTRUCTIONS = 256
 _FREE = -1  # the kernel's number for an instruction without conflicts
-_RUNS = 3
+_TRIES = 3
+_FEW_ROUNDS, _MANY_ROUNDS = 2, 10
 
 
 def require_timeable(case: Case, device: Device) -> None:
@@ -38,15 +40,22 @@ def time_lds(card: Card, launch: Launch, case: Case, *, is_read: bool) -> LdsTim
     total = len(placements) * waves * encoding.thread_buffer_size // length
     # A sample at even steps could fall in with the layout's own period.
     chosen = np.random.default_rng(0).choice(total, min(total, MOST_INSTRUCTIONS), replace=False)
-    instructions = np.concatenate([[_FREE], chosen]).astype(np.int64)
+    # Another process that takes the card spoils a try, but not the ones right beside it.
+    instructions = np.concatenate([[_FREE], chosen]).astype(np.int64).repeat(_TRIES)
     threads, lds_bytes = launch_shape(case, kernel, wave)
-    runs = np.zeros((_RUNS, len(instructions)), np.int64)
-    with holding(card, instructions) as numbers, card.allocate(runs[0].nbytes) as times:
-        for run in runs:
-            launch(SYMBOLS[kernel], 1, threads, [numbers, len(run), wave, times], lds_bytes)
-            card.download(run, times)
-    # The least, since a cold cache or another process can only add cycles.
-    free, *cycles = (runs.min(axis=0) / (LDS_REPEATS * threads // wave)).tolist()
+
+    def clocked(rounds: int) -> Ints:
+        times = np.zeros_like(instructions)
+        with holding(card, instructions) as numbers, holding(card, times) as address:
+            arguments = [numbers, len(instructions), wave, rounds, address]
+            launch(SYMBOLS[kernel], 1, threads, arguments, lds_bytes)
+            card.download(times, address)
+        return np.asarray(times.reshape(-1, _TRIES).min(axis=1))
+
+    # The difference leaves out what the barriers and the first latency cost.
+    extra = np.maximum(clocked(_MANY_ROUNDS) - clocked(_FEW_ROUNDS), 1)
+    issued = (_MANY_ROUNDS - _FEW_ROUNDS) * LDS_ROUND * threads // wave
+    free, *cycles = (extra / issued).tolist()
     width = length * case.layout.dtype.size
     cost = _predicted(case, card.device.arch, width, is_read=is_read)
     return LdsTiming(

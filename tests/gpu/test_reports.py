@@ -29,7 +29,8 @@ def test_a_spec_survives_json_and_builds_the_same_placement():
 
 @pytest.fixture(scope="module")
 def failed():
-    with faulty_worker("no xor") as worker:
+    with pytest.MonkeyPatch.context() as patch, faulty_worker("no xor") as worker:
+        patch.setenv("CKTILE_CACHE_DIR", "")
         return worker.verify(SWIZZLED, "host")
 
 

@@ -18,7 +18,7 @@ from cktile_gpu.reports import Kernel
 from cktile_gpu.specs import DescriptorSpec
 
 CHECKSUMS = 4096  # words that the read-only kernel's check spreads its atomics over
-LDS_REPEATS = 256
+LDS_ROUND = 16  # repeats of an instruction, unrolled
 LDS_THREADS = MAX_BLOCK_THREADS
 _COMMON = ("prelude.hip", "distribution.hip", "window.hip", "layout.hip")
 _TIMED = (Kernel.COPY, Kernel.READ, Kernel.WRITE)
@@ -86,7 +86,7 @@ def kernel_source(case: Case | Layout, kernels: Iterable[Kernel] = _TIMED) -> st
             "buffer": DescriptorSpec.of(case.lds_write.descriptor),
             "write_alignment": case.lds_piece_length(is_read=False),
             "read_alignment": case.lds_piece_length(is_read=True),
-            "lds_repeats": LDS_REPEATS,
+            "lds_round": LDS_ROUND,
             "lds_threads": LDS_THREADS,
         }
     if "async_load.hip" in names:

@@ -1,8 +1,6 @@
 // ---- Cycles per LDS instruction. Every wave of one block repeats the same instruction of the
 // layout, so that the banks and not the latency set the pace.
 
-constexpr int kRepeats = {{ lds_repeats }};
-
 // Volatile, so that each repeat is one instruction of exactly this width.
 template <int Bytes, bool IsRead>
 DEVICE unsigned touch_lds(unsigned byte, unsigned value) {
@@ -69,7 +67,7 @@ DEVICE Place place_in_instruction(Offset instruction, int lane, int card_wave, b
 
 // Instruction -1 has its lanes side by side, which is free of conflicts on every card.
 template <class W, bool IsRead>
-DEVICE void time_instructions(const Offset* instructions, Offset count, int card_wave, Offset* cycles) {
+DEVICE void time_instructions(const Offset* instructions, Offset count, int card_wave, int rounds, Offset* cycles) {
     const int lane = threadIdx.x % card_wave;
 #pragma unroll 1
     for (int i = 0; i < count; ++i) {
@@ -79,9 +77,10 @@ DEVICE void time_instructions(const Offset* instructions, Offset count, int card
         unsigned seen = 0;
         wait_for(byte + place.valid);  // the address is ready before the clock starts
         const Offset start = clock64();
-        if (place.valid) {
-#pragma unroll 16
-            for (int repeat = 0; repeat < kRepeats; ++repeat) seen ^= touch_lds<W::kPieceBytes, IsRead>(byte, threadIdx.x);
+#pragma unroll 1
+        for (int round = 0; round < rounds && place.valid; ++round) {
+#pragma unroll
+            for (int repeat = 0; repeat < {{ lds_round }}; ++repeat) seen ^= touch_lds<W::kPieceBytes, IsRead>(byte, threadIdx.x);
         }
         wait_for(seen);  // and every read is back before it stops
         if (threadIdx.x == 0) cycles[i] = cycles_since(start);
@@ -89,11 +88,11 @@ DEVICE void time_instructions(const Offset* instructions, Offset count, int card
 }
 
 extern "C" __global__ void __launch_bounds__({{ lds_threads }})
-time_lds_writes(const Offset* instructions, Offset count, Offset card_wave, Offset* cycles) {
-    time_instructions<WriteWindow, false>(instructions, count, int(card_wave), cycles);
+time_lds_writes(const Offset* instructions, Offset count, Offset card_wave, Offset rounds, Offset* cycles) {
+    time_instructions<WriteWindow, false>(instructions, count, int(card_wave), int(rounds), cycles);
 }
 
 extern "C" __global__ void __launch_bounds__({{ lds_threads }})
-time_lds_reads(const Offset* instructions, Offset count, Offset card_wave, Offset* cycles) {
-    time_instructions<ReadWindow, true>(instructions, count, int(card_wave), cycles);
+time_lds_reads(const Offset* instructions, Offset count, Offset card_wave, Offset rounds, Offset* cycles) {
+    time_instructions<ReadWindow, true>(instructions, count, int(card_wave), int(rounds), cycles);
 }
