@@ -74,7 +74,7 @@ class Trial:
 
 def options_for(parameter: Parameter) -> list[str]:
     name = parameter.name
-    if parameter.choices:
+    if parameter.choices and parameter.choices != LAYOUT_TAGS:
         return [*parameter.choices, parameter.choices[0].split("::")[0] + "::Another"]
     if parameter.kind is Wanted.NUMBER:
         first = next((n for look, n in FIRST_NUMBERS.items() if re.search(look, name)), "128")

@@ -43,7 +43,14 @@ _SECTIONS = {
         "gemm-a-registers",
         "gemm-c-block",
     ),
-    "Attention": ("attention-q", "attention-k-96", "attention-v", "attention-row-max"),
+    "Attention": (
+        "attention-q",
+        "attention-k-96",
+        "attention-v",
+        "attention-s",
+        "attention-p",
+        "attention-row-max",
+    ),
     "Mistakes": (*MISTAKES, "one-row-per-lane"),
 }
 

@@ -1,7 +1,7 @@
 """`suggest`: what to write instead."""
 
 import sys
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Annotated, Any
 
 import msgspec
@@ -9,11 +9,13 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
+from cktile_engine.analysis.baseline import Baseline, baseline
 from cktile_engine.analysis.suggest import Operand, Request, Suggestions, suggest
 from cktile_engine.document import Document
 from cktile_engine.editing import catalogue_layout
 from cktile_engine.exports.advice import suggestion_code, suggestions_report
 from cktile_engine.findings import InputError
+from cktile_engine.layout import Layout
 from cktile_engine.wording import count, listing, shape, whole_numbers
 from cktile_gpu.messages import BackendName, BenchReport
 from cktile_viz.cli import output
@@ -64,7 +66,10 @@ def suggest_layouts(
     if remote and not measure:
         raise InputError("--remote goes with --measure")
     worker = open_worker(remote, remote_command)  # a bad name is refused before the search
-    request = _request(file, tile, threads, _operand(operand), options, as_json)
+    present = None
+    if file and not tile:
+        present = output.require_layout(load(file, options, quiet=True), file, as_json)
+    request = _request(present, file, tile, threads, _operand(operand), options)
     if lds_descriptor:
         request = replace(request, lds=load_descriptor(lds_descriptor, options))
     if spec := reader or writer:
@@ -80,10 +85,11 @@ def suggest_layouts(
         with worker:
             leaders = [replace(each.layout, lds=None) for each in found.candidates[:measure]]
             measured = worker.bench(leaders, backend, measures=())
+    standing = baseline(present, found) if present else None
     if as_json:
-        output.print_json(_report(found, measured))
+        output.print_json(_report(found, measured) | {"present": standing and asdict(standing)})
     else:
-        _print(request, found, measured)
+        _print(request, found, measured, standing)
 
 
 def _operand(text: str | None) -> Operand | None:
@@ -96,15 +102,14 @@ def _operand(text: str | None) -> Operand | None:
 
 
 def _request(
+    layout: Layout | None,
     file: str | None,
     tile: str | None,
     threads: int | None,
     operand: Operand | None,
     options: LayoutOptions,
-    as_json: bool,
 ) -> Request:
-    if file and not tile:
-        layout = output.require_layout(load(file, options, quiet=True), file, as_json)
+    if layout:
         threads = layout.encoding.num_threads if threads is None else threads
         return Request(layout.encoding.x_lengths, threads, layout.settings, operand, lds=layout.lds)
     if file or not tile:
@@ -126,7 +131,9 @@ def _report(found: Suggestions, measured: BenchReport | None) -> dict[str, Any]:
     return report
 
 
-def _print(request: Request, found: Suggestions, measured: BenchReport | None) -> None:
+def _print(
+    request: Request, found: Suggestions, measured: BenchReport | None, standing: Baseline | None
+) -> None:
     settings, considered = request.settings, count(found.considered, "encoding")
     output.say(
         f"{shape(request.tile)} {settings.dtype} over {request.threads} threads on "
@@ -146,6 +153,8 @@ def _print(request: Request, found: Suggestions, measured: BenchReport | None) -
         output.say(
             f"\nMeasured on {measured.device}, which copies {measured.copy_gb_per_s:.0f} GB/s."
         )
+    if standing:
+        output.say(f"\n{standing.sentence}")
     if found.doubts:
         output.say(f"\nIt is unconfirmed {listing(found.doubts)}.")
     winner = speeds.index(max(speeds)) if speeds and not request.partner else 0

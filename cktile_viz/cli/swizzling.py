@@ -9,7 +9,7 @@ import typer
 from cktile_engine.analysis.lds import LdsCost
 from cktile_engine.analysis.swizzle import Cure, find_cures
 from cktile_engine.exports.advice import cures_report
-from cktile_engine.exports.lds_descriptor import descriptor_name, export_lds_descriptor
+from cktile_engine.exports.lds_descriptor import descriptor_name_in, export_lds_descriptor
 from cktile_engine.wording import listing, sentence, size
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load, load_descriptor
@@ -38,7 +38,7 @@ def swizzle(
     cures = find_cures(
         writer, output.require_layout(readers[0], reader, as_json) if reader else None
     )
-    name = descriptor_name(resolution.entry.name if resolution.entry else "Tile")
+    name = descriptor_name_in(resolution)
     if as_json:
         findings = output.findings_report(resolution)
         output.print_json(cures_report(cures, name) | {"findings": findings})

@@ -11,6 +11,7 @@ import tomli_w
 
 from cktile_engine import limits
 from cktile_engine.analysis.checks import check_layout
+from cktile_engine.analysis.conflicts import check_lds_write
 from cktile_engine.cpp.given import encoding_from_json
 from cktile_engine.cpp.parameters import Parameter, with_warp_gemms_merged
 from cktile_engine.cpp.reader import Entry, Reading, check_size, read_source
@@ -98,6 +99,20 @@ def candidates(reading: Reading) -> list[Entry]:
     return list({entry.name: entry for entry in reversed(undecided)}.values())[::-1]
 
 
+def default_entry(reading: Reading) -> Entry | None:
+    """Of several, the first load from global memory, even if its branch is still undecided."""
+    possible = candidates(reading)
+    loads = [
+        entry
+        for entry in reading.entries
+        if entry.live is not False and not (entry.is_part or entry.is_discarded)
+        if re.search("(?i)dram|global", entry.name)
+    ]
+    if len(possible) > 1 and loads:
+        return min((e for e in loads if e.name == loads[0].name), key=lambda e: not e.live)
+    return next(iter(possible), None)
+
+
 def resolve(document: Document, reading: Reading | None = None) -> Resolution:
     """Never raises for what a user can type: every problem becomes a finding."""
     try:
@@ -123,6 +138,8 @@ def resolve(document: Document, reading: Reading | None = None) -> Resolution:
     buffer = _chosen_descriptor(document.lds, reading) if document.lds else None
     if document.lds and layout:
         layout, doubts = _with_buffer(layout, document.lds, buffer)
+        if layout.lds:  # it takes the place of the strides
+            findings = [each for each in findings if each.code != "lds-conflict"]
         findings += doubts
     return Resolution(document, reading, entry, layout, worst_first(findings), buffer)
 
@@ -190,7 +207,7 @@ def _chosen(choice: Choice | None, reading: Reading) -> Entry | None:
     for entry in reading.entries:
         if choice == Choice.of(entry):
             return entry
-    return next(iter(candidates(reading)), None)
+    return default_entry(reading)
 
 
 def _chosen_descriptor(choice: Choice, reading: Reading) -> Entry | None:
@@ -209,7 +226,8 @@ def _with_buffer(
     if buffer.descriptor is None:
         return layout, list(buffer.findings)
     try:
-        return replace(layout, lds=buffer.descriptor), list(buffer.findings)
+        layout = replace(layout, lds=buffer.descriptor)
+        return layout, [*buffer.findings, *check_lds_write(layout)]
     except InputError as refusal:
         return layout, [replace(_as_finding("lds-descriptor", refusal), span=buffer.span)]
 

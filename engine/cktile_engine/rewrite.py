@@ -1,6 +1,7 @@
 """Writing a transformed encoding into a document's source. Nothing that is there is changed."""
 
 import re
+from collections.abc import Iterable, Mapping
 from itertools import count
 from textwrap import indent, wrap
 
@@ -9,11 +10,14 @@ import msgspec
 from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Choice, Document, Resolution
 from cktile_engine.exports.ck import alias_for, dim_names, export_ck, spell_alias
+from cktile_engine.exports.qualifying import at_file_scope, qualified_like
 from cktile_engine.findings import InputError
 from cktile_engine.tile.encoding import DimId, Encoding, sourced
 from cktile_engine.transform import Transformed
 
 _COMMENT_WIDTH = 56
+Formulas = Mapping[DimId, tuple[str, str]]
+"""A new constant and its value for each dim, in the order of their declarations."""
 
 
 def result_alias(entry: Entry, result: Transformed) -> str:
@@ -26,24 +30,32 @@ def commentary(entry: Entry, result: Transformed) -> str:
     return "".join(f"// {line}\n" for text in sentences for line in wrap(text, _COMMENT_WIDTH))
 
 
-def add_to_source(resolution: Resolution, result: Transformed) -> Document:
-    return plan_addition(resolution, result)[0]
+def add_to_source(
+    resolution: Resolution, result: Transformed, formulas: Iterable[Formulas] = ()
+) -> Document:
+    return plan_addition(resolution, result, formulas)[0]
 
 
-def plan_addition(resolution: Resolution, result: Transformed) -> tuple[Document, str]:
+def plan_addition(
+    resolution: Resolution, result: Transformed, formulas: Iterable[Formulas] = ()
+) -> tuple[Document, str]:
     """The document with the result in it and chosen, and the text that was added.
 
-    It goes beside the original with the original's expressions, so that it follows the same
-    parameters. Where that does not read back as the result, it goes at the end, in numbers.
+    It goes beside the original, with one of `formulas` or the original's expressions, so that it
+    follows the same parameters. Where that does not read back, it goes at the end, in numbers.
     """
     document, entry = resolution.document, resolution.entry
     assert entry is not None
     source, stem = document.source, result_alias(entry, result)
     alias = _unused_name(stem, source)
     remark = commentary(entry, result)
-    beside = remark + _spell_beside(source, result.encoding, alias)
+    spellings = (
+        _spell_beside(source, entry, result.encoding, alias, each) for each in (*formulas, {})
+    )
     alone = f"namespace {alias.lower()} {{\n{remark}{export_ck(result.encoding, alias)}}}\n"
-    attempts = [_beside(source, entry, beside), (len(source), f"\n{alone}"), (0, f"{alone}\n")]
+    alone = at_file_scope(source, alone)
+    attempts = [_beside(source, entry, remark + each) for each in spellings]
+    attempts += [(len(source), f"\n{alone}"), (0, f"{alone}\n")]
     for at, lines in attempts:
         text = lines.replace("\n", "\r\n") if "\r\n" in source else lines
         changed = msgspec.structs.replace(document, source=source[:at] + text + source[at:])
@@ -62,17 +74,21 @@ def _unused_name(stem: str, source: str) -> str:
     return next(name for name in names if not re.search(rf"\b{name}\b", source))
 
 
-def _spell_beside(source: str, encoding: Encoding, alias: str) -> str:
+def _spell_beside(
+    source: str, entry: Entry, encoding: Encoding, alias: str, formulas: Formulas
+) -> str:
     """A dim from the catalogue has a name but no expression, so it gets a constant."""
-    lengths, constants = _expressions(source, encoding), {}
+    lengths = _expressions(source, encoding) | {dim: name for dim, (name, _) in formulas.items()}
+    constants = dict(formulas.values())
     for dim, name in dim_names(encoding).items():
         if dim not in lengths:
             lengths[dim] = _unused_name(name, source)
-            constants[lengths[dim]] = encoding.length_of(dim)
-    declarations = "".join(
-        f"static constexpr index_t {name} = {length};\n" for name, length in constants.items()
-    )
-    return declarations + spell_alias(encoding, alias, lengths, wraps=True)
+            constants[lengths[dim]] = str(encoding.length_of(dim))
+    # A struct needs `static`, and before C++23 a constexpr function refuses it.
+    specifiers = "constexpr" if entry.function else "static constexpr"
+    code = "".join(f"{specifiers} index_t {name} = {value};\n" for name, value in constants.items())
+    code += spell_alias(encoding, alias, lengths, wraps=True)
+    return qualified_like(source, entry.span.start, code)
 
 
 def _expressions(source: str, encoding: Encoding) -> dict[DimId, str]:

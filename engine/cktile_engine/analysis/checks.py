@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from cktile_engine.analysis.conflicts import check_lds_write
 from cktile_engine.analysis.scatter import check_coalescing
+from cktile_engine.analysis.wave_mismatch import consequence, wave_mismatch
 from cktile_engine.findings import Finding, Severity, has_errors, note, warning, worst_first
 from cktile_engine.layout import Layout, strides_overlap
 from cktile_engine.limits import MAX_INDEX
@@ -35,6 +37,7 @@ def check_layout(layout: Layout, *, outer: bool = False) -> tuple[Finding, ...]:
         found += _split_vector(layout)
         if not has_errors(found):
             found += check_coalescing(layout)
+            found += check_lds_write(layout)
     return worst_first(found)
 
 
@@ -42,13 +45,20 @@ def check_threads(layout: Layout) -> Iterator[Finding]:
     encoding, target = layout.encoding, layout.target
     if encoding.ps and encoding.num_lanes != target.wave_size:
         parts = [encoding.dims[dim] for dim in encoding.ps[-1]]
-        yield warning(
+        found = wave_mismatch(layout) if len(encoding.ps) <= 2 else None
+        finding = warning(
             "lane-not-wave-size",
             f"The lane dim P{len(encoding.ps) - 1} = {' × '.join(d.name for d in parts) or 1} "
-            f"is {encoding.num_lanes}, but a {target.name} wave has {target.wave_size} lanes",
+            f"is {encoding.num_lanes}, but a {target.name} wave has {target.wave_size} lanes"
+            + (
+                f". {consequence(layout, found)}"
+                if found and (found.past or found.missed.any())
+                else ""
+            ),
             parts[0].span if parts else encoding.span,
             "Derive one of its lengths from get_warp_size(), or choose another target.",
         )
+        yield replace(finding, elements=found.missed if found and found.missed.any() else None)
     if encoding.num_threads > MAX_BLOCK_THREADS:
         yield warning(
             "too-many-threads",

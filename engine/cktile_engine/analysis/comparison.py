@@ -15,7 +15,7 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from cktile_engine.analysis.exchange import Exchange, Need, Pairing, pairings
+from cktile_engine.analysis.exchange import Exchange, Need, Pairing, pairings, tilings
 from cktile_engine.analysis.fragments import Fit, Plane
 from cktile_engine.analysis.matrix_instructions import Operand
 from cktile_engine.analysis.matrix_operands import operand_matches
@@ -77,18 +77,28 @@ class Comparison:
 
 
 def compare(a: Layout, b: Layout) -> Comparison:
-    """On A's target. Raises `InputError` unless B's tile is A's, its transpose or a slice."""
+    """On A's target. B's tile is A's, its transpose, a slice, or one wave's piece of either."""
     tiles = a.encoding.x_lengths, b.encoding.x_lengths
-    ways = pairings(*tiles)
+    ways = _pairings(a, b)
     if not ways:
-        hint = "; the other way round they can be compared" * bool(pairings(*tiles[::-1]))
+        step = "give B a tile that is A's, or one wave's tile that divides it"
+        if _pairings(b, a):
+            step = "the other way round they can be compared"
+        elif tilings(*tiles):
+            step = "resize B to span A in all dims but one, or compare with one wave's part of B"
         raise InputError(
             f"B's {shape(tiles[1])} tile is not A's {shape(tiles[0])} tile, its transpose, "
-            f"or a slice of either along one X dim{hint}"
+            f"or a slice of either along one X dim; {step}"
         )
     plain, *others = (Exchange(a.distribution, b.distribution, w, a.target.wave_size) for w in ways)
     cheaper = (each for each in others if plain.worst > Need.NOTHING and each.worst < plain.worst)
     return _comparison(a, b, plain, next((_comparison(a, b, e, None) for e in cheaper), None))
+
+
+def _pairings(a: Layout, b: Layout) -> list[Pairing]:
+    tiles = a.encoding.x_lengths, b.encoding.x_lengths
+    is_one_wave = b.encoding.num_threads <= a.target.wave_size
+    return pairings(*tiles) or (tilings(*tiles) if is_one_wave else [])
 
 
 def _comparison(a: Layout, b: Layout, exchange: Exchange, other: Comparison | None) -> Comparison:
@@ -115,13 +125,15 @@ def _comparison(a: Layout, b: Layout, exchange: Exchange, other: Comparison | No
         counts=counts,
         permutation=permutation,
         example=None if worst is Need.NOTHING else _example(exchange),
-        notes=(*notes, *_differences(a, b, counts.get(Need.UNWANTED, 0))),
+        notes=(*notes, *_differences(a, b, exchange.pairing, counts.get(Need.UNWANTED, 0))),
         if_transposed=other,
     )
 
 
 def _subject(pairing: Pairing, a: Layout) -> str:
     whole, x = "A's transpose" if pairing.transposed else "A", pairing.slice_dim
+    if pairing.grid:
+        return f"{whole}, in {shape(pairing.grid)} pieces of one wave each,"
     if x is None:
         return whole
     length = a.encoding.x_lengths[x] // pairing.slices
@@ -138,7 +150,7 @@ def _permutation(exchange: Exchange) -> Ints | None:
 def _example(exchange: Exchange) -> Example:
     wave_size = exchange.wave_size
     at = np.unravel_index(exchange.needs.argmax(), exchange.needs.shape)
-    destination = Owner(int(at[1]), int(at[2]))
+    destination = Owner(int(at[1] + exchange.first_threads[at[0]]), int(at[2]))
     element = tuple(map(int, np.unravel_index(exchange.wanted[at], exchange.a.encoding.x_lengths)))
     in_b = tuple(exchange.b.coords_of(np.array([at[2]]))[at[1], 0].tolist())
 
@@ -192,7 +204,7 @@ def _other_k_order(a: Layout, b: Layout) -> Iterator[str]:
         )
 
 
-def _differences(a: Layout, b: Layout, unwanted: int) -> Iterator[str]:
+def _differences(a: Layout, b: Layout, pairing: Pairing, unwanted: int) -> Iterator[str]:
     target = a.target
     if b.target.wave_size != target.wave_size:
         yield f"B is for {b.target.name}, but both are taken to run on A's {target.name}"
@@ -202,7 +214,12 @@ def _differences(a: Layout, b: Layout, unwanted: int) -> Iterator[str]:
                 f"{name}'s lane dim is {encoding.num_lanes}; its threads are counted "
                 f"in {target.name}'s waves of {target.wave_size}"
             )
-    if a.encoding.num_threads != b.encoding.num_threads:
+    if pairing.grid:
+        yield (
+            "B is one wave's tile, so each piece of A is assumed to go to the wave that holds most "
+            "of it. A GEMM whose waves share this operand, or split its K, still needs LDS"
+        )
+    elif a.encoding.num_threads != b.encoding.num_threads:
         yield (
             f"A has {count(a.encoding.num_threads, 'thread')} and B has {b.encoding.num_threads}; "
             "both are counted from thread 0 of one block"

@@ -37,6 +37,7 @@ class Pairing:
     transposed: bool  # B's last two X dims are A's, exchanged
     slice_dim: int | None  # the X dim of A that is cut
     slices: int
+    grid: tuple[int, ...] | None = None  # pieces along each X of A, if several dims are cut
 
 
 def pairings(a: tuple[int, ...], b: tuple[int, ...]) -> list[Pairing]:
@@ -51,6 +52,16 @@ def pairings(a: tuple[int, ...], b: tuple[int, ...]) -> list[Pairing]:
         cut = [x for x in range(len(a)) if a[x] != part[x]]
         if len(cut) <= 1 and all(a[x] % part[x] == 0 for x in cut):
             found.append(Pairing(transposed, next(iter(cut), None), prod(a) // prod(b)))
+    return found
+
+
+def tilings(a: tuple[int, ...], b: tuple[int, ...]) -> list[Pairing]:
+    """The ways that one wave's tile of shape `b` covers `a` piece by piece."""
+    found = []
+    for transposed in (False, True)[: len(b)] if len(a) == len(b) else ():
+        grid, rests = zip(*map(divmod, a, _turned(b, transposed)), strict=True)
+        if not any(rests):
+            found.append(Pairing(transposed, None, prod(grid), grid))
     return found
 
 
@@ -76,7 +87,20 @@ class Exchange:
         strides, x = packed_strides(self.a.encoding.x_lengths), self.pairing.slice_dim
         step = 0 if x is None else strides[x] * self._slice_length
         first = self.b.project(_turned(strides, self.pairing.transposed))
+        if grid := self.pairing.grid:
+            corners = np.indices(grid).reshape(len(grid), -1).T * self._piece
+            return np.add.outer(corners @ strides, first)
         return np.add.outer(np.arange(self.pairing.slices) * step, first)
+
+    @cached_property
+    def first_threads(self) -> Ints:
+        """`[slice]`: where B's thread 0 is. A piece goes to the wave that holds most of it."""
+        if not self.pairing.grid:
+            return np.zeros(self.pairing.slices, np.int64)
+        slots = self.first_slots.reshape(self.pairing.slices, -1)
+        waves = slots // (self.a.encoding.thread_buffer_size * self.wave_size)
+        shares = [(waves == wave).sum(axis=1) for wave in range(max(int(waves.max()), 0) + 1)]
+        return np.asarray(np.argmax(shares, axis=0) * self.wave_size)
 
     @cached_property
     def first_slots(self) -> Ints:
@@ -86,7 +110,9 @@ class Exchange:
     @cached_property
     def needs(self) -> NDArray[np.uint8]:
         threads_of_a = self.a.encoding.num_threads
-        threads = np.arange(self.b.encoding.num_threads)[:, None]
+        threads = np.add.outer(self.first_threads, np.arange(self.b.encoding.num_threads))[
+            ..., None
+        ]
         holders = self.first_slots // self.a.encoding.thread_buffer_size
         # Threads that are copies of each other hold the same elements, and others share none.
         originals = self.a.first_slots.take(self.a.elements[:, 0])
@@ -113,23 +139,33 @@ class Exchange:
         return tile
 
     @property
+    def _piece(self) -> tuple[int, ...]:
+        return _turned(self.b.encoding.x_lengths, self.pairing.transposed)
+
+    @property
     def _slice_length(self) -> int:
         return self.a.encoding.x_lengths[self.pairing.slice_dim or 0] // self.pairing.slices
 
     @property
     def _in_place(self) -> Ints:
         """What B's registers hold if nothing moves: each thread's part of the slice, in order."""
-        elements, x = self.a.elements[: self.b.encoding.num_threads], self.pairing.slice_dim
+        pieces, x = self.pairing.grid, self.pairing.slice_dim
+        elements = self.a.elements[: None if pieces else self.b.encoding.num_threads]
         grid = np.indices(elements.shape)
         threads, places = grid[0], grid[1]
         slices = np.zeros_like(elements)
-        if x is not None:
+        if pieces:
+            slices = self.a.coords // self._piece @ packed_strides(pieces)
+        elif x is not None:
             slices = self.a.coords[: len(elements), :, x] // self._slice_length
+        if self.pairing.slices > 1:
             order = slices.argsort(axis=1, kind="stable")
             slices, elements = slices[threads, order], elements[threads, order]
             starts = np.where(np.diff(slices, prepend=-1) != 0, places, 0)
             places = places - np.maximum.accumulate(starts, axis=1)
         held, fits = np.full_like(self.wanted, -1), places < self.b.encoding.thread_buffer_size
+        threads = threads - self.first_threads[slices]
+        fits &= (threads >= 0) & (threads < self.b.encoding.num_threads)
         held[slices[fits], threads[fits], places[fits]] = elements[fits]
         return held
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from cktile_engine.analysis.coalescing import Coalescing, coalescing
 from cktile_engine.findings import Finding, note
 from cktile_engine.layout import Layout
-from cktile_engine.tile.encoding import Dim
-from cktile_engine.wording import listing, size
+from cktile_engine.targets import WIDEST_ACCESS_BYTES
+from cktile_engine.tile.encoding import Dim, Role
+from cktile_engine.wording import listing, sentence, size
 
 # Rows of half a line are everyday in GEMM loads, and the next step along K uses the other half.
 _TOLERATED_EXCESS = 2
@@ -56,6 +57,24 @@ def _cure(layout: Layout, found: Coalescing) -> str:
         return f"X{along} is taken for the contiguous dim, but its stride is {strides[along]}."
     if row * _TOLERATED_EXCESS < found.cache.line_bytes:
         return f"The tile is only {size(row)} along X{along}; widen it towards a whole line."
+    if causes := list(_tensor_causes(layout, found)):
+        cure = "Pad the rows in memory, so that the view can guarantee more."
+        return f"{sentence(', and '.join(causes))}. {cure}"
     if layout.vector_bytes > layout.instruction_bytes:
         return f"Shorten the vector to {layout.instruction_bytes} B, and give the rest to lanes."
     return f"Give lanes the H just above the vector along X{along}, or go through LDS."
+
+
+def _tensor_causes(layout: Layout, found: Coalescing) -> Iterator[str]:
+    """What is left to blame when the lanes do have the H just above the vector."""
+    dims = [dim for dim in layout.encoding.h_dims(layout.tensor.contiguous_dim) if dim.length > 1]
+    run = dims.pop().length if dims and dims[-1].role is Role.REGISTER else 1
+    held, width = run * layout.dtype.size, layout.instruction_bytes
+    if not dims or dims[-1].role is not Role.LANE or held > WIDEST_ACCESS_BYTES:
+        return
+    if width < held:
+        yield f"the vector is narrowed to {width} B of the {held} B that a lane holds in a row"
+    line = found.cache.line_bytes
+    pitches = (stride * layout.dtype.size for stride in layout.tensor.other_strides)
+    if pitch := next((each for each in pitches if each % line), None):
+        yield f"the row pitch of {size(pitch)} is not whole lines of {size(line)}"

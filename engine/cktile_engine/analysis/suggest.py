@@ -23,7 +23,8 @@ from cktile_engine.analysis.reasons import reason_for
 from cktile_engine.analysis.requests import Operand, Request
 from cktile_engine.analysis.traffic import Pattern
 from cktile_engine.document import Document, Resolution, resolve
-from cktile_engine.editing.formulas import write_with_formulas
+from cktile_engine.editing.adoption import adopted_formulas
+from cktile_engine.editing.formulas import axis_names, write_with_formulas
 from cktile_engine.exports.ck import export_ck
 from cktile_engine.exports.lds_descriptor import with_lds_buffer
 from cktile_engine.findings import InputError
@@ -74,7 +75,7 @@ class Suggestion:
             document = Document(remark + export_ck(encoding, f"{operand.which}Block"), {}, settings)
         else:
             rank, along = len(encoding.hs), self.layout.tensor.contiguous_dim
-            axes = [*"BMN"[-rank:]] if rank <= 3 else [f"X{x}" for x in range(rank)]
+            axes = axis_names(rank)
             remark = f"Suggested for {self.layout.dtype.name} on {self.layout.target.name}."
             document = Document(*write_with_formulas(encoding, axes, along, remark), settings)
         return self._with_buffer(document)
@@ -90,7 +91,9 @@ class Suggestion:
     def added_to(self, resolution: Resolution) -> Document:
         """The user's own document, with this written beside its encoding and chosen."""
         result = Transformed(self.named_encoding, "Suggested", "as suggest would write it")
-        document = add_to_source(resolution, result)
+        formulas = adopted_formulas(resolution, result.encoding, self.layout.tensor.contiguous_dim)
+        # An operand's lengths are its instruction's, and follow neither the tile nor the wave.
+        document = add_to_source(resolution, result, () if self.request.operand else formulas)
         return self._with_buffer(msgspec.structs.replace(document, settings=self.layout.settings))
 
     def _with_buffer(self, document: Document) -> Document:
@@ -144,6 +147,19 @@ def suggest(
     return Suggestions(tuple(best), len(found), is_complete, _doubts(best[0]))
 
 
+def cost_of(request: Request, encoding: Encoding) -> float:
+    """What the search would give this encoding."""
+    (cost,) = _copy_costs(request, [encoding])
+    if request.partner:
+        trip = Partnership(request, request.partner).trip(encoding)
+        return cost + _cycle_weight(request) * trip.cycles
+    return cost
+
+
+def _cycle_weight(request: Request) -> float:
+    return _BYTES_PER_LDS_CYCLE / (prod(request.tile) * request.sample.dtype.size)
+
+
 def _candidates(request: Request) -> Iterator[Plan | Encoding]:
     sample, lanes = request.sample, request.sample.target.wave_size
     if request.warp and request.operand:
@@ -179,7 +195,7 @@ def _with_trips(
     report: Callable[[float], None],
 ) -> list[Suggestion]:
     """Counting conflicts is slow, so it stops once no trip could lift the next into the list."""
-    weight = _BYTES_PER_LDS_CYCLE / (prod(request.tile) * request.sample.dtype.size)
+    weight = _cycle_weight(request)
     least, best = weight * partnership.least_cycles, list[Suggestion]()
     for index, (cost, each) in enumerate(ranked):
         if len(best) == limit and cost + least >= best[-1].cost:

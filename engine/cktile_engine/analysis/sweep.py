@@ -10,6 +10,7 @@ from cktile_engine.analysis.sweep_axes import SETTING_AXES, SweepAxis, count_cas
 from cktile_engine.cpp.parameters import normal_name
 from cktile_engine.document import Choice, Document, Resolution, candidates, resolve, resolve_live
 from cktile_engine.findings import Finding, Severity, error, warning
+from cktile_engine.type_parameters import given_dtypes, named_dtype
 from cktile_engine.wording import shape
 
 COLUMNS = ("line", "tile", "threads", "vector", "vector bytes", "registers", "findings")
@@ -70,9 +71,10 @@ class Sweep:
 
     def documents(self) -> Iterator[tuple[dict[str, str], Document]]:
         """Each case's values and its document, not yet read."""
+        types = given_dtypes(resolve(self.document))
         for combination in product(*(axis.values for axis in self.axes)):
             values = {axis.name: v for axis, v in zip(self.axes, combination, strict=True)}
-            yield values, _with_values(self.document, values)
+            yield values, _with_values(self.document, _with_types(values, types))
 
     def __iter__(self) -> Iterator[SweepRow]:
         shown = resolve(self.document)
@@ -103,6 +105,19 @@ class Sweep:
 def _live_choice(resolution: Resolution) -> Choice | None:
     entry = resolution.entry
     return Choice.of(entry) if entry and entry.live and entry.encoding else None
+
+
+def _with_types(values: dict[str, str], types: Mapping[str, str]) -> dict[str, str]:
+    """Where the parameters name one data type it is the tile's, so the two vary together."""
+    if len(set(types.values())) > 1:
+        return values
+    swept = {normal_name(name): value for name, value in values.items()}
+    if "dtype" in values:
+        return values | {key: values["dtype"] for key in types if normal_name(key) not in swept}
+    # With none given yet, the sweep itself supplies the type parameter.
+    names = map(normal_name, types) if types else swept
+    named = {dtype for name in names if (dtype := named_dtype(swept.get(name, "")))}
+    return values | {"dtype": named.pop()} if len(named) == 1 else values
 
 
 def _with_values(document: Document, values: Mapping[str, str]) -> Document:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from cktile_engine.cpp import names
 from cktile_engine.cpp.blocks import Block, BlockKind
 from cktile_engine.cpp.errors import CppError, Unsupported
-from cktile_engine.cpp.parameters import Wanted, normal_name
+from cktile_engine.cpp.parameters import LAYOUT_TAGS, Wanted, normal_name
 from cktile_engine.cpp.scopes import Frame, Lazy
 from cktile_engine.cpp.stream import Code
 from cktile_engine.cpp.syntax import Known, Name
@@ -102,7 +102,8 @@ def _beside(evaluator: Evaluator, this: Lazy, other: Lazy, wanted: Wanted) -> Va
     value = evaluator.force(this)
     if not isinstance(value, Open) or _enumerator(evaluator, this):
         return value
-    choice = _enumerator(evaluator, other)
+    last_word = evaluator.stream.texts[other.node.code.end - 1]
+    choice = last_word if last_word in LAYOUT_TAGS else _enumerator(evaluator, other)
     return evaluator.settled(value, Wanted.TYPE if choice else wanted, choice)
 
 

@@ -37,7 +37,7 @@ class Parameter:
     key: str | None = None  # the name under which the user gave it a value
     default: str | None = None  # the template's own
     reason: str | None = None  # what the reader could not follow, if the source does define it
-    choices: tuple[str, ...] = ()  # the enumerators that it is compared with
+    choices: tuple[str, ...] = ()  # the enumerators or layout tags that it is compared with
 
     @property
     def is_missing(self) -> bool:
@@ -115,6 +115,8 @@ class Parameters:
     def value_of(self, name: Open, kind: Wanted, choice: str | None = None) -> Value:
         key = self.key_for(name.resolved, name.name, *name.aliases)
         earlier = self.asked.get(name.resolved)
+        if earlier and not key:
+            key = earlier.key  # given under another spelling of the same name
         if not (key or earlier) and len(self.asked) >= limits.MAX_OPEN_NAMES:
             limit = f"the limit of {limits.MAX_OPEN_NAMES}"
             raise CppError("limit", f"The open names are over {limit}", name.span)
@@ -124,7 +126,8 @@ class Parameters:
         if name.is_filled and shown != normal_name(name.name):
             key = self.key_for(name.resolved, shown)  # the other meaning's value is not this one's
         default = earlier.default if earlier else None
-        choices = dict.fromkeys((*(earlier.choices if earlier else ()), *filter(None, [choice])))
+        offered = LAYOUT_TAGS if choice in LAYOUT_TAGS else filter(None, [choice])
+        choices = dict.fromkeys((*(earlier.choices if earlier else ()), *offered))
         span = earlier.span if earlier else name.span
         self.asked[name.resolved] = Parameter(
             shown, kind, span, key, default, name.reason, tuple(choices)

@@ -36,6 +36,7 @@ from cktile_engine.cpp.sites import (
     site_tokens,
 )
 from cktile_engine.cpp.slips import Slips
+from cktile_engine.cpp.stream import Code
 from cktile_engine.cpp.surroundings import Surroundings
 from cktile_engine.cpp.values import Value
 from cktile_engine.dtypes import DataType, get_dtype
@@ -65,7 +66,8 @@ class Entry:
     constants: Mapping[Span, int] = field(compare=False)  # by the place of their definitions
     descriptor: TensorDescriptor | None = None  # in place of the encoding
     declares: str = ""
-    is_part: bool = False  # another encoding is built from it
+    function: Span | None = None  # the body of the function that it is in
+    is_part: bool = False  # another encoding is built from it, and no function returns it
     is_outer: bool = False  # as the outer half of an embed
     is_discarded: bool = False  # its function returns another of its encodings
     branches: Mapping[Span, bool] = field(default_factory=dict, compare=False)
@@ -168,19 +170,31 @@ class _Reader:
         surroundings, slips = Surroundings(), Slips(program.outline)
         outcomes = [self._evaluate(program, site, surroundings, slips) for site in sites]
         functions = {site.at: site.function for site in sites}
-        parts: dict[int, bool] = {}
+        parts: set[int] = set()
+        outers: set[int] = set()
         for site, outcome in zip(sites, outcomes, strict=True):
             for at, outer in outcome.built_from.items():
-                # Each function's descriptor is a buffer of its own, whoever else builds on it.
-                if not is_descriptor or functions.get(at) is functions[site.at]:
-                    parts[at] = outer or parts.get(at, False)
-        discarded = set() if is_descriptor else self._discarded(program, sites, outcomes)
+                # What a function returns is a whole, whoever else builds on it.
+                home = functions.get(at)
+                if home is functions[site.at] or not (home or is_descriptor):
+                    parts.add(at)
+                if outer:
+                    outers.add(at)
+        returned = {} if is_descriptor else self._returned(program, sites, outcomes)
         entries = list(self._dead_entries(words, "descriptor" if is_descriptor else "encoding"))
         for site, outcome in zip(sites, outcomes, strict=True):
             span, statement = tokens[site.at].span, program.stream.span(site.statement)
-            entry = self._entry(site.name, span, statement, outcome, parts.get(site.at))
-            is_discarded = span in discarded and not entry.is_part
-            entries.append(replace(entry, declares=site.declares, is_discarded=is_discarded))
+            entry = self._entry(site.name, span, statement, outcome, site.at in outers)
+            is_part, body = site.at in parts and not returned.get(span), functions[site.at]
+            entries.append(
+                replace(
+                    entry,
+                    declares=site.declares,
+                    function=program.stream.span(Code(body.start, body.end)) if body else None,
+                    is_part=is_part,
+                    is_discarded=returned.get(span) is False and not is_part,
+                )
+            )
         counters: dict[str, Iterator[int]] = defaultdict(itertools.count)
         entries.sort(key=lambda entry: entry.span)
         return tuple(replace(entry, ordinal=next(counters[entry.name])) for entry in entries)
@@ -224,20 +238,23 @@ class _Reader:
             outcome = Outcome(False, None, (), (), {}, {}, {}, why_dead=why)
             spans = (region.tokens[at].span for at in site_tokens(region.tokens, words))
             for span in filter(self._is_wanted, spans):
-                yield self._entry(name, span, span, outcome, None)
+                yield self._entry(name, span, span, outcome, False)
 
-    def _discarded(self, program: Program, sites: list[Site], outcomes: list[Outcome]) -> set[Span]:
+    def _returned(
+        self, program: Program, sites: list[Site], outcomes: list[Outcome]
+    ) -> dict[Span, bool]:
+        """In each function that has several live encodings, whether it returns this one."""
         live: dict[Block, set[Span]] = defaultdict(set)
         for site, outcome in zip(sites, outcomes, strict=True):
             if outcome.live and site.function:
                 live[site.function].add(program.stream.tokens[site.at].span)
-        discarded: set[Span] = set()
+        verdicts: dict[Span, bool] = {}
         for function, spans in live.items():
             parameters = Parameters(self._given, self._read_value)
             returned = returned_by(program, function, parameters) if len(spans) > 1 else None
             if returned and returned.span in spans:
-                discarded |= spans - {returned.span}
-        return discarded
+                verdicts |= {span: span == returned.span for span in spans}
+        return verdicts
 
     def _entry(
         self,
@@ -245,12 +262,12 @@ class _Reader:
         span: Span,
         statement: Span,
         outcome: Outcome,
-        outer: bool | None,
+        outer: bool,
     ) -> Entry:
         findings = [*outcome.findings, *self._other_types(outcome)]
         encoding = outcome.value if isinstance(outcome.value, Encoding) else None
         if encoding:
-            findings += check_encoding(encoding, outer=bool(outer))
+            findings += check_encoding(encoding, outer=outer)
         return Entry(
             name=name,
             ordinal=0,
@@ -263,8 +280,7 @@ class _Reader:
             findings=worst_first(findings),
             parameters=outcome.parameters,
             constants=outcome.constants,
-            is_part=outer is not None,
-            is_outer=bool(outer),
+            is_outer=outer,
             branches=outcome.branches,
             why_dead=outcome.why_dead,
         )

@@ -222,5 +222,6 @@ def _ask_for(parameter: Parameter, slips: Slips) -> Finding:
     fix = f"Did you mean {close}?" if close else None
     if gemm := warp_gemm_of(name):
         fix = f"Or set {gemm} to one of CK's warp GEMMs, which gives all of its members."
-    kind = f"an enumerator such as {parameter.choices[0]}" if parameter.choices else parameter.kind
+    is_enumerator = parameter.choices and parameter.choices[0] not in LAYOUT_TAGS
+    kind = f"an enumerator such as {parameter.choices[0]}" if is_enumerator else parameter.kind
     return error("open-name", f"{name} needs a value ({kind})", parameter.span, fix)

@@ -7,7 +7,7 @@ from itertools import product
 from msgspec.structs import replace
 
 from cktile_engine.cpp.reader import Entry, Reading
-from cktile_engine.document import Choice, Document, Resolution, candidates, resolve
+from cktile_engine.document import Choice, Document, Resolution, default_entry, resolve
 from cktile_engine.editing.draft import Draft
 from cktile_engine.editing.edits import Edit, Rename, Resize
 from cktile_engine.editing.lengths import proposals
@@ -127,7 +127,7 @@ def _breaks_others(before: Reading, after: Reading) -> bool:
 
 
 def _keep_chosen(document: Document, reading: Reading, entry: Entry) -> Document:
-    if document.encoding is None and candidates(reading)[:1] == [entry]:
+    if document.encoding is None and default_entry(reading) == entry:
         return document
     return replace(document, encoding=Choice(entry.name, entry.ordinal))
 

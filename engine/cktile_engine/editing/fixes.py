@@ -25,6 +25,8 @@ from cktile_engine.editing.structure_cures import structure_cures
 from cktile_engine.editing.value_cures import SHORT_SOURCE, value_cures
 from cktile_engine.findings import Finding, InputError, Severity
 from cktile_engine.layout import Layout
+from cktile_engine.tile.hazards import straddling_origin
+from cktile_engine.wording import point
 
 _SPELLED_OUT = "tile_distribution_encoding"
 
@@ -57,10 +59,21 @@ def quick_fixes(resolution: Resolution, finding: Finding) -> list[QuickFix]:
     if finding.code == "narrow-vector":
         cures = [each for each in cures if _vector(each.layout) == _widest(cures)]
         return [_with_width(each) for each in cures]
+    if finding.code == "type-differs":  # the vector is counted in elements of different sizes
+        return [each.fix for each in cures]
     # Those that cost some of the vector come late, and last another target, which mends nothing.
     cures.sort(key=lambda each: _vector(each.layout) < _vector(resolution.layout))
     cures.sort(key=lambda each: _target(each.layout) != _target(resolution.layout))
-    return list({each.fix.title: each.fix for each in cures}.values())
+    return [*{each.fix.title: each.fix for each in cures}.values(), *_visits(resolution, finding)]
+
+
+def _visits(resolution: Resolution, finding: Finding) -> Iterator[QuickFix]:
+    """These cure nothing: they show the place where the finding does its harm."""
+    layout, document = resolution.layout, resolution.document
+    is_false = finding.code == "false-alignment-guarantee"
+    if layout and is_false and (origin := straddling_origin(layout.placement)):
+        moved = partial(replace, document, settings=replace(document.settings, origin=origin))
+        yield QuickFix(f"Move the window to the edge tile at {point(origin)}", moved)
 
 
 def _value_trials(resolution: Resolution, finding: Finding) -> Iterator[_Trial]:

@@ -46,6 +46,7 @@ def proposals(
             return
         case Resize(dim, length) if written(dim):
             yield from _resizes(text, written(dim), length, parameters)
+            yield from _named_beside(text, written(dim), length, parameters)
         case Split(dim, inner) if written(dim):
             yield from _splits(text, written(dim), inner, parameters)
         case Merge(dim) if written(dim) and (after := written(DimId(dim.major, dim.minor + 1))):
@@ -76,6 +77,18 @@ def _resizes(
             visible = [each for each in found if expression[-1] in each.scope]
             is_member = len(expression) > 1
             pending += (each.value for each in reversed(found if is_member else visible or found))
+
+
+def _named_beside(
+    text: Text, expression: range, length: int, parameters: Sequence[Parameter]
+) -> Iterator[Proposal]:
+    """A constant for this sequence alone, so that the dim keeps a name."""
+    if (constant := constants.plain_constant(text, expression)) and constant.statement:
+        taken = {*text.words, *(parameter.name for parameter in parameters)}
+        names = (f"{text.spelling(expression)}b{n if n > 1 else ''}" for n in count(1))
+        name = next(name for name in names if name not in taken)
+        declaration = constants.declare_after(text, constant.statement, [(name, str(length))])
+        yield Proposal((name,), [declaration])
 
 
 def _splits(

@@ -9,7 +9,7 @@ from cktile_engine.catalogue.patterns import Pattern2D, Raking
 from cktile_engine.catalogue.warp_gemms import find_warp_gemm
 from cktile_engine.document import Document
 from cktile_engine.dtypes import get_dtype
-from cktile_engine.editing.formulas import write_with_formulas
+from cktile_engine.editing.formulas import axis_names, write_with_formulas
 from cktile_engine.exports.ck import dim_names, spell_alias
 from cktile_engine.findings import InputError, Severity
 from cktile_engine.layout import Settings, memory_order
@@ -46,7 +46,7 @@ def new_layout(
         remark += (
             f"\n{threads} threads do not divide the tile,\nso each element has {copies} owners."
         )
-    source, parameters = write_with_formulas(encoding, _axis_names(len(lengths)), along, remark)
+    source, parameters = write_with_formulas(encoding, axis_names(len(lengths)), along, remark)
     contiguous = None if along == len(lengths) - 1 else along
     settings = Settings(get_dtype(dtype).name, target, contiguous_dim=contiguous)
     return Document(source, parameters, settings)
@@ -180,7 +180,3 @@ def _require_sound(encoding: Encoding, threads: int) -> None:
                 f"{threads} threads cannot cover a {shape(encoding.x_lengths)} tile. "
                 f"{finding.message}"
             )
-
-
-def _axis_names(rank: int) -> list[str]:
-    return [*"BMN"[-rank:]] if rank <= 3 else [f"X{x}" for x in range(rank)]

@@ -15,6 +15,7 @@ from cktile_engine.dtypes import DTYPES_BY_SPELLING
 from cktile_engine.findings import Finding
 from cktile_engine.layout import Layout
 from cktile_engine.targets import TARGETS, WIDEST_ACCESS_BYTES
+from cktile_engine.type_parameters import named_dtype
 
 Cures = Iterator[tuple[str, Document]]
 SHORT_SOURCE = 16_000  # characters; a longer one takes too long to read again for each proposal
@@ -38,6 +39,8 @@ def value_cures(resolution: Resolution, finding: Finding) -> Cures:
         case "type-differs":
             for each in resolution.parameters:
                 if each.key and finding.message.startswith(f"{each.name} "):
+                    if dtype := named_dtype(document.parameters[each.key]):
+                        yield f"Change the tile's type to {dtype}", _with(document, dtype=dtype)
                     title = f"Let {each.name} follow the tile's type"
                     yield title, _with_parameter(document, each.key, TILE_DTYPE)
         case "wrong-target":

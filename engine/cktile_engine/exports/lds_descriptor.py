@@ -1,7 +1,7 @@
 """An LDS buffer as the C++ function that makes its descriptor, and that function in a document."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from math import prod
 from textwrap import indent, wrap
@@ -9,8 +9,10 @@ from textwrap import indent, wrap
 import msgspec
 
 from cktile_engine.analysis.buffers import LdsBuffer, Padding, XorSwizzle
-from cktile_engine.document import Choice, Document
+from cktile_engine.cpp.reader import Entry
+from cktile_engine.document import Choice, Document, Resolution, resolve
 from cktile_engine.exports.ck import alias_for
+from cktile_engine.exports.qualifying import at_file_scope, qualified_like
 from cktile_engine.findings import InputError
 from cktile_engine.wording import shape, size
 
@@ -42,17 +44,21 @@ def export_lds_descriptor(buffer: LdsBuffer, name: str = "MakeLdsBlockDescriptor
     return f"{comment}{head}\n{{\n{indent(body, '    ')}}}\n"
 
 
-def with_lds_buffer(document: Document, buffer: LdsBuffer) -> Document:
-    """The document with the buffer's function added to its source, and chosen as its LDS."""
-    source = document.source
-    stem = descriptor_name(document.encoding.name if document.encoding else "Tile")
+def descriptor_name_in(resolution: Resolution) -> str:
+    """The name that `with_lds_buffer` writes: after the chosen encoding, and free in the source."""
+    source = resolution.document.source
+    stem = descriptor_name(resolution.entry.name if resolution.entry else "Tile")
     names = (stem.replace("Lds", f"{n}Lds") if n > 1 else stem for n in count(1))
-    name = next(name for name in names if not re.search(rf"\b{name}\b", source))
-    code = export_lds_descriptor(buffer, name)
-    newline = "\r\n" if "\r\n" in source else "\n"
-    code, gap = code.replace("\n", newline), newline * (2 - source.endswith("\n"))
-    # A paste that is cut off inside a comment or a dead branch would swallow what follows it.
-    for text in (source + gap + code, code + newline + source):
+    return next(name for name in names if not re.search(rf"\b{name}\b", source))
+
+
+def with_lds_buffer(document: Document, buffer: LdsBuffer) -> Document:
+    """The document with the buffer's function beside its encoding's, and chosen as its LDS."""
+    resolution = resolve(document)
+    source, name = document.source, descriptor_name_in(resolution)
+    for at, lines in _places(source, resolution.entry, export_lds_descriptor(buffer, name)):
+        added = lines.replace("\n", "\r\n") if "\r\n" in source else lines
+        text = source[:at] + added + source[at:]
         changed = msgspec.structs.replace(document, source=text)
         for entry in changed.read().descriptors:
             made = entry.descriptor if entry.live and not entry.is_part else None
@@ -60,6 +66,23 @@ def with_lds_buffer(document: Document, buffer: LdsBuffer) -> Document:
                 settings = msgspec.structs.replace(document.settings, lds_strides=None)
                 return msgspec.structs.replace(changed, lds=Choice.of(entry), settings=settings)
     raise InputError("the descriptor cannot be written into this text")
+
+
+def _places(source: str, entry: Entry | None, code: str) -> Iterator[tuple[int, str]]:
+    if entry:
+        code = qualified_like(source, entry.span.start, code)
+        # The closing brace of its function, or else the start of its own statement.
+        anchor = entry.function.end - 1 if entry.function else entry.statement.start
+        if not entry.function or source[anchor] == "}":
+            line = source[source.rfind("\n", 0, anchor) + 1 : anchor]
+            end = anchor if entry.function else entry.statement.end
+            end += len(source[end:].partition("\n")[0].removesuffix("\r"))
+            margin = line[: len(line) - len(line.lstrip())]
+            yield end, "\n\n" + indent(code, margin).rstrip("\n")
+    # A paste that is cut off inside a comment or a dead branch would swallow what follows it.
+    alone = at_file_scope(source, code)
+    yield len(source), "\n" * (2 - source.endswith("\n")) + alone
+    yield 0, alone + "\n"
 
 
 def _strided(buffer: LdsBuffer, strides: tuple[int, ...]) -> str:

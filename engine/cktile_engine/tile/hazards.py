@@ -93,10 +93,35 @@ def _wrong_elements(placement: Placement) -> Iterator[Finding]:
     if broken := misalignments(placement, x, width):
         yield warning(
             "false-alignment-guarantee",
-            f"The view promises aligned vectors of {width} elements, but {' and '.join(broken)}",
+            f"The view promises aligned vectors of {width} elements, but {' and '.join(broken)}"
+            + _edge_forecast(placement, x),
             _vector_span(placement),
             "Promise a shorter vector, or pad the rows in memory.",
         )
+
+
+def straddling_origin(placement: Placement) -> tuple[int, ...] | None:
+    """Where the window, moved on by whole tiles, will have vectors across the tensor's edge."""
+    encoding, traversal = placement.distribution.encoding, placement.traversal
+    if traversal.scalar_per_vector == 1:
+        return None
+    x, origin = encoding.ys[traversal.vector_dim_y].major - 1, placement.origin
+    left, tile = placement.descriptor.extents[x].stop - origin[x], encoding.x_lengths[x]
+    if left <= tile or left % traversal.scalar_per_vector == 0:
+        return None
+    return (*origin[:x], origin[x] + left // tile * tile, *origin[x + 1 :])
+
+
+def _edge_forecast(placement: Placement, x: int) -> str:
+    if (origin := straddling_origin(placement)) is None:
+        return ""
+    past = (
+        origin[x] - placement.descriptor.extents[x].stop
+    ) % placement.traversal.scalar_per_vector
+    return (
+        f". In the edge tile, at {point(origin)}, each row's last vector will straddle the edge by "
+        f"{count(past, 'element')}, which even a padded view reads from or writes over what follows"
+    )
 
 
 def _edges(placement: Placement) -> Iterator[Finding]:

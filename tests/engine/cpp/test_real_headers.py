@@ -124,3 +124,11 @@ def test_damaged_headers_give_findings_and_never_a_traceback(seed):
         near = "".join(lines[max(row["line"] - 60, 0) : row["line"] + 25])
         for _ in range(4):
             assert_explained(mutated(near, rng), row["values"])
+
+
+def test_every_function_of_the_census_keeps_a_whole_encoding():
+    firsts = {(r["file"], entry_for(r).name): r for r in FOUND if r["kind"] == "encoding"}
+    for (file, name), row in firsts.items():
+        entries = read_source((CK / file).read_text(), row["values"], row["target"]).entries
+        live = [each for each in entries if each.name == name and each.function and each.live]
+        assert not live or not all(each.is_part or each.is_discarded for each in live), row

@@ -37,6 +37,9 @@ def cured(document, code=None):
                 assert after.layout.vector_bytes > before.layout.vector_bytes
                 assert fix.title.endswith(f" {after.layout.traversal.scalar_per_vector}")
                 assert after.layout.encoding.x_lengths == before.layout.encoding.x_lengths
+            elif fix.title.startswith("Move the window to the edge"):  # it shows, and does not cure
+                assert "vector-straddles-edge" in codes(after)
+                continue
             else:
                 assert codes(after).count(finding.code) < codes(before).count(finding.code)
             assert set(codes(after, "error")) <= set(codes(before, "error"))
@@ -92,7 +95,7 @@ CASES = [
         Document(spell("", "32, WarpGemmWmma_f32_16x16x16_f16_f16::kK", "1", "0", "1", "1")),
         "Switch to gfx1201",
     ),
-    ("type-differs", load({"DataType": "float"}), "Let DataType follow"),
+    ("type-differs", load({"DataType": "float"}), "Change the tile's type to fp32"),
     (
         "open-name",
         replace(LOAD, source=LOAD.source.replace("get_warp_size", "get_wrap_size")),

@@ -55,6 +55,10 @@ def check_edit(before, edit, after):
     if isinstance(edit, Resize):
         assert found.length_of(edit.dim) == edit.length
         assert found.claims == wanted.claims
+        # A derived length gets a constant of its own, and besides that one line changes.
+        name = after.entry.encoding.names[edit.dim]
+        if not re.search(rf"\b{name}\b", old):
+            new = re.sub(rf"\s+[\w: ]+ {name} = {edit.length};", "", new)
         assert sum(a != b for a, b in zip(old.split("\n"), new.split("\n"), strict=False)) <= 1
     else:
         assert found == wanted, (edit, old)

@@ -83,7 +83,10 @@ def lengths_of(document):
             Move(M1, LANE, 0),
             ["tuple<sequence<1, 1, 2>>,", "tuple<sequence<1, 2, 0>>,"],
         ),
-        (Resize(M0, 4), ["tuple<sequence<4, M1, M2>, sequence<K0, K1>>,"]),
+        (
+            Resize(M0, 4),
+            ["constexpr index_t M0b = 4;", "tuple<sequence<M0b, M1, M2>, sequence<K0, K1>>,"],
+        ),
         (
             Split(K1, 2),
             [
@@ -200,7 +203,7 @@ def test_a_resize_sets_the_parameter_behind_the_name(definition, length, given, 
 def test_derived_lengths_follow_a_resize_unless_that_breaks_them():
     before = row("Lanes, V", "constexpr int V = 8, Lanes = 512 / V;")
     assert resolve(after(before, Resize(M1, 16))).layout.encoding.hs == ((32, 16),)
-    assert lengths_of(after(before, Resize(M1, 1024))) == "Lanes, 1024"
+    assert lengths_of(after(before, Resize(M1, 1024))) == "Lanes, Vb"
 
 
 def test_an_alias_is_edited_where_it_is_defined_unless_it_is_shared():
