@@ -44,7 +44,7 @@ def pairings(a: tuple[int, ...], b: tuple[int, ...]) -> list[Pairing]:
     """The ways that a tile of shape `b` covers one of shape `a`, the plainest first.
 
     >>> pairings((128, 64), (128, 16))
-    [Pairing(transposed=False, slice_dim=1, slices=4)]
+    [Pairing(transposed=False, slice_dim=1, slices=4, grid=None)]
     """
     found = []
     for transposed in (False, True)[: len(b)] if len(a) == len(b) else ():
