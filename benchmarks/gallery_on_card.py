@@ -7,7 +7,8 @@ import sys
 from collections import Counter
 
 from cktile_engine import resolve
-from cktile_gpu import Case, Op, Worker, why_not
+from cktile_gpu import Case, Op, Worker
+from cktile_gpu.refusals import why_not
 from cktile_gpu.reports import Bandwidth
 from cktile_viz.gallery import FAIL_TO_VERIFY, MISTAKES, gallery_document, gallery_names
 

@@ -21,7 +21,8 @@ from cktile_engine.tile.descriptor import (
 from cktile_engine.tile.encoding import DimId
 from cktile_engine.tile.hazards import check_placement
 from cktile_engine.tile.placement import Fate
-from cktile_gpu import Case, Op, why_not
+from cktile_gpu import Case, Op
+from cktile_gpu.refusals import why_not
 
 _LENGTHS = {1: (256, 384, 1024, 2560), 2: (8, 16, 24, 32, 64, 96), 3: (2, 3, 4, 8, 16, 32)}
 _ADDABLE = ("fp32", "int32", "fp16", "bf16")

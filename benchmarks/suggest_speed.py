@@ -11,7 +11,7 @@ from cktile_engine.analysis.coalescing import coalescing, line_map
 from cktile_engine.analysis.lds import lds_read_cost, lds_read_map, lds_write_cost
 from cktile_engine.analysis.suggest import Request, suggest
 from cktile_engine.analysis.swizzle import find_cures
-from cktile_engine.editing import new_layout
+from cktile_engine.editing.starters import new_layout
 from cktile_engine.wording import shape
 
 COALESCING_MILLISECONDS, SUGGEST_SECONDS = 1.0, 1.0

@@ -31,18 +31,29 @@ from cktile_viz.qt.preferences import Preferences
 
 SIZE = QSize(1400, 900)
 REPEATS = 41
-STARTS = 9
+STARTS = 15
 LEFT, NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 NO_KEYS = Qt.KeyboardModifier.NoModifier
 Action = Callable[[], object]
 
 # Each start ends at the first paint of an image, which both programs do through pyqtgraph.
 _LEAVE_AT_PAINT = """
-import os, PySide6.QtWidgets, pyqtgraph as pg
-paint = pg.GraphicsView.paintEvent
-pg.GraphicsView.paintEvent = lambda view, event: (paint(view, event), os._exit(0))
+import os
+from PySide6.QtWidgets import QApplication
+run = QApplication.exec
+def run_until_painted(*_):
+    from pyqtgraph import GraphicsView
+    paint = GraphicsView.paintEvent
+    GraphicsView.paintEvent = lambda view, event: (paint(view, event), os._exit(0))
+    run()
+QApplication.exec = run_until_painted
 """
-_EMPTY_WINDOW = "pg.mkQApp(); w = pg.GraphicsLayoutWidget(show=True, size=(1400, 900)); pg.exec()"
+_EMPTY_WINDOW = """
+import pyqtgraph
+application = QApplication([])
+window = pyqtgraph.GraphicsLayoutWidget(show=True, size=(1400, 900))
+application.exec()
+"""
 _OUR_WINDOW = "from cktile_viz.__main__ import main; main()"
 
 
@@ -105,6 +116,9 @@ def gestures(window: MainWindow) -> Iterator[tuple[str, Action]]:
         QTest.sendKeyEvent(QTest.KeyAction.Click, editor, Qt.Key.Key_1, next(halves), NO_KEYS)
 
     yield "keystroke", retype_the_vector
+    window.analysis.reveal()
+    yield "analysed keystroke", retype_the_vector
+    window.summary.reveal()
     yield "hover", lambda: mouse(QEvent.Type.MouseMove, next(places))
     # In to where every cell is labelled, and out again.
     notches = cycle([1] * 10 + [-1] * 10)
@@ -174,7 +188,7 @@ def figures() -> Iterator[Figure]:
             for name, (ours, theirs) in ratios(
                 rows, columns, Path(folder, str(rows)), bare
             ).items():
-                target = 10 if rows > 256 else 3 if name == "keystroke" else 2
+                target = 10 if rows > 256 else 3 if "keystroke" in name else 2
                 title = f"{name} on {rows} × {columns}, times a bare image"
                 yield at_most(
                     title, ours / theirs, target, f"{1e3 * ours:.1f} ms and {1e3 * theirs:.1f} ms"

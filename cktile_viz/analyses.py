@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from cktile_engine.analysis.coalescing import coalescing
 from cktile_engine.analysis.lds import (
+    BankMap,
     LdsCost,
     lds_read_cost,
     lds_read_map,
@@ -14,18 +15,18 @@ from cktile_engine.analysis.matrix_operands import matrix_operands
 from cktile_engine.analysis.reduction import reduction_costs
 from cktile_engine.analysis.swizzle import Cure, Cures
 from cktile_engine.exports.phrases import coalescing_text, collisions_text
-from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.wording import sentence, size
 from cktile_viz.describe import Rows, lds_text
 
 
-def analysis_rows(layout: Layout, reader: Callable[[], Layout | None]) -> Rows:
-    """`reader` gives the layout that reads this one from LDS, or says why it cannot."""
+def analysis_rows(layout: Layout, reader: Layout | None = None) -> Rows:
+    """`reader` is the layout that reads this one from LDS, if it is another."""
+    read = _lds(lds_read_cost(layout, reader), lambda: lds_read_map(layout, reader))
     return [
         ("Coalescing", coalescing_text(coalescing(layout))),
-        ("LDS write", _lds(layout, lambda: None)),
-        ("LDS read", _lds(layout, lambda: reader() or layout)),
+        ("LDS write", _lds(lds_write_cost(layout), lambda: lds_write_map(layout))),
+        ("LDS read", read),
         ("Matrix operand", "\n".join(matrix_operands(layout).sentences)),
         *(
             (f"Reduce X{cost.x}", "\n".join([cost.sentence, cost.left, *cost.notes]))
@@ -34,15 +35,10 @@ def analysis_rows(layout: Layout, reader: Callable[[], Layout | None]) -> Rows:
     ]
 
 
-def _lds(layout: Layout, find_reader: Callable[[], Layout | None]) -> str:
-    try:
-        reader = find_reader()
-        cost = lds_read_cost(layout, reader) if reader else lds_write_cost(layout)
-    except InputError as refusal:
-        return str(refusal)
+def _lds(cost: LdsCost, find_banks: Callable[[], BankMap]) -> str:
     if cost.ways == 1:
         return lds_text(cost)
-    banks = lds_read_map(layout, reader) if reader else lds_write_map(layout)
+    banks = find_banks()
     return f"{lds_text(cost)}\n{collisions_text(banks, *banks.worst)}"
 
 

@@ -69,11 +69,6 @@ def structure_rows(layout: Layout) -> Rows:
     ]
 
 
-def thread_name(layout: Layout, thread: int) -> str:
-    wave, lane = divmod(thread, layout.encoding.num_lanes)
-    return f"wave {wave}, lane {lane}"
-
-
 def lds_rows(layout: Layout, reader: Layout | None = None) -> Rows:
     write, read = lds_write_cost(layout), lds_read_cost(layout, reader)
     return [("LDS write", lds_text(write)), ("LDS read", lds_text(read))]

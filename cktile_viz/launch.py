@@ -15,7 +15,7 @@ def launch(document: Document, name: str) -> int:
             "there is no display to open the window on; inspect, render and verify work without one"
         )
     require_qt(window=True)
-    gc.disable()  # starting makes many objects and no garbage; the window turns it on again
+    gc.disable()  # until the window is built
     from cktile_viz.qt.application import run_window
 
     return run_window(document, path_of(name))

@@ -3,6 +3,7 @@
 Imports wait until `main` runs, so that Ctrl+C is quiet during them and no path loads another's.
 """
 
+import gc
 import os
 import sys
 from difflib import get_close_matches
@@ -37,6 +38,7 @@ _ASKS_FOR_COMPLETIONS = "_CKTILE_VIZ_COMPLETE"
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.disable()  # starting makes many objects and no garbage; the work turns it on again
     with without_tracebacks():
         from cktile_engine.findings import InputError
         from cktile_gpu.errors import BackendMissing, GpuError
@@ -97,4 +99,5 @@ def _run_command(arguments: list[str]) -> None:
     )
     for name in names or _COMMANDS:
         app.command(name)(resolve_name(f"{__name__}.{_COMMANDS[name]}"))
+    gc.enable()
     app(arguments, prog_name="cktile-viz")

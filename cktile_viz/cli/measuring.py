@@ -21,6 +21,7 @@ from cktile_viz.cli.loading import load, load_chosen, load_descriptor, load_with
 from cktile_viz.cli.options import Json, LayoutOptions, LdsDescriptor, Reader, with_layout_options
 from cktile_viz.cli.remote import Command, Host, open_worker
 from cktile_viz.cli.running import Backend, reader_layout
+from cktile_viz.describe import cycles_text
 
 _OVER = "Measure every value, as for sweep: kK=32,64,128. Repeatable."
 
@@ -132,10 +133,4 @@ def _speed(rate: Rate | Bandwidth | None) -> str:
 
 
 def _cycles(timing: LdsTiming | None) -> str:
-    if timing is None:
-        return ""
-    predicted = f" ({timing.predicted_ways} predicted)" * (timing.predicted_ways is not None)
-    return (
-        f"{timing.bytes_per_lane:2} B in {timing.cycles:4.1f} cycles: "
-        f"{timing.ways:.1f}-way{predicted}"
-    )
+    return cycles_text(timing) if timing else ""

@@ -25,10 +25,10 @@ from cktile_engine.layout import Layout, Settings
 from cktile_engine.tile.validation import blocking_errors
 from cktile_engine.wording import shape
 from cktile_viz import describe
+from cktile_viz.analyses import analysis_rows
 from cktile_viz.cli import output
-from cktile_viz.cli.answer_rows import answer_rows, fix_titles, print_findings_with_fixes
+from cktile_viz.cli.fixes import fix_titles, print_findings_with_fixes
 from cktile_viz.cli.loading import load, load_document, load_with_lds, unused_parameters
-from cktile_viz.cli.memory_rows import memory_rows
 from cktile_viz.cli.options import (
     File,
     Json,
@@ -117,8 +117,7 @@ def inspect(
                 ("Target", f"{layout.target.name} ({layout.target.card})"),
                 *describe.summary_rows(layout),
                 *describe.structure_rows(layout),
-                *memory_rows(layout, reading_layout),
-                *answer_rows(layout),
+                *analysis_rows(layout, reading_layout),
             ]
         )
         output.say("" if resolution.findings else "\nNo findings.")
@@ -155,8 +154,6 @@ def export(
 
         text = layout and export_program(layout)
     elif entry and function:
-        if layout and layout.settings.linear_dims:
-            raise InputError("--function makes a plain window, and cannot make a linear one")
         text = layout and export_function(layout, alias_for(entry.name), numbers=numbers)
     elif entry and entry.encoding:
         text = export_ck(entry.encoding, alias_for(entry.name), numbers=numbers)

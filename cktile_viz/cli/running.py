@@ -120,8 +120,8 @@ def verify(
         resolution = replace(resolution, findings=found)
     worker = open_worker(remote, remote_command)
     if backend is Verifier.CK:
-        if case != Case(layout, name=file) or lds_descriptor or layout.settings.linear_dims:
-            raise InputError("--backend ck builds a plain window: no LDS, move or linear dim")
+        if case != Case(layout, name=file) or lds_descriptor:
+            raise InputError("--backend ck builds a plain window: no LDS or move")
         real_ck.judge(worker, resolution, layout, toolchain, isa=isa, as_json=as_json)
     ops, skipped = _chosen_ops(case, op or [])
     with worker:

@@ -12,7 +12,7 @@ from rich.progress import Progress
 from cktile_engine.analysis.baseline import Baseline, baseline
 from cktile_engine.analysis.suggest import Operand, Request, Suggestions, suggest
 from cktile_engine.document import Document
-from cktile_engine.editing import catalogue_layout
+from cktile_engine.editing.starters import catalogue_layout
 from cktile_engine.exports.advice import suggestion_code, suggestions_report
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
@@ -22,6 +22,7 @@ from cktile_viz.cli import output
 from cktile_viz.cli.loading import load, load_descriptor
 from cktile_viz.cli.options import Json, LayoutOptions, with_layout_options
 from cktile_viz.cli.remote import Command, Host, open_worker
+from cktile_viz.describe import outline
 
 _DEFAULT_THREADS = 256
 
@@ -141,13 +142,8 @@ def _print(
     )
     speeds = [result.gb_per_s for result in measured.results] if measured else []
     for place, each in enumerate(found.candidates):
-        encoding = each.layout.encoding
-        axes = (
-            ", ".join(f"{d.length} {d.role}" for d in encoding.h_dims(x))
-            for x in range(len(encoding.hs))
-        )
         speed = f", measured {speeds[place]:.0f} GB/s" if place < len(speeds) else ""
-        title = f"{place + 1}. {' × '.join(f'[{axis}]' for axis in axes)}"
+        title = f"{place + 1}. {outline(each.layout.encoding)}"
         output.say(output.plain(title, "bold"), f"  cost {each.cost:.3f}{speed}\n   {each.reason}")
     if measured:
         output.say(

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from cktile_engine.analysis.lds import LdsCost
-from cktile_engine.analysis.swizzle import Cure, find_cures
+from cktile_engine.analysis.swizzle import find_cures
 from cktile_engine.exports.advice import cures_report
 from cktile_engine.exports.lds_descriptor import descriptor_name_in, export_lds_descriptor
-from cktile_engine.wording import listing, sentence, size
+from cktile_engine.wording import listing
+from cktile_viz.analyses import cure_rows
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load, load_descriptor
 from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
@@ -43,31 +43,13 @@ def swizzle(
         findings = output.findings_report(resolution)
         output.print_json(cures_report(cures, name) | {"findings": findings})
         output.finish(resolution, *readers)
-    kinds = {"Padding": cures.padding, "XOR": cures.xor}
-    output.print_rows(
-        [
-            ("Now", _ways(cures.write), _ways(cures.read), size(cures.n_bytes), ""),
-            *((title, *_cells(cure)) for title, cure in kinds.items()),
-        ],
-        (writer.target.name, "write", "read", "LDS", "buffer"),
-    )
+    output.print_rows(cure_rows(cures), (writer.target.name, "write", "read", "LDS", "buffer"))
     output.say(f"\n{cures.verdict}")
     if cures.doubts:
         output.say(f"It is unconfirmed {listing(cures.doubts)}.")
     if cures.write.conflict_cycles or cures.read.conflict_cycles:
-        buffers = [cure.buffer for cure in kinds.values() if cure.buffer.scheme or cure.is_free]
+        both = cures.padding, cures.xor
+        buffers = [cure.buffer for cure in both if cure.buffer.scheme or cure.is_free]
         for buffer in dict.fromkeys(buffers):
             sys.stdout.write(f"\n{export_lds_descriptor(buffer, name)}")
     output.finish(resolution, *readers)
-
-
-def _cells(cure: Cure) -> tuple[str, str, str, str]:
-    buffer = cure.buffer
-    space = size(buffer.n_bytes) + f" (+{size(buffer.extra_bytes)})" * bool(buffer.extra_bytes)
-    idle = "none is needed" if cure.is_free else "none helps"
-    what = sentence(buffer.summary if buffer.scheme else idle)
-    return _ways(cure.write), _ways(cure.read), space + ", too large" * (not cure.fits), what
-
-
-def _ways(cost: LdsCost) -> str:
-    return f"{f'{cost.ways}-way' if cost.ways > 1 else 'free'} at {cost.bytes_per_lane} B"

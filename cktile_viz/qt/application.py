@@ -19,6 +19,7 @@ _PROBE_DELAY_MILLISECONDS = 300  # the first picture comes before the worker sta
 
 def run_window(document: Document, path: Path | None = None) -> int:
     application = QApplication(["cktile-viz"])
+    application.setDesktopFileName("cktile-viz")  # where Wayland finds the icon
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C
     window = MainWindow(Preferences())
     screen = application.primaryScreen().availableSize()

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication
 from cktile_engine.exports.ck import alias_for, export_ck
 from cktile_engine.exports.function import export_function
 from cktile_engine.exports.table import export_csv
+from cktile_engine.findings import InputError
 from cktile_engine.wording import count
 from cktile_viz.qt.files import Files
 from cktile_viz.qt.tile.panel import TilePanel
@@ -27,7 +28,11 @@ class Exports(QObject):
     def copy_functions(self) -> None:
         resolution = self._workspace.resolution
         if resolution.entry and resolution.layout:
-            self._copy(export_function(resolution.layout, alias_for(resolution.entry.name)), "C++")
+            stem = alias_for(resolution.entry.name)
+            try:
+                self._copy(export_function(resolution.layout, stem), "C++")
+            except InputError as refusal:
+                self.said.emit(f"Not copied: {refusal}")
 
     def copy_map(self) -> None:
         if layout := self._workspace.resolution.layout:

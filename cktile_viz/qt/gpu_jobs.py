@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from PySide6.QtCore import QObject, Signal
 
-from cktile_engine.analysis.sweep import Sweep
 from cktile_engine.analysis.sweep_axes import SweepAxis
 from cktile_engine.document import resolve
 from cktile_engine.findings import InputError
@@ -79,6 +78,8 @@ class GpuJobs(QObject):
         return self.case()
 
     def _swept(self, axes: Sequence[SweepAxis]) -> list[Case]:
+        from cktile_engine.analysis.sweep import Sweep  # the start does not wait for it
+
         sweep, cases, obstacles = Sweep(self._workspace.document, axes), [], []
         if len(sweep) > _MOST_CASES:
             raise InputError(

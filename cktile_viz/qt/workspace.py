@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from cktile_engine.cpp.reader import Reading
 from cktile_engine.document import Choice, Document, Resolution, Run, resolve_live
 from cktile_engine.layout import Layout
+from cktile_engine.type_parameters import follow_parameter
 from cktile_viz.qt.drafts import UNREAD, Draft
 
 _LARGE_SOURCE = 16_000  # characters; past this, reading never happens on the window's thread
@@ -121,9 +122,11 @@ class Workspace(QObject):
         self.edit(replace(self.document, source=source), typing="source")
 
     def set_parameter(self, name: str, value: str) -> None:
-        others = {key: given for key, given in self.document.parameters.items() if key != name}
-        parameters = others | {name: value} if value.strip() else others
-        self.edit(replace(self.document, parameters=parameters), typing=name)
+        if value.strip():
+            self.edit(follow_parameter(self.document, name, value), typing=name)
+        else:
+            others = {key: given for key, given in self.document.parameters.items() if key != name}
+            self.edit(replace(self.document, parameters=others), typing=name)
 
     def set_settings(self, typing: str | None = None, /, **changes: Any) -> None:
         settings = replace(self.document.settings, **changes)

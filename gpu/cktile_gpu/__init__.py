@@ -12,8 +12,6 @@ from cktile_gpu.messages import (
     Toolchain,
     VerifyReport,
 )
-from cktile_gpu.refusals import usual_ops, why_not
-from cktile_gpu.remote import ssh_hosts
 from cktile_gpu.reports import Kernel, Measure, Op, read_report
 from cktile_gpu.specs import LayoutSpec
 
@@ -37,7 +35,4 @@ __all__ = [
     "VerifyReport",
     "Worker",
     "read_report",
-    "ssh_hosts",
-    "usual_ops",
-    "why_not",
 ]

@@ -13,7 +13,8 @@ from cktile_engine.analysis.sweep import Sweep
 from cktile_engine.analysis.sweep_axes import parse_axis
 from cktile_engine.analysis.swizzle import packed_buffer
 from cktile_engine.document import candidates
-from cktile_engine.editing import Resize, apply_edit, quick_fixes
+from cktile_engine.editing import Resize, apply_edit
+from cktile_engine.editing.fixes import quick_fixes
 from cktile_engine.exports.lds_descriptor import descriptor_name_in, with_lds_buffer
 from cktile_engine.tile.encoding import DimId
 from cktile_engine.type_parameters import follow_parameter

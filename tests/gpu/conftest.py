@@ -14,7 +14,7 @@ HIP_ON_HOST = pytest.param("hip-on-host", marks=[needs_compiler, needs_hip_pytho
 
 
 @pytest.fixture(autouse=True)
-def own_cache(monkeypatch, tmp_path_factory):
+def empty_cache(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("CKTILE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
 
 

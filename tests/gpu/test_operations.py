@@ -15,7 +15,8 @@ from cktile_engine.tile.descriptor import (
     make_naive_tensor_descriptor_packed,
     transform_and_check,
 )
-from cktile_gpu import Case, Op, why_not
+from cktile_gpu import Case, Op
+from cktile_gpu.refusals import why_not
 from cktile_gpu.reports import ELSEWHERE, NOTHING
 from tests.gpu.faults import faulty_worker
 from tests.support import GEMM_A, needs_compiler, needs_hip_python

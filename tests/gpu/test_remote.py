@@ -14,8 +14,9 @@ import pytest
 
 from cktile_engine import Layout
 from cktile_engine.findings import InputError
-from cktile_gpu import Cancelled, ConnectionLost, GpuError, RemoteUnavailable, Worker, ssh_hosts
+from cktile_gpu import Cancelled, ConnectionLost, GpuError, RemoteUnavailable, Worker
 from cktile_gpu.client import LOCAL_WORKER
+from cktile_gpu.remote import ssh_hosts
 from cktile_viz.cli import main
 from tests.gpu.processes import Compiler, assert_nothing_is_left, needs_proc, parent_of
 from tests.gpu.sshd import needs_sshd, running_sshd

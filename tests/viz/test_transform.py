@@ -91,7 +91,7 @@ def test_inspect_counts_what_happens_at_the_edge(cli):
 
 
 @needs_compiler
-def test_verify_refuses_a_window_on_the_padding(cli):
+def test_verify_masks_a_window_on_the_padding(cli):
     run = cli("verify", "gallery:gemm-a", "--lengths", "60,64", "--pad", "--backend", "host")
-    assert run.status == 2
-    assert "no masks" in run.err
+    assert run.status == 0
+    assert "Placement verified" in run.out

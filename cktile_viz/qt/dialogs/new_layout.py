@@ -14,11 +14,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from cktile_engine import editing
 from cktile_engine.catalogue.patterns import Raking
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
 from cktile_engine.document import Document, resolve
 from cktile_engine.dtypes import DTYPES
+from cktile_engine.editing import starters
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Settings
 from cktile_engine.targets import TARGETS
@@ -99,13 +99,13 @@ class NewLayoutDialog(QDialog):
         if kind == _WARP_GEMM:
             typed, operand = self.gemm.currentText(), self.operand.currentText()
             name = typed if typed in WARP_GEMM_NAMES else next(iter(matching_gemms(typed)), typed)
-            made = editing.catalogue_layout(name, operand, target)
+            made = starters.catalogue_layout(name, operand, target)
             return replace(made, title=f"{operand} of {name.removeprefix('WarpGemm')}")
         lengths = whole_numbers("the tile's lengths", self.lengths.text())
         threads = whole_number("the block size", self.threads.text())
         if kind == _SHAPE:
-            return editing.new_layout(lengths, dtype, threads, target)
-        return editing.pattern_layout(_PATTERNS[kind], lengths, dtype, threads, target)
+            return starters.new_layout(lengths, dtype, threads, target)
+        return starters.pattern_layout(_PATTERNS[kind], lengths, dtype, threads, target)
 
     def _preview(self) -> None:
         is_gemm = self.kind.currentText() == _WARP_GEMM

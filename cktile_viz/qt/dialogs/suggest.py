@@ -5,6 +5,7 @@ from dataclasses import replace
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QComboBox, QGridLayout, QHBoxLayout, QLabel, QLineEdit, QWidget
 
+from cktile_engine.analysis.baseline import baseline
 from cktile_engine.analysis.suggest import (
     Operand,
     Request,
@@ -148,7 +149,8 @@ class SuggestDialog(QuestionDialog):
         self.table.fit_columns()
         self.table.setCurrentIndex(self.table.model().index(0, 0))
         among = "the first " * (not found.is_complete) + count(found.considered, "encoding")
-        self.state.setText(coloured(f"The best of {among}; {_SCALE}{doubts_text(found.doubts)}."))
+        best = f"The best of {among}; {_SCALE}{doubts_text(found.doubts)}."
+        self.state.setText(coloured(f"{baseline(self._layout, found).sentence} {best}"))
 
     def _preview(self) -> None:
         chosen = self.candidates[self.table.row] if self.candidates else None

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QApplication, QFormLayout, QPlainTextEdit, QWidget
 
 from cktile_engine.analysis.swizzle import Cure, Cures, find_cures
 from cktile_engine.exports.lds_descriptor import (
-    descriptor_name,
+    descriptor_name_in,
     export_lds_descriptor,
     with_lds_buffer,
 )
@@ -72,8 +72,7 @@ class SwizzleDialog(QuestionDialog):
         self.state.setText(coloured(cures.verdict + doubts_text(cures.doubts)))
 
     def _show_code(self) -> None:
-        cure, entry = self._cure, self._workspace.resolution.entry
-        name = descriptor_name(entry.name if entry else "Tile")
+        cure, name = self._cure, descriptor_name_in(self._workspace.resolution)
         self.code.setPlainText(export_lds_descriptor(cure.buffer, name) if cure else "")
         self.copy.setEnabled(cure is not None)
         self.use.setEnabled(cure is not None and cure.conflict_cycles < self._present_cycles)

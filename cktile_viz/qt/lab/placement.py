@@ -12,7 +12,8 @@ from PySide6.QtWidgets import (
 
 from cktile_engine.document import Document, Resolution
 from cktile_engine.wording import point
-from cktile_gpu import Op, VerifyReport, usual_ops, why_not
+from cktile_gpu import Op, VerifyReport
+from cktile_gpu.refusals import usual_ops, why_not
 from cktile_gpu.reports import Observed
 from cktile_viz import runs
 from cktile_viz.picks import ElementPick

@@ -3,6 +3,7 @@
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QHBoxLayout, QToolButton
 
+from cktile_engine.findings import InputError
 from cktile_viz.qt.panels.widgets import Panel, TextPane, plain_label, table
 from cktile_viz.qt.partner import Partner, PartnerBox
 from cktile_viz.qt.workspace import Workspace
@@ -40,4 +41,9 @@ class AnalysisPanel(Panel):
             from cktile_viz.analyses import analysis_rows  # the start does not wait for it
 
             layout = self._workspace.layout
-            self.text.setText(table(analysis_rows(layout, self._partner.reader) if layout else []))
+            try:
+                rows = analysis_rows(layout, self._partner.reader()) if layout else []
+            except InputError as refusal:
+                alone = dict(analysis_rows(layout)) if layout else {}
+                rows = list((alone | {"LDS read": str(refusal)}).items())
+            self.text.setText(table(rows))

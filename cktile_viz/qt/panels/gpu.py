@@ -13,8 +13,9 @@ from PySide6.QtWidgets import (
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.wording import sentence
-from cktile_gpu import BenchReport, VerifyReport, ssh_hosts
+from cktile_gpu import BenchReport, VerifyReport
 from cktile_gpu.messages import BackendName, Device
+from cktile_gpu.remote import ssh_hosts
 from cktile_viz import describe, runs
 from cktile_viz.qt import theme
 from cktile_viz.qt.gpu_jobs import GpuJobs

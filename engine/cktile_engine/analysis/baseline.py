@@ -30,7 +30,8 @@ def baseline(layout: Layout, found: Suggestions) -> Baseline:
     ties = [(index, each) for index, each in ranked if abs(each.cost - cost) < _TIE]
     equals = next((index for index, each in ties if _moves_alike(layout, each.layout)), None)
     if equals is not None:
-        standing = f"it is number {equals + 1}"
+        is_level = equals > 0 and ties[0][0] == 0
+        standing = f"it is number {equals + 1}" + ", as cheap as number 1" * is_level
     elif ties:
         standing = f"it ties with number {ties[0][0] + 1}"
     else:

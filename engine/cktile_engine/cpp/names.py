@@ -8,6 +8,8 @@ from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from cktile_engine.cpp import library, members, packs, templates
 from cktile_engine.cpp.blocks import BlockKind, Declaration, Formal
 from cktile_engine.cpp.conversions import (
@@ -84,7 +86,7 @@ def find_in(
             return extend(evaluator, value, suffix, user, evaluator.span(name))
         if isinstance(value, Scope) and name.arguments is not None and value.frame.parent:
             # A template that was passed as an argument.
-            named = replace(name, text=value.frame.block.name)
+            named = structs.replace(name, text=value.frame.block.name)
             return find_in(evaluator, value.frame.parent, named, user)
         return value
     if not scope.block.bases:

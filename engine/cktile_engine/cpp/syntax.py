@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from cktile_engine.cpp.blocks import Block
 from cktile_engine.cpp.stream import Code
 from cktile_engine.cpp.values import Value
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Node:
+class Node(Struct, frozen=True, eq=False):
     code: Code
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Literal(Node):
+class Literal(Node, frozen=True):
     text: str
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Name(Node):
+class Name(Node, frozen=True):
     """`text<arguments>`, or `owner::text<arguments>` and `owner.text<arguments>`."""
 
     owner: Node | None
@@ -29,8 +26,7 @@ class Name(Node):
     arguments: tuple[Node, ...] | None
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Call(Node):
+class Call(Node, frozen=True):
     """`callee(arguments)` or `callee{arguments}`; a bare `{...}` has no callee."""
 
     callee: Node | None
@@ -38,39 +34,33 @@ class Call(Node):
     braced: bool = False
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Subscript(Node):
+class Subscript(Node, frozen=True):
     owner: Node
     index: Node
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Unary(Node):
+class Unary(Node, frozen=True):
     operator: str
     operand: Node
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Binary(Node):
+class Binary(Node, frozen=True):
     operator: str
     left: Node
     right: Node
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Ternary(Node):
+class Ternary(Node, frozen=True):
     condition: Node
     then: Node
     otherwise: Node
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Lambda(Node):
+class Lambda(Node, frozen=True):
     block: Block
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Assignment(Node):
+class Assignment(Node, frozen=True):
     """`target = value`, `target += value` and their like; `++` and `--` have no value."""
 
     operator: str
@@ -79,15 +69,13 @@ class Assignment(Node):
     gives_old: bool = False
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Expansion(Node):
+class Expansion(Node, frozen=True):
     """`pattern...`, in a list of arguments."""
 
     pattern: Node
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Fold(Node):
+class Fold(Node, frozen=True):
     """`(left op ... op right)`, where either side may be missing."""
 
     operator: str
@@ -95,8 +83,7 @@ class Fold(Node):
     right: Node | None
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Known(Node):
+class Known(Node, frozen=True):
     """A value that is worked out already, where an argument is expected."""
 
     value: Value | int  # a plain number is a sequence's, and may know its name

@@ -20,8 +20,6 @@ from cktile_engine.editing.edits import (
     dims_in,
     rows_of,
 )
-from cktile_engine.editing.fixes import QuickFix, quick_fixes
-from cktile_engine.editing.starters import catalogue_layout, new_layout, pattern_layout
 from cktile_engine.editing.titles import describe_edit
 
 __all__ = [
@@ -33,7 +31,6 @@ __all__ = [
     "Merge",
     "Move",
     "NeedsExpansion",
-    "QuickFix",
     "Release",
     "Remove",
     "RemoveX",
@@ -43,14 +40,10 @@ __all__ = [
     "RowKind",
     "Split",
     "apply_edit",
-    "catalogue_layout",
     "describe_edit",
     "dims_in",
     "edited",
     "expand",
     "is_editable",
-    "new_layout",
-    "pattern_layout",
-    "quick_fixes",
     "rows_of",
 ]

@@ -12,9 +12,10 @@ P 0 ['H1.0', 'H2.0']
 Y 0 ['H2.1']
 """
 
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from cktile_engine.tile.encoding import DimId, Encoding
 
@@ -39,8 +40,7 @@ NEW_WAVE = Row(RowKind.P, -1)
 """A wave dim that is not there yet, in front of the lane dim."""
 
 
-@dataclass(frozen=True)
-class Move:
+class Move(Struct, frozen=True):
     """To an X or R row the dim itself moves and keeps its owner; to a P or Y row it changes owner.
 
     `position` counts the row as it is before the move. `claim` picks one use of a dim that has
@@ -53,42 +53,36 @@ class Move:
     claim: int | None = None
 
 
-@dataclass(frozen=True)
-class Release:
+class Release(Struct, frozen=True):
     """Drops one use, by its index in `Encoding.claims`. The dim stays."""
 
     claim: int
 
 
-@dataclass(frozen=True)
-class Split:
+class Split(Struct, frozen=True):
     """Into `length / inner` and `inner`, side by side everywhere, so that no element moves."""
 
     dim: DimId
     inner: int
 
 
-@dataclass(frozen=True)
-class Merge:
+class Merge(Struct, frozen=True):
     """With the next dim of its row. The result has this dim's owner, unless this dim is idle."""
 
     dim: DimId
 
 
-@dataclass(frozen=True)
-class Resize:
+class Resize(Struct, frozen=True):
     dim: DimId
     length: int
 
 
-@dataclass(frozen=True)
-class Rename:
+class Rename(Struct, frozen=True):
     dim: DimId
     name: str
 
 
-@dataclass(frozen=True)
-class Add:
+class Add(Struct, frozen=True):
     """A dim in an X or R row. It goes first in its owner, so that what is there keeps its place."""
 
     row: Row
@@ -97,20 +91,17 @@ class Add:
     owner: Row | None = None
 
 
-@dataclass(frozen=True)
-class Remove:
+class Remove(Struct, frozen=True):
     dim: DimId
 
 
-@dataclass(frozen=True)
-class AddX:
+class AddX(Struct, frozen=True):
     """An X dim of length 1."""
 
     position: int
 
 
-@dataclass(frozen=True)
-class RemoveX:
+class RemoveX(Struct, frozen=True):
     x: int
 
 

@@ -23,7 +23,7 @@ _TYPE_WORD = re.compile(r"bf16|bf8|fp?8|fp4|f16|f32|i32|i8", re.IGNORECASE)
 # A packed fp4 has no type of its own here, and a byte is the nearest.
 _DTYPE_OF_WORD = {"f16": "fp16", "f32": "fp32", "f8": "fp8", "fp4": "fp8"}
 _DTYPE_OF_WORD |= {"i8": "int8", "i32": "int32"}
-_NEEDS_GFX950 = re.compile(r"32x32x64|16x16x128")
+_NEEDS_GFX950 = re.compile(r"32x32x64|16x16x128|M16N16K32SwizzleB")
 
 
 def new_layout(

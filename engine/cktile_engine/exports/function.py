@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from textwrap import indent
 
 from cktile_engine.exports.ck import declare_lengths, dim_names, spell_alias
+from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout, memory_order
 from cktile_engine.tile.encoding import DimId
 
@@ -19,6 +20,8 @@ def spell_functions(
     layout: Layout, stem: str = "Tile", *, numbers: bool = False
 ) -> tuple[str, str]:
     """The distribution's function, and the window's, which calls it."""
+    if layout.settings.linear_dims:
+        raise InputError("the export makes a plain window, and cannot make a linear one")
     stem = stem.removesuffix("Encoding").removesuffix("Tile") + "Tile"
     distribution = _function(
         f"CK_TILE_HOST_DEVICE static constexpr auto Make{stem}Distribution()",

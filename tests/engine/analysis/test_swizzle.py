@@ -8,7 +8,7 @@ from cktile_engine.analysis.buffers import LdsBuffer, Padding, XorSwizzle
 from cktile_engine.analysis.lds import lds_read_cost, lds_write_cost
 from cktile_engine.analysis.swizzle import find_cures
 from cktile_engine.dtypes import get_dtype
-from cktile_engine.editing import new_layout
+from cktile_engine.editing.starters import new_layout
 from cktile_engine.exports.lds_descriptor import export_lds_descriptor, with_lds_buffer
 from cktile_engine.targets import TARGETS
 from cktile_gpu import Toolchain, Worker

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from cktile_engine import Document, Settings, export_ck, resolve
 from cktile_engine.document import Choice
-from cktile_engine.editing import quick_fixes
+from cktile_engine.editing.fixes import quick_fixes
 from cktile_engine.tile.algebra import assemble
 from cktile_viz.gallery import gallery_document, gallery_names
 from tests.support import SAMPLES, encodings, spell

@@ -1,5 +1,5 @@
 from cktile_engine import read_source
-from tests.support import SAMPLES
+from tests.support import SAMPLES, spell
 
 
 def test_typing_redraws_the_tile(app):
@@ -111,6 +111,12 @@ def test_copy_puts_the_edited_layout_on_the_clipboard_under_its_names(app):
         assert words in app.clipboard()
 
 
+def test_a_linear_window_is_not_copied_as_a_plain_one(app):
+    app.window.workspace.set_settings(linear_dims=(0, 1))
+    app.window.commands["copy_function"].trigger()
+    assert "cannot make a linear one" in app.window.statusBar().currentMessage()
+
+
 def test_the_gallery_opens_a_layout(app):
     app.press("Ctrl+L")
     assert app.dialog().list.count() > 20
@@ -163,3 +169,10 @@ def test_an_open_warp_gemm_is_one_searchable_field(open_window):
     for key in ("Down", "Return"):
         app.press_in(search.popup(), key)
     assert app.layout.encoding.x_lengths == (96, 320)
+
+
+def test_the_tile_takes_the_type_that_its_parameter_is_given(open_window):
+    source = "template <typename T> struct P {\n%s\n};"
+    app = open_window(source % spell("", "64, 16 / sizeof(T)", "1", "0", "1", "1"))
+    app.fill("T", "float")
+    assert (app.layout.dtype.name, app.layout.encoding.x_lengths) == ("fp32", (256,))

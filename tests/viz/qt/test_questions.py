@@ -102,6 +102,7 @@ def test_suggest_repairs_a_slow_layout(open_window):
     assert "whole waves" in app.text(dialog.state)
     app.type_into(dialog.threads, "256")
     wait(app, dialog)
+    assert "more than number 1" in app.text(dialog.state)
     app.click_on(dialog.apply)
     assert (app.layout.encoding.x_lengths, coalescing(app.layout).used) == (tile, 1)
 

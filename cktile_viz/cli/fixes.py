@@ -1,19 +1,8 @@
-"""What `inspect` says of matrix instructions, reductions and quick fixes."""
+"""The quick fixes that `inspect` names under its findings."""
 
-from collections.abc import Iterator
-
-from cktile_engine.analysis.matrix_operands import matrix_operands
-from cktile_engine.analysis.reduction import reduction_costs
 from cktile_engine.document import Resolution
-from cktile_engine.editing import quick_fixes
-from cktile_engine.layout import Layout
+from cktile_engine.editing.fixes import quick_fixes
 from cktile_viz.cli import output
-
-
-def answer_rows(layout: Layout) -> Iterator[tuple[str, str]]:
-    yield "Matrix operand", "\n".join(matrix_operands(layout).sentences)
-    for cost in reduction_costs(layout):
-        yield f"Reduce X{cost.x}", "\n".join([cost.sentence, cost.left, *cost.notes])
 
 
 def fix_titles(resolution: Resolution) -> list[list[str]]:
