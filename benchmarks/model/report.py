@@ -47,7 +47,9 @@ def draw() -> None:
     _scatter(left, checks.sectors("load_sectors"), "Sectors loaded per tile")
     _scatter(middle, lds, "LDS cycles per instruction")
     _scatter(right, checks.bandwidths("held-out"), "Held-out bandwidth, of the copy")
-    figure.suptitle(records.read("held-out")[0]["device"])
+    figure.suptitle(
+        " and ".join(sorted({records.read(name)[0]["device"] for name in ("sectors", "held-out")}))
+    )
     figure.savefig(PLOT, dpi=90)
 
 

@@ -9,7 +9,7 @@ from cktile_engine.analysis.sweep_axes import SweepAxis
 from cktile_engine.document import resolve
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
-from cktile_engine.wording import count
+from cktile_engine.wording import count, size
 from cktile_gpu import BenchReport, Case, Kernel, Op, VerifyReport
 from cktile_gpu.refusals import require_measurable
 from cktile_viz import runs
@@ -32,6 +32,7 @@ class GpuJobs(QObject):
         self._workspace, self._partner, self.runner = workspace, partner, runner
         self._asked_by: Draft | None = None
         self.failure: Exception | None = None
+        self.left_out: list[str] = []  # the cases of the last sweep that were not measured, and why
         runner.finished.connect(self._keep)
 
     def can_run(self) -> bool:
@@ -55,6 +56,7 @@ class GpuJobs(QObject):
             )
 
     def measure(self, axes: Sequence[SweepAxis] = ()) -> None:
+        self.left_out = []
         swept = self._swept(axes) if axes else []
         if case := self._begin():
             self.runner.submit(
@@ -80,7 +82,8 @@ class GpuJobs(QObject):
     def _swept(self, axes: Sequence[SweepAxis]) -> list[Case]:
         from cktile_engine.analysis.sweep import Sweep  # the start does not wait for it
 
-        sweep, cases, obstacles = Sweep(self._workspace.document, axes), [], []
+        sweep, cases, obstacles = Sweep(self._workspace.document, axes), [], self.left_out
+        reader = present.reader if (present := self.case()) else None
         if len(sweep) > _MOST_CASES:
             raise InputError(
                 f"{len(sweep)} cases are over the limit of {_MOST_CASES} for measuring"
@@ -91,7 +94,7 @@ class GpuJobs(QObject):
                 if row.fails() or (layout := resolve(row.document).layout) is None:
                     raise InputError(row.findings[0].message)
                 require_measurable(layout)
-                cases.append(Case(layout, None, name))
+                cases.append(Case(layout, reader, name))
             except InputError as refusal:
                 obstacles.append(f"{name}: {refusal}")
         if not cases:
@@ -109,11 +112,15 @@ class GpuJobs(QObject):
 
 
 def _name_of(layout: Layout) -> str:
-    """Runs of one document differ in their dims, so those tell them apart."""
+    """Runs of one document differ in their dims or their buffer, so those tell them apart."""
     short = (
         outline(layout.encoding)
         .replace(" register", "r")
         .replace(" lane", "l")
         .replace(" wave", "w")
     )
-    return f"{short} {layout.dtype.name}"
+    name = f"{short} {layout.dtype.name}"
+    if layout.lds or layout.settings.lds_strides:
+        places = Case(layout).lds_write.descriptor.element_space_size
+        return f"{name}, LDS {size(places * layout.dtype.size)}"
+    return name

@@ -16,6 +16,7 @@ from cktile_gpu.specs import LayoutSpec
 
 _NO_ISA_EXTRA = 'the isa extra is not installed; run pip install ".[isa]" in the clone'
 _ISA_PREFIX = "amdgcn-amd-amdhsa--"
+_TOO_OLD = r"gfx[67]\d\d"
 
 
 class _Built(NamedTuple):
@@ -68,7 +69,10 @@ def _for_amd(source: str, symbol: str, arch: str) -> _Built:
     with optional_import(_NO_ISA_EXTRA):
         from rocm.comgr import comgr
     names = (name.removeprefix(_ISA_PREFIX) for name in comgr.get_isa_names())
-    known = tuple(name for name in names if re.fullmatch("gfx[0-9a-f]+", name))
+    if re.fullmatch(_TOO_OLD, arch):
+        raise InputError(f"LLVM cannot disassemble for {arch}; the oldest that it can is gfx801")
+    usable = (name for name in names if re.fullmatch(f"(?!{_TOO_OLD})gfx[0-9a-f]+", name))
+    known = tuple(sorted(usable, key=lambda name: name not in TARGETS))
     if arch not in known:  # hiprtc would crash on it
         raise BackendMissing(f"the installed ROCm does not know {arch}; a newer one is needed")
     code = hip.compile_source(source, arch)

@@ -11,9 +11,12 @@ from cktile_gpu.verify.rig import Span
 
 
 def export_program(layout: Layout) -> str:
-    require_measurable(layout)
+    try:
+        require_measurable(layout)
+    except InputError as refusal:
+        raise InputError(f"the program times what it checks, and {refusal}") from None
     if fault := wave_fault(layout):
-        raise InputError(f"this layout is not measured. {fault}")
+        raise InputError(f"the program could never pass. {fault}")
     distribution, tensor = layout.distribution, layout.tensor
     of_threads, of_registers = distribution.parts(tensor.strides)
     head = render(

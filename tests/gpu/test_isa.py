@@ -95,6 +95,7 @@ def test_the_report_has_the_source_the_listing_and_what_the_kernel_uses(worker):
 def test_any_target_that_rocm_knows_is_built_for(worker):
     report = worker.compile(Layout(GEMM_A), arch="gfx1030")
     assert {"gfx1030", *AMD_TARGETS} <= set(report.known_targets)
+    assert "gfx700" not in report.known_targets
     assert (report.target, report.occupancy) == ("gfx1030", None)
     assert report.instructions["global_load_dwordx4"] == 2
     with pytest.raises(BackendMissing, match="does not know gfx9999"):

@@ -64,18 +64,23 @@ def paint_element(
 
 
 def paint_marks(painter: QPainter, picture: Picture, viewport: Viewport, marks: Marks) -> None:
-    """A cross on each, so that a mismatch shows by more than colour, however small its cell."""
-    rects = _block_rects(picture, viewport, np.argwhere(picture.arrange(marks.elements)))
-    if marks.are_mismatches or len(rects) <= _FEW:  # many stand out by their brightness alone
+    """A cross in each block, so that a mismatch shows by more than colour, however small."""
+    cells = np.argwhere(picture.arrange(marks.elements))
+    rects = _block_rects(picture, viewport, cells)
+    if len(rects) <= _FEW:  # many stand out without, and outlines would hide their colours
         outline(painter, rects, theme.active.bad if marks.are_mismatches else "white", 1)
-    if marks.are_mismatches:
-        painter.setPen(QPen(QColor("white"), 1.2))
-        for rect in rects:
-            reach = min(rect.height(), rect.width(), 12) / 2 - 1.5
-            centre = QPointF(rect.left() + reach + 2.5, rect.center().y())
-            painter.drawLines(
-                [QLineF(-reach, d * reach, reach, -d * reach).translated(centre) for d in (1, -1)]
-            )
+    if not (marks.are_mismatches and rects):
+        return
+    blocks = (cells // picture.block) @ (viewport.x.cells, 1)
+    firsts = cells[np.unique(blocks, return_index=True)[1]]
+    rows, columns = viewport.y.visible(), viewport.x.visible()
+    shown = ((firsts >= (rows.start, columns.start)) & (firsts < (rows.stop, columns.stop))).all(1)
+    reach = min(rects[0].height(), rects[0].width(), 12) / 2 - 1.5
+    arms = [QLineF(-reach, d * reach, reach, -d * reach) for d in (1, -1)]
+    painter.setPen(QPen(QColor("white"), 1.2))
+    for row, column in firsts[shown].tolist():
+        centre = cell_rect(viewport, row, column).center()
+        painter.drawLines([arm.translated(centre) for arm in arms])
 
 
 def paint_path(

@@ -30,7 +30,7 @@ from cktile_viz.qt.workspace import Workspace
 _SERIES = "copy", "read only", "write only"
 _BAR = 0.26
 _MOST_ROWS = 16
-_LONGEST_NAME = 40
+_LONGEST_NAME = 48
 
 
 class _Row(NamedTuple):
@@ -108,12 +108,9 @@ class BandwidthPage(QWidget):
         self.rows = list(self._rows([report for _, report in benches]))
         self._plot()
         facts = [
-            row
-            for _, report in benches[:1]
-            for result in report.results
-            for row in cycles_rows(result)
+            row for _, report in benches for result in report.results for row in cycles_rows(result)
         ]
-        self.details.setText(table(facts))
+        self.details.setText(table([*(("Left out", why) for why in self._jobs.left_out), *facts]))
 
     def _rows(self, reports: list[BenchReport]) -> Iterator[_Row]:
         layout = self._workspace.resolution.layout

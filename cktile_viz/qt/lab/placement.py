@@ -1,5 +1,7 @@
 """The last Verify: predicted beside observed, with the differences marked."""
 
+from dataclasses import replace
+
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -21,7 +23,7 @@ from cktile_viz.pictures.placement_view import PlacementPicture
 from cktile_viz.qt.drafts import UNREAD, Draft
 from cktile_viz.qt.gpu_jobs import GpuJobs
 from cktile_viz.qt.heatmap.view import HeatmapView
-from cktile_viz.qt.panels.gpu import placement_text
+from cktile_viz.qt.panels.gpu import placement_text, stale_note
 from cktile_viz.qt.panels.widgets import TextPane, plain_label
 from cktile_viz.qt.selection import Marks, Selection
 from cktile_viz.qt.workspace import Workspace
@@ -89,7 +91,7 @@ class PlacementPage(QWidget):
             box.setToolTip(obstacle or "")
         self.run.setEnabled(self._jobs.can_run())
         self.verdict.setText(
-            placement_text(report, self._workspace.resolution.layout) if report else ""
+            stale_note(not self._is_open(report)) + placement_text(report) if report else ""
         )
         if report != self._report:
             self._report = report
@@ -98,9 +100,14 @@ class PlacementPage(QWidget):
             self._draw()
         self.which.setVisible(self.which.count() > 0)
 
+    def _is_open(self, report: VerifyReport) -> bool:
+        return runs.is_about(report.layout, self._workspace.resolution.layout)
+
     def _draw(self) -> None:
         report = self._report
         case = report.layout.build_case() if report else None
+        if report and case and self._is_open(report) and (named := self._workspace.layout):
+            case = replace(case, layout=named)  # a report does not keep the dims' names
         document = Document("")
         resolution = Resolution(document, UNREAD.reading, None, case.layout if case else None, ())
         self._own.hold(Draft(document, document, resolution=resolution))

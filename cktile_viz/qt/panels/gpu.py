@@ -106,6 +106,7 @@ class GpuPanel(Panel):
         self.host.textActivated.connect(self.use_host)
         self.lab.clicked.connect(self.lab_wanted)
         jobs.started.connect(self.reveal)
+        jobs.runner.finished.connect(lambda: self.results.verticalScrollBar().setValue(0))
         jobs.runner.changed.connect(self._refresh)
         workspace.changed.connect(self._refresh)
 
@@ -142,7 +143,9 @@ class GpuPanel(Panel):
         failure = failure or (runner.device if isinstance(runner.device, Exception) else None)
         parts = [_failure(failure)] if failure else []
         if verified := runs.last_verify(kept):
-            parts.append(placement_text(verified, layout))
+            parts.append(
+                placement_text(verified, is_stale=not runs.is_about(verified.layout, layout))
+            )
         parts += (_bandwidth(report, layout) for _, report in runs.benches(kept)[:1])
         if not parts and not runner.running:
             parts.append(_aside("Verify runs this layout as a kernel and checks every register."))
@@ -151,8 +154,8 @@ class GpuPanel(Panel):
         self.results.setText("".join(parts))
 
 
-def placement_text(report: VerifyReport, layout: Layout | None) -> str:
-    colours, is_stale = theme.active, not runs.is_about(report.layout, layout)
+def placement_text(report: VerifyReport, *, is_stale: bool = False) -> str:
+    colours = theme.active
     sign, colour = ("✓", colours.good) if report.passed else ("✕", colours.bad)
     details = [f"on {report.device}", *report.notes]
     details += [f"{each.op}: {each.message}" for each in report.examples[:_MOST_EXAMPLES]]
@@ -160,7 +163,7 @@ def placement_text(report: VerifyReport, layout: Layout | None) -> str:
     rest = coloured("\n".join(details[: 1 if is_stale else None]), colours.muted)
     return signed(
         coloured(sign, colours.faint if is_stale else colour), f"{headline}<br>{rest}"
-    ) + _stale(is_stale)
+    ) + stale_note(is_stale)
 
 
 def _bandwidth(report: BenchReport, layout: Layout | None) -> str:
@@ -183,10 +186,10 @@ def _bandwidth(report: BenchReport, layout: Layout | None) -> str:
         for text, speed, colour in bars
     )
     method = f"Median of {result.repeats} on {report.device}, spread {result.spread:.1%}."
-    return html + _aside("\n".join([method, *result.notes])) + _stale(own is None)
+    return html + _aside("\n".join([method, *result.notes])) + stale_note(own is None)
 
 
-def _stale(is_stale: bool) -> str:
+def stale_note(is_stale: bool) -> str:
     return _aside("Stale: this is not the layout that is open now.") * is_stale
 
 

@@ -95,8 +95,12 @@ def _faults(case: Case, ops: Sequence[Op]) -> Iterator[str]:
 
 
 def _causes(case: Case, is_foreseen: bool) -> Iterator[str]:
-    if not is_foreseen:
-        return
-    yield "The kernel did what the engine predicts of CK, which is not what the layout means."
     found = (each for placement in case.placements for each in check_placement(placement))
-    yield from dict.fromkeys(f"{f.message}." for f in found if f.severity is not Severity.NOTE)
+    serious = dict.fromkeys((f.code, f.message) for f in found if f.severity is not Severity.NOTE)
+    if is_foreseen:
+        yield "The kernel did what the engine predicts of CK, which is not what the layout means."
+    for code, message in serious:
+        if is_foreseen:
+            yield f"{message}."
+        elif code == "vector-straddles-edge":  # no register is misplaced, and yet it does harm
+            yield f"The data is still wrong, as it is in CK. {message}."

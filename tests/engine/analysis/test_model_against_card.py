@@ -1,4 +1,4 @@
-"""The predictions against the H100 measurements that docs/model-checks.md reports."""
+"""The predictions against the measurements that docs/model-checks.md reports."""
 
 import pytest
 

@@ -24,11 +24,29 @@ def test_observed_placement_stands_beside_the_predicted_with_the_differences_mar
     predicted, observed = (view.figure.colours for view in (page.predicted, page.observed))
     assert (observed[8, 24], observed[8, 40]) == (predicted[8, 40], predicted[8, 24])
     assert (observed != predicted).sum() == page.observed.figure.picture.wrong.sum() == 128
+    assert page.observed.figure.picture.layout.encoding.h_dims(0)[0].name == "M0"
     app.heatmap = page.observed
     app.hover(8, 24)
     assert "predicted: wave 1, lane 3," in page.pointed.text()
     assert "observed: wave 1, lane 5," in page.pointed.text()
     assert any(colour.lightness() > 245 for colour in app.colours_in(8, 24, (1, 2)))  # its cross
+
+
+def test_a_cross_lies_on_the_wrong_element_and_not_on_the_start_of_its_vector(app):
+    app.window.runner.use(BackendName.HOST)
+    app.workspace.set_settings(strides=(8192, 2), vector_stride=1)
+    app.press("F5")
+    app.wait_for_gpu()
+    whitest = [max(each.lightness() for each in app.colours_in(0, x, (1, 1))) for x in (0, 1)]
+    assert whitest[0] < 245 <= whitest[1]
+
+
+def test_a_straddled_edge_is_named_beside_the_verdict(app):
+    app.window.runner.use(BackendName.HOST)
+    app.workspace.set_settings(lengths=(128, 60), vector_length=8, pad=True)
+    app.press("F5")
+    app.wait_for_gpu()
+    assert "The data is still wrong" in app.text(app.window.gpu.results)
 
 
 def test_every_operation_that_applies_can_be_verified_with_progress(open_window):
@@ -90,6 +108,7 @@ def test_a_pinned_run_stays_on_the_chart_beside_a_sweep(open_window, monkeypatch
     names = [row.name for row in page.rows]
     assert names[1:] == ["kM=32", "kM=128", "[2r, 4w, 8l] × [8l, 8r] fp16 (open)"]
     assert "kM=16" in app.window.statusBar().currentMessage()
+    assert "Left out" in app.text(page.details)
 
 
 @needs_rocm
