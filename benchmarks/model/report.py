@@ -44,7 +44,7 @@ def draw() -> None:
     figure = Figure(figsize=(11, 3.9), layout="constrained")
     left, middle, right = figure.subplots(1, 3)
     lds = Pairs(*np.concatenate(list(checks.lds_layouts().values()), axis=1))
-    _scatter(left, checks.sectors("load_sectors"), "Sectors loaded per tile")
+    _scatter(left, checks.sectors("load_sectors"), "Sectors loaded per block")
     _scatter(middle, lds, "LDS cycles per instruction")
     _scatter(right, checks.bandwidths("held-out"), "Held-out bandwidth, of the copy")
     figure.suptitle(

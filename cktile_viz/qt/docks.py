@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
 _BARS = 96  # the height of the menu, tool and status bars
 _TABS = 44
-_SUMMARY_HEIGHT = 228
+_SUMMARY_HEIGHT, _LDS_ROWS = 228, 40
 _ROOMY_HEIGHT = 880  # under this, Findings and GPU share a place
 
 
@@ -24,9 +24,10 @@ class Docks(QObject):
         self._left = [w.source, w.parameters, w.structure, w.memory]
         self._right = [w.summary, w.inspector, w.findings, w.gpu]
         self.all = [*self._left, *self._right, w.analysis]
-        self._wanted = 0, 0
+        self._wanted, self._has_lds = (0, 0), False
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.workspace.changed.connect(self._fit_contents)
+        window.workspace.changed.connect(self._fit_summary)
         window.workspace.first_read.connect(self._fit_source)
         w.analysis.visibilityChanged.connect(self._fit_analysis)
         w.structure.board.height_changed.connect(
@@ -73,6 +74,13 @@ class Docks(QObject):
             w.resizeDocks([w.source], [wanted], Qt.Orientation.Horizontal)
             QTimer.singleShot(0, self, w.source.show_encoding)
 
+    def _fit_summary(self) -> None:
+        w, layout = self._window, self._window.workspace.layout
+        if self._has_lds != (has_lds := bool(layout and layout.lds)):
+            self._has_lds = has_lds
+            if not w.summary.visibleRegion().isEmpty():
+                self._fit_analysis(is_on_show=False)
+
     def _fit_analysis(self, is_on_show: bool) -> None:
         w = self._window
         if w.isVisible() and w.summary in w.tabifiedDockWidgets(w.analysis):
@@ -81,7 +89,7 @@ class Docks(QObject):
     def _share_height(self, top: int | None) -> None:
         w = self._window
         is_roomy = not w.tabifiedDockWidgets(w.gpu)
-        top = top or _SUMMARY_HEIGHT
+        top = top or _SUMMARY_HEIGHT + _LDS_ROWS * self._has_lds
         rest, shares = w.height() - _BARS - top, (38, 31, 31) if is_roomy else (52, 48)
         heights = [top, *(rest * share // 100 for share in shares)]
         w.resizeDocks(self._right[: len(heights)], heights, Qt.Orientation.Vertical)

@@ -1,7 +1,7 @@
 """Quick fixes: the obvious cures of a finding, each tried out before it is offered.
 
 >>> from cktile_engine import Settings, resolve
->>> from cktile_engine.editing import new_layout
+>>> from cktile_engine.editing.starters import new_layout
 >>> load = new_layout([64, 64], "fp16", 256, "gfx942")
 >>> ragged = resolve(replace(load, settings=Settings(lengths=(50, 64))))
 >>> [fix.title for fix in quick_fixes(ragged, ragged.findings[0])]

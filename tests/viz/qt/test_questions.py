@@ -1,5 +1,6 @@
 """Is it coalesced, does it conflict, can it feed that one, what breaks it, and what is better."""
 
+from cktile_engine import advice
 from cktile_engine.analysis.coalescing import coalescing
 from cktile_engine.analysis.lds import lds_read_cost
 from cktile_viz.picks import ElementPick
@@ -141,3 +142,11 @@ def test_a_reader_without_a_tile_is_said_to_have_none(open_window):
     )
     app.press("Ctrl+B")
     assert "has no tile" in app.text(app.dialog().state)
+
+
+def test_the_summary_makes_room_for_an_lds_buffer(app):
+    buffer = advice.find_cures(app.layout).xor.buffer
+    app.workspace.edit(advice.with_lds_buffer(app.workspace.document, buffer))
+    summary = app.window.summary.text
+    assert "LDS read" in app.text(summary)
+    app.qtbot.waitUntil(lambda: summary.verticalScrollBar().maximum() == 0)
