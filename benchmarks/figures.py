@@ -34,5 +34,5 @@ def report(figures: Iterable[Figure]) -> None:
         return
     for name, value, target, met, detail in figures:
         print(
-            f"{name:<50}{value:>8.3g}  target {target:<5g}{'met   ' if met else 'MISSED'}  {detail}"
+            f"{name:<54}{value:>8.3g}  target {target:<5g}{'met   ' if met else 'MISSED'}  {detail}"
         )

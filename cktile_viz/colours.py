@@ -1,8 +1,9 @@
 """The interface's colours by role, once for each theme. The cells' colours suit both."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from cktile_engine.findings import Severity
 from cktile_engine.tile.encoding import Role
@@ -13,8 +14,7 @@ class Scheme(StrEnum):
     LIGHT = "light"
 
 
-@dataclass(frozen=True)
-class Theme:
+class Theme(Struct, frozen=True):
     window: str
     panel: str
     field: str

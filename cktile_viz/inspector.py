@@ -1,12 +1,12 @@
 """The answer to a pick, in both directions: who holds an element, and what a thread holds."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from itertools import product
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import asdict
 
 from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import Ints

@@ -9,9 +9,10 @@ SlotPick(wave=1, lane=21, register=None, access=None)
 """
 
 import re
-from dataclasses import asdict, dataclass
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
@@ -24,8 +25,7 @@ Digits = dict[DimId, int]
 _TERM = re.compile(r"[\s,]*(wave|warp|lane|thread|register|reg|access|[wltra])\s*=?\s*(\d{1,9})")
 
 
-@dataclass(frozen=True)
-class ElementPick:
+class ElementPick(Struct, frozen=True):
     element: Element
     replica: int = 0  # which of its owners is meant
 
@@ -55,8 +55,7 @@ class ElementPick:
         }
 
 
-@dataclass(frozen=True)
-class SlotPick:
+class SlotPick(Struct, frozen=True):
     """What is left out stands for all of its kind."""
 
     wave: int | None = None
@@ -110,8 +109,7 @@ class SlotPick:
         return dict(sorted(digits.items()))
 
 
-@dataclass(frozen=True)
-class DimPick:
+class DimPick(Struct, frozen=True):
     dim: DimId
     value: int | None = None
 

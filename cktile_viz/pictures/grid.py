@@ -1,10 +1,11 @@
 """A tile of any rank, or the threads and their registers, laid out as rows and columns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import isqrt, log, prod
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, structs
 from numpy.typing import NDArray
 
 from cktile_engine.tile.digits import Ints
@@ -15,8 +16,7 @@ _WORST_ASPECT = 16  # beside that; past it, a row ends inside a dim
 PART_OF_A_DIM = DimId(-1, 0)
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(Struct, frozen=True):
     dims: tuple[Dim, ...]  # the dims that count along it, outermost first; none of length 1
     radices: tuple[int, ...]  # of the numbers in its labels
     step: int = 1  # how far along a wrapped 1D tile one row goes
@@ -39,8 +39,7 @@ class Axis:
         return self.form.format(*numbers) or ", ".join(map(str, numbers))
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(Struct, frozen=True):
     rows: Axis
     columns: Axis
 
@@ -49,8 +48,7 @@ class Grid:
         return self.rows.length, self.columns.length
 
 
-@dataclass(frozen=True)
-class Plane:
+class Plane(Struct, frozen=True):
     """Which X dims of a tile are on show. Each of the others is held at its index in `at`."""
 
     shown: tuple[int, ...]  # the last runs across, and the others down
@@ -67,7 +65,9 @@ class Plane:
     def fitted(self, lengths: tuple[int, ...]) -> "Plane":
         if len(lengths) != len(self.at):
             return Plane.whole(len(lengths))
-        return replace(self, at=tuple(min(i, n - 1) for i, n in zip(self.at, lengths, strict=True)))
+        return structs.replace(
+            self, at=tuple(min(i, n - 1) for i, n in zip(self.at, lengths, strict=True))
+        )
 
     def cut(self, tile: NDArray[Any]) -> NDArray[Any]:
         at = tuple(self.at[x] for x in self.held)

@@ -1,15 +1,16 @@
 """Which part of a grid is on screen, and how large."""
 
-from dataclasses import dataclass, replace
 from math import ceil, floor
 from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 LARGEST_CELL = 96.0
 _LARGEST_FITTED_CELL = 64.0
 
 
-@dataclass(frozen=True)
-class Ruling:
+class Ruling(Struct, frozen=True):
     """One direction: `cells` cells seen through `room` pixels that begin at `start`."""
 
     cells: int
@@ -55,8 +56,7 @@ class Ruling:
         return self.scrolled_to(max(min(self.scroll, cell), cell + 1 - self.room / self.size))
 
 
-@dataclass(frozen=True)
-class Viewport:
+class Viewport(Struct, frozen=True):
     """Fitted, cells stretch to fill the room. Zooming grows their short side first."""
 
     x: Ruling

@@ -47,7 +47,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.preferences = preferences
         self._scheme = preferences.read().scheme
-        theme.apply_theme(self._scheme)
+        theme.choose_theme(self._scheme)
         self.workspace = workspace = Workspace(self)
         # It hears of a change first, so that it fits the layout before any panel reads it.
         self.selection = selection = Selection(workspace, self)
@@ -86,6 +86,7 @@ class MainWindow(QMainWindow):
         self.docks.show_headings()
         self.files.add(draft)
         self.files.recover()
+        theme.style_widgets()
         self.show()
         if not is_restored:
             self.docks.share_room()
@@ -146,6 +147,7 @@ class MainWindow(QMainWindow):
         event.acceptProposedAction()
 
     def _arrange(self) -> None:
+        self.setFont(theme.text_font())  # widgets older than the style sheet lose the default
         self.setWindowIcon(QIcon(theme.icon_path("app")))
         self.setContentsMargins(6, 0, 6, 0)
         self.setAcceptDrops(True)
@@ -184,7 +186,8 @@ class MainWindow(QMainWindow):
         QApplication.styleHints().colorSchemeChanged.connect(self._retheme)
 
     def _retheme(self) -> None:
-        theme.apply_theme(self._scheme)
+        theme.choose_theme(self._scheme)
+        theme.style_widgets()
         self.tile.redraw()
         self.workspace.changed.emit()
 

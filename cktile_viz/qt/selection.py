@@ -1,7 +1,8 @@
 """What the user is pointing at and looking at, shared by every view."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
 from cktile_engine.tile.digits import Mask

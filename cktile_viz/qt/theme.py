@@ -1,10 +1,10 @@
 """The theme in force, fonts, and the style sheet made from them."""
 
-from dataclasses import asdict
 from functools import cache
 from importlib.resources import files
 from string import Template
 
+from msgspec.structs import asdict
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
 from PySide6.QtWidgets import QApplication
@@ -50,10 +50,9 @@ def use_colours(scheme: Scheme) -> None:
     active = THEMES[scheme]
 
 
-def apply_theme(choice: str = "") -> None:
+def choose_theme(choice: str = "") -> None:
     """A scheme's name, or none to follow the system. One that has no preference gets dark."""
-    application = QApplication.instance()
-    assert isinstance(application, QApplication)
+    application = _application()
     is_light = application.styleHints().colorScheme() is Qt.ColorScheme.Light
     system = Scheme.LIGHT if is_light else Scheme.DARK
     use_colours(Scheme(choice) if choice in list(Scheme) else system)
@@ -76,7 +75,18 @@ def apply_theme(choice: str = "") -> None:
     for each in (role.Text, role.WindowText, role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(active.faint))
     application.setPalette(palette)
-    application.setStyleSheet(_style_sheet())
+
+
+def style_widgets() -> None:
+    """Apart from `choose_theme`, since widgets are built faster while there is no style sheet."""
+    if _application().styleSheet() != (sheet := _style_sheet()):
+        _application().setStyleSheet(sheet)
+
+
+def _application() -> QApplication:
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    return application
 
 
 def _style_sheet() -> str:

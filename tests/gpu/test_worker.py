@@ -128,7 +128,8 @@ def test_an_interrupted_job_takes_its_compiler_with_it(how, compiler, scratch):
     with ThreadPoolExecutor() as pool, Worker() as worker:
         outcome = pool.submit(verifies, worker)
         job = compiler.wait_for_the_stall()
-        assert len(leftovers(scratch)) == 5  # two of ours, two of the compiler's, and the folder
+        # Two of ours, two of the compiler's, and the folder. A process shows once it has started.
+        assert wait_until(lambda: len(leftovers(scratch)) == 5)
         interrupt(worker, job)
         with pytest.raises(error, match=message):
             outcome.result()

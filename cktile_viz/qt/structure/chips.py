@@ -1,9 +1,9 @@
 """Where each row and chip lies, and how they are painted."""
 
-from dataclasses import dataclass
 from math import prod
 from typing import NamedTuple
 
+from msgspec import Struct
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen
 
@@ -23,8 +23,7 @@ class Place(NamedTuple):
     position: int
 
 
-@dataclass(frozen=True)
-class Chip:
+class Chip(Struct, frozen=True):
     """In an X or R row it is a dim, and in an owner's row one use of it."""
 
     place: Place
@@ -36,8 +35,7 @@ class Chip:
     is_faulty: bool  # nothing uses it, or CK ignores this use
 
 
-@dataclass(frozen=True)
-class Shelf:
+class Shelf(Struct, frozen=True):
     row: Row
     title: str
     rect: QRectF

@@ -1,7 +1,6 @@
 """What to show of a tile that one picture cannot hold: which replica, plane or LDS access."""
 
-from dataclasses import replace
-
+from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSlider, QWidget
 

@@ -1,7 +1,6 @@
 """Stepping through the accesses, by hand or on a timer. Each step is a pin, so all views follow."""
 
-from dataclasses import replace
-
+from msgspec.structs import replace
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QToolButton, QWidget
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 
+from msgspec import Struct
+
 from cktile_engine.cpp.stream import Code
 
 
@@ -81,8 +83,7 @@ class Declaration:
         return is_function or self.template is not None
 
 
-@dataclass(frozen=True)
-class If:
+class If(Struct, frozen=True):
     at: int
     condition: Code
     then: Block
@@ -90,42 +91,36 @@ class If:
     is_constexpr: bool
 
 
-@dataclass(frozen=True)
-class Return:
+class Return(Struct, frozen=True):
     at: int
     value: Code
 
 
-@dataclass(frozen=True)
-class Effect:
+class Effect(Struct, frozen=True):
     """An expression statement."""
 
     code: Code
 
 
-@dataclass(frozen=True)
-class Loop:
+class Loop(Struct, frozen=True):
     condition: Code
     step: Code
     body: Block
     tests_first: bool = True
 
 
-@dataclass(frozen=True)
-class RangeLoop:
+class RangeLoop(Struct, frozen=True):
     name: str
     items: Code
     body: Block
 
 
-@dataclass(frozen=True)
-class Switch:
+class Switch(Struct, frozen=True):
     value: Code
     body: Block
 
 
-@dataclass(frozen=True)
-class Label:
+class Label(Struct, frozen=True):
     value: Code | None  # None for `default`
 
 
