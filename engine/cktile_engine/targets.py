@@ -56,6 +56,15 @@ class Target:
     def is_amd(self) -> bool:
         return self.name.startswith("gfx")
 
+    def lanes_and_waves(self, threads: int) -> tuple[int, int]:
+        """Of a block, which is refused if the target cannot run it."""
+        if not 0 < threads <= MAX_BLOCK_THREADS or threads % self.wave_size:
+            raise InputError(
+                f"a block on {self.name} is whole waves of {self.wave_size}, "
+                f"up to {MAX_BLOCK_THREADS} threads, not {threads}"
+            )
+        return self.wave_size, threads // self.wave_size
+
     def __hash__(self) -> int:
         return hash(self.name)
 

@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import prod
 from typing import NamedTuple
 
-from cktile_engine import limits
 from cktile_engine.analysis.lds import window_origins
-from cktile_engine.catalogue.warp_gemms import find_warp_gemm
-from cktile_engine.editing.starters import catalogue_layout
+from cktile_engine.catalogue.warp_gemms import locate_warp_gemm
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout, Settings
-from cktile_engine.targets import MAX_BLOCK_THREADS, get_target
+from cktile_engine.targets import get_target
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.encoding import Encoding
+from cktile_engine.tile.validation import require_tile
 from cktile_engine.wording import shape
 
 _AXES = {"A": "MK", "B": "NK", "C": "MN"}
@@ -46,16 +44,9 @@ class Request:
         return Request(encoding.x_lengths, encoding.num_threads, layout.settings, lds=layout.lds)
 
     def __post_init__(self) -> None:
-        tile, threads, target = self.tile, self.threads, get_target(self.settings.target)
-        if not 1 <= len(tile) <= limits.MAX_X_DIMS or min(tile) < 1:
-            raise InputError(f"a tile is 1 to {limits.MAX_X_DIMS} lengths, each at least 1")
-        if prod(tile) > limits.MAX_ELEMENTS:
-            raise InputError(f"{shape(tile)} elements are over the limit of 2^22")
-        if not 0 < threads <= MAX_BLOCK_THREADS or threads % target.wave_size:
-            raise InputError(
-                f"a block on {target.name} is whole waves of {target.wave_size}, "
-                f"up to {MAX_BLOCK_THREADS} threads, not {threads}"
-            )
+        tile = self.tile
+        require_tile(tile)
+        get_target(self.settings.target).lanes_and_waves(self.threads)
         _ = self.sample, self.warp
         if self.partner:
             window_origins(tile, self.partner)
@@ -76,9 +67,10 @@ class Request:
         if self.operand is None:
             return None
         (name, which), target = self.operand, self.settings.target
-        if (able := catalogue_layout(name, which, target).settings.target) != target:
+        gemm, able = locate_warp_gemm(name, target)
+        if able != target:
             raise InputError(f"{target} does not have {name}; {able} does")
-        warp: Encoding = getattr(find_warp_gemm(name, target), which.lower())
+        warp = gemm.operand(which)
         parts = warp.x_lengths
         if len(self.tile) != len(parts) or any(
             n % p for n, p in zip(self.tile, parts, strict=True)

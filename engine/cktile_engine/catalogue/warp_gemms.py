@@ -25,6 +25,7 @@ _MFMA_NAME = re.compile(
 )
 _WMMA_NAME = re.compile(r"WarpGemmWmma_\w+?(?:_(?P<family>gfx1[12]))?(?P<transposed>_TransC)?")
 _SHAPE = re.compile(r"[M_](\d+)[Nx](\d+)[Kx](\d+)")
+_NEEDS_GFX950 = re.compile(r"32x32x64|16x16x128|M16N16K32SwizzleB")
 _TRANSPOSED = "TransposedCDistribution"
 _SWIZZLE_B = f"SwizzleB{_TRANSPOSED}"
 
@@ -52,13 +53,18 @@ class WarpGemm:
     accesses: int = 1  # into how many pieces a lane's run of K is spread
     types: _Types = ("fp16", "fp16", "fp32")  # of A, B and C
 
+    def operand(self, which: str) -> Encoding:
+        if which not in ("A", "B", "C"):
+            raise InputError(f"a warp GEMM has the operands A, B and C, not {which!r}")
+        return {"A": self.a, "B": self.b, "C": self.c}[which]
+
     @property
     def a(self) -> Encoding:
-        return self._operand("M", self.m, is_swizzled=self.swizzle > 0 and not self.transposed)
+        return self._input("M", self.m, is_swizzled=self.swizzle > 0 and not self.transposed)
 
     @property
     def b(self) -> Encoding:
-        return self._operand("N", self.n, is_swizzled=self.swizzle > 0 and self.transposed)
+        return self._input("N", self.n, is_swizzled=self.swizzle > 0 and self.transposed)
 
     @property
     def c(self) -> Encoding:
@@ -97,7 +103,7 @@ class WarpGemm:
         lanes = _MFMA_LANES if self.family is Family.MFMA else 32
         return self.m * self.n // (lanes * self.c_run)
 
-    def _operand(self, axis: str, length: int, *, is_swizzled: bool) -> Encoding:
+    def _input(self, axis: str, length: int, *, is_swizzled: bool) -> Encoding:
         lane, copies, blocks = f"{axis}Lane", max(self.m, self.n) // self.side, f"{axis}Block"
         lengths = {lane: self.side, "KLane": self.k_lanes, "KVec": self.k // self.k_lanes}
         rs, rows, ks = list[str](), [lane], ["KLane", "KVec"]
@@ -192,6 +198,32 @@ def find_warp_gemm(name: str, target: str = "gfx942") -> WarpGemm | None:
     if is_wide or "Smfmac" in name or k == 32 * gemm.k_lanes:
         return gemm
     return replace(gemm, instruction_k=per_lane * gemm.k_lanes)
+
+
+def locate_warp_gemm(name: str, wanted: str) -> tuple[WarpGemm, str]:
+    """The GEMM, and the wanted target if that has its instruction, or else one that does.
+
+    >>> locate_warp_gemm("WarpGemmMfma_f32_32x32x16_fp8_fp8", "gfx90a")[1]
+    'gfx942'
+    """
+    able = _targets_with(name)
+    target = wanted if wanted in able else able[0]
+    if (gemm := find_warp_gemm(name, target)) is None:
+        raise InputError(f"{name[:80]!r} is not one of CK's warp GEMMs")
+    return gemm, target
+
+
+def _targets_with(name: str) -> list[str]:
+    """The most usual first."""
+    if "Wmma" in name:
+        if re.search("f8|_gfx12", name):
+            return ["gfx1201"]
+        return ["gfx1100"] if "_gfx11" in name else ["gfx1201", "gfx1100"]
+    if _NEEDS_GFX950.search(name):
+        return ["gfx950"]
+    if re.search("[Ff]p8|bf8|i8|Smfmac", name):
+        return ["gfx942", "gfx950"]
+    return ["gfx942", "gfx950", "gfx90a", "gfx908"]
 
 
 def dispatch(

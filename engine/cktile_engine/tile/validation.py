@@ -1,7 +1,7 @@
 """Everything that can be wrong with an encoding on its own, checked in one place."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import prod
 
 from cktile_engine import limits
@@ -38,6 +38,14 @@ def blocking_errors(encoding: Encoding) -> tuple[Finding, ...]:
 def require(errors: tuple[Finding, ...]) -> None:
     if errors:
         raise InputError(errors[0].message)
+
+
+def require_tile(lengths: Sequence[int]) -> None:
+    """For a shape that has no encoding yet."""
+    if not 1 <= len(lengths) <= limits.MAX_X_DIMS or min(lengths) < 1:
+        raise InputError(f"a tile is 1 to {limits.MAX_X_DIMS} lengths, each at least 1")
+    if prod(lengths) > limits.MAX_ELEMENTS:
+        raise InputError(f"{shape(lengths)} elements are over the limit of 2^22")
 
 
 def _too_many_dims(encoding: Encoding) -> Iterator[Finding]:

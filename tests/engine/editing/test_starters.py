@@ -113,6 +113,10 @@ def test_every_warp_gemm_opens_on_a_target_that_has_it(target):
         ("WarpGemmMfmaBf16Bf16F32M16N16K16", "gfx90a", "bf16 bf16 fp32", "gfx90a"),
         ("WarpGemmMfmaF32F32F32M16N16K4", "gfx1100", "fp32 fp32 fp32", "gfx942"),
         ("WarpGemmMfma_f32_32x32x16_fp8_bf8", "gfx90a", "fp8 bf8 fp32", "gfx942"),
+        # CK's transposed attribute has `ADataType = Impl::BDataType`.
+        ("WarpGemmMfma_f32_32x32x16_fp8_bf8_CTransposed", "gfx942", "bf8 fp8 fp32", "gfx942"),
+        # CK's sparse instructions are under an `#if` for gfx94 and gfx95.
+        ("WarpGemmSmfmacF16F16F32M32N32K16", "gfx90a", "fp16 fp16 fp32", "gfx942"),
         ("WarpGemmMfma_f32_16x16x128_fp4", "gfx942", "fp8 fp8 fp32", "gfx950"),
         ("WarpGemmWmma_i32_16x16x16_i8_i8", "gfx1100", "int8 int8 int32", "gfx1100"),
         ("WarpGemmWmma_f32_16x16x16_bf8_f8", "gfx1100", "bf8 fp8 fp32", "gfx1201"),
