@@ -8,9 +8,11 @@ from PySide6.QtCore import QSize, QTimer
 from PySide6.QtWidgets import QApplication
 
 from cktile_engine.document import Document
+from cktile_engine.findings import InputError
 from cktile_viz.qt.drafts import Draft
 from cktile_viz.qt.main_window import MainWindow
 from cktile_viz.qt.preferences import Preferences
+from cktile_viz.sources import open_document
 
 _PREFERRED_SIZE = QSize(1600, 1000)
 _FRAME = QSize(8, 40)
@@ -18,13 +20,28 @@ _PROBE_DELAY_MILLISECONDS = 300  # the first picture comes before the worker sta
 
 
 def run_window(document: Document, path: Path | None = None) -> int:
+    draft = _first_draft(document, path)
     application = QApplication(["cktile-viz"])
     application.setDesktopFileName("cktile-viz")  # where Wayland finds the icon
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C
     window = MainWindow(Preferences())
     screen = application.primaryScreen().availableSize()
-    window.start(Draft.of(document, path), _PREFERRED_SIZE.boundedTo(screen - _FRAME))
-    QTimer.singleShot(_PROBE_DELAY_MILLISECONDS, window.gpu.connect_to_the_device)
+    window.start(draft, _PREFERRED_SIZE.boundedTo(screen - _FRAME))
+    probe = QTimer(window, singleShot=True, interval=_PROBE_DELAY_MILLISECONDS)
+    probe.timeout.connect(window.gpu.connect_to_the_device)
+    application.lastWindowClosed.connect(probe.stop)  # the runner has shut down by then
+    probe.start()
     gc.freeze()  # or each full collection would walk through all of Qt
     gc.enable()
     return application.exec()
+
+
+def _first_draft(document: Document, path: Path | None) -> Draft:
+    try:
+        str(path).encode()
+    except UnicodeEncodeError:  # Qt could neither watch nor save it
+        raise InputError("the window cannot open a file whose path is not UTF-8") from None
+    draft = Draft.of(document, path)
+    if draft.own_path:  # the command line's options are edits, which a reload must not discard
+        draft.saved = open_document(str(draft.own_path))
+    return draft

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from cktile_viz.qt.main_window import MainWindow
 
 _LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
+_QUEUED = Qt.ConnectionType.QueuedConnection
 _BARS = 96  # the height of the menu, tool and status bars
 _TABS = 44
 _SUMMARY_HEIGHT, _LDS_ROWS = 228, 40
@@ -29,10 +30,9 @@ class Docks(QObject):
         window.workspace.changed.connect(self._fit_contents)
         window.workspace.changed.connect(self._fit_summary)
         window.workspace.first_read.connect(self._fit_source)
-        w.analysis.visibilityChanged.connect(self._fit_analysis)
-        w.structure.board.height_changed.connect(
-            self._fit_contents, Qt.ConnectionType.QueuedConnection
-        )
+        w.structure.board.height_changed.connect(self._fit_contents, _QUEUED)
+        # Queued, since a dock is also hidden in the middle of the window's destruction.
+        w.analysis.visibilityChanged.connect(self._fit_analysis, _QUEUED)
 
     def reset(self) -> None:
         w = self._window

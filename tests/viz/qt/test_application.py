@@ -1,0 +1,61 @@
+"""The whole program in a process of its own, from its command line to its exit."""
+
+import gc
+import os
+import subprocess
+import sys
+
+from cktile_engine.document import write_document
+from cktile_viz.sources import open_document
+from tests.support import needs_qt
+
+pytestmark = needs_qt
+
+PROGRAM = """
+from PySide6.QtCore import QTimer
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+from cktile_viz.cli import main
+from cktile_viz.qt.main_window import MainWindow
+
+def use():
+    window = next(w for w in QApplication.topLevelWidgets() if isinstance(w, MainWindow))
+    kept.append(window)
+    {steps}
+
+kept, start = [], MainWindow.start
+MainWindow.start = lambda *given: (start(*given), QTimer.singleShot(0, use))
+main()
+"""
+
+
+def run(tmp_path, steps, *arguments):
+    env = os.environ | {"QT_QPA_PLATFORM": "offscreen", "XDG_CONFIG_HOME": str(tmp_path)}
+    command = [sys.executable, "-c", PROGRAM.format(steps="; ".join(steps)), *arguments]
+    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=50)
+    assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
+    return done.stdout
+
+
+def test_it_ends_quietly_with_the_analysis_on_show_whether_or_not_it_is_closed(tmp_path):
+    for ending in ("window.close()", "QApplication.exit()"):
+        run(tmp_path / ending, ["window.analysis.reveal()", "QTest.qWait(100)", ending])
+
+
+def test_options_given_with_a_document_are_edits_of_it(tmp_path):
+    (file := tmp_path / "a.cktile").write_bytes(write_document(open_document("gallery:gemm-a")))
+    steps = [
+        "QTest.qWait(500)",  # the watcher has looked at the file by then
+        "print(window.workspace.layout.dtype.name, window.workspace.draft.is_unsaved)",
+        "window.files.save()",
+        "window.close()",
+    ]
+    assert run(tmp_path, steps, file, "--dtype", "fp8") == "fp8 True\n"
+
+
+def test_a_path_that_qt_cannot_hold_is_refused(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
+    (file := tmp_path / "caf\udce9.hpp").write_text("")
+    status, _, said = cli("open", file)
+    gc.enable()  # only a window that opens turns it on again
+    assert (status, said) == (2, "error: the window cannot open a file whose path is not UTF-8\n")
