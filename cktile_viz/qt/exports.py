@@ -39,22 +39,27 @@ class Exports(QObject):
             self._copy(export_csv(layout), "CSV")
 
     def copy_png(self) -> None:
-        QApplication.clipboard().setImage(QImage.fromData(self._picture(as_svg=False)))
-        self.said.emit("Copied the view as a picture.")
+        if data := self._picture(as_svg=False):
+            QApplication.clipboard().setImage(QImage.fromData(data))
+            self.said.emit("Copied the view as a picture.")
 
     def copy_svg(self) -> None:
-        data, content = self._picture(as_svg=True), QMimeData()
-        content.setData("image/svg+xml", QByteArray(data))
-        content.setText(data.decode())
-        QApplication.clipboard().setMimeData(content)
-        self.said.emit("Copied the view as SVG.")
+        if data := self._picture(as_svg=True):
+            content = QMimeData()
+            content.setData("image/svg+xml", QByteArray(data))
+            content.setText(data.decode())
+            QApplication.clipboard().setMimeData(content)
+            self.said.emit("Copied the view as SVG.")
 
     def save_picture(self, suffix: str) -> None:
-        if path := self._files.ask_where("Export the View", suffix, suffix[1:].upper()):
-            self._files.write(path, self._picture(as_svg=suffix == ".svg"))
+        data = self._picture(as_svg=suffix == ".svg")
+        if data and (path := self._files.ask_where("Export the View", suffix, suffix[1:].upper())):
+            self._files.write(path, data)
 
-    def _picture(self, *, as_svg: bool) -> bytes:
-        return self._tile.active.page.export(as_svg=as_svg)
+    def _picture(self, *, as_svg: bool) -> bytes | None:
+        if (data := self._tile.active.page.export(as_svg=as_svg)) is None:
+            self.said.emit("This view has no picture.")
+        return data
 
     def _copy(self, text: str, language: str) -> None:
         QApplication.clipboard().setText(text)

@@ -1,5 +1,6 @@
 """Opening, saving and closing documents, so that no edit is ever lost without a question."""
 
+import os
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -81,9 +82,8 @@ class Files(QObject):
             self.said.emit(f"Recovered {count(len(drafts), 'document')} with unsaved edits.")
 
     def ask_to_open(self) -> None:
-        for name in QFileDialog.getOpenFileNames(self._window, "Open", self._folder(), _READABLE)[
-            0
-        ]:
+        names, _ = QFileDialog.getOpenFileNames(self._window, "Open", self._folder(), _READABLE)
+        for name in names:
             self.open(name)
 
     def save(self) -> bool:
@@ -124,8 +124,10 @@ class Files(QObject):
         dialog.setDefaultSuffix(suffix)
         if not dialog.exec():
             return None
-        # Under any other suffix it could replace a header.
-        return Path(dialog.selectedFiles()[0].removesuffix(suffix) + suffix)
+        typed = dialog.selectedFiles()[0]
+        path = Path(typed.removesuffix(suffix) + suffix)  # any other could replace a header
+        # The dialog has asked only about the name as it was typed.
+        return path if path == Path(typed) or self._may_replace(path) else None
 
     def close(self, draft: Draft) -> None:
         if self._may_drop(draft):
@@ -155,6 +157,15 @@ class Files(QObject):
         box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole)
         box.exec()
         return box.clickedButton() is discard or (box.clickedButton() is save and self.save())
+
+    def _may_replace(self, path: Path) -> bool:
+        if not os.path.lexists(path):
+            return True
+        box = self._box("Replace the file?", f"{path.name} already exists.")
+        replace = box.addButton("&Replace", QMessageBox.ButtonRole.DestructiveRole)
+        box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole)
+        box.exec()
+        return box.clickedButton() is replace
 
     def _keep_soon(self) -> None:
         if not self._keeping.isActive():  # or steady typing would put it off for ever

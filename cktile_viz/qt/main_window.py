@@ -188,7 +188,6 @@ class MainWindow(QMainWindow):
     def _retheme(self) -> None:
         theme.choose_theme(self._scheme)
         theme.style_widgets()
-        self.tile.redraw()
         self.workspace.changed.emit()
 
     def _refresh(self) -> None:

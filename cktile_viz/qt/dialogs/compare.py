@@ -63,6 +63,7 @@ class CompareDialog(QuestionDialog):
         a, b = self._workspace.layout, resolution.layout
         if (a, b) == self._compared:
             return
+        self.background.stop()
         self._compared, self.comparison = (a, b), None
         self._other.hold(Draft(resolution.document, resolution.document, resolution=resolution))
         for view, layout in ((self.a, a), (self.b, b), (self.difference, None)):

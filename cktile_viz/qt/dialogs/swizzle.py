@@ -51,6 +51,8 @@ class SwizzleDialog(QuestionDialog):
     def _search(self) -> None:
         writer = self._workspace.layout
         assert writer is not None
+        self.background.stop()
+        self.state.clear()
         self._cures = []
         self.table.start(["", "write", "read", "LDS", "buffer"])
         self._show_code()

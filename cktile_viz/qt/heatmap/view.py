@@ -53,6 +53,7 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
     def __init__(self, selection: Selection) -> None:
         self.is_framing = False
         self.figure: Figure | None = None
+        self._theme = theme.active
         super().__init__(background=theme.active.panel)
         self._selection = selection
         self._is_stale = False
@@ -78,7 +79,6 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
     def show_picture(self, picture: Picture | None) -> None:
         """Zoom and position stay while the tile keeps its shape."""
         self._clip.setVisible(picture is not None)
-        self.setBackground(theme.active.panel)
         if picture is None:
             self.figure = None
             self._over.invalidate()
@@ -130,8 +130,9 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
                 cells = figure.picture.cells_of(sight.middle).tolist() or [figure.viewport.middle]
                 self._look(figure.viewport.magnified(sight.magnification, *cells[0]))
 
-    def export(self, *, as_svg: bool) -> bytes:
-        assert self.figure is not None
+    def export(self, *, as_svg: bool) -> bytes | None:
+        if self.figure is None:
+            return None
         return render_picture(self.figure.picture, self._selection.pinned, as_svg=as_svg)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
@@ -143,6 +144,13 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
             layer.setRect(area)
         if figure := self.figure:
             self._look(fit(figure.picture, self.width(), self.height()).like(figure.viewport))
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if self._theme is not theme.active:  # a new theme restyles every widget
+            self._theme = theme.active
+            self.setBackground(theme.active.panel)
+            self._recolour()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.zoom(wheel_zoom(event), event.position())

@@ -58,6 +58,7 @@ class KernelPage(QWidget):
         jobs.runner.finished.connect(self._keep)
         jobs.runner.changed.connect(self._refresh)
         workspace.changed.connect(self._refresh)
+        self._refresh()
 
     def compile(self) -> None:
         arch = self.target.currentText() if self.target.currentIndex() else ""

@@ -35,6 +35,8 @@ _OPS = {
     Op.LDS: "trip through LDS",
     Op.ASYNC: "async load",
 }
+_NOT_VERIFIED = "Nothing has been verified yet."
+_NOT_SAID = "The report does not say where each element went."
 
 
 class PlacementPage(QWidget):
@@ -64,7 +66,7 @@ class PlacementPage(QWidget):
             grid.addWidget(plain_label(title), 0, place)
             grid.addWidget(view, 1, place)
             view.looked.connect(self._look_together)
-            view.set_state("Nothing has been verified yet.", is_stale=False)
+            view.set_state(_NOT_VERIFIED, is_stale=False)
         column.addLayout(top)
         column.addWidget(self.verdict)
         column.addLayout(grid, 1)
@@ -104,6 +106,7 @@ class PlacementPage(QWidget):
         return runs.is_about(report.layout, self._workspace.resolution.layout)
 
     def _draw(self) -> None:
+        self._selection.mark(None)
         report = self._report
         case = report.layout.build_case() if report else None
         if report and case and self._is_open(report) and (named := self._workspace.layout):
@@ -117,10 +120,7 @@ class PlacementPage(QWidget):
             is_observed = view is self.observed
             picture = PlacementPicture(case, seen, is_observed=is_observed) if case else None
             view.show_picture(picture if is_known or not is_observed else None)
-        if report and not is_known:
-            self.observed.set_state(
-                "The report does not say where each element went.", is_stale=False
-            )
+        self.observed.set_state(_NOT_SAID if report else _NOT_VERIFIED, is_stale=False)
         if picture and seen:
             self._selection.mark(Marks(picture.wrong, "", are_mismatches=True, keeps_colours=True))
 

@@ -36,6 +36,7 @@ class InspectorPanel(Panel):
         self.question.returnPressed.connect(self._ask)
         self.text.link_chosen.connect(self._follow_link)
         selection.moved.connect(self._refresh)
+        workspace.switched.connect(self.question.clear)  # it was about the other tab's layout
         workspace.changed.connect(self._refresh)
 
     def take_question(self) -> None:

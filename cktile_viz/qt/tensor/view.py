@@ -91,8 +91,8 @@ class TensorView(QWidget):
         if self._scene and (place := self._scene.place_of(sight.middle.element[-2:])):
             self._look(self._scene.neighbourhood.zoomed(sight.magnification, place))
 
-    def export(self, *, as_svg: bool) -> bytes:
-        return render(self._paint, self.size(), "Tensor", as_svg=as_svg)
+    def export(self, *, as_svg: bool) -> bytes | None:
+        return render(self._paint, self.size(), "Tensor", as_svg=as_svg) if self._scene else None
 
     def pick_at(self, at: QPointF) -> ElementPick | None:
         element = self._scene and self._scene.element_at(*self.cameras()[1].place(at))
@@ -135,7 +135,8 @@ class TensorView(QWidget):
             painter.fillRect(self.rect(), theme.veil())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if (scene := self._scene) is None or self._workspace.is_stale:
+        is_left = event.button() is Qt.MouseButton.LeftButton
+        if (scene := self._scene) is None or self._workspace.is_stale or not is_left:
             return
         cameras, at, window = self.cameras(), event.position(), scene.window
         if cameras[0].area.contains(at):

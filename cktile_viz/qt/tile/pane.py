@@ -79,14 +79,14 @@ class Pane(QWidget):
     def show_view(self, view: View | None) -> None:
         self.tabs.setCurrentIndex(list(PAGES).index(view))
 
-    def refresh(self, *, anew: bool = False) -> None:
+    def refresh(self) -> None:
         workspace, selection, view = self._workspace, self._selection, self.view
         layout = workspace.layout if view and not self.isHidden() else None
         is_read = view is View.BANKS and selection.shows_read
         other = self._partner.resolution.layout if is_read else None
         # By identity too, since an equal layout may have new names.
         wanted = id(layout), layout, view, selection.plane, selection.replica, is_read, other
-        if anew or wanted != self._drawn:
+        if wanted != self._drawn:
             self._drawn, self._refusal = wanted, ""
             try:
                 reader = self._partner.reader() or layout if is_read else None

@@ -88,10 +88,6 @@ class TilePanel(QWidget):
             pane.heatmap.fit()
             pane.tensor.fit()
 
-    def redraw(self) -> None:
-        for pane in self.panes:
-            pane.refresh(anew=True)
-
     def explain(self, pick: Pick) -> list[tuple[str, str]]:
         figures = (pane.heatmap.figure for pane in self.panes)
         return list(

@@ -44,6 +44,7 @@ class Playback(QWidget):
         self.slider.valueChanged.connect(self._pin)
         self.scope.activated.connect(self._pin)
         selection.pin_moved.connect(self._follow_pin)
+        workspace.switched.connect(self._timer.stop)
         workspace.changed.connect(self._follow_pin)
 
     @property

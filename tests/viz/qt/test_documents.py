@@ -198,3 +198,42 @@ def test_tab_goes_from_field_to_field_as_a_header_asks_for_more(open_window, hea
     assert list(app.window.parameters.fields) == ["kWide", "kBytes", "Problem::kRows"]
     assert app.layout.encoding.x_lengths == (32, 64)
     assert app.heatmap.hasFocus()
+
+
+def test_a_question_and_a_playback_end_with_their_tab(app):
+    app.fill("kM", "128")
+    app.ask("access 1")
+    app.window.files.add_blank()
+    assert app.window.inspector.question.text() == ""
+    app.window.files.open("gallery:gemm-a")
+    app.press("Ctrl+Space")
+    assert app.window.tile.playback.is_playing
+    app.press("Ctrl+Tab")
+    assert app.window.selection.pinned.access == 1
+    assert not app.window.tile.playback.is_playing
+
+
+def test_a_file_that_the_added_suffix_names_is_replaced_only_after_a_question(app, tmp_path):
+    from tests.viz.qt.driver import QApplication, QTimer
+
+    def answer(title):
+        box = QApplication.activeModalWidget()
+        if box and box.windowTitle() == "Replace the file?":
+            next(each for each in box.buttons() if title in each.text()).click()
+
+    (older := tmp_path / "tile.v2.cktile").write_text("older")
+    for title, is_kept in (("Cancel", True), ("Replace", False)):
+        timer = QTimer(interval=20)
+        timer.timeout.connect(lambda title=title: answer(title))
+        timer.start()
+        app.answer("Save", text=str(tmp_path / "tile.v2"), after="Ctrl+Shift+S")
+        timer.stop()
+        assert (older.read_text() == "older") == is_kept
+
+
+def test_the_theme_reaches_the_pictures_of_an_open_dialog(app):
+    app.press("Ctrl+Shift+D")
+    dialog = app.dialog()
+    app.window.commands["theme_light"].trigger()
+    app.heatmap = dialog.a
+    assert app.picture().pixelColor(1, 1).name() == THEMES["light"].panel

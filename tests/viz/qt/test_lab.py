@@ -32,6 +32,18 @@ def test_observed_placement_stands_beside_the_predicted_with_the_differences_mar
     assert any(colour.lightness() > 245 for colour in app.colours_in(8, 24, (1, 2)))  # its cross
 
 
+def test_the_crosses_go_with_the_report_that_had_them(open_window, cli, tmp_path):
+    app = open_window(worker=faulty_worker("two lanes swapped"))
+    page = lab_of(app).placement
+    app.click_on(page.run)
+    app.wait_for_gpu()
+    report = cli("verify", "gallery:gemm-a", "--backend", "host", "--json").out
+    (tmp_path / "passed.json").write_text(report)
+    app.window.files.open(str(tmp_path / "passed.json"))
+    app.heatmap = page.observed
+    assert not any(colour.lightness() > 245 for colour in app.colours_in(8, 24, (1, 2)))
+
+
 def test_a_cross_lies_on_the_wrong_element_and_not_on_the_start_of_its_vector(app):
     app.window.runner.use(BackendName.HOST)
     app.workspace.set_settings(strides=(8192, 2), vector_stride=1)

@@ -70,3 +70,11 @@ def test_tiles_of_one_and_three_dims_step_too(app):
         app.press("Ctrl+1", "Ctrl+9", "Right", "Down", "PgDown")
         assert app.layout.tensor.origin == origin
         assert not app.window.tile.first.tensor.grab().isNull()
+
+
+def test_a_right_click_leaves_the_window_where_it_is(app):
+    from tests.viz.qt.driver import NO_KEYS, Qt, QTest
+
+    view = at_the_edge(app)
+    QTest.mouseClick(view, Qt.MouseButton.RightButton, NO_KEYS, app.on_tensor(30, 30, camera=0))
+    assert app.layout.tensor.origin == (64, 64)

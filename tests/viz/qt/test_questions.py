@@ -1,5 +1,10 @@
 """Is it coalesced, does it conflict, can it feed that one, what breaks it, and what is better."""
 
+import pkgutil
+import threading
+
+import pytest
+
 from cktile_engine import advice
 from cktile_engine.analysis.coalescing import coalescing
 from cktile_engine.analysis.lds import lds_read_cost
@@ -150,3 +155,36 @@ def test_the_summary_makes_room_for_an_lds_buffer(app):
     summary = app.window.summary.text
     assert "LDS read" in app.text(summary)
     app.qtbot.waitUntil(lambda: summary.verticalScrollBar().maximum() == 0)
+
+
+def with_a_blank_tab(app):
+    app.window.files.add_blank()
+    app.press("Ctrl+Tab")
+    return next(offer for offer in app.window.partner.offers() if offer.title == "tab: Untitled")
+
+
+def test_a_view_that_has_no_picture_is_not_exported(app):
+    app.window.partner.choose(with_a_blank_tab(app))
+    app.press("Ctrl+6")
+    for name in ("copy_png", "copy_svg", "png", "svg"):
+        app.window.statusBar().clearMessage()
+        app.window.commands[name].trigger()
+        assert "no picture" in app.window.statusBar().currentMessage()
+
+
+@pytest.mark.parametrize(
+    ("keys", "work"),
+    [("Ctrl+B", "swizzle.find_cures"), ("Ctrl+Shift+D", "compare.compare")],
+)
+def test_a_late_answer_does_not_replace_a_refusal(app, monkeypatch, keys, work):
+    name, may_end, answers = f"cktile_viz.qt.dialogs.{work}", threading.Event(), []
+    real = pkgutil.resolve_name(name)
+    monkeypatch.setattr(name, lambda *layouts: may_end.wait(20) and real(*layouts))
+    blank = with_a_blank_tab(app)
+    app.press(keys)
+    dialog = app.dialog()
+    dialog.background.yielded.connect(answers.append)
+    app.window.partner.choose(blank)
+    may_end.set()
+    wait(app, dialog)
+    assert not answers
