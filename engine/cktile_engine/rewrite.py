@@ -1,21 +1,27 @@
 """Writing a transformed encoding into a document's source. Nothing that is there is changed."""
 
-import re
 from collections.abc import Iterable, Mapping
 from itertools import count
-from textwrap import indent, wrap
 
-import msgspec
+from msgspec.structs import replace
 
-from cktile_engine.cpp.reader import Entry
-from cktile_engine.document import Choice, Document, Resolution
+from cktile_engine.cpp.reader import Entry, Reading
+from cktile_engine.document import Choice, Document, Resolution, resolve
 from cktile_engine.exports.ck import alias_for, dim_names, export_ck, spell_alias
-from cktile_engine.exports.qualifying import at_file_scope, qualified_like
+from cktile_engine.exports.insertion import (
+    as_comment,
+    at_file_scope,
+    below,
+    first_unused,
+    indented_like,
+    qualified_like,
+    with_line_breaks_of,
+)
 from cktile_engine.findings import InputError
 from cktile_engine.tile.encoding import DimId, Encoding, sourced
 from cktile_engine.transform import Transformed
 
-_COMMENT_WIDTH = 56
+_MISFITS = {"settings", "window-overrun", "overlapping-strides"}  # codes of findings
 Formulas = Mapping[DimId, tuple[str, str]]
 """A new constant and its value for each dim, in the order of their declarations."""
 
@@ -27,7 +33,7 @@ def result_alias(entry: Entry, result: Transformed) -> str:
 def commentary(entry: Entry, result: Transformed) -> str:
     sentences = [f"{entry.name} {result.summary}."]
     sentences += (f"{finding.message}. {finding.fix}" for finding in result.findings)
-    return "".join(f"// {line}\n" for text in sentences for line in wrap(text, _COMMENT_WIDTH))
+    return "".join(map(as_comment, sentences))
 
 
 def add_to_source(
@@ -57,21 +63,45 @@ def plan_addition(
     attempts = [_beside(source, entry, remark + each) for each in spellings]
     attempts += [(len(source), f"\n{alone}"), (0, f"{alone}\n")]
     for at, lines in attempts:
-        text = lines.replace("\n", "\r\n") if "\r\n" in source else lines
-        changed = msgspec.structs.replace(document, source=source[:at] + text + source[at:])
-        entries = changed.read().entries
+        text = with_line_breaks_of(source, lines)
+        changed = replace(document, source=source[:at] + text + source[at:])
+        reading = changed.read()
+        entries = reading.entries
         new = [each for each in entries if at <= each.span.start < at + len(text)]
         kept = [(each.live, each.encoding) for each in entries if each not in new]
         is_harmless = kept == [(each.live, each.encoding) for each in resolution.reading.entries]
         if is_harmless and [each.encoding for each in new] == [result.encoding]:
-            return _showing(changed, new[0], resolution), text
+            chosen = replace(changed, encoding=Choice.of(new[0]))
+            return with_fitting_tensor(chosen, reading, result.encoding, resolution), text
     raise InputError("the result cannot be written into this text")
+
+
+def with_fitting_tensor(
+    document: Document, reading: Reading, encoding: Encoding, before: Resolution
+) -> Document:
+    """Without the tensor or LDS buffer, if the tile of its new `encoding` has outgrown it."""
+    old, settings = before.entry and before.entry.encoding, document.settings
+    if not old or old.x_lengths == encoding.x_lengths:
+        return document
+    plain = settings.without_tensor()
+    if len(old.hs) != len(encoding.hs):
+        return replace(document, settings=plain, lds=None)
+    plain = replace(plain, contiguous_dim=settings.contiguous_dim)
+    if settings == plain and document.lds is None:
+        return document
+    new = {finding.code for finding in resolve(document, reading).findings}
+    new -= {finding.code for finding in before.findings}
+    return replace(
+        document,
+        settings=plain if new & _MISFITS else settings,
+        lds=None if "lds-descriptor" in new else document.lds,
+    )
 
 
 def _unused_name(stem: str, source: str) -> str:
     joint = "_" * stem[-1:].isdigit()
     names = (f"{stem}{joint}{number}" if number > 1 else stem for number in count(1))
-    return next(name for name in names if not re.search(rf"\b{name}\b", source))
+    return first_unused(names, source)
 
 
 def _spell_beside(
@@ -102,18 +132,7 @@ def _expressions(source: str, encoding: Encoding) -> dict[DimId, str]:
 
 def _beside(source: str, entry: Entry, text: str) -> tuple[int, str]:
     start, end = entry.statement
-    line_start = source.rfind("\n", 0, start) + 1
-    line = source[line_start:start]
-    text = indent(text, line[: len(line) - len(line.lstrip())])
-    if "return" in line:
+    line_start, text = source.rfind("\n", 0, start) + 1, indented_like(source, start, text)
+    if "return" in source[line_start:start]:
         return line_start, text + "\n"
-    rest_of_line = source[end:].partition("\n")[0].removesuffix("\r")
-    return end + len(rest_of_line), "\n\n" + text.rstrip("\n")
-
-
-def _showing(document: Document, entry: Entry, before: Resolution) -> Document:
-    settings, old = document.settings, before.entry.encoding if before.entry else None
-    if old and entry.encoding and len(old.hs) != len(entry.encoding.hs):
-        settings = settings.without_tensor()
-    choice = Choice(entry.name, entry.ordinal)
-    return msgspec.structs.replace(document, encoding=choice, settings=settings)
+    return below(source, end, text)

@@ -3,7 +3,8 @@ import json
 import msgspec
 import pytest
 
-from cktile_engine import Document, Settings, resolve, transform
+from cktile_engine import Document, Settings, advice, resolve, transform
+from cktile_engine.findings import has_errors
 from cktile_engine.rewrite import add_to_source
 from cktile_viz.gallery import gallery_document
 from tests.support import SAMPLES
@@ -47,3 +48,21 @@ def test_a_second_result_gets_another_name_and_a_reduce_drops_the_old_tensor():
             name,
             (64,),
         )
+
+
+@pytest.mark.parametrize(
+    ("operation", "keeps_buffer"),
+    [
+        (lambda encoding: transform.reduced(encoding, "1"), False),
+        (lambda encoding: transform.repeated(encoding, "2,1", ""), False),
+        (lambda encoding: transform.sliced(encoding, ":,:"), True),
+    ],
+)
+def test_an_lds_buffer_is_kept_only_if_the_result_fits_it(operation, keeps_buffer):
+    plain = resolve(gallery_document("gemm-a"))
+    before = resolve(
+        advice.with_lds_buffer(plain.document, advice.find_cures(plain.layout).xor.buffer)
+    )
+    after = resolve(add_to_source(before, operation(before.entry.encoding)))
+    assert not has_errors(after.findings)
+    assert (after.layout.lds is not None) == keeps_buffer

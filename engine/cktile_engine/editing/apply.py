@@ -7,7 +7,7 @@ from itertools import product
 from msgspec.structs import replace
 
 from cktile_engine.cpp.reader import Entry, Reading
-from cktile_engine.document import Choice, Document, Resolution, default_entry, resolve
+from cktile_engine.document import Choice, Document, Resolution, default_entry
 from cktile_engine.editing.draft import Draft
 from cktile_engine.editing.edits import Edit, Rename, Resize
 from cktile_engine.editing.lengths import proposals
@@ -15,12 +15,10 @@ from cktile_engine.editing.sequences import SequenceWriter
 from cktile_engine.editing.spelled import Spelled
 from cktile_engine.editing.text import Text, patched
 from cktile_engine.findings import InputError
-from cktile_engine.rewrite import add_to_source
+from cktile_engine.rewrite import add_to_source, with_fitting_tensor
 from cktile_engine.tile.encoding import FIELDS, DimId, Encoding, sourced
 from cktile_engine.tile.validation import blocking_errors, require, structural_errors
 from cktile_engine.transform import Transformed
-
-_MISFITS = {"settings", "window-overrun", "overlapping-strides"}  # codes of findings
 
 
 class NeedsExpansion(InputError):
@@ -63,8 +61,7 @@ def apply_edit(resolution: Resolution, edit: Edit) -> Edited:
             if isinstance(edit, Rename) and _breaks_others(resolution.reading, reading):
                 continue
             document = _keep_chosen(document, reading, found)
-            if found.encoding.x_lengths != encoding.x_lengths:
-                document = _with_fitting_tensor(document, reading, found.encoding, resolution)
+            document = with_fitting_tensor(document, reading, found.encoding, resolution)
             return Edited(document, dim, reading)
     if isinstance(edit, Rename):
         raise InputError(f"there is no place where a constant {edit.name} can hold this length")
@@ -129,24 +126,4 @@ def _breaks_others(before: Reading, after: Reading) -> bool:
 def _keep_chosen(document: Document, reading: Reading, entry: Entry) -> Document:
     if document.encoding is None and default_entry(reading) == entry:
         return document
-    return replace(document, encoding=Choice(entry.name, entry.ordinal))
-
-
-def _with_fitting_tensor(
-    document: Document, reading: Reading, encoding: Encoding, before: Resolution
-) -> Document:
-    """Without the tensor or LDS buffer, if the tile has outgrown it."""
-    settings = document.settings
-    plain = settings.without_tensor()
-    if len(encoding.hs) != len(_chosen(before)[1].hs):
-        return replace(document, settings=plain, lds=None)
-    plain = replace(plain, contiguous_dim=settings.contiguous_dim)
-    if settings == plain and document.lds is None:
-        return document
-    new = {finding.code for finding in resolve(document, reading).findings}
-    new -= {finding.code for finding in before.findings}
-    return replace(
-        document,
-        settings=plain if new & _MISFITS else settings,
-        lds=None if "lds-descriptor" in new else document.lds,
-    )
+    return replace(document, encoding=Choice.of(entry))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from math import prod
-from textwrap import indent, wrap
+from textwrap import indent
 
 import msgspec
 
@@ -12,11 +12,17 @@ from cktile_engine.analysis.buffers import LdsBuffer, Padding, XorSwizzle
 from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Choice, Document, Resolution, resolve
 from cktile_engine.exports.ck import alias_for
-from cktile_engine.exports.qualifying import at_file_scope, qualified_like
+from cktile_engine.exports.insertion import (
+    as_comment,
+    at_file_scope,
+    below,
+    first_unused,
+    indented_like,
+    qualified_like,
+    with_line_breaks_of,
+)
 from cktile_engine.findings import InputError
 from cktile_engine.wording import shape, size
-
-_COMMENT_WIDTH = 56
 
 
 def descriptor_name(encoding_name: str = "Tile") -> str:
@@ -39,17 +45,15 @@ def export_lds_descriptor(buffer: LdsBuffer, name: str = "MakeLdsBlockDescriptor
     else:
         assert buffer.scheme is not None
         body = _swizzled(buffer, buffer.scheme)
-    comment = "".join(f"// {line}\n" for line in wrap(remark, _COMMENT_WIDTH))
     head = f"CK_TILE_HOST_DEVICE static constexpr auto\n{name}()"
-    return f"{comment}{head}\n{{\n{indent(body, '    ')}}}\n"
+    return f"{as_comment(remark)}{head}\n{{\n{indent(body, '    ')}}}\n"
 
 
 def descriptor_name_in(resolution: Resolution) -> str:
     """The name that `with_lds_buffer` writes: after the chosen encoding, and free in the source."""
-    source = resolution.document.source
     stem = descriptor_name(resolution.entry.name if resolution.entry else "Tile")
     names = (stem.replace("Lds", f"{n}Lds") if n > 1 else stem for n in count(1))
-    return next(name for name in names if not re.search(rf"\b{name}\b", source))
+    return first_unused(names, resolution.document.source)
 
 
 def with_lds_buffer(document: Document, buffer: LdsBuffer) -> Document:
@@ -57,8 +61,7 @@ def with_lds_buffer(document: Document, buffer: LdsBuffer) -> Document:
     resolution = resolve(document)
     source, name = document.source, descriptor_name_in(resolution)
     for at, lines in _places(source, resolution.entry, export_lds_descriptor(buffer, name)):
-        added = lines.replace("\n", "\r\n") if "\r\n" in source else lines
-        text = source[:at] + added + source[at:]
+        text = source[:at] + with_line_breaks_of(source, lines) + source[at:]
         changed = msgspec.structs.replace(document, source=text)
         for entry in changed.read().descriptors:
             made = entry.descriptor if entry.live and not entry.is_part else None
@@ -74,11 +77,8 @@ def _places(source: str, entry: Entry | None, code: str) -> Iterator[tuple[int, 
         # The closing brace of its function, or else the start of its own statement.
         anchor = entry.function.end - 1 if entry.function else entry.statement.start
         if not entry.function or source[anchor] == "}":
-            line = source[source.rfind("\n", 0, anchor) + 1 : anchor]
             end = anchor if entry.function else entry.statement.end
-            end += len(source[end:].partition("\n")[0].removesuffix("\r"))
-            margin = line[: len(line) - len(line.lstrip())]
-            yield end, "\n\n" + indent(code, margin).rstrip("\n")
+            yield below(source, end, indented_like(source, anchor, code))
     # A paste that is cut off inside a comment or a dead branch would swallow what follows it.
     alone = at_file_scope(source, code)
     yield len(source), "\n" * (2 - source.endswith("\n")) + alone
@@ -141,7 +141,7 @@ def _naive(buffer: LdsBuffer, lengths: Iterable[object], strides: Iterable[objec
 
 
 def _transform(
-    below: str,
+    descriptor: str,
     transforms: list[str],
     lower: Sequence[Iterable[int]],
     upper: Sequence[Iterable[int]],
@@ -151,7 +151,7 @@ def _transform(
         for side in (lower, upper)
     )
     listed = _tuple(transforms, joint=f",\n{'':15}")
-    return _call("transform_tensor_descriptor", below, listed, *sequences)
+    return _call("transform_tensor_descriptor", descriptor, listed, *sequences)
 
 
 def _call(function: str, *arguments: str) -> str:
