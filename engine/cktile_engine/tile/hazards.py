@@ -10,10 +10,17 @@ from cktile_engine.tile.digits import Mask
 from cktile_engine.tile.placement import Fate, Placement
 from cktile_engine.tile.vectors import misalignments
 from cktile_engine.tile.view import MemoryOperation, TensorView
-from cktile_engine.wording import count, point, shape
+from cktile_engine.wording import count, listing, point, shape
 
-_ATOMIC_SCALARS = ("float32", "int32")
-_ATOMIC_IN_PAIRS = ("float16", "bfloat16")
+# The vectors that CK's `amd_buffer_atomic_add_impl` and `atomic_add_g` accept, by numpy's names.
+_ATOMIC_WIDTHS = {
+    "float64": (1, 2),
+    "float32": (1, 2, 4),
+    "int32": (1, 2, 4),
+    "uint32": (1,),
+    "float16": (2, 4, 8),
+    "bfloat16": (2, 4, 8),
+}
 
 
 def check_placement(placement: Placement) -> Iterator[Finding]:
@@ -31,12 +38,14 @@ def check_update(placement: Placement, view: TensorView) -> Iterator[Finding]:
         )
         return
     yield from check_replicas(placement)
-    in_pairs = dtype in _ATOMIC_IN_PAIRS and placement.traversal.scalar_per_vector % 2 == 0
-    if view.operation is MemoryOperation.ATOMIC_ADD and not (dtype in _ATOMIC_SCALARS or in_pairs):
+    width, widths = placement.traversal.scalar_per_vector, _ATOMIC_WIDTHS.get(dtype, ())
+    if view.operation is MemoryOperation.ATOMIC_ADD and width not in widths:
         yield warning(
             "no-atomic-add",
-            f"CK has no atomic add for {placement.traversal.scalar_per_vector} × {dtype}",
-            fix="It has one for fp32, int32, and vectors of fp16 or bf16.",
+            f"CK has no atomic add for {width} × {dtype}",
+            fix=f"It has one for vectors of {listing(map(str, widths), 'or')}."
+            if widths
+            else f"It has one for {listing(_ATOMIC_WIDTHS)}.",
         )
 
 

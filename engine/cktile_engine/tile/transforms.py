@@ -103,7 +103,7 @@ class Pad(Transform):
         return (upper[0] >= self.left) & (upper[0] < self.left + self.length)
 
     def upper_extents(self, lower: Sequence[range]) -> list[range]:
-        return [range(lower[0].start + self.left, lower[0].stop + self.left)]
+        return [range(lower[0].start + self.left, min(lower[0].stop, self.length) + self.left)]
 
 
 @dataclass(frozen=True)

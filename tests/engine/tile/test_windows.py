@@ -135,6 +135,37 @@ def test_update(update, operation, dtype, copies, first, codes):
     assert (view.memory[0, 0], raised) == (first, codes)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "width", "compiles"),
+    [
+        (np.float64, 2, True),
+        (np.float64, 4, False),
+        (np.uint32, 1, True),
+        (np.float32, 4, True),
+        (np.float32, 8, False),
+        (np.float16, 1, False),
+        (np.float16, 16, False),
+    ],
+)
+def test_an_atomic_add_takes_the_vectors_that_ck_asserts(dtype, width, compiles):
+    row = TileDistribution(Encoding([], [[2, width]], [[1]], [[0]], [1], [1]))
+    view = ck.make_naive_tensor_view_packed(np.zeros(2 * width, dtype), operation="atomic_add")
+    with heard() as raised:
+        ck.update_tile(ck.make_tile_window(view, [2 * width], [0]), filled(1, row, dtype))
+    assert raised == ([] if compiles else ["no-atomic-add"])
+
+
+def test_a_pad_of_part_of_a_dim_masks_the_rest_as_a_right_pad_does():
+    def fates(pad):
+        each = [[0], [1]]
+        view = ck.transform_tensor_view(
+            view_of(), [pad, ck.make_pass_through_transform(4)], each, each
+        )
+        return ck.make_tile_window(view, TILE, (0, 0), ROWS).placement.fates.tolist()
+
+    assert fates(ck.make_pad_transform(3, 0, 1)) == fates(ck.make_right_pad_transform(3, 1))
+
+
 def test_a_slice_of_a_window_replaces_its_origin():
     window = ck.make_tile_window(view_of(8, 8), (8, 8), (0, 0))
     part = ck.get_slice_tile(window, (4, 2), (8, 6))
