@@ -7,7 +7,7 @@ from cktile_engine.findings import Finding, InputError
 from cktile_engine.tile import algebra
 from cktile_engine.tile.encoding import DimId, Encoding
 from cktile_engine.tile.slicing import TO_THE_END, TileSlice, slice_distribution_from_x
-from cktile_engine.wording import count, listing, whole_numbers
+from cktile_engine.wording import count, listing, whole_number, whole_numbers
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,8 @@ def sliced(encoding: Encoding, ranges_text: str) -> Transformed:
         begin, colon, end = (part.strip() for part in text.partition(":"))
         if not colon:
             raise InputError(f"a range is BEGIN:END, not {text.strip()!r}")
-        bounds = whole_numbers("a range", f"{begin or 0},{end or TO_THE_END}")
-        begins.append(bounds[0])
-        ends.append(bounds[1])
+        begins.append(whole_number("a range's begin", begin) if begin else 0)
+        ends.append(whole_number("a range's end", end) if end else TO_THE_END)
     part = slice_distribution_from_x(encoding, begins, ends)
     stops = (begin + length for begin, length in zip(begins, part.encoding.x_lengths, strict=True))
     summary = f"sliced to [{ranges(begins, list(stops))}]"

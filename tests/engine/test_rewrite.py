@@ -3,11 +3,11 @@ import json
 import msgspec
 import pytest
 
-from cktile_engine import Document, Settings, advice, resolve, transform
+from cktile_engine import Document, InputError, Settings, advice, resolve, transform
 from cktile_engine.findings import has_errors
 from cktile_engine.rewrite import add_to_source
 from cktile_viz.gallery import gallery_document
-from tests.support import SAMPLES
+from tests.support import GEMM_A, SAMPLES
 
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
 
@@ -66,3 +66,9 @@ def test_an_lds_buffer_is_kept_only_if_the_result_fits_it(operation, keeps_buffe
     after = resolve(add_to_source(before, operation(before.entry.encoding)))
     assert not has_errors(after.findings)
     assert (after.layout.lds is not None) == keeps_buffer
+
+
+@pytest.mark.parametrize("ranges", ["0 32:64, :", "0:32 64, :", "0x20:64, :"])
+def test_a_range_with_a_number_too_many_is_refused(ranges):
+    with pytest.raises(InputError, match="must be one number"):
+        transform.sliced(GEMM_A, ranges)

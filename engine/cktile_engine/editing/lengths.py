@@ -15,9 +15,17 @@ from cktile_engine.tile.encoding import DimId, Encoding, sourced
 
 _LONGEST_CHAIN_OF_ALIASES = 16
 _LOOSER_THAN_A_PRODUCT = re.compile(r"[-+?&|^=]|<<|>>| [<>] ")
-_RESERVED = {"auto", "bool", "char", "class", "const", "constexpr", "default", "do", "double"}
-_RESERVED |= {"else", "false", "float", "for", "if", "index_t", "int", "long", "new", "number"}
-_RESERVED |= {"return", "short", "static", "struct", "template", "this", "true", "void", "while"}
+# C++'s keywords, and the names of CK's that an edit may write.
+_RESERVED = re.compile(
+    "alignas|alignof|and|and_eq|asm|auto|bitand|bitor|bool|break|case|catch|char|char8_t|char16_t"
+    "|char32_t|class|co_await|co_return|co_yield|compl|concept|const|const_cast|consteval|constexpr"
+    "|constinit|continue|decltype|default|delete|do|double|dynamic_cast|else|enum|explicit|export"
+    "|extern|false|float|for|friend|goto|if|inline|int|long|mutable|namespace|new|noexcept|not"
+    "|not_eq|nullptr|operator|or|or_eq|private|protected|public|register|reinterpret_cast|requires"
+    "|return|short|signed|sizeof|static|static_assert|static_cast|struct|switch|template|this"
+    "|thread_local|throw|true|try|typedef|typeid|typename|union|unsigned|using|virtual|void"
+    "|volatile|wchar_t|while|xor|xor_eq|index_t|number"
+)
 
 
 @dataclass(frozen=True)
@@ -136,7 +144,7 @@ def _renames(
     if expression and text.spelling(expression) == name:
         yield Proposal()
         return
-    if name in _RESERVED or text.occurrences[name]:
+    if _RESERVED.fullmatch(name) or text.occurrences[name]:
         raise InputError(f"{name} already means something in this source")
     constant = constants.plain_constant(text, expression)
     if constant and not constants.may_be_used_from_outside(text, constant):

@@ -268,6 +268,12 @@ def test_a_rename_leaves_members_alone_and_refuses_a_name_in_use():
         after(GEMM, Rename(K1, "K0"))
 
 
+@pytest.mark.parametrize("keyword", ["register", "xor", "switch", "union"])
+def test_a_dim_cannot_be_named_after_a_keyword(keyword):
+    with pytest.raises(InputError, match="already means something"):
+        after(GEMM, Rename(K1, keyword))
+
+
 def test_a_member_that_is_used_from_outside_keeps_its_name():
     inner = row("64, V", "static constexpr int V = 8;\n").source
     before = Document(f"struct Policy {{\n{inner}\n}};\nint size = Policy::V;")
