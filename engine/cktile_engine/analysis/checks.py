@@ -98,7 +98,7 @@ def _strides(layout: Layout) -> Iterator[Finding]:
 
 
 def _split_vector(layout: Layout) -> Iterator[Finding]:
-    piece, last = layout.instruction_bytes, last_h(layout.placement, layout.tensor.contiguous_dim)
+    piece, last = layout.instruction_bytes, last_h(layout.encoding, layout.tensor.contiguous_dim)
     if last and piece < layout.vector_bytes:
         why = (
             f"no load is wider than {WIDEST_ACCESS_BYTES} B"

@@ -16,7 +16,8 @@ from cktile_engine.analysis.swizzle import (
 )
 from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import divisors
-from cktile_engine.tile.encoding import Encoding, Role
+from cktile_engine.tile.encoding import Encoding
+from cktile_engine.tile.vectors import register_run
 
 _BUFFERS_OF_A_KIND = 3
 
@@ -62,8 +63,7 @@ class Partnership:
     def trip(self, encoding: Encoding) -> Trip:
         # Who takes the digits that lanes and vectors leave changes only the instructions' order.
         lanes = tuple((d.x, d.length, d.step) for d in map(encoding.dims.get, encoding.ps[-1]) if d)
-        lasts = (encoding.h_dims(x)[-1] for x in range(len(encoding.hs)))
-        runs = tuple(last.length if last.role is Role.REGISTER else 1 for last in lasts)
+        runs = tuple(register_run(encoding, x) for x in range(len(encoding.hs)))
         key = lanes, runs, prod(encoding.rs)
         if key not in self._trips:
             buffers = self._buffers[gcd(runs[self._packed.along], self._packed.vector_length)]

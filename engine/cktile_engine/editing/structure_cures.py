@@ -153,7 +153,9 @@ def _widen(plan: Plan, x: int, width: int) -> Cures:
         yield title, partial(_gather, plan, x, width)
     lacking = width // gcd(width, prod(dim.length for dim in own))
     spare = [d for d in encoding.dims.values() if d.role is Role.REGISTER and d.x not in (x, None)]
-    shared = [d for d in reversed(encoding.h_dims(x)) if d.role in (Role.LANE, Role.WAVE)]
+    # Of several wave dims, which CK refuses, a plan edits only the last.
+    owners = [f"P{p}" for p in range(len(encoding.ps))][-2:]
+    shared = [d for d in reversed(encoding.h_dims(x)) if d.owner in owners]
     trades = [(gcd(lacking, y.length, p.length), y, p) for p in shared for y in spare]
     if trades and (trade := max(trades, key=lambda each: each[0]))[0] > 1:
         factor, y, p = trade

@@ -1,10 +1,11 @@
 """Why a window's vector is as wide as it is."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from cktile_engine.findings import Finding, note, warning
 from cktile_engine.targets import WIDEST_ACCESS_BYTES
-from cktile_engine.tile.encoding import Dim, Role
+from cktile_engine.tile.encoding import Dim, Encoding, Role
 from cktile_engine.tile.placement import Placement
 from cktile_engine.tile.transforms import UNKNOWN
 from cktile_engine.wording import count
@@ -18,7 +19,7 @@ def check_vector(
     if along is None:
         promised = (x for x, each in enumerate(guarantees) if each != (UNKNOWN, UNKNOWN))
         along = next(promised, len(guarantees) - 1)
-    if (last := last_h(placement, along)) is None:
+    if (last := last_h(placement.distribution.encoding, along)) is None:
         return
     if width & (width - 1):
         yield warning(
@@ -48,8 +49,14 @@ def misalignments(placement: Placement, along: int, width: int) -> list[str]:
     return [f"{what} is {number}" for what, number in facts if number % width]
 
 
-def last_h(placement: Placement, x: int) -> Dim | None:
-    return next(reversed(placement.distribution.encoding.h_dims(x)), None)
+def last_h(encoding: Encoding, x: int) -> Dim | None:
+    return next(reversed(encoding.h_dims(x)), None)
+
+
+def register_run(encoding: Encoding, x: int) -> int:
+    """The longest vector that this X could have."""
+    last = last_h(encoding, x)
+    return last.length if last and last.role is Role.REGISTER else 1
 
 
 def _cause(placement: Placement, along: int, last: Dim, assumed: bool) -> str:
@@ -69,10 +76,7 @@ def _cause(placement: Placement, along: int, last: Dim, assumed: bool) -> str:
 
 
 def _other_contiguous_dim(placement: Placement, along: int) -> str | None:
-    def reach(x: int) -> int:
-        last = last_h(placement, x)
-        return last.length if last and last.role is Role.REGISTER else 1
-
+    reach = partial(register_run, placement.distribution.encoding)
     steps = placement.descriptor.steps_at(placement.origin)
     best = max(range(len(steps)), key=lambda x: (reach(x), x == along))
     meant = f"The layout looks meant for a contiguous X{best}, where a Y has {reach(best)} in a row"

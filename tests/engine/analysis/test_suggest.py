@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from cktile_engine import Encoding, InputError, Layout, Settings, Severity, check_layout, resolve
 from cktile_engine.analysis import suggest as searching
+from cktile_engine.analysis.baseline import baseline
 from cktile_engine.analysis.coalescing import coalescing
 from cktile_engine.analysis.lds import lds_read_cost, lds_write_cost
 from cktile_engine.analysis.suggest import Operand, Request, SearchCancelled, suggest
@@ -194,3 +195,9 @@ def test_a_search_that_is_cut_short_says_so_and_keeps_its_winner(monkeypatch):
 def test_refusals_name_their_cause(arguments, words):
     with pytest.raises(InputError, match=words):
         suggest(Request(*arguments))
+
+
+def test_an_x_without_h_dims_costs_what_one_of_length_1_does():
+    empty, unit = (Layout(Encoding([], [hs, [64, 8]], [[2]], [[0]], [2], [1])) for hs in ([], [1]))
+    found = suggest(Request((1, 512), 64, partner=unit))
+    assert baseline(empty, found).cost == baseline(unit, found).cost

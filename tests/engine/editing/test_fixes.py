@@ -179,3 +179,8 @@ def test_a_composed_layout_is_fixed_in_a_copy():
     (title, after), *_ = cured(document, "narrow-vector").items()
     assert "in an expanded copy" in title
     assert after.document.source.startswith(document.source.rstrip())
+
+
+def test_a_layout_of_three_p_dims_is_offered_no_trade_with_the_first():
+    document = spelled("", "2, 64, 8 | 8", "2 | 1 | 1", "0 | 0 | 1", "1", "2")
+    assert not any(title.startswith("Trade") for title in cured(document, "narrow-vector"))
