@@ -36,7 +36,7 @@ class GpuJobs(QObject):
         runner.finished.connect(self._keep)
 
     def can_run(self) -> bool:
-        return self._workspace.resolution.layout is not None and self.runner.running is None
+        return self._workspace.has_layout() and self.runner.running is None
 
     def can_measure(self) -> bool:
         return self.can_run() and self.runner.why_no_measure is None

@@ -29,14 +29,9 @@ class LayoutMenu(QObject):
         self, window: QWidget, workspace: Workspace, selection: Selection, tile: TilePanel
     ) -> None:
         super().__init__(window)
-        self._window, self._workspace, self._selection, self._tile = (
-            window,
-            workspace,
-            selection,
-            tile,
-        )
+        self._window, self._workspace = window, workspace
+        self._selection, self._tile = selection, tile
         self._ranges = ""
-        self.dialog: TransformDialog | None = None
         tile.first.heatmap.framing.connect(self._preview_slice)
         tile.first.heatmap.framed.connect(self._offer_slice)
 
@@ -48,13 +43,13 @@ class LayoutMenu(QObject):
             Command("slice", "&Slice…", "Ctrl+Shift+T", partial(self._open, SliceDialog)),
             Command("frame", "Slice by &Dragging", "Ctrl+T", self._tile.start_framing),
         ]
-        return [each._replace(needs=lambda: self._workspace.resolution.layout) for each in commands]
+        return [each._replace(needs=self._workspace.has_layout) for each in commands]
 
     def _open(self, kind: type[TransformDialog]) -> TransformDialog:
-        self.dialog = kind(self._window, self._workspace)
-        self.dialog.accepted.connect(self.written)
-        self.dialog.open()
-        return self.dialog
+        dialog = kind(self._window, self._workspace)
+        dialog.accepted.connect(self.written)
+        dialog.open()
+        return dialog
 
     def _preview_slice(self, first: Element, last: Element) -> None:
         """The rectangle grows to the nearest cuts that give a right slice."""

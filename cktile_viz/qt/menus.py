@@ -30,11 +30,7 @@ def build_menus(window: MainWindow) -> None:
 
 
 def _file(w: MainWindow) -> list[MenuItem]:
-    files, exports = w.files, w.exports
-
-    def has_picture() -> object:
-        return w.workspace.layout
-
+    workspace, files, exports = w.workspace, w.files, w.exports
     return [
         Command(
             "new", "&New…", "Ctrl+N", w.dialogs.new_layout, "Start from a shape or the catalogue"
@@ -51,19 +47,19 @@ def _file(w: MainWindow) -> list[MenuItem]:
             "Export View as &PNG…",
             "",
             partial(exports.save_picture, ".png"),
-            needs=has_picture,
+            needs=workspace.has_picture,
         ),
         Command(
             "svg",
             "Export View as S&VG…",
             "",
             partial(exports.save_picture, ".svg"),
-            needs=has_picture,
+            needs=workspace.has_picture,
         ),
         None,
         Command("next", "Next Tab", "Ctrl+Tab; Ctrl+PgDown", partial(w.tabs.step, 1)),
         Command("previous", "Previous Tab", "Ctrl+Shift+Tab; Ctrl+PgUp", partial(w.tabs.step, -1)),
-        Command("close", "&Close Tab", "Ctrl+W", lambda: files.close(w.workspace.draft)),
+        Command("close", "&Close Tab", "Ctrl+W", lambda: files.close(workspace.draft)),
         Command("quit", "&Quit", "Ctrl+Q", w.close),
     ]
 
@@ -73,9 +69,6 @@ def _edit(w: MainWindow) -> list[MenuItem]:
 
     def has_encoding() -> object:
         return workspace.resolution.entry and workspace.resolution.entry.encoding
-
-    def has_layout() -> object:
-        return workspace.resolution.layout
 
     in_numbers = partial(exports.copy_encoding, numbers=True)
     return [
@@ -106,20 +99,24 @@ def _edit(w: MainWindow) -> list[MenuItem]:
         ),
         Command("copy_numbers", "Copy C++ in &Numbers", "", in_numbers, needs=has_encoding),
         Command(
-            "copy_function", "Copy C++ as &Functions", "", exports.copy_functions, needs=has_layout
+            "copy_function",
+            "Copy C++ as &Functions",
+            "",
+            exports.copy_functions,
+            needs=workspace.has_layout,
         ),
-        Command("copy_map", "Copy the &Map as CSV", "", exports.copy_map, needs=has_layout),
+        Command(
+            "copy_map", "Copy the &Map as CSV", "", exports.copy_map, needs=workspace.has_layout
+        ),
         None,
         Command(
             "copy_png",
             "Copy View as &Picture",
             "Ctrl+Shift+P",
             exports.copy_png,
-            needs=lambda: workspace.layout,
+            needs=workspace.has_picture,
         ),
-        Command(
-            "copy_svg", "Copy View as &SVG", "", exports.copy_svg, needs=lambda: workspace.layout
-        ),
+        Command("copy_svg", "Copy View as &SVG", "", exports.copy_svg, needs=workspace.has_picture),
     ]
 
 
@@ -199,17 +196,13 @@ def _layout(w: MainWindow) -> list[MenuItem]:
         "Ctrl+Shift+E",
         w.structure.expand_layout,
         "Write a composed layout out as a plain encoding",
-        lambda: w.workspace.resolution.layout,
+        w.workspace.has_layout,
     )
     return [*w.layout_menu.commands(), None, expand]
 
 
 def _analyse(w: MainWindow) -> list[MenuItem]:
-    dialogs = w.dialogs
-
-    def has_layout() -> object:
-        return w.workspace.resolution.layout
-
+    workspace, dialogs = w.workspace, w.dialogs
     return [
         Command(
             "analysis",
@@ -219,7 +212,12 @@ def _analyse(w: MainWindow) -> list[MenuItem]:
             "Coalescing, LDS, matrix operands and reductions",
         ),
         Command(
-            "suggest", "&Suggest…", "Ctrl+J", dialogs.suggest, "What to write instead", has_layout
+            "suggest",
+            "&Suggest…",
+            "Ctrl+J",
+            dialogs.suggest,
+            "What to write instead",
+            workspace.has_layout,
         ),
         Command(
             "compare",
@@ -227,7 +225,7 @@ def _analyse(w: MainWindow) -> list[MenuItem]:
             "Ctrl+Shift+D",
             dialogs.compare,
             "Can this layout feed another?",
-            has_layout,
+            workspace.has_layout,
         ),
         Command(
             "swizzle",
@@ -235,7 +233,7 @@ def _analyse(w: MainWindow) -> list[MenuItem]:
             "Ctrl+B",
             dialogs.swizzle,
             "Find a padding or an XOR swizzle",
-            has_layout,
+            workspace.has_layout,
         ),
         Command(
             "sweep",
@@ -243,7 +241,7 @@ def _analyse(w: MainWindow) -> list[MenuItem]:
             "Ctrl+Shift+W",
             dialogs.sweep,
             "Which parameters break this policy?",
-            lambda: w.workspace.resolution.entry,
+            lambda: workspace.resolution.entry,
         ),
     ]
 

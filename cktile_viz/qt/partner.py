@@ -5,7 +5,6 @@ from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QComboBox
 
 from cktile_engine.document import Choice, Document, Resolution, resolve_live
 from cktile_engine.findings import InputError
@@ -14,8 +13,6 @@ from cktile_viz.gallery import gallery_document, gallery_names
 from cktile_viz.qt.drafts import Draft
 from cktile_viz.qt.workspace import Workspace
 
-_CATALOGUE = "from the catalogue, or new…"
-
 
 @dataclass(frozen=True)
 class Offer:
@@ -23,6 +20,10 @@ class Offer:
 
     title: str
     origin: Draft | Choice | Document | None
+
+
+ITSELF = Offer("this layout itself", None)
+CATALOGUE = Offer("from the catalogue, or new…", None)
 
 
 class Partner(QObject):
@@ -79,47 +80,6 @@ class Partner(QObject):
             ITSELF,
             *(Offer(f"tab: {each.name}", each) for each in drafts if each is not workspace.draft),
             *(Offer(f"line {each.line}: {each.title}", Choice.of(each)) for each in entries),
-            Offer(_CATALOGUE, None),
+            CATALOGUE,
             *(Offer(f"gallery: {each.title}", each) for each in examples),
         ]
-
-
-ITSELF = Offer("this layout itself", None)
-
-
-class PartnerBox(QComboBox):
-    """It lists the offers only when it is used."""
-
-    def __init__(self, partner: Partner, workspace: Workspace) -> None:
-        super().__init__()
-        self._partner = partner
-        self._offers: list[Offer] = []
-        self.setToolTip("The layout that reads this one from LDS, and that it is compared with")
-        self.setMaxVisibleItems(24)
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.activated.connect(self._choose)
-        partner.changed.connect(self._show_chosen)
-        workspace.switched.connect(self._show_chosen)
-        self._show_chosen()
-
-    def showPopup(self) -> None:
-        chosen, offers = self._partner.chosen, self._partner.offers()
-        self._fill(offers if chosen in offers else [*offers, chosen])
-        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
-        super().showPopup()
-
-    def _show_chosen(self) -> None:
-        self._fill([self._partner.chosen])
-
-    def _fill(self, offers: list[Offer]) -> None:
-        self._offers = offers
-        self.clear()
-        self.addItems([offer.title for offer in offers])
-        self.setCurrentIndex(offers.index(self._partner.chosen))
-
-    def _choose(self, index: int) -> None:
-        if self._offers[index].title == _CATALOGUE:
-            self._show_chosen()
-            self._partner.catalogue_wanted.emit()
-        else:
-            self._partner.choose(self._offers[index])

@@ -28,9 +28,7 @@ class _Answer(NamedTuple):
 class Workspace(QObject):
     changed = Signal()
     switched = Signal()  # to another draft; `changed` follows
-    first_read = (
-        Signal()
-    )  # the draft on show has its resolution, for the first time since that or a reload
+    first_read = Signal()  # the first resolution since a switch or a reload
     _answered = Signal()
 
     def __init__(self, parent: QObject | None = None) -> None:
@@ -66,6 +64,14 @@ class Workspace(QObject):
         """Whether the resolution is behind the document."""
         return self.resolution.document is not self.document
 
+    def has_layout(self) -> bool:
+        """Whether the document gives one as it is now."""
+        return self.resolution.layout is not None
+
+    def has_picture(self) -> bool:
+        """Even a stale one."""
+        return self.layout is not None
+
     def show(self, draft: Draft) -> None:
         if draft not in self.drafts:
             self.drafts.append(draft)
@@ -73,9 +79,11 @@ class Workspace(QObject):
         self.switched.emit()
         self._update()
 
-    def hold(self, draft: Draft) -> None:
+    def hold(self, resolution: Resolution) -> None:
         """Shows a resolution that was worked out elsewhere, and nothing else."""
-        self.draft, self.drafts, draft.layout = draft, [draft], draft.resolution.layout
+        document, layout = resolution.document, resolution.layout
+        self.draft = Draft(document, document, resolution=resolution, layout=layout)
+        self.drafts = [self.draft]
         self.changed.emit()
 
     def keep_runs(self, draft: Draft, runs: tuple[Run, ...]) -> None:

@@ -6,17 +6,17 @@ from PySide6.QtWidgets import QFormLayout, QGridLayout, QWidget
 from cktile_engine.analysis.comparison import NEED_TITLES, Comparison, compare
 from cktile_engine.analysis.exchange import Need
 from cktile_engine.layout import Layout
-from cktile_engine.wording import point, sentence
+from cktile_engine.wording import point
 from cktile_viz.inspector import runs
 from cktile_viz.picks import Element, ElementPick
 from cktile_viz.pictures.category_view import difference_picture
 from cktile_viz.pictures.views import OwnerPicture
 from cktile_viz.qt import theme
-from cktile_viz.qt.dialogs.table import QuestionDialog
-from cktile_viz.qt.drafts import Draft
+from cktile_viz.qt.dialogs.question import QuestionDialog
 from cktile_viz.qt.heatmap.view import HeatmapView
-from cktile_viz.qt.panels.widgets import TextPane, coloured, plain_label
-from cktile_viz.qt.partner import Partner, PartnerBox
+from cktile_viz.qt.panels.partner_box import PartnerBox
+from cktile_viz.qt.panels.widgets import TextPane, coloured, complaint, plain_label
+from cktile_viz.qt.partner import Partner
 from cktile_viz.qt.selection import Selection
 from cktile_viz.qt.workspace import Workspace
 
@@ -65,7 +65,7 @@ class CompareDialog(QuestionDialog):
             return
         self.background.stop()
         self._compared, self.comparison = (a, b), None
-        self._other.hold(Draft(resolution.document, resolution.document, resolution=resolution))
+        self._other.hold(resolution)
         for view, layout in ((self.a, a), (self.b, b), (self.difference, None)):
             view.show_picture(OwnerPicture(layout) if layout else None)
         self.verdict.setText(
@@ -93,7 +93,7 @@ class CompareDialog(QuestionDialog):
         )
 
     def refuse(self, why: object) -> None:
-        self.verdict.setText(coloured(sentence(str(why)), theme.active.bad))
+        self.verdict.setText(complaint(why))
 
     def _turned(self, element: Element) -> Element:
         is_turned = self.comparison and self.comparison.pairing.transposed

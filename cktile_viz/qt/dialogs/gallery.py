@@ -1,15 +1,13 @@
 """Choosing an example layout."""
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QIcon, QPixmap
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QDialog, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from cktile_engine.document import resolve
-from cktile_engine.layout import Layout
 from cktile_viz.gallery import PREFIX, gallery_document, gallery_sections
-from cktile_viz.pictures.views import OwnerPicture
 from cktile_viz.qt import theme
-from cktile_viz.qt.heatmap.cells import image_of
+from cktile_viz.qt.heatmap.export import thumbnail
 
 _THUMBNAIL = QSize(72, 44)
 _NAME = Qt.ItemDataRole.UserRole
@@ -47,10 +45,3 @@ class GalleryDialog(QDialog):
         if self.isVisible() and (name := item.data(_NAME)):
             self.accept()
             self.chosen.emit(name)
-
-
-def thumbnail(layout: Layout, size: QSize) -> QPixmap:
-    """With twice the pixels, for dense screens."""
-    pixmap = QPixmap.fromImage(image_of(OwnerPicture(layout).colours).scaled(size * 2))
-    pixmap.setDevicePixelRatio(2)
-    return pixmap

@@ -22,12 +22,11 @@ from cktile_engine.editing import starters
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Settings
 from cktile_engine.targets import TARGETS
-from cktile_engine.wording import sentence, whole_number, whole_numbers
+from cktile_engine.wording import whole_number, whole_numbers
 from cktile_viz import describe
-from cktile_viz.qt import theme
-from cktile_viz.qt.dialogs.gallery import thumbnail
-from cktile_viz.qt.panels.gemm_search import GemmSearch, matching_gemms
-from cktile_viz.qt.panels.widgets import coloured, rich_label, table
+from cktile_viz.qt.heatmap.export import thumbnail
+from cktile_viz.qt.panels.gemm_search import GemmSearch, first_gemm_for, matching_gemms
+from cktile_viz.qt.panels.widgets import complaint, rich_label, table
 
 _SHAPE, _WARP_GEMM = "a coalesced load", "a warp GEMM's operand"
 _PATTERNS = {f"CK's {raking.replace('_', '-')} pattern": raking for raking in Raking}
@@ -47,11 +46,7 @@ class NewLayoutDialog(QDialog):
         self.lengths = self._field("Tile", "128 x 64")
         self.dtype = self._choice("Type", list(DTYPES), settings.dtype)
         self.threads = self._field("Block size", "256")
-        self.gemm = self._choice(
-            "Warp GEMM",
-            list(WARP_GEMM_NAMES),
-            next(iter(matching_gemms(settings.dtype)), WARP_GEMM_NAMES[0]),
-        )
+        self.gemm = self._choice("Warp GEMM", list(WARP_GEMM_NAMES), first_gemm_for(settings.dtype))
         self.operand = self._choice("Operand", ["A", "B", "C"], "A")
         self.target = self._choice("Target", list(TARGETS), settings.target)
         GemmSearch(self.gemm)
@@ -116,7 +111,7 @@ class NewLayoutDialog(QDialog):
         except InputError as refusal:
             self._document = None
             self.picture.clear()
-            self.verdict.setText(coloured(sentence(str(refusal)), theme.active.bad))
+            self.verdict.setText(complaint(refusal))
         if self._document and (layout := resolve(self._document).layout):
             self.picture.setPixmap(thumbnail(layout, _PREVIEW))
             self.verdict.setText(table(describe.summary_rows(layout)[:_SUMMARY_ROWS]))

@@ -8,7 +8,6 @@ from PySide6.QtWidgets import (
     QFileDialog,
     QGridLayout,
     QLineEdit,
-    QPlainTextEdit,
     QPushButton,
     QWidget,
 )
@@ -18,7 +17,7 @@ from cktile_engine.document import Document
 from cktile_engine.wording import sentence
 from cktile_gpu.messages import Evaluation, JudgeReport, Toolchain
 from cktile_viz import describe
-from cktile_viz.qt import theme
+from cktile_viz.qt.editor.preview import CodePreview
 from cktile_viz.qt.gpu_runner import GpuRunner, Outcome, Task
 from cktile_viz.qt.panels.widgets import plain_label
 from cktile_viz.qt.preferences import Preferences
@@ -48,8 +47,8 @@ class RealCkDialog(QDialog):
         stuck = (each.name for each in workspace.resolution.parameters if each.reason)
         self.expression = QLineEdit(next(stuck, ""))
         self.expression.setPlaceholderText("Policy::MakeADramTileDistribution<MyProblem>()")
-        self.report = QPlainTextEdit(_ABOUT, readOnly=True)
-        self.report.setFont(theme.mono_font(12))
+        self.report = CodePreview(is_cpp=False, wraps=True)
+        self.report.setPlainText(_ABOUT)
         browse, close = QPushButton("Browse…"), QPushButton("Close")
         self.check, self.evaluate = QPushButton("Check This Layout"), QPushButton("Evaluate")
         grid = QGridLayout(self)
@@ -102,7 +101,7 @@ class RealCkDialog(QDialog):
 
     def _enable(self) -> None:
         is_idle = self._runner.running is None
-        self.check.setEnabled(is_idle and self._workspace.resolution.layout is not None)
+        self.check.setEnabled(is_idle and self._workspace.has_layout())
         self.evaluate.setEnabled(is_idle)
 
     def _show(self, outcome: Outcome) -> None:

@@ -22,12 +22,13 @@ from cktile_engine.wording import count, shape, whole_number, whole_numbers
 from cktile_gpu.messages import BenchReport
 from cktile_viz.describe import outline
 from cktile_viz.qt.background import Report
-from cktile_viz.qt.dialogs.gallery import thumbnail
-from cktile_viz.qt.dialogs.table import QuestionDialog, Table
+from cktile_viz.qt.dialogs.question import QuestionDialog, Table
 from cktile_viz.qt.gpu_runner import GpuRunner, Outcome, Task
-from cktile_viz.qt.panels.gemm_search import GemmSearch, matching_gemms
+from cktile_viz.qt.heatmap.export import thumbnail
+from cktile_viz.qt.panels.gemm_search import GemmSearch, first_gemm_for
+from cktile_viz.qt.panels.partner_box import PartnerBox
 from cktile_viz.qt.panels.widgets import TextPane, coloured, plain_label
-from cktile_viz.qt.partner import Partner, PartnerBox
+from cktile_viz.qt.partner import Partner
 from cktile_viz.qt.workspace import Workspace
 
 _LISTED, _MEASURED, _STEPS = 20, 5, 100
@@ -54,7 +55,7 @@ class SuggestDialog(QuestionDialog):
         self.operand.addItems(["no matrix operand", *(f"operand {each} of" for each in "ABC")])
         self.gemm.addItems(list(WARP_GEMM_NAMES))
         GemmSearch(self.gemm)
-        self.gemm.setCurrentText(next(iter(matching_gemms(layout.dtype.name)), WARP_GEMM_NAMES[0]))
+        self.gemm.setCurrentText(first_gemm_for(layout.dtype.name))
         self.trip.addItems(["no trip through LDS", "read from LDS by", "written to LDS by"])
         self.trip.setCurrentIndex(_IS_READ if partner.chosen.origin else _NO_TRIP)
         self.other = PartnerBox(partner, workspace)

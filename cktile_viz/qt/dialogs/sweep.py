@@ -9,7 +9,7 @@ from cktile_engine.exports.answers import table_csv
 from cktile_engine.findings import InputError, Severity
 from cktile_engine.wording import count
 from cktile_viz.qt import theme
-from cktile_viz.qt.dialogs.table import QuestionDialog, Table
+from cktile_viz.qt.dialogs.question import QuestionDialog, Table
 from cktile_viz.qt.panels.findings import SIGNS
 from cktile_viz.qt.panels.widgets import coloured, plain_label
 from cktile_viz.qt.workspace import Workspace
@@ -72,10 +72,8 @@ class SweepDialog(QuestionDialog):
     def _add(self, row: SweepRow) -> None:
         self.rows.append(row)
         is_sound = row.severity in (None, Severity.NOTE)
-        sign, words = (
-            SIGNS[row.findings[0].severity] if row.findings and not is_sound else "✓",
-            [f.message for f in row.findings],
-        )
+        sign = "✓" if is_sound else SIGNS[row.findings[0].severity]
+        words = [finding.message for finding in row.findings]
         colour = None if is_sound else theme.active.severities[row.findings[0].severity]
         self.table.add([sign, *row.cells[:-1], "; ".join(words)], colour)
         self.progress.setValue(len(self.rows))

@@ -1,6 +1,6 @@
 """The padding and the XOR swizzle that free the open layout and its reader of LDS conflicts."""
 
-from PySide6.QtWidgets import QApplication, QFormLayout, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QApplication, QFormLayout, QWidget
 
 from cktile_engine.analysis.swizzle import Cure, Cures, find_cures
 from cktile_engine.exports.lds_descriptor import (
@@ -11,11 +11,11 @@ from cktile_engine.exports.lds_descriptor import (
 from cktile_engine.exports.phrases import doubts_text
 from cktile_engine.findings import InputError
 from cktile_viz import analyses
-from cktile_viz.qt import theme
-from cktile_viz.qt.dialogs.table import QuestionDialog, Table
-from cktile_viz.qt.editor.highlighter import Highlighter
+from cktile_viz.qt.dialogs.question import QuestionDialog, Table
+from cktile_viz.qt.editor.preview import CodePreview
+from cktile_viz.qt.panels.partner_box import PartnerBox
 from cktile_viz.qt.panels.widgets import coloured
-from cktile_viz.qt.partner import Partner, PartnerBox
+from cktile_viz.qt.partner import Partner
 from cktile_viz.qt.workspace import Workspace
 
 
@@ -27,9 +27,7 @@ class SwizzleDialog(QuestionDialog):
         self._present_cycles = 0
         self.reader, self.table = PartnerBox(partner, workspace), Table()
         self.table.setFixedHeight(112)
-        self.code = QPlainTextEdit(readOnly=True)
-        self.code.setFont(theme.mono_font(12))
-        self._highlighter = Highlighter(self.code.document(), whole=True)
+        self.code = CodePreview(wraps=True)
         form = QFormLayout()
         form.addRow("The open layout writes, and it is read by", self.reader)
         self.body.addLayout(form)

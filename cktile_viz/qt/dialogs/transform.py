@@ -9,7 +9,6 @@ from PySide6.QtWidgets import (
     QDialogButtonBox,
     QFormLayout,
     QLineEdit,
-    QPlainTextEdit,
     QVBoxLayout,
     QWidget,
 )
@@ -20,10 +19,9 @@ from cktile_engine.rewrite import plan_addition
 from cktile_engine.tile.slicing import slice_steps
 from cktile_engine.tile.validation import check_encoding
 from cktile_engine.transform import Transformed
-from cktile_engine.wording import sentence
 from cktile_viz.qt import theme
-from cktile_viz.qt.editor.highlighter import Highlighter
-from cktile_viz.qt.panels.widgets import coloured, rich_label
+from cktile_viz.qt.editor.preview import CodePreview
+from cktile_viz.qt.panels.widgets import coloured, complaint, rich_label
 from cktile_viz.qt.workspace import Workspace
 
 
@@ -41,10 +39,7 @@ class TransformDialog(QDialog):
         self._entry, self._encoding = entry, entry.encoding
         self._form = QFormLayout()
         self._about, self.verdict = rich_label(), rich_label()
-        self.preview = QPlainTextEdit(readOnly=True)
-        self.preview.setFont(theme.mono_font(12))
-        self.preview.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-        self._highlighter = Highlighter(self.preview.document(), whole=True)
+        self.preview = CodePreview()
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self._apply = buttons.addButton(
             "Write into the Source", QDialogButtonBox.ButtonRole.AcceptRole
@@ -100,7 +95,7 @@ class TransformDialog(QDialog):
     def _refuse(self, refusal: InputError) -> None:
         self._apply.setEnabled(False)
         self.preview.clear()
-        self.verdict.setText(coloured(sentence(str(refusal)), theme.active.bad))
+        self.verdict.setText(complaint(refusal))
 
 
 class ShuffleDialog(TransformDialog):

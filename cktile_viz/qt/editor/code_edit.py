@@ -33,10 +33,8 @@ class _Gutter(QWidget):
             painter.fillRect(self.rect(), QColor(theme.active.panel))
             painter.setFont(self._editor.font())
             for block, area in self._editor.visible_blocks():
-                line, box = (
-                    block.blockNumber() + 1,
-                    QRectF(0, area.top(), self.width() - 6, area.height()),
-                )
+                line = block.blockNumber() + 1
+                box = QRectF(0, area.top(), self.width() - 6, area.height())
                 colour = self._editor.colour_beside(line)
                 painter.setPen(QColor(colour or theme.active.faint))
                 painter.drawText(box, Qt.AlignmentFlag.AlignRight, str(line))

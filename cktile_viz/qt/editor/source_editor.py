@@ -10,6 +10,7 @@ from PySide6.QtGui import (
     QMouseEvent,
     QPainter,
     QPaintEvent,
+    QTextBlock,
     QTextCharFormat,
 )
 from PySide6.QtWidgets import QTextEdit, QToolTip
@@ -50,24 +51,7 @@ class SourceEditor(CodeEdit):
             painter.setFont(theme.mono_font(11))
             for block, area in self.visible_blocks():
                 if values := self._notes.values.get(block.blockNumber() + 1):
-                    line = block.layout().lineAt(block.layout().lineCount() - 1)
-                    text = f" = {', '.join(map(str, values))} "
-                    width, end = (
-                        painter.fontMetrics().horizontalAdvance(text),
-                        area.left() + line.naturalTextWidth() + 4,
-                    )
-                    box = QRectF(
-                        min(end, self.viewport().width() - width),
-                        area.top() + line.y(),
-                        width,
-                        line.height(),
-                    )
-                    if box.left() < end:  # over the code, it must not read as part of it
-                        painter.fillRect(box, QColor(theme.active.border))
-                    painter.setPen(
-                        QColor(theme.active.text if box.left() < end else theme.active.muted)
-                    )
-                    painter.drawText(QPointF(box.left(), box.top() + line.ascent()), text)
+                    self._paint_values(painter, block, area, values)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         super().mouseMoveEvent(event)
@@ -89,6 +73,19 @@ class SourceEditor(CodeEdit):
         messages = (each.message for span, found in placed if _holds(span, at) for each in found)
         QToolTip.showText(event.globalPos(), "".join(f"<p>{escape(m)}</p>" for m in messages), self)
         return True
+
+    def _paint_values(
+        self, painter: QPainter, block: QTextBlock, area: QRectF, values: list[int]
+    ) -> None:
+        line = block.layout().lineAt(block.layout().lineCount() - 1)
+        text = f" = {', '.join(map(str, values))} "
+        width = painter.fontMetrics().horizontalAdvance(text)
+        end = area.left() + line.naturalTextWidth() + 4
+        left, top = min(end, self.viewport().width() - width), area.top() + line.y()
+        if covers_code := left < end:  # then it must not read as part of it
+            painter.fillRect(QRectF(left, top, width, line.height()), QColor(theme.active.border))
+        painter.setPen(QColor(theme.active.text if covers_code else theme.active.muted))
+        painter.drawText(QPointF(left, top + line.ascent()), text)
 
     def _index_at(self, at: QPoint) -> int | None:
         """Of the character under the pointer."""

@@ -1,10 +1,10 @@
-"""A view as a PNG or as an SVG of real rectangles, with its rulers and legend."""
+"""A view outside its widget: a PNG, an SVG of real rectangles, or a thumbnail."""
 
 from collections.abc import Callable
 
 import numpy as np
 from PySide6.QtCore import QBuffer, QRect, QSize
-from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtGui import QColor, QImage, QPainter, QPixmap
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication
 
@@ -12,10 +12,10 @@ from cktile_engine.layout import Layout
 from cktile_viz.colours import Scheme
 from cktile_viz.picks import Pick
 from cktile_viz.pictures.picture import Picture
-from cktile_viz.pictures.views import PICTURES, View
+from cktile_viz.pictures.views import PICTURES, OwnerPicture, View
 from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap import legend
-from cktile_viz.qt.heatmap.cells import paint_cells, tile_rect
+from cktile_viz.qt.heatmap.cells import image_of, paint_cells, tile_rect
 from cktile_viz.qt.heatmap.figure import MARGIN, Figure, fit
 
 _LABEL_BLOCK = 14, 40  # the height and width at which a block's label is comfortable
@@ -30,6 +30,13 @@ def render_layout(
     _application = QApplication.instance() or QApplication(["render", "-platform", "offscreen"])
     theme.use_colours(scheme)
     return render_picture(PICTURES[view](layout, reader=reader), as_svg=as_svg)
+
+
+def thumbnail(layout: Layout, size: QSize) -> QPixmap:
+    """With twice the pixels, for dense screens."""
+    pixmap = QPixmap.fromImage(image_of(OwnerPicture(layout).colours).scaled(size * 2))
+    pixmap.setDevicePixelRatio(2)
+    return pixmap
 
 
 def render_picture(picture: Picture, pinned: Pick | None = None, *, as_svg: bool) -> bytes:

@@ -18,24 +18,25 @@ from PySide6.QtWidgets import (
 from cktile_engine.analysis.sweep_axes import parse_axis
 from cktile_engine.document import Run
 from cktile_engine.findings import InputError
-from cktile_engine.wording import count, sentence
+from cktile_engine.wording import count
 from cktile_gpu import BenchReport
 from cktile_viz import runs
 from cktile_viz.describe import cycles_rows
 from cktile_viz.qt import theme
 from cktile_viz.qt.gpu_jobs import GpuJobs
-from cktile_viz.qt.panels.widgets import TextPane, coloured, table
+from cktile_viz.qt.panels.widgets import TextPane, complaint, table
 from cktile_viz.qt.workspace import Workspace
 
 _SERIES = "copy", "read only", "write only"
 _BAR = 0.26
-_MOST_ROWS = 16
+_MOST_ROWS_IN_VIEW = 8
 _LONGEST_NAME = 48
 
 
 class _Row(NamedTuple):
     name: str
     bars: list[tuple[float, str]]  # GB/s and a label, for as many of the series as it has
+    is_device_copy: bool = False
 
 
 class BandwidthPage(QWidget):
@@ -78,7 +79,7 @@ class BandwidthPage(QWidget):
                 [parse_axis(each) for each in self.over.text().split(";") if each.strip()]
             )
         except InputError as refusal:
-            self.details.setText(coloured(sentence(str(refusal)), theme.active.bad))
+            self.details.setText(complaint(refusal))
 
     def _pin(self, item: QListWidgetItem) -> None:
         kept, is_ticked = self._workspace.document.runs, item.checkState() is Qt.CheckState.Checked
@@ -116,9 +117,8 @@ class BandwidthPage(QWidget):
         layout = self._workspace.resolution.layout
         for device in dict.fromkeys(report.device for report in reports):
             same = [report for report in reports if report.device == device]
-            yield _Row(
-                f"{device}: its own copy", [(same[0].copy_gb_per_s, f"{same[0].copy_gb_per_s:.0f}")]
-            )
+            speed = same[0].copy_gb_per_s
+            yield _Row(f"{device}: its own copy", [(speed, f"{speed:.0f}")], is_device_copy=True)
             for result in (result for report in same for result in report.results):
                 rates = (rate for rate in (result, result.read, result.write) if rate)
                 bars = [
@@ -138,17 +138,15 @@ class BandwidthPage(QWidget):
         inks = colours.accent, colours.good, colours.warning
         for place, row in enumerate(self.rows):
             for series, (speed, text) in enumerate(row.bars):
-                is_own = len(row.bars) == 1 and row.name.endswith("own copy")
                 y = place + (series - (len(row.bars) - 1) / 2) * _BAR
-                ink = colours.faint if is_own else inks[series]
+                ink = colours.faint if row.is_device_copy else inks[series]
                 chart.addItem(
                     pg.BarGraphItem(
                         x0=0, width=speed, y=y, height=_BAR * 0.9, brush=ink, pen=pg.mkPen(None)
                     )
                 )
-                label = pg.TextItem(
-                    text if is_own else f"{_SERIES[series]} {text}", colours.muted, anchor=(0, 0.5)
-                )
+                caption = text if row.is_device_copy else f"{_SERIES[series]} {text}"
+                label = pg.TextItem(caption, colours.muted, anchor=(0, 0.5))
                 label.setFont(theme.text_font(11))
                 label.setPos(speed, y)
                 chart.addItem(label, ignoreBounds=True)
@@ -162,6 +160,6 @@ class BandwidthPage(QWidget):
         fastest = max((speed for row in self.rows for speed, _ in row.bars), default=1)
         chart.setRange(
             xRange=(0, 1.55 * fastest),
-            yRange=(-0.5, max(min(len(self.rows), _MOST_ROWS // 2), 4) - 0.5),
+            yRange=(-0.5, max(min(len(self.rows), _MOST_ROWS_IN_VIEW), 4) - 0.5),
             padding=0,
         )

@@ -3,22 +3,20 @@
 from PySide6.QtWidgets import (
     QComboBox,
     QHBoxLayout,
-    QPlainTextEdit,
     QPushButton,
     QSplitter,
     QVBoxLayout,
     QWidget,
 )
 
-from cktile_engine.wording import sentence
 from cktile_gpu import CompileReport, Kernel
 from cktile_viz import runs
 from cktile_viz.describe import usage_text
 from cktile_viz.qt import theme
-from cktile_viz.qt.editor.highlighter import Highlighter
+from cktile_viz.qt.editor.preview import CodePreview
 from cktile_viz.qt.gpu_jobs import GpuJobs
 from cktile_viz.qt.gpu_runner import Outcome, Task
-from cktile_viz.qt.panels.widgets import coloured, plain_label, rich_label
+from cktile_viz.qt.panels.widgets import coloured, complaint, plain_label, rich_label
 from cktile_viz.qt.workspace import Workspace
 
 _OWN_TARGET = "the layout's target"
@@ -33,8 +31,7 @@ class KernelPage(QWidget):
         self.kernel.addItems(list(Kernel))
         self.target.addItem(_OWN_TARGET)
         self.usage = rich_label()
-        self.source, self.listing = QPlainTextEdit(readOnly=True), QPlainTextEdit(readOnly=True)
-        self._highlighter = Highlighter(self.source.document(), whole=True)
+        self.source, self.listing = CodePreview(), CodePreview(is_cpp=False)
         top, column, both = QHBoxLayout(), QVBoxLayout(self), QSplitter()
         for widget in (
             plain_label("The"),
@@ -46,8 +43,6 @@ class KernelPage(QWidget):
             top.addWidget(widget)
         top.addStretch()
         for text in (self.source, self.listing):
-            text.setFont(theme.mono_font(12))
-            text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
             both.addWidget(text)
         column.addLayout(top)
         column.addWidget(self.usage)
@@ -80,7 +75,7 @@ class KernelPage(QWidget):
     def _refresh(self) -> None:
         self.run.setEnabled(self._jobs.can_run())
         if isinstance(result := self._result, Exception):
-            self.usage.setText(coloured(sentence(str(result)[:600]), theme.active.bad))
+            self.usage.setText(complaint(str(result)[:600]))
         elif result:
             is_stale = not runs.is_about(result.layout, self._workspace.resolution.layout)
             stale = coloured(" Stale: the layout has changed since.", theme.active.warning)

@@ -12,7 +12,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from cktile_engine.document import Document, Resolution
 from cktile_engine.wording import point
 from cktile_gpu import Op, VerifyReport
 from cktile_gpu.refusals import usual_ops, why_not
@@ -20,10 +19,10 @@ from cktile_gpu.reports import Observed
 from cktile_viz import runs
 from cktile_viz.picks import ElementPick
 from cktile_viz.pictures.placement_view import PlacementPicture
-from cktile_viz.qt.drafts import UNREAD, Draft
+from cktile_viz.qt.drafts import UNREAD
 from cktile_viz.qt.gpu_jobs import GpuJobs
 from cktile_viz.qt.heatmap.view import HeatmapView
-from cktile_viz.qt.panels.gpu import placement_text, stale_note
+from cktile_viz.qt.panels.gpu_text import placement_text, stale_note
 from cktile_viz.qt.panels.widgets import TextPane, plain_label
 from cktile_viz.qt.selection import Marks, Selection
 from cktile_viz.qt.workspace import Workspace
@@ -111,9 +110,7 @@ class PlacementPage(QWidget):
         case = report.layout.build_case() if report else None
         if report and case and self._is_open(report) and (named := self._workspace.layout):
             case = replace(case, layout=named)  # a report does not keep the dims' names
-        document = Document("")
-        resolution = Resolution(document, UNREAD.reading, None, case.layout if case else None, ())
-        self._own.hold(Draft(document, document, resolution=resolution))
+        self._own.hold(replace(UNREAD, layout=case.layout if case else None))
         seen = report.observed[self.which.currentIndex()] if report and report.observed else None
         is_known = report is not None and (seen is not None or report.mismatches == 0)
         for view in (self.predicted, self.observed):

@@ -25,11 +25,8 @@ class LabWindow(QDialog):
             (self.kernel, "Kernel"),
         ):
             self.pages.addTab(page, title)
-        self.state, report, close = (
-            JobState(jobs),
-            QPushButton("Open a Report…"),
-            QPushButton("Close"),
-        )
+        self.state = JobState(jobs)
+        report, close = QPushButton("Open a Report…"), QPushButton("Close")
         report.setToolTip("The output of verify --json or bench --json, from any machine")
         bottom, column = QHBoxLayout(), QVBoxLayout(self)
         bottom.addWidget(self.state, 1)

@@ -4,8 +4,9 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QHBoxLayout, QToolButton
 
 from cktile_engine.findings import InputError
+from cktile_viz.qt.panels.partner_box import PartnerBox
 from cktile_viz.qt.panels.widgets import Panel, TextPane, plain_label, table
-from cktile_viz.qt.partner import Partner, PartnerBox
+from cktile_viz.qt.partner import Partner
 from cktile_viz.qt.workspace import Workspace
 
 

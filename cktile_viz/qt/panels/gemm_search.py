@@ -17,6 +17,10 @@ def matching_gemms(text: str) -> list[str]:
     return [name for name in WARP_GEMM_NAMES if all(word in _described(name) for word in words)]
 
 
+def first_gemm_for(dtype: str) -> str:
+    return next(iter(matching_gemms(dtype)), WARP_GEMM_NAMES[0])
+
+
 class GemmSearch(QCompleter):
     """Makes a drop-down searchable."""
 

@@ -11,20 +11,16 @@ from PySide6.QtWidgets import (
 )
 
 from cktile_engine.findings import InputError
-from cktile_engine.layout import Layout
-from cktile_engine.wording import sentence
-from cktile_gpu import BenchReport, VerifyReport
 from cktile_gpu.messages import BackendName, Device
 from cktile_gpu.remote import ssh_hosts
-from cktile_viz import describe, runs
-from cktile_viz.qt import theme
+from cktile_viz import runs
 from cktile_viz.qt.gpu_jobs import GpuJobs
 from cktile_viz.qt.gpu_runner import Task
-from cktile_viz.qt.panels.widgets import Panel, TextPane, coloured, rich_label, signed
+from cktile_viz.qt.panels.gpu_text import aside, bandwidth_text, failure_text, placement_text
+from cktile_viz.qt.panels.widgets import Panel, TextPane, coloured, rich_label
 from cktile_viz.qt.preferences import Preferences
 from cktile_viz.qt.workspace import Workspace
 
-_MOST_EXAMPLES = 3
 _HERE = "this machine"
 _STEPS = 100
 
@@ -56,7 +52,7 @@ class JobState(QWidget):
         if runner.running:
             self.device.setText(coloured(runner.running.value))
         elif self._tells_failures and self._jobs.failure:
-            self.device.setText(_failure(self._jobs.failure))
+            self.device.setText(failure_text(self._jobs.failure))
         elif isinstance(runner.device, Device):
             self.device.setText(coloured(f"{runner.device.backend}: {runner.device.name}"))
         else:
@@ -74,11 +70,8 @@ class GpuPanel(Panel):
         super().__init__("GPU", scrolls=False)
         self._workspace, self._jobs, self._preferences = workspace, jobs, preferences
         self._host = ""
-        self.backend, self.host, self.lab = (
-            QComboBox(),
-            QComboBox(editable=True),
-            QPushButton("Lab…"),
-        )
+        self.backend, self.host = QComboBox(), QComboBox(editable=True)
+        self.lab = QPushButton("Lab…")
         self.backend.addItems(list(BackendName))
         self.backend.setToolTip("The back end: hip for AMD, cuda for NVIDIA, host for the CPU")
         self.host.addItem(_HERE)
@@ -106,7 +99,7 @@ class GpuPanel(Panel):
         self.host.textActivated.connect(self.use_host)
         self.lab.clicked.connect(self.lab_wanted)
         jobs.started.connect(self.reveal)
-        jobs.runner.finished.connect(lambda: self.results.verticalScrollBar().setValue(0))
+        jobs.runner.finished.connect(self._scroll_to_top)
         jobs.runner.changed.connect(self._refresh)
         workspace.changed.connect(self._refresh)
 
@@ -134,6 +127,9 @@ class GpuPanel(Panel):
             self._host = host
             self._preferences.change(host=host)
 
+    def _scroll_to_top(self) -> None:
+        self.results.verticalScrollBar().setValue(0)
+
     def _use(self, name: str) -> None:
         self._jobs.runner.use(BackendName(name))
 
@@ -141,61 +137,14 @@ class GpuPanel(Panel):
         runner, kept = self._jobs.runner, self._workspace.document.runs
         layout, failure = self._workspace.resolution.layout, self._jobs.failure
         failure = failure or (runner.device if isinstance(runner.device, Exception) else None)
-        parts = [_failure(failure)] if failure else []
+        parts = [failure_text(failure)] if failure else []
         if verified := runs.last_verify(kept):
             parts.append(
                 placement_text(verified, is_stale=not runs.is_about(verified.layout, layout))
             )
-        parts += (_bandwidth(report, layout) for _, report in runs.benches(kept)[:1])
+        parts += (bandwidth_text(report, layout) for _, report in runs.benches(kept)[:1])
         if not parts and not runner.running:
-            parts.append(_aside("Verify runs this layout as a kernel and checks every register."))
+            parts.append(aside("Verify runs this layout as a kernel and checks every register."))
         if runner.why_no_measure:
-            parts.append(_aside(runner.why_no_measure))
+            parts.append(aside(runner.why_no_measure))
         self.results.setText("".join(parts))
-
-
-def placement_text(report: VerifyReport, *, is_stale: bool = False) -> str:
-    colours = theme.active
-    sign, colour = ("✓", colours.good) if report.passed else ("✕", colours.bad)
-    details = [f"on {report.device}", *report.notes]
-    details += [f"{each.op}: {each.message}" for each in report.examples[:_MOST_EXAMPLES]]
-    headline = coloured(describe.verdict(report), colours.faint if is_stale else colours.text)
-    rest = coloured("\n".join(details[: 1 if is_stale else None]), colours.muted)
-    return signed(
-        coloured(sign, colours.faint if is_stale else colour), f"{headline}<br>{rest}"
-    ) + stale_note(is_stale)
-
-
-def _bandwidth(report: BenchReport, layout: Layout | None) -> str:
-    own = next((each for each in report.results if runs.is_about(each.layout, layout)), None)
-    result, colours = own or report.results[0], theme.active
-    longest = max(result.gb_per_s, report.copy_gb_per_s)
-    ours = f"{result.gb_per_s:.0f} GB/s, {result.fraction_of_copy:.0%} of the copy"
-    bars = [
-        (
-            f"{'This layout' if own else result.name}: {ours}",
-            result.gb_per_s,
-            colours.accent if own else colours.faint,
-        ),
-        (f"Device copy: {report.copy_gb_per_s:.0f} GB/s", report.copy_gb_per_s, colours.faint),
-    ]
-    html = "".join(
-        f'<p style="margin:4px 0 2px 0">{coloured(text)}</p>'
-        f'<table cellspacing="0" width="{round(99 * speed / longest) + 1}%" bgcolor="{colour}">'
-        '<tr><td style="font-size:7px">&nbsp;</td></tr></table>'
-        for text, speed, colour in bars
-    )
-    method = f"Median of {result.repeats} on {report.device}, spread {result.spread:.1%}."
-    return html + _aside("\n".join([method, *result.notes])) + stale_note(own is None)
-
-
-def stale_note(is_stale: bool) -> str:
-    return _aside("Stale: this is not the layout that is open now.") * is_stale
-
-
-def _aside(text: str) -> str:
-    return f'<p style="margin:2px 0 4px 0">{coloured(text, theme.active.muted)}</p>'
-
-
-def _failure(failure: Exception) -> str:
-    return signed(coloured("✕", theme.active.bad), coloured(sentence(str(failure)[:600])))

@@ -5,12 +5,11 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QLineEdit
 
 from cktile_engine.findings import InputError
-from cktile_engine.wording import sentence
 from cktile_viz.describe import Rows
 from cktile_viz.inspector import Link, Words, answer
 from cktile_viz.picks import DimPick, Pick, parse_pick
 from cktile_viz.qt import theme
-from cktile_viz.qt.panels.widgets import Panel, TextPane, coloured, html_table, link
+from cktile_viz.qt.panels.widgets import Panel, TextPane, coloured, complaint, html_table, link
 from cktile_viz.qt.selection import Selection
 from cktile_viz.qt.workspace import Workspace
 
@@ -49,7 +48,7 @@ class InspectorPanel(Panel):
         try:
             pick = parse_pick(text, layout) if layout and text.strip() else None
         except InputError as refusal:
-            self.text.setText(coloured(sentence(str(refusal)), theme.active.bad))
+            self.text.setText(complaint(refusal))
             return
         self._selection.hover(None)
         self._selection.pin(pick)

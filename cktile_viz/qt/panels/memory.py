@@ -102,10 +102,6 @@ def _means(name: str, text: str, value: object) -> bool:
 
 
 def _text(value: tuple[int, ...] | int | None) -> str:
-    return (
-        ", ".join(map(str, value))
-        if isinstance(value, tuple)
-        else ""
-        if value is None
-        else str(value)
-    )
+    if isinstance(value, tuple):
+        return ", ".join(map(str, value))
+    return "" if value is None else str(value)

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from cktile_engine.wording import sentence
 from cktile_viz.qt import theme
 
 _HEADING_HEIGHT, _FOLDED_HEIGHT = 27, 6
@@ -174,6 +175,10 @@ def rich_label() -> QLabel:
 def coloured(text: str, colour: str | None = None) -> str:
     markup = escape(text).replace("\n", "<br>")
     return f'<span style="color:{colour}">{markup}</span>' if colour else markup
+
+
+def complaint(why: object) -> str:
+    return coloured(sentence(str(why)), theme.active.bad)
 
 
 def link(text: str, number: int, colour: str) -> str:

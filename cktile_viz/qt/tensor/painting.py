@@ -36,10 +36,8 @@ class Camera:
 
     @property
     def scale(self) -> tuple[float, float]:
-        box = self.box
-        return self.area.height() / (box.bottom - box.top), self.area.width() / (
-            box.right - box.left
-        )
+        box, area = self.box, self.area
+        return area.height() / (box.bottom - box.top), area.width() / (box.right - box.left)
 
     def point(self, row: float, column: float) -> QPointF:
         down, across = self.scale

@@ -5,8 +5,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSlider, QWidget
 
 from cktile_viz.pictures.grid import Plane
+from cktile_viz.qt.panels.partner_box import PartnerBox
 from cktile_viz.qt.panels.widgets import plain_label
-from cktile_viz.qt.partner import Partner, PartnerBox
+from cktile_viz.qt.partner import Partner
 from cktile_viz.qt.selection import Selection
 from cktile_viz.qt.workspace import Workspace
 

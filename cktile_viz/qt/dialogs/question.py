@@ -1,4 +1,4 @@
-"""The table and the frame that the question dialogs share."""
+"""The frame and the table that the question dialogs share."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -14,10 +14,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from cktile_engine.wording import sentence
-from cktile_viz.qt import theme
 from cktile_viz.qt.background import Background
-from cktile_viz.qt.panels.widgets import coloured, rich_label
+from cktile_viz.qt.panels.widgets import complaint, rich_label
 
 
 class Table(QTreeWidget):
@@ -80,7 +78,7 @@ class QuestionDialog(QDialog):
         self.cancel.setVisible(is_busy)
 
     def refuse(self, why: object) -> None:
-        self.state.setText(coloured(sentence(str(why)), theme.active.bad))
+        self.state.setText(complaint(why))
 
     def _end(self, why: str) -> None:
         self.show_busy(False)
