@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import gcd
-from operator import gt
+from operator import gt, mul
 
 import msgspec
 
@@ -73,6 +73,10 @@ class Tensor:
             self.vector_stride,
         )
         return naive if stored == sorted(stored) else transpose_tensor_descriptor(naive, stored)
+
+    @property
+    def origin_offset(self) -> int:
+        return sum(map(mul, self.origin, self.strides))
 
     @property
     def other_strides(self) -> list[int]:
@@ -159,8 +163,7 @@ class Layout:
     @cached_property
     def instruction_bytes(self) -> int:
         """The widest aligned piece that every vector splits into."""
-        start = int(self.tensor.descriptor.calculate_offset(self.tensor.origin))
-        alignment = gcd(start, *self.tensor.other_strides) * self.dtype.size
+        alignment = gcd(self.tensor.origin_offset, *self.tensor.other_strides) * self.dtype.size
         return gcd(self.vector_bytes, alignment, WIDEST_ACCESS_BYTES)
 
     @property

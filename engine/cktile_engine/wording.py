@@ -1,13 +1,13 @@
 """Small phrases that messages share, and lists of numbers as people type them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import TypeVar
 
 from cktile_engine.findings import InputError
 
-Choice = TypeVar("Choice", bound=StrEnum)
+_Word = TypeVar("_Word", bound=StrEnum)
 
 
 def _figure(number: int) -> str:
@@ -30,6 +30,10 @@ def listing(words: Iterable[str], last: str = "and") -> str:
     """
     *others, final = words
     return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def doubts_text(doubts: Sequence[str]) -> str:
+    return f" (it is unconfirmed {listing(doubts)})" if doubts else ""
 
 
 def sentence(text: str) -> str:
@@ -63,7 +67,7 @@ def whole_number(what: str, text: str) -> int:
     return number
 
 
-def one_of(choices: type[Choice], word: str) -> Choice:
+def one_of(choices: type[_Word], word: str) -> _Word:
     if word not in list(choices):
         raise InputError(f"{word!r} is not {listing(choices, 'or')}")
     return choices(word)

@@ -54,11 +54,6 @@ def serve(addresses: Ints, bytes_per_lane: int, rule: LdsRule) -> Service:
     return Service(ways.max(axis=-1), cycles, cycles - (ways > 0).sum(axis=-1))
 
 
-def bank_conflicts(addresses: Ints, bytes_per_lane: int, rule: LdsRule) -> tuple[int, int]:
-    """(ways, conflict cycles) of the worst instruction."""
-    return serve(addresses, bytes_per_lane, rule).worst()
-
-
 def lane_ways(addresses: Ints, bytes_per_lane: int, rule: LdsRule) -> Ints:
     """`[...][lane]`: how many words the lane's phase asks of the lane's banks; 0 if it is idle."""
     words = _words_asked(addresses, bytes_per_lane, rule)

@@ -20,9 +20,9 @@ from cktile_engine.layout import memory_order
 from cktile_engine.tile.algebra import assemble, make_embed_tile_distribution_encoding
 from cktile_engine.tile.digits import divisors
 from cktile_engine.tile.encoding import DimId, Encoding, SourceInt
+from cktile_engine.tile.validation import CK_MAX_P_AND_Y_DIMS
 
 MAX_CANDIDATES = 100_000
-_MAX_P_AND_Y = 10  # CK's limit
 
 
 class Part(StrEnum):
@@ -83,7 +83,7 @@ def plans(tile: Sequence[int], along: int, widest: int, lanes: int, waves: int) 
     majors = (0, *(x + 1 for x in stored))
     splits = _splits([tile[x] for x in stored], widest, lanes, waves)
     for vector, shares in islice(splits, MAX_CANDIDATES):
-        if sum(repeat > 1 for repeat, _, _ in shares) + 2 + (waves > 1) > _MAX_P_AND_Y:
+        if sum(repeat > 1 for repeat, _, _ in shares) + 2 + (waves > 1) > CK_MAX_P_AND_Y_DIMS:
             continue
         options = [_orders(*share) for share in shares]
         options[0] = options[0][:1]  # the order of R dims means nothing

@@ -134,8 +134,8 @@ def _requests(layout: Layout) -> _Requests:
         return _masked_requests(layout, pieces)
     # An address is a part from the thread plus a part from the access.
     of_threads, of_registers = distribution.parts(tensor.strides)
-    start = sum(index * stride for index, stride in zip(tensor.origin, tensor.strides, strict=True))
-    steps = (start + of_registers[layout.traversal.registers[:, 0], None]) * size + pieces
+    of_accesses = tensor.origin_offset + of_registers[layout.traversal.registers[:, 0], None]
+    steps = of_accesses * size + pieces
     residues = steps % line
     is_present = np.bincount(residues.ravel()) > 0
     waves = in_waves(of_threads * size, wave_size, idle=int(of_threads[-1]) * size)

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cktile_engine.analysis.exchange import Exchange, Need, Pairing, pairings, tilings
-from cktile_engine.analysis.fragments import Fit, Plane
+from cktile_engine.analysis.fragments import Plane
 from cktile_engine.analysis.matrix_instructions import Operand
 from cktile_engine.analysis.matrix_operands import operand_matches
 from cktile_engine.findings import InputError
@@ -191,9 +191,7 @@ def _other_k_order(a: Layout, b: Layout) -> Iterator[str]:
         {
             match.instruction: match.confirmed
             for match in operand_matches(Layout(layout.encoding, settings))
-            if match.operand is not Operand.C
-            and match.fit is not Fit.ROW_ORDER
-            and not match.transposed
+            if match.operand is not Operand.C and match.is_valid and not match.transposed
         }
         for layout in (a, b)
     )

@@ -16,7 +16,6 @@ from cktile_engine.analysis.banks import (
     BANK_BYTES,
     IDLE,
     Collision,
-    bank_conflicts,
     collisions,
     lane_ways,
     serve,
@@ -31,17 +30,6 @@ from cktile_engine.tile.digits import Ints, Mask
 from cktile_engine.tile.transforms import Guarantee, Pad, RightPad
 from cktile_engine.tile.traversal import Traversal, plan_traversal
 from cktile_engine.wording import count, shape
-
-__all__ = [
-    "BankMap",
-    "Collision",
-    "LdsCost",
-    "bank_conflicts",
-    "lds_read_cost",
-    "lds_read_map",
-    "lds_write_cost",
-    "lds_write_map",
-]
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,11 @@ class OperandMatch:
     registers_in_order: bool
     confirmed: bool
 
+    @property
+    def is_valid(self) -> bool:
+        """Whether the product comes out with its rows and columns in their places."""
+        return self.fit is not Fit.ROW_ORDER
+
 
 @dataclass(frozen=True)
 class Mismatch:
@@ -64,7 +69,7 @@ class MatrixOperands:
 
     @property
     def is_valid(self) -> bool:
-        return any(match.fit is not Fit.ROW_ORDER for match in self.matches)
+        return any(match.is_valid for match in self.matches)
 
 
 class _Form(NamedTuple):
@@ -82,7 +87,7 @@ def matrix_operands(layout: Layout) -> MatrixOperands:
     plane = Plane.of(encoding)
     matches, mismatch = _matches(plane, target, dtype), None
     sentences = list(_describe(matches, encoding))
-    if any(match.fit is not Fit.ROW_ORDER for match in matches):
+    if any(match.is_valid for match in matches):
         return MatrixOperands(matches, None, tuple(sentences))
     if not instructions_of(target):
         sentences.append(f"{target} has no MFMA or WMMA, and its own instructions are not modelled")
@@ -155,10 +160,10 @@ def _matches(plane: Plane, target: str, dtype: str) -> tuple[OperandMatch, ...]:
         )
         if instruction.blocks == 1:
             single.append(match)
-        elif fit is not Fit.ROW_ORDER:
+        elif match.is_valid:
             several.append(match)
     # Blocks ask so little of a layout that they are worth naming only when nothing else fits.
-    is_enough = any(match.fit is not Fit.ROW_ORDER for match in single)
+    is_enough = any(match.is_valid for match in single)
     found_once = dict.fromkeys(single if is_enough else single + several)
     return tuple(sorted(found_once, key=lambda match: _rank(match, dtype)))
 
@@ -167,7 +172,7 @@ def _rank(match: OperandMatch, dtype: str) -> tuple[int, ...]:
     """The likeliest to be meant first: CK has K last, and accumulates in 32 bits or more."""
     is_c = match.operand is Operand.C
     return (
-        match.fit is Fit.ROW_ORDER,
+        not match.is_valid,
         match.transposed and not is_c,
         is_c and DTYPES[dtype].size < REGISTER_BYTES,
         match.converted,
@@ -180,7 +185,7 @@ def _rank(match: OperandMatch, dtype: str) -> tuple[int, ...]:
 def _describe(matches: Sequence[OperandMatch], encoding: Encoding) -> Iterator[str]:
     kinds: dict[str, dict[str, list[Operand]]] = {}
     for match in matches:
-        if match.fit is not Fit.ROW_ORDER or matches[0].fit is Fit.ROW_ORDER:
+        if match.is_valid or not matches[0].is_valid:
             operands = kinds.setdefault(_manner(match, encoding), {})
             operands.setdefault(match.instruction, []).append(match.operand)
     for manner, operands in kinds.items():
@@ -264,6 +269,6 @@ def _elsewhere(plane: Plane, target: str, dtype: str) -> list[str]:
     others += ((f"On {other}", other, dtype) for other in by_likelihood if other != target)
     for where, other_target, other_dtype in others:
         found = _matches(plane, other_target, other_dtype)
-        if found and found[0].fit is not Fit.ROW_ORDER:
+        if found and found[0].is_valid:
             return [f"{where} it would be {next(_describe(found, plane.rows.encoding))}"]
     return []

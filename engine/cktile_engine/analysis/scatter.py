@@ -7,7 +7,7 @@ from cktile_engine.findings import Finding, note
 from cktile_engine.layout import Layout
 from cktile_engine.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.tile.encoding import Dim, Role
-from cktile_engine.wording import listing, sentence, size
+from cktile_engine.wording import doubts_text, sentence, size
 
 # Rows of half a line are everyday in GEMM loads, and the next step along K uses the other half.
 _TOLERATED_EXCESS = 2
@@ -24,12 +24,11 @@ def check_coalescing(layout: Layout) -> Iterator[Finding]:
         if culprit
         else ""
     )
-    doubt = f" (it is unconfirmed {listing(found.doubts)})" if found.doubts else ""
     yield note(
         "uncoalesced",
         f"A wave's load touches {found.lines_per_instruction:.3g} cache lines where "
         f"{found.fewest_lines / found.instructions:.3g} would do, and uses {found.line_use:.0%} "
-        f"of their bytes{cause}{doubt}",
+        f"of their bytes{cause}{doubts_text(found.doubts)}",
         culprit.span if culprit else None,
         _cure(layout, found),
     )

@@ -7,33 +7,22 @@
 
 from bisect import insort
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from itertools import islice
 from math import gcd, log2, prod
-
-import msgspec
 
 from cktile_engine import limits
 from cktile_engine.analysis.bandwidth import FITTED_TARGET, terms_of, weigh
 from cktile_engine.analysis.candidates import MAX_CANDIDATES, Plan, operand_encodings, plans
-from cktile_engine.analysis.coalescing import Coalescing, coalescing
-from cktile_engine.analysis.partners import Partnership, Trip
-from cktile_engine.analysis.reasons import reason_for
+from cktile_engine.analysis.partners import Partnership
 from cktile_engine.analysis.requests import Operand, Request
+from cktile_engine.analysis.suggestion import Suggestion, Suggestions
 from cktile_engine.analysis.traffic import Pattern
-from cktile_engine.document import Document, Resolution, resolve
-from cktile_engine.editing.adoption import adopted_formulas
-from cktile_engine.editing.formulas import axis_names, write_with_formulas
-from cktile_engine.exports.ck import export_ck
-from cktile_engine.exports.lds_descriptor import with_lds_buffer
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
-from cktile_engine.rewrite import add_to_source
 from cktile_engine.targets import WIDEST_ACCESS_BYTES
-from cktile_engine.tile.algebra import assemble
-from cktile_engine.tile.encoding import Encoding, SourceInt, sourced
-from cktile_engine.transform import Transformed
+from cktile_engine.tile.encoding import Encoding
+from cktile_engine.tile.validation import CK_MAX_P_AND_Y_DIMS
 from cktile_engine.wording import count, shape
 
 __all__ = ["Operand", "Request", "SearchCancelled", "Suggestion", "Suggestions", "suggest"]
@@ -49,64 +38,6 @@ _REPORT_EVERY = 256
 
 class SearchCancelled(Exception):
     """`cancelled` answered yes."""
-
-
-@dataclass(frozen=True)
-class Suggestion:
-    request: Request
-    layout: Layout  # with the trip's buffer, if there is one
-    cost: float  # lower is better; 1 is a copy at the card's own speed
-    trip: Trip | None
-
-    @cached_property
-    def coalescing(self) -> Coalescing:
-        return coalescing(self.layout)
-
-    @cached_property
-    def reason(self) -> str:
-        return reason_for(self.layout, self.coalescing, self.request.operand, self.trip)
-
-    @cached_property
-    def document(self) -> Document:
-        """A new document, whose lengths are named and follow the tile's."""
-        encoding, settings = self.layout.encoding, self.layout.settings
-        if operand := self.request.operand:
-            remark = f"// Operand {operand.which} of\n// {operand.gemm}.\n"
-            document = Document(remark + export_ck(encoding, f"{operand.which}Block"), {}, settings)
-        else:
-            rank, along = len(encoding.hs), self.layout.tensor.contiguous_dim
-            axes = axis_names(rank)
-            remark = f"Suggested for {self.layout.dtype.name} on {self.layout.target.name}."
-            document = Document(*write_with_formulas(encoding, axes, along, remark), settings)
-        return self._with_buffer(document)
-
-    @cached_property
-    def named_encoding(self) -> Encoding:
-        """With the names that `document` gives its lengths."""
-        entry = resolve(self.document).entry
-        assert entry and entry.encoding
-        rhs = [[SourceInt(n, sourced(n).name) for n in row] for row in entry.encoding.rhs]
-        return assemble(rhs, entry.encoding.ps, entry.encoding.ys)
-
-    def added_to(self, resolution: Resolution) -> Document:
-        """The user's own document, with this written beside its encoding and chosen."""
-        result = Transformed(self.named_encoding, "Suggested", "as suggest would write it")
-        formulas = adopted_formulas(resolution, result.encoding, self.layout.tensor.contiguous_dim)
-        # An operand's lengths are its instruction's, and follow neither the tile nor the wave.
-        document = add_to_source(resolution, result, () if self.request.operand else formulas)
-        return self._with_buffer(msgspec.structs.replace(document, settings=self.layout.settings))
-
-    def _with_buffer(self, document: Document) -> Document:
-        buffer = self.trip.buffer if self.trip else None
-        return with_lds_buffer(document, buffer) if buffer and buffer.scheme else document
-
-
-@dataclass(frozen=True)
-class Suggestions:
-    candidates: tuple[Suggestion, ...]  # the best first
-    considered: int
-    is_complete: bool  # false if the search stopped at its limit
-    doubts: tuple[str, ...]  # the unconfirmed facts that the order rests on
 
 
 def suggest(
@@ -175,7 +106,7 @@ def _candidates(request: Request) -> Iterator[Plan | Encoding]:
 def _copy_costs(request: Request, found: list[Plan | Encoding]) -> Iterator[float]:
     sample, size = request.sample, request.sample.dtype.size
     strides = [stride * size for stride in sample.tensor.strides]
-    start = int(sample.tensor.descriptor.calculate_offset(sample.tensor.origin)) * size
+    start = sample.tensor.origin_offset * size
     for each in found:
         if isinstance(each, Plan):
             pattern = each.pattern(strides, start, size)
@@ -227,7 +158,7 @@ def _why_none(request: Request) -> str:
         return f"{what}: its tiles of operand C cannot be shared evenly among {waves}"
     if request.operand or _held(request) > limits.MAX_ELEMENTS:
         return f"{what}: with the copies that they need, its elements are over the limit of 2^22"
-    return f"{what} within CK's limit of 10 P and Y dims; merge some of its dims"
+    return f"{what} within CK's limit of {CK_MAX_P_AND_Y_DIMS} P and Y dims; merge some of its dims"
 
 
 def _doubts(best: Suggestion) -> tuple[str, ...]:

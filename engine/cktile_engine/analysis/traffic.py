@@ -44,21 +44,14 @@ class Pattern(NamedTuple):
             tuple(step for step in steps[role] if step[0] > 1)
             for role in (Role.LANE, Role.WAVE, Role.REGISTER)
         )
-        start = int(tensor.descriptor.calculate_offset(tensor.origin)) * size
-        return Pattern(width, start, lanes, waves, repeats)
+        return Pattern(width, tensor.origin_offset * size, lanes, waves, repeats)
 
     def coalescing(self, cache: CacheRule) -> Coalescing:
-        return count_requests(self.width, self.start, self.lanes, self.waves + self.repeats, cache)
-
-
-def count_requests(
-    width: int, start: int, lanes: Steps, others: Steps, cache: CacheRule
-) -> Coalescing:
-    """For instructions made of these `lanes`, one for each combination of the `others`."""
-    line = cache.line_bytes
-    shifting = tuple(sorted((length, apart % line) for length, apart in others if apart % line))
-    whole = prod(length for length, apart in others if apart % line == 0)
-    return _count_requests(width, start % line, lanes, shifting, whole, cache)
+        """Of the instructions that these lanes make, one for each wave and repeat."""
+        line, others = cache.line_bytes, self.waves + self.repeats
+        shifting = tuple(sorted((length, apart % line) for length, apart in others if apart % line))
+        whole = prod(length for length, apart in others if apart % line == 0)
+        return _count_requests(self.width, self.start % line, self.lanes, shifting, whole, cache)
 
 
 @lru_cache(maxsize=4096)  # a search meets the same lanes under many waves and repeats

@@ -18,8 +18,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cktile_engine.analysis.checks import check_layout
-from cktile_engine.analysis.fragments import Fit
 from cktile_engine.analysis.matrix_operands import operand_matches
+from cktile_engine.cpp.encodings import SPELLED
 from cktile_engine.document import Document, Resolution, resolve_live
 from cktile_engine.editing.structure_cures import structure_cures
 from cktile_engine.editing.value_cures import SHORT_SOURCE, value_cures
@@ -27,8 +27,6 @@ from cktile_engine.findings import Finding, InputError, Severity
 from cktile_engine.layout import Layout
 from cktile_engine.tile.hazards import straddling_origin
 from cktile_engine.wording import point
-
-_SPELLED_OUT = "tile_distribution_encoding"
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,7 @@ def _structure_trials(resolution: Resolution, finding: Finding) -> Iterator[_Tri
     layout, entry = resolution.layout, resolution.entry
     if layout is None or entry is None:
         return
-    is_composed = not resolution.document.source.startswith(_SPELLED_OUT, entry.span.start)
+    is_composed = not resolution.document.source.startswith(SPELLED, entry.span.start)
     for title, make_plan in structure_cures(layout, finding):
         with suppress(InputError):
             plan = make_plan()
@@ -137,7 +135,7 @@ def _added(trial: _Trial, before: Resolution, severity: Severity) -> bool:
 
 
 def _is_operand(layout: Layout) -> bool:
-    return any(match.fit is not Fit.ROW_ORDER for match in operand_matches(layout))
+    return any(match.is_valid for match in operand_matches(layout))
 
 
 def _target(layout: Layout | None) -> str | None:

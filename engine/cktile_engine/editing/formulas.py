@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from cktile_engine.exports.ck import spell_alias
 from cktile_engine.tile.encoding import DimId, Encoding
 
-_WAVE_SIZE = "get_warp_size()"
+WAVE_SIZE = "get_warp_size()"
 
 
 def write_with_formulas(
@@ -39,7 +39,7 @@ def derive_lengths(
     idle = [dim for dim in encoding.dims if dim.major]
     order = list(dict.fromkeys([vector, *threads, *encoding.ys, *idle]))
     totals = [(whole, [dim for dim in order if dim.major == x + 1]) for x, whole in enumerate(tile)]
-    owners = zip((_WAVE_SIZE, f"{block} / {_WAVE_SIZE}"), reversed(encoding.ps), strict=False)
+    owners = zip((WAVE_SIZE, f"{block} / {WAVE_SIZE}"), reversed(encoding.ps), strict=False)
     totals += [(total, list(reversed(parts))) for total, parts in owners]
     formulas: dict[DimId, str] = {}
     for total, (*others, last) in totals:

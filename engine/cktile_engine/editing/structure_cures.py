@@ -7,6 +7,7 @@ from math import gcd, prod
 
 from cktile_engine.editing.edits import Add, Merge, Move, Release, Remove, Row, RowKind
 from cktile_engine.editing.plans import Plan
+from cktile_engine.editing.titles import OWNER_TITLES
 from cktile_engine.findings import Finding
 from cktile_engine.layout import Layout
 from cktile_engine.targets import MAX_BLOCK_THREADS, WIDEST_ACCESS_BYTES
@@ -14,7 +15,6 @@ from cktile_engine.tile.encoding import Dim, DimId, Encoding, Role
 from cktile_engine.wording import listing
 
 Cures = Iterator[tuple[str, Callable[[], Plan]]]
-_OWNERS = {Role.WAVE: "the wave", Role.LANE: "the lane", Role.REGISTER: "the registers"}
 
 
 def structure_cures(layout: Layout, finding: Finding) -> Cures:
@@ -65,7 +65,7 @@ def _unused(plan: Plan, dim: Dim) -> Cures:
             partial(plan.give, dim.id, Role.REGISTER, in_order),
         )
     for role in (Role.LANE, Role.WAVE):
-        yield f"Give {dim.name} to {_OWNERS[role]}", partial(plan.give, dim.id, role, 0)
+        yield f"Give {dim.name} to {OWNER_TITLES[role]}", partial(plan.give, dim.id, role, 0)
     shrinks = ", which shrinks the tile" * (dim.x is not None)
     yield f"Remove {dim.name}{shrinks}", partial(plan.then, Remove(dim.id))
 
@@ -82,7 +82,7 @@ def _used_twice(plan: Plan, dim: Dim) -> Cures:
     for use in sorted(uses, key=lambda use: use != dim.claim):  # CK's own choice first
         claim = plan.encoding.claims[use]
         yield (
-            f"Leave {dim.name} to {claim.owner} alone, in {_OWNERS[claim.role]}",
+            f"Leave {dim.name} to {claim.owner} alone, in {OWNER_TITLES[claim.role]}",
             partial(keep, use),
         )
 
@@ -135,7 +135,7 @@ def _fit_wave(plan: Plan, wave_size: int) -> Cures:
 
 def _shifts(plan: Plan, factor: int, *ways: tuple[Role, Role]) -> Cures:
     for source, to in ways:
-        title = f"Move a factor of {factor} from {_OWNERS[source]} to {_OWNERS[to]}"
+        title = f"Move a factor of {factor} from {OWNER_TITLES[source]} to {OWNER_TITLES[to]}"
         yield title, partial(plan.shift, factor, source, to)
 
 
@@ -159,7 +159,9 @@ def _widen(plan: Plan, x: int, width: int) -> Cures:
     trades = [(gcd(lacking, y.length, p.length), y, p) for p in shared for y in spare]
     if trades and (trade := max(trades, key=lambda each: each[0]))[0] > 1:
         factor, y, p = trade
-        title = f"Trade a factor of {factor} in {y.name} for one of {_OWNERS[p.role]}'s {p.name}"
+        title = (
+            f"Trade a factor of {factor} in {y.name} for one of {OWNER_TITLES[p.role]}'s {p.name}"
+        )
         yield title, lambda: _gather(_trade(plan, factor, y, p), x, width)
 
 

@@ -20,7 +20,7 @@ from cktile_engine.editing.edits import (
 )
 from cktile_engine.tile.encoding import DimId, Encoding, Role
 
-_OWNERS = {Role.WAVE: "the wave", Role.LANE: "the lane", Role.REGISTER: "the registers"}
+OWNER_TITLES = {Role.WAVE: "the wave", Role.LANE: "the lane", Role.REGISTER: "the registers"}
 
 
 def describe_edit(encoding: Encoding, edit: Edit) -> str:
@@ -36,7 +36,7 @@ def describe_edit(encoding: Encoding, edit: Edit) -> str:
             return _describe_move(encoding, edit)
         case Release(claim):
             use = encoding.claims[claim]
-            return f"Take {names[use.dim]} from {_OWNERS[use.role]}"
+            return f"Take {names[use.dim]} from {OWNER_TITLES[use.role]}"
         case Split(dim, inner):
             return f"Split {names[dim]} into {encoding.length_of(dim) // max(inner, 1)} × {inner}"
         case Merge(dim):
@@ -73,5 +73,7 @@ def _row_title(encoding: Encoding, row: Row) -> str:
     if row == NEW_WAVE:
         return "a new wave dim"
     if row.kind is RowKind.P:
-        return _OWNERS[Role.LANE if row.index == len(encoding.ps) - 1 else Role.WAVE]
-    return {RowKind.X: f"X{row.index}", RowKind.R: "R", RowKind.Y: _OWNERS[Role.REGISTER]}[row.kind]
+        return OWNER_TITLES[Role.LANE if row.index == len(encoding.ps) - 1 else Role.WAVE]
+    return {RowKind.X: f"X{row.index}", RowKind.R: "R", RowKind.Y: OWNER_TITLES[Role.REGISTER]}[
+        row.kind
+    ]

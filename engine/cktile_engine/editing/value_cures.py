@@ -12,6 +12,7 @@ from cktile_engine.cpp.parameters import TILE_DTYPE
 from cktile_engine.cpp.tokens import tokenize
 from cktile_engine.document import Document, Resolution, parameter_text, resolve_live
 from cktile_engine.dtypes import DTYPES_BY_SPELLING
+from cktile_engine.editing.formulas import WAVE_SIZE
 from cktile_engine.findings import Finding
 from cktile_engine.layout import Layout
 from cktile_engine.targets import TARGETS, WIDEST_ACCESS_BYTES
@@ -20,7 +21,6 @@ from cktile_engine.type_parameters import named_dtype
 Cures = Iterator[tuple[str, Document]]
 SHORT_SOURCE = 16_000  # characters; a longer one takes too long to read again for each proposal
 _MOST_LITERALS = 4
-_WAVE_SIZE = "get_warp_size()"
 _USUAL_TARGETS = {64: "gfx942", 32: "gfx1201"}
 
 
@@ -88,13 +88,13 @@ def _follow_wave_size(document: Document, layout: Layout) -> Cures:
         return
     for key, value in document.parameters.items():
         if parameter_text(value) == str(lanes):
-            yield f"Set {key} to {_WAVE_SIZE}", _with_parameter(document, key, _WAVE_SIZE)
+            yield f"Set {key} to {WAVE_SIZE}", _with_parameter(document, key, WAVE_SIZE)
     literals = (token.span for token in tokenize(source) if token.text == str(lanes))
     for span in islice(literals, _MOST_LITERALS):
-        title = f"Write {_WAVE_SIZE} for the {lanes} on line {span.line_in(source)}"
+        title = f"Write {WAVE_SIZE} for the {lanes} on line {span.line_in(source)}"
         yield (
             title,
-            replace(document, source=source[: span.start] + _WAVE_SIZE + source[span.end :]),
+            replace(document, source=source[: span.start] + WAVE_SIZE + source[span.end :]),
         )
     yield f"Switch to {_USUAL_TARGETS[lanes]}", _with(document, target=_USUAL_TARGETS[lanes])
 

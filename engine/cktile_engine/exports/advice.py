@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from cktile_engine.analysis.buffers import LdsBuffer
-from cktile_engine.analysis.suggest import Suggestion, Suggestions
+from cktile_engine.analysis.suggestion import Suggestion, Suggestions
 from cktile_engine.analysis.swizzle import Cure, Cures
 from cktile_engine.exports.ck import export_ck
 from cktile_engine.exports.lds_descriptor import export_lds_descriptor

@@ -6,7 +6,8 @@ from itertools import groupby
 from cktile_engine.analysis.banks import Collision
 from cktile_engine.analysis.coalescing import Coalescing
 from cktile_engine.analysis.lds import BankMap
-from cktile_engine.wording import count, listing, point
+from cktile_engine.wording import count, point
+from cktile_engine.wording import doubts_text as doubts_text
 
 
 def coalescing_text(found: Coalescing) -> str:
@@ -16,10 +17,6 @@ def coalescing_text(found: Coalescing) -> str:
     lines = _amount(found.lines_per_instruction, "line", cache.line_bytes, found.line_use)
     sectors = _amount(found.sectors_per_instruction, "sector", cache.sector_bytes, found.sector_use)
     return f"{lines} and {sectors} per wave instruction{doubts_text(found.doubts)}"
-
-
-def doubts_text(doubts: Sequence[str]) -> str:
-    return f" (it is unconfirmed {listing(doubts)})" if doubts else ""
 
 
 def collisions_text(banks: BankMap, wave: int, access: int, most: int = 2) -> str:

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cktile_engine import Encoding, InputError, Layout, Settings
+from cktile_engine.analysis.banks import serve
 from cktile_engine.analysis.lds import (
-    bank_conflicts,
     lds_read_cost,
     lds_read_map,
     lds_write_cost,
@@ -87,7 +87,7 @@ def test_the_worked_examples(case):
         lds_write_cost(gfx942).ways,
         lds_read_cost(gfx942, reader).ways,
         lds_read_cost(gfx950, reader).ways,
-        bank_conflicts(address(lanes % 16, lanes // 16), 16, gfx942.target.lds_writes[16])[0],
+        serve(address(lanes % 16, lanes // 16), 16, gfx942.target.lds_writes[16]).ways.max(),
     )
 
 
@@ -189,7 +189,7 @@ def test_12_bytes_are_one_access_only_on_amd_and_if_aligned(target, stride, widt
 
 
 def test_lanes_that_share_a_word_do_not_conflict():
-    assert bank_conflicts(np.zeros((1, 64), int), 4, TARGETS["gfx942"].lds_reads[4]) == (1, 0)
+    assert serve(np.zeros((1, 64), int), 4, TARGETS["gfx942"].lds_reads[4]).worst() == (1, 0)
 
 
 def test_unconfirmed_facts_are_named():
