@@ -12,8 +12,7 @@ from cktile_engine.layout import Layout
 from cktile_engine.targets import MAX_BLOCK_THREADS
 from cktile_engine.tile.traversal import Order
 from cktile_gpu.case import Case, Packing
-from cktile_gpu.refusals import require_buildable
-from cktile_gpu.refusals import wave_fault as wave_fault
+from cktile_gpu.refusals import require_buildable, wave_fault
 from cktile_gpu.reports import Kernel
 from cktile_gpu.specs import DescriptorSpec
 

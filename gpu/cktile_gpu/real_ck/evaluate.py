@@ -50,7 +50,8 @@ def _records(
     compiler: Compiler, target: str, source: str, expressions: Sequence[str], *, by_value: bool
 ) -> dict[str, list[int] | str]:
     """For each expression, its record or the compiler's error."""
-    given = Part("source", source)
+    # By the time that values are asked for, the source is known to compile by itself.
+    given = Part("source", source, is_wanted=not by_value)
     parts = [
         Part(
             "expression",

@@ -20,7 +20,7 @@ from cktile_engine.targets import MAX_BLOCK_THREADS
 from cktile_gpu.errors import GpuError
 from cktile_gpu.messages import CkKernel, JudgeReport, Snippet, Toolchain
 from cktile_gpu.real_ck.assembly import read_kernel, read_record
-from cktile_gpu.real_ck.toolchain import Compiler, find_compiler, require_amd
+from cktile_gpu.real_ck.toolchain import Compiler, Limits, find_compiler, require_amd
 from cktile_gpu.real_ck.unit import HOST, Part, assemble, build, render
 from cktile_gpu.real_ck.verdict import Answers, Walk, verdict
 
@@ -28,6 +28,8 @@ from cktile_gpu.real_ck.verdict import Answers, Walk, verdict
 MAX_ACCESSES = 512
 MAX_REGISTERS = 2048
 MAX_ACCESS_INDICES = 2048
+# An export cannot recurse without end, so it may go further than a user's source.
+_UNROLLING = Limits(template_depth=8192, constexpr_steps=100_000_000)
 _BATCH = 12  # enough to outweigh reading CK's headers, and few enough to share among cores
 
 
@@ -37,7 +39,7 @@ def judge(snippets: Sequence[Snippet], toolchain: Toolchain) -> tuple[JudgeRepor
     layouts = [snippet.layout.build() for snippet in snippets]
     for layout in layouts:
         _require_compilable(layout)
-    compiler = find_compiler(toolchain)
+    compiler = find_compiler(toolchain, _UNROLLING)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         on_targets = [
             pool.submit(_windows, compiler, target, {n: snippets[n] for n in batch})

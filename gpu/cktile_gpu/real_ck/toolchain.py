@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from cktile_engine.findings import InputError
 from cktile_engine.targets import get_target
@@ -28,11 +29,21 @@ _HIP_HEADER = "hip/hip_runtime.h"
 _FLAGS = (
     *("--driver-mode=g++", "-std=c++20", "-w", "-fno-color-diagnostics"),
     # Every error with its whole trail and nothing else, to tell whose it is.
-    *("-fno-caret-diagnostics", "-ferror-limit=0"),
+    *("-fno-caret-diagnostics", "-ferror-limit=0", "-fdiagnostics-show-note-include-stack"),
     *("-ftemplate-backtrace-limit=0", "-fconstexpr-backtrace-limit=0"),
-    # CK unrolls a thread's accesses by templates and folds.
-    *("-ftemplate-depth=8192", "-fbracket-depth=8192", "-fconstexpr-steps=100000000"),
+    "-fbracket-depth=8192",  # CK's static_for is a fold
 )
+
+
+class Limits(NamedTuple):
+    """How far the compiler follows a recursion or a loop."""
+
+    template_depth: int
+    constexpr_steps: int
+
+
+# CK is built with these. Under higher ones, an endless recursion takes minutes to fail.
+_CLANGS_OWN = Limits(template_depth=1024, constexpr_steps=1 << 20)
 
 
 @dataclass(frozen=True)
@@ -41,9 +52,15 @@ class Compiler:
     command: tuple[str, ...]
     ck_include: Path
     has_device_library: bool
+    limits: Limits
 
     def for_target(self, target: str) -> list[str]:
-        return [*self.command, f"--offload-arch={target}"]
+        return [
+            *self.command,
+            f"-ftemplate-depth={self.limits.template_depth}",
+            f"-fconstexpr-steps={self.limits.constexpr_steps}",
+            f"--offload-arch={target}",
+        ]
 
 
 def require_amd(target: str) -> None:
@@ -51,7 +68,7 @@ def require_amd(target: str) -> None:
         raise InputError(f"CK compiles for AMD targets only, not for {target}")
 
 
-def find_compiler(toolchain: Toolchain) -> Compiler:
+def find_compiler(toolchain: Toolchain, limits: Limits = _CLANGS_OWN) -> Compiler:
     ck = _ck_include(toolchain.ck_include or os.environ.get("CK_ROOT"))
     program = _program(toolchain.compiler or os.environ.get("CKTILE_COMPILER"))
     version = re.search(r"^.*clang version [\d.]+", _ask(program, "--version"), re.MULTILINE)
@@ -67,7 +84,7 @@ def find_compiler(toolchain: Toolchain) -> Compiler:
         command += ["-nogpulib", "-nogpuinc", "-isystem", str(wrappers), "-idirafter", str(hip)]
         command += ["-include", "__clang_hip_runtime_wrapper.h"]
     name = f"hipcc ({version[0]})" if is_hipcc else version[0]
-    return Compiler(name, tuple(command), ck, has_device_library=is_hipcc)
+    return Compiler(name, tuple(command), ck, has_device_library=is_hipcc, limits=limits)
 
 
 def _ck_include(given: str | None) -> Path:

@@ -6,7 +6,7 @@ trail of instantiations to the part that caused it, and the unit is compiled aga
 
 import re
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,14 +16,12 @@ from typing import Any
 import jinja2
 
 from cktile_gpu.errors import BackendMissing, GpuError
+from cktile_gpu.real_ck.diagnostics import read_errors
 from cktile_gpu.real_ck.toolchain import Compiler
 
 _DEVICE = ("--cuda-device-only", "-O3", "-S")
 HOST = ("--cuda-host-only", "-O1", "-no-hip-rt")
-_MAX_ERROR_LENGTH = 400
-_ERROR = re.compile(r"(?P<place>.*?)(?::\d+)?: (?:fatal )?error: (?P<message>.*)")
-_TRAIL = re.compile(r": note: .*(requested here|required here|in call to|while substituting)")
-_PART = re.compile(r"(?:In file included from )?[a-z]+#(\d+):")
+_MAX_LOG_LENGTH = 800
 _UNKNOWN_TARGET = re.compile(r"invalid target ID|unsupported HIP gpu architecture")
 
 
@@ -32,6 +30,7 @@ class Part:
     title: str  # one word, which stands for the file in its errors
     text: str
     needs: "Part | None" = None  # an earlier part
+    is_wanted: bool = True  # or else it is not worth compiling once all the others have failed
 
 
 def render(template: str, **values: Any) -> str:
@@ -50,7 +49,7 @@ def build(
     source = output.with_suffix(".hip")
     command = [*compiler.for_target(target), *mode, "-x", "hip", str(source), "-o", str(output)]
     errors: dict[Part, str] = {}
-    while len(errors) < len(parts):
+    while _has_work(parts, errors):
         present = {index: part for index, part in enumerate(parts) if part not in errors}
         texts = (f'#line 1 "{part.title}#{n}"\n{part.text}\n\n' for n, part in present.items())
         source.write_text("".join([prelude, *texts]), "utf-8")
@@ -64,7 +63,7 @@ def build(
         )
         if run.returncode == 0:
             break
-        found = list(_errors(run.stderr.replace(f"{compiler.ck_include}/", "")))
+        found = list(read_errors(run.stderr, compiler))
         if not found or found[0][0] not in present:
             log = run.stderr.strip() or f"no message, and status {run.returncode}"
             raise _failure(compiler, target, found[0][1] if found else log)
@@ -83,39 +82,11 @@ def assemble(
     with TemporaryDirectory() as folder:
         output = Path(folder, "device.s")
         errors = build(compiler, target, _DEVICE, prelude, parts, output)
-        return output.read_text("utf-8", "replace") if len(errors) < len(parts) else "", errors
+        return output.read_text("utf-8", "replace") if _has_work(parts, errors) else "", errors
 
 
-def _errors(log: str) -> Iterator[tuple[int | None, str]]:
-    """Each error, with the outermost part that its includes and its trail lead to."""
-    blamed: int | None = None
-    includer: int | None = None
-    message = None
-    for line in log.splitlines():
-        part = int(match[1]) if (match := _PART.match(line)) else None
-        if line.startswith("In file included from"):
-            includer = includer if part is None else part
-            continue
-        if error := _ERROR.fullmatch(line):
-            if message:
-                yield blamed, message
-            blamed, message = includer if part is None else part, _shortened(error)
-        elif part is not None and _TRAIL.search(line):
-            blamed = part
-        includer = None
-    if message:
-        yield blamed, message
-
-
-def _shortened(error: re.Match[str]) -> str:
-    place = re.sub(r"^([a-z]+)#\d+", r"\1", error["place"])
-    message = error["message"].replace("ck_tile::", "")
-    message = re.sub(r" due to requirement '.{160,}': ", ": ", message)
-    if len(message) > _MAX_ERROR_LENGTH:
-        # The middle is spelled-out types.
-        half = _MAX_ERROR_LENGTH // 2
-        message = f"{message[:half]} … {message[-half:]}"
-    return f"{place}: {message}"
+def _has_work(parts: Sequence[Part], errors: dict[Part, str]) -> bool:
+    return any(part.is_wanted and part not in errors for part in parts)
 
 
 def _failure(compiler: Compiler, target: str, message: str) -> GpuError:
@@ -124,7 +95,7 @@ def _failure(compiler: Compiler, target: str, message: str) -> GpuError:
         return BackendMissing(f"{compiler.name} does not know {target}; a newer one is needed")
     return GpuError(
         f"{compiler.name} failed on the headers in {compiler.ck_include}: "
-        f"{message[-2 * _MAX_ERROR_LENGTH :]}"
+        f"{message[-_MAX_LOG_LENGTH:]}"
     )
 
 

@@ -12,9 +12,9 @@ from cktile_engine.tile.digits import Ints
 from cktile_engine.tile.traversal import Order, Traversal
 from cktile_engine.tile.validation import check_encoding
 from cktile_engine.wording import point, shape
-from cktile_gpu.kernels import wave_fault
 from cktile_gpu.messages import CkKernel, CkOrder, CkWindow, JudgeReport
 from cktile_gpu.real_ck.toolchain import Compiler
+from cktile_gpu.refusals import wave_fault
 
 _EXAMPLES = 5
 

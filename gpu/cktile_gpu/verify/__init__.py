@@ -14,7 +14,7 @@ from cktile_gpu.backends.base import Backend
 from cktile_gpu.case import Case
 from cktile_gpu.kernels import kernel_notes, kernel_source
 from cktile_gpu.messages import OnProgress
-from cktile_gpu.refusals import require_verifiable, usual_ops
+from cktile_gpu.refusals import require_verifiable, usual_ops, wave_fault
 from cktile_gpu.reports import Kernel, Mismatch, Op, VerifyReport
 from cktile_gpu.specs import LayoutSpec
 from cktile_gpu.verify import lds, windows
@@ -58,14 +58,13 @@ def verify(
     mismatches = sum(outcome.mismatches for outcome in every)
     as_predicted = all(outcome.as_predicted for outcome in every)
     faults = list(_faults(case, ops))
-    is_whole_waves = case.layout.encoding.num_lanes == case.layout.target.wave_size
     return VerifyReport(
         name=case.name,
         backend=backend.device.backend,
         device=backend.device.name,
         arch=backend.device.arch,
         ops=ops,
-        passed=mismatches == 0 and is_whole_waves and not faults,
+        passed=not (mismatches or faults or wave_fault(case.layout)),
         as_predicted=as_predicted,
         checked=sum(outcome.checked for outcome in every),
         mismatches=mismatches,

@@ -19,6 +19,10 @@ struct Policy {
         tuple<sequence<0, 1>>, tuple<sequence<0, 0>>, sequence<2, 2>, sequence<1, 0>>;
     CK_TILE_DEVICE static auto Make() { return make_static_tile_distribution(Rows{}); }
 };
+constexpr int deeper(int n) { return deeper(n + 1); }
+constexpr int spin(int n) { while (n) {} return n; }
+template <int N> struct Deeper { static constexpr int value = Deeper<N + 1>::value; };
+template <int N> struct Share { static constexpr int value = deeper(N); };
 """
 ROWS = {
     "rs": [2],
@@ -50,6 +54,12 @@ NUMBERS = {
 ERRORS = {
     "Policy<1>::Make()": "source:5: static assertion failed due to requirement '1 > 1': too small",
     "kMissing": "expression:1: use of undeclared identifier 'kMissing'",
+    "deeper(0)": "source:11: constexpr evaluation exceeded maximum depth of 512 calls",
+    "spin(1)": "source:12: constexpr evaluation hit maximum step limit of 1048576",
+    "number<Deeper<0>::value>": "source:13: recursive template instantiation exceeded maximum "
+    "depth of 1024",
+    "number<Share<0>::value>": "source:14: constexpr variable 'value' must be initialized by a "
+    "constant expression (source:11: constexpr evaluation exceeded maximum depth of 512 calls)",
     "1.5": "the expression is not an encoding",
 }
 
