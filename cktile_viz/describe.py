@@ -9,8 +9,8 @@ from cktile_engine.tile.encoding import Dim, Encoding
 from cktile_engine.tile.placement import Fate
 from cktile_engine.tile.transforms import UNKNOWN
 from cktile_engine.wording import count, listing, point, shape, size
-from cktile_gpu.messages import CkOrder, JudgeReport, VerifyReport
-from cktile_gpu.reports import Bandwidth, CompileReport, LdsTiming
+from cktile_gpu.messages import CkOrder, JudgeReport
+from cktile_gpu.reports import Bandwidth, CompileReport, LdsTiming, Occupancy, VerifyReport
 
 Rows = list[tuple[str, str]]
 FATES = {
@@ -87,11 +87,16 @@ def verdict(report: VerifyReport) -> str:
         registers = report.layout.build().distribution.elements.size
         return f"Placement verified: all {registers} registers, in the {listing(report.ops)}"
     ops = listing(dict.fromkeys(example.op for example in report.examples) or report.ops)
-    if report.mismatches and not report.elements:
+    if report.elements:
+        return f"Placement differs: {count(len(report.elements), 'element')} misplaced by the {ops}"
+    # A document keeps a large report without its elements.
+    if any(example.element is not None for example in report.examples):
+        return (
+            f"Placement differs: {count(report.mismatches, 'mismatch', 'mismatches')} in the {ops}"
+        )
+    if report.mismatches:
         strays = count(report.mismatches, "stray access", "stray accesses")
         return f"Placement differs: {strays} in the {ops}"
-    if report.mismatches:
-        return f"Placement differs: {count(len(report.elements), 'element')} misplaced by the {ops}"
     return "Not a pass, although the kernel did what the picture shows"
 
 
@@ -155,11 +160,15 @@ def cycles_text(timing: LdsTiming) -> str:
 def usage_text(report: CompileReport) -> str:
     facts = [count(report.vgprs, "VGPR"), *([count(report.sgprs, "SGPR")] if report.sgprs else [])]
     facts += [f"{size(report.scratch_bytes)} of scratch", f"{size(report.lds_bytes)} of LDS"]
-    if each := report.occupancy:
-        waves = f"{each.waves_per_simd} of {each.most_waves_per_simd} waves per SIMD"
-        facts.append(f"{waves}, limited by {each.limit}" + " (unconfirmed)" * (not each.confirmed))
+    if report.occupancy:
+        facts.append(occupancy_text(report.occupancy))
     moves = memory_instructions(report.instructions).replace("\n", ", ")
     return f"{report.target}, with {report.compiler}: {', '.join(facts)}.\n{moves}"
+
+
+def occupancy_text(occupancy: Occupancy) -> str:
+    waves = f"{occupancy.waves_per_simd} of {occupancy.most_waves_per_simd} waves per SIMD"
+    return f"{waves}, limited by {occupancy.limit}" + " (unconfirmed)" * (not occupancy.confirmed)
 
 
 def _coverage(layout: Layout) -> str:

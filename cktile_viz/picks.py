@@ -152,9 +152,9 @@ def _parse(text: str, layout: Layout) -> Pick:
             return DimPick(dim.id, int(value) if value else None)
     if re.match(r"[(\[]?\s*-?\d", text):
         return ElementPick(whole_numbers("an element", text))
-    if not text or _TERM.sub("", text.lower()).strip(", "):
-        raise InputError("type an element as 10, 43, threads as wave 1 lane 21, or a dim's name")
     numbers = {word[0]: int(number) for word, number in _TERM.findall(text.lower())}
+    if not numbers or _TERM.sub("", text.lower()).strip(", "):
+        raise InputError("type an element as 10, 43, threads as wave 1 lane 21, or a dim's name")
     if "t" in numbers:
         numbers["w"], numbers["l"] = divmod(numbers["t"], layout.encoding.num_lanes)
     return SlotPick(*map(numbers.get, "wlra"))

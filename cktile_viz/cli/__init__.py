@@ -10,26 +10,26 @@ from difflib import get_close_matches
 from pathlib import Path
 from pkgutil import resolve_name
 
-from cktile_viz.cli.ending import without_tracebacks
+from cktile_viz.cli.ending import Status, without_tracebacks
 
 # By name, so that a command starts without importing what only the others need.
 _COMMANDS = {
     "open": "window:open_window",
-    "list": "reading:list_encodings",
-    "inspect": "reading:inspect",
+    "list": "listing:list_encodings",
+    "inspect": "inspecting:inspect",
     "render": "drawing:render",
-    "export": "reading:export",
+    "export": "exporting:export",
     "transform": "transforming:transform",
     "suggest": "suggesting:suggest_layouts",
     "swizzle": "swizzling:swizzle",
     "compare": "comparing:compare",
     "sweep": "sweeping:sweep",
-    "verify": "running:verify",
+    "verify": "verifying:verify",
     "bench": "measuring:bench",
-    "compile": "running:compile_kernel",
+    "compile": "compiling:compile_kernel",
     "evaluate": "real_ck:evaluate",
-    "gallery": "reading:gallery",
-    "catalogue": "reading:catalogue",
+    "gallery": "listing:gallery",
+    "catalogue": "listing:catalogue",
     "doctor": "doctor:doctor",
     "desktop-entry": "desktop:desktop_entry",
 }
@@ -46,7 +46,7 @@ def main(arguments: list[str] | None = None) -> None:
         try:
             _dispatch(sys.argv[1:] if arguments is None else arguments)
         except (InputError, GpuError) as failure:
-            from cktile_viz.cli.output import Status, plain, say
+            from cktile_viz.cli.output import plain, say
 
             say(plain("error: ", "bold red"), str(failure), stderr=True)
             if isinstance(failure, InputError):

@@ -9,8 +9,9 @@ from cktile_engine.layout import Layout, Settings
 from cktile_engine.tile.encoding import Encoding
 from cktile_gpu.client import Worker
 from cktile_gpu.errors import BackendMissing, GpuError
-from cktile_gpu.messages import BackendName, Toolchain
+from cktile_gpu.messages import Toolchain
 from cktile_gpu.protocol import version
+from cktile_gpu.reports import BackendName
 from cktile_viz import display, gallery
 from cktile_viz.cli import output, real_ck
 from cktile_viz.cli.options import Json

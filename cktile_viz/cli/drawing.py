@@ -7,7 +7,7 @@ import typer
 
 from cktile_engine.findings import InputError
 from cktile_viz.cli import output
-from cktile_viz.cli.loading import load
+from cktile_viz.cli.loading import load_with_lds
 from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
 from cktile_viz.colours import Scheme
 from cktile_viz.launch import require_qt
@@ -30,13 +30,9 @@ def render(
     """Draw a heatmap into a PNG or SVG file. Needs no display."""
     if out.suffix.lower() not in (".png", ".svg"):
         raise InputError(f"{out} must end in .png or .svg")
-    resolution = load(file, options, quiet=bool(reader))
+    resolution, readers = load_with_lds(file, options, reader, None)
     layout = output.require_layout(resolution, file, as_json)
-    reading = None
-    if reader:
-        reading = output.require_layout(
-            load(reader, options.for_another_tile(), quiet=True), reader, as_json
-        )
+    reading = output.require_reader(readers, reader, as_json)
     require_qt(window=False)
     from cktile_viz.qt.heatmap.export import render_layout
     from cktile_viz.qt.recovery import write_atomically
@@ -48,4 +44,4 @@ def render(
         output.print_json({"output": str(out), "findings": output.findings_report(resolution)})
     else:
         output.say(f"Wrote {out}")
-    output.finish(resolution)
+    output.finish(resolution, *readers)

@@ -1,15 +1,22 @@
-"""How a command ends when its surroundings fail it: quietly, or with one line."""
+"""Exit statuses, and how a command ends when its surroundings fail it: quietly, or in one line."""
 
 import io
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from enum import IntEnum
 from typing import NoReturn
 
-# What a shell reports for a program that SIGINT or SIGPIPE ended.
-_INTERRUPTED, _PIPE_CLOSED = 130, 141
-_USAGE = 2
+
+class Status(IntEnum):
+    OK = 0
+    FAILED = 1
+    USAGE = 2
+    MISSING = 3
+    # What a shell reports for a program that SIGINT or SIGPIPE ended.
+    INTERRUPTED = 130
+    PIPE_CLOSED = 141
 
 
 @contextmanager
@@ -26,24 +33,24 @@ def without_tracebacks() -> Iterator[None]:
         finally:
             sys.stdout.flush()  # at exit, a failure could no longer be handled
     except KeyboardInterrupt:
-        sys.exit(_INTERRUPTED)
+        sys.exit(Status.INTERRUPTED)
     except BrokenPipeError:
-        _abandon_output(_PIPE_CLOSED)
+        _abandon_output(Status.PIPE_CLOSED)
     except SystemExit as stop:
         # typer and rich turn a closed pipe into status 1, which here means a failed check.
         if isinstance(stop.__context__, BrokenPipeError):
-            _abandon_output(_PIPE_CLOSED)
+            _abandon_output(Status.PIPE_CLOSED)
         raise
     except OSError as failure:
         what = failure.filename or "cannot write the output"
-        _abandon_output(_USAGE, f"{what}: {failure.strerror or failure}")
+        _abandon_output(Status.USAGE, f"{what}: {failure.strerror or failure}")
     except UnicodeEncodeError as failure:
-        _abandon_output(_USAGE, f"{failure.object[:200]!r} is not UTF-8 text")
+        _abandon_output(Status.USAGE, f"{failure.object[:200]!r} is not UTF-8 text")
     except MemoryError:
-        _abandon_output(_USAGE, "out of memory")
+        _abandon_output(Status.USAGE, "out of memory")
 
 
-def _abandon_output(status: int, message: str = "") -> NoReturn:
+def _abandon_output(status: Status, message: str = "") -> NoReturn:
     with suppress(OSError):
         print(f"error: {message}\n" * bool(message), end="", file=sys.stderr, flush=True)
     for stream in (sys.__stdout__, sys.__stderr__):

@@ -10,6 +10,7 @@ from cktile_engine.cpp.parameters import normal_name
 from cktile_engine.cpp.reader import Entry, Reading
 from cktile_engine.document import Choice, Document, JsonDocument, Resolution, candidates, resolve
 from cktile_engine.findings import Finding, InputError, has_errors, warning
+from cktile_engine.layout import Settings
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_viz.cli.options import LayoutOptions
 from cktile_viz.sources import open_document, split_line
@@ -63,22 +64,23 @@ def load_with_lds(
 ) -> tuple[Resolution, list[Resolution]]:
     """The layout in its LDS buffer, and its reader if one is named."""
     resolution = load(spec, options, quiet=quiet or bool(reader or lds_descriptor))
+    settings = resolution.document.settings
     if lds_descriptor and resolution.layout:
-        buffer = load_descriptor(lds_descriptor, options)
+        buffer = load_lds_buffer(lds_descriptor, options, settings)
         resolution = replace(resolution, layout=replace(resolution.layout, lds=buffer))
-    return resolution, [load(reader, options.for_another_tile(), quiet=True)] if reader else []
+    return resolution, [load(reader, options.beside(settings), quiet=True)] if reader else []
 
 
-def load_descriptor(spec: str, options: LayoutOptions) -> TensorDescriptor:
-    """As the LDS buffer."""
+def load_lds_buffer(spec: str, options: LayoutOptions, settings: Settings) -> TensorDescriptor:
     if options.lds_strides:
         raise InputError("give --lds-strides or --lds-descriptor, not both")
-    return read_descriptor(spec, options)
+    return read_descriptor(spec, options, settings)
 
 
-def read_descriptor(spec: str, options: LayoutOptions) -> TensorDescriptor:
+def read_descriptor(spec: str, options: LayoutOptions, settings: Settings) -> TensorDescriptor:
+    """`settings` are those of the layout that it is for."""
     name, line = split_line(spec)
-    entries = options.for_another_tile().apply(open_document(name)).read().descriptors
+    entries = options.beside(settings).apply(open_document(name)).read().descriptors
     ends = [entry for entry in entries if not entry.is_part and entry.live is not False]
     chosen = ends if line is None else [entry for entry in entries if entry.line == line]
     if len(chosen) != 1:

@@ -17,10 +17,9 @@ from cktile_gpu.case import Case
 from cktile_gpu.refusals import require_measurable
 from cktile_gpu.reports import BackendName, Bandwidth, BenchReport, LdsTiming, Measure, Rate
 from cktile_viz.cli import output
-from cktile_viz.cli.loading import load, load_chosen, load_descriptor, load_with_lds
+from cktile_viz.cli.loading import load, load_chosen, load_lds_buffer, load_with_lds
 from cktile_viz.cli.options import Json, LayoutOptions, LdsDescriptor, Reader, with_layout_options
-from cktile_viz.cli.remote import Command, Host, open_worker
-from cktile_viz.cli.running import Backend, reader_layout
+from cktile_viz.cli.remote import Backend, Command, Host, open_worker
 from cktile_viz.describe import cycles_text
 
 _OVER = "Measure every value, as for sweep: kK=32,64,128. Repeatable."
@@ -53,8 +52,9 @@ def bench(
         quiet = len(files) > 1
         resolution, readers = load_with_lds(file, options, reader, lds_descriptor, quiet=quiet)
         layout = output.require_layout(resolution, file, as_json, sound=True)
+        reading = output.require_reader(readers, reader, as_json, sound=True)
         try:
-            cases.append(Case(layout, reader_layout(readers, reader, as_json), file))
+            cases.append(Case(layout, reading, file))
             require_measurable(cases[-1])
         except InputError as refusal:
             raise InputError(f"{file}: {refusal}") from None
@@ -89,8 +89,10 @@ def _swept(
         try:
             layout = _sound(resolve(row.document), row.findings)
             if lds_descriptor:
-                layout = replace(layout, lds=load_descriptor(lds_descriptor, given))
-            reading = load(reader, given.for_another_tile(), quiet=True) if reader else None
+                layout = replace(
+                    layout, lds=load_lds_buffer(lds_descriptor, given, layout.settings)
+                )
+            reading = load(reader, given.beside(layout.settings), quiet=True) if reader else None
             case = Case(layout, _sound(reading, reading.findings) if reading else None, name)
             require_measurable(case)
         except InputError as refusal:

@@ -12,6 +12,7 @@ import typer
 from cktile_engine.document import Document
 from cktile_engine.dtypes import DTYPES, get_dtype
 from cktile_engine.findings import InputError
+from cktile_engine.layout import Settings
 from cktile_engine.targets import TARGETS, get_target
 from cktile_engine.tile.traversal import Order
 from cktile_engine.wording import whole_numbers
@@ -95,6 +96,10 @@ class LayoutOptions:
     def for_another_tile(self) -> "LayoutOptions":
         """Without the tensor, which fits one tile only."""
         return LayoutOptions(self.assignments, self.dtype, self.target, self.order)
+
+    def beside(self, settings: Settings) -> "LayoutOptions":
+        """For a reader or a descriptor of the same kernel, which has one target."""
+        return replace(self.for_another_tile(), target=settings.target)
 
     def with_values(self, values: Mapping[str, str]) -> "LayoutOptions":
         """Under one case of a sweep."""

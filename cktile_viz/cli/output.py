@@ -2,32 +2,25 @@
 
 import re
 import sys
-from collections.abc import Iterable
-from enum import IntEnum
+from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
 import msgspec
 import typer
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from cktile_engine.document import Resolution
 from cktile_engine.exports.report import finding_report
 from cktile_engine.findings import Finding, Severity, has_errors
 from cktile_engine.layout import Layout
+from cktile_viz.cli.ending import Status
 from cktile_viz.sources import split_line
 
 _STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTE: "bold cyan"}
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UNWRAPPED_WIDTH = 200
-
-
-class Status(IntEnum):
-    OK = 0
-    FAILED = 1
-    USAGE = 2
-    MISSING = 3
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -51,8 +44,8 @@ def fields(report: msgspec.Struct, without: str = "") -> dict[str, Any]:
 
 
 def print_rows(rows: Iterable[Iterable[str]], header: Iterable[str] = ()) -> None:
-    titles = list(header)
-    table = Table(*titles, box=None, show_header=bool(titles), pad_edge=False, header_style="dim")
+    columns = [Column(plain(title)) for title in header]
+    table = Table(*columns, box=None, show_header=bool(columns), pad_edge=False, header_style="dim")
     for first, *rest in rows:
         table.add_row(plain(first, "bold"), *map(plain, rest))
     console = Console(width=None if sys.stdout.isatty() else _UNWRAPPED_WIDTH)
@@ -81,6 +74,10 @@ def findings_report(resolution: Resolution) -> list[dict[str, Any]]:
     return [finding_report(each, resolution.document.source) for each in resolution.findings]
 
 
+def print_report(report: msgspec.Struct, resolution: Resolution) -> None:
+    print_json(msgspec.to_builtins(report) | {"findings": findings_report(resolution)})
+
+
 def warn_about(resolution: Resolution, spec: str) -> None:
     """For commands whose output is something else: errors and warnings, on standard error."""
     serious = [finding for finding in resolution.findings if finding.severity is not Severity.NOTE]
@@ -97,6 +94,13 @@ def require_layout(
             print_json({"findings": findings_report(resolution)})
         raise typer.Exit(Status.FAILED)
     return resolution.layout
+
+
+def require_reader(
+    readers: Sequence[Resolution], spec: str | None, as_json: bool, *, sound: bool = False
+) -> Layout | None:
+    """For the readers that `load_with_lds` gives. None if the layout reads its own tile."""
+    return require_layout(readers[0], spec, as_json, sound=sound) if spec else None
 
 
 def finish(*resolutions: Resolution, passed: bool = True) -> NoReturn:

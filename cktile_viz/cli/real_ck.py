@@ -14,8 +14,8 @@ from cktile_gpu.client import Worker
 from cktile_gpu.messages import Toolchain
 from cktile_viz import describe, gallery
 from cktile_viz.cli import output
+from cktile_viz.cli.ending import Status
 from cktile_viz.cli.options import Json
-from cktile_viz.cli.output import Status
 from cktile_viz.cli.remote import Command, Host, open_worker
 from cktile_viz.sources import open_document
 
@@ -113,10 +113,11 @@ def _source(file: str, *, is_reachable: bool) -> str:
     for finding in document.read().findings:
         if finding.code == "limit":  # such nesting crashes the compiler
             raise InputError(f"{file}: {finding.message}")
-    path = Path(file)
+    path = Path(file).absolute()
     if file.startswith(gallery.PREFIX) or path.suffix.lower() in (SUFFIX, ".json"):
         return source
     # A header is included, so that its own includes and its `#pragma once` work. A pipe cannot be,
-    # and nor can a file of this machine on another.
-    can_include = is_reachable and file != "-" and path.is_file()
-    return f'#include "{path.absolute()}"' if can_include else source
+    # and nor can a file of this machine on another, or a path that would end the directive.
+    is_spellable = not {'"', "\n"} & set(str(path))
+    can_include = is_reachable and is_spellable and file != "-" and path.is_file()
+    return f'#include "{path}"' if can_include else source

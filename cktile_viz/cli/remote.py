@@ -1,4 +1,4 @@
-"""Where a command's jobs run: here, or on `--remote`."""
+"""Where a command's jobs run: on which back end, and here or on `--remote`."""
 
 from typing import Annotated, Any
 
@@ -7,6 +7,10 @@ import typer
 from cktile_engine.findings import InputError
 from cktile_gpu.client import Worker
 from cktile_gpu.remote import COMMAND_VARIABLE
+from cktile_gpu.reports import BackendName
+
+ABOUT_BACKENDS = "hip is for AMD cards, cuda for NVIDIA, host for the CPU."
+Backend = Annotated[BackendName, typer.Option(help=ABOUT_BACKENDS)]
 
 
 def _option(name: str, metavar: str, text: str, default: str | bool = False) -> Any:

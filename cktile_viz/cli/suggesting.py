@@ -17,9 +17,9 @@ from cktile_engine.exports.advice import suggestion_code, suggestions_report
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.wording import count, listing, shape, whole_numbers
-from cktile_gpu.messages import BackendName, BenchReport
+from cktile_gpu.reports import BackendName, BenchReport
 from cktile_viz.cli import output
-from cktile_viz.cli.loading import load, load_descriptor
+from cktile_viz.cli.loading import load, load_lds_buffer
 from cktile_viz.cli.options import Json, LayoutOptions, with_layout_options
 from cktile_viz.cli.remote import Command, Host, open_worker
 from cktile_viz.describe import outline
@@ -72,9 +72,9 @@ def suggest_layouts(
         present = output.require_layout(load(file, options, quiet=True), file, as_json)
     request = _request(present, file, tile, threads, _operand(operand), options)
     if lds_descriptor:
-        request = replace(request, lds=load_descriptor(lds_descriptor, options))
+        request = replace(request, lds=load_lds_buffer(lds_descriptor, options, request.settings))
     if spec := reader or writer:
-        shared = replace(options.for_another_tile(), target=request.settings.target)
+        shared = options.beside(request.settings)
         partner = output.require_layout(load(spec, shared, quiet=True), spec, as_json, sound=True)
         request = replace(request, partner=partner, partner_writes=bool(writer))
     console = Console(stderr=True)

@@ -6,19 +6,17 @@ from typing import Annotated, Any
 
 import typer
 from rich.console import Console
-from rich.markup import escape
 from rich.progress import track
 
 from cktile_engine.analysis.sweep import Sweep, SweepRow
 from cktile_engine.analysis.sweep_axes import MAX_CASES, parse_axis
 from cktile_engine.cpp.parameters import normal_name
-from cktile_engine.document import candidates
 from cktile_engine.exports.answers import table_csv
 from cktile_engine.exports.report import finding_report
 from cktile_engine.findings import Finding, InputError, Severity
 from cktile_engine.wording import count
 from cktile_viz.cli import output
-from cktile_viz.cli.loading import load_document, unused_parameters
+from cktile_viz.cli.loading import load_chosen, unused_parameters
 from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
 
 _OVER = (
@@ -39,13 +37,8 @@ def sweep(
     """Check a layout under every combination of values. Exits 1 if any case has an error."""
     if as_csv and as_json:
         raise InputError("give --csv or --json, not both")
-    document, reading = load_document(file, options)
+    document, reading = load_chosen(file, options)
     cases = Sweep(document, [parse_axis(text) for text in over])
-    if not (reading.entries or reading.findings):
-        raise InputError(f"{file} has no tile_distribution_encoding")
-    if document.encoding is None and len(possible := candidates(reading)) > 1:
-        menu = "".join(f"\n  {file}:{entry.line}  {entry.title}" for entry in possible)
-        raise InputError(f"{file} has several encodings; choose one:{menu}")
     console = Console(stderr=True)
     quiet = not console.is_terminal
     rows = list(
@@ -71,8 +64,7 @@ def sweep(
         sys.stdout.write(table_csv([(*cases.header, "messages"), *lines]))
         output.print_findings(general, file, "", stderr=True)
     else:
-        header = (escape(output.plain(title).plain) for title in cases.header)
-        output.print_rows((row.cells for row in rows), header)
+        output.print_rows((row.cells for row in rows), cases.header)
         _explain(rows, file)
         output.print_findings(general, file, "")
         output.say(f"\n{failed} of {count(len(rows), 'case')} failed.")

@@ -1,7 +1,6 @@
 """`swizzle`: the cure for an LDS conflict."""
 
 import sys
-from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -12,7 +11,7 @@ from cktile_engine.exports.lds_descriptor import descriptor_name_in, export_lds_
 from cktile_engine.wording import listing
 from cktile_viz.analyses import cure_rows
 from cktile_viz.cli import output
-from cktile_viz.cli.loading import load, load_descriptor
+from cktile_viz.cli.loading import load_with_lds
 from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
 
 
@@ -30,14 +29,9 @@ def swizzle(
     as_json: Json = False,
 ) -> None:
     """Find the padding and the XOR swizzle that free a write and a read of LDS conflicts."""
-    resolution = load(file, options, quiet=bool(reader or lds_descriptor))
+    resolution, readers = load_with_lds(file, options, reader, lds_descriptor)
     writer = output.require_layout(resolution, file, as_json)
-    if lds_descriptor:
-        writer = replace(writer, lds=load_descriptor(lds_descriptor, options))
-    readers = [load(reader, options.for_another_tile(), quiet=True)] if reader else []
-    cures = find_cures(
-        writer, output.require_layout(readers[0], reader, as_json) if reader else None
-    )
+    cures = find_cures(writer, output.require_reader(readers, reader, as_json))
     name = descriptor_name_in(resolution)
     if as_json:
         findings = output.findings_report(resolution)

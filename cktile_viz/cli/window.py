@@ -13,5 +13,8 @@ from cktile_viz.sources import open_document, split_line
 def open_window(options: LayoutOptions, file: File = gallery.PREFIX + gallery.FIRST) -> None:
     """Open the window. This is also what `cktile-viz [FILE]` does."""
     name, line = split_line(file)
-    document = load_document(file, options)[0] if line else options.apply(open_document(name))
+    if line is None:
+        document = options.apply(open_document(name))
+    else:
+        document, _ = load_document(file, options)
     raise typer.Exit(launch(document, name))

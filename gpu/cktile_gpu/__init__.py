@@ -3,16 +3,16 @@
 from cktile_gpu.case import Case
 from cktile_gpu.client import Worker
 from cktile_gpu.errors import BackendMissing, Cancelled, ConnectionLost, GpuError, RemoteUnavailable
-from cktile_gpu.messages import (
+from cktile_gpu.messages import Evaluation, JudgeReport, Snippet, Toolchain
+from cktile_gpu.reports import (
     BenchReport,
     CompileReport,
-    Evaluation,
-    JudgeReport,
-    Snippet,
-    Toolchain,
+    Kernel,
+    Measure,
+    Op,
     VerifyReport,
+    read_report,
 )
-from cktile_gpu.reports import Kernel, Measure, Op, read_report
 from cktile_gpu.specs import LayoutSpec
 
 __all__ = [

@@ -14,11 +14,8 @@ from cktile_gpu.case import Case
 from cktile_gpu.connection import Connection
 from cktile_gpu.errors import BackendMissing, GpuError
 from cktile_gpu.messages import (
-    BackendName,
     BenchJob,
-    BenchReport,
     CompileJob,
-    CompileReport,
     Device,
     EvaluateJob,
     Evaluation,
@@ -28,18 +25,24 @@ from cktile_gpu.messages import (
     JudgeJob,
     JudgeReport,
     JudgeReports,
-    LayoutSpec,
     OnProgress,
-    Op,
     ProbeJob,
     Progress,
     Snippet,
     Toolchain,
     VerifyJob,
-    VerifyReport,
 )
 from cktile_gpu.remote import Remote
-from cktile_gpu.reports import Kernel, Measure
+from cktile_gpu.reports import (
+    BackendName,
+    BenchReport,
+    CompileReport,
+    Kernel,
+    Measure,
+    Op,
+    VerifyReport,
+)
+from cktile_gpu.specs import LayoutSpec
 
 R = TypeVar("R", bound=msgspec.Struct)
 # -P keeps the current folder, which may hold anyone's files, off the worker's import path.

@@ -11,11 +11,9 @@ from cktile_engine.layout import Layout
 from cktile_engine.targets import MAX_BLOCK_THREADS
 from cktile_gpu.reports import BackendName as BackendName
 from cktile_gpu.reports import BenchReport as BenchReport
-from cktile_gpu.reports import CompileReport as CompileReport
-from cktile_gpu.reports import Kernel, Measure
-from cktile_gpu.reports import Op as Op
+from cktile_gpu.reports import CompileReport, Kernel, Measure, Op
 from cktile_gpu.reports import VerifyReport as VerifyReport
-from cktile_gpu.specs import LayoutSpec as LayoutSpec
+from cktile_gpu.specs import LayoutSpec
 
 
 class Toolchain(Struct, frozen=True):

@@ -21,7 +21,6 @@ from cktile_gpu.messages import (
     Job,
     JudgeJob,
     JudgeReports,
-    LayoutSpec,
     OnProgress,
     ProbeJob,
     Progress,
@@ -30,6 +29,7 @@ from cktile_gpu.messages import (
 )
 from cktile_gpu.real_ck.evaluate import evaluate
 from cktile_gpu.real_ck.judge import judge
+from cktile_gpu.specs import LayoutSpec
 from cktile_gpu.supervisor import supervise
 from cktile_gpu.verify import verify
 

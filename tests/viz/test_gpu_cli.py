@@ -1,9 +1,18 @@
 """verify, bench, compile and the HIP export, with the options that describe a whole case."""
 
 import pytest
+from msgspec.structs import replace
 
 from cktile_gpu import LayoutSpec, read_report
-from tests.support import gallery_layout, needs_compiler, needs_hip_python, needs_rocm, spell
+from cktile_viz.describe import verdict
+from tests.support import (
+    gallery_layout,
+    needs_compiler,
+    needs_hip_python,
+    needs_qt,
+    needs_rocm,
+    spell,
+)
 from tests.viz.test_cli import XOR
 
 pytestmark = needs_compiler
@@ -44,6 +53,46 @@ def test_descriptors_and_moves_reach_the_kernel(cli, files, options, key):
     assert (run.status, run.json["passed"], run.json["findings"]) == (0, True, [])
     assert key in run.json["layout"]
     assert run.json["checked"] == 4096 * (1 + options.count("--move"))
+
+
+def test_what_is_wrong_with_a_descriptor_is_printed(cli, tmp_path):
+    (narrow := tmp_path / "narrow.hpp").write_text(
+        "auto view = make_naive_tensor_descriptor(make_tuple(100, 56), make_tuple(64, 1));"
+    )
+    assert "[window-overrun]" in cli(*ON_HOST, "--descriptor", narrow).err
+
+
+def test_a_reader_and_descriptors_are_read_for_the_layouts_target(cli, files, tmp_path):
+    (tmp_path / "reader.hpp").write_text(
+        spell("", "get_warp_size() / 4 | 4, 8", "2, 1", "0, 0", "2", "1")
+    )
+    (tmp_path / "rows.hpp").write_text(
+        "auto rows = make_naive_tensor_descriptor("
+        "make_tuple(128, 64), make_tuple(512 + get_warp_size(), 1));"
+    )
+    given = "--reader", "reader.hpp", "--lds-descriptor", "rows.hpp", "--descriptor", "rows.hpp"
+    run = cli("verify", "gallery:gemm-a-wave32", "--backend", "host", *given, "--json")
+    case = read_report(run.out.encode()).layout.build_case()
+    assert (run.status, case.reader.encoding.num_lanes) == (0, 32)
+    assert case.view.calculate_offset([1, 0]) == case.layout.lds.calculate_offset([1, 0]) == 544
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("inspect", "swizzle", "bench", "verify --backend host"),
+        pytest.param("render --view banks -o banks.png", marks=needs_qt),
+    ],
+)
+def test_an_error_in_the_reader_exits_1(cli, files, command):
+    run = cli(*command.split(), "gallery:gemm-a", "--reader", "gallery:mistake-used-twice")
+    assert (run.status, "[h-used-twice]" in run.err) == (1, True)
+
+
+def test_a_report_without_its_elements_does_not_speak_of_strays(cli):
+    report = read_report(cli(*ON_HOST, "--linear-dims", "1,0", "--json").out.encode())
+    assert "misplaced" in verdict(report)
+    assert f"{report.mismatches} mismatches" in verdict(replace(report, elements=()))
 
 
 def test_all_leaves_out_what_ck_cannot_do_and_says_so(cli):

@@ -147,3 +147,8 @@ def test_render_into_a_read_only_folder_gets_one_line(tmp_path):
     run = run_restricted(as_a_user, "render", file, "-o", folder / "tile.png")
     assert run.stderr == f"error: cannot write {folder}/tile.png: Permission denied\n"
     assert run.returncode == 2
+
+
+def test_the_window_does_not_take_line_0_for_no_line(cli):
+    run = cli("gallery:gemm-a:0")
+    assert (run.status, "no encoding starts on line 0" in run.err) == (2, True)

@@ -59,6 +59,7 @@ def test_what_threads_hold_is_what_the_map_says(encoding, data):
         ("lane 64", "the last is 63"),
         ("r3 access 1", "does not fill"),
         ("K0=8", "0 to 7"),
+        (",", "type an element"),
         ("who", "type an element"),
     ],
 )

@@ -69,6 +69,23 @@ def test_an_error_in_the_file_is_one_line_with_its_place(cli, tmp_path):
     assert run == (1, "", f"error: {path}:2: use of undeclared identifier 'kLost'\n")
 
 
+@needs_real_ck
+def test_a_recursion_that_ends_in_cks_headers_is_still_the_files(cli, tmp_path):
+    (path := tmp_path / "grows.hpp").write_text(
+        "template <index_t... Is> auto grow(sequence<Is...>) { return grow(sequence<Is..., 0>{}); }"
+        "using Endless = decltype(grow(sequence<>{}));"
+    )
+    run = cli("evaluate", path, "1", "--json")
+    assert (run.status, run.err.count("\n")) == (1, 1)
+    assert run.json["error"].endswith("exceeded maximum depth of 1024")
+
+
+@needs_real_ck
+def test_a_file_may_have_a_quote_in_its_name(cli, tmp_path):
+    (path := tmp_path / 'a "b".hpp').write_text("using Five = number<5>;")
+    assert cli("evaluate", path, "Five") == (0, "5\n", "")
+
+
 @pytest.mark.parametrize(
     "command", ["verify gallery:gemm-a --backend ck", "evaluate gallery:gemm-a kM"]
 )

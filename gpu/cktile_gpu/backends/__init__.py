@@ -6,7 +6,7 @@ from functools import cache
 
 from cktile_gpu.backends.base import Backend, Card
 from cktile_gpu.errors import BackendMissing
-from cktile_gpu.messages import BackendName
+from cktile_gpu.reports import BackendName
 
 NO_HIP_PYTHON = "hip-python is not installed; it has wheels for Linux on x86-64 only"
 NO_CUDA_EXTRA = 'the cuda extra is not installed; run pip install ".[cuda]" in the clone'

@@ -14,7 +14,8 @@ from cktile_gpu.backends import NO_CUDA_EXTRA
 from cktile_gpu.backends.base import Launch, owned
 from cktile_gpu.backends.code_cache import cached
 from cktile_gpu.errors import BackendMissing, CompileError, DriverError, GpuError
-from cktile_gpu.messages import BackendName, Device
+from cktile_gpu.messages import Device
+from cktile_gpu.reports import BackendName
 
 _NAME_BYTES = 256
 _DEFAULT_STREAM = 0

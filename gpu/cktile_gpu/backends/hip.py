@@ -16,7 +16,8 @@ from cktile_engine.targets import TARGETS
 from cktile_gpu.backends.base import Launch, owned
 from cktile_gpu.backends.code_cache import cached
 from cktile_gpu.errors import BackendMissing, CompileError, DriverError, GpuError
-from cktile_gpu.messages import BackendName, Device
+from cktile_gpu.messages import Device
+from cktile_gpu.reports import BackendName
 
 ROCM_HINT = "install ROCm 6 or later, and set ROCM_PATH unless it is in /opt/rocm"
 _MAX_WORK_ITEMS = 2**32  # hipModuleLaunchKernel's limit; CUDA has none like it

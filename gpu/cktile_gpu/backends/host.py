@@ -20,7 +20,8 @@ from cktile_gpu.backends.base import Launch
 from cktile_gpu.backends.code_cache import cached
 from cktile_gpu.errors import BackendMissing, CompileError, GpuError, how_it_ended
 from cktile_gpu.kernels import kernel_file
-from cktile_gpu.messages import BackendName, Device
+from cktile_gpu.messages import Device
+from cktile_gpu.reports import BackendName
 
 _ALIGNMENT = 16
 _LDS_BYTES = 256 << 10  # as in host_prelude.h

@@ -1,6 +1,5 @@
-"""The commands that check or build one layout's kernels: verify and compile."""
+"""`verify`: one layout as a kernel, or against the real CK."""
 
-import sys
 from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated, Any
@@ -13,11 +12,11 @@ from cktile_engine.findings import InputError, worst_first
 from cktile_engine.layout import Layout
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.hazards import check_placement
-from cktile_engine.wording import size, whole_numbers
+from cktile_engine.wording import whole_numbers
 from cktile_gpu.case import Case
 from cktile_gpu.messages import Toolchain
 from cktile_gpu.refusals import why_not
-from cktile_gpu.reports import BackendName, CompileReport, Kernel, Op
+from cktile_gpu.reports import BackendName, Op
 from cktile_viz import describe
 from cktile_viz.cli import output, real_ck
 from cktile_viz.cli.loading import load_with_lds, read_descriptor
@@ -29,10 +28,7 @@ from cktile_viz.cli.options import (
     Reader,
     with_layout_options,
 )
-from cktile_viz.cli.remote import Command, Host, open_worker
-
-_BACKENDS = "hip is for AMD cards, cuda for NVIDIA, host for the CPU."
-Backend = Annotated[BackendName, typer.Option(help=_BACKENDS)]
+from cktile_viz.cli.remote import ABOUT_BACKENDS, Command, Host, open_worker
 
 
 class Verifier(StrEnum):
@@ -63,7 +59,7 @@ def verify(
     file: File,
     options: LayoutOptions,
     backend: Annotated[
-        Verifier, typer.Option(help=f"{_BACKENDS} ck asks CK's own headers, without a card.")
+        Verifier, typer.Option(help=f"{ABOUT_BACKENDS} ck asks CK's own headers, without a card.")
     ] = Verifier.AUTO,
     op: Annotated[
         list[OpChoice] | None,
@@ -107,17 +103,18 @@ def verify(
     layout = output.require_layout(resolution, file, as_json)
     case = Case(
         layout,
-        reader_layout(readers, reader, as_json),
+        output.require_reader(readers, reader, as_json),
         file,
         tuple(whole_numbers("--move", step) for step in move or ()),
-        _view(descriptor, options),
-        read_descriptor(async_descriptor, options) if async_descriptor else None,
+        _view(descriptor, options, layout),
+        read_descriptor(async_descriptor, options, layout.settings) if async_descriptor else None,
     )
     if async_strides:
         case = _with_async_strides(case, async_strides)
     if case.view:
-        found = worst_first([*resolution.findings, *check_placement(case.placements[0])])
-        resolution = replace(resolution, findings=found)
+        of_view = tuple(check_placement(case.placements[0]))
+        output.warn_about(replace(resolution, findings=of_view), file)
+        resolution = replace(resolution, findings=worst_first([*resolution.findings, *of_view]))
     worker = open_worker(remote, remote_command)
     if backend is Verifier.CK:
         if case != Case(layout, name=file) or lds_descriptor:
@@ -128,7 +125,7 @@ def verify(
         report = worker.verify(case, backend, ops)
     report = msgspec.structs.replace(report, notes=(*report.notes, *skipped))
     if as_json:
-        _print_json(report, resolution)
+        output.print_report(report, resolution)
     else:
         output.say(output.plain(describe.verdict(report), "green" if report.passed else "bold red"))
         output.say(f"Ran on {report.device}, through the {report.backend} back end.")
@@ -137,50 +134,13 @@ def verify(
     output.finish(resolution, *readers, passed=report.passed)
 
 
-@with_layout_options
-def compile_kernel(
-    file: File,
-    options: LayoutOptions,
-    kernel: Annotated[
-        Kernel, typer.Option(help="One of the five that bench times, or the five of verify.")
-    ] = Kernel.COPY,
-    arch: Annotated[
-        str, typer.Option(help="Any that the compiler knows, such as gfx1030.", show_default=False)
-    ] = "",
-    source: Annotated[bool, typer.Option("--source", help="Print the kernel's source.")] = False,
-    isa: Annotated[bool, typer.Option("--isa", help="Print its instructions.")] = False,
-    reader: Reader = None,
-    lds_descriptor: LdsDescriptor = None,
-    remote: Host = None,
-    remote_command: Command = None,
-    as_json: Json = False,
-) -> None:
-    """Build a kernel for --target, without a card, and show what it uses."""
-    resolution, readers = load_with_lds(file, options, reader, lds_descriptor)
-    layout = output.require_layout(resolution, file, as_json)
-    case = Case(layout, reader_layout(readers, reader, as_json), file)
-    with open_worker(remote, remote_command) as worker:
-        report = worker.compile(case, kernel, arch)
-    if as_json:
-        _print_json(report, resolution)
-    else:
-        output.print_rows(_usage_rows(report))
-        for text in [report.source] * source + [report.listing] * isa:
-            sys.stdout.write(f"\n{text.rstrip()}\n")
-    output.finish(resolution, *readers)
-
-
-def reader_layout(readers: list[Resolution], spec: str | None, as_json: bool) -> Layout | None:
-    return output.require_layout(readers[0], spec, as_json) if spec else None
-
-
-def _view(spec: str | None, options: LayoutOptions) -> TensorDescriptor | None:
+def _view(spec: str | None, options: LayoutOptions, layout: Layout) -> TensorDescriptor | None:
     if spec is None:
         return None
     promises = options.vector_length, options.vector_stride, options.contiguous_dim
     if options.lengths or options.strides or promises != (None, None, None):
         raise InputError("--descriptor gives the tensor's lengths, strides and guarantees itself")
-    return read_descriptor(spec, options)
+    return read_descriptor(spec, options, layout.settings)
 
 
 def _without_tensor_findings(resolution: Resolution) -> Resolution:
@@ -207,30 +167,3 @@ def _chosen_ops(case: Case, chosen: list[OpChoice]) -> tuple[list[str], list[str
     reasons = {op: why_not(case, op) for op in Op if op not in named}
     skipped = [f"The {op} was left out: {reason}." for op, reason in reasons.items() if reason]
     return [op for op in Op if not reasons.get(op)], skipped
-
-
-def _print_json(report: msgspec.Struct, resolution: Resolution) -> None:
-    output.print_json(
-        msgspec.to_builtins(report) | {"findings": output.findings_report(resolution)}
-    )
-
-
-def _usage_rows(report: CompileReport) -> describe.Rows:
-    waves = "not on record for this target"
-    if occupancy := report.occupancy:
-        waves = (
-            f"{occupancy.waves_per_simd} of {occupancy.most_waves_per_simd} waves per SIMD, "
-            f"limited by {occupancy.limit}" + " (unconfirmed)" * (not occupancy.confirmed)
-        )
-    return [
-        ("Target", f"{report.target}, with {report.compiler}"),
-        ("Kernel", f"{report.kernel}, in blocks of {report.threads} threads"),
-        ("VGPRs", str(report.vgprs)),
-        *[("SGPRs", str(report.sgprs))] * (report.sgprs is not None),
-        ("Scratch", f"{report.scratch_bytes} B"),
-        ("LDS", size(report.lds_bytes)),
-        ("Occupancy", waves),
-        ("Instructions", f"{sum(report.instructions.values())} ({report.language})"),
-        ("Memory", describe.memory_instructions(report.instructions)),
-        *(("Note", note) for note in report.notes),
-    ]

@@ -1,50 +1,28 @@
-"""The commands that only read and compute: list, inspect, export and gallery."""
-
-import sys
-from enum import StrEnum
-from typing import Annotated
-
-import typer
+"""`list`, `gallery` and `catalogue`: what there is to choose from."""
 
 from cktile_engine.analysis.checks import check_threads
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
 from cktile_engine.cpp.parameters import ASKS_FOR_A_VALUE
 from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Document
-from cktile_engine.exports.ck import alias_for, export_ck
-from cktile_engine.exports.function import export_function
 from cktile_engine.exports.report import (
     descriptor_report,
     entry_report,
     finding_report,
-    inspection_report,
 )
-from cktile_engine.exports.table import export_csv
-from cktile_engine.findings import Finding, InputError, Severity, has_errors, worst_first
+from cktile_engine.findings import Finding, Severity, has_errors, worst_first
 from cktile_engine.layout import Layout, Settings
 from cktile_engine.tile.validation import blocking_errors
 from cktile_engine.wording import shape
-from cktile_viz import describe
-from cktile_viz.analyses import analysis_rows
 from cktile_viz.cli import output
-from cktile_viz.cli.fixes import fix_titles, print_findings_with_fixes
-from cktile_viz.cli.loading import load, load_document, load_with_lds, unused_parameters
+from cktile_viz.cli.loading import load_document, unused_parameters
 from cktile_viz.cli.options import (
     File,
     Json,
     LayoutOptions,
-    LdsDescriptor,
-    Reader,
     with_layout_options,
 )
 from cktile_viz.gallery import PREFIX, gallery_document, gallery_names
-
-
-class Format(StrEnum):
-    CK = "ck"
-    JSON = "json"
-    CSV = "csv"
-    HIP = "hip"
 
 
 @with_layout_options
@@ -88,80 +66,6 @@ def list_encodings(file: File, options: LayoutOptions, as_json: Json = False) ->
         serious = (each for each in found if each.severity is not Severity.NOTE)
         output.print_findings(worst_first(serious), file, source)
     output.finish(passed=not has_errors([*general, *problems]))
-
-
-@with_layout_options
-def inspect(
-    file: File,
-    options: LayoutOptions,
-    arrays: Annotated[
-        bool, typer.Option("--arrays", help="With --json: add every coordinate and offset.")
-    ] = False,
-    reader: Reader = None,
-    lds_descriptor: LdsDescriptor = None,
-    as_json: Json = False,
-) -> None:
-    """Show a layout's shape, vector, access order, coalescing, LDS conflicts and findings."""
-    resolution, readers = load_with_lds(file, options, reader, lds_descriptor)
-    reading_layout = output.require_layout(readers[0], reader, as_json) if reader else None
-    if as_json:
-        report = inspection_report(resolution, reading_layout, arrays=arrays)
-        for finding, titles in zip(report["findings"], fix_titles(resolution), strict=True):
-            finding["quick_fixes"] = titles
-        output.print_json(report)
-        output.finish(resolution, *readers)
-    if (layout := resolution.layout) and resolution.entry:
-        output.print_rows(
-            [
-                ("Encoding", f"{resolution.entry.title}, line {resolution.entry.line}"),
-                ("Target", f"{layout.target.name} ({layout.target.card})"),
-                *describe.summary_rows(layout),
-                *describe.structure_rows(layout),
-                *analysis_rows(layout, reading_layout),
-            ]
-        )
-        output.say("" if resolution.findings else "\nNo findings.")
-    print_findings_with_fixes(resolution, file)
-    output.finish(resolution, *readers)
-
-
-@with_layout_options
-def export(
-    file: File,
-    options: LayoutOptions,
-    kind: Annotated[
-        Format, typer.Option("--format", help="C++, the six fields, the whole map, or a program.")
-    ] = Format.CK,
-    function: Annotated[
-        bool, typer.Option("--function", help="C++: whole functions, with the view and window.")
-    ] = False,
-    numbers: Annotated[bool, typer.Option("--numbers", help="C++: leave the names out.")] = False,
-    as_json: Json = False,
-) -> None:
-    """Print the encoding as C++ or JSON, its map as CSV, or a HIP program that runs it."""
-    if (function or numbers) and kind is not Format.CK:
-        raise InputError("--function and --numbers go with --format ck")
-    resolution = load(file, options)
-    output.warn_about(resolution, file)
-    entry, layout, text = resolution.entry, resolution.layout, None
-    if entry and entry.encoding and kind is Format.JSON:
-        output.print_json(entry.encoding.to_dict())
-        output.finish(resolution)
-    if kind is Format.CSV:
-        text = layout and export_csv(layout)
-    elif kind is Format.HIP:
-        from cktile_gpu.program import export_program  # only this format needs the templates
-
-        text = layout and export_program(layout)
-    elif entry and function:
-        text = layout and export_function(layout, alias_for(entry.name), numbers=numbers)
-    elif entry and entry.encoding:
-        text = export_ck(entry.encoding, alias_for(entry.name), numbers=numbers)
-    if as_json:
-        output.print_json({"text": text, "findings": output.findings_report(resolution)})
-    else:
-        sys.stdout.write(text or "")
-    output.finish(resolution)
 
 
 def gallery(as_json: Json = False) -> None:

@@ -1,0 +1,72 @@
+"""`compile`: what one of a layout's kernels uses, without a card."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from cktile_engine.wording import size
+from cktile_gpu.case import Case
+from cktile_gpu.reports import CompileReport, Kernel
+from cktile_viz import describe
+from cktile_viz.cli import output
+from cktile_viz.cli.loading import load_with_lds
+from cktile_viz.cli.options import (
+    File,
+    Json,
+    LayoutOptions,
+    LdsDescriptor,
+    Reader,
+    with_layout_options,
+)
+from cktile_viz.cli.remote import Command, Host, open_worker
+
+
+@with_layout_options
+def compile_kernel(
+    file: File,
+    options: LayoutOptions,
+    kernel: Annotated[
+        Kernel, typer.Option(help="One of the five that bench times, or the five of verify.")
+    ] = Kernel.COPY,
+    arch: Annotated[
+        str, typer.Option(help="Any that the compiler knows, such as gfx1030.", show_default=False)
+    ] = "",
+    source: Annotated[bool, typer.Option("--source", help="Print the kernel's source.")] = False,
+    isa: Annotated[bool, typer.Option("--isa", help="Print its instructions.")] = False,
+    reader: Reader = None,
+    lds_descriptor: LdsDescriptor = None,
+    remote: Host = None,
+    remote_command: Command = None,
+    as_json: Json = False,
+) -> None:
+    """Build a kernel for --target, without a card, and show what it uses."""
+    resolution, readers = load_with_lds(file, options, reader, lds_descriptor)
+    layout = output.require_layout(resolution, file, as_json)
+    case = Case(layout, output.require_reader(readers, reader, as_json), file)
+    with open_worker(remote, remote_command) as worker:
+        report = worker.compile(case, kernel, arch)
+    if as_json:
+        output.print_report(report, resolution)
+    else:
+        output.print_rows(_usage_rows(report))
+        for text in [report.source] * source + [report.listing] * isa:
+            sys.stdout.write(f"\n{text.rstrip()}\n")
+    output.finish(resolution, *readers)
+
+
+def _usage_rows(report: CompileReport) -> describe.Rows:
+    occupancy = report.occupancy
+    waves = describe.occupancy_text(occupancy) if occupancy else "not on record for this target"
+    return [
+        ("Target", f"{report.target}, with {report.compiler}"),
+        ("Kernel", f"{report.kernel}, in blocks of {report.threads} threads"),
+        ("VGPRs", str(report.vgprs)),
+        *[("SGPRs", str(report.sgprs))] * (report.sgprs is not None),
+        ("Scratch", f"{report.scratch_bytes} B"),
+        ("LDS", size(report.lds_bytes)),
+        ("Occupancy", waves),
+        ("Instructions", f"{sum(report.instructions.values())} ({report.language})"),
+        ("Memory", describe.memory_instructions(report.instructions)),
+        *(("Note", note) for note in report.notes),
+    ]
