@@ -28,7 +28,7 @@ def main() -> int:
         ["verify", file],
         ["export", file, "--format", "ck"],
     ]
-    return max([cktile_viz(*step) for step in steps])
+    return max([cktile_viz(*step) for step in steps], key=abs)  # a crash is negative
 
 
 if __name__ == "__main__":
