@@ -115,6 +115,18 @@ SHAPES: dict[str, Callable[[int], str]] = {
         f"auto f() {{ {_times(n, lambda i: f'if constexpr({i} > 0) {{ {row()} }}')} }}"
     ),
     "one text repeated": lambda n: f"constexpr int k = 8;\n{row('k')}\n" * n,
+    "a chain of constants": lambda n: (
+        "constexpr int k0 = get_warp_size() / 8;"
+        + _times(n, lambda i: f"constexpr int k{i + 1} = k{i} + 0; {row(f'k{i + 1}', f'E{i}')}")
+    ),
+    "one long constant": lambda n: (
+        f"constexpr int k = 8{' + 0' * n};" + _times(n, lambda i: row("k", f"E{i}"))
+    ),
+    "many specializations": lambda n: (
+        "template <int N> struct T;"
+        + _times(n, lambda i: f"template <> struct T<{i}> {{ static constexpr int k = 8; }};")
+        + _times(n, lambda i: row(f"T<{i}>::k", f"E{i}"))
+    ),
     "many macros": lambda n: (
         _times(3 * n, lambda i: f"#define M{i} {i}\n#if M{i}\nint k{i} = M{i};\n#endif") + row()
     ),

@@ -44,6 +44,8 @@ class Block:
     returns: Code | None = None  # a function's specifiers and return type
     guard: If | None = None  # the `if constexpr` that this is an arm of
     declarations: dict[str, list[Declaration]] = field(default_factory=dict)
+    specializations: dict[str, list[Declaration]] = field(default_factory=dict)
+    """Only the first of each name is in `declarations` too, since a table may have thousands."""
     statements: list[Statement] = field(default_factory=list)
     assertions: list[Code] = field(default_factory=list)
     pattern: int | None = None  # the `<` of a function's explicit specialization

@@ -44,3 +44,7 @@ class Undecided(Exception):
 
 def too_deep(span: Span | None) -> CppError:
     return CppError("limit", f"Nesting is over the limit of {limits.MAX_NESTING} levels", span)
+
+
+def cycle(source: str, span: Span) -> CppError:
+    return CppError("cycle", f"{source[span.start : span.end][:60]} depends on itself", span)

@@ -1,8 +1,10 @@
 """Lazy evaluation of expressions: only what the asked-for value depends on is looked at."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial, reduce
 from typing import TypeVar
 
@@ -19,10 +21,9 @@ from cktile_engine.cpp import (
     statements,
 )
 from cktile_engine.cpp.blocks import Block
-from cktile_engine.cpp.errors import CppError, Undecided, Unsupported
-from cktile_engine.cpp.outline import Outline
+from cktile_engine.cpp.errors import CppError, Undecided, Unsupported, cycle
 from cktile_engine.cpp.parameters import Parameters, Wanted
-from cktile_engine.cpp.parser import Parser, Trees
+from cktile_engine.cpp.program import Program
 from cktile_engine.cpp.scopes import Frame, Lazy
 from cktile_engine.cpp.stream import Code, Stream
 from cktile_engine.cpp.syntax import (
@@ -39,9 +40,9 @@ from cktile_engine.cpp.syntax import (
     Ternary,
     Unary,
 )
+from cktile_engine.cpp.trace import Trace
 from cktile_engine.cpp.values import (
     SIZE,
-    Function,
     Int,
     Open,
     Scalar,
@@ -51,60 +52,11 @@ from cktile_engine.cpp.values import (
     Value,
     describe,
 )
-from cktile_engine.findings import Finding, Span
-from cktile_engine.targets import Target
+from cktile_engine.findings import Span
 from cktile_engine.tile.encoding import sourced
 
 T = TypeVar("T")
-_STEPS_PER_TOKEN = 20
 _STEPS_PER_INSTANCE = 40  # matching a call or a template takes as long as this many operations
-
-
-class Program:
-    """An outline made ready for evaluation, with the steps that it may take in all.
-
-    The outline and the trees may be shared between threads; a program belongs to one.
-    """
-
-    def __init__(self, outline: Outline, target: Target, trees: Trees | None = None) -> None:
-        self.stream: Stream = outline.stream
-        self.target: Target = target
-        self.outline: Outline = outline
-        self.parser: Parser = Parser(outline, library.TEMPLATES, trees or Trees())
-        self.steps = 0
-        self.step_limit = limits.MAX_EVALUATION_STEPS
-        self._most_steps = limits.MAX_EVALUATION_STEPS + _STEPS_PER_TOKEN * self.stream.size
-
-    @property
-    def is_exhausted(self) -> bool:
-        return self.steps > self.step_limit
-
-    def renew_steps(self) -> None:
-        """Each encoding has the same budget, so a long text gives an endless loop no longer."""
-        if not self.is_exhausted:
-            self.step_limit = min(self.steps + limits.MAX_EVALUATION_STEPS, self._most_steps)
-
-    @property
-    def is_on_last_steps(self) -> bool:
-        """Whether what others have spent leaves less than a whole budget."""
-        return self.step_limit == self._most_steps
-
-    def over_the_limit(self, code: Code) -> CppError:
-        is_total = self.is_on_last_steps
-        limit = f"the limit of {self._most_steps if is_total else limits.MAX_EVALUATION_STEPS}"
-        whole = " for the whole source" * is_total
-        return CppError("limit", f"Evaluation is over {limit} steps{whole}", self.stream.span(code))
-
-
-@dataclass
-class Trace:
-    """What one evaluation came across."""
-
-    constants: dict[Span, int]  # by the place of each definition
-    sites: dict[int, bool]  # by token: whether it served as the outer half of an embed
-    findings: list[Finding]
-    in_outer_half: bool = False
-    branches: dict[Span, bool] = field(default_factory=dict)  # by arm: whether it ever won
 
 
 class Evaluator:
@@ -112,9 +64,15 @@ class Evaluator:
         self.program: Program = program
         self.stream: Stream = program.stream
         self.parameters = parameters
-        self.trace = Trace({}, {}, [])
+        self.trace = Trace()
         self.file = Frame(program.outline.file, None)
         self._depth = 0
+
+    def afresh(self) -> Evaluator:
+        """One that has evaluated and asked nothing yet, and is as deeply nested as this."""
+        other = Evaluator(self.program, self.parameters.afresh())
+        other._depth = self._depth
+        return other
 
     def generic_frame(self, block: Block) -> Frame:
         return Frame(block, self.generic_frame(block.parent)) if block.parent else self.file
@@ -156,7 +114,7 @@ class Evaluator:
                 taken = node.then if self.holds(node.condition, frame) else node.otherwise
                 return self.value(taken, frame)
             case Lambda():
-                return Function((node.block,), frame)
+                return functions.closure(self, node, frame)
             case Assignment():
                 return statements.assign(self, node, frame)
             case Fold():
@@ -195,8 +153,7 @@ class Evaluator:
                 frame.outcomes[key] = failure.with_traceback(None)
         outcome = frame.outcomes[key]
         if outcome is None:
-            name = self.stream.source[span.start : span.end][:60]
-            raise CppError("cycle", f"{name} depends on itself", span)
+            raise cycle(self.stream.source, span)
         if isinstance(outcome, Undecided):
             raise Undecided(outcome.names)  # the kept one would keep every frame it passed alive
         if isinstance(outcome, Exception):

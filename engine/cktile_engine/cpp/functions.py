@@ -11,7 +11,7 @@ from cktile_engine.cpp.errors import Unsupported
 from cktile_engine.cpp.scopes import Frame, Lazy
 from cktile_engine.cpp.spelling import extend, unknown
 from cktile_engine.cpp.stream import Code
-from cktile_engine.cpp.syntax import Call, Name, Node
+from cktile_engine.cpp.syntax import Call, Lambda, Name, Node
 from cktile_engine.cpp.values import (
     Function,
     Int,
@@ -63,6 +63,18 @@ def call(evaluator: Evaluator, node: Call, frame: Frame) -> Value:
     if arguments:
         raise Unsupported(f"{describe(callee)} called with arguments", span)
     return callee
+
+
+def closure(evaluator: Evaluator, node: Lambda, frame: Frame) -> Function:
+    """Its body sees the frame as it is at the call, which suits no captured copy."""
+    stream = evaluator.stream
+    captures = [stream.texts[slice(*part)] for part in stream.split(stream.inside(node.code.start))]
+    if any("=" in capture[1:] for capture in captures):
+        raise Unsupported("a capture with an initializer", evaluator.span(node))
+    is_copying = any(capture[:1] not in (["&"], ["this"]) for capture in captures)
+    if is_copying and any(scope.variables for scope in frame.outward()):
+        raise Unsupported("a copy of variables that may change", evaluator.span(node))
+    return Function((node.block,), frame)
 
 
 def apply(evaluator: Evaluator, callee: Lazy, arguments: tuple[Lazy, ...], span: Span) -> Value:

@@ -7,9 +7,10 @@ import msgspec
 
 from cktile_engine import limits
 from cktile_engine.cpp.errors import CppError, Undecided
-from cktile_engine.cpp.evaluator import Evaluator, Program
+from cktile_engine.cpp.evaluator import Evaluator
 from cktile_engine.cpp.outline import Outline
 from cktile_engine.cpp.parameters import TILE_DTYPE, Parameters, normal_name
+from cktile_engine.cpp.program import Program
 from cktile_engine.cpp.stream import Code, Stream
 from cktile_engine.cpp.syntax import Call, Name, Node
 from cktile_engine.cpp.tokens import Token, tokenize

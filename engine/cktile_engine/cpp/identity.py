@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -54,7 +55,7 @@ def same(evaluator: Evaluator, first: Lazy, second: Lazy, wanted: Wanted = Wante
         left, right = (
             [Lazy(Known(first.node.code, x), first.frame) for x in t.items] for t in (a, b)
         )
-        return _all_same(evaluator, left, right)
+        return all_same(evaluator, left, right)
     for one, other in ((a, b), (b, a)):
         if isinstance(one, Int) and isinstance(other, Scalar) and not one.is_constant:
             raise Unsupported("a comparison with the type of a variable", span)
@@ -126,13 +127,13 @@ def _same_instance(evaluator: Evaluator, a: Frame | None, b: Frame | None) -> bo
         if (a.arguments is None) != (b.arguments is None):
             span = evaluator.stream.tokens[a.block.start].span
             raise Unsupported(f"a comparison of {a.block.name} with its own template", span)
-        if not _all_same(evaluator, list(a.given), list(b.given)):
+        if not all_same(evaluator, a.given, b.given):
             return False
         a, b = a.parent, b.parent
     return True
 
 
-def _all_same(evaluator: Evaluator, left: list[Lazy], right: list[Lazy]) -> bool:
+def all_same(evaluator: Evaluator, left: Sequence[Lazy], right: Sequence[Lazy]) -> bool:
     return len(left) == len(right) and all(
         same(evaluator, a, b) for a, b in zip(left, right, strict=True)
     )

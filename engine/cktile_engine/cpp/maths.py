@@ -68,7 +68,7 @@ def _wave_size(use: Use) -> Int:
 
 def _lds_bytes(use: Use) -> Int | None:
     target = use.evaluator.program.target
-    return Int((160 if target.name == "gfx950" else 64) << 10) if target.is_amd else None
+    return Int(target.lds_bytes) if target.is_amd else None
 
 
 FUNCTIONS: dict[str, Handler] = {

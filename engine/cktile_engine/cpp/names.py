@@ -1,22 +1,19 @@
-"""What an unqualified name means, and what a declaration evaluates to."""
+"""What an unqualified name means: which declaration, parameter or inherited member."""
 
 from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from cktile_engine.cpp import library, members, packs, templates
+from cktile_engine.cpp import declarations, library, members, packs, specializations, templates
 from cktile_engine.cpp.blocks import BlockKind, Declaration, Formal
 from cktile_engine.cpp.conversions import (
-    SPECIFIERS,
     as_declared,
-    construct,
-    initialized,
     scalar_named,
 )
 from cktile_engine.cpp.errors import Undetectable, Unsupported
@@ -24,17 +21,15 @@ from cktile_engine.cpp.parameters import Wanted
 from cktile_engine.cpp.scopes import Frame, Lazy, Pack, bind
 from cktile_engine.cpp.spelling import extend, unknown
 from cktile_engine.cpp.stream import Code
-from cktile_engine.cpp.syntax import Call, Known, Literal, Name, Node
+from cktile_engine.cpp.syntax import Name
 from cktile_engine.cpp.values import (
     BOOL,
     Function,
     Int,
     Members,
     Open,
-    Scalar,
     Scope,
     Tag,
-    Tup,
     Value,
     open_name,
 )
@@ -44,8 +39,6 @@ if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
 
 _DECLARATIONS_PER_STEP = 8
-_STEPS_PER_SPECIALIZATION = 8
-_CHANGES = ("=", "+=", "-=", "*=", "/=", "%=", "<<=", "&=", "|=", "^=", "++", "--")
 
 
 def look_up(evaluator: Evaluator, name: Name, frame: Frame) -> Value:
@@ -72,13 +65,13 @@ def find_in(
             raise current.with_traceback(None)
         return current
     if name.text in scope.block.declarations:
-        declarations = scope.declared(name.text, before)
-        evaluator.spend(len(declarations) // _DECLARATIONS_PER_STEP, name.code)
-        declarations = [d for d in declarations if before is None or not _defines(d, name)]
+        visible = scope.declared(name.text, before)
+        evaluator.spend(len(visible) // _DECLARATIONS_PER_STEP, name.code)
+        visible = [d for d in visible if before is None or not _defines(d, name)]
         # CK's own headers define these, and so does a reproducer that does without them.
         is_ours = name.text in library.CORE and scope.block.kind is BlockKind.NAMESPACE
-        if declarations and not (is_ours and declarations[0].template is not None):
-            return _declared(evaluator, declarations, scope, name, user)
+        if visible and not (is_ours and visible[0].template is not None):
+            return _declared(evaluator, visible, scope, name, user)
     if formal := scope.formal(name.text):
         value = _argument(evaluator, scope, formal)
         if isinstance(value, Open) and name.arguments is not None:
@@ -98,12 +91,23 @@ def find_in(
         if isinstance(base, Scope):
             search = partial(find_in, evaluator, base.frame, name, user)
             inherited = evaluator.nested(evaluator.span(name), search)
+            if inherited is not None and before and scope.block.kind is not BlockKind.STRUCT:
+                inherited = _nearer(evaluator, scope, base.frame, name, user) or inherited
         # A namespace of layout tags would answer to any name.
         elif not (isinstance(base, Members) and base.find is Tag):
             inherited = members.built_in(evaluator, base, name, user)
         if inherited is not None:
             return inherited
     return None
+
+
+def _nearer(
+    evaluator: Evaluator, scope: Frame, namespace: Frame, name: Name, user: Frame
+) -> Value | None:
+    """`using namespace` puts its names into the nearest scope that holds both, and no nearer."""
+    around = namespace.block.ancestry()
+    between = takewhile(lambda frame: frame.block not in around, scope.outward()[1:])
+    return next(filter(None, (find_in(evaluator, f, name, user, name.at) for f in between)), None)
 
 
 def is_complete(evaluator: Evaluator, scope: Frame) -> bool:
@@ -161,36 +165,39 @@ def _argument(evaluator: Evaluator, scope: Frame, formal: Formal) -> Value:
         value = evaluator.force(Lazy(evaluator.program.parser.parse(formal.default), scope))
     if isinstance(value, Open):
         value = value.through(formal.name)
-    is_converted = not formal.is_type and (kind or formal in scope.block.template)
-    return as_declared(evaluator, value, formal.type, scope) if is_converted else value
+    return value if formal.is_type else as_declared(evaluator, value, formal.type, scope)
 
 
 def _declared(
-    evaluator: Evaluator, declarations: list[Declaration], scope: Frame, name: Name, user: Frame
+    evaluator: Evaluator, visible: list[Declaration], scope: Frame, name: Name, user: Frame
 ) -> Value:
-    if any(each.block and each.block.kind is BlockKind.FUNCTION for each in declarations):
+    if scope.block.template and name.text in evaluator.program.outline.specialized_members:
+        raise Unsupported(f"{name.text}, which is specialized by itself", evaluator.span(name))
+    if any(each.block and each.block.kind is BlockKind.FUNCTION for each in visible):
+        imports = (_imported(evaluator, d, scope, name, user) for d in visible if d.is_import)
+        span = evaluator.span(name)
+        if evaluator.nested(span, lambda: any(isinstance(each, Function) for each in imports)):
+            raise Unsupported(f"the overloads of {name.text} from several scopes", span)
         arguments = packs.spread(evaluator, name.arguments, user)
-        return Function(tuple(d.block for d in declarations if d.block), scope, arguments)
-    declaration = declarations[-1]
+        return Function(tuple(d.block for d in visible if d.block), scope, arguments)
+    declaration = visible[-1]
     block, span = declaration.block, evaluator.stream.tokens[declaration.at].span
     if declaration.is_import:
         return evaluator.nested(span, partial(_imported, evaluator, declaration, scope, name, user))
     if declaration.template is not None and name.arguments is not None:
         return evaluator.instantiated(span, partial(_instance, evaluator, scope, name, user))
     # Inside a template, its bare name means the instantiation at hand.
-    blocks = [each.block for each in declarations if each.block]
-    if own := next((f for f in user.outward() if f.block in blocks), None) if blocks else None:
-        return Scope(own)
+    for frame in user.outward():
+        if frame.block.name == name.text and frame.block.parent is scope.block:
+            return Scope(frame)
     if block:
         return evaluator.once(scope, declaration, span, lambda: Scope(Frame(block, scope)))
     if declaration.template is not None and declaration.value is None:
         return unknown(evaluator, name.code, user)
-    if declaration.type and len(declarations) > 1 and declarations[-2].type:
+    if declaration.type and len(visible) > 1 and visible[-2].type:
         message = f"{name.text} is defined again here, which C++ refuses; this definition is used"
         evaluator.trace.findings.append(warning("redefinition", message, span))
-    return evaluator.once(
-        scope, declaration, span, lambda: _constant(evaluator, declaration, scope)
-    )
+    return declarations.constant(evaluator, declaration, scope)
 
 
 def _imported(
@@ -212,14 +219,12 @@ def _imported(
 
 def _instance(evaluator: Evaluator, scope: Frame, name: Name, user: Frame) -> Value:
     # A specialization counts wherever it stands, since it precedes the instantiation.
-    declarations = scope.declared(name.text)
-    primaries = [each for each in declarations if each.pattern is None]
+    primaries = [each for each in scope.declared(name.text) if each.pattern is None]
     arguments = packs.spread(evaluator, name.arguments, user)
-    for primary in primaries:
-        arguments = templates.with_defaults(evaluator, primary.template or (), arguments, scope)
+    arguments = templates.with_defaults(evaluator, name.text, arguments, scope)
     found = None
-    if options := [each for each in declarations if each.pattern is not None]:
-        evaluator.spend(_STEPS_PER_SPECIALIZATION * len(options), name.code)
+    if written := scope.block.specializations.get(name.text):
+        options = specializations.possible(evaluator, written, arguments)
         try:
             found = templates.specialization_for(evaluator, options, arguments, scope)
         except Unsupported as failure:
@@ -232,84 +237,10 @@ def _instance(evaluator: Evaluator, scope: Frame, name: Name, user: Frame) -> Va
     if declaration.block:
         return Scope(Frame(declaration.block, scope, bound, arguments))
     try:
-        return _initial_value(
+        return declarations.initial_value(
             evaluator, declaration, scope.binding(declaration.template or (), bound)
         )
     except Undetectable:
         return unknown(evaluator, name.code, user)
     except Unsupported as failure:
         return unknown(evaluator, name.code, user, str(failure))
-
-
-def variable(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
-    """The value that a variable starts with, in a function that runs in order."""
-    value = _initial_value(evaluator, declaration, scope.forgetful())
-    return value.through(declaration.name) if isinstance(value, Open) else value
-
-
-def _constant(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
-    specifiers = evaluator.stream.texts[slice(*declaration.type)] if declaration.type else ["const"]
-    try:
-        if "const" not in specifiers and "constexpr" not in specifiers:
-            _require_unchanged(evaluator, declaration, scope)
-        value = _initial_value(evaluator, declaration, scope)
-    except Unsupported as failure:
-        span = evaluator.stream.tokens[declaration.at].span
-        return open_name(
-            declaration.name, span, None if isinstance(failure, Undetectable) else str(failure)
-        )
-    if isinstance(value, Open):
-        value = value.through(declaration.name)
-    code = declaration.value
-    if code and declaration.type and scope.is_generic:
-        is_literal = isinstance(evaluator.program.parser.parse(code), Literal)
-        if isinstance(value, Int) and not is_literal:
-            evaluator.trace.constants[evaluator.stream.span(code)] = value.value
-    return value
-
-
-def _initial_value(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
-    parse, specifiers = evaluator.program.parser.parse, declaration.type
-    node = parse(declaration.value) if declaration.value else None
-    if specifiers is None:
-        if node and not declaration.increment:
-            return evaluator.value(node, scope)
-        first = evaluator.number(Lazy(node, scope)).value if node else 0
-        return Int(first + declaration.increment)
-    if declaration.extent:
-        return _array(evaluator, declaration.extent, node, scope)
-    if node is None or (isinstance(node, Call) and node.callee is None and not node.arguments):
-        # `constexpr Encoding e{};` has its whole meaning in its type.
-        texts, span = evaluator.stream.texts, evaluator.stream.tokens[declaration.at].span
-        first = next((i for i in range(*specifiers) if texts[i] not in SPECIFIERS), specifiers.end)
-        kind = evaluator.value(parse(Code(first, specifiers.end)), scope)
-        if isinstance(kind, Scalar) and node is None:
-            raise Unsupported(f"{declaration.name}, which is given no value", span)
-        if isinstance(kind, Scope):
-            return construct(evaluator, kind, (), span)
-        return Int(0, kind) if isinstance(kind, Scalar) else kind
-    if declaration.element is not None:
-        index = Lazy(Known(node.code, declaration.element), scope)
-        whole = evaluator.known(Lazy(node, scope), Wanted.SEQUENCE)
-        return members.item(evaluator, whole, index, evaluator.span(node))
-    return initialized(evaluator, node, specifiers, scope)
-
-
-def _array(evaluator: Evaluator, extent: Code, node: Node | None, scope: Frame) -> Tup:
-    given = packs.spread(evaluator, node.arguments, scope) if isinstance(node, Call) else ()
-    items = evaluator.every(partial(evaluator.force, each) for each in given)
-    size = len(items)
-    if extent.start < extent.end:
-        size = evaluator.number(Lazy(evaluator.program.parser.parse(extent), scope)).value
-    evaluator.spend(size, extent)
-    return Tup((*items, *[Int(0)] * (size - len(items))))
-
-
-def _require_unchanged(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> None:
-    name = declaration.name
-    later = evaluator.stream.texts[declaration.at + 2 : scope.block.end]
-    evaluator.spend(len(later) // 10, Code(declaration.at, declaration.at))
-    for first, second in pairwise(later):
-        if (first == name and second in _CHANGES) or (second == name and first in ("++", "--")):
-            span = evaluator.stream.tokens[declaration.at].span
-            raise Unsupported(f"{name}, which is assigned more than once", span)

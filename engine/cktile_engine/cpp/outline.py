@@ -36,6 +36,7 @@ class Outline:
         self.variables: set[str] = set()
         self.templates: set[str] = set()
         self.homes: dict[str, list[Block]] = {}  # the namespaces and structs that declare a name
+        self.specialized_members: set[str] = set()  # `template <> int Owner<char>::name`
         self.functions: list[Block] = []
         self.stretches: list[tuple[Code, Block, str]] = []
         """The code of each statement, with its block and the name it declares, outer ones first."""
@@ -70,6 +71,11 @@ class Outline:
         return Block(kind, parent, brace, self.stream.after(brace), name)
 
     def _declare(self, block: Block, declaration: Declaration) -> None:
+        if declaration.pattern is not None:
+            rivals = block.specializations.setdefault(declaration.name, [])
+            rivals.append(declaration)
+            if len(rivals) > 1:
+                return
         block.declarations.setdefault(declaration.name, []).append(declaration)
         if block.kind in (BlockKind.NAMESPACE, BlockKind.STRUCT):
             self.homes.setdefault(declaration.name, []).append(block)
@@ -188,6 +194,8 @@ class Outline:
         stream, texts = self.stream, self._texts
         name, index = landmarks.declarator_end(stream, at, landmarks.head_end(stream, at + 1, end))
         pattern = name + 1 if template is not None and texts[name + 1] == "<" else None
+        if template == () and texts[name - 2 : name] == [">", "::"]:
+            self.specialized_members.add(texts[name])
         if texts[index] == "(" and (brace := landmarks.function_body(stream, index, end)):
             title = "operator" + texts[name + 1] if texts[name] == "operator" else texts[name]
             title += ")" * (title == "operator(")

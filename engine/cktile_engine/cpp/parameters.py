@@ -94,6 +94,22 @@ class Parameters:
     def afresh(self) -> "Parameters":
         return Parameters(self._given, self._read_value)
 
+    def absorb(self, other: "Parameters") -> None:
+        """Takes over what another evaluation with the same values has asked."""
+        for name, theirs in other.asked.items():
+            if not (theirs.key or name in self.asked):
+                self._make_room(theirs.span)
+            ours = self.asked.get(name, theirs)
+            choices = tuple(dict.fromkeys((*ours.choices, *theirs.choices)))
+            self.asked[name] = replace(ours, key=ours.key or theirs.key, choices=choices)
+        self.values |= other.values
+        self.consulted |= other.consulted
+
+    @property
+    def answered(self) -> set[str]:
+        """The names asked for that have a value, under whichever spelling."""
+        return {name for name, each in self.asked.items() if each.key}
+
     def agrees_with(self, consulted: Consulted) -> bool:
         """Whether an earlier evaluation would get the same answers from these values."""
         return all(self._answer(name) == answer for name, answer in consulted.items())
@@ -117,9 +133,8 @@ class Parameters:
         earlier = self.asked.get(name.resolved)
         if earlier and not key:
             key = earlier.key  # given under another spelling of the same name
-        if not (key or earlier) and len(self.asked) >= limits.MAX_OPEN_NAMES:
-            limit = f"the limit of {limits.MAX_OPEN_NAMES}"
-            raise CppError("limit", f"The open names are over {limit}", name.span)
+        if not (key or earlier):
+            self._make_room(name.span)
         shown = earlier.name if earlier else normal_name(name.name)
         if not earlier and any(other.name == shown for other in self.asked.values()):
             shown = normal_name(name.resolved)  # one spelling has two meanings here
@@ -145,6 +160,11 @@ class Parameters:
         if isinstance(self.values[shown], Members):
             self.asked[name.resolved] = replace(self.asked[name.resolved], kind=Wanted.WARP_GEMM)
         return self.values[shown]
+
+    def _make_room(self, span: Span | None) -> None:
+        if len(self.asked) >= limits.MAX_OPEN_NAMES:
+            limit = f"the limit of {limits.MAX_OPEN_NAMES}"
+            raise CppError("limit", f"The open names are over {limit}", span)
 
     def offer(self, name: Open, kind: Wanted, default: str) -> None:
         """Notes a template parameter that has a default, which the user may still replace."""

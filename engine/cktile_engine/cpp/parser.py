@@ -30,17 +30,8 @@ from cktile_engine.cpp.values import SCALARS
 
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
 _POWER = {mark: power for power, level in enumerate(_LEVELS, 1) for mark in level.split()}
-_NOISE: tuple[str, ...] = (
-    "typename",
-    "template",
-    "const",
-    "volatile",
-    "public",
-    "protected",
-    "private",
-    "::",
-)
-_NOISE += ("struct", "class", "enum", "virtual")
+_ACCESS = ("public", "protected", "private", "virtual")
+_NOISE = (*_ACCESS, "typename", "template", "const", "volatile", "struct", "class", "enum", "::")
 _ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=", "%=", "<<=", ">>=", "&=", "|=", "^=")
 _INTEGER_WORDS = ("unsigned", "signed", "long", "short", "int", "char")
 _ENDS_A_TYPE = (",", ">", ")", ";", "...", "")

@@ -20,10 +20,10 @@ from functools import cached_property
 from cktile_engine import limits
 from cktile_engine.cpp.blocks import Block
 from cktile_engine.cpp.errors import CppError, too_deep
-from cktile_engine.cpp.evaluator import Program
 from cktile_engine.cpp.given import read_given
 from cktile_engine.cpp.parameters import Parameter, Parameters
 from cktile_engine.cpp.prepared import Kept, prepare
+from cktile_engine.cpp.program import Program
 from cktile_engine.cpp.sites import (
     DESCRIPTOR_WORDS,
     ENCODING_WORDS,

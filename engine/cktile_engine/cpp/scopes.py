@@ -10,8 +10,6 @@ from cktile_engine.cpp.blocks import Block, BlockKind, Declaration, Formal
 from cktile_engine.cpp.syntax import Node
 from cktile_engine.cpp.values import Value
 
-Outcome = Value | Exception | None  # None while it is being worked out
-
 
 class Lazy(NamedTuple):
     """An argument, evaluated when first needed, so that unused ones ask for no names."""
@@ -39,7 +37,8 @@ class Frame:
     arguments: Bound | None = None
     given: tuple[Lazy, ...] = ()  # a call's arguments, or a struct's template arguments
     variables: dict[str, Value | Exception] | None = None  # while statements run in order
-    outcomes: dict[object, Outcome] = field(default_factory=dict)
+    outcomes: dict[object, Value | Exception | None] = field(default_factory=dict)
+    """None while it is being worked out."""
 
     def inner(self, block: Block) -> Frame:
         return Frame(block, self, variables=None if self.variables is None else {})

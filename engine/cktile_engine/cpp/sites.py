@@ -12,8 +12,9 @@ from cktile_engine.catalogue.patterns import Raking
 from cktile_engine.cpp import descriptors, encodings, statements
 from cktile_engine.cpp.blocks import Block, BlockKind, If, Return
 from cktile_engine.cpp.errors import CppError, Undecided
-from cktile_engine.cpp.evaluator import Evaluator, Program
+from cktile_engine.cpp.evaluator import Evaluator
 from cktile_engine.cpp.parameters import LAYOUT_TAGS, Parameter, Parameters, Wanted, warp_gemm_of
+from cktile_engine.cpp.program import Program
 from cktile_engine.cpp.scopes import Frame, Lazy
 from cktile_engine.cpp.slips import Slips
 from cktile_engine.cpp.stream import Code
@@ -117,7 +118,7 @@ def evaluate_site(
     program: Program, site: Site, parameters: Parameters, surroundings: Surroundings, slips: Slips
 ) -> Outcome:
     program.renew_steps()
-    evaluator = Evaluator(program, parameters)
+    evaluator, answered = Evaluator(program, parameters), parameters.answered
     frame = evaluator.generic_frame(site.block)
     live, result, why_dead, missing = None, None, "", frozenset[str]()
     findings: list[Finding] = []
@@ -135,6 +136,9 @@ def evaluate_site(
         findings.append(failure.finding)
     except Undecided as undecided:
         missing = undecided.names
+        # A name was met before the alias under which it is given, and now `parameters` knows.
+        if missing & (parameters.answered - answered):
+            return evaluate_site(program, site, parameters, surroundings, slips)
     asked = {k: each for k, each in parameters.asked.items() if k in missing or not each.is_missing}
     built_from = {at: outer for at, outer in evaluator.trace.sites.items() if at != site.at}
     sizes = {name: v.size for name, v in parameters.values.items() if isinstance(v, Scalar)}

@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from cktile_engine.cpp import arithmetic, names
+from cktile_engine.cpp import arithmetic, declarations
 from cktile_engine.cpp.blocks import (
     Block,
     BlockKind,
@@ -136,7 +136,7 @@ def _step(evaluator: Evaluator, statement: Statement, frame: Frame) -> Value | J
         case Declaration() if frame.variables is not None:
             # A variable that cannot be worked out matters only if it is used.
             try:
-                frame.variables[statement.name] = names.variable(evaluator, statement, frame)
+                frame.variables[statement.name] = declarations.variable(evaluator, statement, frame)
             except (CppError, Undecided) as failure:
                 frame.variables[statement.name] = failure
         case Effect():

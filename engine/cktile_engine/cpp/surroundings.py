@@ -9,11 +9,12 @@ from typing import NamedTuple
 from cktile_engine.cpp import statements
 from cktile_engine.cpp.blocks import Block, BlockKind
 from cktile_engine.cpp.errors import CppError, Undecided
-from cktile_engine.cpp.evaluator import Evaluator, Trace
+from cktile_engine.cpp.evaluator import Evaluator
 from cktile_engine.cpp.parameters import Parameter
 from cktile_engine.cpp.scopes import Frame, Lazy
 from cktile_engine.cpp.syntax import Binary, Name, Node, Unary
 from cktile_engine.cpp.tokens import Kind
+from cktile_engine.cpp.trace import Trace
 from cktile_engine.findings import Finding, Span, error
 
 _CROWD = 32
@@ -60,17 +61,16 @@ class Surroundings:
         for scope in scopes:
             if scope.block.kind is BlockKind.FUNCTION:
                 run(_decide_branches, scope, len(scope.block.statements))
-        traces = [evaluator.trace, *(each.trace for each in shared)]
-        if not shared:
-            return Survey(findings, used, traces[0].constants, traces[0].branches)
-        constants = ChainMap(*(trace.constants for trace in traces))
-        return Survey(findings, used, constants, ChainMap(*(trace.branches for trace in traces)))
+        trace = evaluator.trace
+        trace.constants.others += (each.trace.constants for each in shared)
+        branches = ChainMap(trace.branches, *(each.trace.branches for each in shared))
+        return Survey(findings, used, trace.constants, branches)
 
     def _once(self, task: _Task, asker: Evaluator, block: Block) -> _Shared:
         asker.parameters.is_recorded = False
         if (block, task) not in self._shared:
             asker.program.renew_steps()
-            own = Evaluator(asker.program, asker.parameters.afresh())
+            own = asker.afresh()
             findings = task(own, own.generic_frame(block))
             self._shared[block, task] = _Shared(findings, _used(own), own.trace)
         return self._shared[block, task]

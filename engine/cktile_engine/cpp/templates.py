@@ -6,7 +6,9 @@ pins it down, and the winner must be at least as close as every rival on every a
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import takewhile
 from typing import TYPE_CHECKING, TypeVar
 
 from cktile_engine.cpp import identity
@@ -14,6 +16,7 @@ from cktile_engine.cpp.blocks import Block, Declaration, Formal
 from cktile_engine.cpp.errors import CppError, SubstitutionFailure, Unsupported
 from cktile_engine.cpp.parameters import Wanted
 from cktile_engine.cpp.scopes import Bound, Frame, Lazy, Pack, bind
+from cktile_engine.cpp.stream import Code
 from cktile_engine.cpp.syntax import Expansion, Known, Name, Node
 from cktile_engine.cpp.values import Function, Int, Open, Scalar, Scope, Seq, Tup, Value
 from cktile_engine.findings import Span
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _Ranks = list[float]
 _CONVERTED, _IN_PACK, _ANYTHING, _SHAPED, _EXACT = -2.0, -1.0, 0.0, 1.0, 2.0
+_STEPS_PER_SPECIALIZATION = 8
+_QUALIFIERS = {"const", "volatile", "&", "&&"}
 _CONSTANTS = ("number", "constant", "bool_constant", "integral_constant")
 
 
@@ -40,6 +45,19 @@ class _Matcher:
         self._bound = frame.arguments
         self._formals = {each.name: each for each in frame.block.template if each.name}
         self._later: list[tuple[Node, Lazy]] = []  # patterns from which nothing is deduced
+
+    def match_instance(
+        self, patterns: tuple[Node, ...], arguments: tuple[Lazy, ...], name: str, home: Frame
+    ) -> _Ranks:
+        """The patterns may leave out the last arguments, which must then be the defaults."""
+        written, rest = arguments[: len(patterns)], arguments[len(patterns) :]
+        if not rest or (patterns and isinstance(patterns[-1], Expansion)):
+            return self.match_all(patterns, arguments)
+        *ranks, last = self.match_all(patterns, written)
+        defaults = with_defaults(self._evaluator, name, written, home)[len(written) :]
+        if not identity.all_same(self._evaluator, defaults, rest):
+            raise _Mismatch
+        return [*ranks, *[_EXACT] * len(rest), last]
 
     def match_all(self, patterns: tuple[Node, ...], arguments: tuple[Lazy, ...]) -> _Ranks:
         last = patterns[-1] if patterns else None
@@ -74,16 +92,11 @@ class _Matcher:
                 return _ANYTHING
             if self._is_call:
                 return _ANYTHING  # given explicitly, and the argument is converted to it
-        elif isinstance(pattern, Name) and (parts := self._parts(pattern, argument)) is not None:
+        elif isinstance(pattern, Name):
             inner = _Matcher(self._evaluator, self._frame)
-            ranks = inner.match_all(
-                (pattern.arguments or ())[-1:]
-                if pattern.text in _CONSTANTS
-                else pattern.arguments or (),
-                parts,
-            )
-            self._later += inner._later
-            return _SHAPED + (sum(ranks) / len(ranks) - _CONVERTED) / 8
+            if (ranks := inner._match_parts(pattern, argument)) is not None:
+                self._later += inner._later
+                return _SHAPED + (sum(ranks) / len(ranks) - _CONVERTED) / 8
         self._later.append((pattern, argument))
         return _SHAPED
 
@@ -135,55 +148,64 @@ class _Matcher:
             raise _Mismatch
         return _EXACT
 
-    def _parts(self, pattern: Name, argument: Lazy) -> tuple[Lazy, ...] | None:
-        """The argument's own template arguments, if the pattern is one that deduces from them."""
+    def _match_parts(self, pattern: Name, argument: Lazy) -> _Ranks | None:
+        """Matches the argument's own template arguments, if the pattern deduces from them."""
         evaluator, text = self._evaluator, pattern.text
         if pattern.arguments is None or (pattern.owner and self._mentioned(pattern.owner)):
             return None
         if text in _CONSTANTS:
             if not isinstance(evaluator.force(argument), Int | Open):
                 raise _Mismatch
-            return (argument,)
+            return self.match_all(pattern.arguments[-1:], (argument,))
         if text in ("sequence", "tuple"):
             value = evaluator.known(argument, Wanted.SEQUENCE)
             if not isinstance(value, Seq | Tup) or isinstance(value, Seq) != (text == "sequence"):
                 raise _Mismatch
-            code = argument.node.code
-            return tuple(Lazy(Known(code, item), argument.frame) for item in value.items)
+            items = (Lazy(Known(argument.node.code, item), argument.frame) for item in value.items)
+            return self.match_all(pattern.arguments, tuple(items))
         homes = evaluator.program.outline.homes.get(text, ())
         if not any(each.block for home in homes for each in home.declarations[text]):
             return None
         value = evaluator.known(argument, Wanted.TYPE)
         if not (isinstance(value, Scope) and value.frame.block.name == text):
             raise _Mismatch
-        return value.frame.given
+        assert value.frame.parent
+        return self.match_instance(pattern.arguments, value.frame.given, text, value.frame.parent)
 
 
 def with_defaults(
-    evaluator: Evaluator, formals: tuple[Formal, ...], arguments: tuple[Lazy, ...], scope: Frame
+    evaluator: Evaluator, name: str, arguments: tuple[Lazy, ...], scope: Frame
 ) -> tuple[Lazy, ...]:
-    frame = scope.binding(formals, bind(formals, arguments))
-    for formal in formals[len(arguments) :]:
-        if formal.default is None:
-            break
-        arguments += (Lazy(evaluator.program.parser.parse(formal.default), frame),)
+    """Any declaration of the primary template may bring some of the defaults."""
+    for primary in scope.declared(name):
+        formals = (primary.template or ()) if primary.pattern is None else ()
+        frame = scope.binding(formals, bind(formals, arguments))
+        for formal in takewhile(lambda each: each.default, formals[len(arguments) :]):
+            assert formal.default
+            arguments += (Lazy(evaluator.program.parser.parse(formal.default), frame),)
     return arguments
 
 
 def specialization_for(
-    evaluator: Evaluator, options: list[Declaration], arguments: tuple[Lazy, ...], scope: Frame
+    evaluator: Evaluator, options: Iterable[Declaration], arguments: tuple[Lazy, ...], scope: Frame
 ) -> tuple[Declaration, Bound] | None:
     matches = []
     for option in options:
         assert option.pattern is not None
+        evaluator.spend(_STEPS_PER_SPECIALIZATION, Code(option.at, option.at))
         bound: Bound = {}
         matcher = _Matcher(evaluator, scope.binding(option.template or (), bound))
         with suppress(_Mismatch, SubstitutionFailure):
             patterns = evaluator.program.parser.parse_arguments(option.pattern)
-            ranks = matcher.match_all(patterns, arguments) + matcher.check()
+            _refuse_qualifiers(evaluator, patterns)
+            ranks = (
+                matcher.match_instance(patterns, arguments, option.name, scope) + matcher.check()
+            )
             matches.append(((option, bound), ranks))
-    span = evaluator.stream.tokens[options[0].at].span
-    return _closest(matches, f"specialization of {options[0].name}", span) if matches else None
+    if not matches:
+        return None
+    span = evaluator.stream.tokens[option.at].span
+    return _closest(matches, f"specialization of {option.name}", span)
 
 
 def overload_for(
@@ -221,6 +243,15 @@ def argument_for(evaluator: Evaluator, frame: Frame, formal: Formal) -> Lazy | P
                 evaluator, _Matcher(evaluator, frame, is_call=True), frame, formal.name
             )
     return frame.arguments.get(formal.name)
+
+
+def _refuse_qualifiers(evaluator: Evaluator, patterns: tuple[Node, ...]) -> None:
+    """Values do not keep them, so `const T` and `T&` would match every type."""
+    texts = evaluator.stream.texts
+    for pattern in patterns:
+        if {texts[pattern.code.start - 1], texts[pattern.code.end]} & _QUALIFIERS:
+            what = "a specialization for const or reference types"
+            raise Unsupported(what, evaluator.span(pattern))
 
 
 def _bind_call(block: Block, explicit: tuple[Lazy, ...], arguments: tuple[Lazy, ...]) -> Bound:
@@ -282,7 +313,7 @@ def _is_specialized(
                 arguments.append(found)
             elif formal.default:
                 arguments.append(Lazy(evaluator.program.parser.parse(formal.default), frame))
-        if not len(arguments) == len(patterns) > 0 and len(arguments) >= len(patterns):
+        if len(arguments) > len(patterns) or not patterns:
             span = evaluator.stream.tokens[block.pattern].span
             raise Unsupported(f"this specialization of {block.name}", span)
     return len(arguments) == len(patterns) and all(

@@ -152,3 +152,28 @@ def test_a_given_number_is_converted_to_each_type_that_it_is_declared_as():
     assert (
         value_of("constexpr bool b = X; constexpr unsigned u = X;", "b + (u - 4 > 0)", X="3") == 2
     )
+
+
+PRIMARY = "template <class T> struct C { static constexpr int f() { return 1; } };"
+SPECIAL = "template <class T> struct C<{}> {{ static constexpr int f() {{ return 2; }} }};"
+
+
+@pytest.mark.parametrize(
+    ("before", "expression"),
+    [
+        (PRIMARY + SPECIAL.format("const T"), "C<int>::f()"),
+        (PRIMARY + SPECIAL.format("T&"), "C<int>::f()"),
+        (PRIMARY + "template <> constexpr int C<char>::f() { return 2; }", "C<char>::f()"),
+        ("constexpr int f() { int a = 1; auto g = [=] { return a; }; a = 5; return g(); }", "f()"),
+        ("constexpr int a = 1; constexpr auto g = [a = 7] { return a; };", "g()"),
+        (
+            "struct B { static constexpr int f(int) { return 1; } };"
+            "struct D : B { using B::f; static constexpr int f(long) { return 2; } };",
+            "D::f(1)",
+        ),
+    ],
+)
+def test_what_the_reader_does_not_track_gives_no_number(before, expression):
+    entry = entry_for(before, expression)
+    assert entry.encoding is None
+    assert [finding.code for finding in entry.findings] == ["unsupported"]
