@@ -2,14 +2,18 @@
 
 import gc
 import os
+from collections.abc import Callable
+from copy import copy
 
 from cktile_engine.document import Document
 from cktile_gpu.errors import BackendMissing
 from cktile_viz import display
-from cktile_viz.sources import path_of
 
 
-def launch(document: Document, name: str) -> int:
+def launch(
+    document: Document, name: str, with_options: Callable[[Document], Document] = copy
+) -> int:
+    """`with_options` lays the command line over what the window remembers of a header."""
     if not (display.has_display() or os.environ.get("QT_QPA_PLATFORM")):
         raise BackendMissing(
             "there is no display to open the window on; inspect, render and verify work without one"
@@ -18,7 +22,7 @@ def launch(document: Document, name: str) -> int:
     gc.disable()  # until the window is built
     from cktile_viz.qt.application import run_window
 
-    return run_window(document, path_of(name))
+    return run_window(document, name, with_options)
 
 
 def require_qt(*, window: bool) -> None:

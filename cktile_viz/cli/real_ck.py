@@ -6,9 +6,10 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from cktile_engine.document import SUFFIX, Resolution
+from cktile_engine.document import Resolution
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
+from cktile_engine.storage import SUFFIX
 from cktile_engine.targets import TARGETS, get_target
 from cktile_gpu.client import Worker
 from cktile_gpu.messages import Toolchain

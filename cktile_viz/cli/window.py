@@ -17,4 +17,4 @@ def open_window(options: LayoutOptions, file: File = gallery.PREFIX + gallery.FI
         document = options.apply(open_document(name))
     else:
         document, _ = load_document(file, options)
-    raise typer.Exit(launch(document, name))
+    raise typer.Exit(launch(document, name, options.apply))

@@ -42,6 +42,8 @@ class Background(QObject):
                 report(_End(str(refusal)))
             except MemoryError:
                 report(_End("there is not enough memory for that"))
+            except Exception as fault:  # or the dialog would stay busy for ever
+                report(_End(f"a fault in cktile-viz stopped this: {fault!r}"))
 
         self._thread.submit(go)
 

@@ -7,8 +7,9 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox, QWidget
 
-from cktile_engine.document import SUFFIX, Document, write_document
+from cktile_engine.document import Document
 from cktile_engine.findings import InputError
+from cktile_engine.storage import SUFFIX, write_document
 from cktile_engine.wording import count, sentence
 from cktile_viz.qt.drafts import Draft
 from cktile_viz.qt.preferences import Preferences

@@ -10,7 +10,8 @@ from PySide6.QtCore import QObject, Signal
 
 from cktile_engine.findings import InputError
 from cktile_gpu import GpuError, Worker
-from cktile_gpu.messages import BackendName, Device
+from cktile_gpu.messages import Device
+from cktile_gpu.reports import BackendName
 
 
 class Task(Enum):
@@ -86,6 +87,8 @@ class GpuRunner(QObject):
                 result = job(worker, backend)
             except (GpuError, InputError, OSError) as failure:
                 result = failure
+            except Exception as fault:  # or the panel would stay busy for ever
+                result = GpuError(f"a fault in cktile-viz stopped this: {fault!r}")
             self._answered.emit(generation, Outcome(task, result))
 
         self._pending.append(task)

@@ -9,7 +9,7 @@ from cktile_engine.document import Document
 from cktile_engine.findings import Finding
 from cktile_engine.wording import count
 from cktile_gpu.client import Worker
-from cktile_gpu.messages import VerifyReport
+from cktile_gpu.reports import VerifyReport
 from cktile_viz import runs
 from cktile_viz.qt import theme
 from cktile_viz.qt.actions import Actions

@@ -1,11 +1,13 @@
 """The second layout, which the open one is compared with, and which reads it from LDS."""
 
+from collections import deque
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
+from cktile_engine.cpp.reader import Reading
 from cktile_engine.document import Choice, Document, Resolution, resolve_live
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
@@ -34,7 +36,8 @@ class Partner(QObject):
         super().__init__(workspace)
         self._workspace = workspace
         self._chosen: WeakKeyDictionary[Draft, Offer] = WeakKeyDictionary()
-        self._last: tuple[Document | None, Resolution | None] = None, None
+        # As it stands, and for the open layout's target.
+        self._kept: deque[tuple[Document, Resolution]] = deque(maxlen=2)
 
     @property
     def chosen(self) -> Offer:
@@ -48,17 +51,27 @@ class Partner(QObject):
         if isinstance(origin, Choice):
             settings = own.document.settings.without_tensor()
             origin = replace(own.document, encoding=origin, settings=settings, lds=None)
-        if origin != self._last[0]:
-            reading = own.reading if isinstance(self.chosen.origin, Choice) else None
-            self._last = origin, resolve_live(origin, reading)
-        assert self._last[1] is not None
-        return self._last[1]
+            return self._resolved(origin, own.reading)
+        return self._resolved(origin)
+
+    def _resolved(self, document: Document, reading: Reading | None = None) -> Resolution:
+        if not (found := next((each for key, each in self._kept if key == document), None)):
+            found = resolve_live(document, reading)
+            self._kept.append((document, found))
+        return found
 
     def reader(self) -> Layout | None:
-        """None for the open layout itself."""
-        if self.chosen.origin and self.resolution.layout is None:
+        """None for the open layout itself. Both run in one kernel, so they have one target."""
+        if self.chosen.origin is None:
+            return None
+        found, target = self.resolution, self._workspace.document.settings.target
+        if (settings := found.document.settings).target != target:
+            found = self._resolved(
+                replace(found.document, settings=replace(settings, target=target))
+            )
+        if found.layout is None:
             raise InputError(f"the other layout ({self.chosen.title}) has no tile yet")
-        return self.resolution.layout if self.chosen.origin else None
+        return found.layout
 
     def choose(self, offer: Offer) -> None:
         self._chosen[self._workspace.draft] = offer

@@ -1,33 +1,18 @@
 """A document is source text, parameters and settings; resolving it gives everything else."""
 
-import io
 import re
-import tomllib
 from dataclasses import dataclass, replace
-from typing import IO
 
 import msgspec
-import tomli_w
 
-from cktile_engine import limits
 from cktile_engine.analysis.checks import check_layout
 from cktile_engine.analysis.conflicts import check_lds_write
-from cktile_engine.cpp.given import encoding_from_json
 from cktile_engine.cpp.parameters import Parameter, with_warp_gemms_merged
-from cktile_engine.cpp.reader import Entry, Reading, check_size, read_source
-from cktile_engine.exports.ck import export_ck
+from cktile_engine.cpp.reader import Entry, Reading, read_source
 from cktile_engine.findings import Finding, InputError, error, worst_first
 from cktile_engine.layout import Layout, Settings
 from cktile_engine.tile.validation import blocking_errors
 from cktile_engine.wording import sentence
-
-FORMAT = 1
-SUFFIX = ".cktile"
-_TOML_LINES = (r"^format *= *\d+ *(#.*)?$", r"""^source *= *['"]""")
-# tomllib's time and memory grow steeply with a dotted key's parts and a number's digits.
-_KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+"""
-_LONG_NUMBER = r"[=\[,\n][ \t]*+[+-]?[0-9][0-9a-fA-Fxo_.:+-]{1000}"
-_DEEP_KEY = f"(?:{_KEY_PART}){{{limits.MAX_NESTING}}}"
 
 
 class Choice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -159,48 +144,6 @@ def resolve_live(document: Document, reading: Reading | None = None) -> Resoluti
         return resolution
     heir = min(rivals, key=lambda e: (not e.live, e.is_part, e.is_discarded))
     return resolve(msgspec.structs.replace(document, encoding=Choice.of(heir)), resolution.reading)
-
-
-def read_document(file: IO[bytes], name: str = "") -> Document:
-    """C++ text, a JSON object of the six fields, or a `.cktile` document."""
-    data = file.read(limits.MAX_SOURCE_BYTES + 1)
-    check_size(len(data))
-    if b"\0" in data:
-        raise InputError("this is not UTF-8 text: it is binary, or saved as UTF-16")
-    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
-    # From a pipe, or as Notepad's .txt, it would pass for C++ and lose its settings.
-    if name.lower().endswith(SUFFIX) or all(re.search(f"(?m){each}", text) for each in _TOML_LINES):
-        return _from_toml(text)
-    if name.lower().endswith(".json") or "".join(text[:200].split()).startswith('{"'):
-        return JsonDocument(export_ck(encoding_from_json(text)))
-    return Document(text)
-
-
-def write_document(document: Document) -> bytes:
-    fields = {name: value for name, value in msgspec.to_builtins(document).items() if value}
-    fields = {"format": FORMAT, "source": document.source} | fields
-    data = tomli_w.dumps(fields, multiline_strings=True).encode()
-    check_size(len(data))  # or it would not open again
-    return data
-
-
-def _from_toml(text: str) -> Document:
-    too_deep = InputError(f"nesting is over the limit of {limits.MAX_NESTING} levels")
-    if re.search(_DEEP_KEY, text):
-        raise too_deep
-    if re.search(_LONG_NUMBER, text):
-        raise InputError("a number is over the limit of 64 bits")
-    try:
-        fields = tomllib.loads(text)
-        version = fields.pop("format", None)
-        if version != FORMAT or version is True:
-            found = "has no format line" if version is None else f"has format {version!r}"
-            raise InputError(f"the document {found}; this version reads format = {FORMAT}")
-        return msgspec.convert(fields, Document)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as failure:
-        raise InputError(f"not a valid {SUFFIX} document: {str(failure)[:300]}") from None
-    except RecursionError:
-        raise too_deep from None
 
 
 def _chosen(choice: Choice | None, reading: Reading) -> Entry | None:

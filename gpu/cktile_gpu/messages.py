@@ -9,10 +9,15 @@ from msgspec import Struct
 from cktile_engine.exports.function import spell_functions
 from cktile_engine.layout import Layout
 from cktile_engine.targets import MAX_BLOCK_THREADS
-from cktile_gpu.reports import BackendName as BackendName
-from cktile_gpu.reports import BenchReport as BenchReport
-from cktile_gpu.reports import CompileReport, Kernel, Measure, Op
-from cktile_gpu.reports import VerifyReport as VerifyReport
+from cktile_gpu.reports import (
+    BackendName,
+    BenchReport,
+    CompileReport,
+    Kernel,
+    Measure,
+    Op,
+    VerifyReport,
+)
 from cktile_gpu.specs import LayoutSpec
 
 

@@ -9,9 +9,10 @@ from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.targets import MAX_BLOCK_THREADS
 from cktile_engine.tile.placement import Placement
-from cktile_engine.wording import count, point, size
+from cktile_engine.wording import count, listing, point, size
 from cktile_gpu.case import Case
 from cktile_gpu.reports import Kernel, Op
+from cktile_gpu.sums import SUMS
 
 MAX_THREAD_BYTES = 16 << 10
 _UNSAFE = (
@@ -100,14 +101,13 @@ def _require_block(layout: Layout, element_bytes: int) -> None:
 
 def _require_atomic_add(case: Case) -> None:
     dtype, vector = case.layout.dtype.name, case.placements[0].traversal.scalar_per_vector
-    in_pairs = dtype in ("fp16", "bf16") and vector % 2 == 0
-    if not (in_pairs or dtype in ("fp32", "int32")):
+    if (kind := SUMS.get(dtype)) is None or vector % kind.per_add:
+        has = f"takes {dtype} {kind.per_add} at a time" if kind else f"has one for {listing(SUMS)}"
         raise InputError(
-            f"CK has no atomic add for {vector} × {dtype}, so there is no update to run; "
-            "it has one for fp32, int32, and vectors of fp16 or bf16"
+            f"CK has no atomic add for {vector} × {dtype}, so there is no update to run; it {has}"
         )
-    if in_pairs and case.piece_length < 2:
-        raise InputError(f"an atomic add takes aligned pairs of {dtype}, and these are misaligned")
+    if case.piece_length < kind.per_add:
+        raise InputError(f"an atomic add takes aligned words of {dtype}, and these are misaligned")
 
 
 def _require_inside(placements: Iterable[Placement], what: str) -> None:

@@ -36,7 +36,8 @@ def test_hiprtc_builds_every_kernel(target):
     )
     masked = Case(Layout(gallery_layout("rmsnorm").encoding, linear), moves=((1, 0),))
     checks = list(map(Kernel, Op))
-    for case, kernels in ((swizzled, list(Kernel)), (masked, checks)):
+    sums = [(Case(Layout(GEMM_A, Settings(t, target))), [Kernel.UPDATE]) for t in ("fp64", "fp8")]
+    for case, kernels in ((swizzled, list(Kernel)), (masked, checks), *sums):
         source = kernel_source(case, kernels).encode()
         code = subprocess.check_output([sys.executable, "-c", BUILD, target], input=source)
         assert code.startswith(b"\x7fELF")

@@ -129,10 +129,15 @@ def test_a_false_promise_fails_just_as_the_engine_predicts(worker, layout, cause
     assert cause in report.notes[1]
 
 
-@pytest.mark.parametrize("dtype", ["bf16", "int32"])
+@pytest.mark.parametrize("dtype", ["bf16", "int32", "fp64"])
 def test_a_thousand_replicas_each_add_once(worker, real_backend, dtype):
     layout = Layout(ALL_THREADS_ALIKE, Settings(dtype))
     assert worker.verify(layout, real_backend, ["update"]).passed
+
+
+@pytest.mark.parametrize("dtype", ["fp8", "bf8"])
+def test_eight_bit_floats_add_once_per_replica(worker, real_backend, dtype):
+    assert worker.verify(Layout(FOUR_WAVES_ALIKE, Settings(dtype)), real_backend, ["update"]).passed
 
 
 @needs_compiler
@@ -157,10 +162,10 @@ def _xor_of_96_columns():
 @pytest.mark.parametrize(
     ("case", "op", "words"),
     [
-        (gemm_a(dtype="fp64"), "update", "no atomic add for 2 × fp64"),
+        (gemm_a(dtype="fp8", vector_length=2), "update", "no atomic add for 2 × fp8"),
         (gemm_a(dtype="int8"), "update", "no atomic add"),
         (gemm_a(vector_length=1), "update", "no atomic add for 1 × fp16"),
-        (gemm_a(vector_length=8, origin=(0, 1)), "update", "aligned pairs"),
+        (gemm_a(vector_length=8, origin=(0, 1)), "update", "aligned words"),
         (gemm_a(lengths=(64, 60), pad=True, vector_length=8), "store", "leaves the tensor's"),
         (Case(gemm_a(), moves=((64, 0),)), "load", "window at (64, 0) leaves"),
         (Case(gemm_a(origin=(0, 32)), view=_xor_of_96_columns()), "load", "leaves the tensor's"),

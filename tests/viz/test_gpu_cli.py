@@ -96,7 +96,7 @@ def test_a_report_without_its_elements_does_not_speak_of_strays(cli):
 
 
 def test_all_leaves_out_what_ck_cannot_do_and_says_so(cli):
-    run = cli(*ON_HOST, "--op", "all", "--dtype", "fp8")
+    run = cli(*ON_HOST, "--op", "all", "--dtype", "int8")
     assert run.status == 0
     assert "in the load, store, lds and async" in run.out
     assert "The update was left out: CK has no atomic add" in run.out
@@ -111,7 +111,7 @@ def test_a_false_linear_dim_fails_and_names_the_cause(cli):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("verify --op update --dtype fp8", "no atomic add"),
+        ("verify --op update --dtype int8", "no atomic add"),
         ("verify --move 1", "a move is 2"),
         ("verify --move 64,0", "leaves the tensor's allocation"),
         ("verify --linear-dims 2,0", "a 0 or 1"),

@@ -1,5 +1,7 @@
 """The open layout, A, beside another, B, with what it takes to turn one into the other."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PySide6.QtWidgets import QFormLayout, QGridLayout, QWidget
 
@@ -32,6 +34,7 @@ class CompareDialog(QuestionDialog):
         super().__init__(parent, "Compare", 1400, 800)
         self._workspace, self._selection, self._partner = workspace, selection, partner
         self._compared: tuple[Layout | None, Layout | None] = None, None
+        self._names: Sequence[object] = ()  # which equal layouts need not share
         self.comparison: Comparison | None = None
         self._other = Workspace(self)
         self._other_selection = Selection(self._other, self)
@@ -61,8 +64,10 @@ class CompareDialog(QuestionDialog):
     def _compare(self) -> None:
         resolution = self._partner.resolution
         a, b = self._workspace.layout, resolution.layout
-        if (a, b) == self._compared:
+        names = [layout and layout.encoding.names for layout in (a, b)]
+        if (a, b) == self._compared and names == self._names:
             return
+        self._names = names
         self.background.stop()
         self._compared, self.comparison = (a, b), None
         self._other.hold(resolution)

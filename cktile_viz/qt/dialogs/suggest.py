@@ -15,11 +15,10 @@ from cktile_engine.analysis.suggest import (
     suggest,
 )
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
-from cktile_engine.exports.phrases import doubts_text
 from cktile_engine.findings import InputError
 from cktile_engine.tile.encoding import Encoding
-from cktile_engine.wording import count, shape, whole_number, whole_numbers
-from cktile_gpu.messages import BenchReport
+from cktile_engine.wording import count, doubts_text, shape, whole_number, whole_numbers
+from cktile_gpu.reports import BenchReport
 from cktile_viz.describe import outline
 from cktile_viz.qt.background import Report
 from cktile_viz.qt.dialogs.question import QuestionDialog, Table

@@ -1,5 +1,6 @@
 """The open policy under many parameters, types and targets. A click opens that case."""
 
+from msgspec.structs import replace
 from PySide6.QtWidgets import QApplication, QGridLayout, QLineEdit, QWidget
 
 from cktile_engine.analysis.sweep import Sweep, SweepRow
@@ -91,7 +92,9 @@ class SweepDialog(QuestionDialog):
             findings = self.rows[self.table.row].findings
             self.state.setText(coloured(findings[0].message if findings else "No findings."))
             self._workspace.show(self._draft)
-            self._workspace.edit(self.rows[self.table.row].document, typing="sweep")
+            case, now = self.rows[self.table.row].document, self._draft.document
+            # The text may have been edited since.
+            self._workspace.edit(replace(case, source=now.source), typing="sweep")
 
     def _copy(self) -> None:
         QApplication.clipboard().setText(

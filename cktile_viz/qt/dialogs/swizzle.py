@@ -8,8 +8,8 @@ from cktile_engine.exports.lds_descriptor import (
     export_lds_descriptor,
     with_lds_buffer,
 )
-from cktile_engine.exports.phrases import doubts_text
 from cktile_engine.findings import InputError
+from cktile_engine.wording import doubts_text
 from cktile_viz import analyses
 from cktile_viz.qt.dialogs.question import QuestionDialog, Table
 from cktile_viz.qt.editor.preview import CodePreview

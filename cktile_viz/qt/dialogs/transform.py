@@ -34,7 +34,7 @@ class TransformDialog(QDialog):
         self.setWindowTitle(self.title)
         self.resize(720, 520)
         self._workspace, self._document = workspace, workspace.document
-        entry = workspace.resolution.entry
+        entry, self._source = workspace.resolution.entry, workspace.document.source
         assert entry and entry.encoding
         self._entry, self._encoding = entry, entry.encoding
         self._form = QFormLayout()
@@ -89,6 +89,9 @@ class TransformDialog(QDialog):
         self.verdict.setText("<br>".join(lines))
 
     def _write(self) -> None:
+        if self._workspace.document.source != self._source:
+            self._refuse(InputError("the file has changed on disk; open this dialog again"))
+            return
         self._workspace.edit(self._document)
         self.accept()
 

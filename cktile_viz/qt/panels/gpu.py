@@ -11,8 +11,9 @@ from PySide6.QtWidgets import (
 )
 
 from cktile_engine.findings import InputError
-from cktile_gpu.messages import BackendName, Device
+from cktile_gpu.messages import Device
 from cktile_gpu.remote import ssh_hosts
+from cktile_gpu.reports import BackendName
 from cktile_viz import runs
 from cktile_viz.qt.gpu_jobs import GpuJobs
 from cktile_viz.qt.gpu_runner import Task

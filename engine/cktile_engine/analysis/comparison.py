@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from cktile_engine.analysis.exchange import Exchange, Need, Pairing, pairings, tilings
 from cktile_engine.analysis.fragments import Plane
-from cktile_engine.analysis.matrix_instructions import Operand
+from cktile_engine.analysis.matrix_instructions import Matrix
 from cktile_engine.analysis.matrix_operands import operand_matches
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout, Settings
@@ -191,7 +191,7 @@ def _other_k_order(a: Layout, b: Layout) -> Iterator[str]:
         {
             match.instruction: match.confirmed
             for match in operand_matches(Layout(layout.encoding, settings))
-            if match.operand is not Operand.C and match.is_valid and not match.transposed
+            if match.operand is not Matrix.C and match.is_valid and not match.transposed
         }
         for layout in (a, b)
     )

@@ -4,7 +4,7 @@ As in CK, A is M × K, B is N × K and C is M × N. A lane holds one row of A, a
 take further runs of K. It holds one column of C, and the lanes beyond N take further runs of rows.
 
 >>> mfma = next(each for each in instructions_of("gfx942") if each.name.endswith("32x32x8_f16"))
->>> [encoding.hs for operand in "AC" for encoding in mfma.encodings(Operand(operand))]
+>>> [encoding.hs for operand in "AC" for encoding in mfma.encodings(Matrix(operand))]
 [((1, 32), (1, 2, 4)), ((1, 4, 2, 4), (32,))]
 """
 
@@ -24,7 +24,7 @@ _TYPES |= {"i8": "int8", "iu8": "int8", "bf16_1k": "bf16"}
 _FP8_PAIRS = [f"{a}_{b}" for a, b in product(("fp8", "bf8"), repeat=2)]
 
 
-class Operand(StrEnum):
+class Matrix(StrEnum):
     A = "A"
     B = "B"
     C = "C"
@@ -45,12 +45,12 @@ class Instruction:
     c_run: int = 4  # rows of C that a lane holds together
     confirmed: bool = True
 
-    def types_of(self, operand: Operand) -> tuple[str, ...]:
+    def types_of(self, operand: Matrix) -> tuple[str, ...]:
         return {"A": self.a_types, "B": self.b_types, "C": (self.c_type,)}[operand]
 
-    def encodings(self, operand: Operand) -> tuple[Encoding, ...]:
+    def encodings(self, operand: Matrix) -> tuple[Encoding, ...]:
         """One, or with several blocks the two ways that they are laid in a tile."""
-        ways = (self._accumulator if operand is Operand.C else self._input)()
+        ways = (self._accumulator if operand is Matrix.C else self._input)()
         return tuple(ways)[: 1 + (self.blocks > 1)]
 
     def _input(self) -> Iterator[Encoding]:

@@ -13,7 +13,7 @@ from itertools import product
 from typing import NamedTuple
 
 from cktile_engine.analysis.fragments import Break, Fit, Plane, first_break, fit_of
-from cktile_engine.analysis.matrix_instructions import Instruction, Operand, instructions_of
+from cktile_engine.analysis.matrix_instructions import Instruction, Matrix, instructions_of
 from cktile_engine.dtypes import DTYPES
 from cktile_engine.layout import Layout
 from cktile_engine.targets import REGISTER_BYTES, TARGETS
@@ -31,7 +31,7 @@ _FITS = {
 @dataclass(frozen=True)
 class OperandMatch:
     instruction: str
-    operand: Operand
+    operand: Matrix
     fit: Fit
     transposed: bool  # K runs down the rows; for a C, A and B have changed places
     converted: bool  # a C in the inputs' type, not the accumulator's
@@ -49,7 +49,7 @@ class Mismatch:
     """The first lane of wave 0 that breaks the nearest instruction."""
 
     instruction: str
-    operand: Operand
+    operand: Matrix
     lane: int
     held: tuple[int, ...]  # the lane's first element
     wanted: tuple[int, ...] | None  # in its place; None if the lane has the wrong registers
@@ -74,7 +74,7 @@ class MatrixOperands:
 
 class _Form(NamedTuple):
     instruction: Instruction
-    operand: Operand
+    operand: Matrix
     plane: Plane
     transposed: bool
     converted: bool
@@ -130,14 +130,14 @@ def _plane_of(encoding: Encoding) -> Plane:
 @cache
 def _forms(target: str, dtype: str) -> tuple[_Form, ...]:
     forms = []
-    for instruction, operand in product(instructions_of(target), Operand):
+    for instruction, operand in product(instructions_of(target), Matrix):
         is_plain, converted = instruction.blocks == 1, dtype not in instruction.types_of(operand)
         # A kernel casts its result to the type of its inputs, and keeps the layout.
-        is_cast = is_plain and operand is Operand.C and dtype in instruction.a_types
+        is_cast = is_plain and operand is Matrix.C and dtype in instruction.a_types
         if converted and not is_cast:
             continue
         for encoding in instruction.encodings(operand):
-            for transposed in (False, True) if is_plain or operand is Operand.C else (False,):
+            for transposed in (False, True) if is_plain or operand is Matrix.C else (False,):
                 forms.append(
                     _Form(instruction, operand, _plane_of(encoding), transposed, converted)
                 )
@@ -152,7 +152,7 @@ def _matches(plane: Plane, target: str, dtype: str) -> tuple[OperandMatch, ...]:
     several: list[OperandMatch] = []
     for instruction, operand, wanted, transposed, converted in _forms(target, dtype):
         held = plane.transposed if transposed else plane
-        if (found := judge(held, wanted, has_k=operand is not Operand.C)) is None:
+        if (found := judge(held, wanted, has_k=operand is not Matrix.C)) is None:
             continue
         fit, in_order = found
         match = OperandMatch(
@@ -170,7 +170,7 @@ def _matches(plane: Plane, target: str, dtype: str) -> tuple[OperandMatch, ...]:
 
 def _rank(match: OperandMatch, dtype: str) -> tuple[int, ...]:
     """The likeliest to be meant first: CK has K last, and accumulates in 32 bits or more."""
-    is_c = match.operand is Operand.C
+    is_c = match.operand is Matrix.C
     return (
         not match.is_valid,
         match.transposed and not is_c,
@@ -183,7 +183,7 @@ def _rank(match: OperandMatch, dtype: str) -> tuple[int, ...]:
 
 
 def _describe(matches: Sequence[OperandMatch], encoding: Encoding) -> Iterator[str]:
-    kinds: dict[str, dict[str, list[Operand]]] = {}
+    kinds: dict[str, dict[str, list[Matrix]]] = {}
     for match in matches:
         if match.is_valid or not matches[0].is_valid:
             operands = kinds.setdefault(_manner(match, encoding), {})
@@ -200,7 +200,7 @@ def _describe(matches: Sequence[OperandMatch], encoding: Encoding) -> Iterator[s
 def _manner(match: OperandMatch, encoding: Encoding) -> str:
     parts = [_FITS[match.fit]]
     if match.transposed:
-        is_c, rows = match.operand is Operand.C, len(encoding.hs) - 2
+        is_c, rows = match.operand is Matrix.C, len(encoding.hs) - 2
         parts.append("transposed, with A and B exchanged" if is_c else f"with K along X{rows}")
     if match.converted:
         parts.append("converted from the accumulator's type")
@@ -212,7 +212,7 @@ def _manner(match: OperandMatch, encoding: Encoding) -> str:
 def _nearest(plane: Plane, target: str, dtype: str) -> Mismatch | None:
     judge = cache(first_break)
     breaks = [
-        (form, judge(_turned(plane, form), form.plane, has_k=form.operand is not Operand.C))
+        (form, judge(_turned(plane, form), form.plane, has_k=form.operand is not Matrix.C))
         for form in _forms(target, dtype)
         if form.instruction.blocks == 1
     ]
@@ -251,7 +251,7 @@ def _mismatch(plane: Plane, form: _Form, found: Break) -> Mismatch:
 
 
 def _wrong_registers(held: Plane, form: _Form) -> str:
-    is_c = form.operand is Operand.C
+    is_c = form.operand is Matrix.C
     mine, theirs = (plane.rows if is_c else plane.columns for plane in (held, form.plane))
     if len(mine.offsets) % len(theirs.offsets):
         return (

@@ -6,8 +6,7 @@ from itertools import groupby
 from cktile_engine.analysis.banks import Collision
 from cktile_engine.analysis.coalescing import Coalescing
 from cktile_engine.analysis.lds import BankMap
-from cktile_engine.wording import count, point
-from cktile_engine.wording import doubts_text as doubts_text
+from cktile_engine.wording import count, doubts_text, point
 
 
 def coalescing_text(found: Coalescing) -> str:

@@ -20,6 +20,9 @@ _ATOMIC_WIDTHS = {
     "uint32": (1,),
     "float16": (2, 4, 8),
     "bfloat16": (2, 4, 8),
+    **dict.fromkeys(
+        ("float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz"), (4, 8, 16)
+    ),
 }
 
 
@@ -163,7 +166,7 @@ def _edges(placement: Placement) -> Iterator[Finding]:
             "window-overrun",
             f"The {shape(distribution.encoding.x_lengths)} window at {point(placement.origin)} "
             f"leaves {tensor}, and nothing masks the {number_of(Fate.OVERRUN)} outside"
-            + f"; {count(strays, 'offset')} even leave the allocation"
+            + f"; it even leaves the allocation, with {count(strays, 'offset')}"
             * bool(strays),
             fix="Padding does not mask a negative origin, so move the window."
             if is_negative

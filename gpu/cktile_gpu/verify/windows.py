@@ -8,11 +8,10 @@ from cktile_engine.findings import InputError
 from cktile_engine.tile.digits import Ints
 from cktile_engine.wording import count, point
 from cktile_gpu.reports import Mismatch
+from cktile_gpu.sums import SUMS
 from cktile_gpu.verify.outcome import Namer, Outcome
 from cktile_gpu.verify.rig import Array, Rig, in_digits
 
-# A digit of this many bits, added to what the tensor held, is still exact in the type.
-_EXACT_BITS = {"bf16": 7, "fp16": 10, "fp32": 23, "int32": 30}
 _HELD_BEFORE = 3  # not 0, so that overwriting cannot pass for adding
 _MOST_COUNTING_PASSES = 64
 
@@ -55,12 +54,14 @@ def store(rig: Rig) -> Outcome:
 def update(rig: Rig) -> Outcome:
     """The first register at each place adds its name. Then all add 1, to count the additions."""
     dtype = rig.case.layout.dtype.name
-    bits, signatures = _EXACT_BITS[dtype], _signatures(rig.accessed)
+    kind = SUMS[dtype]
+    bits, signatures = kind.exact_bits, _signatures(rig.accessed)
 
     def add(numbers: Array) -> Array:
-        tensor = _encode(np.full(rig.span.length, _HELD_BEFORE), dtype)
-        rig.run(tensor, _encode(numbers, dtype))
-        return _decode(tensor, dtype) - _HELD_BEFORE
+        tensor = kind.encode(np.full(rig.span.length, _HELD_BEFORE))
+        rig.run(tensor, kind.encode(numbers))
+        with np.errstate(all="ignore"):  # a wrong kernel may leave anything
+            return kind.decode(tensor).astype(np.int64) - _HELD_BEFORE
 
     order = np.argsort(signatures, kind="stable")
     rank = np.empty_like(order)  # among the registers that share the place
@@ -124,16 +125,3 @@ def _compare_writes(
         observed=(namer.observed(wrong, landed[signatures[wrong]]),),
         examples=explain(),
     )
-
-
-def _encode(numbers: Array, dtype: str) -> Array:
-    if dtype == "bf16":
-        return (numbers.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)
-    return numbers.astype({"fp16": np.float16, "fp32": np.float32, "int32": np.int32}[dtype])
-
-
-def _decode(tensor: Array, dtype: str) -> Ints:
-    if dtype == "bf16":
-        tensor = (tensor.astype(np.uint32) << 16).view(np.float32)
-    with np.errstate(invalid="ignore"):  # a wrong kernel may leave anything
-        return tensor.astype(np.int64)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cktile_engine import Encoding, Layout, Settings, TileDistribution
-from cktile_engine.analysis.matrix_instructions import Operand, instructions_of
+from cktile_engine.analysis.matrix_instructions import Matrix, instructions_of
 from cktile_engine.analysis.matrix_operands import matrix_operands
 from cktile_engine.catalogue.warp_gemms import find_warp_gemm
 from cktile_engine.targets import TARGETS
@@ -33,7 +33,7 @@ def calculated(name, operand):
 
 @pytest.mark.parametrize("row", CALCULATED, ids=lambda row: row["instruction"] + row["operand"])
 def test_the_rules_give_the_calculators_layouts_and_find_them_in_a_block(row):
-    target, operand = TARGET_OF[row["arch"]], Operand(row["operand"].replace("D", "C"))
+    target, operand = TARGET_OF[row["arch"]], Matrix(row["operand"].replace("D", "C"))
     (instruction,) = (i for i in instructions_of(target) if i.name == row["instruction"])
     (encoding,) = instruction.encodings(operand)
     elements = np.array(row["elements"])[..., :: -1 if operand == "B" else 1]
@@ -55,7 +55,7 @@ def test_every_instruction_fills_a_wave_with_each_element_of_each_block(target):
     assert bool(instructions_of(target)) == TARGETS[target].is_amd
     for each in instructions_of(target):
         for operand, columns in (("A", each.k), ("C", each.side)):
-            encoding = each.encodings(Operand(operand))[0]
+            encoding = each.encodings(Matrix(operand))[0]
             assert encoding.num_lanes == TARGETS[target].wave_size
             assert TileDistribution(encoding).num_held == each.blocks * each.side * columns
 

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from cktile_engine.document import write_document
+from cktile_engine.storage import write_document
 from cktile_viz.sources import open_document
 from tests.support import needs_qt
 
@@ -29,10 +29,10 @@ main()
 """
 
 
-def run(tmp_path, steps, *arguments):
+def run(tmp_path, steps, *arguments, stdin=""):
     env = os.environ | {"QT_QPA_PLATFORM": "offscreen", "XDG_CONFIG_HOME": str(tmp_path)}
     command = [sys.executable, "-c", PROGRAM.format(steps="; ".join(steps)), *arguments]
-    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=50)
+    done = subprocess.run(command, env=env, input=stdin, capture_output=True, text=True, timeout=50)
     assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
     return done.stdout
 
@@ -59,3 +59,19 @@ def test_a_path_that_qt_cannot_hold_is_refused(cli, tmp_path, monkeypatch):
     status, _, said = cli("open", file)
     gc.enable()  # only a window that opens turns it on again
     assert (status, said) == (2, "error: the window cannot open a file whose path is not UTF-8\n")
+
+
+def test_an_option_beats_what_is_remembered_even_if_it_names_the_default(tmp_path):
+    (file := tmp_path / "a.hpp").write_text(open_document("gallery:gemm-a").source)
+    steps = ["print(window.workspace.document.settings.dtype)", "window.close()"]
+    runs = (["--dtype", "fp8"], [], ["--dtype", "fp16"])
+    assert [run(tmp_path, steps, file, *each) for each in runs] == ["fp8\n", "fp8\n", "fp16\n"]
+
+
+def test_piped_text_outlasts_opening_another_file(tmp_path):
+    steps = [
+        "window.files.open('gallery:rmsnorm')",
+        "print(window.workspace.drafts[0].document.source)",
+        "QApplication.exit()",
+    ]
+    assert run(tmp_path, steps, "-", stdin="// mine") == "// mine\n"

@@ -1,4 +1,4 @@
-from cktile_gpu.messages import BackendName
+from cktile_gpu.reports import BackendName
 from tests.gpu.faults import faulty_worker
 from tests.support import needs_compiler, needs_hip_python, needs_real_ck, spell
 

@@ -2,7 +2,7 @@ import os
 import shlex
 
 from cktile_gpu.client import LOCAL_WORKER
-from cktile_gpu.messages import BackendName
+from cktile_gpu.reports import BackendName
 from tests.gpu.faults import faulty_worker
 from tests.gpu.sshd import needs_sshd, running_sshd
 from tests.support import needs_compiler, needs_hip_python, needs_rocm
@@ -71,7 +71,7 @@ def test_every_operation_that_applies_can_be_verified_with_progress(open_window)
     app.wait_for_gpu()
     assert "in the load, store, update, lds and async" in app.text(lab.placement.verdict)
     assert steps == sorted(steps) and len(steps) > 4
-    app.workspace.set_settings(dtype="fp8")
+    app.workspace.set_settings(dtype="int8")
     assert "atomic" in lab.placement.ops["update"].toolTip()
 
 

@@ -51,3 +51,12 @@ def test_one_of_the_source_s_encodings_embeds_in_another(app):
     app.press("Return")
     assert app.window.workspace.resolution.entry.name == "AWarpEmbedded"
     assert app.layout.encoding == whole
+
+
+def test_a_result_is_not_written_over_a_source_that_has_been_reloaded(app):
+    app.press("Ctrl+H")
+    dialog = app.dialog()
+    app.workspace.set_source(newer := app.workspace.document.source + "// newer")
+    app.press("Return")
+    assert "changed on disk" in app.text(dialog.verdict)
+    assert app.workspace.document.source == newer

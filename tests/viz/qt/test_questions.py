@@ -8,6 +8,7 @@ import pytest
 from cktile_engine import advice
 from cktile_engine.analysis.coalescing import coalescing
 from cktile_engine.analysis.lds import lds_read_cost
+from cktile_viz.gallery import gallery_document
 from cktile_viz.picks import ElementPick
 from tests.support import needs_compiler, needs_hip_python
 
@@ -95,8 +96,24 @@ def test_a_sweep_lists_what_breaks_and_a_click_opens_that_case(app):
     assert cells(dialog.table, 9)[0].startswith("M0 is 0")
     table = dialog.table
     at = table.visualItemRect(table.topLevelItem(3)).center()
+    app.workspace.set_source(app.workspace.document.source + "// since the sweep")
     app.slide(table.viewport(), at, at)
     assert (app.layout.encoding.x_lengths, app.layout.target.name) == ((32, 64), "gfx1201")
+    assert app.editor.toPlainText().endswith("// since the sweep")
+
+
+def test_a_fault_in_a_search_ends_it_with_a_message(app):
+    app.press("Ctrl+Shift+W")
+    dialog = app.dialog()
+    dialog.background.start(lambda _: [1 // 0])
+    wait(app, dialog)
+    assert "ZeroDivisionError" in app.text(dialog.state)
+
+
+def test_the_reader_takes_the_target_of_the_layout_that_it_reads(app):
+    app.window.partner.choose_document(gallery_document("gemm-a"))
+    app.workspace.set_settings(target="gfx1201")
+    assert app.window.partner.reader().encoding.num_lanes == 32
 
 
 def test_suggest_repairs_a_slow_layout(open_window):
