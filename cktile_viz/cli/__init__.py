@@ -99,5 +99,6 @@ def _run_command(arguments: list[str]) -> None:
     )
     for name in names or _COMMANDS:
         app.command(name)(resolve_name(f"{__name__}.{_COMMANDS[name]}"))
+    gc.set_threshold(20_000)  # a large source is millions of small objects, and nearly all stay
     gc.enable()
     app(arguments, prog_name="cktile-viz")
