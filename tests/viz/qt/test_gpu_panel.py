@@ -58,6 +58,15 @@ def test_a_crash_is_reported_and_closing_ends_a_running_job(open_window):
     assert app.window.close()
 
 
+def test_a_fault_of_our_own_ends_the_job_with_a_message(open_window, monkeypatch):
+    monkeypatch.setattr("cktile_gpu.Worker.verify", lambda *_, **__: 1 // 0)
+    app = on_host(open_window)
+    app.press("F5")
+    app.wait_for_gpu()
+    assert "ZeroDivisionError" in results(app)
+    assert app.window.commands["verify"].isEnabled()
+
+
 @needs_hip_python
 def test_measure_shows_the_layout_beside_the_copy(open_window, monkeypatch, rocm_stand_in):
     monkeypatch.setenv("ROCM_PATH", rocm_stand_in("host"))

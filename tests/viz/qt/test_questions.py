@@ -85,6 +85,15 @@ def test_compare_follows_the_edits_and_links_the_pictures(app):
     assert "B: wave 1, lane 21, register 3" in app.text(dialog.state)
 
 
+def test_compare_follows_a_renamed_dim(app):
+    app.press("Ctrl+Shift+D")
+    dialog = app.dialog()
+    app.workspace.set_source(app.workspace.document.source.replace("K1", "KVector"))
+    wait(app, dialog)
+    for view in (dialog.a, dialog.b):
+        assert "KVector" in view.figure.picture.layout.encoding.names.values()
+
+
 def test_a_sweep_lists_what_breaks_and_a_click_opens_that_case(app):
     app.press("Ctrl+Shift+W")
     dialog = app.dialog()
