@@ -17,10 +17,12 @@ def open_window(request, monkeypatch, tmp_path_factory):
     qtbot = request.getfixturevalue("qtbot")
 
     folder = tmp_path_factory.mktemp("preferences")
+    opened = []  # qtbot holds windows weakly, and one collected while it shows calls dead slots
 
     def build(source=None, worker=None, file="gallery:gemm-a", size=(1600, 1000)):
         document = Document(source) if source else open_document(str(file))
-        return Driver(qtbot, Draft.of(document, path_of(str(file))), worker, folder, size)
+        opened.append(Driver(qtbot, Draft.of(document, path_of(str(file))), worker, folder, size))
+        return opened[-1]
 
     return build
 
