@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from cktile_engine.cpp import members, packs, sharing
@@ -11,6 +10,7 @@ from cktile_engine.cpp.blocks import Declaration
 from cktile_engine.cpp.conversions import SPECIFIERS, construct, initialized
 from cktile_engine.cpp.errors import Undetectable, Unsupported
 from cktile_engine.cpp.parameters import Wanted
+from cktile_engine.cpp.parser import ASSIGNMENTS
 from cktile_engine.cpp.scopes import Frame, Lazy
 from cktile_engine.cpp.stream import Code
 from cktile_engine.cpp.syntax import Call, Known, Literal, Node
@@ -19,7 +19,7 @@ from cktile_engine.cpp.values import Int, Open, Scalar, Scope, Tup, Value, open_
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
 
-_CHANGES = ("=", "+=", "-=", "*=", "/=", "%=", "<<=", "&=", "|=", "^=", "++", "--")
+_INCREMENTS = {"++", "--"}
 
 
 def variable(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
@@ -97,7 +97,12 @@ def _require_unchanged(evaluator: Evaluator, declaration: Declaration, scope: Fr
     name = declaration.name
     later = evaluator.stream.texts[declaration.at + 2 : scope.block.end]
     evaluator.spend(len(later) // 10, Code(declaration.at, declaration.at))
-    for first, second in pairwise(later):
-        if (first == name and second in _CHANGES) or (second == name and first in ("++", "--")):
-            span = evaluator.stream.tokens[declaration.at].span
-            raise Unsupported(f"{name}, which is assigned more than once", span)
+    if any(text == name and _is_changed(later, at) for at, text in enumerate(later)):
+        span = evaluator.stream.tokens[declaration.at].span
+        raise Unsupported(f"{name}, which is assigned more than once", span)
+
+
+def _is_changed(texts: list[str], at: int) -> bool:
+    # `>>=` is three tokens, since each `>` may close a template's arguments.
+    is_assigned = any("".join(texts[at + 1 : at + 1 + width]) in ASSIGNMENTS for width in (1, 3))
+    return is_assigned or not _INCREMENTS.isdisjoint(texts[max(at - 1, 0) : at + 2])

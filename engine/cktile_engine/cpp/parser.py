@@ -32,7 +32,7 @@ _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* /
 _POWER = {mark: power for power, level in enumerate(_LEVELS, 1) for mark in level.split()}
 _ACCESS = ("public", "protected", "private", "virtual")
 _NOISE = (*_ACCESS, "typename", "template", "const", "volatile", "struct", "class", "enum", "::")
-_ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=", "%=", "<<=", ">>=", "&=", "|=", "^=")
+ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=", "%=", "<<=", ">>=", "&=", "|=", "^=")
 _INTEGER_WORDS = ("unsigned", "signed", "long", "short", "int", "char")
 _ENDS_A_TYPE = (",", ">", ")", ";", "...", "")
 _LONGEST_CAST = 3  # in tokens
@@ -100,7 +100,7 @@ class Parser:
         start = self._at
         node = self._binary(0, in_angles)
         mark, width = (">>=", 3) if self._is_ahead(">", ">", "=") else (self._peek(), 1)
-        if mark in _ASSIGNMENTS and not in_angles:
+        if mark in ASSIGNMENTS and not in_angles:
             self._descend()
             self._at += width
             value = self._expression(in_angles)

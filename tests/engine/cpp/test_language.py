@@ -154,6 +154,17 @@ def test_a_given_number_is_converted_to_each_type_that_it_is_declared_as():
     )
 
 
+@pytest.mark.parametrize("mark", ["", "+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^"])
+def test_a_variable_that_is_assigned_again_gives_no_number(mark):
+    entry = entry_for(f"int k = 16; k {mark}= 2;", "k")
+    assert entry.encoding is None
+    assert "assigned more than once" in entry.findings[0].message
+
+
+def test_a_variable_that_is_only_shifted_keeps_its_value():
+    assert value_of("int k = 16; int half = k >> 1;", "k") == 16
+
+
 PRIMARY = "template <class T> struct C { static constexpr int f() { return 1; } };"
 SPECIAL = "template <class T> struct C<{}> {{ static constexpr int f() {{ return 2; }} }};"
 
