@@ -12,12 +12,7 @@ from cktile_engine.exports.table import export_csv
 from cktile_engine.findings import InputError
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load
-from cktile_viz.cli.options import (
-    File,
-    Json,
-    LayoutOptions,
-    with_layout_options,
-)
+from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
 
 
 class Format(StrEnum):

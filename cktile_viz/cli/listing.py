@@ -16,12 +16,7 @@ from cktile_engine.tile.validation import blocking_errors
 from cktile_engine.wording import shape
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load_document, unused_parameters
-from cktile_viz.cli.options import (
-    File,
-    Json,
-    LayoutOptions,
-    with_layout_options,
-)
+from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
 from cktile_viz.gallery import PREFIX, gallery_document, gallery_names
 
 

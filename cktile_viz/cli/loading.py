@@ -25,7 +25,7 @@ def load_document(spec: str, options: LayoutOptions) -> tuple[Document, Reading]
     entry = next((entry for entry in reading.entries if entry.line == line), None)
     if entry is None:
         raise InputError(f"no encoding starts on line {line}{_menu(name, reading.entries)}")
-    return msgspec.structs.replace(document, encoding=Choice(entry.name, entry.ordinal)), reading
+    return msgspec.structs.replace(document, encoding=Choice.of(entry)), reading
 
 
 def load_chosen(spec: str, options: LayoutOptions) -> tuple[Document, Reading]:

@@ -27,7 +27,7 @@ def export_program(layout: Layout) -> str:
     )
     main = render(
         "program.hip",
-        thread_offsets=(of_threads + tensor.descriptor.calculate_offset(tensor.origin)).tolist(),
+        thread_offsets=(of_threads + tensor.origin_offset).tolist(),
         register_offsets=of_registers.tolist(),
         span=Span.around(layout.placement, layout.dtype.size),
         held=distribution.num_held,

@@ -1,7 +1,5 @@
 """The open layout, A, beside another, B, with what it takes to turn one into the other."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from PySide6.QtWidgets import QFormLayout, QGridLayout, QWidget
 
@@ -34,7 +32,6 @@ class CompareDialog(QuestionDialog):
         super().__init__(parent, "Compare", 1400, 800)
         self._workspace, self._selection, self._partner = workspace, selection, partner
         self._compared: tuple[Layout | None, Layout | None] = None, None
-        self._names: Sequence[object] = ()  # which equal layouts need not share
         self.comparison: Comparison | None = None
         self._other = Workspace(self)
         self._other_selection = Selection(self._other, self)
@@ -64,10 +61,8 @@ class CompareDialog(QuestionDialog):
     def _compare(self) -> None:
         resolution = self._partner.resolution
         a, b = self._workspace.layout, resolution.layout
-        names = [layout and layout.encoding.names for layout in (a, b)]
-        if (a, b) == self._compared and names == self._names:
+        if _with_names(a, b) == _with_names(*self._compared):
             return
-        self._names = names
         self.background.stop()
         self._compared, self.comparison = (a, b), None
         self._other.hold(resolution)
@@ -139,3 +134,8 @@ class CompareDialog(QuestionDialog):
                 view.follow(
                     in_a._replace(middle=self._in_b(in_a.middle)) if view is self.b else in_a
                 )
+
+
+def _with_names(*layouts: Layout | None) -> list[object]:
+    """Equal layouts need not share their names."""
+    return [layout and (layout, layout.encoding.names) for layout in layouts]
