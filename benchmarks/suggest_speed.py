@@ -6,7 +6,7 @@ from functools import partial
 
 from benchmarks.figures import Figure, at_most, median_seconds, report
 from cktile_engine import Encoding, Layout, Settings, resolve
-from cktile_engine.analysis import bandwidth, traffic
+from cktile_engine.analysis import bandwidth
 from cktile_engine.analysis.coalescing import coalescing, line_map
 from cktile_engine.analysis.lds import lds_read_cost, lds_read_map, lds_write_cost
 from cktile_engine.analysis.suggest import Request, suggest
@@ -29,7 +29,7 @@ def milliseconds(analysis: Callable[[Layout], object], layout: Layout) -> float:
 
 def search(request: Request) -> object:
     """From cold, up to the words and the text of every suggestion."""
-    traffic._count_requests.cache_clear()
+    bandwidth._count_requests.cache_clear()
     bandwidth._overhang.cache_clear()
     return [(each.reason, each.document) for each in suggest(request).candidates]
 

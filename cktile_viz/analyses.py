@@ -1,45 +1,33 @@
 """Whether a layout is good, in words."""
 
-from collections.abc import Callable
-
-from cktile_engine.analysis.coalescing import coalescing
-from cktile_engine.analysis.lds import (
-    BankMap,
-    LdsCost,
-    lds_read_cost,
-    lds_read_map,
-    lds_write_cost,
-    lds_write_map,
-)
+from cktile_engine.analysis.coalescing import coalescing, coalescing_of
+from cktile_engine.analysis.lds import LdsCost
 from cktile_engine.analysis.matrix_operands import matrix_operands
 from cktile_engine.analysis.reduction import reduction_costs
 from cktile_engine.analysis.swizzle import Cure, Cures
-from cktile_engine.exports.phrases import coalescing_text, collisions_text
+from cktile_engine.exports.phrases import coalescing_text, lds_text
+from cktile_engine.hardware.memory_instructions import Support
 from cktile_engine.layout import Layout
 from cktile_engine.wording import sentence, size
-from cktile_viz.describe import Rows, lds_text
+from cktile_viz.describe import Rows
 
 
 def analysis_rows(layout: Layout, reader: Layout | None = None) -> Rows:
     """`reader` is the layout that reads this one from LDS, if it is another."""
-    read = _lds(lds_read_cost(layout, reader), lambda: lds_read_map(layout, reader))
+    rows = [("Coalescing", coalescing_text(coalescing(layout)))]
+    loads, stores = layout.loads, layout.stores
+    if stores.bytes_per_lane != loads.bytes_per_lane or stores.support is Support.DROPS:
+        rows.append(("Store coalescing", coalescing_text(coalescing_of(stores))))
     return [
-        ("Coalescing", coalescing_text(coalescing(layout))),
-        ("LDS write", _lds(lds_write_cost(layout), lambda: lds_write_map(layout))),
-        ("LDS read", read),
+        *rows,
+        ("LDS write", lds_text(layout.lds_writes, with_collisions=True)),
+        ("LDS read", lds_text(layout.lds_reads(reader), with_collisions=True)),
         ("Matrix operand", "\n".join(matrix_operands(layout).sentences)),
         *(
             (f"Reduce X{cost.x}", "\n".join([cost.sentence, cost.left, *cost.notes]))
             for cost in reduction_costs(layout)
         ),
     ]
-
-
-def _lds(cost: LdsCost, find_banks: Callable[[], BankMap]) -> str:
-    if cost.ways == 1:
-        return lds_text(cost)
-    banks = find_banks()
-    return f"{lds_text(cost)}\n{collisions_text(banks, *banks.worst)}"
 
 
 def cure_rows(cures: Cures) -> list[tuple[str, ...]]:

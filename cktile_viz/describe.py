@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from math import prod
 
-from cktile_engine.analysis.lds import LdsCost, lds_read_cost, lds_write_cost
+from cktile_engine.exports.phrases import instruction_text, lds_text
 from cktile_engine.layout import Layout
 from cktile_engine.tile.encoding import Dim, Encoding
 from cktile_engine.tile.placement import Fate
@@ -27,7 +27,7 @@ _MEMORY_INSTRUCTIONS = ("global_", "buffer_", "flat_", "scratch_", "ds_", "ld.gl
 
 def summary_rows(layout: Layout) -> Rows:
     encoding, traversal, tensor = layout.encoding, layout.traversal, layout.tensor
-    n_bytes = prod(encoding.x_lengths) * layout.dtype.size
+    n_bytes = layout.dtype.bytes_of(prod(encoding.x_lengths))
     vector = f"{traversal.scalar_per_vector} × {layout.dtype.name} = {layout.vector_bytes} B"
     if traversal.scalar_per_vector > 1:
         vector += f", along {encoding.names[encoding.ys[traversal.vector_dim_y]]}"
@@ -38,6 +38,8 @@ def summary_rows(layout: Layout) -> Rows:
         ("Threads", f"{count(encoding.num_waves, 'wave')} × {count(encoding.num_lanes, 'lane')}"),
         ("Per thread", f"{held}, {count(layout.num_vgprs, 'VGPR')}"),
         ("Vector", vector),
+        ("Load", instruction_text(layout.loads)),
+        ("Store", instruction_text(layout.stores)),
         ("Accesses", f"{traversal.num_access} per thread, {traversal.order} order"),
         ("Owners", _coverage(layout)),
         ("Tensor", f"{shape(tensor.lengths)}, strides {point(tensor.strides)}"),
@@ -70,16 +72,8 @@ def structure_rows(layout: Layout) -> Rows:
 
 
 def lds_rows(layout: Layout, reader: Layout | None = None) -> Rows:
-    write, read = lds_write_cost(layout), lds_read_cost(layout, reader)
+    write, read = layout.lds_writes, layout.lds_reads(reader)
     return [("LDS write", lds_text(write)), ("LDS read", lds_text(read))]
-
-
-def lds_text(cost: LdsCost) -> str:
-    conflict = f"{cost.ways}-way conflict, {count(cost.conflict_cycles, 'extra cycle')}"
-    doubt = "" if cost.confirmed else " (the target's phases are unconfirmed)"
-    return (
-        f"{conflict if cost.ways > 1 else 'no conflict'} at {cost.bytes_per_lane} B per lane{doubt}"
-    )
 
 
 def verdict(report: VerifyReport) -> str:

@@ -79,7 +79,7 @@ def _about_element(layout: Layout, pick: ElementPick) -> Answer:
     offset = int(tensor.descriptor.calculate_offset(np.add(element, tensor.origin)))
     if any(tensor.origin):
         rows.append(("In the tensor", [point(np.add(element, tensor.origin))]))
-    return [*rows, ("Offset", [f"{offset}, byte {offset * layout.dtype.size}"])]
+    return [*rows, ("Offset", [f"{offset}, byte {layout.dtype.bytes_of(offset)}"])]
 
 
 def _owners(layout: Layout, slots: Ints) -> Words:
@@ -134,7 +134,7 @@ def _about_dim(layout: Layout, dim: Dim) -> Answer:
     if dim.x is None:
         rows.append(("Moves", ["nothing: an R dim makes copies"]))
     else:
-        stride = dim.step * layout.tensor.strides[dim.x] * layout.dtype.size
+        stride = layout.dtype.bytes_of(dim.step * layout.tensor.strides[dim.x])
         rows.append(("One step", [f"{dim.step} along X{dim.x}, which is {stride} B"]))
     if dim.claim is None:
         rows.append(("Owner", ["nothing, so it is always 0"]))

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.model import records
+from cktile_engine.access.strided import StridedAccesses
 from cktile_engine.analysis.bandwidth import Terms, terms_of, weigh
-from cktile_engine.analysis.traffic import Pattern
 
 _TYPICAL_ERROR = 0.05  # errors beyond it count linearly, so that outliers do not steer the fit
 _NUDGE, _LONGEST_STEP = 1e-4, 0.5
@@ -17,7 +17,7 @@ _NUDGE, _LONGEST_STEP = 1e-4, 0.5
 def fit() -> Terms:
     card, rows = records.read("tuning")
     layouts = map(records.layout_of, rows)
-    terms = [terms_of(Pattern.of(layout), layout.target.cache) for layout in layouts]
+    terms = [terms_of(StridedAccesses.of(layout.loads), layout.target.cache) for layout in layouts]
     times = np.array([card["copy_gb_per_s"] / row["gb_per_s"] for row in rows])
 
     def errors(logs: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -8,6 +8,7 @@ import typer
 from cktile_engine.analysis import comparison
 from cktile_engine.analysis.comparison import NEED_TITLES, Comparison, Verdict
 from cktile_engine.exports.answers import comparison_report
+from cktile_engine.exports.report import findings_report
 from cktile_engine.wording import shape
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load
@@ -34,7 +35,7 @@ def compare(
     findings = [
         finding | {"layout": name}
         for name, resolution in zip("AB", both, strict=True)
-        for finding in output.findings_report(resolution)
+        for finding in findings_report(resolution)
     ]
     first, second = (resolution.layout for resolution in both)
     if first is None or second is None:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from cktile_engine.exports.report import findings_report
 from cktile_engine.findings import InputError
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load_with_lds
@@ -41,7 +42,7 @@ def render(
     if problem := write_atomically(out, data):
         raise InputError(problem)
     if as_json:
-        output.print_json({"output": str(out), "findings": output.findings_report(resolution)})
+        output.print_json({"output": str(out), "findings": findings_report(resolution)})
     else:
         output.say(f"Wrote {out}")
     output.finish(resolution, *readers)

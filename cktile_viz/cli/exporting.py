@@ -8,6 +8,7 @@ import typer
 
 from cktile_engine.exports.ck import alias_for, export_ck
 from cktile_engine.exports.function import export_function
+from cktile_engine.exports.report import findings_report
 from cktile_engine.exports.table import export_csv
 from cktile_engine.findings import InputError
 from cktile_viz.cli import output
@@ -55,7 +56,7 @@ def export(
     elif entry and entry.encoding:
         text = export_ck(entry.encoding, alias_for(entry.name), numbers=numbers)
     if as_json:
-        output.print_json({"text": text, "findings": output.findings_report(resolution)})
+        output.print_json({"text": text, "findings": findings_report(resolution)})
     else:
         sys.stdout.write(text or "")
     output.finish(resolution)

@@ -65,6 +65,6 @@ def _fix_titles(resolution: Resolution) -> list[list[str]]:
 
 def _print_findings_with_fixes(resolution: Resolution, spec: str) -> None:
     for finding, titles in zip(resolution.findings, _fix_titles(resolution), strict=True):
-        output.print_findings([finding], spec, resolution.document.source)
+        output.print_findings([finding], spec, resolution.document.file_text)
         for title in titles:
             output.say(output.plain(f"  Quick fix: {title}", "dim"))

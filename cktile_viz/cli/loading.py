@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 
 import msgspec
 
 from cktile_engine.cpp.parameters import normal_name
 from cktile_engine.cpp.reader import Entry, Reading
-from cktile_engine.document import Choice, Document, JsonDocument, Resolution, candidates, resolve
+from cktile_engine.document import Choice, ChoiceByLine, Document, Resolution, candidates, resolve
 from cktile_engine.findings import Finding, InputError, has_errors, warning
 from cktile_engine.layout import Settings
 from cktile_engine.tile.descriptor import TensorDescriptor
@@ -38,20 +37,24 @@ def load_chosen(spec: str, options: LayoutOptions) -> tuple[Document, Reading]:
     return document, reading
 
 
-def load(spec: str, options: LayoutOptions, *, quiet: bool = False) -> Resolution:
+def load(
+    spec: str, options: LayoutOptions, lds_descriptor: str | None = None, *, quiet: bool = False
+) -> Resolution:
     """`quiet` is for one of several files, where a `--set` may be meant for another."""
     document, reading = load_chosen(spec, options)
-    resolution = resolve(document, reading)
+    if document.encoding and split_line(spec)[1] is not None:
+        by_line = ChoiceByLine(document.encoding.name, document.encoding.ordinal)
+        document = msgspec.structs.replace(document, encoding=by_line)
+    unused = []
+    if not (quiet or lds_descriptor):
+        unused = [*unused_parameters(options, reading), *_stray_keys(document, reading, options)]
+    document = with_lds_descriptor(document, lds_descriptor, options)
+    resolution = resolve(document, reading, remarks=unused)
+    # What a flag gets wrong is bad usage, and not a finding about the layout.
     for finding in resolution.findings:
-        if finding.code == "settings":
+        if finding.code == "settings" or (finding.code == "lds-descriptor" and lds_descriptor):
             raise InputError(finding.message)
-    if isinstance(document, JsonDocument):
-        unplaced = tuple(replace(finding, span=None) for finding in resolution.findings)
-        resolution = replace(resolution, findings=unplaced)
-    if resolution.layout is None or quiet:
-        return resolution
-    unused = [*unused_parameters(options, reading), *_stray_keys(resolution, options)]
-    return replace(resolution, findings=(*resolution.findings, *unused))
+    return resolution
 
 
 def load_with_lds(
@@ -63,24 +66,35 @@ def load_with_lds(
     quiet: bool = False,
 ) -> tuple[Resolution, list[Resolution]]:
     """The layout in its LDS buffer, and its reader if one is named."""
-    resolution = load(spec, options, quiet=quiet or bool(reader or lds_descriptor))
-    settings = resolution.document.settings
-    if lds_descriptor and resolution.layout:
-        buffer = load_lds_buffer(lds_descriptor, options, settings)
-        resolution = replace(resolution, layout=replace(resolution.layout, lds=buffer))
-    return resolution, [load(reader, options.beside(settings), quiet=True)] if reader else []
+    resolution = load(spec, options, lds_descriptor, quiet=quiet or bool(reader))
+    beside = options.beside(resolution.document.settings)
+    return resolution, [load(reader, beside, quiet=True)] if reader else []
 
 
-def load_lds_buffer(spec: str, options: LayoutOptions, settings: Settings) -> TensorDescriptor:
-    if options.lds_strides:
-        raise InputError("give --lds-strides or --lds-descriptor, not both")
-    return read_descriptor(spec, options, settings)
+def with_lds_descriptor(document: Document, spec: str | None, options: LayoutOptions) -> Document:
+    """The flag takes the place of whatever buffer the document has."""
+    if not spec:
+        return document
+    options.refuse_lds_strides()
+    holder, entry = _choose_descriptor(spec, options, document.settings)
+    settings = msgspec.structs.replace(document.settings, lds_strides=None)
+    choice = ChoiceByLine(entry.name, entry.ordinal)
+    return msgspec.structs.replace(document, settings=settings, lds=choice, lds_from=holder)
 
 
-def read_descriptor(spec: str, options: LayoutOptions, settings: Settings) -> TensorDescriptor:
+def read_descriptor(
+    spec: str, options: LayoutOptions, settings: Settings
+) -> TensorDescriptor | None:
+    return _choose_descriptor(spec, options, settings)[1].descriptor
+
+
+def _choose_descriptor(
+    spec: str, options: LayoutOptions, settings: Settings
+) -> tuple[Document, Entry]:
     """`settings` are those of the layout that it is for."""
     name, line = split_line(spec)
-    entries = options.beside(settings).apply(open_document(name)).read().descriptors
+    document = options.beside(settings).apply(open_document(name))
+    entries = document.read().descriptors
     ends = [entry for entry in entries if not entry.is_part and entry.live is not False]
     chosen = ends if line is None else [entry for entry in entries if entry.line == line]
     if len(chosen) != 1:
@@ -89,13 +103,11 @@ def read_descriptor(spec: str, options: LayoutOptions, settings: Settings) -> Te
     if entry.descriptor is None or has_errors(entry.findings):
         reasons = "; ".join(finding.message for finding in entry.findings) or "its branch is dead"
         raise InputError(f"the descriptor in {spec} cannot be used: {reasons}")
-    return entry.descriptor
+    return document, entry
 
 
 def unused_parameters(options: LayoutOptions, reading: Reading) -> list[Finding]:
-    entries = (*reading.entries, *reading.descriptors) if options.assignments else ()
-    asked = [*reading.macros, *(each for entry in entries for each in entry.parameters)]
-    used = {normal_name(parameter.key) for parameter in asked if parameter.key}
+    used = set(map(normal_name, _asked_keys(reading) if options.assignments else ()))
     return [
         warning(
             "unused-parameter",
@@ -106,18 +118,24 @@ def unused_parameters(options: LayoutOptions, reading: Reading) -> list[Finding]
     ]
 
 
-def _stray_keys(resolution: Resolution, options: LayoutOptions) -> list[Finding]:
+def _stray_keys(document: Document, reading: Reading, options: LayoutOptions) -> list[Finding]:
     """A document may keep values for other branches, but not for names that it never mentions."""
-    document = resolution.document
-    known = {*options.parameters(), *(parameter.key for parameter in resolution.parameters)}
-    others = [name for name in document.parameters if name not in known]
+    others = [name for name in document.parameters if name not in options.parameters()]
     text = " ".join([document.source, *map(str, document.parameters.values())]) if others else ""
     words = set(re.findall(r"\w+", text))
+    absent = [name for name in others if not words.issuperset(re.findall(r"\b[^\W\d]\w*", name))]
+    asked = _asked_keys(reading) if absent else ()
     return [
         warning("unused-parameter", f"{name} in [parameters] has no effect: the source lacks it")
-        for name in others
-        if not words.issuperset(re.findall(r"\b[^\W\d]\w*", name))
+        for name in absent
+        if name not in asked
     ]
+
+
+def _asked_keys(reading: Reading) -> set[str]:
+    entries = (*reading.entries, *reading.descriptors)
+    asked = [*reading.macros, *(each for entry in entries for each in entry.parameters)]
+    return {parameter.key for parameter in asked if parameter.key}
 
 
 def _menu(name: str, entries: Iterable[Entry]) -> str:

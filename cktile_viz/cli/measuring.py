@@ -1,7 +1,6 @@
 """`bench`: the bandwidth and LDS cycles of several layouts, or of one under several values."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Annotated
 
 import msgspec
@@ -10,14 +9,14 @@ import typer
 from cktile_engine.analysis.sweep import Sweep
 from cktile_engine.analysis.sweep_axes import SweepAxis, parse_axis
 from cktile_engine.document import Resolution, resolve
-from cktile_engine.findings import Finding, InputError, Severity
+from cktile_engine.findings import Finding, InputError, has_errors
 from cktile_engine.layout import Layout
 from cktile_engine.wording import size
 from cktile_gpu.case import Case
 from cktile_gpu.refusals import require_measurable
 from cktile_gpu.reports import BackendName, Bandwidth, BenchReport, LdsTiming, Measure, Rate
 from cktile_viz.cli import output
-from cktile_viz.cli.loading import load, load_chosen, load_lds_buffer, load_with_lds
+from cktile_viz.cli.loading import load, load_chosen, load_with_lds, with_lds_descriptor
 from cktile_viz.cli.options import Json, LayoutOptions, LdsDescriptor, Reader, with_layout_options
 from cktile_viz.cli.remote import Backend, Command, Host, open_worker
 from cktile_viz.describe import cycles_text
@@ -87,13 +86,10 @@ def _swept(
         name = " ".join([file, *(f"{axis}={value}" for axis, value in row.values.items())])
         given = options.with_values(row.values)
         try:
-            layout = _sound(resolve(row.document), row.findings)
-            if lds_descriptor:
-                layout = replace(
-                    layout, lds=load_lds_buffer(lds_descriptor, given, layout.settings)
-                )
+            _require_sound(row.findings)
+            layout = _sound(resolve(with_lds_descriptor(row.document, lds_descriptor, given)))
             reading = load(reader, given.beside(layout.settings), quiet=True) if reader else None
-            case = Case(layout, _sound(reading, reading.findings) if reading else None, name)
+            case = Case(layout, _sound(reading) if reading else None, name)
             require_measurable(case)
         except InputError as refusal:
             skipped.append(f"{name}: {refusal}")
@@ -101,11 +97,16 @@ def _swept(
             yield case
 
 
-def _sound(resolution: Resolution, findings: Sequence[Finding]) -> Layout:
-    errors = [finding.message for finding in findings if finding.severity is Severity.ERROR]
-    if errors or resolution.layout is None:
-        raise InputError(next(iter(errors), "there is no layout"))
+def _sound(resolution: Resolution) -> Layout:
+    _require_sound(resolution.findings)
+    if resolution.layout is None:
+        raise InputError("there is no layout")
     return resolution.layout
+
+
+def _require_sound(findings: Sequence[Finding]) -> None:
+    if has_errors(findings):
+        raise InputError(findings[0].message)
 
 
 def _print(report: BenchReport) -> None:

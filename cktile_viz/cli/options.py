@@ -93,6 +93,11 @@ class LayoutOptions:
             given[name.strip()] = value.strip()
         return given
 
+    def refuse_lds_strides(self) -> None:
+        """For a command that was given --lds-descriptor."""
+        if self.lds_strides:
+            raise InputError("give --lds-strides or --lds-descriptor, not both")
+
     def for_another_tile(self) -> "LayoutOptions":
         """Without the tensor, which fits one tile only."""
         return LayoutOptions(self.assignments, self.dtype, self.target, self.order)
@@ -122,7 +127,8 @@ class LayoutOptions:
             settings, dtype=get_dtype(settings.dtype).name, target=get_target(settings.target).name
         )
         parameters = document.parameters | self.parameters()
-        return msgspec.structs.replace(document, settings=settings, parameters=parameters)
+        lds = None if self.lds_strides else document.lds
+        return msgspec.structs.replace(document, settings=settings, parameters=parameters, lds=lds)
 
 
 def with_layout_options(command: Callable[..., None]) -> Callable[..., None]:

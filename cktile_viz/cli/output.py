@@ -12,7 +12,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from cktile_engine.document import Resolution
-from cktile_engine.exports.report import finding_report
+from cktile_engine.exports.report import findings_report
 from cktile_engine.findings import Finding, Severity, has_errors
 from cktile_engine.layout import Layout
 from cktile_viz.cli.ending import Status
@@ -56,11 +56,11 @@ def print_rows(rows: Iterable[Iterable[str]], header: Iterable[str] = ()) -> Non
 
 
 def print_findings(
-    findings: Iterable[Finding], spec: str, source: str, *, stderr: bool = False
+    findings: Iterable[Finding], spec: str, source: str | None, *, stderr: bool = False
 ) -> None:
     for finding in findings:
         place = split_line(spec)[0]
-        if finding.span:
+        if finding.span and source:
             place += f":{finding.span.line_in(source)}:{finding.span.column_in(source)}"
         severity = plain(f"{finding.severity}: ", _STYLES[finding.severity])
         code = plain(f" [{finding.code}]", "dim")
@@ -70,10 +70,6 @@ def print_findings(
             say(plain(f"  {fix}", "dim"), stderr=stderr)
 
 
-def findings_report(resolution: Resolution) -> list[dict[str, Any]]:
-    return [finding_report(each, resolution.document.source) for each in resolution.findings]
-
-
 def print_report(report: msgspec.Struct, resolution: Resolution) -> None:
     print_json(msgspec.to_builtins(report) | {"findings": findings_report(resolution)})
 
@@ -81,7 +77,7 @@ def print_report(report: msgspec.Struct, resolution: Resolution) -> None:
 def warn_about(resolution: Resolution, spec: str) -> None:
     """For commands whose output is something else: errors and warnings, on standard error."""
     serious = [finding for finding in resolution.findings if finding.severity is not Severity.NOTE]
-    print_findings(serious, spec, resolution.document.source, stderr=True)
+    print_findings(serious, spec, resolution.document.file_text, stderr=True)
 
 
 def require_layout(

@@ -7,6 +7,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from cktile_engine.document import Resolution
+from cktile_engine.exports.report import findings_report
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.storage import SUFFIX
@@ -56,7 +57,7 @@ def judge(
     with worker:
         report = worker.judge(layout, toolchain)
     if as_json:
-        findings = output.findings_report(resolution)
+        findings = findings_report(resolution)
         output.print_json(output.fields(report, without="elements") | {"findings": findings})
     else:
         output.say(

@@ -19,7 +19,7 @@ from cktile_engine.layout import Layout
 from cktile_engine.wording import count, listing, shape, whole_numbers
 from cktile_gpu.reports import BackendName, BenchReport
 from cktile_viz.cli import output
-from cktile_viz.cli.loading import load, load_lds_buffer
+from cktile_viz.cli.loading import load, read_descriptor
 from cktile_viz.cli.options import Json, LayoutOptions, with_layout_options
 from cktile_viz.cli.remote import Command, Host, open_worker
 from cktile_viz.describe import outline
@@ -72,7 +72,8 @@ def suggest_layouts(
         present = output.require_layout(load(file, options, quiet=True), file, as_json)
     request = _request(present, file, tile, threads, _operand(operand), options)
     if lds_descriptor:
-        request = replace(request, lds=load_lds_buffer(lds_descriptor, options, request.settings))
+        options.refuse_lds_strides()
+        request = replace(request, lds=read_descriptor(lds_descriptor, options, request.settings))
     if spec := reader or writer:
         shared = options.beside(request.settings)
         partner = output.require_layout(load(spec, shared, quiet=True), spec, as_json, sound=True)

@@ -8,6 +8,7 @@ import typer
 from cktile_engine.analysis.swizzle import find_cures
 from cktile_engine.exports.advice import cures_report
 from cktile_engine.exports.lds_descriptor import descriptor_name_in, export_lds_descriptor
+from cktile_engine.exports.report import findings_report
 from cktile_engine.wording import listing
 from cktile_viz.analyses import cure_rows
 from cktile_viz.cli import output
@@ -34,7 +35,7 @@ def swizzle(
     cures = find_cures(writer, output.require_reader(readers, reader, as_json))
     name = descriptor_name_in(resolution)
     if as_json:
-        findings = output.findings_report(resolution)
+        findings = findings_report(resolution)
         output.print_json(cures_report(cures, name) | {"findings": findings})
         output.finish(resolution, *readers)
     output.print_rows(cure_rows(cures), (writer.target.name, "write", "read", "LDS", "buffer"))

@@ -48,9 +48,7 @@ class LinePicture(TilePicture):
         return [("Cache", f"wave {wave}: {touched}{pieces}, {found.used[at]:.0%} used")]
 
     def _block_along(self, axis: Axis) -> int:
-        return min(
-            super()._block_along(axis), self.layout.instruction_bytes // self.layout.dtype.size
-        )
+        return min(super()._block_along(axis), self.layout.loads.elements_per_lane)
 
     def _colour(self, slots: Ints) -> Colours:
         lines = self._map.line_of.take(slots)
@@ -131,7 +129,8 @@ class BankPicture(TilePicture):
     def _block_along(self, axis: Axis) -> int:
         """One lane's access, if it lies along this axis."""
         traversal, encoding = self._map.traversal, self._user.encoding
-        width = self._map.bytes_per_lane // self.layout.dtype.size
+        width = self.layout.dtype.elements_in(self._map.bytes_per_lane)
+        width = min(width, traversal.scalar_per_vector)
         along = encoding.dims[encoding.ys[traversal.vector_dim_y]].x if width > 1 else None
         is_along = axis.dims and axis.dims[-1].x == along and axis.step == 1
         return width if is_along and axis.length % width == 0 else 1

@@ -1,12 +1,12 @@
 """A document is source text, parameters and settings; resolving it gives everything else."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
 
 from cktile_engine.analysis.checks import check_layout
-from cktile_engine.analysis.conflicts import check_lds_write
 from cktile_engine.cpp.parameters import Parameter, with_warp_gemms_merged
 from cktile_engine.cpp.reader import Entry, Reading, read_source
 from cktile_engine.findings import Finding, InputError, error, worst_first
@@ -25,6 +25,13 @@ class Choice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def of(entry: Entry) -> "Choice":
         return Choice(entry.name, entry.ordinal)
 
+    def names(self, entry: Entry) -> bool:
+        return (self.name, self.ordinal) == (entry.name, entry.ordinal)
+
+
+class ChoiceByLine(Choice, frozen=True):
+    """As `FILE:LINE` makes it. It means that very entry, even in a dead branch."""
+
 
 class Run(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """A GPU report that the document keeps."""
@@ -42,6 +49,12 @@ class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     title: str = ""
     about: str = ""
     runs: tuple[Run, ...] = ()
+    lds_from: "Document | None" = None  # where `lds` is chosen, if not in this document
+
+    @property
+    def file_text(self) -> str | None:
+        """The text in which a finding's line and column mean something to the user."""
+        return self.source
 
     def read(self) -> Reading:
         given = {name: parameter_text(value) for name, value in self.parameters.items()}
@@ -50,6 +63,10 @@ class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class JsonDocument(Document, frozen=True):
     """Its source was written from JSON, so places in it are not places in the user's file."""
+
+    @property
+    def file_text(self) -> None:
+        return None
 
 
 @dataclass(frozen=True)
@@ -98,79 +115,81 @@ def default_entry(reading: Reading) -> Entry | None:
     return next(iter(possible), None)
 
 
-def resolve(document: Document, reading: Reading | None = None) -> Resolution:
-    """Never raises for what a user can type: every problem becomes a finding."""
+def resolve(
+    document: Document, reading: Reading | None = None, *, remarks: Sequence[Finding] = ()
+) -> Resolution:
+    """Never raises for what a user can type: every problem becomes a finding.
+
+    A choice in a dead `if constexpr` branch moves to its function's live one, and the resolution's
+    document then holds the new choice. `remarks` are findings about how the document was made,
+    such as a flag without effect. They join those of a layout.
+    """
     try:
         reading = reading or document.read()
+        descriptors = (document.lds_from.read() if document.lds_from else reading).descriptors
     except InputError as refusal:
         return Resolution(document, Reading(()), None, None, (_as_finding("input", refusal),))
     entry, layout = _chosen(document.encoding, reading), None
-    findings = list(reading.findings)
+    if entry and (heir := _live_heir(entry, document.encoding, reading)):
+        entry, document = heir, msgspec.structs.replace(document, encoding=Choice.of(heir))
+    buffer = _chosen_descriptor(document.lds, descriptors) if document.lds else None
+    findings, of_buffer = list(reading.findings), list[Finding]()
     if entry is None:
         if not findings:
             what = "live " if reading.entries else ""
             findings.append(error("no-encoding", f"There is no {what}tile_distribution_encoding"))
     elif entry.encoding and not blocking_errors(entry.encoding):
         try:
-            layout = Layout(entry.encoding, document.settings)
-            findings += check_layout(layout, outer=entry.is_outer)
+            layout, of_buffer = _in_buffer(
+                Layout(entry.encoding, document.settings), document, buffer
+            )
+            findings += (*check_layout(layout, outer=entry.is_outer), *remarks)
         except InputError as refusal:
             findings.append(_as_finding("settings", refusal))
     elif entry.live is False:
-        why = f", as {entry.why_dead}" * bool(entry.why_dead)
+        why = f", as {entry.why_dead}" if entry.why_dead else ""
         findings.append(error("dead-branch", f"This encoding is in a dead branch{why}", entry.span))
     findings += entry.findings if entry else ()
-    buffer = _chosen_descriptor(document.lds, reading) if document.lds else None
-    if document.lds and layout:
-        layout, doubts = _with_buffer(layout, document.lds, buffer)
-        if layout.lds:  # it takes the place of the strides
-            findings = [each for each in findings if each.code != "lds-conflict"]
-        findings += doubts
-    return Resolution(document, reading, entry, layout, worst_first(findings), buffer)
+    if document.lds_from and document.lds_from.source != document.source:
+        of_buffer = [replace(finding, span=None) for finding in of_buffer]
+    return Resolution(document, reading, entry, layout, worst_first(findings + of_buffer), buffer)
 
 
-def resolve_live(document: Document, reading: Reading | None = None) -> Resolution:
-    """As `resolve`, but a choice in a dead `if constexpr` branch moves to its function's live one.
-
-    The resolution's document then holds the new choice.
-    """
-    resolution = resolve(document, reading)
-    if (entry := resolution.entry) is None:
-        return resolution
-    # Under another `#if` a function may have fewer encodings, so that the choice names none.
-    name = document.encoding.name if document.encoding else entry.name
-    rivals = [e for e in resolution.reading.entries if e.name == name and e.live is not False]
-    if entry in rivals or not rivals:
-        return resolution
-    heir = min(rivals, key=lambda e: (not e.live, e.is_part, e.is_discarded))
-    return resolve(msgspec.structs.replace(document, encoding=Choice.of(heir)), resolution.reading)
+resolve_live = resolve
 
 
 def _chosen(choice: Choice | None, reading: Reading) -> Entry | None:
-    for entry in reading.entries:
-        if choice == Choice.of(entry):
-            return entry
-    return default_entry(reading)
+    named = (entry for entry in reading.entries if choice and choice.names(entry))
+    return next(named, None) or default_entry(reading)
 
 
-def _chosen_descriptor(choice: Choice, reading: Reading) -> Entry | None:
+def _live_heir(entry: Entry, choice: Choice | None, reading: Reading) -> Entry | None:
+    """The encoding that the chosen function makes instead, if the choice is dead or gone."""
+    name = choice.name if choice else entry.name
+    rivals = [each for each in reading.entries if each.name == name and each.live is not False]
+    if entry in rivals or isinstance(choice, ChoiceByLine):
+        return None
+    return min(rivals, key=lambda e: (not e.live, e.is_part, e.is_discarded), default=None)
+
+
+def _chosen_descriptor(choice: Choice, descriptors: Sequence[Entry]) -> Entry | None:
     """Or, if its branch is dead, the one that its function makes instead."""
-    rivals = [e for e in reading.descriptors if e.name == choice.name and e.live is not False]
-    ranked = sorted(rivals, key=lambda entry: (entry.is_part, entry.ordinal != choice.ordinal))
-    return next(iter(ranked), None)
+    if isinstance(choice, ChoiceByLine):
+        return next(filter(choice.names, descriptors), None)
+    rivals = [each for each in descriptors if each.name == choice.name and each.live is not False]
+    return min(rivals, key=lambda each: (each.is_part, not choice.names(each)), default=None)
 
 
-def _with_buffer(
-    layout: Layout, choice: Choice, buffer: Entry | None
+def _in_buffer(
+    layout: Layout, document: Document, buffer: Entry | None
 ) -> tuple[Layout, list[Finding]]:
     """A buffer that cannot be used takes nothing from the rest of the layout."""
+    if document.lds is None:
+        return layout, []
     if buffer is None:
-        return layout, [error("lds-descriptor", f"{choice.name} makes no LDS descriptor")]
-    if buffer.descriptor is None:
-        return layout, list(buffer.findings)
+        return layout, [error("lds-descriptor", f"{document.lds.name} makes no LDS descriptor")]
     try:
-        layout = replace(layout, lds=buffer.descriptor)
-        return layout, [*buffer.findings, *check_lds_write(layout)]
+        return replace(layout, lds=buffer.descriptor), list(buffer.findings)
     except InputError as refusal:
         return layout, [replace(_as_finding("lds-descriptor", refusal), span=buffer.span)]
 

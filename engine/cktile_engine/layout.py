@@ -1,16 +1,21 @@
 """A `Layout` is an encoding with everything else that decides what a kernel does with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import gcd
 from operator import gt, mul
 
 import msgspec
+import numpy as np
 
 from cktile_engine import limits
+from cktile_engine.access.accesses import Accesses
+from cktile_engine.access.lowering import lower
+from cktile_engine.access.transfer import Buffer, Transfer, covering_origins
 from cktile_engine.dtypes import DataType, get_dtype
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.memory_instructions import Operation, Space
 from cktile_engine.targets import REGISTER_BYTES, WIDEST_ACCESS_BYTES, Target, get_target
 from cktile_engine.tile.descriptor import (
     TensorDescriptor,
@@ -22,7 +27,7 @@ from cktile_engine.tile.digits import packed_strides
 from cktile_engine.tile.distribution import TileDistribution
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.placement import Placement
-from cktile_engine.tile.transforms import UNKNOWN
+from cktile_engine.tile.transforms import UNKNOWN, Guarantee
 from cktile_engine.tile.traversal import Order, Traversal
 from cktile_engine.wording import count, point, shape
 
@@ -118,17 +123,44 @@ class Layout:
         return _settle_tensor(self.distribution.encoding.x_lengths, self.dtype, self.settings)
 
     @cached_property
-    def placement(self) -> Placement:
-        descriptor = self.tensor.descriptor
+    def global_transfer(self) -> Transfer:
+        descriptor, order = self.tensor.descriptor, self.settings.order
         if self.tensor.pad:
             descriptor = pad_tensor_descriptor(descriptor, self.encoding.x_lengths)
-        origin, flags = self.tensor.origin, self.settings.linear_dims
-        if flags is None:
-            return Placement(descriptor, origin, self.distribution, self.settings.order)
+        buffer = Buffer(Space.GLOBAL, descriptor, self.dtype)
+        origins = np.array([self.tensor.origin], np.int64)
+        if (flags := self.settings.linear_dims) is None:
+            return Transfer(Operation.LOAD, self.distribution, buffer, origins, order)
         if not set(flags) <= {0, 1}:
             raise InputError(f"the linear dims are a 0 or 1 for each X dim, not {point(flags)}")
         linear = tuple(map(bool, flags))
-        return Placement(descriptor, origin, self.distribution, Order.ROW_MAJOR, linear)
+        return Transfer(Operation.LOAD, self.distribution, buffer, origins, Order.ROW_MAJOR, linear)
+
+    @cached_property
+    def loads(self) -> Accesses:
+        return lower(self.global_transfer, self.target)
+
+    @cached_property
+    def stores(self) -> Accesses:
+        return lower(replace(self.global_transfer, operation=Operation.STORE), self.target)
+
+    @cached_property
+    def lds_writes(self) -> Accesses:
+        return self._lds_accesses(Operation.STORE, self)
+
+    def lds_reads(self, reader: "Layout | None" = None) -> Accesses:
+        """A reader with a smaller tile is moved over the whole buffer, as a GEMM's operand is."""
+        return self._lds_accesses(Operation.LOAD, reader or self)
+
+    def _lds_accesses(self, operation: Operation, user: "Layout") -> Accesses:
+        origins = covering_origins(self.encoding.x_lengths, user.encoding)
+        order = user.settings.order
+        transfer = Transfer(operation, user.distribution, self.lds_buffer, origins, order)
+        return lower(transfer, self.target)
+
+    @property
+    def placement(self) -> Placement:
+        return self.global_transfer.placement
 
     @property
     def traversal(self) -> Traversal:
@@ -156,20 +188,29 @@ class Layout:
             raise InputError("the LDS descriptor's offsets are over the limit of 2^56")
         return self.lds
 
+    @cached_property
+    def lds_buffer(self) -> Buffer:
+        """Strides alone are taken to guarantee the longest vector that they could."""
+        descriptor, widest = self.lds_descriptor, self.dtype.elements_in(WIDEST_ACCESS_BYTES)
+        if self.lds is None:
+            strides = self.lds_strides
+            lengths = (gcd(widest, *strides[:x], *strides[x + 1 :]) for x in range(len(strides)))
+            descriptor = replace(descriptor, guarantees=tuple(map(Guarantee, lengths, strides)))
+        return Buffer(Space.LDS, descriptor, self.dtype)
+
     @property
     def vector_bytes(self) -> int:
-        return self.traversal.scalar_per_vector * self.dtype.size
+        return self.global_transfer.vector_bytes
 
-    @cached_property
+    @property
     def instruction_bytes(self) -> int:
-        """The widest aligned piece that every vector splits into."""
-        alignment = gcd(self.tensor.origin_offset, *self.tensor.other_strides) * self.dtype.size
-        return gcd(self.vector_bytes, alignment, WIDEST_ACCESS_BYTES)
+        """What one lane moves in one instruction of the global load."""
+        return self.loads.bytes_per_lane
 
     @property
     def num_vgprs(self) -> int:
         """The 32-bit registers that one thread's elements fill."""
-        return -(-self.encoding.thread_buffer_size * self.dtype.size // REGISTER_BYTES)
+        return -(-self.dtype.bytes_of(self.encoding.thread_buffer_size) // REGISTER_BYTES)
 
 
 def strides_overlap(lengths: Sequence[int], strides: Sequence[int]) -> bool:
@@ -198,7 +239,7 @@ def _settle_tensor(tile: tuple[int, ...], dtype: DataType, settings: Settings) -
     if sum((n + t + abs(start)) * stride for n, t, start, stride in reaches) > limits.MAX_OFFSET:
         raise InputError("the tensor's offsets are over the limit of 2^56")
     others = [stride for x, stride in enumerate(strides) if x != along]
-    widest = gcd(WIDEST_ACCESS_BYTES // dtype.size, lengths[along], origin[along], *others)
+    widest = gcd(dtype.elements_in(WIDEST_ACCESS_BYTES), lengths[along], origin[along], *others)
     return Tensor(
         lengths,
         strides,

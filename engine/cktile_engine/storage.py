@@ -40,6 +40,8 @@ def read_document(file: IO[bytes], name: str = "") -> Document:
 
 
 def write_document(document: Document) -> bytes:
+    if document.lds_from:
+        raise InputError(f"a {SUFFIX} document cannot hold an LDS descriptor from another file")
     fields = {name: value for name, value in msgspec.to_builtins(document).items() if value}
     fields = {"format": FORMAT, "source": document.source} | fields
     data = tomli_w.dumps(fields, multiline_strings=True).encode()
@@ -59,6 +61,8 @@ def _from_toml(text: str) -> Document:
         if version != FORMAT or version is True:
             found = "has no format line" if version is None else f"has format {version!r}"
             raise InputError(f"the document {found}; this version reads format = {FORMAT}")
+        if "lds_from" in fields:  # only a flag sets it
+            raise msgspec.ValidationError("Object contains unknown field `lds_from`")
         return msgspec.convert(fields, Document)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as failure:
         raise InputError(f"not a valid {SUFFIX} document: {str(failure)[:300]}") from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from enum import StrEnum
 
 from cktile_engine.findings import InputError
 
@@ -10,6 +11,12 @@ MIB = 1 << 20
 REGISTER_BYTES = 4
 WIDEST_ACCESS_BYTES = 16
 MAX_BLOCK_THREADS = 1024
+
+
+class Isa(StrEnum):
+    CDNA = "CDNA"
+    RDNA = "RDNA"
+    NVIDIA = "NVIDIA"
 
 
 @dataclass(frozen=True)
@@ -51,10 +58,15 @@ class Target:
     broadcast_confirmed: bool = True  # that lanes which ask LDS for one word share it
     subword_confirmed: bool = False  # that LDS serves accesses under a word as it does words
     widest_access_confirmed: bool = True
+    needs_newer_clang: bool = False  # clang 19 does not know it
 
     @property
     def is_amd(self) -> bool:
         return self.name.startswith("gfx")
+
+    @property
+    def isa(self) -> Isa:
+        return Isa.CDNA if "__gfx9__" in self.macros else Isa.RDNA if self.is_amd else Isa.NVIDIA
 
     def lanes_and_waves(self, threads: int) -> tuple[int, int]:
         """Of a block, which is refused if the target cannot run it."""
@@ -161,6 +173,7 @@ TARGETS = {
             lds_bytes=160 * KIB,
             cache=CacheRule(128, 64),
             widest_access_confirmed=False,
+            needs_newer_clang=True,
         ),
         Target(
             name="gfx1100",

@@ -14,7 +14,14 @@ from cktile_engine.wording import size
 from cktile_gpu.backends.base import Card, Launch, holding, require_block, time_on_device
 from cktile_gpu.case import Case, Packing
 from cktile_gpu.errors import GpuError
-from cktile_gpu.kernels import CHECKSUMS, SYMBOLS, kernel_notes, kernel_source, launch_shape
+from cktile_gpu.kernels import (
+    CHECKSUMS,
+    SYMBOLS,
+    kernel_notes,
+    kernel_source,
+    launch_shape,
+    timing_notes,
+)
 from cktile_gpu.lds_cycles import require_timeable, time_lds
 from cktile_gpu.messages import OnProgress
 from cktile_gpu.refusals import require_measurable
@@ -61,7 +68,9 @@ def bench(
     wanted = max(CACHE_MULTIPLE * device.last_level_cache_bytes, min(PREFERRED_BYTES, free // 8))
     wanted += -wanted % _BATCH_ALIGNMENT
     plans = [plan_cover(case.layout, wanted) for case in cases]
-    sizes = (p.allocated_elements * c.layout.dtype.size for p, c in zip(plans, cases, strict=True))
+    sizes = (
+        c.layout.dtype.bytes_of(p.allocated_elements) for p, c in zip(plans, cases, strict=True)
+    )
     n_bytes = max(sizes)
     if (needed := 2 * n_bytes + _SPARE_BYTES) > free:
         raise InputError(f"measuring needs {size(needed)}, but the card has {size(free)} free")
@@ -73,7 +82,8 @@ def bench(
             progress(2 * index / steps, f"Compiling {name}")
             notes = list(kernel_notes(case))
             with_lds = Measure.LDS in measures and _lds_fits(case, card, notes)
-            kernels = [Kernel.COPY, *[Kernel.LDS_READ] * with_lds]
+            notes += timing_notes(case, with_lds=with_lds)
+            kernels = [Kernel.COPY, Kernel.LDS_READ] if with_lds else [Kernel.COPY]
             with card.load(kernel_source(case, kernels)) as launch:
                 progress((2 * index + 1) / steps, f"Timing {name}")
                 run = _Run(card, launch, case, plan, source, target)
@@ -111,15 +121,15 @@ def bench(
 
 
 def plan_cover(layout: Layout, wanted_bytes: int) -> Plan:
-    tensor, element_bytes, packing = layout.tensor, layout.dtype.size, Packing.of(layout)
+    tensor, dtype, packing = layout.tensor, layout.dtype, Packing.of(layout)
     room = zip(tensor.lengths, tensor.origin, layout.encoding.x_lengths, strict=True)
     tiles_per_batch = prod(max((length - start) // tile, 1) for length, start, tile in room)
     per_block = packing.tiles * layout.distribution.num_held
-    blocks = -(-wanted_bytes // (per_block * element_bytes))
+    blocks = -(-wanted_bytes // dtype.bytes_of(per_block))
     if blocks * packing.tiles * max(layout.encoding.num_threads, 2) > _MAX_GRID_THREADS:
         raise InputError("the tile is so small that its copies are over the limit of one launch")
     stride = tensor.descriptor.element_space_size
-    stride += -stride % (_BATCH_ALIGNMENT // element_bytes)
+    stride += -stride % dtype.elements_in(_BATCH_ALIGNMENT)
     batches = -(-blocks * packing.tiles // tiles_per_batch)
     return Plan(blocks, tiles_per_batch, stride, batches * stride, blocks * per_block)
 
@@ -152,7 +162,7 @@ class _Run:
         self._source, self._target, self._seed = source, target, secrets.randbits(32)
         self._threads = launch_shape(case, Kernel.COPY, card.device.wave_size)[0]
         self._replicas = case.layout.distribution.num_replicas
-        self.moved_bytes = plan.moved_elements * case.layout.dtype.size
+        self.moved_bytes = case.layout.dtype.bytes_of(plan.moved_elements)
         self._fill(source, flip=0)
 
     def copy(self, own: Rate) -> tuple[Rate, int]:

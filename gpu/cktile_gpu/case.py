@@ -1,20 +1,20 @@
 """A `Case` is a layout with all else that a run may need, and where the engine says it goes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate
-from math import gcd, prod
-from operator import add
+from math import prod
+from operator import floordiv
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from cktile_engine import limits
-from cktile_engine.analysis.lds import lds_guarantees, window_origins
+from cktile_engine.access.accesses import Accesses
+from cktile_engine.access.lowering import in_aligned_vectors
+from cktile_engine.access.transfer import Transfer, covering_origins
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
-from cktile_engine.targets import WIDEST_ACCESS_BYTES
+from cktile_engine.targets import REGISTER_BYTES
 from cktile_engine.tile.descriptor import (
     TensorDescriptor,
     make_naive_tensor_descriptor,
@@ -50,8 +50,8 @@ class Case:
                 raise InputError(f"a move is {count(rank, '32-bit number')}, not {point(step)}")
         if self.async_lds and len(self.async_lds.lengths) != 3:
             raise InputError("the LDS descriptor of an async load must be issues × waves × lanes")
-        if self.reader:
-            window_origins(self.layout.encoding.x_lengths, self.reader)  # refuses a misfit
+        if self.reader:  # one that does not fit is refused
+            covering_origins(self.layout.encoding.x_lengths, self.reader.encoding)
         _ = self.placements
 
     @classmethod
@@ -70,53 +70,54 @@ class Case:
         return pad_tensor_descriptor(self.view, tile) if self.layout.settings.pad else self.view
 
     @cached_property
-    def placements(self) -> list[Placement]:
+    def transfer(self) -> Transfer:
         """The global window at its origin, and then after each move."""
-        first = self.layout.placement
-        if self.view:
-            first = replace(first, descriptor=self.descriptor)
+        load = self.layout.global_transfer
+        if not (self.view or self.moves):
+            return load
+        origins = np.cumsum([self.layout.tensor.origin, *self.moves], axis=0)
+        buffer = replace(load.buffer, descriptor=self.descriptor)
+        return replace(load, buffer=buffer, origins=origins)
 
-        def moved(placement: Placement, step: tuple[int, ...]) -> Placement:
-            return replace(placement, origin=tuple(map(add, placement.origin, step)))
-
-        return list(accumulate(self.moves, moved, initial=first))
+    @property
+    def placements(self) -> list[Placement]:
+        return self.transfer.placements
 
     @cached_property
     def piece_length(self) -> int:
-        """The elements that one global instruction moves."""
-        size = self.layout.dtype.size
-        # On plain strides it must hold for every tile of the tensor, which are all timed.
-        everywhere = 0 if self.view else self.layout.instruction_bytes // size
-        return gcd(everywhere, _aligned_length(self.placements, size))
+        """The elements that one global instruction of our kernels moves."""
+        return in_aligned_vectors(self.transfer, self.layout.target).elements_per_lane
+
+    def lds_accesses(self, *, is_read: bool) -> Accesses:
+        return self._lds_reads if is_read else self.layout.lds_writes
 
     @property
     def lds_bytes(self) -> int:
-        return self.layout.lds_descriptor.element_space_size * self.layout.dtype.size
+        return self.layout.lds_buffer.n_bytes
 
-    @cached_property
+    @property
     def lds_write(self) -> Placement:
-        layout = self.layout
-        buffer = replace(layout.lds_descriptor, guarantees=tuple(lds_guarantees(layout)))
-        origin = (0,) * len(buffer.lengths)
-        return Placement(buffer, origin, layout.distribution, layout.settings.order)
+        return self.layout.lds_writes.transfer.placement
 
-    @cached_property
+    @property
     def lds_reads(self) -> list[Placement]:
         """The reader's window in each position on the written tile."""
-        reader, tile = self.reader or self.layout, self.layout.encoding.x_lengths
-        origins = window_origins(tile, reader).tolist()
-        positions = prod(t // p for t, p in zip(tile, reader.encoding.x_lengths, strict=True))
-        if positions > min(len(origins), MAX_READ_POSITIONS):
+        return self._lds_reads.transfer.placements
+
+    def lds_piece_length(self, *, is_read: bool) -> int:
+        transfer = self.lds_accesses(is_read=is_read).transfer
+        return in_aligned_vectors(transfer, self.layout.target).elements_per_lane
+
+    @cached_property
+    def _lds_reads(self) -> Accesses:
+        reads, tile = self.layout.lds_reads(self.reader), self.layout.encoding.x_lengths
+        positions = prod(map(floordiv, tile, (self.reader or self.layout).encoding.x_lengths))
+        if positions > min(len(reads.transfer.origins), MAX_READ_POSITIONS):
             raise InputError(
                 f"the reader takes {positions} positions to cover the tile, over the limit of "
                 f"{MAX_READ_POSITIONS} positions and 2^22 registers"
             )
-        buffer, order = self.lds_write.descriptor, reader.settings.order
-        return [Placement(buffer, tuple(at), reader.distribution, order) for at in origins]
-
-    def lds_piece_length(self, *, is_read: bool) -> int:
-        placements = self.lds_reads if is_read else [self.lds_write]
-        return _aligned_length(placements, self.layout.dtype.size)
+        return reads
 
     @cached_property
     def issues(self) -> TensorDescriptor:
@@ -135,22 +136,15 @@ class Packing(NamedTuple):
 
     @classmethod
     def of(cls, layout: Layout) -> Self:
-        threads, size = layout.encoding.num_threads, layout.dtype.size
+        threads = layout.encoding.num_threads
         is_whole_waves = threads % layout.target.wave_size == 0
         groups = max(LEAST_BLOCK_THREADS // threads, 1) if is_whole_waves else 1
-        wanted = LEAST_BLOCK_BYTES // (groups * layout.distribution.num_held * size)
+        wanted = LEAST_BLOCK_BYTES // layout.dtype.bytes_of(groups * layout.distribution.num_held)
         # No lane is given more than it could have in flight without costing occupancy.
-        pieces = layout.encoding.thread_buffer_size * size // layout.instruction_bytes
-        fitting = MOST_HELD_BYTES // (pieces * max(layout.instruction_bytes, 4))
-        return cls(groups, max(min(wanted, fitting), 1))
+        pieces = in_aligned_vectors(layout.global_transfer, layout.target)
+        held = pieces.issues_per_window * max(pieces.bytes_per_lane, REGISTER_BYTES)
+        return cls(groups, max(min(wanted, MOST_HELD_BYTES // held), 1))
 
     @property
     def tiles(self) -> int:
         return self.groups * self.rounds
-
-
-def _aligned_length(placements: Sequence[Placement], element_bytes: int) -> int:
-    """The longest piece, of up to 16 bytes, that every vector splits into at aligned offsets."""
-    starts = (int(np.bitwise_or.reduce(each.offsets[each.valid])) for each in placements)
-    vector = placements[0].traversal.scalar_per_vector
-    return gcd(WIDEST_ACCESS_BYTES // element_bytes, vector, *starts)

@@ -1,11 +1,9 @@
 """Timing a layout's LDS instructions one by one. Conflicts show as multiples of a free one."""
 
-from dataclasses import replace
-
-import msgspec
 import numpy as np
 
-from cktile_engine.analysis.lds import LdsCost, lds_read_cost, lds_write_cost
+from cktile_engine.access.lowering import in_aligned_pieces
+from cktile_engine.analysis.lds import lds_cost
 from cktile_engine.findings import InputError
 from cktile_engine.targets import TARGETS
 from cktile_engine.tile.digits import Ints
@@ -34,12 +32,17 @@ def require_timeable(case: Case, device: Device) -> None:
 
 def time_lds(card: Card, launch: Launch, case: Case, *, is_read: bool) -> LdsTiming:
     kernel, wave = Kernel.LDS_READ if is_read else Kernel.LDS_WRITE, card.device.wave_size
-    placements = case.lds_reads if is_read else [case.lds_write]
-    encoding, length = placements[0].distribution.encoding, case.lds_piece_length(is_read=is_read)
-    waves = -(-encoding.num_threads // wave)
-    total = len(placements) * waves * encoding.thread_buffer_size // length
+    target = TARGETS.get(card.device.arch)
+    timed = in_aligned_pieces(case.lds_accesses(is_read=is_read), target or case.layout.target)
+    # The kernel is told which wave takes which element of which vector, and finds the address.
+    accesses, elements = timed.vector_starts
+    encoding, traversal = timed.transfer.distribution.encoding, timed.transfer.traversal
+    waves = len(timed.transfer.origins) * -(-encoding.num_threads // wave)
+    total = waves * timed.issues_per_window
     # A sample at even steps could fall in with the layout's own period.
     chosen = np.random.default_rng(0).choice(total, min(total, MOST_INSTRUCTIONS), replace=False)
+    turns = (accesses * traversal.scalar_per_vector + elements)[chosen % timed.issues_per_window]
+    chosen = chosen // timed.issues_per_window * encoding.thread_buffer_size + turns
     # Another process that takes the card spoils a try, but not the ones right beside it.
     instructions = np.concatenate([[_FREE], chosen]).astype(np.int64).repeat(_TRIES)
     threads, lds_bytes = launch_shape(case, kernel, wave)
@@ -56,10 +59,9 @@ def time_lds(card: Card, launch: Launch, case: Case, *, is_read: bool) -> LdsTim
     extra = np.maximum(clocked(_MANY_ROUNDS) - clocked(_FEW_ROUNDS), 1)
     issued = (_MANY_ROUNDS - _FEW_ROUNDS) * LDS_ROUND * threads // wave
     free, *cycles = (extra / issued).tolist()
-    width = length * case.layout.dtype.size
-    cost = _predicted(case, card.device.arch, width, is_read=is_read)
+    cost = lds_cost(timed) if target else None
     return LdsTiming(
-        bytes_per_lane=width,
+        bytes_per_lane=timed.bytes_per_lane,
         cycles=max(cycles),
         mean_cycles=sum(cycles) / len(cycles),
         free_cycles=free,
@@ -68,12 +70,3 @@ def time_lds(card: Card, launch: Launch, case: Case, *, is_read: bool) -> LdsTim
         predicted_ways=cost.ways if cost else None,
         predicted_mean_cycles=cost.total_cycles / max(cost.instructions, 1) if cost else None,
     )
-
-
-def _predicted(case: Case, arch: str, width: int, *, is_read: bool) -> LdsCost | None:
-    if arch not in TARGETS:
-        return None
-    settings = msgspec.structs.replace(case.layout.settings, target=arch)
-    layout = replace(case.layout, settings=settings)
-    cost = lds_read_cost(layout, case.reader) if is_read else lds_write_cost(layout)
-    return cost if cost.bytes_per_lane == width else None  # the kernel has no 12-byte access

@@ -29,7 +29,7 @@ def export_program(layout: Layout) -> str:
         "program.hip",
         thread_offsets=(of_threads + tensor.origin_offset).tolist(),
         register_offsets=of_registers.tolist(),
-        span=Span.around(layout.placement, layout.dtype.size),
+        span=Span.around(layout.placement, layout.dtype),
         held=distribution.num_held,
         replicas=distribution.num_replicas,
         plan=bench.plan_cover(layout, bench.PREFERRED_BYTES),

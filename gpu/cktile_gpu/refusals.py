@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from cktile_engine.analysis.checks import check_layout
+from cktile_engine.dtypes import DataType
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.targets import MAX_BLOCK_THREADS
@@ -53,9 +54,9 @@ def wave_fault(layout: Layout) -> str | None:
 
 
 def require_buildable(case: Case, kernel: Kernel) -> None:
-    _require_block(case.layout, case.layout.dtype.size)
+    _require_block(case.layout, case.layout.dtype)
     if case.reader and kernel in (Kernel.LDS, Kernel.LDS_READ, Kernel.LDS_WRITE):
-        _require_block(case.reader, case.layout.dtype.size)
+        _require_block(case.reader, case.layout.dtype)
     if kernel is Kernel.UPDATE:
         _require_atomic_add(case)
     if case.view and kernel in (Kernel.COPY, Kernel.READ, Kernel.WRITE):
@@ -89,11 +90,11 @@ def require_measurable(subject: Case | Layout) -> None:
         raise InputError("this layout is not measured, since it leaves the tensor's allocation")
 
 
-def _require_block(layout: Layout, element_bytes: int) -> None:
+def _require_block(layout: Layout, dtype: DataType) -> None:
     threads = layout.encoding.num_threads
     if threads > MAX_BLOCK_THREADS:
         raise InputError(f"{threads} threads are over a block's limit of {MAX_BLOCK_THREADS}")
-    if (held := layout.encoding.thread_buffer_size * element_bytes) > MAX_THREAD_BYTES:
+    if (held := dtype.bytes_of(layout.encoding.thread_buffer_size)) > MAX_THREAD_BYTES:
         raise InputError(
             f"{size(held)} per thread is over a kernel's limit of {size(MAX_THREAD_BYTES)}"
         )

@@ -29,7 +29,15 @@ def opened(data=DATA):
 @pytest.mark.parametrize("table", TABLES)
 def test_the_fixture_has_every_field(table):
     struct, fields = TABLES[table]
-    assert set(struct.__struct_encode_fields__) - set(fields) == set(), "add it to the fixture"
+    saved = set(struct.__struct_encode_fields__) - {"lds_from"}
+    assert saved - set(fields) == set(), "add it to the fixture"
+
+
+def test_a_descriptor_from_another_file_is_neither_written_nor_read():
+    with pytest.raises(InputError, match="from another file"):
+        write_document(Document("", lds_from=Document("")))
+    with pytest.raises(InputError, match="unknown field `lds_from`"):
+        opened(b'format = 1\nsource = ""\n[lds_from]\nsource = ""')
 
 
 def test_it_means_what_it_always_did():

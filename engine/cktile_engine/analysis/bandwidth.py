@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cktile_engine.analysis.traffic import Pattern, Steps
+from cktile_engine.access.strided import Steps, StridedAccesses
+from cktile_engine.analysis.coalescing import Coalescing, summarise
 from cktile_engine.layout import Layout
 from cktile_engine.targets import REGISTER_BYTES, WIDEST_ACCESS_BYTES, CacheRule
 from cktile_engine.tile.digits import weighted_digits
@@ -62,7 +63,7 @@ def copy_time(layout: Layout) -> float:
     >>> copy_time(down) > 2 * copy_time(across)
     True
     """
-    return weigh(terms_of(Pattern.of(layout), layout.target.cache))
+    return weigh(terms_of(StridedAccesses.of(layout.loads), layout.target.cache))
 
 
 def weigh(terms: Terms, weights: Terms = WEIGHTS) -> float:
@@ -71,8 +72,8 @@ def weigh(terms: Terms, weights: Terms = WEIGHTS) -> float:
     return float((memory**_SOFTNESS + requests**_SOFTNESS) ** (1 / _SOFTNESS))
 
 
-def terms_of(pattern: Pattern, cache: CacheRule) -> Terms:
-    found, width = pattern.coalescing(cache), pattern.width
+def terms_of(pattern: StridedAccesses, cache: CacheRule) -> Terms:
+    found, width = strided_coalescing(pattern, cache), pattern.width
     moving = tuple(step for step in (*pattern.lanes, *pattern.waves, *pattern.repeats) if step[1])
     tile_bytes, accesses = width * _number(moving), _number(pattern.repeats)
     threads, thread_bytes = _number(pattern.lanes) * _number(pattern.waves), accesses * width
@@ -98,6 +99,24 @@ def terms_of(pattern: Pattern, cache: CacheRule) -> Terms:
         shared_sectors=in_flight * shared_sectors,
         scattered_lines=max(lines - used * (1 + shared_lines), 0) * depth * breadth,
     )
+
+
+def strided_coalescing(pattern: StridedAccesses, cache: CacheRule) -> Coalescing:
+    line, others = cache.line_bytes, pattern.waves + pattern.repeats
+    shifting = tuple(sorted((length, apart % line) for length, apart in others if apart % line))
+    whole = prod(length for length, apart in others if apart % line == 0)
+    start = pattern.start % line
+    return _count_requests(pattern.width, start, pattern.lanes, shifting, whole, cache)
+
+
+@lru_cache(maxsize=4096)  # a search meets the same lanes under many waves and repeats
+def _count_requests(
+    width: int, start: int, lanes: Steps, shifting: Steps, whole: int, cache: CacheRule
+) -> Coalescing:
+    repeats = np.bincount((start + weighted_digits(shifting)) % cache.line_bytes)
+    shifts = np.flatnonzero(repeats)
+    addresses = shifts[:, None] + weighted_digits(lanes)
+    return summarise(addresses, repeats[shifts] * whole, width, cache)
 
 
 def contiguous_run(width: int, steps: Steps) -> tuple[int, Steps]:

@@ -7,7 +7,8 @@ asks of one bank. Lanes that ask for the same word share it. With lanes 64 bytes
 >>> [(each.bank, each.lanes) for each in collisions(np.array([[0, 64, 128, 192]]), 4, rule)]
 [(0, (0, 2)), (16, (1, 3))]
 
-Addresses are `[...][lane]` in bytes, aligned to the access, and `IDLE` for a lane left out.
+Addresses are `[...][lane]` in bytes, and `IDLE` for a lane left out. A misaligned access is taken
+to ask for every word that it touches.
 """
 
 from dataclasses import dataclass
@@ -27,7 +28,7 @@ IDLE = -1
 class Collision:
     """Lanes of one phase that ask the same banks for different words."""
 
-    piece: int  # which of a split vector's instructions
+    piece: int  # which of a long vector's instructions
     phase: int
     bank: int  # the first of `banks` in a row
     banks: int
@@ -49,34 +50,29 @@ class Service(NamedTuple):
 
 
 def serve(addresses: Ints, bytes_per_lane: int, rule: LdsRule) -> Service:
-    ways = _words_asked(addresses, bytes_per_lane, rule).max(axis=-1)
+    ways = _words_asked(addresses, *_units(addresses, bytes_per_lane), rule).max(axis=-1)
     cycles = ways.sum(axis=-1)
     return Service(ways.max(axis=-1), cycles, cycles - (ways > 0).sum(axis=-1))
 
 
 def lane_ways(addresses: Ints, bytes_per_lane: int, rule: LdsRule) -> Ints:
-    """`[...][lane]`: how many words the lane's phase asks of the lane's banks; 0 if it is idle."""
-    words = _words_asked(addresses, bytes_per_lane, rule)
-    groups = words.shape[-1]
-    places = _phases(addresses, rule) * groups + addresses // _unit(bytes_per_lane) % groups
-    asked = np.take_along_axis(words.reshape(*addresses.shape[:-1], -1), places, axis=-1)
-    return np.where(addresses < 0, 0, asked)
+    """`[...][lane]`: how many words the lane's phase asks of its busiest bank; 0 if it is idle."""
+    return np.asarray(_unit_ways(addresses, *_units(addresses, bytes_per_lane), rule).max(axis=-1))
 
 
 def collisions(pieces: Ints, bytes_per_lane: int, rule: LdsRule) -> list[Collision]:
     """Of the instructions `[piece][lane]`, by piece, phase and bank."""
-    ways = lane_ways(pieces, bytes_per_lane, rule)
+    units, unit = _units(pieces, bytes_per_lane)
+    ways = _unit_ways(pieces, units, unit, rule)
     phases = np.broadcast_to(_phases(pieces, rule), pieces.shape)
-    unit = _unit(bytes_per_lane)
-    banks = pieces // unit * unit // BANK_BYTES % rule.banks
-    lanes: dict[tuple[int, int, int], list[int]] = {}
-    for piece, lane in np.argwhere(ways > 1).tolist():
-        place = piece, int(phases[piece, lane]), int(banks[piece, lane])
-        lanes.setdefault(place, []).append(lane)
-    span = -(-bytes_per_lane // BANK_BYTES)
+    banks = units * (unit // BANK_BYTES) % rule.banks
+    lanes: dict[tuple[int, int, int, int], dict[int, None]] = {}
+    for at in map(tuple, np.argwhere(ways > 1).tolist()):
+        place = at[0], int(phases[at[:2]]), int(banks[at]), int(ways[at])
+        lanes.setdefault(place, {})[at[1]] = None
     return [
-        Collision(piece, phase, bank, span, tuple(those), int(ways[piece, those[0]]))
-        for (piece, phase, bank), those in sorted(lanes.items())
+        Collision(piece, phase, bank, unit // BANK_BYTES, tuple(those), words)
+        for (piece, phase, bank, words), those in sorted(lanes.items())
     ]
 
 
@@ -86,18 +82,35 @@ def shares_words(addresses: Ints, rule: LdsRule) -> bool:
     return bool(((words[..., 1:] == words[..., :-1]) & (words[..., 1:] >= 0)).any())
 
 
-def _unit(bytes_per_lane: int) -> int:
-    """An aligned access covers a whole group of banks, so one group stands for all of its banks."""
-    return max(1 << (bytes_per_lane - 1).bit_length(), BANK_BYTES)
+def _units(addresses: Ints, bytes_per_lane: int) -> tuple[Ints, int]:
+    """What each lane asks for, as `[...][lane][unit]`, and the bytes of a unit.
+
+    An aligned access covers a whole group of banks, so that one unit can stand for all its words.
+    """
+    is_idle, starts = addresses[..., None] < 0, addresses[..., None]
+    alignment = 1 << (bytes_per_lane - 1).bit_length()
+    if not np.bitwise_or.reduce(starts, None, where=~is_idle) % alignment:
+        unit = max(alignment, BANK_BYTES)
+        return starts // unit, unit
+    touched = np.append(np.arange(0, bytes_per_lane, BANK_BYTES), bytes_per_lane - 1)
+    return np.where(is_idle, IDLE, (starts + touched) // BANK_BYTES), BANK_BYTES
 
 
-def _words_asked(addresses: Ints, bytes_per_lane: int, rule: LdsRule) -> Ints:
+def _unit_ways(addresses: Ints, units: Ints, unit: int, rule: LdsRule) -> Ints:
+    words, outer = _words_asked(addresses, units, unit, rule), addresses.shape[:-1]
+    groups = words.shape[-1]
+    places = _phases(addresses, rule)[..., None] * groups + units % groups
+    asked = np.take_along_axis(words.reshape(*outer, -1), places.reshape(*outer, -1), axis=-1)
+    return np.where(units < 0, 0, asked.reshape(units.shape))
+
+
+def _words_asked(addresses: Ints, units: Ints, unit: int, rule: LdsRule) -> Ints:
     """`[...][phase][group of banks]`: how many different words."""
-    unit, lanes = _unit(bytes_per_lane), _lanes(rule.phases)
-    units, groups = addresses // unit, rule.banks * BANK_BYTES // unit
-    words = _count(units[..., lanes], groups)
+    lanes, groups = _lanes(rule.phases), rule.banks * BANK_BYTES // unit
+    by_phase = units[..., lanes, :].reshape(*addresses.shape[:-1], len(lanes), -1)
+    words = _count(by_phase, groups)
     if rule.merges_pairs and (paired := _is_paired(addresses)).any():
-        merged = _count(units[paired][..., lanes.reshape(len(lanes) // 2, -1)], groups)
+        merged = _count(by_phase[paired].reshape(int(paired.sum()), len(lanes) // 2, -1), groups)
         words[paired] = np.concatenate([merged, np.zeros_like(merged)], axis=-2)
     return words
 

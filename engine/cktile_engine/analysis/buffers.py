@@ -71,11 +71,11 @@ class LdsBuffer:
     @property
     def n_bytes(self) -> int:
         """As CK allocates: no gap follows the last run."""
-        return self.descriptor.element_space_size * self.dtype.size
+        return self.dtype.bytes_of(self.descriptor.element_space_size)
 
     @property
     def extra_bytes(self) -> int:
-        return self.n_bytes - prod(self.tile) * self.dtype.size
+        return self.n_bytes - self.dtype.bytes_of(prod(self.tile))
 
     @property
     def strides(self) -> tuple[int, ...] | None:
@@ -90,7 +90,7 @@ class LdsBuffer:
     @property
     def vector_length(self) -> int:
         """What the descriptor can promise."""
-        widest = gcd(WIDEST_ACCESS_BYTES // self.dtype.size, self.tile[self.along])
+        widest = gcd(self.dtype.elements_in(WIDEST_ACCESS_BYTES), self.tile[self.along])
         if isinstance(self.scheme, Padding):
             return gcd(widest, self.scheme.run, self.scheme.gap)
         return gcd(widest, self.scheme.pack) if self.scheme else widest
@@ -110,14 +110,14 @@ class LdsBuffer:
 
     @property
     def summary(self) -> str:
-        scheme, element = self.scheme, self.dtype.size
+        scheme, bytes_of = self.scheme, self.dtype.bytes_of
         if scheme is None:
             return "packed"
         rows, rest = divmod(scheme.run, self.tile[self.along])
-        run = size(scheme.run * element) if rest else count(rows, "row").removeprefix("1 ")
+        run = size(bytes_of(scheme.run)) if rest else count(rows, "row").removeprefix("1 ")
         if isinstance(scheme, Padding):
-            return f"{size(scheme.gap * element)} of padding after every {run}"
-        packs = f"{scheme.packs} packs of {size(scheme.pack * element)}"
+            return f"{size(bytes_of(scheme.gap))} of padding after every {run}"
+        packs = f"{scheme.packs} packs of {size(bytes_of(scheme.pack))}"
         return f"an XOR over {packs}, whose key steps every {run}"
 
     def _runs(self) -> TensorDescriptor:

@@ -15,7 +15,8 @@ from itertools import islice, permutations, product
 from math import gcd, prod
 from typing import NamedTuple
 
-from cktile_engine.analysis.traffic import Pattern
+from cktile_engine.access.strided import StridedAccesses
+from cktile_engine.dtypes import DataType
 from cktile_engine.layout import memory_order
 from cktile_engine.tile.algebra import assemble, make_embed_tile_distribution_encoding
 from cktile_engine.tile.digits import divisors
@@ -59,17 +60,17 @@ class Plan(NamedTuple):
             having(Part.REPEAT, self.majors) + having(Part.VECTOR, self.majors),
         )
 
-    def pattern(self, strides: Sequence[int], start: int, element_bytes: int) -> Pattern:
-        """The same as `Pattern.of` its layout, without building one. `strides` are in bytes."""
+    def pattern(self, strides: Sequence[int], start: int, dtype: DataType) -> StridedAccesses:
+        """The loads of its layout, without building one. `start` is in bytes."""
         steps: dict[Part, dict[int, tuple[int, int]]] = {part: {} for part in Part}
         for major in self.majors:
             stride = strides[major - 1] if major else 0
             for part, length in reversed(self.rows[major]):
-                steps[part][major] = length, stride
+                steps[part][major] = length, dtype.bytes_of(stride)
                 stride *= length
         ((vector, _),) = steps[Part.VECTOR].values()
-        return Pattern(
-            width=vector * element_bytes,
+        return StridedAccesses(
+            width=dtype.bytes_of(vector),
             start=start,
             lanes=tuple(steps[Part.LANE][major] for major in self.lane_majors),
             waves=tuple(steps[Part.WAVE].values()),

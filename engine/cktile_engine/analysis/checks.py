@@ -3,16 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cktile_engine.analysis.conflicts import check_lds_write
-from cktile_engine.analysis.scatter import check_coalescing
+from cktile_engine.analysis.memory_checks import check_coalescing, check_instructions, check_lds
 from cktile_engine.analysis.wave_mismatch import consequence, wave_mismatch
-from cktile_engine.findings import Finding, Severity, has_errors, note, warning, worst_first
+from cktile_engine.findings import Finding, Severity, has_errors, warning, worst_first
 from cktile_engine.layout import Layout, strides_overlap
 from cktile_engine.limits import MAX_INDEX
-from cktile_engine.targets import MAX_BLOCK_THREADS, WIDEST_ACCESS_BYTES
+from cktile_engine.targets import MAX_BLOCK_THREADS
 from cktile_engine.tile.hazards import check_placement, check_replicas
 from cktile_engine.tile.validation import check_encoding
-from cktile_engine.tile.vectors import check_vector, last_h
 from cktile_engine.wording import point, shape
 
 
@@ -32,12 +30,10 @@ def check_layout(layout: Layout, *, outer: bool = False) -> tuple[Finding, ...]:
         if not has_errors(found):
             # Only a note here, since most replicated layouts are only ever loaded.
             found += (replace(f, severity=Severity.NOTE) for f in check_replicas(layout.placement))
-        along, assumed = layout.tensor.contiguous_dim, layout.tensor.vector_length_assumed
-        found += check_vector(layout.placement, layout.dtype.size, along, assumed)
-        found += _split_vector(layout)
+        found += check_instructions(layout)
         if not has_errors(found):
             found += check_coalescing(layout)
-            found += check_lds_write(layout)
+            found += check_lds(layout)
     return worst_first(found)
 
 
@@ -94,20 +90,4 @@ def _strides(layout: Layout) -> Iterator[Finding]:
             "offset-overflow",
             f"The tensor's offsets reach {last}, but CK computes them as 32-bit index_t",
             fix="Move the base pointer and describe a smaller tensor.",
-        )
-
-
-def _split_vector(layout: Layout) -> Iterator[Finding]:
-    piece, last = layout.instruction_bytes, last_h(layout.encoding, layout.tensor.contiguous_dim)
-    if last and piece < layout.vector_bytes:
-        why = (
-            f"no load is wider than {WIDEST_ACCESS_BYTES} B"
-            if piece == WIDEST_ACCESS_BYTES
-            else "no wider piece is aligned"
-        )
-        yield note(
-            "vector-split",
-            f"Each {layout.vector_bytes} B vector is split into "
-            f"{layout.vector_bytes // piece} pieces of {piece} B, since {why}",
-            last.span,
         )

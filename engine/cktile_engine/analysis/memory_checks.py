@@ -1,16 +1,107 @@
-"""The finding for a layout whose instructions touch far more cache lines than they fill."""
+"""Findings about a layout's loads and stores: their instructions, cache lines and LDS banks."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from cktile_engine.access.accesses import Accesses
 from cktile_engine.analysis.coalescing import Coalescing, coalescing
-from cktile_engine.findings import Finding, note
+from cktile_engine.analysis.lds import bank_map, lds_cost
+from cktile_engine.findings import Finding, note, warning
+from cktile_engine.hardware.memory_instructions import Support
 from cktile_engine.layout import Layout
 from cktile_engine.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.tile.encoding import Dim, Role
-from cktile_engine.wording import doubts_text, sentence, size
+from cktile_engine.tile.vectors import check_vector, last_h
+from cktile_engine.wording import doubts_text, listing, sentence, size
 
 # Rows of half a line are everyday in GEMM loads, and the next step along K uses the other half.
 _TOLERATED_EXCESS = 2
+_MOST_SLOTS = 1 << 16  # conflicts are counted at every keystroke; a larger tile hardly fits in LDS
+
+
+def check_instructions(layout: Layout) -> Iterator[Finding]:
+    """What CK and the compiler make of the global vector."""
+    loads, tensor, vector = layout.loads, layout.tensor, layout.vector_bytes
+    along, piece = tensor.contiguous_dim, loads.bytes_per_lane
+    merged_into = loads.instruction if loads.merged_ys else None
+    yield from check_vector(
+        layout.placement, vector, along, tensor.vector_length_assumed, merged_into
+    )
+    last, length = last_h(layout.encoding, along), layout.traversal.scalar_per_vector
+    if last is None or piece >= vector:
+        return
+    widest = layout.dtype.elements_in(WIDEST_ACCESS_BYTES)
+    cure = f"Guarantee a vector length of at most {widest}, which is as wide as an instruction."
+    if layout.stores.support is Support.DROPS:
+        yield warning(
+            "store-emits-nothing",
+            f"NOTHING IS STORED: CK compiles a global store of {length} × {layout.dtype.name} "
+            "without an error and to no instruction at all. Only loads work with this vector",
+            last.span,
+            cure,
+        )
+    refused = _refused(loads, layout.stores)
+    if refused and length.bit_count() == 1:  # `odd-vector` speaks of the others
+        message = f"CK does not compile a global {refused} of {length} × {layout.dtype.name}"
+        yield warning("vector-refused", message, last.span, cure)
+    if loads.support is Support.MOVES:
+        why = (
+            f"no load is wider than {WIDEST_ACCESS_BYTES} B"
+            if piece == WIDEST_ACCESS_BYTES
+            else "no wider piece is aligned"
+        )
+        yield note(
+            "vector-split",
+            f"Each {vector} B vector is split into {vector // piece} pieces of {piece} B, "
+            f"since {why}",
+            last.span,
+        )
+
+
+def check_lds(layout: Layout) -> Iterator[Finding]:
+    """Only for a buffer that the user chose."""
+    if not (layout.lds or layout.settings.lds_strides):
+        return
+    writes = layout.lds_writes
+    length, newer = writes.transfer.traversal.scalar_per_vector, writes.with_newer_clang
+    if length > 1 and (refused := _refused(layout.lds_reads(), writes)):
+        yield warning(
+            "lds-vector-refused",
+            f"CK does not compile an LDS {refused} of {length} × {layout.dtype.name}",
+            fix=f"Let the descriptor guarantee a power of two, of up to {WIDEST_ACCESS_BYTES} B.",
+        )
+    if newer:
+        yield note(
+            "compilers-differ",
+            f"Clang 19 writes the chosen LDS buffer with {writes.instruction}, and clang 22 with "
+            f"{newer.instruction}. The figures are for clang 19",
+            fix="Guarantee an aligned vector as long as each lane's run, and the two will agree.",
+        )
+    if layout.encoding.num_threads * layout.encoding.thread_buffer_size > _MOST_SLOTS:
+        return
+    if writes.is_misaligned:
+        yield note(
+            "lds-misaligned",
+            f"The chosen LDS buffer is written {writes.bytes_per_lane} B at a time, at addresses "
+            f"that are aligned to only {writes.alignment} B. That may be slower than its banks say",
+            fix=f"Make the buffer's strides multiples of {writes.bytes_per_lane} B.",
+        )
+    # Only a note, since a write's conflict may be the price of a free read.
+    if (cost := lds_cost(writes)).ways > 1:
+        finding = note(
+            "lds-conflict",
+            f"The {cost.bytes_per_lane} B write to the chosen LDS buffer has a {cost.ways}-way "
+            f"bank conflict, in {cost.total_conflict_cycles} of its {cost.total_cycles} cycles"
+            f"{doubts_text(cost.doubts)}",
+            fix="Let swizzle search for a padding or an XOR that frees it.",
+        )
+        conflicts = bank_map(writes).in_conflict
+        yield replace(finding, elements=layout.distribution.in_tile(conflicts, False))
+
+
+def _refused(*both: Accesses) -> str:
+    operations = [each.transfer.operation for each in both if each.support is Support.REFUSES]
+    return listing(operations, "or") if operations else ""
 
 
 def check_coalescing(layout: Layout) -> Iterator[Finding]:
@@ -46,12 +137,12 @@ def _first_jump(layout: Layout) -> Dim | None:
 
 
 def _bytes_apart(layout: Layout, dim: Dim) -> int:
-    return 0 if dim.x is None else dim.step * layout.tensor.strides[dim.x] * layout.dtype.size
+    return 0 if dim.x is None else layout.dtype.bytes_of(dim.step * layout.tensor.strides[dim.x])
 
 
 def _cure(layout: Layout, found: Coalescing) -> str:
     along, strides = layout.tensor.contiguous_dim, layout.tensor.strides
-    row = layout.encoding.x_lengths[along] * layout.dtype.size
+    row = layout.dtype.bytes_of(layout.encoding.x_lengths[along])
     if strides[along] != 1:
         return f"X{along} is taken for the contiguous dim, but its stride is {strides[along]}."
     if row * _TOLERATED_EXCESS < found.cache.line_bytes:
@@ -68,12 +159,12 @@ def _tensor_causes(layout: Layout, found: Coalescing) -> Iterator[str]:
     """What is left to blame when the lanes do have the H just above the vector."""
     dims = [dim for dim in layout.encoding.h_dims(layout.tensor.contiguous_dim) if dim.length > 1]
     run = dims.pop().length if dims and dims[-1].role is Role.REGISTER else 1
-    held, width = run * layout.dtype.size, layout.instruction_bytes
+    held, width = layout.dtype.bytes_of(run), layout.instruction_bytes
     if not dims or dims[-1].role is not Role.LANE or held > WIDEST_ACCESS_BYTES:
         return
     if width < held:
         yield f"the vector is narrowed to {width} B of the {held} B that a lane holds in a row"
     line = found.cache.line_bytes
-    pitches = (stride * layout.dtype.size for stride in layout.tensor.other_strides)
+    pitches = map(layout.dtype.bytes_of, layout.tensor.other_strides)
     if pitch := next((each for each in pitches if each % line), None):
         yield f"the row pitch of {size(pitch)} is not whole lines of {size(line)}"

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from math import gcd, prod
 
+from cktile_engine.access.accesses import Accesses
 from cktile_engine.analysis.banks import BANK_BYTES
 from cktile_engine.analysis.buffers import LdsBuffer, Scheme
-from cktile_engine.analysis.lds import LdsCost, lds_read_cost, lds_write_cost
+from cktile_engine.analysis.lds import LdsCost, lds_cost
 from cktile_engine.analysis.requests import Request
 from cktile_engine.analysis.swizzle import (
-    Probe,
     best_schemes,
     packed_buffer,
     paddings,
@@ -57,7 +57,7 @@ class Partnership:
             sample.target.lds_reads if self._request.partner_writes else sample.target.lds_writes
         )
         per_cycle = max(rule.banks for rule in rules.values()) * BANK_BYTES
-        own = prod(self._request.tile) * sample.dtype.size / per_cycle
+        own = sample.dtype.bytes_of(prod(self._request.tile)) / per_cycle
         return own + min(cost.total_cycles for cost in self._partner_costs.values())
 
     def trip(self, encoding: Encoding) -> Trip:
@@ -79,19 +79,23 @@ class Partnership:
     def _suited(self, vector: int) -> list[LdsBuffer | None]:
         """Packed, then the swizzles and paddings that suit the partner and keep this vector."""
         packed, target = self._packed, self._request.sample.target
-        partner = Layout(self._partner, self._request.settings.without_tensor())
-        probe = Probe(packed, partner, target, is_read=not self._request.partner_writes)
+        partner = self._accesses(self._partner, packed, self._request.partner_writes)
         buffers = [packed]
         for kind in (xor_swizzles, paddings):
-            schemes: list[Scheme] = list(kind(packed, max(vector, probe.vector), target))
-            best = best_schemes(schemes, [probe], _BUFFERS_OF_A_KIND)
+            schemes: list[Scheme] = list(
+                kind(packed, max(vector, partner.elements_per_lane), target)
+            )
+            best = best_schemes(schemes, [partner], _BUFFERS_OF_A_KIND)
             buffers += (replace(packed, scheme=scheme) for scheme in best if scheme)
         return [each for each in buffers if each.n_bytes <= max(target.lds_bytes, packed.n_bytes)]
 
     def _cost(self, encoding: Encoding, buffer: LdsBuffer | None, writes: bool) -> LdsCost:
+        return lds_cost(self._accesses(encoding, buffer, writes))
+
+    def _accesses(self, encoding: Encoding, buffer: LdsBuffer | None, writes: bool) -> Accesses:
         request = self._request
         descriptor = buffer.descriptor if buffer else request.lds
         if writes:
-            return lds_write_cost(Layout(encoding, request.settings, descriptor))
+            return Layout(encoding, request.settings, descriptor).lds_writes
         reader = Layout(encoding, request.settings.without_tensor())
-        return lds_read_cost(replace(request.sample, lds=descriptor), reader)
+        return replace(request.sample, lds=descriptor).lds_reads(reader)

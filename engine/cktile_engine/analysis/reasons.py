@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from math import prod
 
+from cktile_engine.access.strided import StridedAccesses
 from cktile_engine.analysis.bandwidth import contiguous_run
 from cktile_engine.analysis.coalescing import Coalescing
 from cktile_engine.analysis.lds import LdsCost
 from cktile_engine.analysis.partners import Trip
 from cktile_engine.analysis.requests import Operand
-from cktile_engine.analysis.traffic import Pattern
 from cktile_engine.layout import Layout
 from cktile_engine.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.tile.encoding import Dim, Encoding, Role
@@ -30,7 +30,7 @@ def reason_for(
 
 
 def _loads(layout: Layout, found: Coalescing) -> str:
-    pattern = Pattern.of(layout)
+    pattern = StridedAccesses.of(layout.loads)
     run, others = contiguous_run(pattern.width, pattern.lanes)
     runs = count(prod(length for length, apart in others if apart), "run")
     lines = f"{found.lines_per_instruction:.3g} line{'s' * (found.lines != found.instructions)}"

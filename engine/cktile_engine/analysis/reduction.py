@@ -58,7 +58,7 @@ def reduction_cost(layout: Layout, x: int) -> ReductionCost:
     kept = [dim for dim in encoding.dims.values() if dim.x not in (None, x) and dim.owner]
     results = prod(dim.length for dim in kept if dim.role is Role.REGISTER)
     lane_steps, masks = (len(near) - 1).bit_length(), _masks(near)
-    lds_bytes = (waves > 1) * waves * prod(dim.length for dim in kept) * layout.dtype.size
+    lds_bytes = layout.dtype.bytes_of(waves * prod(dim.length for dim in kept)) if waves > 1 else 0
 
     def names(role: Role) -> str:
         owned = [dim.name for dim in dims if dim.role is role]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from cktile_engine.analysis.lds import window_origins
+from cktile_engine.access.transfer import covering_origins
 from cktile_engine.catalogue.warp_gemms import locate_warp_gemm
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout, Settings
@@ -49,7 +49,7 @@ class Request:
         get_target(self.settings.target).lanes_and_waves(self.threads)
         _ = self.sample, self.warp
         if self.partner:
-            window_origins(tile, self.partner)
+            covering_origins(tile, self.partner.encoding)
             if self.partner_writes and (part := self.partner.encoding.x_lengths) != tile:
                 raise InputError(f"the writer's {shape(part)} tile does not fill {shape(tile)}")
 

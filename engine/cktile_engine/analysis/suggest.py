@@ -12,12 +12,12 @@ from itertools import islice
 from math import gcd, log2, prod
 
 from cktile_engine import limits
+from cktile_engine.access.strided import StridedAccesses
 from cktile_engine.analysis.bandwidth import FITTED_TARGET, terms_of, weigh
 from cktile_engine.analysis.candidates import MAX_CANDIDATES, Plan, operand_encodings, plans
 from cktile_engine.analysis.partners import Partnership
 from cktile_engine.analysis.requests import Operand, Request
 from cktile_engine.analysis.suggestion import Suggestion, Suggestions
-from cktile_engine.analysis.traffic import Pattern
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.targets import WIDEST_ACCESS_BYTES
@@ -88,7 +88,7 @@ def cost_of(request: Request, encoding: Encoding) -> float:
 
 
 def _cycle_weight(request: Request) -> float:
-    return _BYTES_PER_LDS_CYCLE / (prod(request.tile) * request.sample.dtype.size)
+    return _BYTES_PER_LDS_CYCLE / request.sample.dtype.bytes_of(prod(request.tile))
 
 
 def _candidates(request: Request) -> Iterator[Plan | Encoding]:
@@ -99,19 +99,18 @@ def _candidates(request: Request) -> Iterator[Plan | Encoding]:
         )
         yield from (g for g in grids if g.num_threads * g.thread_buffer_size <= limits.MAX_ELEMENTS)
     elif _held(request) <= limits.MAX_ELEMENTS:
-        widest, along = sample.instruction_bytes // sample.dtype.size, sample.tensor.contiguous_dim
+        widest, along = sample.loads.elements_per_lane, sample.tensor.contiguous_dim
         yield from plans(request.tile, along, widest, lanes, request.threads // lanes)
 
 
 def _copy_costs(request: Request, found: list[Plan | Encoding]) -> Iterator[float]:
-    sample, size = request.sample, request.sample.dtype.size
-    strides = [stride * size for stride in sample.tensor.strides]
-    start = sample.tensor.origin_offset * size
+    sample, dtype = request.sample, request.sample.dtype
+    strides, start = sample.tensor.strides, dtype.bytes_of(sample.tensor.origin_offset)
     for each in found:
         if isinstance(each, Plan):
-            pattern = each.pattern(strides, start, size)
+            pattern = each.pattern(strides, start, dtype)
         else:
-            pattern = Pattern.of(Layout(each, request.settings))
+            pattern = StridedAccesses.of(Layout(each, request.settings).loads)
         halvings = log2(WIDEST_ACCESS_BYTES / pattern.width)
         is_turned = any(0 < apart < pattern.lanes[-1][1] for _, apart in pattern.lanes)
         distaste = _COST_OF_HALVING_THE_VECTOR * halvings + _COST_OF_TURNED_LANES * is_turned

@@ -8,7 +8,7 @@ import msgspec
 
 from cktile_engine.analysis.sweep_axes import SETTING_AXES, SweepAxis, count_cases
 from cktile_engine.cpp.parameters import normal_name
-from cktile_engine.document import Choice, Document, Resolution, candidates, resolve, resolve_live
+from cktile_engine.document import Choice, Document, Resolution, candidates, resolve
 from cktile_engine.findings import Finding, Severity, error, warning
 from cktile_engine.type_parameters import given_dtypes, named_dtype
 from cktile_engine.wording import shape
@@ -83,7 +83,7 @@ class Sweep:
         is_only = self.document.encoding is None and len(candidates(shown.reading)) <= 1
         for values, document in self.documents():
             case = msgspec.structs.replace(document, encoding=choice)
-            resolution = resolve_live(case)
+            resolution = resolve(case)
             entry = resolution.entry
             if choice and entry and entry.name != choice.name and not is_only:
                 gone = error("dead-branch", f"In this case {choice.name} makes no encoding")

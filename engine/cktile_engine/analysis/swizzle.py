@@ -10,21 +10,13 @@ from math import prod
 
 import numpy as np
 
-from cktile_engine.analysis.banks import BANK_BYTES, IDLE, serve
+from cktile_engine.access.accesses import Accesses
+from cktile_engine.analysis.banks import BANK_BYTES, serve
 from cktile_engine.analysis.buffers import LdsBuffer, Padding, Scheme, XorSwizzle
-from cktile_engine.analysis.lds import (
-    LdsCost,
-    lds_guarantees,
-    lds_read_cost,
-    lds_rule,
-    lds_write_cost,
-    window_origins,
-)
-from cktile_engine.analysis.waves import in_waves
+from cktile_engine.analysis.lds import LdsCost, as_asked, lds_read_cost, lds_write_cost, rule_of
 from cktile_engine.layout import Layout
 from cktile_engine.targets import Target
-from cktile_engine.tile.digits import Ints, divisors
-from cktile_engine.tile.traversal import plan_traversal
+from cktile_engine.tile.digits import Ints, Mask, divisors
 from cktile_engine.wording import size
 
 _SAMPLE = 8  # instructions from which a scheme's conflicts are bounded before all are counted
@@ -89,16 +81,13 @@ class Cures:
 
 def find_cures(writer: Layout, reader: Layout | None = None) -> Cures:
     """The tile keeps the contiguous dim that it has in the writer's buffer."""
-    reader = reader or writer
     packed = packed_buffer(writer)
-    probes = [
-        Probe(packed, writer, writer.target, is_read=False),
-        Probe(packed, reader, writer.target, is_read=True),
-    ]
-    vector = max(probe.vector for probe in probes)
+    in_packed = replace(writer, lds=packed.descriptor)
+    both = in_packed.lds_writes, in_packed.lds_reads(reader)
+    vector = max(accesses.elements_per_lane for accesses in both)
 
     def cure(schemes: Iterator[Scheme]) -> Cure:
-        buffer = replace(packed, scheme=best_schemes(list(schemes), probes)[0])
+        buffer = replace(packed, scheme=best_schemes(list(schemes), both)[0])
         cured = replace(writer, lds=buffer.descriptor)
         fits = buffer.n_bytes <= writer.target.lds_bytes
         return Cure(buffer, lds_write_cost(cured), lds_read_cost(cured, reader), fits)
@@ -106,14 +95,17 @@ def find_cures(writer: Layout, reader: Layout | None = None) -> Cures:
     return Cures(
         lds_write_cost(writer),
         lds_read_cost(writer, reader),
-        writer.lds_descriptor.element_space_size * writer.dtype.size,
+        writer.lds_buffer.n_bytes,
         cure(paddings(packed, vector, writer.target)),
         cure(xor_swizzles(packed, vector, writer.target)),
     )
 
 
 def packed_buffer(layout: Layout) -> LdsBuffer:
-    contiguous = [x for x, each in enumerate(lds_guarantees(layout)) if each.stride == 1]
+    descriptor = layout.lds_buffer.descriptor
+    promised = [x for x, each in enumerate(descriptor.guarantees) if each.stride == 1]
+    steps = descriptor.steps_at([0] * len(descriptor.lengths))
+    contiguous = promised or [x for x, step in enumerate(steps) if step == 1]
     along = layout.tensor.contiguous_dim
     along = along if along in contiguous or not contiguous else contiguous[-1]
     return LdsBuffer(layout.encoding.x_lengths, along, layout.dtype)
@@ -139,52 +131,43 @@ def xor_swizzles(packed: LdsBuffer, vector: int, target: Target) -> Iterator[Xor
             yield from (XorSwizzle(run, packs, pack) for run in runs if run % (packs * pack) == 0)
 
 
-class Probe:
-    """One layout's instructions on the packed tile, to be tried under many schemes."""
-
-    def __init__(self, packed: LdsBuffer, user: Layout, target: Target, *, is_read: bool) -> None:
-        traversal = plan_traversal(user.encoding, packed.descriptor.guarantees, user.settings.order)
-        self.vector, self._size = traversal.scalar_per_vector, packed.dtype.size
-        self._rule = lds_rule(target, self.vector * self._size, is_read=is_read)
-        of_threads, of_registers = user.distribution.parts(packed.strides or ())
-        windows = packed.descriptor.calculate_offset(window_origins(packed.tile, user))
-        self._shifts = np.add.outer(windows, of_registers[traversal.registers[:, 0]]).ravel()
-        self._waves = in_waves(of_threads, target.wave_size, IDLE)
-
-    def least_conflicts(self, schemes: Sequence[Scheme | None]) -> Ints:
-        """Per scheme, a lower bound of `conflicts`."""
-        # A golden-ratio stride does not fall into step with the layout's own periods.
-        places = np.arange(_SAMPLE) * 0.618034 % 1
-        shifts = self._shifts[(places * len(self._shifts)).astype(np.int64)]
-        waves = self._waves[np.arange(_SAMPLE) % len(self._waves)]
-        batches = (schemes[start : start + _BATCH] for start in range(0, len(schemes), _BATCH))
-        return np.concatenate([self._worst(each, waves, shifts[:, None]) for each in batches])
-
-    def conflicts(self, scheme: Scheme | None) -> int:
-        """The conflict cycles of the worst instruction."""
-        return int(self._worst([scheme], self._waves, self._shifts[:, None, None])[0])
-
-    def _worst(self, schemes: Sequence[Scheme | None], waves: Ints, shifts: Ints) -> Ints:
-        packed = waves + shifts
-        offsets = np.stack([scheme.offsets(packed) if scheme else packed for scheme in schemes])
-        addresses = np.where(waves < 0, IDLE, offsets * self._size)
-        cycles = serve(addresses, self.vector * self._size, self._rule).conflict_cycles
-        return np.asarray(cycles.reshape(len(schemes), -1).max(axis=1))
-
-
 def best_schemes(
-    schemes: Sequence[Scheme], probes: Sequence[Probe], most: int = 1
+    schemes: Sequence[Scheme], packed: Sequence[Accesses], most: int = 1
 ) -> list[Scheme | None]:
-    """Those with the fewest conflicts; among equals, no scheme at all and then the earliest."""
+    """Those under which these accesses of the packed tile have the fewest conflicts.
+
+    Among equals, no scheme at all comes first, and then the earliest.
+    """
     tried = [None, *schemes]
-    bounds = np.sum([probe.least_conflicts(tried) for probe in probes], axis=0)
+    bounds = np.sum([_least_conflicts(accesses, tried) for accesses in packed], axis=0)
     best: list[tuple[int, int]] = []
     for index in np.argsort(bounds, kind="stable").tolist():
         if len(best) == most and (bounds[index], index) > best[-1]:
             break
-        conflicts = sum(probe.conflicts(tried[index]) for probe in probes)
-        best = sorted([*best, (conflicts, index)])[:most]
+        each = (_conflicts(a, a.addresses, a.active, [tried[index]])[0] for a in packed)
+        best = sorted([*best, (int(sum(each)), index)])[:most]
     return [tried[index] for _, index in best]
+
+
+def _least_conflicts(packed: Accesses, schemes: Sequence[Scheme | None]) -> Ints:
+    """Per scheme, a lower bound from a few instructions."""
+    issues = len(packed.transfer.origins) * packed.issues_per_window
+    # A golden-ratio stride does not fall into step with the layout's own periods.
+    chosen = (np.arange(_SAMPLE) * 0.618034 % 1 * issues).astype(np.int64)
+    sample = packed.sample(np.arange(_SAMPLE) % packed.num_waves, chosen)
+    batches = (schemes[start : start + _BATCH] for start in range(0, len(schemes), _BATCH))
+    return np.concatenate([_conflicts(packed, *sample, batch) for batch in batches])
+
+
+def _conflicts(
+    packed: Accesses, addresses: Ints, active: Mask, schemes: Sequence[Scheme | None]
+) -> Ints:
+    """Per scheme, the conflict cycles of the worst of these instructions."""
+    dtype = packed.transfer.buffer.dtype
+    offsets = dtype.elements_in(addresses)
+    moved = np.stack([scheme.offsets(offsets) if scheme else offsets for scheme in schemes])
+    service = serve(as_asked(dtype.bytes_of(moved), active), packed.bytes_per_lane, rule_of(packed))
+    return np.asarray(service.conflict_cycles.reshape(len(schemes), -1).max(axis=1))
 
 
 def _ways(cost: LdsCost) -> str:
@@ -192,4 +175,5 @@ def _ways(cost: LdsCost) -> str:
 
 
 def _bank_elements(packed: LdsBuffer, target: Target) -> int:
-    return max(rule.banks for rule in target.lds_reads.values()) * BANK_BYTES // packed.dtype.size
+    banks = max(rule.banks for rule in target.lds_reads.values())
+    return packed.dtype.elements_in(banks * BANK_BYTES)

@@ -20,7 +20,7 @@ from msgspec.structs import replace
 from cktile_engine.analysis.checks import check_layout
 from cktile_engine.analysis.matrix_operands import operand_matches
 from cktile_engine.cpp.encodings import SPELLED
-from cktile_engine.document import Document, Resolution, resolve_live
+from cktile_engine.document import Document, Resolution, resolve
 from cktile_engine.editing.structure_cures import structure_cures
 from cktile_engine.editing.value_cures import SHORT_SOURCE, value_cures
 from cktile_engine.findings import Finding, InputError, Severity
@@ -82,7 +82,7 @@ def _value_trials(resolution: Resolution, finding: Finding) -> Iterator[_Trial]:
             # A respelling, which is taken on trust.
             yield _Trial(QuickFix(title, partial(replace, document)), None, ())
             continue
-        after = resolve_live(document, resolution.reading if reads_alike else None)
+        after = resolve(document, resolution.reading if reads_alike else None)
         # A 64 that sizes the tile is not the wave size, even if changing it mends the lanes.
         if finding.code != "lane-not-wave-size" or _tile(after) == _tile(resolution):
             fix = QuickFix(title, partial(replace, after.document))

@@ -36,7 +36,7 @@ def structure_cures(layout: Layout, finding: Finding) -> Cures:
             factor = _least_factor(encoding.thread_buffer_size, layout.num_vgprs, most)
             yield from _shifts(plan, factor, (Role.REGISTER, Role.WAVE))
         case "narrow-vector":
-            width = WIDEST_ACCESS_BYTES // layout.dtype.size
+            width = layout.dtype.elements_in(WIDEST_ACCESS_BYTES)
             yield from _widen(plan, layout.tensor.contiguous_dim, width)
         case "uncoalesced":
             yield from _close_ranks(plan, layout.tensor.contiguous_dim)

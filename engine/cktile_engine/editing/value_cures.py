@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from cktile_engine.cpp.parameters import TILE_DTYPE
 from cktile_engine.cpp.tokens import tokenize
-from cktile_engine.document import Document, Resolution, parameter_text, resolve_live
+from cktile_engine.document import Choice, Document, Resolution, parameter_text, resolve
 from cktile_engine.dtypes import DTYPES_BY_SPELLING
 from cktile_engine.editing.formulas import WAVE_SIZE
 from cktile_engine.findings import Finding
@@ -34,8 +34,9 @@ def value_cures(resolution: Resolution, finding: Finding) -> Cures:
         case "settings":
             plain = replace(document, settings=document.settings.without_tensor())
             yield "Reset the tensor and the LDS strides", plain
-        case "dead-branch":
-            yield "Show the live branch", resolve_live(document, resolution.reading).document
+        case "dead-branch" if resolution.entry:
+            movable = replace(document, encoding=Choice.of(resolution.entry))
+            yield "Show the live branch", resolve(movable, resolution.reading).document
         case "type-differs":
             for each in resolution.parameters:
                 if each.key and finding.message.startswith(f"{each.name} "):

@@ -51,7 +51,7 @@ def _suggestion_report(suggestion: Suggestion) -> dict[str, Any]:
         "reason": suggestion.reason,
         "text": suggestion_code(suggestion),
         "scalar_per_vector": suggestion.layout.traversal.scalar_per_vector,
-        "coalescing": coalescing_report(suggestion.coalescing),
+        "coalescing": coalescing_report(suggestion.layout),
         "lds": trip
         and {
             "buffer": trip.buffer and _buffer_report(trip.buffer, "MakeLdsBlockDescriptor"),

@@ -3,19 +3,51 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from cktile_engine.access.accesses import Accesses
 from cktile_engine.analysis.banks import Collision
 from cktile_engine.analysis.coalescing import Coalescing
-from cktile_engine.analysis.lds import BankMap
+from cktile_engine.analysis.lds import BankMap, LdsCost, bank_map, lds_cost
+from cktile_engine.hardware.memory_instructions import Support
 from cktile_engine.wording import count, doubts_text, point
 
 
 def coalescing_text(found: Coalescing) -> str:
     if not found.instructions:
-        return "every access is masked"
+        return "every access is masked" if found.bytes_per_lane else "nothing is stored"
     cache = found.cache
     lines = _amount(found.lines_per_instruction, "line", cache.line_bytes, found.line_use)
     sectors = _amount(found.sectors_per_instruction, "sector", cache.sector_bytes, found.sector_use)
     return f"{lines} and {sectors} per wave instruction{doubts_text(found.doubts)}"
+
+
+def instruction_text(accesses: Accesses) -> str:
+    """What each of CK's vectors becomes."""
+    if accesses.instruction is None:
+        is_dropped = accesses.support is Support.DROPS
+        return "NOTHING: CK emits no instruction" if is_dropped else "CK does not compile it"
+    vector, width = accesses.transfer.vector_bytes, accesses.bytes_per_lane
+    if width > vector:
+        return f"{accesses.instruction}, merged from {width // vector} vectors"
+    return accesses.instruction + (f", {vector // width} per vector" if width < vector else "")
+
+
+def lds_text(accesses: Accesses, *, with_collisions: bool = False) -> str:
+    cost, transfer = lds_cost(accesses), accesses.transfer
+    vector = f"{transfer.traversal.scalar_per_vector} × {transfer.buffer.dtype.name}"
+    lines = [_conflict_text(cost), f"vector of {vector}: {instruction_text(accesses)}"]
+    if newer := cost.with_clang22:
+        lines[-1] += " (clang 19)"
+        lines.append(f"clang 22 emits {newer.instruction}: {_conflict_text(newer)}")
+    if with_collisions and cost.ways > 1:
+        banks = bank_map(accesses)
+        lines.append(collisions_text(banks, *banks.worst))
+    return "\n".join(lines)
+
+
+def _conflict_text(cost: LdsCost) -> str:
+    conflict = f"{cost.ways}-way conflict, {count(cost.conflict_cycles, 'extra cycle')}"
+    text = f"{conflict if cost.ways > 1 else 'no conflict'} at {cost.bytes_per_lane} B per lane"
+    return text + doubts_text(cost.doubts)
 
 
 def collisions_text(banks: BankMap, wave: int, access: int, most: int = 2) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from cktile_engine.analysis.coalescing import Coalescing, coalescing, line_map
+from cktile_engine.analysis.coalescing import Coalescing, coalescing_of, line_map
 from cktile_engine.analysis.lds import (
     BankMap,
     LdsCost,
@@ -23,15 +23,15 @@ from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.validation import structural_errors
 
 
-def finding_report(finding: Finding, source: str) -> dict[str, Any]:
+def finding_report(finding: Finding, source: str | None) -> dict[str, Any]:
     span = finding.span
     return {
         "severity": finding.severity.value,
         "code": finding.code,
         "message": finding.message,
         "fix": finding.fix,
-        "line": span.line_in(source) if span else None,
-        "column": span.column_in(source) if span else None,
+        "line": span.line_in(source) if span and source else None,
+        "column": span.column_in(source) if span and source else None,
     }
 
 
@@ -74,11 +74,20 @@ def inspection_report(
             report["offsets"] = layout.placement.offsets.tolist()
             report["lines"] = line_map(layout).line_of.tolist()
             report["banks"] = lds_write_map(layout).bank_of.tolist()
-    report["findings"] = [finding_report(finding, source) for finding in resolution.findings]
-    return report
+    return report | {"findings": findings_report(resolution)}
 
 
-def coalescing_report(found: Coalescing) -> dict[str, Any]:
+def findings_report(resolution: Resolution) -> list[dict[str, Any]]:
+    return [finding_report(each, resolution.document.file_text) for each in resolution.findings]
+
+
+def coalescing_report(layout: Layout) -> dict[str, Any]:
+    """The load's figures, and under `store` the store's."""
+    load, store = (_figures(coalescing_of(each)) for each in (layout.loads, layout.stores))
+    return load | {"store": store}
+
+
+def _figures(found: Coalescing) -> dict[str, Any]:
     fields = asdict(found)
     del fields["cache"]
     return fields | {
@@ -93,7 +102,8 @@ def coalescing_report(found: Coalescing) -> dict[str, Any]:
 
 
 def lds_cost_report(cost: LdsCost) -> dict[str, Any]:
-    return asdict(cost) | {"confirmed": cost.confirmed}
+    newer = cost.with_clang22 and lds_cost_report(cost.with_clang22)
+    return asdict(cost) | {"confirmed": cost.confirmed, "with_clang22": newer}
 
 
 def _worst_access(banks: BankMap) -> dict[str, Any]:
@@ -142,7 +152,7 @@ def _layout_fields(layout: Layout, reader: Layout | None) -> dict[str, Any]:
         "access_ys": traversal.access_ys.tolist(),
         "matrix": matrix_report(matrix_operands(layout)),
         "reductions": [reduction_report(cost) for cost in reduction_costs(layout)],
-        "coalescing": coalescing_report(coalescing(layout)),
+        "coalescing": coalescing_report(layout),
         "lds": {
             "strides": None if layout.lds else layout.lds_strides,
             "write": lds_cost_report(lds_write_cost(layout)) | _worst_access(lds_write_map(layout)),

@@ -53,11 +53,11 @@ class TensorDescriptor:
 
     def calculate_offset(self, index: ArrayLike) -> Ints:
         """The offsets of indices given as `[...][dim]`. An invalid index has one too."""
-        return self._descend(index)[0]
+        return self.locate(index)[0]
 
     def is_valid(self, index: ArrayLike) -> Mask:
         """False in the padding. As in CK, the index is assumed to lie within the lengths."""
-        return self._descend(index)[1]
+        return self.locate(index)[1]
 
     def steps_at(self, index: Sequence[int]) -> list[int]:
         """How far the offset moves for one step along each dim: the strides, if it is affine."""
@@ -69,12 +69,20 @@ class TensorDescriptor:
         return all(link.transform.is_affine for step in self.steps for link in step)
 
     @property
+    def has_padding(self) -> bool:
+        return self.has(Pad, RightPad)
+
+    def has(self, *kinds: type[Transform]) -> bool:
+        return any(isinstance(link.transform, kinds) for step in self.steps for link in step)
+
+    @property
     def is_plain(self) -> bool:
         """Whether it only reorders and pads, so that all within the extents is real memory."""
         later = (link.transform for step in self.steps[1:] for link in step)
         return all(isinstance(transform, PassThrough | Pad) for transform in later)
 
-    def _descend(self, index: ArrayLike) -> tuple[Ints, Mask]:
+    def locate(self, index: ArrayLike) -> tuple[Ints, Mask]:
+        """`calculate_offset` and `is_valid` in one pass."""
         index = np.asarray(index, np.int64)
         if index.shape[-1:] != (len(self.lengths),):
             raise InputError(f"an index into this tensor has {len(self.lengths)} numbers")

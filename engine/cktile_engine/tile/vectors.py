@@ -12,9 +12,16 @@ from cktile_engine.wording import count
 
 
 def check_vector(
-    placement: Placement, element_bytes: int, along: int | None = None, assumed: bool = False
+    placement: Placement,
+    n_bytes: int,
+    along: int | None = None,
+    assumed: bool = False,
+    merged_into: str | None = None,
 ) -> Iterator[Finding]:
-    """`along` is the dim that the guarantees describe, and `assumed` whether we chose them."""
+    """For a vector of `n_bytes`, whose loads the compiler may have merged into a wider instruction.
+
+    `along` is the dim that the guarantees describe, and `assumed` whether we chose them.
+    """
     guarantees, width = placement.descriptor.guarantees, placement.traversal.scalar_per_vector
     if along is None:
         promised = (x for x, each in enumerate(guarantees) if each != (UNKNOWN, UNKNOWN))
@@ -29,9 +36,12 @@ def check_vector(
             last.span,
             "Promise a power of two as the view's vector length.",
         )
-    if (n_bytes := width * element_bytes) < WIDEST_ACCESS_BYTES:
+    if n_bytes < WIDEST_ACCESS_BYTES:
         loads = "Loads are scalar" if width == 1 else f"Vectors have only {count(width, 'element')}"
         cause = _cause(placement, along, last, assumed)
+        if merged_into:
+            loads = f"CK's vectors have only {count(width, 'element')}"
+            cause += f". The compiler merges their loads into {merged_into}"
         yield note(
             "narrow-vector",
             f"{loads} ({n_bytes} of {WIDEST_ACCESS_BYTES} B): {cause}",

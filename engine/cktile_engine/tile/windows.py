@@ -83,7 +83,8 @@ class TileWindowWithStaticDistribution(TileWindowWithStaticLengths):
     def findings(self) -> tuple[Finding, ...]:
         """All findings for the window where it stands, such as why its vector is narrow."""
         placement = self.placement
-        vector = check_vector(placement, self.view.memory.itemsize)
+        n_bytes = placement.traversal.scalar_per_vector * self.view.memory.itemsize
+        vector = check_vector(placement, n_bytes)
         return worst_first(
             [*check_encoding(self.distribution.encoding), *check_placement(placement), *vector]
         )

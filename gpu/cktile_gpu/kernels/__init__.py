@@ -1,6 +1,6 @@
 """The HIP source of a case's kernels, put together from the templates in this folder."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
 from itertools import accumulate, chain
@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import jinja2
 
+from cktile_engine.access.accesses import Accesses
+from cktile_engine.access.lowering import in_aligned_pieces
 from cktile_engine.layout import Layout
 from cktile_engine.targets import MAX_BLOCK_THREADS
 from cktile_engine.tile.traversal import Order
@@ -87,6 +89,11 @@ def kernel_source(case: Case | Layout, kernels: Iterable[Kernel] = _TIMED) -> st
             "buffer": DescriptorSpec.of(case.lds_write.descriptor),
             "write_alignment": case.lds_piece_length(is_read=False),
             "read_alignment": case.lds_piece_length(is_read=True),
+        }
+    if "lds_cycles.hip" in names:
+        values |= {
+            "write_bytes": _timed_bytes(case.lds_accesses(is_read=False)),
+            "read_bytes": _timed_bytes(case.lds_accesses(is_read=True)),
             "lds_round": LDS_ROUND,
             "lds_threads": LDS_THREADS,
         }
@@ -98,11 +105,11 @@ def kernel_source(case: Case | Layout, kernels: Iterable[Kernel] = _TIMED) -> st
 def launch_shape(case: Case, kernel: Kernel, card_wave: int) -> tuple[int, int]:
     """A block's threads, and the bytes of LDS that it asks for."""
     layout = case.layout
-    threads, size = layout.encoding.num_threads, layout.dtype.size
+    threads = layout.encoding.num_threads
     if kernel in _TIMED:
         return threads * Packing.of(layout).groups, 0
     if kernel is Kernel.ASYNC:
-        return threads, case.issues.element_space_size * size
+        return threads, layout.dtype.bytes_of(case.issues.element_space_size)
     if kernel is Kernel.LDS:
         return max(threads, (case.reader or layout).encoding.num_threads), case.lds_bytes
     if kernel in (Kernel.LDS_WRITE, Kernel.LDS_READ):
@@ -112,16 +119,35 @@ def launch_shape(case: Case, kernel: Kernel, card_wave: int) -> tuple[int, int]:
 
 def kernel_notes(case: Case) -> tuple[str, ...]:
     """Where the kernel has to depart from what the layout says."""
-    notes, size = [], case.layout.dtype.size
-    vector = case.placements[0].traversal.scalar_per_vector
-    if case.piece_length < vector:
+    notes = []
+    vector, piece = case.transfer.vector_bytes, case.layout.dtype.bytes_of(case.piece_length)
+    if piece < vector:
         notes.append(
-            f"Each {vector * size} B vector was split into {vector // case.piece_length} aligned "
-            f"pieces of {case.piece_length * size} B."
+            f"Each {vector} B vector was split into {vector // piece} aligned pieces of {piece} B."
         )
     if fault := wave_fault(case.layout):
         notes.append(fault)
     return tuple(notes)
+
+
+def timing_notes(case: Case, *, with_lds: bool) -> Iterator[str]:
+    """Where a timed kernel's instruction is not as wide as the one that CK would run."""
+    layout = case.layout
+    piece = layout.dtype.bytes_of(case.piece_length)
+    timed = {"global load": (layout.loads, piece), "global store": (layout.stores, piece)}
+    for is_read in (False, True) if with_lds else ():
+        accesses = case.lds_accesses(is_read=is_read)
+        timed["LDS read" if is_read else "LDS write"] = accesses, _timed_bytes(accesses)
+    for what, (real, width) in timed.items():
+        if real.instruction and real.bytes_per_lane != width:
+            yield (
+                f"The {what} was timed at {width} B per lane, but with CK on "
+                f"{layout.target.name} it is {real.instruction}, of {real.bytes_per_lane} B."
+            )
+
+
+def _timed_bytes(accesses: Accesses) -> int:
+    return in_aligned_pieces(accesses, accesses.target).bytes_per_lane
 
 
 def _tables(layout: Layout) -> dict[str, Any]:

@@ -52,26 +52,27 @@ DEVICE Offset cycles_since(Offset start) {
 #endif
 }
 
-// Instructions count through positions, the card's waves, accesses and pieces, the last fastest.
+// An instruction goes by its first element. The number counts through positions, the card's waves,
+// accesses and the elements of a vector, the last fastest.
 template <class W>
 DEVICE Place place_in_instruction(Offset instruction, int lane, int card_wave, bool is_moved) {
     const int waves = (W::kThreads + card_wave - 1) / card_wave;
-    const int piece = instruction % W::kPieces, access = instruction / W::kPieces % W::kAccesses;
-    const int wave = instruction / (W::kPieces * W::kAccesses), thread = wave % waves * card_wave + lane;
+    const int element = instruction % W::kVector, access = instruction / W::kVector % W::kAccesses;
+    const int wave = instruction / W::kRegisters, thread = wave % waves * card_wave + lane;
     typename W::Walker walk;
 #pragma unroll 1
     for (int earlier = 0; earlier < access; ++earlier) walk.advance();
     const Place place = W(is_moved ? read_origin(wave / waves) : Index{}, thread).place(walk.stop());
-    return {place.offset + piece * W::kPieceLength, place.valid && thread < W::kThreads};
+    return {place.offset + element, place.valid && thread < W::kThreads};
 }
 
 // Instruction -1 has its lanes side by side, which is free of conflicts on every card.
-template <class W, bool IsRead>
+template <class W, int Bytes, bool IsRead>
 DEVICE void time_instructions(const Offset* instructions, Offset count, int card_wave, int rounds, Offset* cycles) {
     const int lane = threadIdx.x % card_wave;
 #pragma unroll 1
     for (int i = 0; i < count; ++i) {
-        Place place = {lane * W::kPieceLength, true};
+        Place place = {lane * Bytes / kElementBytes, true};
         if (instructions[i] >= 0) place = place_in_instruction<W>(instructions[i], lane, card_wave, IsRead);
         const unsigned byte = unsigned(place.offset) * kElementBytes;
         unsigned seen = 0;
@@ -80,7 +81,7 @@ DEVICE void time_instructions(const Offset* instructions, Offset count, int card
 #pragma unroll 1
         for (int round = 0; round < rounds && place.valid; ++round) {
 #pragma unroll
-            for (int repeat = 0; repeat < {{ lds_round }}; ++repeat) seen ^= touch_lds<W::kPieceBytes, IsRead>(byte, threadIdx.x);
+            for (int repeat = 0; repeat < {{ lds_round }}; ++repeat) seen ^= touch_lds<Bytes, IsRead>(byte, threadIdx.x);
         }
         wait_for(seen);  // and every read is back before it stops
         if (threadIdx.x == 0) cycles[i] = cycles_since(start);
@@ -89,10 +90,10 @@ DEVICE void time_instructions(const Offset* instructions, Offset count, int card
 
 extern "C" __global__ void __launch_bounds__({{ lds_threads }})
 time_lds_writes(const Offset* instructions, Offset count, Offset card_wave, Offset rounds, Offset* cycles) {
-    time_instructions<WriteWindow, false>(instructions, count, int(card_wave), int(rounds), cycles);
+    time_instructions<WriteWindow, {{ write_bytes }}, false>(instructions, count, int(card_wave), int(rounds), cycles);
 }
 
 extern "C" __global__ void __launch_bounds__({{ lds_threads }})
 time_lds_reads(const Offset* instructions, Offset count, Offset card_wave, Offset rounds, Offset* cycles) {
-    time_instructions<ReadWindow, true>(instructions, count, int(card_wave), int(rounds), cycles);
+    time_instructions<ReadWindow, {{ read_bytes }}, true>(instructions, count, int(card_wave), int(rounds), cycles);
 }

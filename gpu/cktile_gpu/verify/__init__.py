@@ -41,7 +41,7 @@ def verify(
     ops = tuple(dict.fromkeys(ops)) or usual_ops(case)
     for op in ops:
         require_verifiable(case, op)
-    spans = [Span.around(placement, case.layout.dtype.size) for placement in case.placements]
+    spans = [Span.around(placement, case.layout.dtype) for placement in case.placements]
     require_room(case, backend, ops, spans)
     if Op.ASYNC in ops:
         lds.async_places(case)  # refuses vectors that do not fit

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from cktile_engine.dtypes import DataType
 from cktile_engine.findings import InputError
 from cktile_engine.tile.digits import Ints
 from cktile_engine.tile.placement import Fate, Placement
@@ -32,14 +33,14 @@ class Span(NamedTuple):
     length: int
 
     @classmethod
-    def around(cls, placement: Placement, element_bytes: int) -> Self:
+    def around(cls, placement: Placement, dtype: DataType) -> Self:
         made = placement.fates != Fate.MASKED
         offsets = np.append(placement.accessed_offsets[made], meant_offsets(placement)[made])
         low, high = (int(offsets.min()), int(offsets.max())) if offsets.size else (0, 0)
         first = (low // GUARD_ELEMENTS - 1) * GUARD_ELEMENTS
         if (length := high + 1 + GUARD_ELEMENTS - first) > MAX_SPAN_ELEMENTS:
             raise InputError(
-                f"the window spans {size(length * element_bytes)} of the tensor, "
+                f"the window spans {size(dtype.bytes_of(length))} of the tensor, "
                 "over the limit of 2^26 elements for verifying"
             )
         return cls(first, length)
@@ -62,13 +63,13 @@ def names_of(placement: Placement, first: int = 0) -> tuple[Ints, Ints]:
 
 
 def require_room(case: Case, backend: Backend, ops: Sequence[Op], spans: Sequence[Span]) -> None:
-    device, element_bytes = backend.device, case.layout.dtype.size
+    device, dtype = backend.device, case.layout.dtype
     for op in ops:
         require_block(device, *launch_shape(case, Kernel(op), device.wave_size))
     slots = case.layout.distribution.elements.size
     if Op.LDS in ops:
         slots = max(slots, sum(read.distribution.elements.size for read in case.lds_reads))
-    needed = max(span.length for span in spans) * element_bytes + slots * (element_bytes + 4)
+    needed = dtype.bytes_of(max(span.length for span in spans) + slots) + 4 * slots
     if isinstance(backend, Card) and needed > (free := backend.free_bytes()):
         raise InputError(f"verifying needs {size(needed)}, but the card has {size(free)} free")
 

@@ -88,7 +88,11 @@ def test_eleven_p_and_y_dims_are_refused_as_in_ck():
             "stride is 64",
         ),
         (Settings(strides=(4100, 1), vector_length=8), "false-alignment-guarantee", "X0 is 4100"),
-        (Settings(strides=(4100, 1), vector_length=8), "vector-split", "2 pieces of 8 B"),
+        (
+            Settings(target="sm_90", strides=(4100, 1), vector_length=8),
+            "vector-split",
+            "2 pieces of 8 B",
+        ),
         (Settings(dtype="fp32", vector_length=8), "vector-split", "2 pieces of 16 B"),
         (Settings(origin=(8, 0)), "window-overrun", "at (8, 0) leaves"),
         (Settings(strides=(1, 1)), "overlapping-strides", "(1, 1)"),

@@ -41,14 +41,14 @@ def layouts(draw):
 
 
 def instructions(layout):
-    """For each (wave, access, piece), the address of each (thread, register) that it moves."""
-    traversal, size, found = layout.traversal, layout.dtype.size, {}
-    for (thread, access), start in np.ndenumerate(layout.placement.offsets):
-        for place, register in enumerate(traversal.registers[access]):
-            if layout.placement.valid[thread, access]:
-                piece = place * size // layout.instruction_bytes
-                moved = found.setdefault((thread // layout.target.wave_size, access, piece), {})
-                moved[thread, register] = int(start + place) * size
+    """For each (wave, issue), the address of each (thread, register) that it moves."""
+    placement, found = layout.placement, {}
+    valid = placement.valid[:, layout.traversal.access_of_register]
+    for thread, offsets in enumerate(placement.accessed_offsets.tolist()):
+        for issue, registers in enumerate(layout.loads.registers.tolist()):
+            if valid[thread, registers].any():
+                moved = found.setdefault((thread // layout.target.wave_size, issue), {})
+                moved |= {(thread, r): offsets[r] * layout.dtype.size for r in registers}
     return found
 
 
@@ -57,25 +57,38 @@ def instructions(layout):
 def test_the_summary_and_the_map_equal_a_count_of_every_address(layout):
     line, sector = UNITS[layout.target.name]
     summary, detail, moves = coalescing(layout), line_map(layout), instructions(layout)
-    lines, sectors, used = (np.zeros_like(detail.lines) for _ in range(3))
-    line_of, worst = np.full(detail.line_of.shape, NO_LINE), 0
-    for (wave, access, _), moved in moves.items():
+    access_of = layout.traversal.access_of_register
+    by_access = np.zeros((3, *detail.lines.shape), int)
+    line_of, counts = np.full(detail.line_of.shape, NO_LINE), [(0, 0, 0)]
+    for (wave, _), moved in moves.items():
         touched = sorted({address // line for address in moved.values()})
-        lines[wave, access] += len(touched)
-        sectors[wave, access] += len({address // sector for address in moved.values()})
-        used[wave, access] += len(set(moved.values())) * layout.dtype.size
-        worst = max(worst, len(touched))
-        for slot, address in moved.items():
-            line_of[slot] = touched.index(address // line)
-    fetched = sectors * sector if layout.target.name == "sm_90" else lines * line
-    assert (summary.instructions, summary.worst_lines) == (len(moves), worst)
-    assert (summary.lines, summary.sectors) == (lines.sum(), sectors.sum())
-    assert summary.bytes_used == used.sum()
-    assert summary.used == pytest.approx(used.sum() / max(fetched.sum(), 1))
-    assert np.array_equal(detail.lines, lines)
-    assert np.array_equal(detail.sectors, sectors)
+        sectors = {address // sector for address in moved.values()}
+        counts.append((len(touched), len(sectors), len(set(moved.values())) * layout.dtype.size))
+        for access in {access_of[register] for _, register in moved}:
+            by_access[:, wave, access] += counts[-1]
+        for (thread, register), address in moved.items():
+            if layout.placement.valid[thread, access_of[register]]:
+                line_of[thread, register] = touched.index(address // line)
+
+    def used(lines, sectors, n_bytes):
+        fetched = sectors * sector if layout.target.name == "sm_90" else lines * line
+        return n_bytes / np.maximum(fetched, 1)
+
+    totals = np.sum(counts, axis=0).tolist()
+    assert (summary.instructions, summary.worst_lines) == (len(moves), max(counts)[0])
+    assert [summary.lines, summary.sectors, summary.bytes_used] == totals
+    assert summary.used == pytest.approx(used(*totals))
+    assert np.array_equal(detail.lines, by_access[0])
+    assert np.array_equal(detail.sectors, by_access[1])
     assert np.array_equal(detail.line_of, line_of)
-    assert np.allclose(detail.used, used / np.maximum(fetched, 1))
+    assert np.allclose(detail.used, used(*by_access))
+
+
+def test_a_misaligned_load_stays_whole_and_touches_one_more_line():
+    # Rows of 128 B that start 2 B later each, so that all but the first lie in two lines.
+    found = coalescing(Layout(GEMM_A, Settings(strides=(4097, 1), vector_length=8)))
+    assert (found.instruction, found.instructions) == ("buffer_load_dwordx4", 4 * 2)
+    assert (found.lines, found.bytes_used) == (2 * 64 - 1, 64 * 128)
 
 
 def test_a_32_byte_vector_is_two_instructions_that_each_use_half_a_sector():

@@ -27,9 +27,9 @@ def load(**settings):
 
 
 def test_a_ragged_tensor_is_blamed_and_not_the_lanes():
-    fix = finding(load(lengths=(128, 100)).findings, "uncoalesced").fix
-    assert "narrowed to 8 B" in fix
-    assert "pitch of 200 B" in fix
+    fix = finding(load(lengths=(128, 101)).findings, "uncoalesced").fix
+    assert "narrowed to 2 B" in fix
+    assert "pitch of 202 B" in fix
     assert finding(load(lengths=(128, 128)).findings, "uncoalesced") is None
 
 

@@ -1,6 +1,7 @@
 """Expected values are published MI300X counters, AMD's worked examples, or counted word by word."""
 
 from collections import defaultdict
+from itertools import product
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from cktile_engine.analysis.lds import (
 from cktile_engine.targets import TARGETS
 from cktile_engine.tile.descriptor import make_naive_tensor_descriptor, transform_tensor_descriptor
 from cktile_engine.tile.transforms import Merge, Pad, PassThrough, Unmerge, Xor
+from cktile_gpu import Case
 from tests.support import encodings
 
 MEASURED_CYCLES = {
@@ -124,34 +126,59 @@ def test_the_cost_and_the_map_equal_a_count_of_every_word(layout, is_read):
         max(cost.bytes_per_lane, 4)
     ]
     phase_of = {lane: phase for phase, lanes in enumerate(rule.phases) for lane in lanes}
-    size, places = layout.dtype.size, {}
-    words = defaultdict(lambda: defaultdict(set))  # by (wave, access, piece, phase), then by bank
-    for thread, coords in enumerate(layout.distribution.coords):
+    size, places = layout.dtype.size, defaultdict(list)
+    accesses = layout.lds_reads() if is_read else layout.lds_writes
+    offsets = accesses.transfer.placement.accessed_offsets.tolist()
+    words = defaultdict(lambda: defaultdict(set))  # by (wave, issue, phase), then by bank
+    for thread, of_registers in enumerate(offsets):
         wave, lane = divmod(thread, layout.target.wave_size)
-        for access, registers in enumerate(banks.traversal.registers):
-            start = int(layout.lds.calculate_offset(coords[registers[0]])) * size
-            for byte in range(len(registers) * size):
-                word = (start + byte) // 4
-                phase = wave, access, byte // cost.bytes_per_lane, phase_of[lane]
+        for issue, registers in enumerate(accesses.registers.tolist()):
+            phase = wave, issue, phase_of[lane]
+            for register, byte in product(registers, range(size)):
+                word = (of_registers[register] * size + byte) // 4
                 words[phase][word % rule.banks].add(word)
-                places.setdefault((thread, registers[byte // size]), (phase, word % rule.banks))
+                places[thread, register].append((phase, word % rule.banks))
     cycles, extra = 0, defaultdict(int)
     for phase, asked in words.items():
         cycles += max(map(len, asked.values()))
-        extra[phase[:3]] += max(map(len, asked.values())) - 1
+        extra[phase[:2]] += max(map(len, asked.values())) - 1
     assert (cost.instructions, cost.total_cycles) == (len(extra), cycles)
     assert cost.conflict_cycles == max(extra.values())
-    assert cost.total_conflict_cycles == banks.conflict_cycles.sum() == sum(extra.values())
-    for slot, (phase, bank) in places.items():
-        assert (banks.bank_of[slot], banks.ways_of[slot]) == (bank, len(words[phase][bank]))
-    listed = {(each.piece, each.phase, each.bank) for each in banks.collisions(*banks.worst)}
+    assert cost.total_conflict_cycles == sum(extra.values())
+    issues_of = accesses.issues_of_access.tolist()
+    for (wave, access), found in np.ndenumerate(banks.conflict_cycles):
+        assert found == sum(extra[wave, issue] for issue in issues_of[access])
+    for (thread, register), ((_, first_bank), *_) in places.items():
+        together = accesses.registers[accesses.issue_of_register[register]]
+        ways = max(len(words[p][bank]) for r in together for p, bank in places[thread, r])
+        assert (banks.bank_of[thread, register], banks.ways_of[thread, register]) == (
+            first_bank,
+            ways,
+        )
+    wave, access = banks.worst
+    listed = {
+        (issues_of[access][each.piece], each.phase, bank)
+        for each in banks.collisions(wave, access)
+        for bank in range(each.bank, each.bank + each.banks)
+    }
     assert listed == {
-        (*phase[2:], bank)
+        (*phase[1:], bank)
         for phase, asked in words.items()
         for bank, those in asked.items()
-        if phase[:2] == banks.worst and len(those) > 1
-        if bank % {8: 2, 12: 4, 16: 4}.get(cost.bytes_per_lane, 1) == 0
+        if phase[0] == wave and phase[1] in issues_of[access] and len(those) > 1
     }
+
+
+def test_cshuffle_s_scalar_reads_are_merged_and_free():
+    # The epilogue of CK's stock GEMM, which compiles to ds_write_b16 and ds_read_b128.
+    accumulator = Encoding(
+        [], [[1, 2, 4, 2, 4], [1, 2, 32]], [[1, 2], [1, 2]], [[1, 1], [3, 2]], [1, 2, 1, 1], [0, 0, 2, 4]
+    )  # fmt: skip
+    rows = Encoding([1], [[4, 8, 2], [8, 8]], [[1], [1, 2]], [[0], [1, 0]], [1, 2], [2, 1])
+    layout = Layout(accumulator, lds=make_naive_tensor_descriptor([64, 64], [64, 1]))
+    write, read = lds_write_cost(layout), lds_read_cost(layout, Layout(rows))
+    assert (write.instruction, read.instruction) == ("ds_write_b16", "ds_read_b128")
+    assert (read.vector_bytes, read.ways) == (2, 1)
 
 
 def test_a_small_reader_is_judged_where_its_window_fares_worst():
@@ -179,13 +206,14 @@ def test_lanes_in_a_descriptor_s_padding_take_no_part():
     assert [each.lanes for each in lds_read_map(layout).collisions(0, 0)] == [(3, 4)]
 
 
-@pytest.mark.parametrize(
-    ("target", "stride", "width"), [("gfx950", 4, 12), ("gfx950", 3, 4), ("sm_90", 4, 4)]
-)
-def test_12_bytes_are_one_access_only_on_amd_and_if_aligned(target, stride, width):
+@pytest.mark.parametrize(("target", "stride"), [("gfx950", 4), ("gfx950", 3), ("sm_90", 4)])
+def test_12_bytes_are_counted_as_words_in_the_analysis_and_in_the_kernel(target, stride):
     triples = Encoding([], [[64], [3]], [[1]], [[0]], [2], [0])
     buffer = make_naive_tensor_descriptor([64, 3], [stride, 1], 3, 1)
-    assert lds_read_cost(Layout(triples, Settings("fp32", target), buffer)).bytes_per_lane == width
+    layout = Layout(triples, Settings("fp32", target), buffer)
+    assert (
+        lds_read_cost(layout).bytes_per_lane == 4 * Case(layout).lds_piece_length(is_read=True) == 4
+    )
 
 
 def test_lanes_that_share_a_word_do_not_conflict():

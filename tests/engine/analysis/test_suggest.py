@@ -7,12 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cktile_engine import Encoding, InputError, Layout, Settings, Severity, check_layout, resolve
+from cktile_engine.access.strided import StridedAccesses
 from cktile_engine.analysis import suggest as searching
+from cktile_engine.analysis.bandwidth import strided_coalescing
 from cktile_engine.analysis.baseline import baseline
 from cktile_engine.analysis.coalescing import coalescing
 from cktile_engine.analysis.lds import lds_read_cost, lds_write_cost
 from cktile_engine.analysis.suggest import Operand, Request, SearchCancelled, suggest
-from cktile_engine.analysis.traffic import Pattern
 from cktile_engine.catalogue.warp_gemms import find_warp_gemm
 from cktile_engine.targets import TARGETS
 from cktile_viz.gallery import gallery_document
@@ -59,7 +60,8 @@ def test_suggestions_cover_the_tile_are_in_order_and_read_back(request):
         assert serious <= {"too-many-registers"}
         assert resolve(each.document).layout == each.layout
         assert f"of {each.layout.instruction_bytes} B per thread" in each.reason
-        quick, full = Pattern.of(each.layout).coalescing(each.layout.target.cache), each.coalescing
+        quick = strided_coalescing(StridedAccesses.of(each.layout.loads), each.layout.target.cache)
+        full = each.coalescing
         assert (quick.lines, quick.sectors) == (full.lines, full.sectors)
 
 

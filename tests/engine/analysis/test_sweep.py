@@ -5,7 +5,7 @@ import pytest
 from cktile_engine import Document, InputError, resolve
 from cktile_engine.analysis.sweep import Sweep
 from cktile_engine.analysis.sweep_axes import MAX_CASES, parse_axis
-from cktile_engine.document import Choice, resolve_live
+from cktile_engine.document import Choice, ChoiceByLine
 from cktile_engine.targets import TARGETS
 from cktile_viz.gallery import gallery_document
 from tests.support import SAMPLES, spell
@@ -77,17 +77,18 @@ def test_each_case_follows_the_function_to_its_live_branch(ordinal):
     assert [resolve(rows[i].document).entry.line for i in (0, 1)] == [10, 22]
 
 
-def test_only_resolve_live_leaves_a_dead_branch():
+def test_a_choice_leaves_a_dead_branch_unless_it_was_made_by_line():
     document = Document(BRANCHES, {"Cols": 512}, encoding=Choice("MakeRowLayout", 0))
-    assert resolve(document).findings[0].code == "dead-branch"
-    assert resolve_live(document).document.encoding == Choice("MakeRowLayout", 1)
+    assert resolve(document).document.encoding == Choice("MakeRowLayout", 1)
+    by_line = Document(BRANCHES, {"Cols": 512}, encoding=ChoiceByLine("MakeRowLayout", 0))
+    assert resolve(by_line).findings[0].code == "dead-branch"
 
 
 def test_a_choice_that_is_gone_moves_within_its_function():
     other = spell("", "64, 8", "1", "0", "1", "1")
     document = Document(other + BRANCHES, {"Cols": 512}, encoding=Choice("MakeRowLayout", 2))
-    assert resolve_live(document).layout.encoding.x_lengths == (512,)
-    assert resolve_live(document).document.encoding == Choice("MakeRowLayout", 1)
+    assert resolve(document).layout.encoding.x_lengths == (512,)
+    assert resolve(document).document.encoding == Choice("MakeRowLayout", 1)
 
 
 def test_a_layout_that_a_target_lacks_is_not_replaced_by_another():

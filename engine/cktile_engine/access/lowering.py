@@ -1,0 +1,132 @@
+"""Which instruction CK and the compiler make of a transfer. No other module decides a width.
+
+CK moves one vector per access, in pieces of up to 16 bytes, and never splits one for being
+misaligned. LLVM then merges accesses that it can see are neighbours. docs/analyses.md has the
+rules as a table, and how often they agree with real compilers.
+
+Here each lane holds 8 halves in a row, but the descriptors guarantee no vector:
+
+>>> from cktile_engine import Encoding, Layout, Settings, ck
+>>> rows = Encoding([], [[64], [8]], [[1]], [[0]], [2], [0])
+>>> lds = ck.make_naive_tensor_descriptor([64, 8], [8, 1])
+>>> layout = Layout(rows, Settings(vector_length=-1), lds)
+>>> layout.loads.instruction, layout.lds_writes.instruction
+('buffer_load_ushort', 'ds_write_b128')
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from math import gcd
+
+import numpy as np
+
+from cktile_engine.access.accesses import Accesses
+from cktile_engine.access.transfer import Transfer
+from cktile_engine.hardware.memory_instructions import (
+    WIDEST_GLOBAL_STORE_BYTES,
+    Operation,
+    Space,
+    Support,
+    ck_support,
+)
+from cktile_engine.targets import REGISTER_BYTES, WIDEST_ACCESS_BYTES, Target
+
+
+def lower(transfer: Transfer, target: Target) -> Accesses:
+    if not target.is_amd:
+        return in_aligned_vectors(transfer, target)
+    buffer, length = transfer.buffer, transfer.traversal.scalar_per_vector
+    support = ck_support(buffer.space, transfer.operation, buffer.dtype, length)
+    piece = gcd(transfer.vector_bytes, WIDEST_ACCESS_BYTES)
+    unmerged = Accesses(transfer, target, piece, support=support)
+    if support is not Support.MOVES:
+        return unmerged
+    return _in_lds(unmerged) if buffer.space is Space.LDS else _in_global_memory(unmerged)
+
+
+def in_aligned_vectors(transfer: Transfer, target: Target) -> Accesses:
+    """CK's vectors as our own kernels move them, which must also run where misalignment faults."""
+    whole = Accesses(transfer, target, gcd(transfer.vector_bytes, WIDEST_ACCESS_BYTES))
+    buffer, pitches = transfer.buffer, list[int]()
+    if buffer.space is Space.GLOBAL and buffer.descriptor.is_plain:
+        # A kernel's other tiles are in other rows, even if this one is a single row.
+        along = _vector_x(transfer)
+        pitches += (stride for x, stride in enumerate(transfer.strides) if x != along)
+    width = gcd(whole.bytes_per_lane, whole.alignment, *map(buffer.dtype.bytes_of, pitches))
+    return whole if width == whole.bytes_per_lane else Accesses(transfer, target, width)
+
+
+def in_aligned_pieces(accesses: Accesses, target: Target) -> Accesses:
+    """The same instructions in another card's waves, split as far as they are misaligned."""
+    width = gcd(accesses.bytes_per_lane, accesses.alignment)
+    return _at_width(replace(accesses, target=target, support=Support.MOVES), width)
+
+
+def _in_global_memory(unmerged: Accesses) -> Accesses:
+    transfer = unmerged.transfer
+    if transfer.operation is Operation.STORE:
+        widest = WIDEST_GLOBAL_STORE_BYTES.get(transfer.buffer.dtype.name, WIDEST_ACCESS_BYTES)
+        if widest < unmerged.bytes_per_lane:
+            return _at_width(unmerged, widest)
+        if transfer.buffer.descriptor.has_padding:  # each store's mask goes into its own offset
+            return unmerged
+    if unmerged.bytes_per_lane < REGISTER_BYTES or not transfer.buffer.descriptor.is_affine:
+        return unmerged
+    # The other strides are run-time values, so the compiler cannot see that two rows meet.
+    return _merged(unmerged, (x for x, stride in enumerate(transfer.strides) if stride == 1))
+
+
+def _in_lds(unmerged: Accesses) -> Accesses:
+    descriptor = unmerged.transfer.buffer.descriptor
+    merged = _merged(unmerged, range(len(descriptor.lengths)))
+    if merged is unmerged:
+        return unmerged
+    if descriptor.has_padding or not descriptor.is_affine:
+        return replace(unmerged, may_merge=_is_contiguous(merged))
+    is_narrow = unmerged.bytes_per_lane < REGISTER_BYTES
+    # Clang 19 does not know the alignment yet when it merges, and so goes by the sizes alone.
+    older = merged if is_narrow and merged.bytes_per_lane > REGISTER_BYTES else unmerged
+    aligned = max(gcd(merged.bytes_per_lane, merged.alignment), unmerged.bytes_per_lane)
+    newer = merged if aligned < REGISTER_BYTES else _at_width(merged, aligned)
+    if unmerged.target.needs_newer_clang or newer.bytes_per_lane == older.bytes_per_lane:
+        return newer
+    return replace(older, with_newer_clang=newer)
+
+
+def _merged(unmerged: Accesses, xs: Iterable[int]) -> Accesses:
+    """With a thread's accesses joined as far as Ys of these X dims put them side by side."""
+    transfer = unmerged.transfer
+    if unmerged.bytes_per_lane == WIDEST_ACCESS_BYTES:
+        return unmerged
+    encoding, traversal = transfer.distribution.encoding, transfer.traversal
+    visible, run, steps = set(xs), traversal.scalar_per_vector, []
+    for y, dim in enumerate(map(encoding.dims.__getitem__, encoding.ys)):
+        within = run if y == traversal.vector_dim_y else 1
+        if dim.x is not None and dim.x in visible and dim.owner == f"Y{y}" and dim.length > within:
+            steps.append((dim.step * within * transfer.strides[dim.x], dim.length // within, y))
+    ys = [traversal.vector_dim_y] if run > 1 else []
+    for apart, length, y in sorted(steps):
+        if apart == run:
+            run, ys = run * length, ys if y in ys else [y, *ys]
+    width = gcd(transfer.buffer.dtype.bytes_of(run), WIDEST_ACCESS_BYTES)
+    if width == unmerged.bytes_per_lane:
+        return unmerged
+    return replace(unmerged, bytes_per_lane=width, merged_ys=tuple(ys))
+
+
+def _at_width(accesses: Accesses, width: int) -> Accesses:
+    ys = accesses.merged_ys if width > accesses.transfer.vector_bytes else ()
+    return replace(accesses, bytes_per_lane=width, merged_ys=ys, with_newer_clang=None)
+
+
+def _is_contiguous(merged: Accesses) -> bool:
+    """Whether every lane's first two accesses of a run are neighbours, beyond the origin too."""
+    placement = merged.transfer.placement
+    length = placement.traversal.scalar_per_vector
+    pair = placement.distribution.coords_of(merged.registers[0, [0, length]])
+    return bool((np.diff(placement.descriptor.calculate_offset(pair)) == length).all())
+
+
+def _vector_x(transfer: Transfer) -> int | None:
+    encoding = transfer.distribution.encoding
+    return encoding.dims[encoding.ys[transfer.traversal.vector_dim_y]].x if encoding.ys else None

@@ -1,0 +1,99 @@
+"""What a kernel asks for: a distributed tile, loaded from or stored to a buffer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+
+import numpy as np
+
+from cktile_engine import limits
+from cktile_engine.dtypes import DataType
+from cktile_engine.findings import InputError
+from cktile_engine.hardware.memory_instructions import Operation, Space
+from cktile_engine.tile.descriptor import TensorDescriptor
+from cktile_engine.tile.digits import Ints, Mask
+from cktile_engine.tile.distribution import TileDistribution
+from cktile_engine.tile.encoding import Encoding
+from cktile_engine.tile.placement import Placement
+from cktile_engine.tile.traversal import Order, Traversal
+from cktile_engine.wording import shape
+
+
+@dataclass(frozen=True)
+class Buffer:
+    space: Space
+    descriptor: TensorDescriptor
+    dtype: DataType
+    base: int = 0  # in bytes, from the start of a cache line or of LDS
+
+    @property
+    def n_bytes(self) -> int:
+        return self.dtype.bytes_of(self.descriptor.element_space_size)
+
+    def addresses(self, offsets: Ints) -> Ints:
+        return self.base + self.dtype.bytes_of(offsets)
+
+
+@dataclass(frozen=True, eq=False)
+class Transfer:
+    """One `load_tile` or `store_tile`, made once at each of the window's origins."""
+
+    operation: Operation
+    distribution: TileDistribution
+    buffer: Buffer
+    origins: Ints  # [window][x]
+    order: Order = Order.SNAKE
+    linear_dims: tuple[bool, ...] | None = None  # for `tile_window_linear`
+
+    @cached_property
+    def placement(self) -> Placement:
+        """The window at its first origin."""
+        return self._placed(self.origins[0].tolist())
+
+    @cached_property
+    def placements(self) -> list[Placement]:
+        return [self.placement, *map(self._placed, self.origins[1:].tolist())]
+
+    @property
+    def traversal(self) -> Traversal:
+        return self.placement.traversal
+
+    @property
+    def vector_bytes(self) -> int:
+        return self.buffer.dtype.bytes_of(self.traversal.scalar_per_vector)
+
+    @cached_property
+    def strides(self) -> list[int]:
+        """Per X dim, in elements. Unless the descriptor is affine, they hold at the origin only."""
+        return self.buffer.descriptor.steps_at(self.placement.origin)
+
+    @cached_property
+    def may_be_masked(self) -> bool:
+        descriptor = self.buffer.descriptor
+        if not descriptor.has_padding:
+            return False
+        return not (len(self.origins) == 1 and self.placement.is_plainly_inside)
+
+    def vectors(self) -> tuple[Ints, Mask]:
+        """`[window][access][thread]`: the offset of each vector, and whether it is valid."""
+        if len(self.origins) == 1 or self.linear_dims is not None:
+            offsets, valid = zip(*((p.offsets.T, p.valid.T) for p in self.placements), strict=True)
+            return np.stack(offsets), np.stack(valid)
+        starts = self.distribution.coords_of(self.traversal.registers[:, 0]).swapaxes(0, 1)
+        return self.buffer.descriptor.locate(starts + self.origins[:, None, None, :])
+
+    def _placed(self, origin: Sequence[int]) -> Placement:
+        descriptor = self.buffer.descriptor
+        return Placement(descriptor, tuple(origin), self.distribution, self.order, self.linear_dims)
+
+
+def covering_origins(tile: Sequence[int], reader: Encoding) -> Ints:
+    """`[window][x]`: where a smaller window is put to cover the tile, up to the element limit."""
+    part = reader.x_lengths
+    if len(tile) != len(part) or any(p > t for p, t in zip(part, tile, strict=True)):
+        raise InputError(f"the reader's {shape(part)} tile does not fit in {shape(tile)}")
+    counts = [t // p for p, t in zip(part, tile, strict=True)]
+    most = limits.MAX_ELEMENTS // (reader.num_threads * reader.thread_buffer_size)
+    places = np.unravel_index(np.arange(min(prod(counts), most)), counts)
+    return np.asarray(np.stack(places, axis=-1) * np.array(part))

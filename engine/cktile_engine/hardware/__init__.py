@@ -1,0 +1,1 @@
+"""Facts about the cards, their data types and their instructions, as data."""

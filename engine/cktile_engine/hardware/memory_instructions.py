@@ -1,0 +1,84 @@
+"""The names of the loads and stores, and the vectors for which CK has one."""
+
+from enum import Enum, StrEnum
+
+from cktile_engine.dtypes import DataType
+from cktile_engine.targets import Isa
+
+
+class Space(StrEnum):
+    GLOBAL = "global"
+    LDS = "lds"
+
+
+class Operation(StrEnum):
+    LOAD = "load"
+    STORE = "store"
+
+
+class Pairing(Enum):
+    """One LDS instruction can make two accesses of 4 or 8 bytes, at constant offsets."""
+
+    NEAR = "2", "_2addr"  # the offsets count accesses
+    FAR = "2st64", "_2addr_stride64"  # they count steps of 64 accesses
+
+
+MAX_PAIR_OFFSET = 255
+FAR_PAIR_STEP = 64
+
+
+class Support(Enum):
+    """What CK of November 2025 does with a vector."""
+
+    MOVES = "moves"
+    REFUSES = "refuses"  # a static_assert fails
+    DROPS = "drops"  # it passes the static_assert, but no branch handles it
+
+
+# By type, in elements: the longest vector that `amd_buffer_load_impl` accepts, the longest that
+# `amd_buffer_store_impl` accepts, and the longest for which that has a branch.
+_LONGEST = {"fp64": (8, 8, 8), "fp32": (16, 16, 8), "fp16": (32, 16, 8), "bf16": (32, 16, 8)}
+_LONGEST_OF_OTHERS = 16, 16, 16
+_LONGEST_INT8_LDS_STORE = 16
+# `amd_buffer_store_impl` splits these itself.
+WIDEST_GLOBAL_STORE_BYTES = {"bf16": 8}
+
+
+def ck_support(space: Space, operation: Operation, dtype: DataType, length: int) -> Support:
+    """
+    >>> from cktile_engine.dtypes import DTYPES
+    >>> [ck_support(Space.GLOBAL, Operation.STORE, DTYPES["fp16"], n).value for n in (8, 16, 32)]
+    ['moves', 'drops', 'refuses']
+    """
+    is_odd, is_load = length.bit_count() > 1, operation is Operation.LOAD
+    if space is Space.LDS:
+        has_limit = dtype.name == "int8" and not is_load
+        is_refused = is_odd or (has_limit and length > _LONGEST_INT8_LDS_STORE)
+        return Support.REFUSES if is_refused else Support.MOVES
+    load, store, handled = _LONGEST.get(dtype.name, _LONGEST_OF_OTHERS)
+    if is_odd or length > (load if is_load else store):
+        return Support.REFUSES
+    return Support.MOVES if is_load or length <= handled else Support.DROPS
+
+
+def mnemonic(
+    isa: Isa, space: Space, operation: Operation, n_bytes: int, pairing: Pairing | None = None
+) -> str:
+    """
+    >>> [mnemonic(isa, Space.GLOBAL, Operation.LOAD, 16) for isa in Isa]
+    ['buffer_load_dwordx4', 'buffer_load_b128', 'LDG.E.128']
+    >>> mnemonic(Isa.CDNA, Space.LDS, Operation.LOAD, 8, Pairing.FAR)
+    'ds_read2st64_b64'
+    """
+    is_load, bits = operation is Operation.LOAD, 8 * n_bytes
+    if isa is Isa.NVIDIA:
+        stem = ("LD" if is_load else "ST") + ("S" if space is Space.LDS else "G.E")
+        return stem + {1: ".U8", 2: ".U16", 4: ""}.get(n_bytes, f".{bits}")
+    size = f"u{bits}" if is_load and n_bytes < 4 else f"b{bits}"
+    if space is Space.LDS:
+        verb = operation if isa is Isa.RDNA else "read" if is_load else "write"
+        return f"ds_{verb}{pairing.value[isa is Isa.RDNA] if pairing else ''}_{size}"
+    if isa is Isa.CDNA:
+        size = {1: "byte", 2: "short", 4: "dword"}.get(n_bytes, f"dwordx{n_bytes // 4}")
+        size = f"u{size}" if is_load and n_bytes < 4 else size
+    return f"buffer_{operation}_{size}"
