@@ -50,7 +50,7 @@ def traits(case: Case, op: Op) -> Iterator[str]:
     yield from (f"op {op}", f"type {layout.dtype.name}", f"{len(layout.encoding.hs)} X dims")
     fates = {fate for each in case.placements for fate, n in each.census().items() if n}
     yield from (fate.name.lower() for fate in fates - {Fate.INSIDE})
-    chains = [case.descriptor, *[layout.lds_descriptor] * (op is Op.LDS)]
+    chains = [case.descriptor, *([layout.lds_descriptor] if op is Op.LDS else [])]
     links = (link for chain in chains for step in chain.steps for link in step)
     yield from {f"transform {type(link.transform).__name__}" for link in links}
     vector = case.placements[0].traversal.scalar_per_vector

@@ -38,10 +38,10 @@ def cure_rows(cures: Cures) -> list[tuple[str, ...]]:
 
 def _cells(cure: Cure) -> tuple[str, str, str, str]:
     buffer = cure.buffer
-    space = size(buffer.n_bytes) + f" (+{size(buffer.extra_bytes)})" * bool(buffer.extra_bytes)
+    space = size(buffer.n_bytes) + (f" (+{size(buffer.extra_bytes)})" if buffer.extra_bytes else "")
     idle = "none is needed" if cure.is_free else "none helps"
     what = sentence(buffer.summary if buffer.scheme else idle)
-    return _ways(cure.write), _ways(cure.read), space + ", too large" * (not cure.fits), what
+    return _ways(cure.write), _ways(cure.read), space + ("" if cure.fits else ", too large"), what
 
 
 def _ways(cost: LdsCost) -> str:

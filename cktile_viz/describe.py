@@ -8,7 +8,7 @@ from cktile_engine.layout import Layout
 from cktile_engine.tile.encoding import Dim, Encoding
 from cktile_engine.tile.placement import Fate
 from cktile_engine.tile.transforms import UNKNOWN
-from cktile_engine.wording import count, listing, point, shape, size
+from cktile_engine.wording import count, listing, point, shape, size, unless_confirmed
 from cktile_gpu.messages import CkOrder, JudgeReport
 from cktile_gpu.reports import Bandwidth, CompileReport, LdsTiming, Occupancy, VerifyReport
 
@@ -43,8 +43,8 @@ def summary_rows(layout: Layout) -> Rows:
         ("Accesses", f"{traversal.num_access} per thread, {traversal.order} order"),
         ("Owners", _coverage(layout)),
         ("Tensor", f"{shape(tensor.lengths)}, strides {point(tensor.strides)}"),
-        ("Guarantee", f"vector {promise}{' (assumed)' * tensor.vector_length_assumed}"),
-        ("Window", f"at {point(tensor.origin)}{', padded' * tensor.pad}"),
+        ("Guarantee", f"vector {promise}{' (assumed)' if tensor.vector_length_assumed else ''}"),
+        ("Window", f"at {point(tensor.origin)}{', padded' if tensor.pad else ''}"),
     ]
 
 
@@ -100,7 +100,7 @@ def ck_verdict(report: JudgeReport) -> str:
     if report.mismatches:
         return f"CK differs: {count(report.mismatches, 'mismatch', 'mismatches')}"
     if report.error:
-        return f"CK refuses {'to load or store ' * bool(report.window)}this layout"
+        return f"CK refuses {'to load or store ' if report.window else ''}this layout"
     return "Not a pass, although CK computes what the picture shows"
 
 
@@ -146,7 +146,7 @@ def cycles_rows(result: Bandwidth) -> Rows:
 
 
 def cycles_text(timing: LdsTiming) -> str:
-    predicted = f" ({timing.predicted_ways} predicted)" * (timing.predicted_ways is not None)
+    predicted = f" ({timing.predicted_ways} predicted)" if timing.predicted_ways is not None else ""
     cycles = f"{timing.bytes_per_lane:2} B in {timing.cycles:4.1f} cycles"
     return f"{cycles}: {timing.ways:.1f}-way{predicted}"
 
@@ -162,7 +162,7 @@ def usage_text(report: CompileReport) -> str:
 
 def occupancy_text(occupancy: Occupancy) -> str:
     waves = f"{occupancy.waves_per_simd} of {occupancy.most_waves_per_simd} waves per SIMD"
-    return f"{waves}, limited by {occupancy.limit}" + " (unconfirmed)" * (not occupancy.confirmed)
+    return f"{waves}, limited by {occupancy.limit}{unless_confirmed(occupancy.confirmed)}"
 
 
 def _coverage(layout: Layout) -> str:

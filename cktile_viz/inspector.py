@@ -52,7 +52,7 @@ def runs(numbers: Ints) -> str:
     firsts, lasts = numbers[np.append(0, breaks + 1)], numbers[np.append(breaks, -1)]
 
     def run(index: int) -> str:
-        return f"{firsts[index]}" + f"–{lasts[index]}" * bool(lasts[index] > firsts[index])
+        return f"{firsts[index]}" + (f"–{lasts[index]}" if lasts[index] > firsts[index] else "")
 
     if len(firsts) <= _MOST_RUNS:
         return ", ".join(map(run, range(len(firsts))))
@@ -89,7 +89,9 @@ def _owners(layout: Layout, slots: Ints) -> Words:
     waves, lanes, registers = map(np.unique, np.unravel_index(slots, shape))
     if len(slots) > _MOST_OWNERS_APART:
         kinds = {"wave": waves, "lane": lanes, "register": registers}
-        lines = (f"{kind}{'s' * (len(each) > 1)} {runs(each)}" for kind, each in kinds.items())
+        lines = (
+            f"{kind}{'s' if len(each) > 1 else ''} {runs(each)}" for kind, each in kinds.items()
+        )
         return ["\n".join([f"{len(slots)} replicas, every combination of", *lines])]
     words: Words = []
     for wave, lane, register in product(waves.tolist(), lanes.tolist(), registers.tolist()):
@@ -112,7 +114,7 @@ def _about_slots(layout: Layout, pick: SlotPick) -> Answer:
         for thread_part, register_part in zip(of_threads.T, of_registers.T, strict=True)
     ]
     held = count(prod(each.size for each in reached), "element")
-    rows: Answer = [("Holds", [held + f", in {len(threads)} threads" * (len(threads) > 1)])]
+    rows: Answer = [("Holds", [f"{held}, in {len(threads)} threads" if len(threads) > 1 else held])]
     rows += [(f"X{x}", [runs(each)]) for x, each in enumerate(reached)]
     rows += _owner_sums(layout, pick)
     if len(threads) > 1:
@@ -125,7 +127,7 @@ def _about_slots(layout: Layout, pick: SlotPick) -> Answer:
         filled = f"r{runs(registers[of_register == access])} ← "
         rows.append((f"Access {access}", [filled, Link(f"({_box(coords)})", first)]))
     more = len(accesses) - _MOST_ACCESSES
-    return rows + [("", [f"and {more} more; name an access to see it"])] * (more > 0)
+    return rows + ([("", [f"and {more} more; name an access to see it"])] if more > 0 else [])
 
 
 def _about_dim(layout: Layout, dim: Dim) -> Answer:
@@ -166,9 +168,10 @@ def _in_digits(number: int, dims: Sequence[Dim]) -> Words:
     for dim in (dim for dim in dims if dim.length > 1):
         step //= dim.length
         pick = DimPick(dim.id, number // step % dim.length)
-        terms += [" + " if terms else " = ", Link(str(pick.value), pick), f"·{step}" * (step > 1)]
+        weight = f"·{step}" if step > 1 else ""
+        terms += [" + " if terms else " = ", Link(str(pick.value), pick), weight]
         names += [", " if names else "\u00a0 (", Link(dim.name, pick)]
-    return [str(number), *terms, *names, ")" * bool(names)]
+    return [str(number), *terms, *names, ")" if names else ""]
 
 
 def _box(coords: Ints) -> str:

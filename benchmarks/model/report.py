@@ -34,7 +34,8 @@ def print_figures() -> None:
         print(f"  sectors and then lines rank {_share(checks.bandwidths_by_counts(name))}")
         print("  error: median {:.1%}, 90th percentile {:.1%}, worst {:.1%}".format(*errors))
     for task, candidates, measured, first, best in checks.suggestions():
-        tensor = ", column-major" * (task.contiguous_dim == 0) + ", misaligned" * bool(task.ragged)
+        tensor = ", column-major" if task.contiguous_dim == 0 else ""
+        tensor += ", misaligned" if task.ragged else ""
         cells = [f"{shape(task.tile)} {task.dtype}{tensor}", task.threads, candidates, measured]
         cells += [f"{best:.0f}", f"{first:.0f}", f"{first / best:.3f}"]
         print(f"| {' | '.join(map(str, cells))} |")

@@ -60,11 +60,11 @@ def _rows(found: Comparison) -> Iterator[tuple[str, str]]:
     is_plain = found.verdict is Verdict.SAME and found.pairing.slices == 1
     if found.permutation is not None and not is_plain:
         lines = [
-            f"{f'For slice {index}, ' * (found.pairing.slices > 1)}B takes A's "
+            (f"For slice {index}, B takes A's " if found.pairing.slices > 1 else "B takes A's ")
             + " ".join(map(str, registers[:_MOST_REGISTERS]))
-            + " …" * (len(registers) > _MOST_REGISTERS)
+            + (" …" if len(registers) > _MOST_REGISTERS else "")
             for index, registers in enumerate(found.permutation[:_MOST_SLICES])
         ]
-        yield "Registers", "\n".join(lines + ["…"] * (found.pairing.slices > _MOST_SLICES))
+        yield "Registers", "\n".join(lines + (["…"] if found.pairing.slices > _MOST_SLICES else []))
     if found.notes:
         yield "Notes", "\n".join(found.notes)

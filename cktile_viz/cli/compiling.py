@@ -50,7 +50,7 @@ def compile_kernel(
         output.print_report(report, resolution)
     else:
         output.print_rows(_usage_rows(report))
-        for text in [report.source] * source + [report.listing] * isa:
+        for text in ([report.source] if source else []) + ([report.listing] if isa else []):
             sys.stdout.write(f"\n{text.rstrip()}\n")
     output.finish(resolution, *readers)
 
@@ -62,7 +62,7 @@ def _usage_rows(report: CompileReport) -> describe.Rows:
         ("Target", f"{report.target}, with {report.compiler}"),
         ("Kernel", f"{report.kernel}, in blocks of {report.threads} threads"),
         ("VGPRs", str(report.vgprs)),
-        *[("SGPRs", str(report.sgprs))] * (report.sgprs is not None),
+        *([("SGPRs", str(report.sgprs))] if report.sgprs is not None else []),
         ("Scratch", f"{report.scratch_bytes} B"),
         ("LDS", size(report.lds_bytes)),
         ("Occupancy", waves),

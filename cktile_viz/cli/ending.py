@@ -52,7 +52,8 @@ def without_tracebacks() -> Iterator[None]:
 
 def _abandon_output(status: Status, message: str = "") -> NoReturn:
     with suppress(OSError):
-        print(f"error: {message}\n" * bool(message), end="", file=sys.stderr, flush=True)
+        if message:
+            print(f"error: {message}", file=sys.stderr, flush=True)
     for stream in (sys.__stdout__, sys.__stderr__):
         try:
             if stream:

@@ -100,5 +100,6 @@ def _state(entry: Entry) -> str:
     if entry.encoding is None or blocking_errors(entry.encoding):
         return "has an error"
     encoding = entry.encoding
-    part = ", part of another" * entry.is_part + ", not returned" * entry.is_discarded
+    part = ", part of another" if entry.is_part else ""
+    part += ", not returned" if entry.is_discarded else ""
     return f"{shape(encoding.x_lengths)} over {shape(encoding.p_lengths) or 1} threads{part}"

@@ -139,7 +139,7 @@ def _print(
     settings, considered = request.settings, count(found.considered, "encoding")
     output.say(
         f"{shape(request.tile)} {settings.dtype} over {request.threads} threads on "
-        f"{settings.target}: the best of {'the first ' * (not found.is_complete)}{considered}\n"
+        f"{settings.target}: the best of {'' if found.is_complete else 'the first '}{considered}\n"
     )
     speeds = [result.gb_per_s for result in measured.results] if measured else []
     for place, each in enumerate(found.candidates):

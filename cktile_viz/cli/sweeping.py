@@ -95,6 +95,6 @@ def _explain(rows: Sequence[SweepRow], spec: str) -> None:
                 cases.setdefault(finding, []).append(row)
     for finding, (first, *others) in cases.items():
         values = ", ".join(f"{name}={value}" for name, value in first.values.items())
-        more = f", and in {count(len(others), 'more case')}" * bool(others)
+        more = f", and in {count(len(others), 'more case')}" if others else ""
         output.say(output.plain(f"\nWith {values}{more}:", "bold"))
         output.print_findings([finding], spec, first.document.source)

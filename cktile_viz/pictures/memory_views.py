@@ -34,7 +34,7 @@ class LinePicture(TilePicture):
 
     def label(self, slot: int, style: int) -> str:
         line = self._map.line_of.flat[slot]
-        return "" if line == NO_LINE else f"{'line ' * (style == 0)}{line}"
+        return "" if line == NO_LINE else f"{'line ' if style == 0 else ''}{line}"
 
     def explain(self, pick: Pick) -> list[tuple[str, str]]:
         slots = pick.owner(self.layout) if isinstance(pick, ElementPick) else pick
@@ -44,7 +44,7 @@ class LinePicture(TilePicture):
         wave = int(slots.threads(layout)[0]) // layout.target.wave_size
         at = wave, slots.access
         touched = f"{count(found.lines[at], 'line')}, {count(found.sectors[at], 'sector')}"
-        pieces = f" in {found.pieces} instructions" * (found.pieces > 1)
+        pieces = f" in {found.pieces} instructions" if found.pieces > 1 else ""
         return [("Cache", f"wave {wave}: {touched}{pieces}, {found.used[at]:.0%} used")]
 
     def _block_along(self, axis: Axis) -> int:
@@ -60,7 +60,10 @@ class LinePicture(TilePicture):
         found = coalescing(self.layout)
         swatch = Swatch(f"line 0 → {_LINE_COLOURS - 1}, then again", palette.ordered(_LINE_COLOURS))
         each = f"{found.lines_per_instruction:.3g} lines of {found.cache.line_bytes} B per load"
-        return [swatch], [each, f"{found.used:.0%} used" + ", unconfirmed" * (not found.confirmed)]
+        return [swatch], [
+            each,
+            f"{found.used:.0%} used{'' if found.confirmed else ', unconfirmed'}",
+        ]
 
 
 class BankPicture(TilePicture):
@@ -94,7 +97,7 @@ class BankPicture(TilePicture):
         place = self.layout.distribution.elements.flat[slot]
         bank, ways = self._banks.flat[place], self._ways.flat[place]
         clash = ("!" if style == LABEL_STYLES - 1 else f" ×{ways}") if ways > 1 else ""
-        return "" if bank == IDLE else f"{'bank ' * (style == 0)}{bank}{clash}"
+        return "" if bank == IDLE else f"{'bank ' if style == 0 else ''}{bank}{clash}"
 
     def cell_labels(self, slot: int, style: int) -> tuple[str, ...]:
         return (self.label(slot, style),)
@@ -147,7 +150,8 @@ class BankPicture(TilePicture):
     def _legend(self) -> tuple[list[Swatch], list[str]]:
         banks, ways = self._map, int(self._map.ways.max())
         swatches = [Swatch("no conflict", self._shades[0])]
-        swatches += [Swatch(f"conflict (! or ×), up to {ways} ways", self._shades[1])] * (ways > 1)
+        if ways > 1:
+            swatches.append(Swatch(f"conflict (! or ×), up to {ways} ways", self._shades[1]))
         remarks = [f"bank 0 → {banks.rule.banks - 1}, light to dark"]
         remarks.append(
             f"the {'read' if self.reader else 'write'}, {banks.bytes_per_lane} B per lane"
@@ -157,4 +161,4 @@ class BankPicture(TilePicture):
             swatches.append(
                 Swatch("outside the reader's window", np.array([palette.GREY], np.uint32))
             )
-        return swatches, remarks + ["unconfirmed phases"] * (not banks.rule.confirmed)
+        return swatches, remarks + ([] if banks.rule.confirmed else ["unconfirmed phases"])

@@ -63,7 +63,7 @@ class Picture(ABC):
     def legend(self) -> tuple[list[Swatch], list[str]]:
         """The swatches and the remarks."""
         swatches, remarks = self._legend()
-        return swatches, remarks + ["hatched: never loaded"] * self.has_holes
+        return swatches, remarks + (["hatched: never loaded"] if self.has_holes else [])
 
     @cached_property
     def telling_slots(self) -> list[int]:

@@ -59,8 +59,9 @@ class OwnerPicture(TilePicture):
     def label(self, slot: int, style: int) -> str:
         encoding, replicas = self.holder.encoding, self.holder.distribution.num_replicas
         wave, lane = divmod(slot // self._registers, encoding.num_lanes)
-        times = f"{_BEFORE_A_COUNT[style]}×{replicas}" * (replicas > 1 and style < LABEL_STYLES - 1)
-        owner = f"W{wave} " * (encoding.num_waves > 1) + f"L{lane}" if style == 0 else lane
+        is_counted = replicas > 1 and style < LABEL_STYLES - 1
+        times = f"{_BEFORE_A_COUNT[style]}×{replicas}" if is_counted else ""
+        owner = (f"W{wave} " if encoding.num_waves > 1 else "") + f"L{lane}" if style == 0 else lane
         return f"{owner}{times}"
 
     def _legend(self) -> tuple[list[Swatch], list[str]]:
@@ -97,7 +98,7 @@ class OrderPicture(TilePicture):
 
     def _legend(self) -> tuple[list[Swatch], list[str]]:
         traversal = self.layout.traversal
-        text = "access 0" + f" → {traversal.num_access - 1}" * (traversal.num_access > 1)
+        text = "access 0" + (f" → {traversal.num_access - 1}" if traversal.num_access > 1 else "")
         return [Swatch(text, self._scale)], [
             f"{traversal.order} order",
             "arrows: one thread's path",

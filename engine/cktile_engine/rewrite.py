@@ -99,7 +99,7 @@ def with_fitting_tensor(
 
 
 def _unused_name(stem: str, source: str) -> str:
-    joint = "_" * stem[-1:].isdigit()
+    joint = "_" if stem[-1:].isdigit() else ""
     names = (f"{stem}{joint}{number}" if number > 1 else stem for number in count(1))
     return first_unused(names, source)
 

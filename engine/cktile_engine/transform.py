@@ -55,10 +55,10 @@ def repeated(encoding: Encoding, repeats_text: str, waves_text: str) -> Transfor
         raise InputError("this layout already has waves, so it can only be repeated")
     grid = algebra.assemble(
         [[], *(pair[: 1 + has_waves] for pair in zip(repeats, waves, strict=True))],
-        [[DimId(major, 1) for major in majors]] * has_waves,
+        [[DimId(major, 1) for major in majors]] if has_waves else [],
         [DimId(major, 0) for major in majors],
     )
-    over = f" over {_by(waves)} waves" * has_waves
+    over = f" over {_by(waves)} waves" if has_waves else ""
     return embedded(grid, encoding, f"repeated {_by(repeats)} times{over}")
 
 

@@ -36,6 +36,14 @@ def doubts_text(doubts: Sequence[str]) -> str:
     return f" (it is unconfirmed {listing(doubts)})" if doubts else ""
 
 
+def unless_confirmed(is_confirmed: bool) -> str:
+    return "" if is_confirmed else " (unconfirmed)"
+
+
+def mean_count(number: float, noun: str) -> str:
+    return f"{number:.3g} {noun if number == 1 else noun + 's'}"
+
+
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 

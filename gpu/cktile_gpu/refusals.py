@@ -31,7 +31,8 @@ _UNSAFE = (
 def usual_ops(case: Case) -> tuple[Op, ...]:
     """The load and the store, and what else the case says something about."""
     has_buffer = case.reader or case.layout.lds or case.layout.settings.lds_strides
-    return (Op.LOAD, Op.STORE, *[Op.LDS] * bool(has_buffer), *[Op.ASYNC] * bool(case.async_lds))
+    wanted = {Op.LOAD: True, Op.STORE: True, Op.LDS: has_buffer, Op.ASYNC: case.async_lds}
+    return tuple(op for op, is_wanted in wanted.items() if is_wanted)
 
 
 def why_not(subject: Case | Layout, op: Op) -> str | None:

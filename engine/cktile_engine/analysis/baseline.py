@@ -31,7 +31,7 @@ def baseline(layout: Layout, found: Suggestions) -> Baseline:
     equals = next((index for index, each in ties if _moves_alike(layout, each.layout)), None)
     if equals is not None:
         is_level = equals > 0 and ties[0][0] == 0
-        standing = f"it is number {equals + 1}" + ", as cheap as number 1" * is_level
+        standing = f"it is number {equals + 1}" + (", as cheap as number 1" if is_level else "")
     elif ties:
         standing = f"it ties with number {ties[0][0] + 1}"
     else:

@@ -120,7 +120,7 @@ def operand_encodings(
                 tuple((part, SourceInt(n, axis + _NAMES[part])) for part, n in row)
                 for axis, row in zip(axes, rows, strict=True)
             ]
-            rs: Row = ((Part.WAVE, SourceInt(copies, "WaveCopies")),) * (copies > 1)
+            rs: Row = ((Part.WAVE, SourceInt(copies, "WaveCopies")),) if copies > 1 else ()
             outer = Plan((rs, *named), (0, 1, 2), ()).encoding()
             hs = [lengths if row else () for lengths, row in zip(outer.hs, rows, strict=True)]
             outer = assemble([outer.rs, *hs], outer.ps, outer.ys)

@@ -23,7 +23,7 @@ from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout, Settings
 from cktile_engine.tile.digits import Ints
 from cktile_engine.tile.distribution import Owner
-from cktile_engine.wording import count, point, sentence, shape
+from cktile_engine.wording import count, point, sentence, shape, unless_confirmed
 
 
 class Verdict(StrEnum):
@@ -165,9 +165,10 @@ def _example(exchange: Exchange) -> Example:
         is_far = threads // wave_size != destination.thread // wave_size
         nearest = np.add(is_far, threads != destination.thread, dtype=int).argmin()
         source = Owner(int(threads[nearest]), int(registers[nearest]))
+    renamed = f"as {point(in_b)} " if in_b != element else ""
     words = (
         f"A has {point(element)} {f'in {place(source)}' if source else 'nowhere'}, and B wants it "
-        f"{f'as {point(in_b)} ' * (in_b != element)}in {place(destination)}"
+        f"{renamed}in {place(destination)}"
     )
     return Example(element, in_b, source, destination, words)
 
@@ -197,7 +198,7 @@ def _other_k_order(a: Layout, b: Layout) -> Iterator[str]:
     )
     if name := next((name for name in takes_b if name in takes_a), None):
         yield (
-            f"Nothing need move for {name}{' (unconfirmed)' * (not takes_a[name])}: it can take A "
+            f"Nothing need move for {name}{unless_confirmed(takes_a[name])}: it can take A "
             "in place of B, if its other operand is loaded in A's order of k"
         )
 

@@ -68,8 +68,8 @@ class Instruction:
         row_lanes = self.lanes // (self.side * (self.blocks if are_in_lanes else 1))
         lengths = {"block": self.blocks, "column": self.side, "row_lane": row_lanes}
         lengths |= {"run": self.c_run, "group": self.side // (row_lanes * self.c_run)}
-        lanes = ["row_lane", *["block"] * are_in_lanes, "column"]
-        registers = [*["block"] * (not are_in_lanes), "group", "run"]
+        lanes = ["row_lane", *(["block"] if are_in_lanes else []), "column"]
+        registers = [*([] if are_in_lanes else ["block"]), "group", "run"]
         rows = ["group", "row_lane", "run"]
         for axes in ((["block", *rows], ["column"]), (rows, ["block", "column"])):
             yield from_roles(lengths, [[], *axes], [lanes], registers)

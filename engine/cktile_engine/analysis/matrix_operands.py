@@ -18,7 +18,7 @@ from cktile_engine.dtypes import DTYPES
 from cktile_engine.layout import Layout
 from cktile_engine.targets import REGISTER_BYTES, TARGETS
 from cktile_engine.tile.encoding import Encoding, Role
-from cktile_engine.wording import count, listing, point
+from cktile_engine.wording import count, listing, point, unless_confirmed
 
 _MOST_NAMES = 2  # in one sentence
 _FITS = {
@@ -206,7 +206,7 @@ def _manner(match: OperandMatch, encoding: Encoding) -> str:
         parts.append("converted from the accumulator's type")
     if not match.registers_in_order:
         parts.append("once each thread reorders its registers")
-    return ", ".join(parts) + " (unconfirmed)" * (not match.confirmed)
+    return ", ".join(parts) + unless_confirmed(match.confirmed)
 
 
 def _nearest(plane: Plane, target: str, dtype: str) -> Mismatch | None:
@@ -242,8 +242,8 @@ def _mismatch(plane: Plane, form: _Form, found: Break) -> Mismatch:
     else:
         why = _wrong_registers(_turned(plane, form), form)
     sentence = (
-        f"The nearest is {'the transposed ' * form.transposed}{form.operand} of {instruction.name}"
-        f"{' (unconfirmed)' * (not instruction.confirmed)}, but {why}"
+        f"The nearest is {'the transposed ' if form.transposed else ''}{form.operand} of "
+        f"{instruction.name}{unless_confirmed(instruction.confirmed)}, but {why}"
     )
     return Mismatch(
         instruction.name, form.operand, found.lane, held, wanted, instruction.confirmed, sentence

@@ -12,7 +12,7 @@ from cktile_engine.analysis.requests import Operand
 from cktile_engine.layout import Layout
 from cktile_engine.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.tile.encoding import Dim, Encoding, Role
-from cktile_engine.wording import count, listing, sentence, size
+from cktile_engine.wording import count, listing, mean_count, sentence, size
 
 
 def reason_for(
@@ -33,7 +33,7 @@ def _loads(layout: Layout, found: Coalescing) -> str:
     pattern = StridedAccesses.of(layout.loads)
     run, others = contiguous_run(pattern.width, pattern.lanes)
     runs = count(prod(length for length, apart in others if apart), "run")
-    lines = f"{found.lines_per_instruction:.3g} line{'s' * (found.lines != found.instructions)}"
+    lines = mean_count(found.lines_per_instruction, "line")
     used = "all used" if found.line_use == 1 else f"{found.line_use:.0%} used"
     loads = count(prod(length for length, _ in pattern.repeats), "load")
     return (

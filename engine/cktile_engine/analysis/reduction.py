@@ -76,7 +76,7 @@ def reduction_cost(layout: Layout, x: int) -> ReductionCost:
             f"{count(waves - 1, 'step')} across {waves} waves{names(Role.WAVE)} "
             f"through {size(lds_bytes)} of LDS"
         )
-    each = f", for each of a thread's {results} results" * (results > 1)
+    each = f", for each of a thread's {results} results" if results > 1 else ""
     try:
         reduced = reduce_dims(encoding, [x])
     except InputError:
@@ -120,7 +120,7 @@ def _left(reduced: Encoding | None) -> str:
         return "No encoding is left, since a P and a Y share a dim"
     copies = prod(d.length for d in reduced.dims.values() if d.x is None and d.owner)
     what = f"a tile of {shape(reduced.x_lengths)}" if reduced.hs else "one number"
-    owners = f", in {copies} copies" * (copies > 1)
+    owners = f", in {copies} copies" if copies > 1 else ""
     return f"Leaves {what}, {reduced.thread_buffer_size} per thread{owners}"
 
 

@@ -26,7 +26,7 @@ def export_ck(encoding: Encoding, alias: str = DEFAULT_ALIAS, *, numbers: bool =
     names = {} if numbers else dim_names(encoding)
     if not re.fullmatch(r"[A-Za-z_]\w*", alias) or alias in names.values():
         alias = DEFAULT_ALIAS
-    lines = declare_lengths(encoding, names) + [""] * bool(names)
+    lines = declare_lengths(encoding, names) + ([""] if names else [])
     return "".join(f"{line}\n" for line in lines) + spell_alias(encoding, alias, names, titled=True)
 
 

@@ -8,7 +8,7 @@ from cktile_engine.analysis.banks import Collision
 from cktile_engine.analysis.coalescing import Coalescing
 from cktile_engine.analysis.lds import BankMap, LdsCost, bank_map, lds_cost
 from cktile_engine.hardware.memory_instructions import Support
-from cktile_engine.wording import count, doubts_text, point
+from cktile_engine.wording import count, doubts_text, mean_count, point
 
 
 def coalescing_text(found: Coalescing) -> str:
@@ -53,8 +53,8 @@ def _conflict_text(cost: LdsCost) -> str:
 def collisions_text(banks: BankMap, wave: int, access: int, most: int = 2) -> str:
     """A line for each of the first collisions of one access; nothing if it has none."""
     found = banks.collisions(wave, access)
-    where = f"wave {wave}, access {access}" + f" at {point(banks.origin)}" * any(banks.origin)
-    lines = [f"{where}, {collision_text(each)}" for each in found[:most]]
+    at = f" at {point(banks.origin)}" if any(banks.origin) else ""
+    lines = [f"wave {wave}, access {access}{at}, {collision_text(each)}" for each in found[:most]]
     if len(found) > most:
         lines.append(f"and {count(len(found) - most, 'more collision')} in that access")
     return "\n".join(lines)
@@ -71,7 +71,7 @@ def collision_text(collision: Collision) -> str:
 
 
 def _amount(number: float, noun: str, n_bytes: int, used: float) -> str:
-    return f"{number:.3g} {noun}{'s' * (number != 1)} of {n_bytes} B ({used:.0%} used)"
+    return f"{mean_count(number, noun)} of {n_bytes} B ({used:.0%} used)"
 
 
 def _runs(numbers: Sequence[int]) -> str:

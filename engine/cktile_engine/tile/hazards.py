@@ -162,12 +162,11 @@ def _edges(placement: Placement) -> Iterator[Finding]:
         beyond = [
             f"X{x}" for x, real in enumerate(placement.descriptor.extents) if ends[x] > real.stop
         ]
+        worse = f"; it even leaves the allocation, with {count(strays, 'offset')}" if strays else ""
         finding = warning(
             "window-overrun",
             f"The {shape(distribution.encoding.x_lengths)} window at {point(placement.origin)} "
-            f"leaves {tensor}, and nothing masks the {number_of(Fate.OVERRUN)} outside"
-            + f"; it even leaves the allocation, with {count(strays, 'offset')}"
-            * bool(strays),
+            f"leaves {tensor}, and nothing masks the {number_of(Fate.OVERRUN)} outside" + worse,
             fix="Padding does not mask a negative origin, so move the window."
             if is_negative
             else f"Pad the view along {' and '.join(beyond) or 'that dim'}, or move the window.",

@@ -202,7 +202,7 @@ def _used_twice(encoding: Encoding, dim: Dim, users: list[Claim]) -> Finding:
     if len(owners) == 1:
         uses = f"more than once by {owners[0]}"
     else:
-        uses = f"by {'both ' * (len(owners) == 2)}{listing(owners)}"
+        uses = f"by {'both ' if len(owners) == 2 else ''}{listing(owners)}"
     message = f"{_title(encoding, dim)} is used {uses}"
     ignored = next((claim for claim in users if claim.owner != dim.owner), users[0])
     at: Span | None = sourced(ignored.dim.minor).span or encoding.span

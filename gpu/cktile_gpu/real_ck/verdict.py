@@ -44,7 +44,8 @@ def verdict(layout: Layout, answers: Answers, compiler: Compiler) -> JudgeReport
         window = CkWindow(walk.vector_dim_y, walk.scalar_per_vector, len(walk.access_ys), order)
         differences = _window_differences(layout.traversal, walk, order)
     faults = [fault] if (fault := wave_fault(layout)) else []
-    faults += ["The encoding itself has an error."] * has_errors(check_encoding(layout.encoding))
+    if has_errors(check_encoding(layout.encoding)):
+        faults.append("The encoding itself has an error.")
     mismatches = len(slots) + len(differences)
     return JudgeReport(
         device=f"none (compiled for {layout.target.name}, not run on a GPU)",

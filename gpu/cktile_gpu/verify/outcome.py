@@ -58,7 +58,7 @@ class Namer:
 
     def mismatch(self, element: int | None, message: str) -> Mismatch:
         moves = self._rig.moves
-        when = f"after {count(moves, 'move')}, " * bool(moves)
+        when = f"after {count(moves, 'move')}, " if moves else ""
         index = None if element is None else self.index(element)
         return Mismatch(self._rig.op, index, when + message)
 

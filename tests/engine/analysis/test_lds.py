@@ -172,8 +172,8 @@ def test_the_cost_and_the_map_equal_a_count_of_every_word(layout, is_read):
 def test_cshuffle_s_scalar_reads_are_merged_and_free():
     # The epilogue of CK's stock GEMM, which compiles to ds_write_b16 and ds_read_b128.
     accumulator = Encoding(
-        [], [[1, 2, 4, 2, 4], [1, 2, 32]], [[1, 2], [1, 2]], [[1, 1], [3, 2]], [1, 2, 1, 1], [0, 0, 2, 4]
-    )  # fmt: skip
+        [], [[2, 4, 2, 4], [2, 32]], [[1, 2], [1, 2]], [[0, 0], [2, 1]], [1, 1], [1, 3]
+    )
     rows = Encoding([1], [[4, 8, 2], [8, 8]], [[1], [1, 2]], [[0], [1, 0]], [1, 2], [2, 1])
     layout = Layout(accumulator, lds=make_naive_tensor_descriptor([64, 64], [64, 1]))
     write, read = lds_write_cost(layout), lds_read_cost(layout, Layout(rows))
