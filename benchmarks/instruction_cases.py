@@ -14,12 +14,13 @@ THREADS = 256
 _TYPES = ("fp16", "fp16", "bf16", "bf16", "fp32", "fp32", "fp8", "fp8", "int8", "int32", "fp64")
 _LDS_BUFFERS = ("packed", "padded", "padded", "padded", "column", "xor", "xor-rows", "k-pack")
 _EDGES = (
-    *(("global", dtype, (16, 32)) for dtype in ("fp32", "bf16", "fp8", "int8", "int32")),
+    *(("global", dtype, (16, 32)) for dtype in ("fp32", "bf16", "fp8", "int8")),
+    ("global", "int32", (8, 16, 32)),
     ("global", "fp16", (6, 16, 32, 64)),
-    ("global", "fp64", (8, 16)),
+    ("global", "fp64", (4, 8, 16)),
     ("lds", "fp32", (3, 6, 32)),
-    ("lds", "fp16", (3, 12, 64)),
-    ("lds", "int8", (16, 32)),
+    ("lds", "fp16", (3, 6, 12, 64)),
+    ("lds", "int8", (12, 16, 32)),
     ("lds", "fp8", (64,)),
 )
 _MOST_REGISTERS, _MOST_TILE_BYTES = 64, 32 << 10

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cktile_engine import Layout, Settings
 from cktile_engine.analysis.buffers import LdsBuffer, Scheme
-from cktile_engine.analysis.candidates import Part, Plan, plans
+from cktile_engine.analysis.candidates import Candidate, Digit, candidates
 from cktile_engine.analysis.coalescing import coalescing
 from cktile_engine.analysis.suggest import Request
 from cktile_engine.analysis.swizzle import paddings, xor_swizzles
@@ -48,7 +48,7 @@ class Task(NamedTuple):
         """All its candidates, shuffled."""
         sample = Request(self.tile, self.threads, self.settings).sample
         widest, along = sample.instruction_bytes // sample.dtype.size, sample.tensor.contiguous_dim
-        every = list(plans(self.tile, along, widest, LANES, self.threads // LANES))
+        every = list(candidates(self.tile, along, widest, LANES, self.threads // LANES))
         Random(seed).shuffle(every)
         return [Layout(plan.encoding(), self.settings) for plan in every]
 
@@ -152,17 +152,17 @@ def _draw(random: Random, tile: Tile, lane_copies: Sequence[int] = (1,)) -> Layo
         return None
     choices = [
         plan
-        for plan in plans(tile, along, vector, lanes, waves)
+        for plan in candidates(tile, along, vector, lanes, waves)
         if plan.rows[along + 1][-1][1] == vector
     ]
     # Left to chance, nearly every layout would be a bad one.
     along_memory = [plan for plan in choices if _leads_with_lanes(plan, along)]
     plan = random.choice(along_memory if along_memory and random.random() < 0.6 else choices)
-    rs = tuple(each for each in zip((Part.WAVE, Part.LANE), copies, strict=True) if each[1] > 1)
+    rs = tuple(each for each in zip((Digit.WAVE, Digit.LANE), copies, strict=True) if each[1] > 1)
     lane_majors = list(plan.lane_majors)
     if copies[1] > 1:
         lane_majors.insert(random.randint(0, len(lane_majors)), 0)
-    plan = Plan((rs, *plan.rows[1:]), plan.majors, tuple(lane_majors))
+    plan = Candidate((rs, *plan.rows[1:]), plan.majors, tuple(lane_majors))
     return Layout(plan.encoding(), _tensor(random, tile, along, dtype, vector))
 
 
@@ -187,8 +187,8 @@ def _tensor(random: Random, tile: Tile, along: int, dtype: str, vector: int) -> 
     )
 
 
-def _leads_with_lanes(plan: Plan, along: int) -> bool:
-    return [part for part, _ in plan.rows[along + 1][-2:-1]] == [Part.LANE]
+def _leads_with_lanes(plan: Candidate, along: int) -> bool:
+    return [part for part, _ in plan.rows[along + 1][-2:-1]] == [Digit.LANE]
 
 
 def _fits_registers(layout: Layout) -> bool:

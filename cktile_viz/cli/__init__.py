@@ -12,26 +12,26 @@ from pkgutil import resolve_name
 
 from cktile_viz.cli.ending import Status, without_tracebacks
 
-# By name, so that a command starts without importing what only the others need.
+# Each command's function, by name, so that one starts without importing what the others need.
 _COMMANDS = {
-    "open": "window:open_window",
-    "list": "listing:list_encodings",
-    "inspect": "inspecting:inspect",
-    "render": "drawing:render",
-    "export": "exporting:export",
-    "transform": "transforming:transform",
-    "suggest": "suggesting:suggest_layouts",
-    "swizzle": "swizzling:swizzle",
-    "compare": "comparing:compare",
-    "sweep": "sweeping:sweep",
-    "verify": "verifying:verify",
-    "bench": "measuring:bench",
-    "compile": "compiling:compile_kernel",
-    "evaluate": "real_ck:evaluate",
-    "gallery": "listing:gallery",
-    "catalogue": "listing:catalogue",
-    "doctor": "doctor:doctor",
-    "desktop-entry": "desktop:desktop_entry",
+    "open": "open_window",
+    "list": "list_encodings",
+    "inspect": "inspect",
+    "render": "render",
+    "export": "export",
+    "transform": "transform",
+    "suggest": "suggest_layouts",
+    "swizzle": "swizzle",
+    "compare": "compare",
+    "sweep": "sweep",
+    "verify": "verify",
+    "bench": "bench",
+    "compile": "compile_kernel",
+    "evaluate": "evaluate",
+    "gallery": "gallery",
+    "catalogue": "catalogue",
+    "doctor": "doctor",
+    "desktop-entry": "desktop_entry",
 }
 _OWN_OPTIONS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
 _ASKS_FOR_COMPLETIONS = "_CKTILE_VIZ_COMPLETE"
@@ -98,7 +98,8 @@ def _run_command(arguments: list[str]) -> None:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in names or _COMMANDS:
-        app.command(name)(resolve_name(f"{__name__}.{_COMMANDS[name]}"))
+        module = name.replace("-", "_")
+        app.command(name)(resolve_name(f"{__name__}.commands.{module}:{_COMMANDS[name]}"))
     gc.set_threshold(20_000)  # a large source is millions of small objects, and nearly all stay
     gc.enable()
     app(arguments, prog_name="cktile-viz")

@@ -1,25 +1,17 @@
-"""Asking the real CK: `verify --backend ck`, and `evaluate`."""
+"""The options that name a compiler and CK's headers, and `verify --backend ck`."""
 
 import sys
-from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
 
 from cktile_engine.document import Resolution
 from cktile_engine.exports.report import findings_report
-from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
-from cktile_engine.storage import SUFFIX
-from cktile_engine.targets import TARGETS, get_target
 from cktile_gpu.client import Worker
 from cktile_gpu.messages import Toolchain
-from cktile_viz import describe, gallery
+from cktile_viz import describe
 from cktile_viz.cli import output
-from cktile_viz.cli.ending import Status
-from cktile_viz.cli.options import Json
-from cktile_viz.cli.remote import Command, Host, open_worker
-from cktile_viz.sources import open_document
 
 
 def _option(name: str, metavar: str, text: str, default: str | bool = False) -> Any:
@@ -42,7 +34,9 @@ HipInclude = Annotated[
 Isa = Annotated[
     bool, typer.Option("--isa", help="Print the kernel's whole listing.", rich_help_panel="Real CK")
 ]
-_AMD_TARGETS = ", ".join(name for name, target in TARGETS.items() if target.is_amd)
+Includes = Annotated[
+    list[str] | None, _option("-I", "DIR", "A further include folder. Repeatable.")
+]
 
 
 def judge(
@@ -68,58 +62,3 @@ def judge(
         if isa and report.kernel:
             sys.stdout.write(f"\n{report.kernel.listing}")
     output.finish(resolution, passed=report.passed)
-
-
-def evaluate(
-    file: Annotated[
-        str,
-        typer.Argument(
-            metavar="FILE",
-            help="C++ that compiles after ck_tile/core.hpp, or - for standard input.",
-        ),
-    ],
-    expression: Annotated[
-        str,
-        typer.Argument(
-            metavar="EXPR", help="An encoding, a distribution or a number, as a type or a value."
-        ),
-    ],
-    target: Annotated[str, typer.Option(help=f"{_AMD_TARGETS}.")] = "gfx942",
-    ck_include: CkInclude = None,
-    compiler: CompilerName = None,
-    hip_include: HipInclude = None,
-    includes: Annotated[
-        list[str] | None, _option("-I", "DIR", "A further include folder. Repeatable.")
-    ] = None,
-    remote: Host = None,
-    remote_command: Command = None,
-    as_json: Json = False,
-) -> None:
-    """Have the compiler evaluate an expression against real CK, and print it as C++."""
-    toolchain = Toolchain(ck_include, compiler, hip_include, tuple(includes or ()))
-    with open_worker(remote, remote_command) as worker:
-        source = _source(file, is_reachable=remote is None)
-        result = worker.evaluate(source, expression, toolchain, get_target(target).name)
-    if as_json:
-        output.print_json(result)
-    elif result.text:
-        sys.stdout.write(f"{result.text.rstrip()}\n")
-    if result.error:
-        output.say(output.plain("error: ", "bold red"), result.error, stderr=True)
-        raise typer.Exit(Status.FAILED)
-
-
-def _source(file: str, *, is_reachable: bool) -> str:
-    document = open_document(file)
-    source = document.source
-    for finding in document.read().findings:
-        if finding.code == "limit":  # such nesting crashes the compiler
-            raise InputError(f"{file}: {finding.message}")
-    path = Path(file).absolute()
-    if file.startswith(gallery.PREFIX) or path.suffix.lower() in (SUFFIX, ".json"):
-        return source
-    # A header is included, so that its own includes and its `#pragma once` work. A pipe cannot be,
-    # and nor can a file of this machine on another, or a path that would end the directive.
-    is_spellable = not {'"', "\n"} & set(str(path))
-    can_include = is_reachable and is_spellable and file != "-" and path.is_file()
-    return f'#include "{path}"' if can_include else source

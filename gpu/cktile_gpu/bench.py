@@ -42,7 +42,7 @@ _ALL_ONES = (1 << 32) - 1
 
 
 @dataclass(frozen=True)
-class Plan:
+class TensorCover:
     """The layout's tensor, repeated until enough bytes are read."""
 
     blocks: int
@@ -67,9 +67,9 @@ def bench(
     free = card.free_bytes()
     wanted = max(CACHE_MULTIPLE * device.last_level_cache_bytes, min(PREFERRED_BYTES, free // 8))
     wanted += -wanted % _BATCH_ALIGNMENT
-    plans = [plan_cover(case.layout, wanted) for case in cases]
+    covers = [plan_cover(case.layout, wanted) for case in cases]
     sizes = (
-        c.layout.dtype.bytes_of(p.allocated_elements) for p, c in zip(plans, cases, strict=True)
+        c.layout.dtype.bytes_of(p.allocated_elements) for p, c in zip(covers, cases, strict=True)
     )
     n_bytes = max(sizes)
     if (needed := 2 * n_bytes + _SPARE_BYTES) > free:
@@ -77,7 +77,7 @@ def bench(
     results, steps = [], 2 * len(cases)
     with card.allocate(n_bytes) as source, card.allocate(n_bytes) as target:
         own = None
-        for index, (case, plan) in enumerate(zip(cases, plans, strict=True)):
+        for index, (case, cover) in enumerate(zip(cases, covers, strict=True)):
             name = case.name or "the layout"
             progress(2 * index / steps, f"Compiling {name}")
             notes = list(kernel_notes(case))
@@ -86,7 +86,7 @@ def bench(
             kernels = [Kernel.COPY, Kernel.LDS_READ] if with_lds else [Kernel.COPY]
             with card.load(kernel_source(case, kernels)) as launch:
                 progress((2 * index + 1) / steps, f"Timing {name}")
-                run = _Run(card, launch, case, plan, source, target)
+                run = _Run(card, launch, case, cover, source, target)
                 # Only now does the source hold data, and zeros can copy faster than data does.
                 own = own or _rate(card, partial(card.copy, target, source, wanted), 2 * wanted)
                 copy, checksum = run.copy(own)
@@ -120,7 +120,7 @@ def bench(
     )
 
 
-def plan_cover(layout: Layout, wanted_bytes: int) -> Plan:
+def plan_cover(layout: Layout, wanted_bytes: int) -> TensorCover:
     tensor, dtype, packing = layout.tensor, layout.dtype, Packing.of(layout)
     room = zip(tensor.lengths, tensor.origin, layout.encoding.x_lengths, strict=True)
     tiles_per_batch = prod(max((length - start) // tile, 1) for length, start, tile in room)
@@ -131,7 +131,7 @@ def plan_cover(layout: Layout, wanted_bytes: int) -> Plan:
     stride = tensor.descriptor.element_space_size
     stride += -stride % dtype.elements_in(_BATCH_ALIGNMENT)
     batches = -(-blocks * packing.tiles // tiles_per_batch)
-    return Plan(blocks, tiles_per_batch, stride, batches * stride, blocks * per_block)
+    return TensorCover(blocks, tiles_per_batch, stride, batches * stride, blocks * per_block)
 
 
 def _lds_fits(case: Case, card: Card, notes: list[str]) -> bool:
@@ -156,24 +156,24 @@ class _Run:
     """One layout's timed kernels. A figure counts only if the kernel's work is then found done."""
 
     def __init__(
-        self, card: Card, launch: Launch, case: Case, plan: Plan, source: int, target: int
+        self, card: Card, launch: Launch, case: Case, cover: TensorCover, source: int, target: int
     ) -> None:
-        self._card, self._launch, self._plan = card, launch, plan
+        self._card, self._launch, self._cover = card, launch, cover
         self._source, self._target, self._seed = source, target, secrets.randbits(32)
         self._threads = launch_shape(case, Kernel.COPY, card.device.wave_size)[0]
         self._replicas = case.layout.distribution.num_replicas
-        self.moved_bytes = case.layout.dtype.bytes_of(plan.moved_elements)
+        self.moved_bytes = case.layout.dtype.bytes_of(cover.moved_elements)
         self._fill(source, flip=0)
 
     def copy(self, own: Rate) -> tuple[Rate, int]:
         """Also gives the checksum of what was copied."""
         self._fill(self._target, flip=_ALL_ONES)
-        work = self._work(Kernel.COPY, self._source, self._target, self._plan.batch_stride)
+        work = self._work(Kernel.COPY, self._source, self._target, self._cover.batch_stride)
         return _rate(self._card, work, 2 * self.moved_bytes, own), self._check_target("copy")
 
     def write(self, own: Rate) -> Rate:
         self._fill(self._target, flip=_ALL_ONES)
-        work = self._work(Kernel.WRITE, self._target, self._plan.batch_stride, self._seed)
+        work = self._work(Kernel.WRITE, self._target, self._cover.batch_stride, self._seed)
         rate = _rate(self._card, work, self.moved_bytes, own)
         self._check_target("write")
         return rate
@@ -181,7 +181,7 @@ class _Run:
     def read(self, own: Rate, checksum: int) -> Rate:
         sums = np.zeros(CHECKSUMS, np.uint32)
         with holding(self._card, sums) as address:
-            work = partial(self._work, Kernel.READ, self._source, address, self._plan.batch_stride)
+            work = partial(self._work, Kernel.READ, self._source, address, self._cover.batch_stride)
             work(0)()
             self._card.download(sums, address)
             if (int(sums.sum()) - checksum * self._replicas) & _ALL_ONES:
@@ -192,16 +192,16 @@ class _Run:
             return _rate(self._card, work(_ALL_ONES), self.moved_bytes, own)
 
     def _work(self, kernel: Kernel, *arguments: int) -> Callable[[], None]:
-        return partial(self._launch, SYMBOLS[kernel], self._plan.blocks, self._threads, arguments)
+        return partial(self._launch, SYMBOLS[kernel], self._cover.blocks, self._threads, arguments)
 
     def _fill(self, address: int, flip: int) -> None:
-        arguments = [address, self._plan.allocated_elements, self._seed, flip]
+        arguments = [address, self._cover.allocated_elements, self._seed, flip]
         self._launch("fill_pattern", *HELPER_GRID, arguments)
 
     def _check_target(self, what: str) -> int:
-        totals, due = np.zeros(3, np.uint64), self._plan.moved_elements
+        totals, due = np.zeros(3, np.uint64), self._cover.moved_elements
         with holding(self._card, totals) as address:
-            arguments = [self._target, self._plan.allocated_elements, self._seed, address]
+            arguments = [self._target, self._cover.allocated_elements, self._seed, address]
             self._launch("tally_pattern", *HELPER_GRID, arguments)
             self._card.download(totals, address)
         written, damaged, checksum = map(int, totals)

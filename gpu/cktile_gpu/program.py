@@ -7,7 +7,7 @@ from cktile_gpu import bench
 from cktile_gpu.kernels import kernel_source, render
 from cktile_gpu.refusals import require_measurable, wave_fault
 from cktile_gpu.reports import Kernel
-from cktile_gpu.verify.rig import Span
+from cktile_gpu.verify.kernel_run import Allocation
 
 
 def export_program(layout: Layout) -> str:
@@ -29,7 +29,7 @@ def export_program(layout: Layout) -> str:
         "program.hip",
         thread_offsets=(of_threads + tensor.origin_offset).tolist(),
         register_offsets=of_registers.tolist(),
-        span=Span.around(layout.placement, layout.dtype),
+        span=Allocation.around(layout.placement, layout.dtype),
         held=distribution.num_held,
         replicas=distribution.num_replicas,
         plan=bench.plan_cover(layout, bench.PREFERRED_BYTES),

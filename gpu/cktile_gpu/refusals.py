@@ -11,9 +11,9 @@ from cktile_engine.layout import Layout
 from cktile_engine.targets import MAX_BLOCK_THREADS
 from cktile_engine.tile.placement import Placement
 from cktile_engine.wording import count, listing, point, size
+from cktile_gpu.atomic_adds import ATOMIC_ADDS
 from cktile_gpu.case import Case
 from cktile_gpu.reports import Kernel, Op
-from cktile_gpu.sums import SUMS
 
 MAX_THREAD_BYTES = 16 << 10
 _UNSAFE = (
@@ -103,8 +103,12 @@ def _require_block(layout: Layout, dtype: DataType) -> None:
 
 def _require_atomic_add(case: Case) -> None:
     dtype, vector = case.layout.dtype.name, case.placements[0].traversal.scalar_per_vector
-    if (kind := SUMS.get(dtype)) is None or vector % kind.per_add:
-        has = f"takes {dtype} {kind.per_add} at a time" if kind else f"has one for {listing(SUMS)}"
+    if (kind := ATOMIC_ADDS.get(dtype)) is None or vector % kind.per_add:
+        has = (
+            f"takes {dtype} {kind.per_add} at a time"
+            if kind
+            else f"has one for {listing(ATOMIC_ADDS)}"
+        )
         raise InputError(
             f"CK has no atomic add for {vector} × {dtype}, so there is no update to run; it {has}"
         )

@@ -33,7 +33,7 @@ FAULTS = {
     ),
     "an overwrite": (
         "update.hip",
-        "atomicAdd(reinterpret_cast<{{ sum.cpp }}*>(to), same_bits<{{ sum.cpp }}>(values[0]));",
+        "atomicAdd(reinterpret_cast<{{ add.cpp }}*>(to), same_bits<{{ add.cpp }}>(values[0]));",
         "*to = values[0];",
     ),
     "one replica adds": (

@@ -48,7 +48,7 @@ def test_widths_and_mnemonics_are_the_compiler_s_and_a_miss_is_marked(name):
         widths += is_right
         mnemonics += accesses.instruction in (row[f"isa{suffix}"] or [None])
         newer = width(accesses.with_newer_clang or accesses)
-        assert accesses.may_merge or (is_right and newer == row.get("bytes_per_lane_clang22")), row[
+        assert accesses.doubt or (is_right and newer == row.get("bytes_per_lane_clang22")), row[
             "id"
         ]
     assert widths >= AGREEMENT * len(rows)

@@ -23,7 +23,7 @@ from cktile_engine.access.transfer import Transfer
 from cktile_engine.hardware.memory_instructions import (
     FAR_PAIR_STEP,
     MAX_PAIR_OFFSET,
-    Pairing,
+    LdsPairing,
     Space,
     Support,
     mnemonic,
@@ -57,7 +57,7 @@ class Accesses:
     merged_ys: tuple[int, ...] = ()  # that an issue runs along, slowest first, if it spans accesses
     support: Support = Support.MOVES
     with_newer_clang: "Accesses | None" = None  # if clang 22 chooses another width than clang 19
-    may_merge: bool = False  # the compiler could merge further, and whether it does is erratic
+    doubt: str | None = None  # about the width, where compilers follow no rule that we know
 
     @property
     def elements_per_lane(self) -> int:
@@ -88,7 +88,7 @@ class Accesses:
         by_y = np.arange(traversal.registers.size).reshape(traversal.y_lengths)
         runs = np.moveaxis(by_y, self.merged_ys, range(-len(self.merged_ys), 0))
         runs = runs.reshape(-1, self.elements_per_lane)
-        return runs.take(traversal.access_of_register[runs].min(axis=1).argsort(), axis=0)
+        return np.asarray(runs[traversal.access_of_register[runs].min(axis=1).argsort()])
 
     @cached_property
     def issue_of_register(self) -> Ints:
@@ -213,7 +213,7 @@ class Accesses:
         active = valid & False if self.support is Support.DROPS else valid
         return addresses.reshape(shape).swapaxes(0, 1), active.reshape(shape).swapaxes(0, 1)
 
-    def _pairing(self) -> Pairing | None:
+    def _pairing(self) -> LdsPairing | None:
         is_lds, width = self.transfer.buffer.space is Space.LDS, self.bytes_per_lane
         can_pair = is_lds and self.target.is_amd and width in (4, 8) and self.issues_per_window > 1
         if not can_pair or self.transfer.buffer.descriptor.has(Xor):
@@ -226,5 +226,5 @@ class Accesses:
             return None
         far, near = divmod(steps := int(distances[0]) // width, FAR_PAIR_STEP)
         if near == 0 and far <= MAX_PAIR_OFFSET:
-            return Pairing.FAR
-        return Pairing.NEAR if steps <= MAX_PAIR_OFFSET else None
+            return LdsPairing.FAR
+        return LdsPairing.NEAR if steps <= MAX_PAIR_OFFSET else None

@@ -23,6 +23,7 @@ import numpy as np
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.transfer import Transfer
 from cktile_engine.hardware.memory_instructions import (
+    TRIPLE_BYTES,
     WIDEST_GLOBAL_STORE_BYTES,
     Operation,
     Space,
@@ -77,12 +78,17 @@ def _in_global_memory(unmerged: Accesses) -> Accesses:
 
 
 def _in_lds(unmerged: Accesses) -> Accesses:
-    descriptor = unmerged.transfer.buffer.descriptor
+    descriptor, vector = unmerged.transfer.buffer.descriptor, unmerged.transfer.vector_bytes
+    if vector.bit_count() > 1:
+        width = vector if vector == TRIPLE_BYTES else unmerged.bytes_per_lane
+        doubt = f"how the compiler stores {vector} B, which it may pad to a power of two"
+        return replace(unmerged, bytes_per_lane=width, doubt=doubt)
     merged = _merged(unmerged, range(len(descriptor.lengths)))
     if merged is unmerged:
         return unmerged
     if descriptor.has_padding or not descriptor.is_affine:
-        return replace(unmerged, may_merge=_is_contiguous(merged))
+        doubt = "how far the compiler merges neighbouring accesses through this descriptor"
+        return replace(unmerged, doubt=doubt) if _is_contiguous(merged) else unmerged
     is_narrow = unmerged.bytes_per_lane < REGISTER_BYTES
     # Clang 19 does not know the alignment yet when it merges, and so goes by the sizes alone.
     older = merged if is_narrow and merged.bytes_per_lane > REGISTER_BYTES else unmerged

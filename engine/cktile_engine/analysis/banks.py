@@ -70,8 +70,9 @@ def collisions(pieces: Ints, bytes_per_lane: int, rule: LdsRule) -> list[Collisi
     for at in map(tuple, np.argwhere(ways > 1).tolist()):
         place = at[0], int(phases[at[:2]]), int(banks[at]), int(ways[at])
         lanes.setdefault(place, {})[at[1]] = None
+    span = -(-min(unit, bytes_per_lane) // BANK_BYTES)
     return [
-        Collision(piece, phase, bank, unit // BANK_BYTES, tuple(those), words)
+        Collision(piece, phase, bank, span, tuple(those), words)
         for (piece, phase, bank, words), those in sorted(lanes.items())
     ]
 

@@ -4,7 +4,7 @@ Each X is split into at most a repeat, a wave and a lane digit, in any order, an
 ends in the vector. Encodings that differ only in the order of registers, the numbering of waves,
 dims of length 1, or a vector narrower than the same elements allow, are one candidate.
 
->>> [plan.encoding().hs for plan in plans((256,), along=0, widest=2, lanes=64, waves=1)]
+>>> [each.encoding().hs for each in candidates((256,), along=0, widest=2, lanes=64, waves=1)]
 [((2, 64, 2),), ((64, 2, 2),), ((4, 64, 1),)]
 """
 
@@ -26,17 +26,17 @@ from cktile_engine.tile.validation import CK_MAX_P_AND_Y_DIMS
 MAX_CANDIDATES = 100_000
 
 
-class Part(StrEnum):
+class Digit(StrEnum):
     REPEAT = "repeat"
     WAVE = "wave"
     LANE = "lane"
     VECTOR = "vector"
 
 
-Row = tuple[tuple[Part, int], ...]  # the digits of one list, slowest first
+Row = tuple[tuple[Digit, int], ...]  # the digits of one list, slowest first
 
 
-class Plan(NamedTuple):
+class Candidate(NamedTuple):
     """An encoding in a form that is cheap to make by the thousand."""
 
     rows: tuple[Row, ...]  # by major
@@ -44,7 +44,7 @@ class Plan(NamedTuple):
     lane_majors: tuple[int, ...]
 
     def encoding(self) -> Encoding:
-        def having(part: Part, majors: Sequence[int]) -> list[DimId]:
+        def having(part: Digit, majors: Sequence[int]) -> list[DimId]:
             return [
                 DimId(major, minor)
                 for major in majors
@@ -53,32 +53,34 @@ class Plan(NamedTuple):
             ]
 
         rs, *hs = ([length for _, length in row] for row in self.rows)
-        ps = having(Part.WAVE, self.majors), having(Part.LANE, self.lane_majors)
+        ps = having(Digit.WAVE, self.majors), having(Digit.LANE, self.lane_majors)
         return assemble(
             [rs, *(row or [1] for row in hs)],
             [parts for parts in ps if parts],
-            having(Part.REPEAT, self.majors) + having(Part.VECTOR, self.majors),
+            having(Digit.REPEAT, self.majors) + having(Digit.VECTOR, self.majors),
         )
 
     def pattern(self, strides: Sequence[int], start: int, dtype: DataType) -> StridedAccesses:
         """The loads of its layout, without building one. `start` is in bytes."""
-        steps: dict[Part, dict[int, tuple[int, int]]] = {part: {} for part in Part}
+        steps: dict[Digit, dict[int, tuple[int, int]]] = {part: {} for part in Digit}
         for major in self.majors:
             stride = strides[major - 1] if major else 0
             for part, length in reversed(self.rows[major]):
                 steps[part][major] = length, dtype.bytes_of(stride)
                 stride *= length
-        ((vector, _),) = steps[Part.VECTOR].values()
+        ((vector, _),) = steps[Digit.VECTOR].values()
         return StridedAccesses(
             width=dtype.bytes_of(vector),
             start=start,
-            lanes=tuple(steps[Part.LANE][major] for major in self.lane_majors),
-            waves=tuple(steps[Part.WAVE].values()),
-            repeats=tuple(steps[Part.REPEAT].values()),
+            lanes=tuple(steps[Digit.LANE][major] for major in self.lane_majors),
+            waves=tuple(steps[Digit.WAVE].values()),
+            repeats=tuple(steps[Digit.REPEAT].values()),
         )
 
 
-def plans(tile: Sequence[int], along: int, widest: int, lanes: int, waves: int) -> Iterator[Plan]:
+def candidates(
+    tile: Sequence[int], along: int, widest: int, lanes: int, waves: int
+) -> Iterator[Candidate]:
     """Wide vectors and lanes along memory come first, so a search that is cut short loses least."""
     stored = memory_order(len(tile), along)
     majors = (0, *(x + 1 for x in stored))
@@ -89,10 +91,10 @@ def plans(tile: Sequence[int], along: int, widest: int, lanes: int, waves: int) 
         options = [_orders(*share) for share in shares]
         options[0] = options[0][:1]  # the order of R dims means nothing
         options[-1] = tuple(
-            (*row, (Part.VECTOR, vector))
+            (*row, (Digit.VECTOR, vector))
             for row in options[-1]
             # CK would take a wider vector from a repeat that lies just above this one.
-            if not (row and row[-1][0] is Part.REPEAT and gcd(row[-1][1], widest // vector) > 1)
+            if not (row and row[-1][0] is Digit.REPEAT and gcd(row[-1][1], widest // vector) > 1)
         )
         spread = [major for major, share in zip(majors, shares, strict=True) if share[2] > 1]
         lane_orders = [
@@ -101,7 +103,7 @@ def plans(tile: Sequence[int], along: int, widest: int, lanes: int, waves: int) 
         ]
         by_major = [options[majors.index(major)] for major in range(len(majors))]
         for rows in product(*by_major):
-            yield from (Plan(rows, majors, order) for order in lane_orders)
+            yield from (Candidate(rows, majors, order) for order in lane_orders)
 
 
 def operand_encodings(
@@ -120,14 +122,14 @@ def operand_encodings(
                 tuple((part, SourceInt(n, axis + _NAMES[part])) for part, n in row)
                 for axis, row in zip(axes, rows, strict=True)
             ]
-            rs: Row = ((Part.WAVE, SourceInt(copies, "WaveCopies")),) if copies > 1 else ()
-            outer = Plan((rs, *named), (0, 1, 2), ()).encoding()
+            rs: Row = ((Digit.WAVE, SourceInt(copies, "WaveCopies")),) if copies > 1 else ()
+            outer = Candidate((rs, *named), (0, 1, 2), ()).encoding()
             hs = [lengths if row else () for lengths, row in zip(outer.hs, rows, strict=True)]
             outer = assemble([outer.rs, *hs], outer.ps, outer.ys)
             yield make_embed_tile_distribution_encoding(outer, warp)
 
 
-_NAMES = {Part.REPEAT: "Iter", Part.WAVE: "Warp"}
+_NAMES = {Digit.REPEAT: "Iter", Digit.WAVE: "Warp"}
 
 
 def _splits(
@@ -164,5 +166,5 @@ def _shares(total: int, room: Sequence[int]) -> Iterator[tuple[int, ...]]:
 
 @cache
 def _orders(repeat: int, wave: int, lane: int) -> tuple[Row, ...]:
-    digits = (Part.REPEAT, repeat), (Part.WAVE, wave), (Part.LANE, lane)
+    digits = (Digit.REPEAT, repeat), (Digit.WAVE, wave), (Digit.LANE, lane)
     return tuple(permutations(digit for digit in digits if digit[1] > 1))

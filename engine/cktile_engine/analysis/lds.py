@@ -171,5 +171,5 @@ def _doubts(accesses: Accesses, addresses: Ints) -> Iterator[str]:
         yield f"that lanes on {target.name} can share a word"
     if accesses.is_misaligned:
         yield f"what a misaligned {verb} of {width} B costs on {target.name}"
-    if accesses.may_merge:
-        yield f"how far the compiler merges neighbouring {verb}s through this descriptor"
+    if accesses.doubt:
+        yield accesses.doubt

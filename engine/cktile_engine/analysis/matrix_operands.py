@@ -45,7 +45,7 @@ class OperandMatch:
 
 
 @dataclass(frozen=True)
-class Mismatch:
+class OperandMismatch:
     """The first lane of wave 0 that breaks the nearest instruction."""
 
     instruction: str
@@ -60,7 +60,7 @@ class Mismatch:
 @dataclass(frozen=True)
 class MatrixOperands:
     matches: tuple[OperandMatch, ...]  # the best first
-    mismatch: Mismatch | None  # unless some match is exact or up to the k order
+    mismatch: OperandMismatch | None  # unless some match is exact or up to the k order
     sentences: tuple[str, ...]  # the answer, and then one for each further kind of match or hint
 
     @property
@@ -209,7 +209,7 @@ def _manner(match: OperandMatch, encoding: Encoding) -> str:
     return ", ".join(parts) + unless_confirmed(match.confirmed)
 
 
-def _nearest(plane: Plane, target: str, dtype: str) -> Mismatch | None:
+def _nearest(plane: Plane, target: str, dtype: str) -> OperandMismatch | None:
     judge = cache(first_break)
     breaks = [
         (form, judge(_turned(plane, form), form.plane, has_k=form.operand is not Matrix.C))
@@ -229,7 +229,7 @@ def _turned(plane: Plane, form: _Form) -> Plane:
     return plane.transposed if form.transposed else plane
 
 
-def _mismatch(plane: Plane, form: _Form, found: Break) -> Mismatch:
+def _mismatch(plane: Plane, form: _Form, found: Break) -> OperandMismatch:
     batches = (0,) * plane.rows.x
 
     def element(indices: tuple[int, int]) -> tuple[int, ...]:
@@ -245,7 +245,7 @@ def _mismatch(plane: Plane, form: _Form, found: Break) -> Mismatch:
         f"The nearest is {'the transposed ' if form.transposed else ''}{form.operand} of "
         f"{instruction.name}{unless_confirmed(instruction.confirmed)}, but {why}"
     )
-    return Mismatch(
+    return OperandMismatch(
         instruction.name, form.operand, found.lane, held, wanted, instruction.confirmed, sentence
     )
 

@@ -23,7 +23,7 @@ _BUFFERS_OF_A_KIND = 3
 
 
 @dataclass(frozen=True)
-class Trip:
+class LdsRoundTrip:
     """Into LDS and out again."""
 
     buffer: LdsBuffer | None  # `None` for the request's own
@@ -39,7 +39,7 @@ class Partnership:
     def __init__(self, request: Request, partner: Layout) -> None:
         self._request, self._partner = request, partner.encoding
         self._packed = packed_buffer(request.sample)
-        self._trips: dict[object, Trip] = {}
+        self._trips: dict[object, LdsRoundTrip] = {}
         self._partner_costs: dict[LdsBuffer | None, LdsCost] = {}
         is_given = request.lds or request.settings.lds_strides
         vectors = divisors(self._packed.vector_length)
@@ -60,7 +60,7 @@ class Partnership:
         own = sample.dtype.bytes_of(prod(self._request.tile)) / per_cycle
         return own + min(cost.total_cycles for cost in self._partner_costs.values())
 
-    def trip(self, encoding: Encoding) -> Trip:
+    def trip(self, encoding: Encoding) -> LdsRoundTrip:
         # Who takes the digits that lanes and vectors leave changes only the instructions' order.
         lanes = tuple((d.x, d.length, d.step) for d in map(encoding.dims.get, encoding.ps[-1]) if d)
         runs = tuple(register_run(encoding, x) for x in range(len(encoding.hs)))
@@ -71,10 +71,10 @@ class Partnership:
             self._trips[key] = min(trips, key=lambda trip: trip.cycles)
         return self._trips[key]
 
-    def _trip(self, encoding: Encoding, buffer: LdsBuffer | None) -> Trip:
+    def _trip(self, encoding: Encoding, buffer: LdsBuffer | None) -> LdsRoundTrip:
         is_reader = self._request.partner_writes
         own, other = self._cost(encoding, buffer, not is_reader), self._partner_costs[buffer]
-        return Trip(buffer, other, own) if is_reader else Trip(buffer, own, other)
+        return LdsRoundTrip(buffer, other, own) if is_reader else LdsRoundTrip(buffer, own, other)
 
     def _suited(self, vector: int) -> list[LdsBuffer | None]:
         """Packed, then the swizzles and paddings that suit the partner and keep this vector."""

@@ -7,7 +7,7 @@ from cktile_engine.access.strided import StridedAccesses
 from cktile_engine.analysis.bandwidth import contiguous_run
 from cktile_engine.analysis.coalescing import Coalescing
 from cktile_engine.analysis.lds import LdsCost
-from cktile_engine.analysis.partners import Trip
+from cktile_engine.analysis.partners import LdsRoundTrip
 from cktile_engine.analysis.requests import Operand
 from cktile_engine.layout import Layout
 from cktile_engine.targets import WIDEST_ACCESS_BYTES
@@ -16,7 +16,7 @@ from cktile_engine.wording import count, listing, mean_count, sentence, size
 
 
 def reason_for(
-    layout: Layout, found: Coalescing, operand: Operand | None, trip: Trip | None
+    layout: Layout, found: Coalescing, operand: Operand | None, trip: LdsRoundTrip | None
 ) -> str:
     sentences = [_loads(layout, found), _neighbours(layout.encoding), *_burdens(layout, operand)]
     if trip:

@@ -14,7 +14,12 @@ from math import gcd, log2, prod
 from cktile_engine import limits
 from cktile_engine.access.strided import StridedAccesses
 from cktile_engine.analysis.bandwidth import FITTED_TARGET, terms_of, weigh
-from cktile_engine.analysis.candidates import MAX_CANDIDATES, Plan, operand_encodings, plans
+from cktile_engine.analysis.candidates import (
+    MAX_CANDIDATES,
+    Candidate,
+    candidates,
+    operand_encodings,
+)
 from cktile_engine.analysis.partners import Partnership
 from cktile_engine.analysis.requests import Operand, Request
 from cktile_engine.analysis.suggestion import Suggestion, Suggestions
@@ -57,7 +62,7 @@ def suggest(
             progress(fraction)
 
     report(0)
-    found = list(islice(_candidates(request), MAX_CANDIDATES + 1))
+    found = list(islice(_all_candidates(request), MAX_CANDIDATES + 1))
     is_complete, found = len(found) <= MAX_CANDIDATES, found[:MAX_CANDIDATES]
     if not found:
         raise InputError(_why_none(request))
@@ -91,7 +96,7 @@ def _cycle_weight(request: Request) -> float:
     return _BYTES_PER_LDS_CYCLE / request.sample.dtype.bytes_of(prod(request.tile))
 
 
-def _candidates(request: Request) -> Iterator[Plan | Encoding]:
+def _all_candidates(request: Request) -> Iterator[Candidate | Encoding]:
     sample, lanes = request.sample, request.sample.target.wave_size
     if request.warp and request.operand:
         grids = operand_encodings(
@@ -100,14 +105,14 @@ def _candidates(request: Request) -> Iterator[Plan | Encoding]:
         yield from (g for g in grids if g.num_threads * g.thread_buffer_size <= limits.MAX_ELEMENTS)
     elif _held(request) <= limits.MAX_ELEMENTS:
         widest, along = sample.loads.elements_per_lane, sample.tensor.contiguous_dim
-        yield from plans(request.tile, along, widest, lanes, request.threads // lanes)
+        yield from candidates(request.tile, along, widest, lanes, request.threads // lanes)
 
 
-def _copy_costs(request: Request, found: list[Plan | Encoding]) -> Iterator[float]:
+def _copy_costs(request: Request, found: list[Candidate | Encoding]) -> Iterator[float]:
     sample, dtype = request.sample, request.sample.dtype
     strides, start = sample.tensor.strides, dtype.bytes_of(sample.tensor.origin_offset)
     for each in found:
-        if isinstance(each, Plan):
+        if isinstance(each, Candidate):
             pattern = each.pattern(strides, start, dtype)
         else:
             pattern = StridedAccesses.of(Layout(each, request.settings).loads)
@@ -120,7 +125,7 @@ def _copy_costs(request: Request, found: list[Plan | Encoding]) -> Iterator[floa
 def _with_trips(
     request: Request,
     partnership: Partnership,
-    ranked: list[tuple[float, Plan | Encoding]],
+    ranked: list[tuple[float, Candidate | Encoding]],
     limit: int,
     report: Callable[[float], None],
 ) -> list[Suggestion]:
@@ -141,8 +146,8 @@ def _with_trips(
     return best
 
 
-def _encoding(candidate: Plan | Encoding) -> Encoding:
-    return candidate.encoding() if isinstance(candidate, Plan) else candidate
+def _encoding(candidate: Candidate | Encoding) -> Encoding:
+    return candidate.encoding() if isinstance(candidate, Candidate) else candidate
 
 
 def _held(request: Request) -> int:

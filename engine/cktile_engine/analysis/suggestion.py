@@ -6,7 +6,7 @@ from functools import cached_property
 import msgspec
 
 from cktile_engine.analysis.coalescing import Coalescing, coalescing
-from cktile_engine.analysis.partners import Trip
+from cktile_engine.analysis.partners import LdsRoundTrip
 from cktile_engine.analysis.reasons import reason_for
 from cktile_engine.analysis.requests import Request
 from cktile_engine.document import Document, Resolution, resolve
@@ -26,7 +26,7 @@ class Suggestion:
     request: Request
     layout: Layout  # with the trip's buffer, if there is one
     cost: float  # lower is better; 1 is a copy at the card's own speed
-    trip: Trip | None
+    trip: LdsRoundTrip | None
 
     @cached_property
     def coalescing(self) -> Coalescing:

@@ -12,12 +12,12 @@ from cktile_engine.tile.digits import Mask
 from cktile_engine.wording import count
 
 
-class Mismatch(NamedTuple):
+class WaveMismatch(NamedTuple):
     missed: Mask  # in the tile's shape
     past: int  # registers whose element lies outside the tile
 
 
-def wave_mismatch(layout: Layout) -> Mismatch:
+def wave_mismatch(layout: Layout) -> WaveMismatch:
     """For a block that keeps its thread count, and has one or two P dims."""
     encoding, distribution = layout.encoding, layout.distribution
     waves, lanes = np.divmod(np.arange(encoding.num_threads), layout.target.wave_size)
@@ -34,10 +34,10 @@ def wave_mismatch(layout: Layout) -> Mismatch:
     inside = (coords < encoding.x_lengths).all(axis=-1)
     missed = ~distribution.holes
     missed[tuple(coords[inside].T)] = False
-    return Mismatch(missed, int((~inside).sum()))
+    return WaveMismatch(missed, int((~inside).sum()))
 
 
-def consequence(layout: Layout, found: Mismatch) -> str:
+def consequence(layout: Layout, found: WaveMismatch) -> str:
     encoding, wave_size = layout.encoding, layout.target.wave_size
     text = (
         f"With its {encoding.num_threads} threads, {int(found.missed.sum())} of the "

@@ -16,7 +16,7 @@ class Operation(StrEnum):
     STORE = "store"
 
 
-class Pairing(Enum):
+class LdsPairing(Enum):
     """One LDS instruction can make two accesses of 4 or 8 bytes, at constant offsets."""
 
     NEAR = "2", "_2addr"  # the offsets count accesses
@@ -25,6 +25,7 @@ class Pairing(Enum):
 
 MAX_PAIR_OFFSET = 255
 FAR_PAIR_STEP = 64
+TRIPLE_BYTES = 12  # the one width of an LDS instruction that is no power of two
 
 
 class Support(Enum):
@@ -35,9 +36,15 @@ class Support(Enum):
     DROPS = "drops"  # it passes the static_assert, but no branch handles it
 
 
-# By type, in elements: the longest vector that `amd_buffer_load_impl` accepts, the longest that
-# `amd_buffer_store_impl` accepts, and the longest for which that has a branch.
-_LONGEST = {"fp64": (8, 8, 8), "fp32": (16, 16, 8), "fp16": (32, 16, 8), "bf16": (32, 16, 8)}
+# By type, in elements: the longest vector whose global load compiles, the longest whose store
+# does, and the longest for which `amd_buffer_store_impl` has a branch.
+_LONGEST = {
+    "fp64": (8, 4, 4),
+    "fp32": (16, 16, 8),
+    "int32": (16, 8, 8),
+    "fp16": (32, 16, 8),
+    "bf16": (32, 16, 8),
+}
 _LONGEST_OF_OTHERS = 16, 16, 16
 _LONGEST_INT8_LDS_STORE = 16
 # `amd_buffer_store_impl` splits these itself.
@@ -52,8 +59,8 @@ def ck_support(space: Space, operation: Operation, dtype: DataType, length: int)
     """
     is_odd, is_load = length.bit_count() > 1, operation is Operation.LOAD
     if space is Space.LDS:
-        has_limit = dtype.name == "int8" and not is_load
-        is_refused = is_odd or (has_limit and length > _LONGEST_INT8_LDS_STORE)
+        is_long = is_odd or length > _LONGEST_INT8_LDS_STORE
+        is_refused = is_odd if is_load else dtype.name == "int8" and is_long
         return Support.REFUSES if is_refused else Support.MOVES
     load, store, handled = _LONGEST.get(dtype.name, _LONGEST_OF_OTHERS)
     if is_odd or length > (load if is_load else store):
@@ -62,12 +69,12 @@ def ck_support(space: Space, operation: Operation, dtype: DataType, length: int)
 
 
 def mnemonic(
-    isa: Isa, space: Space, operation: Operation, n_bytes: int, pairing: Pairing | None = None
+    isa: Isa, space: Space, operation: Operation, n_bytes: int, pairing: LdsPairing | None = None
 ) -> str:
     """
     >>> [mnemonic(isa, Space.GLOBAL, Operation.LOAD, 16) for isa in Isa]
     ['buffer_load_dwordx4', 'buffer_load_b128', 'LDG.E.128']
-    >>> mnemonic(Isa.CDNA, Space.LDS, Operation.LOAD, 8, Pairing.FAR)
+    >>> mnemonic(Isa.CDNA, Space.LDS, Operation.LOAD, 8, LdsPairing.FAR)
     'ds_read2st64_b64'
     """
     is_load, bits = operation is Operation.LOAD, 8 * n_bytes

@@ -13,11 +13,11 @@ from cktile_engine.access.lowering import in_aligned_pieces
 from cktile_engine.layout import Layout
 from cktile_engine.targets import MAX_BLOCK_THREADS
 from cktile_engine.tile.traversal import Order
+from cktile_gpu.atomic_adds import ATOMIC_ADDS
 from cktile_gpu.case import Case, Packing
 from cktile_gpu.refusals import require_buildable, wave_fault
 from cktile_gpu.reports import Kernel
 from cktile_gpu.specs import DescriptorSpec
-from cktile_gpu.sums import SUMS
 
 CHECKSUMS = 4096  # words that the read-only kernel's check spreads its atomics over
 LDS_ROUND = 16  # repeats of an instruction, unrolled
@@ -66,7 +66,7 @@ def kernel_source(case: Case | Layout, kernels: Iterable[Kernel] = _TIMED) -> st
     descriptor = layout.tensor.descriptor if "bandwidth.hip" in names else case.descriptor
     values: dict[str, Any] = {
         "dtype": layout.dtype.name,
-        "sum": SUMS.get(layout.dtype.name),
+        "add": ATOMIC_ADDS.get(layout.dtype.name),
         "element_bytes": layout.dtype.size,
         "wave_size": layout.target.wave_size,
         "layout": _tables(layout),

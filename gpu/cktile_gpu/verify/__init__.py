@@ -18,11 +18,11 @@ from cktile_gpu.refusals import require_verifiable, usual_ops, wave_fault
 from cktile_gpu.reports import Kernel, Mismatch, Op, VerifyReport
 from cktile_gpu.specs import LayoutSpec
 from cktile_gpu.verify import lds, windows
-from cktile_gpu.verify.outcome import Outcome
-from cktile_gpu.verify.rig import Rig, Span, require_room
+from cktile_gpu.verify.kernel_run import Allocation, KernelRun, require_room
+from cktile_gpu.verify.results import CheckResult
 
 _EXAMPLES_PER_OP = 5
-_CHECKS: dict[Op, Callable[[Rig], Outcome]] = {
+_CHECKS: dict[Op, Callable[[KernelRun], CheckResult]] = {
     Op.LOAD: windows.load,
     Op.STORE: windows.store,
     Op.UPDATE: windows.update,
@@ -41,22 +41,22 @@ def verify(
     ops = tuple(dict.fromkeys(ops)) or usual_ops(case)
     for op in ops:
         require_verifiable(case, op)
-    spans = [Span.around(placement, case.layout.dtype) for placement in case.placements]
+    spans = [Allocation.around(placement, case.layout.dtype) for placement in case.placements]
     require_room(case, backend, ops, spans)
     if Op.ASYNC in ops:
         lds.async_places(case)  # refuses vectors that do not fit
     steps = list(product(ops, range(len(spans))))
-    outcomes: dict[Op, list[Outcome]] = {op: [] for op in ops}
+    results: dict[Op, list[CheckResult]] = {op: [] for op in ops}
     progress(0.0, "Compiling")
     with backend.load(kernel_source(case, map(Kernel, ops))) as launch:
         for done, (op, moves) in enumerate(steps):
             progress((1 + done / len(steps)) / 2, f"Checking the {op}")
             with ExitStack() as stack:
-                rig = Rig(case, op, moves, spans[moves], backend, launch, stack)
-                outcomes[op].append(_CHECKS[op](rig).with_escapes(op, rig.escapes()))
-    every = list(chain(*outcomes.values()))
-    mismatches = sum(outcome.mismatches for outcome in every)
-    as_predicted = all(outcome.as_predicted for outcome in every)
+                run = KernelRun(case, op, moves, spans[moves], backend, launch, stack)
+                results[op].append(_CHECKS[op](run).with_escapes(op, run.escapes()))
+    every = list(chain(*results.values()))
+    mismatches = sum(result.mismatches for result in every)
+    as_predicted = all(result.as_predicted for result in every)
     faults = list(_faults(case, ops))
     return VerifyReport(
         name=case.name,
@@ -66,18 +66,18 @@ def verify(
         ops=ops,
         passed=not (mismatches or faults or wave_fault(case.layout)),
         as_predicted=as_predicted,
-        checked=sum(outcome.checked for outcome in every),
+        checked=sum(result.checked for result in every),
         mismatches=mismatches,
-        examples=tuple(chain(*map(_examples, outcomes.values()))),
+        examples=tuple(chain(*map(_examples, results.values()))),
         elements=tuple(np.unique(np.concatenate([each.elements for each in every])).tolist()),
-        observed=tuple(seen for outcome in every for seen in outcome.observed if seen.slots),
+        observed=tuple(seen for result in every for seen in result.observed if seen.slots),
         notes=(*_causes(case, bool(mismatches) and as_predicted), *kernel_notes(case), *faults),
         layout=LayoutSpec.of(case),
     )
 
 
-def _examples(outcomes: list[Outcome]) -> Iterator[Mismatch]:
-    return islice(chain(*(outcome.examples for outcome in outcomes)), _EXAMPLES_PER_OP)
+def _examples(results: list[CheckResult]) -> Iterator[Mismatch]:
+    return islice(chain(*(result.examples for result in results)), _EXAMPLES_PER_OP)
 
 
 def _faults(case: Case, ops: Sequence[Op]) -> Iterator[str]:

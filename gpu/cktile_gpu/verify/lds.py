@@ -14,24 +14,24 @@ from cktile_engine.tile.view import TensorView
 from cktile_engine.wording import point
 from cktile_gpu.case import Case
 from cktile_gpu.reports import NOTHING, Mismatch, Observed
-from cktile_gpu.verify.outcome import Namer, Outcome
-from cktile_gpu.verify.rig import Rig, names_of
+from cktile_gpu.verify.kernel_run import KernelRun, names_of
+from cktile_gpu.verify.results import CheckResult, Namer
 
 
-def round_trip(rig: Rig) -> Outcome:
-    case, namer = rig.case, Namer(rig)
+def round_trip(run: KernelRun) -> CheckResult:
+    case, namer = run.case, Namer(run)
     size, reader = case.lds_write.descriptor.element_space_size, case.reader or case.layout
     meant_write, accessed_write = names_of(case.lds_write)
     meant_read, accessed_read = map(
         np.concatenate, zip(*map(names_of, case.lds_reads), strict=True)
     )
-    seen = rig.read_tensor(
-        size + len(meant_read), lambda tensor, out: rig.run(tensor, out[:size], out[size:])
+    seen = run.read_tensor(
+        size + len(meant_read), lambda tensor, out: run.launch(tensor, out[:size], out[size:])
     )
     image, found = seen[:size], seen[size:]
-    predicted = _image(size, accessed_write, rig.accessed)
-    due = _read(_image(size, meant_write, rig.meant), meant_read)
-    written = _compare_image(rig, namer, image, meant_write, predicted)
+    predicted = _image(size, accessed_write, run.accessed)
+    due = _read(_image(size, meant_write, run.meant), meant_read)
+    written = _compare_image(run, namer, image, meant_write, predicted)
     wrong = np.flatnonzero(found != due)
     positions, slots = np.divmod(wrong, reader.distribution.elements.size)
     strides = packed_strides(case.layout.encoding.x_lengths)
@@ -46,15 +46,15 @@ def round_trip(rig: Rig) -> Outcome:
             yield namer.mismatch(element, f"the reader's {register} {what}")
 
     read = Observed(
-        rig.op,
+        run.op,
         tuple(slots.tolist()),
         tuple(np.where(due[wrong] == 0, NOTHING, elements).tolist()),
         tuple(namer.elements_of(found[wrong]).tolist()),
-        rig.moves,
+        run.moves,
         by_reader=True,
     )
     is_read_as_predicted = np.array_equal(found, _read(predicted, accessed_read))
-    return Outcome(
+    return CheckResult(
         checked=written.checked + found.size,
         mismatches=written.mismatches + len(wrong),
         as_predicted=written.as_predicted and is_read_as_predicted,
@@ -64,10 +64,10 @@ def round_trip(rig: Rig) -> Outcome:
     )
 
 
-def async_load(rig: Rig) -> Outcome:
-    size, places = rig.case.issues.element_space_size, async_places(rig.case)
-    image = rig.read_tensor(size, rig.run)
-    return _compare_image(rig, Namer(rig), image, places, _image(size, places, rig.accessed))
+def async_load(run: KernelRun) -> CheckResult:
+    size, places = run.case.issues.element_space_size, async_places(run.case)
+    image = run.read_tensor(size, run.launch)
+    return _compare_image(run, Namer(run), image, places, _image(size, places, run.accessed))
 
 
 def async_places(case: Case) -> Ints:
@@ -98,21 +98,23 @@ def _read(image: Ints, places: Ints) -> Ints:
     return np.where(places == 0, 0, image.take(places - 1, mode="clip"))
 
 
-def _compare_image(rig: Rig, namer: Namer, image: Ints, places: Ints, predicted: Ints) -> Outcome:
+def _compare_image(
+    run: KernelRun, namer: Namer, image: Ints, places: Ints, predicted: Ints
+) -> CheckResult:
     found = _read(image, places)
-    wrong = np.flatnonzero((found != rig.meant) & (places != 0))
+    wrong = np.flatnonzero((found != run.meant) & (places != 0))
     strays = np.setdiff1d(np.flatnonzero(image), places - 1)
 
     def explain() -> Iterator[Mismatch]:
         for slot in wrong:
-            what = f"should hold {namer.place(rig.meant[slot])}, but holds"
+            what = f"should hold {namer.place(run.meant[slot])}, but holds"
             message = f"LDS offset {places[slot] - 1} {what} {namer.place(found[slot])}"
             yield namer.mismatch(namer.elements[slot], message)
         for offset in strays:
             what = f"is no one's, but holds {namer.place(image[offset])}"
             yield namer.mismatch(None, f"LDS offset {offset} {what}")
 
-    return Outcome(
+    return CheckResult(
         checked=found.size,
         mismatches=len(wrong) + len(strays),
         as_predicted=np.array_equal(image, predicted),

@@ -7,61 +7,61 @@ import numpy as np
 from cktile_engine.findings import InputError
 from cktile_engine.tile.digits import Ints
 from cktile_engine.wording import count, point
+from cktile_gpu.atomic_adds import ATOMIC_ADDS
 from cktile_gpu.reports import Mismatch
-from cktile_gpu.sums import SUMS
-from cktile_gpu.verify.outcome import Namer, Outcome
-from cktile_gpu.verify.rig import Array, Rig, in_digits
+from cktile_gpu.verify.kernel_run import Array, KernelRun, in_digits
+from cktile_gpu.verify.results import CheckResult, Namer
 
 _HELD_BEFORE = 3  # not 0, so that overwriting cannot pass for adding
 _MOST_COUNTING_PASSES = 64
 
 
-def load(rig: Rig) -> Outcome:
-    accesses = np.full(rig.meant.size, -1, np.int32)
-    found = rig.read_tensor(rig.meant.size, lambda tensor, dump: rig.run(tensor, dump, accesses))
-    threads = rig.case.layout.encoding.num_threads
-    due = np.tile(rig.placement.traversal.access_of_register, threads)
-    wrong, namer = np.flatnonzero((found != rig.meant) | (accesses != due)), Namer(rig)
+def load(run: KernelRun) -> CheckResult:
+    accesses = np.full(run.meant.size, -1, np.int32)
+    found = run.read_tensor(run.meant.size, lambda tensor, dump: run.launch(tensor, dump, accesses))
+    threads = run.case.layout.encoding.num_threads
+    due = np.tile(run.placement.traversal.access_of_register, threads)
+    wrong, namer = np.flatnonzero((found != run.meant) | (accesses != due)), Namer(run)
 
     def explain(slot: int) -> Mismatch:
         what = f"is loaded by access {accesses[slot]}, not {due[slot]}"
-        if found[slot] != rig.meant[slot]:
-            meant = point(namer.index(namer.elements[slot])) if rig.meant[slot] else "a masked 0"
+        if found[slot] != run.meant[slot]:
+            meant = point(namer.index(namer.elements[slot])) if run.meant[slot] else "a masked 0"
             what = f"should hold {meant}, but holds {namer.place(found[slot])}"
         return namer.mismatch(namer.elements[slot], f"{namer.register(slot)} {what}")
 
-    return Outcome(
+    return CheckResult(
         checked=found.size,
         mismatches=len(wrong),
-        as_predicted=np.array_equal(found, rig.accessed) and np.array_equal(accesses, due),
+        as_predicted=np.array_equal(found, run.accessed) and np.array_equal(accesses, due),
         elements=namer.elements[wrong],
         observed=(namer.observed(wrong, found[wrong]),),
         examples=map(explain, map(int, wrong)),
     )
 
 
-def store(rig: Rig) -> Outcome:
+def store(run: KernelRun) -> CheckResult:
     def write(digits: Array) -> Array:
-        tensor = np.zeros(rig.span.length, rig.bits)
-        rig.run(tensor, digits.astype(rig.bits))
+        tensor = np.zeros(run.span.length, run.bits)
+        run.launch(tensor, digits.astype(run.bits))
         return tensor
 
     # Registers that share a place race for it, so they all carry the name of the first.
-    signatures = _signatures(rig.accessed)
-    return _compare_writes(rig, signatures, in_digits(signatures, 8 * rig.bits.itemsize, write))
+    signatures = _signatures(run.accessed)
+    return _compare_writes(run, signatures, in_digits(signatures, 8 * run.bits.itemsize, write))
 
 
-def update(rig: Rig) -> Outcome:
+def update(run: KernelRun) -> CheckResult:
     """The first register at each place adds its name. Then all add 1, to count the additions."""
-    dtype = rig.case.layout.dtype.name
-    kind = SUMS[dtype]
-    bits, signatures = kind.exact_bits, _signatures(rig.accessed)
+    dtype = run.case.layout.dtype.name
+    kind = ATOMIC_ADDS[dtype]
+    bits, signatures = kind.exact_bits, _signatures(run.accessed)
 
     def add(numbers: Array) -> Array:
-        tensor = kind.encode(np.full(rig.span.length, _HELD_BEFORE))
-        rig.run(tensor, kind.encode(numbers))
+        tensor = np.full(run.span.length, _HELD_BEFORE, kind.dtype)
+        run.launch(tensor, numbers.astype(np.float64).astype(kind.dtype))
         with np.errstate(all="ignore"):  # a wrong kernel may leave anything
-            return kind.decode(tensor).astype(np.int64) - _HELD_BEFORE
+            return tensor.astype(np.float64).astype(np.int64) - _HELD_BEFORE
 
     order = np.argsort(signatures, kind="stable")
     rank = np.empty_like(order)  # among the registers that share the place
@@ -70,7 +70,7 @@ def update(rig: Rig) -> Outcome:
         raise InputError(f"{rank.max() + 1} registers add to one place: too many for {dtype}")
     writers = in_digits(np.where(rank == 0, signatures, 0), bits, add)
     additions = sum(add(rank >> bits == each) for each in range(passes))
-    return _compare_writes(rig, signatures, writers, np.asarray(additions))
+    return _compare_writes(run, signatures, writers, np.asarray(additions))
 
 
 def _signatures(names: Ints) -> Ints:
@@ -80,11 +80,11 @@ def _signatures(names: Ints) -> Ints:
 
 
 def _compare_writes(
-    rig: Rig, signatures: Ints, writers: Ints, additions: Ints | None = None
-) -> Outcome:
+    run: KernelRun, signatures: Ints, writers: Ints, additions: Ints | None = None
+) -> CheckResult:
     """`writers` and `additions` have one number for each place of the span."""
-    namer, made = Namer(rig), np.flatnonzero(rig.meant)
-    places, accessed = rig.meant[made] - 1, rig.accessed[made] - 1
+    namer, made = Namer(run), np.flatnonzero(run.meant)
+    places, accessed = run.meant[made] - 1, run.accessed[made] - 1
     is_touched = writers != 0
     is_right = writers[places] == signatures[made]
     as_predicted = np.array_equal(writers[accessed], signatures[made])
@@ -117,7 +117,7 @@ def _compare_writes(
             writer = namer.register(writers[place] - 1) if writers[place] > 0 else "a register"
             yield namer.mismatch(None, f"{writer} wrote to {namer.place(place + 1)}")
 
-    return Outcome(
+    return CheckResult(
         checked=signatures.size,
         mismatches=int((~is_right).sum()) + len(strays),
         as_predicted=as_predicted,

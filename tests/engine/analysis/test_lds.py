@@ -20,6 +20,7 @@ from cktile_engine.targets import TARGETS
 from cktile_engine.tile.descriptor import make_naive_tensor_descriptor, transform_tensor_descriptor
 from cktile_engine.tile.transforms import Merge, Pad, PassThrough, Unmerge, Xor
 from cktile_gpu import Case
+from cktile_gpu.kernels import timing_notes
 from tests.support import encodings
 
 MEASURED_CYCLES = {
@@ -206,14 +207,18 @@ def test_lanes_in_a_descriptor_s_padding_take_no_part():
     assert [each.lanes for each in lds_read_map(layout).collisions(0, 0)] == [(3, 4)]
 
 
-@pytest.mark.parametrize(("target", "stride"), [("gfx950", 4), ("gfx950", 3), ("sm_90", 4)])
-def test_12_bytes_are_counted_as_words_in_the_analysis_and_in_the_kernel(target, stride):
+@pytest.mark.parametrize(
+    ("target", "stride", "width"), [("gfx950", 4, 12), ("gfx950", 3, 12), ("sm_90", 4, 4)]
+)
+def test_12_bytes_are_one_write_only_on_amd_and_a_kernel_that_splits_them_says_so(
+    target, stride, width
+):
     triples = Encoding([], [[64], [3]], [[1]], [[0]], [2], [0])
     buffer = make_naive_tensor_descriptor([64, 3], [stride, 1], 3, 1)
     layout = Layout(triples, Settings("fp32", target), buffer)
-    assert (
-        lds_read_cost(layout).bytes_per_lane == 4 * Case(layout).lds_piece_length(is_read=True) == 4
-    )
+    assert lds_write_cost(layout).bytes_per_lane == width
+    notes = " ".join(timing_notes(Case(layout), with_lds=True))
+    assert ("timed at 4 B per lane" in notes and "ds_write_b96" in notes) == (width == 12)
 
 
 def test_lanes_that_share_a_word_do_not_conflict():

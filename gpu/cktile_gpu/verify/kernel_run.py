@@ -26,7 +26,7 @@ GUARD_ELEMENTS = 256
 Array = NDArray[Any]
 
 
-class Span(NamedTuple):
+class Allocation(NamedTuple):
     """The stretch of the tensor that is allocated: the window, between two guard bands."""
 
     first: int
@@ -62,7 +62,9 @@ def names_of(placement: Placement, first: int = 0) -> tuple[Ints, Ints]:
     return meant, accessed
 
 
-def require_room(case: Case, backend: Backend, ops: Sequence[Op], spans: Sequence[Span]) -> None:
+def require_room(
+    case: Case, backend: Backend, ops: Sequence[Op], spans: Sequence[Allocation]
+) -> None:
     device, dtype = backend.device, case.layout.dtype
     for op in ops:
         require_block(device, *launch_shape(case, Kernel(op), device.wave_size))
@@ -74,13 +76,13 @@ def require_room(case: Case, backend: Backend, ops: Sequence[Op], spans: Sequenc
         raise InputError(f"verifying needs {size(needed)}, but the card has {size(free)} free")
 
 
-class Rig:
+class KernelRun:
     def __init__(
         self,
         case: Case,
         op: Op,
         moves: int,
-        span: Span,
+        span: Allocation,
         backend: Backend,
         launch: Launch,
         stack: ExitStack,
@@ -94,7 +96,7 @@ class Rig:
         self._addresses: list[int] = []
         self._launches = 0
 
-    def run(self, tensor: Array, *others: Array) -> None:
+    def launch(self, tensor: Array, *others: Array) -> None:
         """Launches the operation's kernel on these arrays, which it changes in place."""
         arrays, backend = (tensor, *others), self._backend
         self._addresses = self._addresses or [

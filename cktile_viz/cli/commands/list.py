@@ -1,7 +1,6 @@
-"""`list`, `gallery` and `catalogue`: what there is to choose from."""
+"""`list`: the encodings and descriptors that there are to choose from."""
 
 from cktile_engine.analysis.checks import check_threads
-from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
 from cktile_engine.cpp.parameters import ASKS_FOR_A_VALUE
 from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Document
@@ -17,7 +16,6 @@ from cktile_engine.wording import shape
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load_document, unused_parameters
 from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
-from cktile_viz.gallery import PREFIX, gallery_document, gallery_names
 
 
 @with_layout_options
@@ -61,24 +59,6 @@ def list_encodings(file: File, options: LayoutOptions, as_json: Json = False) ->
         serious = (each for each in found if each.severity is not Severity.NOTE)
         output.print_findings(worst_first(serious), file, source)
     output.finish(passed=not has_errors([*general, *problems]))
-
-
-def gallery(as_json: Json = False) -> None:
-    """List the example layouts. Any command takes one as gallery:NAME."""
-    documents = {name: gallery_document(name) for name in gallery_names()}
-    if as_json:
-        about = [{"name": n, "title": d.title, "about": d.about} for n, d in documents.items()]
-        output.print_json({"names": list(documents), "layouts": about})
-    else:
-        output.print_rows((PREFIX + name, each.about) for name, each in documents.items())
-
-
-def catalogue(as_json: Json = False) -> None:
-    """List the warp GEMMs that the source or --set may name."""
-    if as_json:
-        output.print_json({"warp_gemms": WARP_GEMM_NAMES})
-    else:
-        output.say("\n".join(WARP_GEMM_NAMES))
 
 
 def _entry_findings(entry: Entry, document: Document) -> tuple[Finding, ...]:
