@@ -25,9 +25,9 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from benchmarks.figures import Figure, at_most, report
 from cktile_viz import gallery
-from cktile_viz.qt.drafts import Draft
 from cktile_viz.qt.main_window import MainWindow
-from cktile_viz.qt.preferences import Preferences
+from cktile_viz.qt.state.preferences import Preferences
+from cktile_viz.qt.state.tab import Tab
 
 SIZE = QSize(1400, 900)
 REPEATS = 41
@@ -145,7 +145,7 @@ def ratios(
             "sequence<2, 1>>,\n    sequence<1, 2, 2>,\n    sequence<0, 0, 2>>",
         )
     window.start(
-        Draft.of(
+        Tab.of(
             msgspec.structs.replace(document, source=source, parameters=document.parameters | sizes)
         ),
         SIZE,
@@ -156,7 +156,7 @@ def ratios(
         layout = window.workspace.resolution.layout
         assert layout and layout.encoding.x_lengths == (rows, columns)
         medians[name] = statistics.median(ours), statistics.median(theirs)
-    window.workspace.draft.saved = window.workspace.document  # or closing would ask
+    window.workspace.tab.saved = window.workspace.document  # or closing would ask
     window.close()
     return medians
 

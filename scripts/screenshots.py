@@ -15,9 +15,9 @@ from cktile_viz.picks import DimPick, ElementPick
 from cktile_viz.pictures.views import View
 from cktile_viz.qt.dialogs.compare import CompareDialog
 from cktile_viz.qt.dialogs.suggest import SuggestDialog
-from cktile_viz.qt.drafts import Draft
 from cktile_viz.qt.main_window import MainWindow
-from cktile_viz.qt.preferences import Preferences
+from cktile_viz.qt.state.preferences import Preferences
+from cktile_viz.qt.state.tab import Tab
 
 FOLDER = Path(__file__).parent.parent / "assets" / "screenshots"
 SIZE = QSize(1500, 940)
@@ -43,7 +43,7 @@ def take_dialog(
 
 
 def follow_the_tutorial(window: MainWindow) -> None:
-    window.start(Draft.of(gallery_document(FIRST)), SIZE)
+    window.start(Tab.of(gallery_document(FIRST)), SIZE)
     window.runner.probe()
     window.selection.pin(ElementPick((10, 43)))
     window.commands["verify"].trigger()

@@ -10,8 +10,8 @@ from cktile_engine.exports.table import export_csv
 from cktile_engine.findings import InputError
 from cktile_engine.wording import count
 from cktile_viz.qt.files import Files
+from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tile.panel import TilePanel
-from cktile_viz.qt.workspace import Workspace
 
 
 class Exports(QObject):

@@ -11,11 +11,11 @@ from cktile_engine.document import Document
 from cktile_engine.findings import InputError
 from cktile_engine.storage import SUFFIX, write_document
 from cktile_engine.wording import count, sentence
-from cktile_viz.qt.drafts import Draft
-from cktile_viz.qt.preferences import Preferences
 from cktile_viz.qt.recovery import Recovery, write_atomically
+from cktile_viz.qt.state.preferences import Preferences
+from cktile_viz.qt.state.tab import Tab
+from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.watcher import Watcher
-from cktile_viz.qt.workspace import Workspace
 from cktile_viz.runs import report_in
 from cktile_viz.sources import open_document, path_of
 
@@ -42,45 +42,45 @@ class Files(QObject):
 
     def open(self, name: str) -> None:
         path = path_of(name)
-        for draft in self._workspace.drafts:
-            if path and draft.path == path:
-                self._workspace.show(draft)
+        for tab in self._workspace.tabs:
+            if path and tab.path == path:
+                self._workspace.show(tab)
                 return
         try:
             if path and (report := report_in(path)):
                 self.report_opened.emit(report)
             else:
-                self.add(Draft.of(open_document(name), path))
+                self.add(Tab.of(open_document(name), path))
         except InputError as refusal:
             self.complain("Cannot open", str(refusal))
 
-    def add(self, draft: Draft) -> None:
+    def add(self, tab: Tab) -> None:
         """In a tab of its own, unless the one on show is an example that nobody has touched."""
-        if draft.path:
-            self._preferences.note_recent(draft.path)
-            if not draft.own_path:
-                draft.document = draft.saved = self._preferences.recall(draft.path, draft.document)
-        before = self._workspace.draft
-        self._workspace.show(draft)
-        if before is not draft and before.is_disposable:
+        if tab.path:
+            self._preferences.note_recent(tab.path)
+            if not tab.own_path:
+                tab.document = tab.saved = self._preferences.recall(tab.path, tab.document)
+        before = self._workspace.tab
+        self._workspace.show(tab)
+        if before is not tab and before.is_disposable:
             self._workspace.close(before)
 
     def add_unsaved(self, document: Document) -> None:
-        self.add(Draft(document, Document("")))
+        self.add(Tab(document, Document("")))
 
     def add_blank(self) -> None:
-        self._workspace.show(Draft.of(Document("")))
+        self._workspace.show(Tab.of(Document("")))
 
     def recover(self) -> None:
-        shown = self._workspace.draft
-        if drafts := self._recovery.left_behind():
-            for draft in drafts:
-                self._workspace.show(draft)
-            if shown.is_disposable or shown.path in {draft.path for draft in drafts} - {None}:
+        shown = self._workspace.tab
+        if tabs := self._recovery.left_behind():
+            for tab in tabs:
+                self._workspace.show(tab)
+            if shown.is_disposable or shown.path in {tab.path for tab in tabs} - {None}:
                 self._workspace.close(shown)
             elif shown.path:
                 self._workspace.show(shown)
-            self.said.emit(f"Recovered {count(len(drafts), 'document')} with unsaved edits.")
+            self.said.emit(f"Recovered {count(len(tabs), 'document')} with unsaved edits.")
 
     def ask_to_open(self) -> None:
         names, _ = QFileDialog.getOpenFileNames(self._window, "Open", self._folder(), _READABLE)
@@ -88,24 +88,24 @@ class Files(QObject):
             self.open(name)
 
     def save(self) -> bool:
-        draft = self._workspace.draft
-        return self.save_to(draft.own_path) if draft.own_path else self.save_as()
+        tab = self._workspace.tab
+        return self.save_to(tab.own_path) if tab.own_path else self.save_as()
 
     def save_as(self) -> bool:
         path = self.ask_where("Save As", SUFFIX, "Documents")
         return path is not None and self.save_to(path)
 
     def save_to(self, path: Path) -> bool:
-        draft = self._workspace.draft
+        tab = self._workspace.tab
         try:
-            data = write_document(draft.document)
+            data = write_document(tab.document)
         except InputError as refusal:
             self.complain("Cannot save", f"{refusal}, with its GPU runs")
             return False
         if not self.write(path, data):
             return False
-        draft.saved, draft.path, draft.on_disk = draft.document, path.absolute(), None
-        self._preferences.note_recent(draft.path)
+        tab.saved, tab.path, tab.on_disk = tab.document, path.absolute(), None
+        self._preferences.note_recent(tab.path)
         self.watcher.watch()
         self._workspace.changed.emit()
         return True
@@ -118,8 +118,8 @@ class Files(QObject):
         return problem is None
 
     def ask_where(self, title: str, suffix: str, kind: str) -> Path | None:
-        draft = self._workspace.draft
-        start = Path(self._folder(), (draft.path.stem if draft.path else "layout") + suffix)
+        tab = self._workspace.tab
+        start = Path(self._folder(), (tab.path.stem if tab.path else "layout") + suffix)
         dialog = QFileDialog(self._window, title, str(start), f"{kind} (*{suffix})")
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(suffix)
@@ -130,13 +130,13 @@ class Files(QObject):
         # The dialog has asked only about the name as it was typed.
         return path if path == Path(typed) or self._may_replace(path) else None
 
-    def close(self, draft: Draft) -> None:
-        if self._may_drop(draft):
+    def close(self, tab: Tab) -> None:
+        if self._may_drop(tab):
             self._keep()
-            self._workspace.close(draft)
+            self._workspace.close(tab)
 
     def close_all(self) -> bool:
-        if not all(map(self._may_drop, list(self._workspace.drafts))):
+        if not all(map(self._may_drop, list(self._workspace.tabs))):
             return False
         self._keep()
         self._keeping.stop()
@@ -148,11 +148,11 @@ class Files(QObject):
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         box.open()
 
-    def _may_drop(self, draft: Draft) -> bool:
-        if not draft.is_unsaved:
+    def _may_drop(self, tab: Tab) -> bool:
+        if not tab.is_unsaved:
             return True
-        self._workspace.show(draft)
-        box = self._box("Unsaved edits", f"{draft.name} has edits that are not saved.")
+        self._workspace.show(tab)
+        box = self._box("Unsaved edits", f"{tab.name} has edits that are not saved.")
         save = box.addButton("&Save", QMessageBox.ButtonRole.AcceptRole)
         discard = box.addButton("&Discard", QMessageBox.ButtonRole.DestructiveRole)
         box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole)
@@ -173,15 +173,15 @@ class Files(QObject):
             self._keeping.start()
 
     def _keep(self) -> None:
-        drafts = self._workspace.drafts
-        for draft in drafts:
-            if draft.path and not draft.own_path:
-                self._preferences.remember(draft.path, draft.document)
-        if not self._recovery.keep([draft for draft in drafts if draft.is_unsaved]):
+        tabs = self._workspace.tabs
+        for tab in tabs:
+            if tab.path and not tab.own_path:
+                self._preferences.remember(tab.path, tab.document)
+        if not self._recovery.keep([tab for tab in tabs if tab.is_unsaved]):
             self.said.emit(f"Cannot keep a recovery copy in {self._preferences.folder}")
 
     def _folder(self) -> str:
-        paths = [self._workspace.draft.path, *map(Path, self._preferences.read().recent)]
+        paths = [self._workspace.tab.path, *map(Path, self._preferences.read().recent)]
         return next((str(path.parent) for path in paths if path), "")
 
     def _list_recent(self) -> None:

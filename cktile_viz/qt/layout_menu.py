@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QWidget
 from cktile_engine.tile.slicing import slice_steps
 from cktile_engine.transform import ranges
 from cktile_viz.picks import Element
-from cktile_viz.qt.actions import Command
 from cktile_viz.qt.dialogs.transform import (
     EmbedDialog,
     ReduceDialog,
@@ -17,9 +16,10 @@ from cktile_viz.qt.dialogs.transform import (
     SliceDialog,
     TransformDialog,
 )
-from cktile_viz.qt.selection import Marks, Selection
+from cktile_viz.qt.state.selection import Marks, Selection
+from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tile.panel import TilePanel
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.widgets.actions import Command
 
 
 class LayoutMenu(QObject):

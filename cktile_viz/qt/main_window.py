@@ -11,15 +11,10 @@ from cktile_engine.wording import count
 from cktile_gpu.client import Worker
 from cktile_gpu.reports import VerifyReport
 from cktile_viz import runs
-from cktile_viz.qt import theme
-from cktile_viz.qt.actions import Actions
-from cktile_viz.qt.dialogs.opener import Dialogs
+from cktile_viz.qt.dialog_opener import DialogOpener
 from cktile_viz.qt.docks import Docks
-from cktile_viz.qt.drafts import Draft
 from cktile_viz.qt.exports import Exports
 from cktile_viz.qt.files import Files
-from cktile_viz.qt.gpu_jobs import GpuJobs
-from cktile_viz.qt.gpu_runner import GpuRunner, Outcome
 from cktile_viz.qt.layout_menu import LayoutMenu
 from cktile_viz.qt.menus import build_menus
 from cktile_viz.qt.panels.analysis import AnalysisPanel
@@ -30,14 +25,19 @@ from cktile_viz.qt.panels.memory import MemoryPanel
 from cktile_viz.qt.panels.parameters import ParametersPanel
 from cktile_viz.qt.panels.source import SourcePanel
 from cktile_viz.qt.panels.summary import SummaryPanel
-from cktile_viz.qt.panels.tabs import Tabs
+from cktile_viz.qt.panels.tab_bar import TabBar
 from cktile_viz.qt.panels.toolbar import Toolbar
-from cktile_viz.qt.partner import Partner
-from cktile_viz.qt.preferences import Preferences
-from cktile_viz.qt.selection import Marks, Selection
+from cktile_viz.qt.state.gpu_jobs import GpuJobs
+from cktile_viz.qt.state.gpu_runner import GpuRunner, Outcome
+from cktile_viz.qt.state.partner import Partner
+from cktile_viz.qt.state.preferences import Preferences
+from cktile_viz.qt.state.selection import Marks, Selection
+from cktile_viz.qt.state.tab import Tab
+from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.structure.panel import StructurePanel
 from cktile_viz.qt.tile.panel import TilePanel
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.actions import Actions
 
 _MESSAGE_MILLISECONDS = 6000
 
@@ -65,9 +65,9 @@ class MainWindow(QMainWindow):
         self.findings = FindingsPanel(workspace)
         self.jobs = GpuJobs(workspace, self.partner, self.runner)
         self.gpu = GpuPanel(workspace, self.jobs, preferences)
-        self.tabs = Tabs(workspace, self.files)
+        self.tab_bar = TabBar(workspace, self.files)
         self.docks = Docks(self)
-        self.dialogs = Dialogs(self)
+        self.dialogs = DialogOpener(self)
         self.exports = Exports(workspace, self.tile, self.files)
         self.layout_menu = LayoutMenu(self, workspace, selection, self.tile)
         self.commands = Actions(self, workspace.settle)
@@ -76,15 +76,15 @@ class MainWindow(QMainWindow):
         self._arrange()
         self._connect()
 
-    def start(self, draft: Draft, size: QSize) -> None:
-        """Shows the draft, in the window as it was left, or else at this size."""
+    def start(self, tab: Tab, size: QSize) -> None:
+        """Shows the tab, in the window as it was left, or else at this size."""
         remembered = self.preferences.read()
         if not self.restoreGeometry(remembered.geometry):
             self.resize(size)
         self.docks.reset()
         is_restored = self.restoreState(remembered.docks)
         self.docks.show_headings()
-        self.files.add(draft)
+        self.files.add(tab)
         self.files.recover()
         theme.style_widgets()
         self.show()
@@ -153,7 +153,7 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.addToolBar(self.toolbar)
         self.addToolBarBreak()
-        self.addToolBar(self.tabs)
+        self.addToolBar(self.tab_bar)
         self.setCentralWidget(self.tile)
         self.tile.offer(
             [self.commands[name] for name in ("split", "fit")],
@@ -191,11 +191,11 @@ class MainWindow(QMainWindow):
         self.workspace.changed.emit()
 
     def _refresh(self) -> None:
-        draft, resolution = self.workspace.draft, self.workspace.resolution
+        tab, resolution = self.workspace.tab, self.workspace.resolution
         self.commands.refresh()
         if any(finding.code == "settings" for finding in resolution.findings):
             self.memory.raise_()
-        self.setWindowTitle(f"{draft.name}{' •' * draft.is_unsaved} – cktile-viz")
+        self.setWindowTitle(f"{tab.name}{' •' * tab.is_unsaved} – cktile-viz")
 
     def _say(self, message: str) -> None:
         self.statusBar().showMessage(message, _MESSAGE_MILLISECONDS)

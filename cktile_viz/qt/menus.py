@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QMenu
 
 from cktile_viz.colours import Scheme
-from cktile_viz.qt.actions import Command, MenuItem
 from cktile_viz.qt.heatmap.view import ZOOM_STEP
 from cktile_viz.qt.tile.pane import PAGES
+from cktile_viz.qt.widgets.actions import Command, MenuItem
 
 if TYPE_CHECKING:
     from cktile_viz.qt.main_window import MainWindow
@@ -57,9 +57,11 @@ def _file(w: MainWindow) -> list[MenuItem]:
             needs=workspace.has_picture,
         ),
         None,
-        Command("next", "Next Tab", "Ctrl+Tab; Ctrl+PgDown", partial(w.tabs.step, 1)),
-        Command("previous", "Previous Tab", "Ctrl+Shift+Tab; Ctrl+PgUp", partial(w.tabs.step, -1)),
-        Command("close", "&Close Tab", "Ctrl+W", lambda: files.close(workspace.draft)),
+        Command("next", "Next Tab", "Ctrl+Tab; Ctrl+PgDown", partial(w.tab_bar.step, 1)),
+        Command(
+            "previous", "Previous Tab", "Ctrl+Shift+Tab; Ctrl+PgUp", partial(w.tab_bar.step, -1)
+        ),
+        Command("close", "&Close Tab", "Ctrl+W", lambda: files.close(workspace.tab)),
         Command("quit", "&Quit", "Ctrl+Q", w.close),
     ]
 
@@ -77,7 +79,7 @@ def _edit(w: MainWindow) -> list[MenuItem]:
             "&Undo",
             "Ctrl+Z",
             workspace.undo,
-            needs=lambda: workspace.draft.past,
+            needs=lambda: workspace.tab.past,
             waits=False,
         ),
         Command(
@@ -85,7 +87,7 @@ def _edit(w: MainWindow) -> list[MenuItem]:
             "&Redo",
             "Ctrl+Shift+Z; Ctrl+Y",
             workspace.redo,
-            needs=lambda: workspace.draft.future,
+            needs=lambda: workspace.tab.future,
             waits=False,
         ),
         None,

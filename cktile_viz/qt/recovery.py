@@ -1,4 +1,4 @@
-"""Copies of unsaved drafts, which the next window opens if this one is killed.
+"""Copies of unsaved tabs, which the next window opens if this one is killed.
 
 Each window keeps one file and holds a lock on it, so a file whose lock is free was left behind.
 """
@@ -11,7 +11,7 @@ import msgspec
 from PySide6.QtCore import QLockFile, QSaveFile
 
 from cktile_engine.document import Document
-from cktile_viz.qt.drafts import Draft
+from cktile_viz.qt.state.tab import Tab
 
 
 class _Copy(msgspec.Struct):
@@ -26,8 +26,8 @@ class Recovery:
         self._file = folder / f"{uuid4().hex}.json"
         self._lock = _lock_of(self._file)
 
-    def keep(self, drafts: list[Draft]) -> bool:
-        copies = [_Copy(d.document, d.saved, str(d.path) if d.path else None) for d in drafts]
+    def keep(self, tabs: list[Tab]) -> bool:
+        copies = [_Copy(d.document, d.saved, str(d.path) if d.path else None) for d in tabs]
         try:
             if not copies:
                 self._file.unlink(missing_ok=True)
@@ -39,22 +39,22 @@ class Recovery:
         is_locked = self._lock.isLocked() or self._lock.tryLock(0)
         return is_locked and write_atomically(self._file, msgspec.json.encode(copies)) is None
 
-    def left_behind(self) -> list[Draft]:
+    def left_behind(self) -> list[Tab]:
         """They become this window's to keep."""
-        drafts: list[Draft] = []
+        tabs: list[Tab] = []
         for file in sorted(self._folder.glob("*.json")):
             lock = _lock_of(file)
             if file == self._file or not lock.tryLock(0):
                 continue
             with suppress(OSError, msgspec.DecodeError):
                 for copy in msgspec.json.decode(file.read_bytes(), type=list[_Copy]):
-                    drafts.append(
-                        Draft(copy.document, copy.saved, Path(copy.path) if copy.path else None)
+                    tabs.append(
+                        Tab(copy.document, copy.saved, Path(copy.path) if copy.path else None)
                     )
-                if self.keep(drafts):
+                if self.keep(tabs):
                     file.unlink()
             lock.unlock()
-        return drafts
+        return tabs
 
 
 def write_atomically(path: Path, data: bytes) -> str | None:

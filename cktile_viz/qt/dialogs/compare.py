@@ -11,14 +11,14 @@ from cktile_viz.inspector import runs
 from cktile_viz.picks import Element, ElementPick
 from cktile_viz.pictures.category_view import difference_picture
 from cktile_viz.pictures.views import OwnerPicture
-from cktile_viz.qt import theme
 from cktile_viz.qt.dialogs.question import QuestionDialog
 from cktile_viz.qt.heatmap.view import HeatmapView
-from cktile_viz.qt.panels.partner_box import PartnerBox
-from cktile_viz.qt.panels.widgets import TextPane, coloured, complaint, plain_label
-from cktile_viz.qt.partner import Partner
-from cktile_viz.qt.selection import Selection
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.partner import Partner
+from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.common import TextPane, coloured, complaint, plain_label
+from cktile_viz.qt.widgets.partner_box import PartnerBox
 
 _MOST_REGISTERS_LISTED = 64
 

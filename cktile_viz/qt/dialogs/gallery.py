@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QDialog, QListWidget, QListWidgetItem, QVBoxLayout
 
 from cktile_engine.document import resolve
 from cktile_viz.gallery import PREFIX, gallery_document, gallery_sections
-from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap.export import thumbnail
+from cktile_viz.qt.widgets import theme
 
 _THUMBNAIL = QSize(72, 44)
 _NAME = Qt.ItemDataRole.UserRole

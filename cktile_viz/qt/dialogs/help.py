@@ -14,10 +14,10 @@ from cktile_engine.tile.encoding import DimId, Encoding
 from cktile_engine.wording import count, point, shape
 from cktile_viz.inspector import Link, answer
 from cktile_viz.picks import DimPick, ElementPick
-from cktile_viz.qt import theme
-from cktile_viz.qt.panels.widgets import coloured, html_table
-from cktile_viz.qt.selection import Selection
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.common import coloured, html_table
 
 
 class HelpDialog(QDialog):

@@ -25,8 +25,8 @@ from cktile_engine.targets import TARGETS
 from cktile_engine.wording import whole_number, whole_numbers
 from cktile_viz import describe
 from cktile_viz.qt.heatmap.export import thumbnail
-from cktile_viz.qt.panels.gemm_search import GemmSearch, first_gemm_for, matching_gemms
-from cktile_viz.qt.panels.widgets import complaint, rich_label, table
+from cktile_viz.qt.widgets.common import complaint, rich_label, table
+from cktile_viz.qt.widgets.gemm_search import GemmSearch, first_gemm_for, matching_gemms
 
 _SHAPE, _WARP_GEMM = "a coalesced load", "a warp GEMM's operand"
 _PATTERNS = {f"CK's {raking.replace('_', '-')} pattern": raking for raking in Raking}

@@ -14,11 +14,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from cktile_viz.qt.background import Background
-from cktile_viz.qt.panels.widgets import complaint, rich_label
+from cktile_viz.qt.state.background import Background
+from cktile_viz.qt.widgets.common import complaint, rich_label
 
 
-class Table(QTreeWidget):
+class ResultTable(QTreeWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setRootIsDecorated(False)

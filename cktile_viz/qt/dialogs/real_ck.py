@@ -17,11 +17,11 @@ from cktile_engine.document import Document
 from cktile_engine.wording import sentence
 from cktile_gpu.messages import Evaluation, JudgeReport, Toolchain
 from cktile_viz import describe
-from cktile_viz.qt.editor.preview import CodePreview
-from cktile_viz.qt.gpu_runner import GpuRunner, Outcome, Task
-from cktile_viz.qt.panels.widgets import plain_label
-from cktile_viz.qt.preferences import Preferences
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.editor.code_edit import CodePreview
+from cktile_viz.qt.state.gpu_runner import GpuRunner, GpuTask, Outcome
+from cktile_viz.qt.state.preferences import Preferences
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.common import plain_label
 
 _ABOUT = """Check compiles this layout's C++ against CK's headers with hipcc or clang,
 and compares CK's coordinates, vector and order with the picture's.
@@ -77,7 +77,7 @@ class RealCkDialog(QDialog):
             self.folder.setText(folder)
 
     def _toolchain(self) -> Toolchain:
-        folder, path = self.folder.text().strip(), self._workspace.draft.path
+        folder, path = self.folder.text().strip(), self._workspace.tab.path
         self._preferences.change(ck_include=folder)
         self.report.setPlainText("Compiling…")
         return Toolchain(folder or None, includes=(str(path.parent),) if path else ())
@@ -85,18 +85,18 @@ class RealCkDialog(QDialog):
     def _check(self) -> None:
         if layout := self._workspace.resolution.layout:
             toolchain = self._toolchain()
-            self._runner.submit(Task.CK, lambda worker, _: worker.judge(layout, toolchain))
+            self._runner.submit(GpuTask.CK, lambda worker, _: worker.judge(layout, toolchain))
 
     def _evaluate(self) -> None:
         if expression := self.expression.text().strip():
             document, toolchain = self._workspace.document, self._toolchain()
             source, target = document.source, document.settings.target
             self._runner.submit(
-                Task.CK, lambda worker, _: worker.evaluate(source, expression, toolchain, target)
+                GpuTask.CK, lambda worker, _: worker.evaluate(source, expression, toolchain, target)
             )
 
     def _cancel(self) -> None:
-        if self._runner.running is Task.CK:
+        if self._runner.running is GpuTask.CK:
             self._runner.cancel()
 
     def _enable(self) -> None:
@@ -120,7 +120,7 @@ class RealCkDialog(QDialog):
         elif isinstance(result, Evaluation):
             self.report.setPlainText(result.error or result.text or "")
             self._use(result)
-        elif outcome.task is Task.CK:
+        elif outcome.task is GpuTask.CK:
             self.report.setPlainText(sentence(str(result)))
 
     def _use(self, result: Evaluation) -> None:

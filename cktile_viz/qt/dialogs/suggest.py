@@ -20,15 +20,15 @@ from cktile_engine.tile.encoding import Encoding
 from cktile_engine.wording import count, doubts_text, shape, whole_number, whole_numbers
 from cktile_gpu.reports import BenchReport
 from cktile_viz.describe import outline
-from cktile_viz.qt.background import Report
-from cktile_viz.qt.dialogs.question import QuestionDialog, Table
-from cktile_viz.qt.gpu_runner import GpuRunner, Outcome, Task
+from cktile_viz.qt.dialogs.question import QuestionDialog, ResultTable
 from cktile_viz.qt.heatmap.export import thumbnail
-from cktile_viz.qt.panels.gemm_search import GemmSearch, first_gemm_for
-from cktile_viz.qt.panels.partner_box import PartnerBox
-from cktile_viz.qt.panels.widgets import TextPane, coloured, plain_label
-from cktile_viz.qt.partner import Partner
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.background import Report
+from cktile_viz.qt.state.gpu_runner import GpuRunner, GpuTask, Outcome
+from cktile_viz.qt.state.partner import Partner
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.common import TextPane, coloured, plain_label
+from cktile_viz.qt.widgets.gemm_search import GemmSearch, first_gemm_for
+from cktile_viz.qt.widgets.partner_box import PartnerBox
 
 _LISTED, _MEASURED, _STEPS = 20, 5, 100
 _PREVIEW = QSize(260, 260)
@@ -58,7 +58,7 @@ class SuggestDialog(QuestionDialog):
         self.trip.addItems(["no trip through LDS", "read from LDS by", "written to LDS by"])
         self.trip.setCurrentIndex(_IS_READ if partner.chosen.origin else _NO_TRIP)
         self.other = PartnerBox(partner, workspace)
-        self.table, self.picture, self.reason = Table(), QLabel(), TextPane()
+        self.table, self.picture, self.reason = ResultTable(), QLabel(), TextPane()
         self.picture.setFixedSize(_PREVIEW)
         self.reason.setFixedHeight(76)
         grid, middle = QGridLayout(), QHBoxLayout()
@@ -166,16 +166,16 @@ class SuggestDialog(QuestionDialog):
             self.show_busy(True)
             leaders = [replace(each.layout, lds=None) for each in self.candidates[:_MEASURED]]
             self._runner.submit(
-                Task.RANK, lambda worker, backend: worker.bench(leaders, backend, ())
+                GpuTask.RANK, lambda worker, backend: worker.bench(leaders, backend, ())
             )
 
     def _stop_measuring(self) -> None:
-        if self._runner.running is Task.RANK:
+        if self._runner.running is GpuTask.RANK:
             self._runner.cancel()
             self.show_busy(False)
 
     def _show_speeds(self, outcome: Outcome) -> None:
-        if outcome.task is not Task.RANK:
+        if outcome.task is not GpuTask.RANK:
             return
         self.show_busy(False)
         if not isinstance(report := outcome.result, BenchReport):

@@ -9,11 +9,11 @@ from cktile_engine.document import parameter_text
 from cktile_engine.exports.answers import table_csv
 from cktile_engine.findings import InputError, Severity
 from cktile_engine.wording import count
-from cktile_viz.qt import theme
-from cktile_viz.qt.dialogs.question import QuestionDialog, Table
+from cktile_viz.qt.dialogs.question import QuestionDialog, ResultTable
 from cktile_viz.qt.panels.findings import SIGNS
-from cktile_viz.qt.panels.widgets import coloured, plain_label
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.common import coloured, plain_label
 
 _FIELDS_PER_ROW = 2
 _ABOUT = (
@@ -26,7 +26,7 @@ class SweepDialog(QuestionDialog):
 
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         super().__init__(parent, "Sweep", 1100, 560)
-        self._workspace, self._draft = workspace, workspace.draft
+        self._workspace, self._tab = workspace, workspace.tab
         self._header: tuple[str, ...] = ()
         self.rows: list[SweepRow] = []
         self.fields: dict[str, QLineEdit] = {}
@@ -42,7 +42,7 @@ class SweepDialog(QuestionDialog):
             self.fields[name] = QLineEdit(placeholderText=parameter_text(value))
             grid.addWidget(plain_label(name), row, 2 * column)
             grid.addWidget(self.fields[name], row, 2 * column + 1)
-        self.table = Table()
+        self.table = ResultTable()
         self.table.start([""])
         self.body.addLayout(grid)
         self.body.addWidget(self.table, 1)
@@ -61,7 +61,7 @@ class SweepDialog(QuestionDialog):
             axes = [make_axis(name, text) for name, text in given.items() if text.strip()]
             if not axes:
                 raise InputError(_ABOUT)
-            sweep = Sweep(self._draft.document, axes)
+            sweep = Sweep(self._tab.document, axes)
         except InputError as refusal:
             self.refuse(refusal)
             return
@@ -91,8 +91,8 @@ class SweepDialog(QuestionDialog):
         if self.table.selectedItems():
             findings = self.rows[self.table.row].findings
             self.state.setText(coloured(findings[0].message if findings else "No findings."))
-            self._workspace.show(self._draft)
-            case, now = self.rows[self.table.row].document, self._draft.document
+            self._workspace.show(self._tab)
+            case, now = self.rows[self.table.row].document, self._tab.document
             # The text may have been edited since.
             self._workspace.edit(replace(case, source=now.source), typing="sweep")
 

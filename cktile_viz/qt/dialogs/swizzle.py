@@ -11,12 +11,12 @@ from cktile_engine.exports.lds_descriptor import (
 from cktile_engine.findings import InputError
 from cktile_engine.wording import doubts_text
 from cktile_viz import analyses
-from cktile_viz.qt.dialogs.question import QuestionDialog, Table
-from cktile_viz.qt.editor.preview import CodePreview
-from cktile_viz.qt.panels.partner_box import PartnerBox
-from cktile_viz.qt.panels.widgets import coloured
-from cktile_viz.qt.partner import Partner
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.dialogs.question import QuestionDialog, ResultTable
+from cktile_viz.qt.editor.code_edit import CodePreview
+from cktile_viz.qt.state.partner import Partner
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.common import coloured
+from cktile_viz.qt.widgets.partner_box import PartnerBox
 
 
 class SwizzleDialog(QuestionDialog):
@@ -25,7 +25,7 @@ class SwizzleDialog(QuestionDialog):
         self._workspace, self._partner = workspace, partner
         self._cures: list[Cure | None] = []
         self._present_cycles = 0
-        self.reader, self.table = PartnerBox(partner, workspace), Table()
+        self.reader, self.table = PartnerBox(partner, workspace), ResultTable()
         self.table.setFixedHeight(112)
         self.code = CodePreview(wraps=True)
         form = QFormLayout()

@@ -19,10 +19,10 @@ from cktile_engine.rewrite import plan_addition
 from cktile_engine.tile.slicing import slice_steps
 from cktile_engine.tile.validation import check_encoding
 from cktile_engine.transform import Transformed
-from cktile_viz.qt import theme
-from cktile_viz.qt.editor.preview import CodePreview
-from cktile_viz.qt.panels.widgets import coloured, complaint, rich_label
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.editor.code_edit import CodePreview
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.common import coloured, complaint, rich_label
 
 
 class TransformDialog(QDialog):

@@ -1,6 +1,8 @@
-"""A plain code editor: line numbers, indentation, and text that is kept in step from outside."""
+"""C++ on the screen: its colouring, a preview, and an editor that is kept in step from outside."""
 
-from collections.abc import Iterator
+import re
+import sys
+from collections.abc import Iterator, Mapping
 
 from PySide6.QtCore import QEvent, QMimeData, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import (
@@ -10,17 +12,110 @@ from PySide6.QtGui import (
     QPainter,
     QPaintEvent,
     QResizeEvent,
+    QSyntaxHighlighter,
     QTextBlock,
+    QTextCursor,
+    QTextDocument,
 )
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from cktile_engine.findings import Span
-from cktile_viz.qt import theme
-from cktile_viz.qt.editor.highlighter import Highlighter
-from cktile_viz.qt.editor.positions import cursor_over
+from cktile_engine.tile.encoding import Role
+from cktile_viz.qt.widgets import theme
 
+_IN_COMMENT = 1
+_LONGEST_LINE = 1000
+_WORD = re.compile(
+    r"""(?P<comment> //.* | /\*.*?\*/ | (?P<unclosed> /\*.* ) )
+      | (?P<literal> "(?: \\. | [^"\\] )*+"? | \d[\w']* )
+      | \#?\w+""",
+    re.VERBOSE,
+)
+_KEYWORDS = re.compile(
+    r"#\w+|auto|bool|class|const(expr)?|decltype|else|enum|false|for|if|inline|int|namespace|return"
+    r"|sizeof|static(_assert|_cast)?|struct|template|true|type(def|name)|using|void"
+    r"|ck_tile|CK_TILE_\w+|index_t|number|sequence|tile_distribution_encoding|tuple"
+)
 _INDENT = "    "
 _AS_QT_KEEPS_THEM = {0xA0: " ", 0x2028: "\n", 0x2029: "\n"}
+
+
+def _utf16_length(text: str) -> int:
+    """Qt counts text in UTF-16 units and Python in characters; they differ after an emoji."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def cursor_over(document: QTextDocument, source: str, span: Span) -> QTextCursor:
+    cursor, last = QTextCursor(document), document.characterCount() - 1
+    cursor.setPosition(min(_utf16_length(source[: span.start]), last))
+    cursor.setPosition(
+        min(_utf16_length(source[: span.end]), last), QTextCursor.MoveMode.KeepAnchor
+    )
+    return cursor
+
+
+def index_of(source: str, position: int) -> int:
+    if source.isascii():
+        return position
+    units = source.encode("utf-16-le", "surrogatepass")[: 2 * position]
+    return len(units.decode("utf-16-le", "surrogatepass"))
+
+
+class Highlighter(QSyntaxHighlighter):
+    """Only the lines on show are coloured, so a long header costs no more than a short one."""
+
+    def __init__(self, document: QTextDocument, *, whole: bool = False) -> None:
+        super().__init__(document)
+        self._roles: Mapping[str, Role] = {}
+        self._theme = theme.active
+        self._shown = range(sys.maxsize if whole else 0)
+        self._fresh = range(0)
+        document.blockCountChanged.connect(self._forget)
+
+    def set_roles(self, roles: Mapping[str, Role]) -> None:
+        if roles != self._roles or self._theme is not theme.active:
+            self._roles, self._theme = roles, theme.active
+            self._forget()
+
+    def show_lines(self, lines: range) -> None:
+        fresh, self._shown, self._fresh = self._fresh, lines, lines
+        for number in lines:
+            if number not in fresh:
+                self.rehighlightBlock(self.document().findBlockByNumber(number))
+
+    def highlightBlock(self, text: str) -> None:
+        # Lines are read one at a time, so a comment that is still open is opened again.
+        opener = "/*" if self.previousBlockState() == _IN_COMMENT else ""
+        line, state = opener + text[:_LONGEST_LINE], 0
+        is_shown = self.currentBlock().blockNumber() in self._shown
+        for word in _WORD.finditer(line) if is_shown or "/*" in line else ():
+            state = _IN_COMMENT if word["unclosed"] else 0
+            if is_shown and (colour := self._colour(word)):
+                start, end = (_utf16_length(line[len(opener) : at]) for at in word.span())
+                self.setFormat(start, end - start, QColor(colour))
+        self.setCurrentBlockState(state)
+
+    def _colour(self, word: re.Match[str]) -> str | None:
+        colours = theme.active
+        if word["comment"] or word["literal"]:
+            return colours.faint if word["comment"] else colours.literal
+        if word[0] in self._roles:
+            return colours.roles[self._roles[word[0]]]
+        return colours.keyword if _KEYWORDS.fullmatch(word[0]) else None
+
+    def _forget(self) -> None:
+        self._fresh = range(0)
+
+
+class CodePreview(QPlainTextEdit):
+    """Code that is there to be read and copied."""
+
+    def __init__(self, *, is_cpp: bool = True, wraps: bool = False) -> None:
+        super().__init__(readOnly=True)
+        self.setFont(theme.mono_font(12))
+        if not wraps:
+            self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self._highlighter = Highlighter(self.document(), whole=True) if is_cpp else None
 
 
 class _Gutter(QWidget):

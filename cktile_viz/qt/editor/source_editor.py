@@ -1,5 +1,6 @@
 """The source with its meaning: findings in place, values, dead branches, and the selected dim."""
 
+from dataclasses import dataclass, field
 from html import escape
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF
@@ -15,22 +16,69 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QTextEdit, QToolTip
 
-from cktile_engine.findings import Severity, Span
-from cktile_engine.tile.encoding import DimId
+from cktile_engine.cpp.parameters import ASKS_FOR_A_VALUE
+from cktile_engine.document import Resolution
+from cktile_engine.findings import Finding, Severity, Span
+from cktile_engine.tile.encoding import DimId, Role, sourced
 from cktile_viz.picks import DimPick, SlotPick
-from cktile_viz.qt import theme
-from cktile_viz.qt.editor.code_edit import CodeEdit
-from cktile_viz.qt.editor.notes import Notes, notes_on
-from cktile_viz.qt.editor.positions import cursor_over, index_of
-from cktile_viz.qt.selection import Selection
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.places import dim_places
+from cktile_viz.qt.editor.code_edit import CodeEdit, cursor_over, index_of
+from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+
+
+@dataclass(frozen=True)
+class _Annotations:
+    """What the editor adds to the text of one resolution. Lines count from 1."""
+
+    findings: dict[Span, list[Finding]] = field(default_factory=dict)  # worst first
+    severities: dict[int, Severity] = field(default_factory=dict)  # by line
+    values: dict[int, list[int]] = field(default_factory=dict)  # of the constants, by line
+    dead: list[Span] = field(default_factory=list)
+    won: list[range] = field(default_factory=list)  # the lines of the branches that are taken
+    dims: dict[DimId, list[Span]] = field(default_factory=dict)
+    roles: dict[str, Role] = field(default_factory=dict)
+
+
+def _annotate(resolution: Resolution) -> _Annotations:
+    source, notes = resolution.document.source, _Annotations()
+    elsewhere = (
+        finding
+        for entry in resolution.reading.entries
+        for finding in entry.findings
+        if finding.severity is Severity.ERROR and finding.code not in ASKS_FOR_A_VALUE
+    )
+    for finding in dict.fromkeys([*resolution.findings, *elsewhere]):
+        if finding.span and finding.severity is not Severity.NOTE:
+            notes.findings.setdefault(finding.span, []).append(finding)
+            notes.severities.setdefault(finding.span.line_in(source), finding.severity)
+    entries = [entry for entry in (resolution.entry, resolution.lds_entry) if entry]
+    for span, value in sorted({pair for entry in entries for pair in entry.constants.items()}):
+        notes.values.setdefault(_last_line(span, source), []).append(value)
+    notes.dead.extend(resolution.reading.dead_spans)
+    for span, has_won in (pair for entry in entries for pair in entry.branches.items()):
+        if has_won:
+            notes.won.append(range(span.line_in(source), _last_line(span, source) + 1))
+        else:
+            notes.dead.append(span)
+    if layout := resolution.layout:
+        notes.dims.update(dim_places(source, layout.encoding))
+        for dim in layout.encoding.dims.values():
+            if name := sourced(layout.encoding.rhs[dim.id.major][dim.id.minor]).name:
+                notes.roles[name] = dim.role
+    return notes
+
+
+def _last_line(span: Span, source: str) -> int:
+    return Span(span.end, span.end).line_in(source)
 
 
 class SourceEditor(CodeEdit):
     def __init__(self, workspace: Workspace, selection: Selection) -> None:
         super().__init__()
         self._workspace, self._selection = workspace, selection
-        self._notes = Notes()
+        self._notes = _Annotations()
         self._lasting: list[QTextEdit.ExtraSelection] = []
         self._lit: set[DimId] = set()
         self.setPlaceholderText("Paste a tile_distribution_encoding, or a policy function.")
@@ -99,7 +147,7 @@ class SourceEditor(CodeEdit):
         resolution = self._workspace.resolution
         self.follow(self._workspace.document.source)
         is_current = resolution.document.source == self.source
-        self._notes = notes = notes_on(resolution) if is_current else Notes()
+        self._notes = notes = _annotate(resolution) if is_current else _Annotations()
         if notes.dims:
             self.highlighter.set_roles(notes.roles)
         self._lasting = [*map(self._dimmed, notes.dead)]

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QImage, QPaintEngine, QPainter, QPen
 from cktile_viz.pictures.palette import TRANSPARENT, Colours
 from cktile_viz.pictures.picture import Picture
 from cktile_viz.pictures.viewport import Viewport
-from cktile_viz.qt import theme
+from cktile_viz.qt.widgets import theme
 
 _SMALLEST_RULED_BLOCK = 4
 _SMALLEST_RULED_CELL = 9

@@ -13,10 +13,10 @@ from cktile_viz.colours import Scheme
 from cktile_viz.picks import Pick
 from cktile_viz.pictures.picture import Picture
 from cktile_viz.pictures.views import PICTURES, OwnerPicture, View
-from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap import legend
 from cktile_viz.qt.heatmap.cells import image_of, paint_cells, tile_rect
-from cktile_viz.qt.heatmap.figure import MARGIN, Figure, fit
+from cktile_viz.qt.heatmap.figure import MARGIN, FittedPicture, fit
+from cktile_viz.qt.widgets import theme
 
 _LABEL_BLOCK = 14, 40  # the height and width at which a block's label is comfortable
 _CLIPS = QSvgGenerator.SvgVersion.Svg11  # the default, SVG Tiny, has no clipping
@@ -48,7 +48,9 @@ def render_picture(picture: Picture, pinned: Pick | None = None, *, as_svg: bool
     below = (
         legend.legend_height(picture, frame.x.start, width - frame.x.start - MARGIN) + MARGIN // 2
     )
-    figure = Figure(picture, fit(picture, width, height + frame.y.start + below), picture.colours)
+    figure = FittedPicture(
+        picture, fit(picture, width, height + frame.y.start + below), picture.colours
+    )
 
     def paint(painter: QPainter) -> None:
         figure.paint_under(painter)

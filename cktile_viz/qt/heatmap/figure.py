@@ -11,7 +11,7 @@ from cktile_viz.pictures.picture import Picture
 from cktile_viz.pictures.viewport import Ruling, Viewport
 from cktile_viz.pictures.views import OrderPicture
 from cktile_viz.qt.heatmap import cells, labels, legend, pointers, rulers
-from cktile_viz.qt.selection import Marks
+from cktile_viz.qt.state.selection import Marks
 
 MARGIN = 12
 _TOP_MARGIN = 4
@@ -27,7 +27,7 @@ def fit(picture: Picture, width: float, height: float) -> Viewport:
 
 
 @dataclass(frozen=True)
-class Figure:
+class FittedPicture:
     picture: Picture
     viewport: Viewport
     colours: Colours

@@ -12,9 +12,9 @@ from cktile_viz.pictures import palette
 from cktile_viz.pictures.palette import Colours
 from cktile_viz.pictures.picture import LABEL_STYLES, Picture
 from cktile_viz.pictures.viewport import Ruling, Viewport
-from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap.cells import is_vector_device
 from cktile_viz.qt.heatmap.text import draw_centred, width_of
+from cktile_viz.qt.widgets import theme
 
 _SMALLEST_FONT, _LARGEST_FONT = 8, 12
 _ROOMY = 18

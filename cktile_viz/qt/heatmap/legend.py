@@ -11,8 +11,8 @@ from cktile_viz.picks import Pick
 from cktile_viz.pictures.palette import Colours
 from cktile_viz.pictures.picture import Picture
 from cktile_viz.pictures.viewport import Viewport
-from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap.text import SMALL, width_of
+from cktile_viz.qt.widgets import theme
 
 _LINE = 18
 _SWATCH = 32

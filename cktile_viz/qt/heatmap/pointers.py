@@ -13,9 +13,9 @@ from cktile_viz.picks import ElementPick, Pick
 from cktile_viz.pictures.palette import TRANSPARENT, Colours
 from cktile_viz.pictures.picture import Light, Picture
 from cktile_viz.pictures.viewport import Viewport
-from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap.cells import cell_rect, paint_cells
-from cktile_viz.qt.selection import Marks
+from cktile_viz.qt.state.selection import Marks
+from cktile_viz.qt.widgets import theme
 
 _MOST_OUTLINES = 1024
 _MOST_STEPS = 1024

@@ -8,8 +8,8 @@ from cktile_engine.tile.encoding import Dim, DimId
 from cktile_viz.picks import Digits, DimPick
 from cktile_viz.pictures.grid import Axis, Grid
 from cktile_viz.pictures.viewport import Ruling, Viewport
-from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap.text import SMALL, draw_centred, width_of
+from cktile_viz.qt.widgets import theme
 
 _BAND = 19
 _NUMBERS = 18

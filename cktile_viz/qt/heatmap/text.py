@@ -5,7 +5,7 @@ from functools import lru_cache
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter, QStaticText, QTransform
 
-from cktile_viz.qt import theme
+from cktile_viz.qt.widgets import theme
 
 SMALL = 11
 

@@ -1,24 +1,39 @@
 """The heatmap widget: one pyqtgraph image between painted layers, with zoom, pan and picking."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen, QResizeEvent, QWheelEvent
-from PySide6.QtWidgets import QApplication, QGraphicsItem, QGraphicsRectItem
+from PySide6.QtGui import (
+    QColor,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPen,
+    QPixmap,
+    QResizeEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import (
+    QApplication,
+    QGraphicsItem,
+    QGraphicsRectItem,
+    QStyleOptionGraphicsItem,
+    QWidget,
+)
 
 from cktile_viz.picks import Element, ElementPick, Pick, SlotPick
 from cktile_viz.pictures import palette
 from cktile_viz.pictures.palette import Colours
 from cktile_viz.pictures.picture import Picture
 from cktile_viz.pictures.viewport import Viewport
-from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap.cells import cell_rect, tile_rect
 from cktile_viz.qt.heatmap.export import render_picture
-from cktile_viz.qt.heatmap.figure import Figure, fit
-from cktile_viz.qt.heatmap.layers import CachedLayer, Layer
-from cktile_viz.qt.selection import Selection
+from cktile_viz.qt.heatmap.figure import FittedPicture, fit
+from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.widgets import theme
 
 ZOOM_STEP = 1.3
 _WHEEL_NOTCH = 120
@@ -31,12 +46,48 @@ ARROWS = {
 }
 
 
+class _Layer(QGraphicsRectItem):
+    """A scene item that is painted by a function."""
+
+    def __init__(self, draw: Callable[[QPainter], None]) -> None:
+        super().__init__()
+        self._draw = draw
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
+    ) -> None:
+        self._draw(painter)
+
+
+class _CachedLayer(_Layer):
+    """So that moving the pointer does not paint thousands of labels again."""
+
+    _pixmap: QPixmap | None = None
+
+    def invalidate(self) -> None:
+        self._pixmap = None
+        self.update()
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
+    ) -> None:
+        ratio = painter.device().devicePixelRatioF()
+        size = (self.rect().size() * ratio).toSize()
+        if self._pixmap is None or self._pixmap.size() != size:
+            self._pixmap = QPixmap(size)
+            self._pixmap.setDevicePixelRatio(ratio)
+            self._pixmap.fill(Qt.GlobalColor.transparent)
+            with QPainter(self._pixmap) as cache:
+                self._draw(cache)
+        painter.drawPixmap(0, 0, self._pixmap)
+
+
 class Sight(NamedTuple):
     """Where one view looks, in terms that any other can follow."""
 
     middle: ElementPick
     magnification: float
-    figure: Figure | None = None
+    figure: FittedPicture | None = None
 
 
 def wheel_zoom(event: QWheelEvent) -> float:
@@ -52,7 +103,7 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
 
     def __init__(self, selection: Selection) -> None:
         self.is_framing = False
-        self.figure: Figure | None = None
+        self.figure: FittedPicture | None = None
         self._theme = theme.active
         super().__init__(background=theme.active.panel)
         self._selection = selection
@@ -65,9 +116,9 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         self._clip.setPen(QPen(Qt.PenStyle.NoPen))
         self._clip.setFlag(QGraphicsItem.GraphicsItemFlag.ItemClipsChildrenToShape)
         self._image.setParentItem(self._clip)
-        self._under = Layer(self._paint_under)
-        self._over = CachedLayer(self._paint_over)
-        self._pointers = Layer(self._paint_pointers)
+        self._under = _Layer(self._paint_under)
+        self._over = _CachedLayer(self._paint_over)
+        self._pointers = _Layer(self._paint_pointers)
         for item in (self._under, self._clip, self._over, self._pointers):
             self.scene().addItem(item)
         self.setMinimumSize(200, 200)
@@ -90,7 +141,7 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         viewport = fit(picture, self.width(), self.height())
         if self.figure:
             viewport = viewport.like(self.figure.viewport)
-        self._place(Figure(picture, viewport, colours))
+        self._place(FittedPicture(picture, viewport, colours))
 
     def set_framing(self, is_on: bool) -> None:
         """While it is on, a drag draws a rectangle instead of panning."""
@@ -251,9 +302,9 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
 
     def _look(self, viewport: Viewport) -> None:
         assert self.figure is not None
-        self._place(Figure(self.figure.picture, viewport, self.figure.colours))
+        self._place(FittedPicture(self.figure.picture, viewport, self.figure.colours))
 
-    def _place(self, figure: Figure) -> None:
+    def _place(self, figure: FittedPicture) -> None:
         self.figure = figure
         self._clip.setRect(tile_rect(figure.viewport))
         self._image.setRect(cell_rect(figure.viewport, 0, 0, figure.picture.grid.shape))

@@ -22,10 +22,10 @@ from cktile_engine.wording import count
 from cktile_gpu import BenchReport
 from cktile_viz import runs
 from cktile_viz.describe import cycles_rows
-from cktile_viz.qt import theme
-from cktile_viz.qt.gpu_jobs import GpuJobs
-from cktile_viz.qt.panels.widgets import TextPane, complaint, table
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.gpu_jobs import GpuJobs
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.common import TextPane, complaint, table
 
 _SERIES = "copy", "read only", "write only"
 _BAR = 0.26
@@ -84,7 +84,7 @@ class BandwidthPage(QWidget):
     def _pin(self, item: QListWidgetItem) -> None:
         kept, is_ticked = self._workspace.document.runs, item.checkState() is Qt.CheckState.Checked
         self._workspace.keep_runs(
-            self._workspace.draft,
+            self._workspace.tab,
             runs.with_pin(kept, self._runs[self.pins.row(item)], pinned=is_ticked),
         )
 

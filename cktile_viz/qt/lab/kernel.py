@@ -12,12 +12,12 @@ from PySide6.QtWidgets import (
 from cktile_gpu import CompileReport, Kernel
 from cktile_viz import runs
 from cktile_viz.describe import usage_text
-from cktile_viz.qt import theme
-from cktile_viz.qt.editor.preview import CodePreview
-from cktile_viz.qt.gpu_jobs import GpuJobs
-from cktile_viz.qt.gpu_runner import Outcome, Task
-from cktile_viz.qt.panels.widgets import coloured, complaint, plain_label, rich_label
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.editor.code_edit import CodePreview
+from cktile_viz.qt.state.gpu_jobs import GpuJobs
+from cktile_viz.qt.state.gpu_runner import GpuTask, Outcome
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.common import coloured, complaint, plain_label, rich_label
 
 _OWN_TARGET = "the layout's target"
 
@@ -64,7 +64,9 @@ class KernelPage(QWidget):
             self.compile()
 
     def _keep(self, outcome: Outcome) -> None:
-        if outcome.task is Task.COMPILE and isinstance(outcome.result, CompileReport | Exception):
+        if outcome.task is GpuTask.COMPILE and isinstance(
+            outcome.result, CompileReport | Exception
+        ):
             self._result = result = outcome.result
             report = result if isinstance(result, CompileReport) else None
             self.source.setPlainText(report.source if report else "")

@@ -19,13 +19,13 @@ from cktile_gpu.reports import Observed
 from cktile_viz import runs
 from cktile_viz.picks import ElementPick
 from cktile_viz.pictures.placement_view import PlacementPicture
-from cktile_viz.qt.drafts import UNREAD
-from cktile_viz.qt.gpu_jobs import GpuJobs
 from cktile_viz.qt.heatmap.view import HeatmapView
-from cktile_viz.qt.panels.gpu_text import placement_text, stale_note
-from cktile_viz.qt.panels.widgets import TextPane, plain_label
-from cktile_viz.qt.selection import Marks, Selection
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.panels.gpu import placement_text, stale_note
+from cktile_viz.qt.state.gpu_jobs import GpuJobs
+from cktile_viz.qt.state.selection import Marks, Selection
+from cktile_viz.qt.state.tab import UNREAD
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.common import TextPane, plain_label
 
 _OPS = {
     Op.LOAD: "load",

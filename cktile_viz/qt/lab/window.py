@@ -2,12 +2,12 @@
 
 from PySide6.QtWidgets import QDialog, QHBoxLayout, QPushButton, QTabWidget, QVBoxLayout, QWidget
 
-from cktile_viz.qt.gpu_jobs import GpuJobs
 from cktile_viz.qt.lab.bandwidth import BandwidthPage
 from cktile_viz.qt.lab.kernel import KernelPage
 from cktile_viz.qt.lab.placement import PlacementPage
 from cktile_viz.qt.panels.gpu import JobState
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.gpu_jobs import GpuJobs
+from cktile_viz.qt.state.workspace import Workspace
 
 
 class LabWindow(QDialog):

@@ -4,10 +4,10 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QHBoxLayout, QToolButton
 
 from cktile_engine.findings import InputError
-from cktile_viz.qt.panels.partner_box import PartnerBox
-from cktile_viz.qt.panels.widgets import Panel, TextPane, plain_label, table
-from cktile_viz.qt.partner import Partner
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.partner import Partner
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.common import Panel, TextPane, plain_label, table
+from cktile_viz.qt.widgets.partner_box import PartnerBox
 
 
 class AnalysisPanel(Panel):

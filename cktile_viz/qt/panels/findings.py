@@ -9,9 +9,9 @@ from PySide6.QtCore import QTimer, Signal
 
 from cktile_engine.findings import Finding, InputError, Severity
 from cktile_engine.targets import WIDEST_ACCESS_BYTES
-from cktile_viz.qt import theme
-from cktile_viz.qt.panels.widgets import Panel, TextPane, coloured, link, signed
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.common import Panel, TextPane, coloured, link, signed
 
 if TYPE_CHECKING:
     from cktile_engine.editing.fixes import QuickFix

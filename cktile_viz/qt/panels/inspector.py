@@ -8,10 +8,10 @@ from cktile_engine.findings import InputError
 from cktile_viz.describe import Rows
 from cktile_viz.inspector import Link, Words, answer
 from cktile_viz.picks import DimPick, Pick, parse_pick
-from cktile_viz.qt import theme
-from cktile_viz.qt.panels.widgets import Panel, TextPane, coloured, complaint, html_table, link
-from cktile_viz.qt.selection import Selection
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.common import Panel, TextPane, coloured, complaint, html_table, link
 
 _HINT = "Point at a cell, a ruler, a chip or a name in the source. Click to pin it."
 

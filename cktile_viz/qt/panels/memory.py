@@ -5,9 +5,9 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QPushButton
 
 from cktile_engine.findings import InputError
 from cktile_engine.wording import sentence, whole_number, whole_numbers
-from cktile_viz.qt import theme
-from cktile_viz.qt.panels.widgets import Panel, coloured, plain_label, rich_label
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.common import Panel, coloured, plain_label, rich_label
 
 _PER_DIM = {
     "lengths": ("Lengths", "The tensor's length along each X dim"),
@@ -20,7 +20,7 @@ _GUARANTEES = {
 }
 
 
-class _Field(QLineEdit):
+class _TensorField(QLineEdit):
     typed = Signal(str, str)
 
     def __init__(self, name: str) -> None:
@@ -36,12 +36,12 @@ class MemoryPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Memory")
         self._workspace = workspace
-        self.fields: dict[str, _Field] = {}
+        self.fields: dict[str, _TensorField] = {}
         grid = QGridLayout()
         grid.setVerticalSpacing(4)
         for column, group in ((0, _PER_DIM), (2, _GUARANTEES)):
             for row, (name, (title, tip)) in enumerate(group.items()):
-                field = self.fields[name] = _Field(name)
+                field = self.fields[name] = _TensorField(name)
                 field.setToolTip(tip)
                 field.typed.connect(self._set)
                 field.editingFinished.connect(self.refresh)

@@ -11,10 +11,10 @@ from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
 from cktile_engine.cpp.parameters import LAYOUT_TAGS, TILE_DTYPE, Parameter, Wanted
 from cktile_engine.document import parameter_text
 from cktile_engine.dtypes import DTYPES
-from cktile_viz.qt import theme
-from cktile_viz.qt.panels.gemm_search import GemmSearch
-from cktile_viz.qt.panels.widgets import Panel, plain_label
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.common import Panel, plain_label
+from cktile_viz.qt.widgets.gemm_search import GemmSearch
 
 _SUGGESTIONS = {
     Wanted.NUMBER: [str(1 << power) for power in range(11)],
@@ -35,7 +35,7 @@ _LONGEST_LABEL = 34
 _FRAME_HEIGHT, _ROW_HEIGHT = 34, 31
 
 
-class Field(QComboBox):
+class ParameterField(QComboBox):
     edited = Signal(str, str)
     left = Signal(str)
 
@@ -109,7 +109,7 @@ class ParametersPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Parameters")
         self._workspace = workspace
-        self.fields: dict[str, Field] = {}
+        self.fields: dict[str, ParameterField] = {}
         self.best_height = _FRAME_HEIGHT + _ROW_HEIGHT
         self._empty = plain_label("Names that the source leaves open appear here.", muted=True)
         self._empty.setWordWrap(True)
@@ -181,8 +181,8 @@ class ParametersPanel(Panel):
             self.reveal()
         self.best_height = _FRAME_HEIGHT + _ROW_HEIGHT * max(-(-len(names) // per_row), 1)
 
-    def _new(self, parameter: Parameter) -> Field:
-        field = Field(parameter)
+    def _new(self, parameter: Parameter) -> ParameterField:
+        field = ParameterField(parameter)
         field.edited.connect(self._workspace.set_parameter)
         field.left.connect(self.go_to_next)
         return field

@@ -9,12 +9,12 @@ from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Choice
 from cktile_engine.findings import Severity
 from cktile_engine.wording import shape
-from cktile_viz.qt import theme
 from cktile_viz.qt.editor.source_editor import SourceEditor
-from cktile_viz.qt.panels.widgets import Notice, Panel, coloured, rich_label
-from cktile_viz.qt.selection import Selection
+from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.watcher import Watcher
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.common import Notice, Panel, coloured, rich_label
 
 _NOT_IN_THE_TEXT = ("open-name", "bad-parameter")
 _MOST_COLUMNS = 102
@@ -89,8 +89,8 @@ class SourcePanel(Panel):
             self.editor.show_place(entry.span)
 
     def _refresh(self) -> None:
-        draft, resolution = self._workspace.draft, self._workspace.resolution
-        self.notice.say(f"{draft.name} has changed on disk." if draft.on_disk else "")
+        tab, resolution = self._workspace.tab, self._workspace.resolution
+        self.notice.say(f"{tab.name} has changed on disk." if tab.on_disk else "")
         drawn, reading = resolution.entry, resolution.reading
         self.heading.setText(f"SOURCE  {drawn.title}, line {drawn.line}" if drawn else "SOURCE")
         choice = Choice.of(drawn) if drawn else None

@@ -2,8 +2,8 @@
 
 from cktile_engine.analysis.coalescing import coalescing
 from cktile_viz import describe
-from cktile_viz.qt.panels.widgets import Panel, TextPane, table
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.common import Panel, TextPane, table
 
 _BEFORE_COALESCING = 5
 

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QComboBox, QSizePolicy, QToolBar, QWidget
 from cktile_engine.dtypes import DTYPES, DTYPES_BY_SPELLING
 from cktile_engine.targets import TARGETS
 from cktile_engine.tile.traversal import Order
-from cktile_viz.qt.panels.widgets import plain_label
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.common import plain_label
 
 
 class Toolbar(QToolBar):

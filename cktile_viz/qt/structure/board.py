@@ -16,14 +16,14 @@ from PySide6.QtWidgets import QApplication, QWidget
 from cktile_engine.editing import Move, Row, RowKind, describe_edit
 from cktile_engine.tile.encoding import DimId, Encoding
 from cktile_viz.picks import DimPick, ElementPick
-from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap.view import ARROWS
-from cktile_viz.qt.selection import Selection
+from cktile_viz.qt.state.selection import Selection
 from cktile_viz.qt.structure import chips
-from cktile_viz.qt.structure.chips import Chip, Place, Shelf
+from cktile_viz.qt.structure.chips import Chip, ChipPlace, Shelf
+from cktile_viz.qt.widgets import theme
 
 
-class Board(QWidget):
+class ChipBoard(QWidget):
     dropped = Signal(object)  # a Move
     plus_clicked = Signal()
     double_clicked = Signal()
@@ -36,7 +36,7 @@ class Board(QWidget):
         self.encoding: Encoding | None = None
         self.is_editable = False
         self.shelves: list[Shelf] = []
-        self.place = Place(Row(RowKind.X), 0)
+        self.place = ChipPlace(Row(RowKind.X), 0)
         """Where the keyboard is."""
         self._press: QPointF | None = None
         self._drag: QPointF | None = None
@@ -98,7 +98,7 @@ class Board(QWidget):
         at = event.position()
         if shelf := self._shelf_at(at):
             chip = self.chip_at(at)
-            self.place = chip.place if chip else Place(shelf.row, len(shelf.chips))
+            self.place = chip.place if chip else ChipPlace(shelf.row, len(shelf.chips))
             if event.button() is Qt.MouseButton.LeftButton:
                 self._press = at if chip else None
                 if (plus := shelf.plus) and plus.contains(at):
@@ -144,7 +144,7 @@ class Board(QWidget):
             return
         shelf = self.shelves[(self.shelves.index(self.shelf) + step[0]) % len(self.shelves)]
         position = self.chip.place.position + step[1] if self.chip else 0
-        self.place = Place(shelf.row, max(min(position, len(shelf.chips) - 1), 0))
+        self.place = ChipPlace(shelf.row, max(min(position, len(shelf.chips) - 1), 0))
         self._selection.hover(DimPick(self.chip.dim) if self.chip else None)
         self.update()
 

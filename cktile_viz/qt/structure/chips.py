@@ -9,8 +9,8 @@ from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen
 
 from cktile_engine.editing import NEW_WAVE, Row, RowKind, dims_in, rows_of
 from cktile_engine.tile.encoding import DimId, Encoding, Role
-from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap.text import draw_centred, width_of
+from cktile_viz.qt.widgets import theme
 
 FONT = 12
 _PITCH, _HEIGHT, _GAP, _DIVIDE = 27, 22, 5, 7
@@ -18,7 +18,7 @@ _INSET = (_PITCH - _HEIGHT) // 2
 _LEFT, _TITLES, _PLUS, _NARROWEST = 10, 108, 24, 50
 
 
-class Place(NamedTuple):
+class ChipPlace(NamedTuple):
     row: Row
     position: int
 
@@ -26,7 +26,7 @@ class Place(NamedTuple):
 class Chip(Struct, frozen=True):
     """In an X or R row it is a dim, and in an owner's row one use of it."""
 
-    place: Place
+    place: ChipPlace
     dim: DimId
     claim: int | None
     role: Role
@@ -120,7 +120,7 @@ def _shelf(encoding: Encoding, row: Row, first_claim: int, top: float, width: fl
         rect = QRectF(corner.x(), corner.y(), size, _HEIGHT)
         chips.append(
             Chip(
-                Place(row, position),
+                ChipPlace(row, position),
                 dim.id,
                 claim,
                 role,

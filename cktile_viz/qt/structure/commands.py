@@ -10,16 +10,16 @@ from PySide6.QtWidgets import QInputDialog
 from cktile_engine import editing, limits
 from cktile_engine.editing import NEW_WAVE, Row, RowKind
 from cktile_engine.tile.encoding import Dim, Encoding, Role
-from cktile_viz.qt.actions import Command, MenuItem
-from cktile_viz.qt.structure.board import Board
+from cktile_viz.qt.structure.board import ChipBoard
 from cktile_viz.qt.structure.chips import Chip
+from cktile_viz.qt.widgets.actions import Command, MenuItem
 
 
 class ChipCommands(QObject):
     wanted = Signal(object)  # an Edit
     said = Signal(str)
 
-    def __init__(self, board: Board) -> None:
+    def __init__(self, board: ChipBoard) -> None:
         super().__init__(board)
         self._board = board
         self.prompt: QInputDialog | None = None

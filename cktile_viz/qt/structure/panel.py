@@ -8,12 +8,12 @@ from cktile_engine.cpp.encodings import SPELLED
 from cktile_engine.findings import InputError
 from cktile_engine.tile.validation import structural_errors
 from cktile_viz.picks import DimPick
-from cktile_viz.qt.actions import Actions
-from cktile_viz.qt.panels.widgets import Notice, Panel
-from cktile_viz.qt.selection import Selection
-from cktile_viz.qt.structure.board import Board
+from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.structure.board import ChipBoard
 from cktile_viz.qt.structure.commands import ChipCommands
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.widgets.actions import Actions
+from cktile_viz.qt.widgets.common import Notice, Panel
 
 
 class StructurePanel(Panel):
@@ -22,7 +22,7 @@ class StructurePanel(Panel):
     def __init__(self, workspace: Workspace, selection: Selection) -> None:
         super().__init__("Structure")
         self._workspace, self._selection = workspace, selection
-        self.board = Board(selection)
+        self.board = ChipBoard(selection)
         self.notice = Notice()
         self.expand = self.notice.add_button("Expand", self.expand_layout)
         self.expand.setToolTip("Write it out as a plain encoding, beside the original")

@@ -13,10 +13,10 @@ from cktile_engine.tile.placement import Fate
 from cktile_viz.describe import FATES
 from cktile_viz.picks import ElementPick, Pick
 from cktile_viz.pictures.scene import Box, Scene
-from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap.cells import paint_cells
 from cktile_viz.qt.heatmap.pointers import at_least_visible, outline, veils
 from cktile_viz.qt.heatmap.text import SMALL, draw_centred, width_of
+from cktile_viz.qt.widgets import theme
 
 _SMALLEST_TILE = 6
 # A pattern as well as a colour, so that they differ for everyone.

@@ -11,14 +11,14 @@ from PySide6.QtWidgets import QWidget
 from cktile_engine.wording import point, shape
 from cktile_viz.picks import ElementPick
 from cktile_viz.pictures.scene import Box, Scene
-from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap.export import render
 from cktile_viz.qt.heatmap.text import SMALL, width_of
 from cktile_viz.qt.heatmap.view import ARROWS, Sight, wheel_zoom
-from cktile_viz.qt.selection import Selection
+from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tensor import painting
 from cktile_viz.qt.tensor.painting import Camera
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.widgets import theme
 
 _MARGIN, _LINE, _STRIP = 12, 20, 56
 _STEPS = {key: (0, *step) for key, step in ARROWS.items()}
@@ -36,7 +36,7 @@ class _Drag(NamedTuple):
     grip: tuple[float, float]
 
 
-class TensorView(QWidget):
+class TensorCanvas(QWidget):
     looked = Signal()
 
     def __init__(self, workspace: Workspace, selection: Selection) -> None:

@@ -5,11 +5,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSlider, QWidget
 
 from cktile_viz.pictures.grid import Plane
-from cktile_viz.qt.panels.partner_box import PartnerBox
-from cktile_viz.qt.panels.widgets import plain_label
-from cktile_viz.qt.partner import Partner
-from cktile_viz.qt.selection import Selection
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.partner import Partner
+from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.common import plain_label
+from cktile_viz.qt.widgets.partner_box import PartnerBox
 
 _PLANE_RANK = 2
 
@@ -37,7 +37,7 @@ class _Stepper(QWidget):
         self.slider.blockSignals(False)
 
 
-class Choices(QWidget):
+class ViewChoices(QWidget):
     """Hidden while there is nothing to choose."""
 
     def __init__(self, workspace: Workspace, selection: Selection, partner: Partner) -> None:

@@ -8,10 +8,10 @@ from cktile_engine.findings import InputError
 from cktile_engine.wording import sentence
 from cktile_viz.pictures.views import PICTURES, View
 from cktile_viz.qt.heatmap.view import HeatmapView
-from cktile_viz.qt.partner import Partner
-from cktile_viz.qt.selection import Selection
-from cktile_viz.qt.tensor.view import TensorView
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.partner import Partner
+from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.tensor.view import TensorCanvas
 
 PAGES: dict[View | None, tuple[str, str]] = {
     **{view: (picture.title, picture.about) for view, picture in PICTURES.items()},
@@ -41,7 +41,7 @@ class Pane(QWidget):
             self.tabs.setTabToolTip(self.tabs.addTab(title), about)
             self.chooser.addItem(title)
         self.heatmap = HeatmapView(selection)
-        self.tensor = TensorView(workspace, selection)
+        self.tensor = TensorCanvas(workspace, selection)
         self._pages = QStackedWidget()
         for page in (self.heatmap, self.tensor):
             self._pages.addWidget(page)
@@ -73,7 +73,7 @@ class Pane(QWidget):
         return list(PAGES)[self.tabs.currentIndex()]
 
     @property
-    def page(self) -> HeatmapView | TensorView:
+    def page(self) -> HeatmapView | TensorCanvas:
         return self.heatmap if self.view else self.tensor
 
     def show_view(self, view: View | None) -> None:

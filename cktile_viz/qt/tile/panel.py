@@ -17,13 +17,13 @@ from PySide6.QtWidgets import (
 
 from cktile_viz.picks import ElementPick, Pick, SlotPick
 from cktile_viz.pictures.views import View
-from cktile_viz.qt.panels.widgets import plain_label
-from cktile_viz.qt.partner import Partner
-from cktile_viz.qt.selection import Selection
-from cktile_viz.qt.tile.choices import Choices
+from cktile_viz.qt.state.partner import Partner
+from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.tile.choices import ViewChoices
 from cktile_viz.qt.tile.pane import Pane
 from cktile_viz.qt.tile.playback import Playback
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.widgets.common import plain_label
 
 
 class TilePanel(QWidget):
@@ -43,7 +43,7 @@ class TilePanel(QWidget):
         self.status.setObjectName("status")
         self.status.setParent(self)
         self.status.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.choices = Choices(workspace, selection, partner)
+        self.choices = ViewChoices(workspace, selection, partner)
         self.playback = Playback(workspace, selection)
         self._bar = QHBoxLayout()
         self._bar.setContentsMargins(12, 0, 12, 7)

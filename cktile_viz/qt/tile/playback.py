@@ -5,9 +5,9 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QToolButton, QWidget
 
 from cktile_viz.picks import SlotPick, thread_of
-from cktile_viz.qt.panels.widgets import plain_label
-from cktile_viz.qt.selection import Selection
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.common import plain_label
 
 _ALL, _WAVE, _LANE = range(3)
 _STEP_MILLISECONDS = 40, 700  # a round takes about four seconds, within these

@@ -9,11 +9,11 @@ from tests.support import qt_problem
 def open_window(request, monkeypatch, tmp_path_factory):
     if problem := qt_problem():
         pytest.skip(problem)
-    from cktile_viz.qt.drafts import Draft
+    from cktile_viz.qt.state.tab import Tab
     from tests.viz.qt.driver import Driver
 
     # A busy machine must not turn a small source into one that is read only after a pause.
-    monkeypatch.setattr("cktile_viz.qt.workspace._INSTANT_SECONDS", float("inf"))
+    monkeypatch.setattr("cktile_viz.qt.state.workspace._INSTANT_SECONDS", float("inf"))
     qtbot = request.getfixturevalue("qtbot")
 
     folder = tmp_path_factory.mktemp("preferences")
@@ -21,7 +21,7 @@ def open_window(request, monkeypatch, tmp_path_factory):
 
     def build(source=None, worker=None, file="gallery:gemm-a", size=(1600, 1000)):
         document = Document(source) if source else open_document(str(file))
-        opened.append(Driver(qtbot, Draft.of(document, path_of(str(file))), worker, folder, size))
+        opened.append(Driver(qtbot, Tab.of(document, path_of(str(file))), worker, folder, size))
         return opened[-1]
 
     return build

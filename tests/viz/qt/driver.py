@@ -7,24 +7,24 @@ from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QPushButton
 
 from cktile_viz.qt.heatmap.cells import cell_rect
 from cktile_viz.qt.main_window import MainWindow
-from cktile_viz.qt.preferences import Preferences
+from cktile_viz.qt.state.preferences import Preferences
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 NO_BUTTON = Qt.MouseButton.NoButton
 
 
 def _as_if_saved(window):
-    for draft in window.workspace.drafts:
-        draft.saved = draft.document
+    for tab in window.workspace.tabs:
+        tab.saved = tab.document
 
 
 class Driver:
-    def __init__(self, qtbot, draft, worker, folder, size):
+    def __init__(self, qtbot, tab, worker, folder, size):
         self.qtbot = qtbot
         self.window = window = MainWindow(Preferences(folder), worker)
         qtbot.addWidget(window, before_close_func=_as_if_saved)
         with qtbot.waitActive(window):
-            window.start(draft, QSize(*size))
+            window.start(tab, QSize(*size))
         QApplication.processEvents()
         self.editor, self.heatmap = window.source.editor, window.tile.first.heatmap
         self.workspace, self.board = window.workspace, window.structure.board

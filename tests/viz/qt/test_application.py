@@ -46,7 +46,7 @@ def test_options_given_with_a_document_are_edits_of_it(tmp_path):
     (file := tmp_path / "a.cktile").write_bytes(write_document(open_document("gallery:gemm-a")))
     steps = [
         "QTest.qWait(500)",  # the watcher has looked at the file by then
-        "print(window.workspace.layout.dtype.name, window.workspace.draft.is_unsaved)",
+        "print(window.workspace.layout.dtype.name, window.workspace.tab.is_unsaved)",
         "window.files.save()",
         "window.close()",
     ]
@@ -71,7 +71,7 @@ def test_an_option_beats_what_is_remembered_even_if_it_names_the_default(tmp_pat
 def test_piped_text_outlasts_opening_another_file(tmp_path):
     steps = [
         "window.files.open('gallery:rmsnorm')",
-        "print(window.workspace.drafts[0].document.source)",
+        "print(window.workspace.tabs[0].document.source)",
         "QApplication.exit()",
     ]
     assert run(tmp_path, steps, "-", stdin="// mine") == "// mine\n"

@@ -35,7 +35,7 @@ def header(tmp_path):
 
 
 def tabs(app):
-    bar = app.window.tabs.bar
+    bar = app.window.tab_bar.bar
     return [bar.tabText(index) for index in range(bar.count())]
 
 
@@ -66,7 +66,7 @@ def test_a_saved_document_opens_as_it_was_and_is_in_the_recent_files(app, tmp_pa
     recent.actions()[0].trigger()
     assert app.workspace.document == edited
     assert not app.window.files.save_to(tmp_path / "missing" / "a.cktile")
-    assert app.workspace.draft.path == tmp_path / "a.cktile"
+    assert app.workspace.tab.path == tmp_path / "a.cktile"
 
 
 def test_closing_unsaved_edits_asks_and_never_writes_the_header(open_window, header):

@@ -137,7 +137,7 @@ def test_markup_in_the_source_stays_text(app):
 
 
 def test_a_slow_source_is_read_after_a_pause_or_before_a_command(open_window, monkeypatch):
-    monkeypatch.setattr("cktile_viz.qt.workspace._INSTANT_SECONDS", 0)
+    monkeypatch.setattr("cktile_viz.qt.state.workspace._INSTANT_SECONDS", 0)
     app = open_window()
     app.retype("kM /", "256 /")
     assert app.layout.encoding.x_lengths == (64, 64)

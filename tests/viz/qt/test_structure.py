@@ -134,7 +134,7 @@ def test_a_new_layout_starts_from_a_shape_or_the_catalogue(app):
     app.choose(dialog.operand, "C")
     app.press("Return")
     assert app.layout.encoding.hs == ((4, 2, 4), (32,))
-    assert len(app.workspace.drafts) == 2
+    assert len(app.workspace.tabs) == 2
 
 
 def test_a_thousand_random_edits_undos_and_redos_leave_text_chips_and_picture_in_agreement(app):

@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QComboBox
 
-from cktile_viz.qt.partner import CATALOGUE, Offer, Partner
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.partner import CATALOGUE, Partner, PartnerOffer
+from cktile_viz.qt.state.workspace import Workspace
 
 
 class PartnerBox(QComboBox):
@@ -12,7 +12,7 @@ class PartnerBox(QComboBox):
     def __init__(self, partner: Partner, workspace: Workspace) -> None:
         super().__init__()
         self._partner = partner
-        self._offers: list[Offer] = []
+        self._offers: list[PartnerOffer] = []
         self.setToolTip("The layout that reads this one from LDS, and that it is compared with")
         self.setMaxVisibleItems(24)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -30,7 +30,7 @@ class PartnerBox(QComboBox):
     def _show_chosen(self) -> None:
         self._fill([self._partner.chosen])
 
-    def _fill(self, offers: list[Offer]) -> None:
+    def _fill(self, offers: list[PartnerOffer]) -> None:
         self._offers = offers
         self.clear()
         self.addItems([offer.title for offer in offers])

@@ -18,7 +18,7 @@ UNREAD = Resolution(Document(""), Reading(()), None, None, ())
 
 
 @dataclass(eq=False)
-class Draft:
+class Tab:
     document: Document
     saved: Document  # as it was opened or last saved
     path: Path | None = None
@@ -32,8 +32,8 @@ class Draft:
     _last_edit: tuple[str | None, float] = None, 0.0
 
     @staticmethod
-    def of(document: Document, path: Path | None = None) -> "Draft":
-        return Draft(document, document, path and path.absolute())
+    def of(document: Document, path: Path | None = None) -> "Tab":
+        return Tab(document, document, path and path.absolute())
 
     @property
     def name(self) -> str:

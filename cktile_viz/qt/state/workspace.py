@@ -12,7 +12,7 @@ from cktile_engine.cpp.reader import Reading
 from cktile_engine.document import Choice, Document, Resolution, Run, resolve_live
 from cktile_engine.layout import Layout
 from cktile_engine.type_parameters import follow_parameter
-from cktile_viz.qt.drafts import UNREAD, Draft
+from cktile_viz.qt.state.tab import UNREAD, Tab
 
 _LARGE_SOURCE = 16_000  # characters; past this, reading never happens on the window's thread
 _INSTANT_SECONDS = 0.05  # a source that takes longer to read is read when typing pauses
@@ -27,14 +27,14 @@ class _Answer(NamedTuple):
 
 class Workspace(QObject):
     changed = Signal()
-    switched = Signal()  # to another draft; `changed` follows
+    switched = Signal()  # to another tab; `changed` follows
     first_read = Signal()  # the first resolution since a switch or a reload
     _answered = Signal()
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.draft = Draft.of(UNREAD.document)
-        self.drafts = [self.draft]
+        self.tab = Tab.of(UNREAD.document)
+        self.tabs = [self.tab]
         self._is_new = True
         self._thread = ThreadPoolExecutor(1)
         self._job: Future[_Answer] | None = None
@@ -44,16 +44,16 @@ class Workspace(QObject):
 
     @property
     def document(self) -> Document:
-        return self.draft.document
+        return self.tab.document
 
     @property
     def resolution(self) -> Resolution:
-        return self.draft.resolution
+        return self.tab.resolution
 
     @property
     def layout(self) -> Layout | None:
         """The last good one."""
-        return self.draft.layout
+        return self.tab.layout
 
     @property
     def is_stale(self) -> bool:
@@ -72,34 +72,34 @@ class Workspace(QObject):
         """Even a stale one."""
         return self.layout is not None
 
-    def show(self, draft: Draft) -> None:
-        if draft not in self.drafts:
-            self.drafts.append(draft)
-        self.draft, self._is_new = draft, True
+    def show(self, tab: Tab) -> None:
+        if tab not in self.tabs:
+            self.tabs.append(tab)
+        self.tab, self._is_new = tab, True
         self.switched.emit()
         self._update()
 
     def hold(self, resolution: Resolution) -> None:
         """Shows a resolution that was worked out elsewhere, and nothing else."""
         document, layout = resolution.document, resolution.layout
-        self.draft = Draft(document, document, resolution=resolution, layout=layout)
-        self.drafts = [self.draft]
+        self.tab = Tab(document, document, resolution=resolution, layout=layout)
+        self.tabs = [self.tab]
         self.changed.emit()
 
-    def keep_runs(self, draft: Draft, runs: tuple[Run, ...]) -> None:
-        was_read = draft.resolution.document is draft.document
-        draft.document = replace(draft.document, runs=runs)
+    def keep_runs(self, tab: Tab, runs: tuple[Run, ...]) -> None:
+        was_read = tab.resolution.document is tab.document
+        tab.document = replace(tab.document, runs=runs)
         if was_read:
-            draft.resolution = dataclasses.replace(draft.resolution, document=draft.document)
+            tab.resolution = dataclasses.replace(tab.resolution, document=tab.document)
             self.changed.emit()
-        elif draft is self.draft:
+        elif tab is self.tab:
             self._update()
 
-    def close(self, draft: Draft) -> None:
-        place = self.drafts.index(draft)
-        self.drafts.remove(draft)
-        if draft is self.draft:
-            self.show((self.drafts[place:] or self.drafts[-1:] or [Draft.of(Document(""))])[0])
+    def close(self, tab: Tab) -> None:
+        place = self.tabs.index(tab)
+        self.tabs.remove(tab)
+        if tab is self.tab:
+            self.show((self.tabs[place:] or self.tabs[-1:] or [Tab.of(Document(""))])[0])
         else:
             self.changed.emit()
 
@@ -119,7 +119,7 @@ class Workspace(QObject):
     ) -> None:
         """`reading` is the document's, if the caller has it already."""
         if document != self.document:
-            self.draft.record(document, typing)
+            self.tab.record(document, typing)
             self._update(reading, is_typing=typing is not None)
 
     def reload(self, document: Document) -> None:
@@ -150,20 +150,20 @@ class Workspace(QObject):
         self.edit(replace(self.document, lds=choice))
 
     def undo(self) -> None:
-        self.draft.undo()
+        self.tab.undo()
         self._update()
 
     def redo(self) -> None:
-        self.draft.redo()
+        self.tab.redo()
         self._update()
 
     def _update(self, reading: Reading | None = None, *, is_typing: bool = False) -> None:
         self._pause.stop()
         document, reading = self.document, reading or self._reusable_reading()
-        is_slow = len(document.source) > _LARGE_SOURCE or (is_typing and self.draft.is_slow)
+        is_slow = len(document.source) > _LARGE_SOURCE or (is_typing and self.tab.is_slow)
         if reading or not is_slow:
             answer = _work_out(document, reading)
-            self._adopt(answer._replace(is_slow=self.draft.is_slow) if reading else answer)
+            self._adopt(answer._replace(is_slow=self.tab.is_slow) if reading else answer)
             return
         if is_typing:
             self._pause.start()
@@ -194,13 +194,13 @@ class Workspace(QObject):
             self._adopt(self._job.result())
 
     def _adopt(self, answer: _Answer) -> None:
-        draft, resolution = self.draft, answer.resolution
-        if answer.asked is not draft.document:
-            return  # it answers an earlier edit, or another draft
-        if draft.saved is draft.document:
-            draft.saved = resolution.document
-        draft.document, draft.resolution = resolution.document, resolution
-        draft.layout, draft.is_slow = resolution.layout or draft.layout, answer.is_slow
+        tab, resolution = self.tab, answer.resolution
+        if answer.asked is not tab.document:
+            return  # it answers an earlier edit, or another tab
+        if tab.saved is tab.document:
+            tab.saved = resolution.document
+        tab.document, tab.resolution = resolution.document, resolution
+        tab.layout, tab.is_slow = resolution.layout or tab.layout, answer.is_slow
         self.changed.emit()
         if self._is_new:
             self._is_new = False

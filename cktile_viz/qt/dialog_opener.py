@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from cktile_viz.qt.main_window import MainWindow
 
 
-class Dialogs(QObject):
+class DialogOpener(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self._window = window

@@ -14,10 +14,10 @@ from cktile_gpu import BenchReport, Case, Kernel, Op, VerifyReport
 from cktile_gpu.refusals import require_measurable
 from cktile_viz import runs
 from cktile_viz.describe import outline
-from cktile_viz.qt.drafts import Draft
-from cktile_viz.qt.gpu_runner import GpuRunner, Outcome, Task
-from cktile_viz.qt.partner import Partner
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.gpu_runner import GpuRunner, GpuTask, Outcome
+from cktile_viz.qt.state.partner import Partner
+from cktile_viz.qt.state.tab import Tab
+from cktile_viz.qt.state.workspace import Workspace
 
 _MOST_CASES = 64
 
@@ -30,7 +30,7 @@ class GpuJobs(QObject):
     def __init__(self, workspace: Workspace, partner: Partner, runner: GpuRunner) -> None:
         super().__init__(workspace)
         self._workspace, self._partner, self.runner = workspace, partner, runner
-        self._asked_by: Draft | None = None
+        self._asked_by: Tab | None = None
         self.failure: Exception | None = None
         self.left_out: list[str] = []  # the cases of the last sweep that were not measured, and why
         runner.finished.connect(self._keep)
@@ -52,7 +52,7 @@ class GpuJobs(QObject):
     def verify(self, ops: Sequence[Op] = ()) -> None:
         if case := self._begin():
             self.runner.submit(
-                Task.VERIFY, lambda worker, backend: worker.verify(case, backend, ops)
+                GpuTask.VERIFY, lambda worker, backend: worker.verify(case, backend, ops)
             )
 
     def measure(self, axes: Sequence[SweepAxis] = ()) -> None:
@@ -60,22 +60,24 @@ class GpuJobs(QObject):
         swept = self._swept(axes) if axes else []
         if case := self._begin():
             self.runner.submit(
-                Task.MEASURE, lambda worker, backend: worker.bench(swept or [case], backend)
+                GpuTask.MEASURE, lambda worker, backend: worker.bench(swept or [case], backend)
             )
 
     def compile(self, kernel: Kernel, arch: str) -> None:
         if case := self._begin():
-            self.runner.submit(Task.COMPILE, lambda worker, _: worker.compile(case, kernel, arch))
+            self.runner.submit(
+                GpuTask.COMPILE, lambda worker, _: worker.compile(case, kernel, arch)
+            )
 
-    def add(self, report: VerifyReport | BenchReport, draft: Draft | None = None) -> None:
-        draft = draft or self._workspace.draft
-        self._workspace.keep_runs(draft, runs.with_report(draft.document.runs, report))
+    def add(self, report: VerifyReport | BenchReport, tab: Tab | None = None) -> None:
+        tab = tab or self._workspace.tab
+        self._workspace.keep_runs(tab, runs.with_report(tab.document.runs, report))
 
     def _begin(self) -> Case | None:
         self._workspace.settle()
         if not self.can_run():
             return None
-        self._asked_by, self.failure = self._workspace.draft, None
+        self._asked_by, self.failure = self._workspace.tab, None
         self.started.emit()
         return self.case()
 
@@ -104,7 +106,7 @@ class GpuJobs(QObject):
         return cases
 
     def _keep(self, outcome: Outcome) -> None:
-        if outcome.task in (Task.VERIFY, Task.MEASURE):
+        if outcome.task in (GpuTask.VERIFY, GpuTask.MEASURE):
             if isinstance(outcome.result, VerifyReport | BenchReport):
                 self.add(outcome.result, self._asked_by)
             elif isinstance(outcome.result, Exception):

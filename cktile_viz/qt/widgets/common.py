@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from cktile_engine.wording import sentence
-from cktile_viz.qt import theme
+from cktile_viz.qt.widgets import theme
 
 _HEADING_HEIGHT, _FOLDED_HEIGHT = 27, 6
 

@@ -6,10 +6,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSizePolicy, QTabBar, QToolBar
 
 from cktile_viz.qt.files import Files
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.workspace import Workspace
 
 
-class Tabs(QToolBar):
+class TabBar(QToolBar):
     def __init__(self, workspace: Workspace, files: Files) -> None:
         super().__init__("Documents")
         self.setObjectName("Documents")
@@ -30,27 +30,27 @@ class Tabs(QToolBar):
         self._show((self.bar.currentIndex() + by) % self.bar.count())
 
     def _show(self, index: int) -> None:
-        if (draft := self._workspace.drafts[index]) is not self._workspace.draft:
-            self._workspace.show(draft)
+        if (tab := self._workspace.tabs[index]) is not self._workspace.tab:
+            self._workspace.show(tab)
 
     def _close(self, index: int) -> None:
-        self._files.close(self._workspace.drafts[index])
+        self._files.close(self._workspace.tabs[index])
 
     def _move(self, old: int, new: int) -> None:
-        self._workspace.drafts.insert(new, self._workspace.drafts.pop(old))
+        self._workspace.tabs.insert(new, self._workspace.tabs.pop(old))
 
     def _refresh(self) -> None:
-        drafts, bar = self._workspace.drafts, self.bar
+        tabs, bar = self._workspace.tabs, self.bar
         bar.blockSignals(True)
-        while bar.count() > len(drafts):
+        while bar.count() > len(tabs):
             bar.removeTab(bar.count() - 1)
-        for index, draft in enumerate(drafts):
-            title = draft.name.replace("&", "&&") + " •" * draft.is_unsaved
+        for index, tab in enumerate(tabs):
+            title = tab.name.replace("&", "&&") + " •" * tab.is_unsaved
             if index == bar.count():
                 bar.addTab(title)
             elif bar.tabText(index) != title:
                 bar.setTabText(index, title)
-            bar.setTabToolTip(index, f"<p>{escape(str(draft.path or draft.name))}</p>")
-        bar.setCurrentIndex(drafts.index(self._workspace.draft))
+            bar.setTabToolTip(index, f"<p>{escape(str(tab.path or tab.name))}</p>")
+        bar.setCurrentIndex(tabs.index(self._workspace.tab))
         bar.blockSignals(False)
-        self.setVisible(len(drafts) > 1)
+        self.setVisible(len(tabs) > 1)

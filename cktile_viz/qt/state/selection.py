@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from cktile_engine.tile.digits import Mask
 from cktile_viz.picks import Digits, ElementPick, Pick
 from cktile_viz.pictures.grid import Plane
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Selection(QObject):
 
     @property
     def pinned(self) -> Pick | None:
-        return self._workspace.draft.pinned
+        return self._workspace.tab.pinned
 
     @property
     def shown(self) -> Pick | None:
@@ -58,7 +58,7 @@ class Selection(QObject):
             self.moved.emit()
 
     def pin(self, pick: Pick | None) -> None:
-        self._workspace.draft.pinned = pick = self._fitting(pick)
+        self._workspace.tab.pinned = pick = self._fitting(pick)
         if isinstance(pick, ElementPick):
             self._turn(replace(self.plane, at=pick.element), pick.replica)
         self.moved.emit()
@@ -96,11 +96,11 @@ class Selection(QObject):
         return pick if pick and self._layout and not pick.problem(self._layout) else None
 
     def _follow_layout(self) -> None:
-        layout, draft = self._workspace.layout, self._workspace.draft
+        layout, tab = self._workspace.layout, self._workspace.tab
         if layout != self._layout:  # an equal layout may have new names, but its marks hold
             self.marks = None
         self._layout = layout
-        self.hovered, draft.pinned = self._fitting(self.hovered), self._fitting(draft.pinned)
+        self.hovered, tab.pinned = self._fitting(self.hovered), self._fitting(tab.pinned)
         if layout:
             self.plane = self.plane.fitted(layout.encoding.x_lengths)
             self.replica *= self.replica < layout.distribution.num_replicas

@@ -12,20 +12,20 @@ from cktile_engine.document import Choice, Document, Resolution, resolve_live
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_viz.gallery import gallery_document, gallery_names
-from cktile_viz.qt.drafts import Draft
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.tab import Tab
+from cktile_viz.qt.state.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Offer:
+class PartnerOffer:
     """A tab and an encoding of the same source are followed as they are edited."""
 
     title: str
-    origin: Draft | Choice | Document | None
+    origin: Tab | Choice | Document | None
 
 
-ITSELF = Offer("this layout itself", None)
-CATALOGUE = Offer("from the catalogue, or new…", None)
+ITSELF = PartnerOffer("this layout itself", None)
+CATALOGUE = PartnerOffer("from the catalogue, or new…", None)
 
 
 class Partner(QObject):
@@ -35,18 +35,18 @@ class Partner(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._workspace = workspace
-        self._chosen: WeakKeyDictionary[Draft, Offer] = WeakKeyDictionary()
+        self._chosen: WeakKeyDictionary[Tab, PartnerOffer] = WeakKeyDictionary()
         # As it stands, and for the open layout's target.
         self._kept: deque[tuple[Document, Resolution]] = deque(maxlen=2)
 
     @property
-    def chosen(self) -> Offer:
-        return self._chosen.get(self._workspace.draft, ITSELF)
+    def chosen(self) -> PartnerOffer:
+        return self._chosen.get(self._workspace.tab, ITSELF)
 
     @property
     def resolution(self) -> Resolution:
         origin, own = self.chosen.origin, self._workspace.resolution
-        if origin is None or isinstance(origin, Draft):
+        if origin is None or isinstance(origin, Tab):
             return origin.resolution if origin else own
         if isinstance(origin, Choice):
             settings = own.document.settings.without_tensor()
@@ -73,16 +73,16 @@ class Partner(QObject):
             raise InputError(f"the other layout ({self.chosen.title}) has no tile yet")
         return found.layout
 
-    def choose(self, offer: Offer) -> None:
-        self._chosen[self._workspace.draft] = offer
+    def choose(self, offer: PartnerOffer) -> None:
+        self._chosen[self._workspace.tab] = offer
         self.changed.emit()
 
     def choose_document(self, document: Document) -> None:
-        self.choose(Offer(document.title or "a new layout", document))
+        self.choose(PartnerOffer(document.title or "a new layout", document))
 
-    def offers(self) -> list[Offer]:
+    def offers(self) -> list[PartnerOffer]:
         workspace = self._workspace
-        resolution, drafts = workspace.resolution, workspace.drafts
+        resolution, tabs = workspace.resolution, workspace.tabs
         entries = (
             e
             for e in resolution.reading.entries
@@ -91,8 +91,12 @@ class Partner(QObject):
         examples = map(gallery_document, gallery_names())
         return [
             ITSELF,
-            *(Offer(f"tab: {each.name}", each) for each in drafts if each is not workspace.draft),
-            *(Offer(f"line {each.line}: {each.title}", Choice.of(each)) for each in entries),
+            *(
+                PartnerOffer(f"tab: {each.name}", each)
+                for each in tabs
+                if each is not workspace.tab
+            ),
+            *(PartnerOffer(f"line {each.line}: {each.title}", Choice.of(each)) for each in entries),
             CATALOGUE,
-            *(Offer(f"gallery: {each.title}", each) for each in examples),
+            *(PartnerOffer(f"gallery: {each.title}", each) for each in examples),
         ]

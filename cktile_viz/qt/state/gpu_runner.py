@@ -14,7 +14,7 @@ from cktile_gpu.messages import Device
 from cktile_gpu.reports import BackendName
 
 
-class Task(Enum):
+class GpuTask(Enum):
     PROBE = "Looking for a GPU…"
     VERIFY = "Verifying…"
     MEASURE = "Measuring…"
@@ -25,7 +25,7 @@ class Task(Enum):
 
 @dataclass(frozen=True)
 class Outcome:
-    task: Task
+    task: GpuTask
     result: object  # a report, or the exception that took its place
 
 
@@ -43,16 +43,16 @@ class GpuRunner(QObject):
         self._worker = worker or Worker()
         self._thread = ThreadPoolExecutor(1)
         self._generation = 0
-        self._pending: list[Task] = []
+        self._pending: list[GpuTask] = []
         self.backend = BackendName.AUTO
         self.device: Device | Exception | None = None
         self._answered.connect(self._receive)
         self._reported.connect(self._relay)
 
     @property
-    def running(self) -> Task | None:
+    def running(self) -> GpuTask | None:
         """The job that the user asked for, if one is under way."""
-        return next((task for task in self._pending if task is not Task.PROBE), None)
+        return next((task for task in self._pending if task is not GpuTask.PROBE), None)
 
     @property
     def why_no_measure(self) -> str | None:
@@ -74,9 +74,9 @@ class GpuRunner(QObject):
 
     def probe(self) -> None:
         self.device = None
-        self.submit(Task.PROBE, Worker.probe)
+        self.submit(GpuTask.PROBE, Worker.probe)
 
-    def submit(self, task: Task, job: Callable[[Worker, BackendName], object]) -> None:
+    def submit(self, task: GpuTask, job: Callable[[Worker, BackendName], object]) -> None:
         generation, worker, backend = self._generation, self._worker, self.backend
 
         def run() -> None:
@@ -96,7 +96,7 @@ class GpuRunner(QObject):
         self.changed.emit()
 
     def cancel(self) -> None:
-        was_probing = Task.PROBE in self._pending
+        was_probing = GpuTask.PROBE in self._pending
         self._abandon()
         self.changed.emit()
         if was_probing:
@@ -121,7 +121,7 @@ class GpuRunner(QObject):
         if generation != self._generation:
             return
         self._pending.remove(outcome.task)
-        if outcome.task is Task.PROBE and isinstance(outcome.result, Device | Exception):
+        if outcome.task is GpuTask.PROBE and isinstance(outcome.result, Device | Exception):
             self.device = outcome.result
         elif isinstance(self.device, Exception) and not isinstance(outcome.result, Exception):
             self.probe()  # whatever was wrong has been put right
