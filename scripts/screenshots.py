@@ -38,16 +38,16 @@ def take_dialog(
     window.commands[command].trigger()
     dialog = window.findChild(kind)
     assert dialog is not None
-    take(dialog, command, lambda: dialog.background.is_running)
+    take(dialog, command, lambda: dialog.runner.is_running)
     dialog.close()
 
 
 def follow_the_tutorial(window: MainWindow) -> None:
     window.start(Tab.of(gallery_document(FIRST)), SIZE)
-    window.runner.probe()
+    window.jobs.probe()
     window.selection.pin(ElementPick((10, 43)))
     window.commands["verify"].trigger()
-    take(window, "window", lambda: window.runner.running)
+    take(window, "window", lambda: window.jobs.running)
 
     window.use_scheme("light")
     window.selection.pin(DimPick(K0))

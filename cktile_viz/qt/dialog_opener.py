@@ -54,7 +54,7 @@ class DialogOpener(QObject):
         from cktile_viz.qt.dialogs.suggest import SuggestDialog
 
         w = self._window
-        _open(SuggestDialog(w, w.workspace, w.partner, w.runner))
+        _open(SuggestDialog(w, w.workspace, w.partner, w.jobs))
 
     def swizzle(self) -> None:
         from cktile_viz.qt.dialogs.swizzle import SwizzleDialog
@@ -90,7 +90,7 @@ class DialogOpener(QObject):
         from cktile_viz.qt.dialogs.real_ck import RealCkDialog
 
         w = self._window
-        dialog = RealCkDialog(w, w.workspace, w.runner, w.preferences)
+        dialog = RealCkDialog(w, w.workspace, w.jobs, w.preferences)
         dialog.evaluated.connect(w.files.add_unsaved)
         _open(dialog)
 

@@ -27,8 +27,7 @@ from cktile_viz.qt.panels.source import SourcePanel
 from cktile_viz.qt.panels.summary import SummaryPanel
 from cktile_viz.qt.panels.tab_bar import TabBar
 from cktile_viz.qt.panels.toolbar import Toolbar
-from cktile_viz.qt.state.gpu_jobs import GpuJobs
-from cktile_viz.qt.state.gpu_runner import GpuRunner, Outcome
+from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
 from cktile_viz.qt.state.partner import Partner
 from cktile_viz.qt.state.preferences import Preferences
 from cktile_viz.qt.state.selection import Marks, Selection
@@ -51,7 +50,6 @@ class MainWindow(QMainWindow):
         self.workspace = workspace = Workspace(self)
         # It hears of a change first, so that it fits the layout before any panel reads it.
         self.selection = selection = Selection(workspace, self)
-        self.runner = GpuRunner(worker, self)
         self.files = Files(self, workspace, preferences)
         self.partner = Partner(workspace)
         self.tile = TilePanel(workspace, selection, self.partner)
@@ -63,7 +61,7 @@ class MainWindow(QMainWindow):
         self.inspector = InspectorPanel(workspace, selection, self.tile.explain)
         self.analysis = AnalysisPanel(workspace, self.partner)
         self.findings = FindingsPanel(workspace)
-        self.jobs = GpuJobs(workspace, self.partner, self.runner)
+        self.jobs = GpuJobs(workspace, self.partner, worker)
         self.gpu = GpuPanel(workspace, self.jobs, preferences)
         self.tab_bar = TabBar(workspace, self.files)
         self.docks = Docks(self)
@@ -129,7 +127,7 @@ class MainWindow(QMainWindow):
             )
             self.preferences.change(geometry=geometry, docks=docks)
             self.dialogs.close_all()
-            self.runner.shut_down()
+            self.jobs.shut_down()
             self.workspace.shut_down()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -179,8 +177,8 @@ class MainWindow(QMainWindow):
         self.files.report_opened.connect(self.dialogs.show_report)
         self.parameters.finished.connect(self.tile.focus)
         self.findings.chosen.connect(self._show_finding)
-        self.runner.finished.connect(self._show_mismatches)
-        self.runner.changed.connect(self._refresh)
+        self.jobs.finished.connect(self._show_mismatches)
+        self.jobs.changed.connect(self._refresh)
         self.workspace.switched.connect(self.tile.fit)
         self.workspace.changed.connect(self._refresh)
         QApplication.styleHints().colorSchemeChanged.connect(self._retheme)
@@ -207,8 +205,8 @@ class MainWindow(QMainWindow):
         caption = "" if elements is None else count(int(elements.sum()), "element") + " concerned"
         self.selection.mark(None if elements is None else Marks(elements, caption))
 
-    def _show_mismatches(self, outcome: Outcome) -> None:
-        report, layout = outcome.result, self.workspace.layout
+    def _show_mismatches(self, task: GpuTask, report: object) -> None:
+        layout = self.workspace.layout
         if isinstance(report, VerifyReport) and layout and runs.is_about(report.layout, layout):
             wrong = np.zeros(layout.encoding.x_lengths, bool)
             wrong.flat[list(report.elements)] = True

@@ -249,7 +249,7 @@ def _analyse(w: MainWindow) -> list[MenuItem]:
 
 
 def _gpu(w: MainWindow) -> list[MenuItem]:
-    runner, jobs = w.runner, w.jobs
+    jobs = w.jobs
     return [
         Command(
             "verify", "&Verify", "F5", jobs.verify, "Check placement with a kernel", jobs.can_run
@@ -262,8 +262,8 @@ def _gpu(w: MainWindow) -> list[MenuItem]:
             "cancel",
             "&Cancel",
             "Shift+F5",
-            runner.cancel,
-            needs=lambda: runner.running,
+            jobs.cancel,
+            needs=lambda: jobs.running,
             waits=False,
         ),
         None,

@@ -51,7 +51,6 @@ class CompareDialog(QuestionDialog):
         self.body.addWidget(self.verdict)
         self.body.addLayout(grid, 1)
         self.add_button("Close", self.reject)
-        self.background.yielded.connect(self._show)
         workspace.changed.connect(self._compare)
         partner.changed.connect(self._compare)
         selection.moved.connect(self._follow_a)
@@ -63,7 +62,7 @@ class CompareDialog(QuestionDialog):
         a, b = self._workspace.layout, resolution.layout
         if _with_names(a, b) == _with_names(*self._compared):
             return
-        self.background.stop()
+        self.stop()
         self._compared, self.comparison = (a, b), None
         self._other.hold(resolution)
         for view, layout in ((self.a, a), (self.b, b), (self.difference, None)):
@@ -73,9 +72,9 @@ class CompareDialog(QuestionDialog):
         )
         self.state.clear()
         if a and b:
-            self.background.start(lambda _: [compare(a, b)])
+            self.runner.start(lambda _: compare(a, b))
 
-    def _show(self, found: Comparison) -> None:
+    def show_answer(self, found: Comparison) -> None:
         a, self.comparison = self._compared[0], found
         assert a is not None
         self.difference.show_picture(difference_picture(a, found))

@@ -1,6 +1,7 @@
 """The frame and the table that the question dialogs share."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
@@ -14,7 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from cktile_viz.qt.state.background import Background
+from cktile_viz.qt.state.runner import Runner
 from cktile_viz.qt.widgets.common import complaint, rich_label
 
 
@@ -51,7 +52,7 @@ class QuestionDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
         self.resize(min(width, parent.width() - 40), min(height, parent.height() - 60))
-        self.background = Background(self)
+        self.runner = Runner(self)
         self.state, self.progress = rich_label(), QProgressBar(textVisible=False)
         self.progress.setFixedSize(120, 8)
         self.body, self._buttons = QVBoxLayout(), QHBoxLayout()
@@ -60,9 +61,9 @@ class QuestionDialog(QDialog):
         column.addLayout(self._buttons)
         self._buttons.addWidget(self.state, 1)
         self._buttons.addWidget(self.progress)
-        self.cancel = self.add_button("Cancel", self.background.stop)
-        self.background.ended.connect(self._end)
-        self.finished.connect(self.background.close)
+        self.cancel = self.add_button("Cancel", self.stop)
+        self.runner.finished.connect(self._end)
+        self.finished.connect(self.runner.close)
         self.show_busy(False)
 
     def add_button(self, title: str, run: Callable[[], object]) -> QPushButton:
@@ -80,7 +81,14 @@ class QuestionDialog(QDialog):
     def refuse(self, why: object) -> None:
         self.state.setText(complaint(why))
 
-    def _end(self, why: str) -> None:
+    def stop(self) -> None:
+        if self.runner.is_running:
+            self.runner.stop()
+            self._end(InterruptedError("stopped"))
+
+    def show_answer(self, answer: Any) -> None:
+        """What the job that was last started has returned."""
+
+    def _end(self, answer: object) -> None:
         self.show_busy(False)
-        if why:
-            self.refuse(why)
+        (self.refuse if isinstance(answer, Exception) else self.show_answer)(answer)

@@ -18,7 +18,7 @@ from cktile_engine.wording import sentence
 from cktile_gpu.messages import Evaluation, JudgeReport, Toolchain
 from cktile_viz import describe
 from cktile_viz.qt.editor.code_edit import CodePreview
-from cktile_viz.qt.state.gpu_runner import GpuRunner, GpuTask, Outcome
+from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
 from cktile_viz.qt.state.preferences import Preferences
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets.common import plain_label
@@ -36,12 +36,12 @@ class RealCkDialog(QDialog):
     evaluated = Signal(object)  # a Document
 
     def __init__(
-        self, parent: QWidget, workspace: Workspace, runner: GpuRunner, preferences: Preferences
+        self, parent: QWidget, workspace: Workspace, jobs: GpuJobs, preferences: Preferences
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Ask the Real CK")
         self.resize(820, min(560, parent.height() - 60))
-        self._workspace, self._runner, self._preferences = workspace, runner, preferences
+        self._workspace, self._jobs, self._preferences = workspace, jobs, preferences
         self.folder = QLineEdit(preferences.read().ck_include)
         self.folder.setPlaceholderText(os.environ.get("CK_ROOT", "CK's root or include folder"))
         stuck = (each.name for each in workspace.resolution.parameters if each.reason)
@@ -68,8 +68,8 @@ class RealCkDialog(QDialog):
         self.check.clicked.connect(self._check)
         self.evaluate.clicked.connect(self._evaluate)
         self.rejected.connect(self._cancel)
-        runner.changed.connect(self._enable)
-        runner.finished.connect(self._show)
+        jobs.changed.connect(self._enable)
+        jobs.finished.connect(self._show)
         self._enable()
 
     def _browse(self) -> None:
@@ -85,27 +85,26 @@ class RealCkDialog(QDialog):
     def _check(self) -> None:
         if layout := self._workspace.resolution.layout:
             toolchain = self._toolchain()
-            self._runner.submit(GpuTask.CK, lambda worker, _: worker.judge(layout, toolchain))
+            self._jobs.submit(GpuTask.CK, lambda worker, _: worker.judge(layout, toolchain))
 
     def _evaluate(self) -> None:
         if expression := self.expression.text().strip():
             document, toolchain = self._workspace.document, self._toolchain()
             source, target = document.source, document.settings.target
-            self._runner.submit(
+            self._jobs.submit(
                 GpuTask.CK, lambda worker, _: worker.evaluate(source, expression, toolchain, target)
             )
 
     def _cancel(self) -> None:
-        if self._runner.running is GpuTask.CK:
-            self._runner.cancel()
+        if self._jobs.running is GpuTask.CK:
+            self._jobs.cancel()
 
     def _enable(self) -> None:
-        is_idle = self._runner.running is None
+        is_idle = self._jobs.running is None
         self.check.setEnabled(is_idle and self._workspace.has_layout())
         self.evaluate.setEnabled(is_idle)
 
-    def _show(self, outcome: Outcome) -> None:
-        result = outcome.result
+    def _show(self, task: GpuTask, result: object) -> None:
         if isinstance(result, JudgeReport):
             rows = (
                 f"{title:<10}{text}".replace("\n", "\n" + " " * 10)
@@ -120,7 +119,7 @@ class RealCkDialog(QDialog):
         elif isinstance(result, Evaluation):
             self.report.setPlainText(result.error or result.text or "")
             self._use(result)
-        elif outcome.task is GpuTask.CK:
+        elif task is GpuTask.CK:
             self.report.setPlainText(sentence(str(result)))
 
     def _use(self, result: Evaluation) -> None:

@@ -1,6 +1,7 @@
 """What to write instead: the model's best encodings, to be measured or applied."""
 
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QComboBox, QGridLayout, QHBoxLayout, QLabel, QLineEdit, QWidget
@@ -9,7 +10,6 @@ from cktile_engine.analysis.baseline import baseline
 from cktile_engine.analysis.suggest import (
     Operand,
     Request,
-    SearchCancelled,
     Suggestion,
     Suggestions,
     suggest,
@@ -22,8 +22,7 @@ from cktile_gpu.reports import BenchReport
 from cktile_viz.describe import outline
 from cktile_viz.qt.dialogs.question import QuestionDialog, ResultTable
 from cktile_viz.qt.heatmap.export import thumbnail
-from cktile_viz.qt.state.background import Report
-from cktile_viz.qt.state.gpu_runner import GpuRunner, GpuTask, Outcome
+from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
 from cktile_viz.qt.state.partner import Partner
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets.common import TextPane, coloured, plain_label
@@ -40,10 +39,10 @@ class SuggestDialog(QuestionDialog):
     """The type, target and tensor are the open layout's."""
 
     def __init__(
-        self, parent: QWidget, workspace: Workspace, partner: Partner, runner: GpuRunner
+        self, parent: QWidget, workspace: Workspace, partner: Partner, jobs: GpuJobs
     ) -> None:
         super().__init__(parent, "Suggest", 1080, 600)
-        self._workspace, self._partner, self._runner = workspace, partner, runner
+        self._workspace, self._partner, self._jobs = workspace, partner, jobs
         assert workspace.layout is not None
         self._layout = layout = workspace.layout
         self.candidates: tuple[Suggestion, ...] = ()
@@ -76,7 +75,7 @@ class SuggestDialog(QuestionDialog):
         self.body.addLayout(middle, 1)
         self.body.addWidget(self.reason)
         self.measure = self.add_button("Measure the Leaders", self._measure)
-        self.measure.setToolTip(runner.why_no_measure or f"Times the first {_MEASURED} on the GPU")
+        self.measure.setToolTip(jobs.why_no_measure or f"Times the first {_MEASURED} on the GPU")
         self.apply = self.add_button("Apply", self._apply)
         self.apply.setDefault(True)
         self.add_button("Close", self.reject)
@@ -86,10 +85,10 @@ class SuggestDialog(QuestionDialog):
             box.currentTextChanged.connect(self._search)
         partner.changed.connect(self._search)
         self.table.itemSelectionChanged.connect(self._preview)
-        self.background.yielded.connect(self._show)
+        self.runner.reported.connect(self._advance)
         self.cancel.clicked.connect(self._stop_measuring)
         self.finished.connect(self._stop_measuring)
-        runner.finished.connect(self._show_speeds)
+        jobs.finished.connect(self._show_speeds)
         self._search()
 
     def _request(self) -> Request:
@@ -112,7 +111,7 @@ class SuggestDialog(QuestionDialog):
         self.gemm.setEnabled(self.operand.currentIndex() > 0)
         self.other.setEnabled(self.trip.currentIndex() != _NO_TRIP)
         self._stop_measuring()
-        self.background.stop()
+        self.stop()
         self.candidates = ()
         self.table.start(["", "dims of each X, outermost first", "next lane", "cost", "GB/s"])
         self._preview()
@@ -121,25 +120,14 @@ class SuggestDialog(QuestionDialog):
         except InputError as refusal:
             self.refuse(refusal)
             return
-
-        def work(report: Report) -> list[Suggestions]:
-            def go_on(done: float) -> None:
-                if not report(done):
-                    raise SearchCancelled
-
-            try:
-                return [suggest(request, _LISTED, go_on)]
-            except SearchCancelled:
-                return []
-
         self.state.setText("Searching…")
         self.show_busy(True, _STEPS)
-        self.background.start(work)
+        self.runner.start(partial(suggest, request, _LISTED))
 
-    def _show(self, found: Suggestions | float) -> None:
-        if not isinstance(found, Suggestions):
-            self.progress.setValue(int(found * _STEPS))
-            return
+    def _advance(self, fraction: float) -> None:
+        self.progress.setValue(int(fraction * _STEPS))
+
+    def show_answer(self, found: Suggestions) -> None:
         self.candidates = found.candidates
         for place, each in enumerate(found.candidates, 1):
             encoding = each.layout.encoding
@@ -156,29 +144,29 @@ class SuggestDialog(QuestionDialog):
         chosen = self.candidates[self.table.row] if self.candidates else None
         self.reason.setText(coloured(chosen.reason) if chosen else "")
         self.apply.setEnabled(chosen is not None)
-        self.measure.setEnabled(chosen is not None and not self._runner.why_no_measure)
+        self.measure.setEnabled(chosen is not None and not self._jobs.why_no_measure)
         self.picture.clear()
         if chosen:
             self.picture.setPixmap(thumbnail(chosen.layout, _PREVIEW))
 
     def _measure(self) -> None:
-        if self._runner.running is None:
+        if self._jobs.running is None:
             self.show_busy(True)
             leaders = [replace(each.layout, lds=None) for each in self.candidates[:_MEASURED]]
-            self._runner.submit(
+            self._jobs.submit(
                 GpuTask.RANK, lambda worker, backend: worker.bench(leaders, backend, ())
             )
 
     def _stop_measuring(self) -> None:
-        if self._runner.running is GpuTask.RANK:
-            self._runner.cancel()
+        if self._jobs.running is GpuTask.RANK:
+            self._jobs.cancel()
             self.show_busy(False)
 
-    def _show_speeds(self, outcome: Outcome) -> None:
-        if outcome.task is not GpuTask.RANK:
+    def _show_speeds(self, task: GpuTask, report: object) -> None:
+        if task is not GpuTask.RANK:
             return
         self.show_busy(False)
-        if not isinstance(report := outcome.result, BenchReport):
+        if not isinstance(report, BenchReport):
             self.refuse(report)
             return
         speeds, model = [result.gb_per_s for result in report.results], self.table.model()

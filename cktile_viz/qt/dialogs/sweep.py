@@ -51,8 +51,9 @@ class SweepDialog(QuestionDialog):
         self.add_button("Close", self.reject)
         self.state.setText(coloured(_ABOUT, theme.active.muted))
         self.table.itemSelectionChanged.connect(self._open_case)
-        self.background.yielded.connect(self._add)
-        self.background.ended.connect(self.table.fit_columns)
+        self.runner.reported.connect(self._add)
+        self.runner.finished.connect(self.table.fit_columns)
+        self.cancel.clicked.connect(self.table.fit_columns)
         next(iter(self.fields.values())).setFocus()
 
     def _run(self) -> None:
@@ -68,7 +69,8 @@ class SweepDialog(QuestionDialog):
         self.rows, self._header = [], sweep.header
         self.table.start(["", *(name.rpartition("::")[2] for name in sweep.header)])
         self.show_busy(True, len(sweep))
-        self.background.start(lambda _: sweep)
+        self.runner.stop()
+        self.runner.start(lambda report: list(map(report, sweep)))
 
     def _add(self, row: SweepRow) -> None:
         self.rows.append(row)

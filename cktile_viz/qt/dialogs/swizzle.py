@@ -38,7 +38,6 @@ class SwizzleDialog(QuestionDialog):
         self.use.setDefault(True)
         self.add_button("Close", self.reject)
         self.table.itemSelectionChanged.connect(self._show_code)
-        self.background.yielded.connect(self._show)
         partner.changed.connect(self._search)
         self._search()
 
@@ -49,7 +48,7 @@ class SwizzleDialog(QuestionDialog):
     def _search(self) -> None:
         writer = self._workspace.layout
         assert writer is not None
-        self.background.stop()
+        self.stop()
         self.state.clear()
         self._cures = []
         self.table.start(["", "write", "read", "LDS", "buffer"])
@@ -60,9 +59,9 @@ class SwizzleDialog(QuestionDialog):
             self.refuse(refusal)
             return
         self.show_busy(True)
-        self.background.start(lambda _: [find_cures(writer, reader)])
+        self.runner.start(lambda _: find_cures(writer, reader))
 
-    def _show(self, cures: Cures) -> None:
+    def show_answer(self, cures: Cures) -> None:
         for row in analyses.cure_rows(cures):
             self.table.add(row)
         self.table.fit_columns()

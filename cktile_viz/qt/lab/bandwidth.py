@@ -70,7 +70,7 @@ class BandwidthPage(QWidget):
         self.over.returnPressed.connect(self.run.click)
         self.pins.itemChanged.connect(self._pin, Qt.ConnectionType.QueuedConnection)
         workspace.changed.connect(self._refresh)
-        jobs.runner.changed.connect(self._refresh)
+        jobs.changed.connect(self._refresh)
         self._refresh()
 
     def _measure(self) -> None:
@@ -90,7 +90,7 @@ class BandwidthPage(QWidget):
 
     def _refresh(self) -> None:
         self.run.setEnabled(self._jobs.can_measure())
-        self.run.setToolTip(self._jobs.runner.why_no_measure or "")
+        self.run.setToolTip(self._jobs.why_no_measure or "")
         benches = runs.benches(self._workspace.document.runs)
         if (shown := (benches, self._workspace.resolution.layout, theme.active)) == self._shown:
             return

@@ -13,8 +13,7 @@ from cktile_gpu import CompileReport, Kernel
 from cktile_viz import runs
 from cktile_viz.describe import usage_text
 from cktile_viz.qt.editor.code_edit import CodePreview
-from cktile_viz.qt.state.gpu_jobs import GpuJobs
-from cktile_viz.qt.state.gpu_runner import GpuTask, Outcome
+from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.common import coloured, complaint, plain_label, rich_label
@@ -50,8 +49,8 @@ class KernelPage(QWidget):
         self.run.clicked.connect(self.compile)
         for box in (self.kernel, self.target):
             box.activated.connect(self.compile)
-        jobs.runner.finished.connect(self._keep)
-        jobs.runner.changed.connect(self._refresh)
+        jobs.finished.connect(self._keep)
+        jobs.changed.connect(self._refresh)
         workspace.changed.connect(self._refresh)
         self._refresh()
 
@@ -63,11 +62,9 @@ class KernelPage(QWidget):
         if self._result is None:
             self.compile()
 
-    def _keep(self, outcome: Outcome) -> None:
-        if outcome.task is GpuTask.COMPILE and isinstance(
-            outcome.result, CompileReport | Exception
-        ):
-            self._result = result = outcome.result
+    def _keep(self, task: GpuTask, result: object) -> None:
+        if task is GpuTask.COMPILE and isinstance(result, CompileReport | Exception):
+            self._result = result
             report = result if isinstance(result, CompileReport) else None
             self.source.setPlainText(report.source if report else "")
             self.listing.setPlainText(report.listing if report else "")

@@ -76,7 +76,7 @@ class PlacementPage(QWidget):
         self.which.activated.connect(self._draw)
         self._selection.moved.connect(self._describe)
         workspace.changed.connect(self._refresh)
-        jobs.runner.changed.connect(self._refresh)
+        jobs.changed.connect(self._refresh)
         self._refresh()
 
     def _verify(self) -> None:

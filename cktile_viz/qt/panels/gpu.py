@@ -18,8 +18,7 @@ from cktile_gpu.messages import Device
 from cktile_gpu.remote import ssh_hosts
 from cktile_gpu.reports import BackendName
 from cktile_viz import describe, runs
-from cktile_viz.qt.state.gpu_jobs import GpuJobs
-from cktile_viz.qt.state.gpu_runner import GpuTask
+from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
 from cktile_viz.qt.state.preferences import Preferences
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
@@ -44,24 +43,24 @@ class JobState(QWidget):
         row.addWidget(self.device, 1)
         row.addWidget(self.progress)
         row.addWidget(self.cancel)
-        self.cancel.clicked.connect(jobs.runner.cancel)
-        jobs.runner.changed.connect(self._refresh)
-        jobs.runner.progressed.connect(self._advance)
+        self.cancel.clicked.connect(jobs.cancel)
+        jobs.changed.connect(self._refresh)
+        jobs.progressed.connect(self._advance)
         self._refresh()
 
     def _refresh(self) -> None:
-        runner = self._jobs.runner
+        jobs = self._jobs
         self.progress.setValue(0)
         for widget in (self.progress, self.cancel):
-            widget.setVisible(runner.running is not None)
-        if runner.running:
-            self.device.setText(coloured(runner.running.value))
+            widget.setVisible(jobs.running is not None)
+        if jobs.running:
+            self.device.setText(coloured(jobs.running.value))
         elif self._tells_failures and self._jobs.failure:
             self.device.setText(failure_text(self._jobs.failure))
-        elif isinstance(runner.device, Device):
-            self.device.setText(coloured(f"{runner.device.backend}: {runner.device.name}"))
+        elif isinstance(jobs.device, Device):
+            self.device.setText(coloured(f"{jobs.device.backend}: {jobs.device.name}"))
         else:
-            self.device.setText("not available" if runner.device else GpuTask.PROBE.value)
+            self.device.setText("not available" if jobs.device else GpuTask.PROBE.value)
 
     def _advance(self, fraction: float, words: str) -> None:
         self.progress.setValue(round(fraction * _STEPS))
@@ -100,12 +99,12 @@ class GpuPanel(Panel):
         controls.addWidget(self.state)
         self.body.addLayout(controls)
         self.body.addWidget(self.results, 1)
-        self.backend.textActivated.connect(self._use)
+        self.backend.textActivated.connect(jobs.use)
         self.host.textActivated.connect(self.use_host)
         self.lab.clicked.connect(self.lab_wanted)
         jobs.started.connect(self.reveal)
-        jobs.runner.finished.connect(self._scroll_to_top)
-        jobs.runner.changed.connect(self._refresh)
+        jobs.finished.connect(self._scroll_to_top)
+        jobs.changed.connect(self._refresh)
         workspace.changed.connect(self._refresh)
 
     def connect_to_the_device(self) -> None:
@@ -116,13 +115,13 @@ class GpuPanel(Panel):
         if host:
             self.use_host(host)
         else:
-            self._jobs.runner.probe()
+            self._jobs.probe()
 
     def use_host(self, name: str) -> None:
         host = "" if name.strip() == _HERE else name.strip()
         self._jobs.failure = None
         try:
-            self._jobs.runner.use_host(host)
+            self._jobs.use_host(host)
         except InputError as refusal:
             self._jobs.failure = refusal
             self.host.setCurrentText(self._host or _HERE)
@@ -135,23 +134,20 @@ class GpuPanel(Panel):
     def _scroll_to_top(self) -> None:
         self.results.verticalScrollBar().setValue(0)
 
-    def _use(self, name: str) -> None:
-        self._jobs.runner.use(BackendName(name))
-
     def _refresh(self) -> None:
-        runner, kept = self._jobs.runner, self._workspace.document.runs
+        jobs, kept = self._jobs, self._workspace.document.runs
         layout, failure = self._workspace.resolution.layout, self._jobs.failure
-        failure = failure or (runner.device if isinstance(runner.device, Exception) else None)
+        failure = failure or (jobs.device if isinstance(jobs.device, Exception) else None)
         parts = [failure_text(failure)] if failure else []
         if verified := runs.last_verify(kept):
             parts.append(
                 placement_text(verified, is_stale=not runs.is_about(verified.layout, layout))
             )
         parts += (bandwidth_text(report, layout) for _, report in runs.benches(kept)[:1])
-        if not parts and not runner.running:
+        if not parts and not jobs.running:
             parts.append(aside("Verify runs this layout as a kernel and checks every register."))
-        if runner.why_no_measure:
-            parts.append(aside(runner.why_no_measure))
+        if jobs.why_no_measure:
+            parts.append(aside(jobs.why_no_measure))
         self.results.setText("".join(parts))
 
 

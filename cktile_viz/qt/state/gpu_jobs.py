@@ -1,7 +1,8 @@
-"""Jobs on the open layout. Their reports go into the document that they were started from."""
+"""GPU jobs, here or on a remote card. A report goes into the tab that its job was started from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from enum import Enum
 
 from PySide6.QtCore import QObject, Signal
 
@@ -10,36 +11,105 @@ from cktile_engine.document import resolve
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.wording import count, size
-from cktile_gpu import BenchReport, Case, Kernel, Op, VerifyReport
+from cktile_gpu import BenchReport, Case, Kernel, Op, VerifyReport, Worker
+from cktile_gpu.messages import Device
 from cktile_gpu.refusals import require_measurable
+from cktile_gpu.reports import BackendName
 from cktile_viz import runs
 from cktile_viz.describe import outline
-from cktile_viz.qt.state.gpu_runner import GpuRunner, GpuTask, Outcome
 from cktile_viz.qt.state.partner import Partner
+from cktile_viz.qt.state.runner import Report, Runner
 from cktile_viz.qt.state.tab import Tab
 from cktile_viz.qt.state.workspace import Workspace
 
 _MOST_CASES = 64
 
 
+class GpuTask(Enum):
+    PROBE = "Looking for a GPU…"
+    VERIFY = "Verifying…"
+    MEASURE = "Measuring…"
+    COMPILE = "Compiling…"
+    RANK = "Measuring the suggestions…"
+    CK = "Compiling against CK…"
+
+
 class GpuJobs(QObject):
-    started = Signal()
+    changed = Signal()
+    started = Signal()  # a job on the open layout
+    progressed = Signal(float, str)
+    finished = Signal(object, object)  # the task, and its report or the exception in its place
     report_wanted = Signal()
     said = Signal(str)
 
-    def __init__(self, workspace: Workspace, partner: Partner, runner: GpuRunner) -> None:
+    def __init__(self, workspace: Workspace, partner: Partner, worker: Worker | None) -> None:
         super().__init__(workspace)
-        self._workspace, self._partner, self.runner = workspace, partner, runner
-        self._asked_by: Tab | None = None
+        self._workspace, self._partner, self._worker = workspace, partner, worker or Worker()
+        self._backend = BackendName.AUTO
+        self._pending: list[tuple[GpuTask, Tab]] = []  # in the order in which they will end
+        self.device: Device | Exception | None = None
         self.failure: Exception | None = None
         self.left_out: list[str] = []  # the cases of the last sweep that were not measured, and why
-        runner.finished.connect(self._keep)
+        self._runner = Runner(self)
+        self._runner.reported.connect(self._relay)
+        self._runner.finished.connect(self._finish)
+
+    @property
+    def running(self) -> GpuTask | None:
+        """The job that the user asked for, if one is under way."""
+        return next((task for task, _ in self._pending if task is not GpuTask.PROBE), None)
+
+    @property
+    def why_no_measure(self) -> str | None:
+        if isinstance(self.device, Device) and self.device.backend is BackendName.HOST:
+            return "Measure needs a GPU: name a server above, or see cktile-viz doctor."
+        return None
 
     def can_run(self) -> bool:
-        return self._workspace.has_layout() and self.runner.running is None
+        return self._workspace.has_layout() and self.running is None
 
     def can_measure(self) -> bool:
-        return self.can_run() and self.runner.why_no_measure is None
+        return self.can_run() and self.why_no_measure is None
+
+    def use(self, backend: str) -> None:
+        self._backend = BackendName(backend)
+        self.probe()
+
+    def use_host(self, host: str) -> None:
+        """No host is this machine."""
+        worker = Worker.remote(host) if host else Worker()
+        self._abandon()
+        self._runner.clean_up(self._worker.close)
+        self._worker = worker
+        self.probe()
+
+    def probe(self) -> None:
+        self.device = None
+        self.submit(GpuTask.PROBE, Worker.probe)
+
+    def submit(self, task: GpuTask, job: Callable[[Worker, BackendName], object]) -> None:
+        worker, backend = self._worker, self._backend
+
+        def run(report: Report) -> object:
+            worker.on_progress = lambda *progress: report(progress)
+            return job(worker, backend)
+
+        self._pending.append((task, self._workspace.tab))
+        self._runner.start(run)
+        self.changed.emit()
+
+    def cancel(self) -> None:
+        was_probing = any(task is GpuTask.PROBE for task, _ in self._pending)
+        self._abandon()
+        self.changed.emit()
+        if was_probing:
+            self.probe()
+
+    def shut_down(self) -> None:
+        self._abandon()
+        self._worker.close()
+        self._runner.close()
+        self._worker.close()  # a job that was just starting may have connected again
 
     def case(self) -> Case | None:
         """With the other layout as its LDS reader, if that fits."""
@@ -51,23 +121,19 @@ class GpuJobs(QObject):
 
     def verify(self, ops: Sequence[Op] = ()) -> None:
         if case := self._begin():
-            self.runner.submit(
-                GpuTask.VERIFY, lambda worker, backend: worker.verify(case, backend, ops)
-            )
+            self.submit(GpuTask.VERIFY, lambda worker, backend: worker.verify(case, backend, ops))
 
     def measure(self, axes: Sequence[SweepAxis] = ()) -> None:
         self.left_out = []
         swept = self._swept(axes) if axes else []
         if case := self._begin():
-            self.runner.submit(
+            self.submit(
                 GpuTask.MEASURE, lambda worker, backend: worker.bench(swept or [case], backend)
             )
 
     def compile(self, kernel: Kernel, arch: str) -> None:
         if case := self._begin():
-            self.runner.submit(
-                GpuTask.COMPILE, lambda worker, _: worker.compile(case, kernel, arch)
-            )
+            self.submit(GpuTask.COMPILE, lambda worker, _: worker.compile(case, kernel, arch))
 
     def add(self, report: VerifyReport | BenchReport, tab: Tab | None = None) -> None:
         tab = tab or self._workspace.tab
@@ -77,7 +143,7 @@ class GpuJobs(QObject):
         self._workspace.settle()
         if not self.can_run():
             return None
-        self._asked_by, self.failure = self._workspace.tab, None
+        self.failure = None
         self.started.emit()
         return self.case()
 
@@ -105,12 +171,27 @@ class GpuJobs(QObject):
             self.said.emit(f"Left out {count(len(obstacles), 'case')}, such as {obstacles[0]}")
         return cases
 
-    def _keep(self, outcome: Outcome) -> None:
-        if outcome.task in (GpuTask.VERIFY, GpuTask.MEASURE):
-            if isinstance(outcome.result, VerifyReport | BenchReport):
-                self.add(outcome.result, self._asked_by)
-            elif isinstance(outcome.result, Exception):
-                self.failure = outcome.result
+    def _abandon(self) -> None:
+        self._runner.stop()
+        self._pending.clear()
+        self._worker.cancel()
+
+    def _relay(self, progress: tuple[float, str]) -> None:
+        self.progressed.emit(*progress)
+
+    def _finish(self, result: object) -> None:
+        task, tab = self._pending.pop(0)
+        if task is GpuTask.PROBE and isinstance(result, Device | Exception):
+            self.device = result
+        elif isinstance(self.device, Exception) and not isinstance(result, Exception):
+            self.probe()  # whatever was wrong has been put right
+        if task in (GpuTask.VERIFY, GpuTask.MEASURE):
+            if isinstance(result, VerifyReport | BenchReport):
+                self.add(result, tab)
+            elif isinstance(result, Exception):
+                self.failure = result
+        self.finished.emit(task, result)
+        self.changed.emit()
 
 
 def _name_of(layout: Layout) -> str:

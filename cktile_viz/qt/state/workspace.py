@@ -2,16 +2,16 @@
 
 import dataclasses
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from cktile_engine.cpp.reader import Reading
 from cktile_engine.document import Choice, Document, Resolution, Run, resolve_live
 from cktile_engine.layout import Layout
 from cktile_engine.type_parameters import follow_parameter
+from cktile_viz.qt.state.runner import Runner
 from cktile_viz.qt.state.tab import UNREAD, Tab
 
 _LARGE_SOURCE = 16_000  # characters; past this, reading never happens on the window's thread
@@ -20,7 +20,6 @@ _PAUSE_MILLISECONDS = 150
 
 
 class _Answer(NamedTuple):
-    asked: Document
     resolution: Resolution
     is_slow: bool
 
@@ -29,18 +28,16 @@ class Workspace(QObject):
     changed = Signal()
     switched = Signal()  # to another tab; `changed` follows
     first_read = Signal()  # the first resolution since a switch or a reload
-    _answered = Signal()
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.tab = Tab.of(UNREAD.document)
         self.tabs = [self.tab]
         self._is_new = True
-        self._thread = ThreadPoolExecutor(1)
-        self._job: Future[_Answer] | None = None
+        self._runner = Runner(self)
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MILLISECONDS)
         self._pause.timeout.connect(self._read_in_background)
-        self._answered.connect(self._collect, Qt.ConnectionType.QueuedConnection)
+        self._runner.finished.connect(self._adopt)
 
     @property
     def document(self) -> Document:
@@ -105,14 +102,13 @@ class Workspace(QObject):
 
     def shut_down(self) -> None:
         self._pause.stop()
-        self._thread.shutdown(cancel_futures=True)
+        self._runner.close()
 
     def settle(self) -> None:
         """Waits until the resolution is up to the last keystroke."""
         if self._pause.isActive():
             self._read_in_background()
-        if self.is_reading and self._job:
-            self._adopt(self._job.result())
+        self._runner.wait()
 
     def edit(
         self, document: Document, typing: str | None = None, reading: Reading | None = None
@@ -159,6 +155,7 @@ class Workspace(QObject):
 
     def _update(self, reading: Reading | None = None, *, is_typing: bool = False) -> None:
         self._pause.stop()
+        self._runner.stop()
         document, reading = self.document, reading or self._reusable_reading()
         is_slow = len(document.source) > _LARGE_SOURCE or (is_typing and self.tab.is_slow)
         if reading or not is_slow:
@@ -181,22 +178,13 @@ class Workspace(QObject):
 
     def _read_in_background(self) -> None:
         self._pause.stop()
-        if self._job:
-            self._job.cancel()
-        self._job = self._thread.submit(_work_out, self.document, None)
-        self._job.add_done_callback(self._announce)
+        document = self.document
+        self._runner.start(lambda _: _work_out(document, None))
 
-    def _announce(self, job: Future[_Answer]) -> None:
-        self._answered.emit()
-
-    def _collect(self) -> None:
-        if self.is_reading and self._job and self._job.done() and not self._job.cancelled():
-            self._adopt(self._job.result())
-
-    def _adopt(self, answer: _Answer) -> None:
+    def _adopt(self, answer: _Answer | Exception) -> None:
+        if isinstance(answer, Exception):
+            raise answer  # bad input gives findings, so this is a fault of ours
         tab, resolution = self.tab, answer.resolution
-        if answer.asked is not tab.document:
-            return  # it answers an earlier edit, or another tab
         if tab.saved is tab.document:
             tab.saved = resolution.document
         tab.document, tab.resolution = resolution.document, resolution
@@ -211,4 +199,4 @@ def _work_out(document: Document, reading: Reading | None) -> _Answer:
     start = time.thread_time()
     resolution = resolve_live(document, reading)
     _ = resolution.reading.descriptors  # the picker lists them, and must not wait for them
-    return _Answer(document, resolution, time.thread_time() - start > _INSTANT_SECONDS)
+    return _Answer(resolution, time.thread_time() - start > _INSTANT_SECONDS)

@@ -190,4 +190,4 @@ class Driver:
         return QApplication.clipboard().text()
 
     def wait_for_gpu(self):
-        self.qtbot.waitUntil(lambda: self.window.runner.running is None, timeout=60_000)
+        self.qtbot.waitUntil(lambda: self.window.jobs.running is None, timeout=60_000)

@@ -7,7 +7,7 @@ pytestmark = needs_compiler
 
 def on_host(open_window, fault=None):
     app = open_window(worker=faulty_worker(fault) if fault else None)
-    app.window.runner.use(BackendName.HOST)
+    app.window.jobs.use(BackendName.HOST)
     return app
 
 

@@ -11,7 +11,7 @@ pytestmark = needs_compiler
 
 
 def lab_of(app):
-    app.window.runner.use(BackendName.HOST)
+    app.window.jobs.use(BackendName.HOST)
     app.press("F8")
     return app.dialog()
 
@@ -45,7 +45,7 @@ def test_the_crosses_go_with_the_report_that_had_them(open_window, cli, tmp_path
 
 
 def test_a_cross_lies_on_the_wrong_element_and_not_on_the_start_of_its_vector(app):
-    app.window.runner.use(BackendName.HOST)
+    app.window.jobs.use(BackendName.HOST)
     app.workspace.set_settings(strides=(8192, 2), vector_stride=1)
     app.press("F5")
     app.wait_for_gpu()
@@ -54,7 +54,7 @@ def test_a_cross_lies_on_the_wrong_element_and_not_on_the_start_of_its_vector(ap
 
 
 def test_a_straddled_edge_is_named_beside_the_verdict(app):
-    app.window.runner.use(BackendName.HOST)
+    app.window.jobs.use(BackendName.HOST)
     app.workspace.set_settings(lengths=(128, 60), vector_length=8, pad=True)
     app.press("F5")
     app.wait_for_gpu()
@@ -64,7 +64,7 @@ def test_a_straddled_edge_is_named_beside_the_verdict(app):
 def test_every_operation_that_applies_can_be_verified_with_progress(open_window):
     app = open_window()
     lab, steps = lab_of(app), []
-    app.window.runner.progressed.connect(lambda fraction, words: steps.append(fraction))
+    app.window.jobs.progressed.connect(lambda fraction, words: steps.append(fraction))
     for box in lab.placement.ops.values():
         box.setChecked(True)
     app.click_on(lab.placement.run)
@@ -77,7 +77,7 @@ def test_every_operation_that_applies_can_be_verified_with_progress(open_window)
 
 def test_results_outlast_undo_and_are_saved_with_the_document(open_window, tmp_path):
     app = open_window()
-    app.window.runner.use(BackendName.HOST)
+    app.window.jobs.use(BackendName.HOST)
     app.fill("kM", "128")
     app.press("F5")
     app.wait_for_gpu()
@@ -150,4 +150,4 @@ def test_a_server_can_be_named_and_a_refusal_is_explained(app, tmp_path, monkeyp
             assert words in app.text(gpu.results)
         assert "at card" in app.text(gpu.results)
         assert app.window.preferences.read().host == "card"
-        app.window.runner.shut_down()
+        app.window.jobs.shut_down()

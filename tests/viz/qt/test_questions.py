@@ -8,6 +8,7 @@ import pytest
 from cktile_engine import advice
 from cktile_engine.analysis.coalescing import coalescing
 from cktile_engine.analysis.lds import lds_read_cost
+from cktile_engine.findings import InputError
 from cktile_viz.gallery import gallery_document
 from cktile_viz.picks import ElementPick
 from tests.support import needs_compiler, needs_hip_python
@@ -20,7 +21,7 @@ def choose_partner(app, box, title):
 
 
 def wait(app, dialog):
-    app.qtbot.waitUntil(lambda: not dialog.background.is_running, timeout=30_000)
+    app.qtbot.waitUntil(lambda: not dialog.runner.is_running, timeout=30_000)
 
 
 def cells(table, column):
@@ -114,7 +115,7 @@ def test_a_sweep_lists_what_breaks_and_a_click_opens_that_case(app):
 def test_a_fault_in_a_search_ends_it_with_a_message(app):
     app.press("Ctrl+Shift+W")
     dialog = app.dialog()
-    dialog.background.start(lambda _: [1 // 0])
+    dialog.runner.start(lambda _: 1 // 0)
     wait(app, dialog)
     assert "ZeroDivisionError" in app.text(dialog.state)
 
@@ -209,8 +210,9 @@ def test_a_late_answer_does_not_replace_a_refusal(app, monkeypatch, keys, work):
     blank = with_a_blank_tab(app)
     app.press(keys)
     dialog = app.dialog()
-    dialog.background.yielded.connect(answers.append)
+    dialog.runner.finished.connect(answers.append)
     app.window.partner.choose(blank)
     may_end.set()
+    dialog.runner.start(lambda _: InputError("a later job"))
     wait(app, dialog)
-    assert not answers
+    assert list(map(str, answers)) == ["a later job"]
