@@ -94,7 +94,7 @@ def bare_image() -> Callable[[], float]:
 
 
 def gestures(window: MainWindow) -> Iterator[tuple[str, Action]]:
-    editor, surface = window.source.editor, window.tile.first.heatmap.viewport()
+    editor, surface = window.docks.source.editor, window.tile.first.heatmap.viewport()
     vector = editor.document().find("16 / sizeof").selectionStart()
     halves, places = cycle((" 8", "16")), cycle(range(150, 400, 7))
 
@@ -116,9 +116,9 @@ def gestures(window: MainWindow) -> Iterator[tuple[str, Action]]:
         QTest.sendKeyEvent(QTest.KeyAction.Click, editor, Qt.Key.Key_1, next(halves), NO_KEYS)
 
     yield "keystroke", retype_the_vector
-    window.analysis.reveal()
+    window.docks.analysis.reveal()
     yield "analysed keystroke", retype_the_vector
-    window.summary.reveal()
+    window.docks.summary.reveal()
     yield "hover", lambda: mouse(QEvent.Type.MouseMove, next(places))
     # In to where every cell is labelled, and out again.
     notches = cycle([1] * 10 + [-1] * 10)
@@ -153,10 +153,10 @@ def ratios(
     watch, medians = Stopwatch(window.tile.first.heatmap.viewport()), {}
     for name, action in gestures(window):
         ours, theirs = zip(*((watch.time(action), bare()) for _ in range(REPEATS)), strict=True)
-        layout = window.workspace.resolution.layout
+        layout = window.workspace.snapshot.resolution.layout
         assert layout and layout.encoding.x_lengths == (rows, columns)
         medians[name] = statistics.median(ours), statistics.median(theirs)
-    window.workspace.tab.saved = window.workspace.document  # or closing would ask
+    window.workspace.tab.saved = window.workspace.snapshot.document  # or closing would ask
     window.close()
     return medians
 

@@ -45,30 +45,30 @@ def take_dialog(
 def follow_the_tutorial(window: MainWindow) -> None:
     window.start(Tab.of(gallery_document(FIRST)), SIZE)
     window.jobs.probe()
-    window.selection.pin(ElementPick((10, 43)))
+    window.workspace.selection.pin(ElementPick((10, 43)))
     window.commands["verify"].trigger()
     take(window, "window", lambda: window.jobs.running)
 
     window.use_scheme("light")
-    window.selection.pin(DimPick(K0))
+    window.workspace.selection.pin(DimPick(K0))
     window.commands["split"].trigger()
     take(window, "dim")
     window.commands["split"].trigger()
     window.use_scheme("dark")
 
-    window.structure.apply(editing.Move(K0, editing.Row(editing.RowKind.X, 1), 2))
+    window.docks.structure.apply(editing.Move(K0, editing.Row(editing.RowKind.X, 1), 2))
     window.tile.show_view(View.VECTORS)
     take(window, "mistake")
     take_dialog(window, "suggest", SuggestDialog)
     window.workspace.undo()
 
-    window.partner.choose_document(gallery_document("mfma-b"))
+    window.workspace.choose_partner_document(gallery_document("mfma-b"))
     window.tile.show_view(View.BANKS)
-    window.analysis.reveal()
+    window.docks.analysis.reveal()
     take(window, "banks")
 
     window.files.open("gallery:mfma-c")
-    window.partner.choose_document(gallery_document("mfma-a"))
+    window.workspace.choose_partner_document(gallery_document("mfma-a"))
     take_dialog(window, "compare", CompareDialog)
 
 

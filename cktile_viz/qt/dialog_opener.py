@@ -2,77 +2,81 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt
-from PySide6.QtWidgets import QApplication, QDialog
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
 from cktile_gpu import BenchReport, VerifyReport
+from cktile_viz.qt.files import Files
+from cktile_viz.qt.state.gpu_jobs import GpuJobs
+from cktile_viz.qt.state.workspace import Workspace
 
 if TYPE_CHECKING:
     from cktile_viz.qt.dialogs.help import HelpDialog
     from cktile_viz.qt.lab.window import LabWindow
-    from cktile_viz.qt.main_window import MainWindow
 
 
 class DialogOpener(QObject):
-    def __init__(self, window: MainWindow) -> None:
+    def __init__(self, window: QWidget, workspace: Workspace, files: Files, jobs: GpuJobs) -> None:
         super().__init__(window)
-        self._window = window
+        self._window, self._workspace, self._files, self._jobs = window, workspace, files, jobs
         self._help: HelpDialog | None = None
 
     def gallery(self) -> None:
         from cktile_viz.qt.dialogs.gallery import GalleryDialog
 
         dialog = GalleryDialog(self._window)
-        dialog.chosen.connect(self._window.files.open)
+        dialog.chosen.connect(self._files.open)
         _open(dialog)
 
     def new_layout(self) -> None:
         from cktile_viz.qt.dialogs.new_layout import NewLayoutDialog
 
-        dialog = NewLayoutDialog(self._window, self._window.workspace.document.settings)
-        dialog.made.connect(self._window.files.add_unsaved)
+        dialog = NewLayoutDialog(self._window, self._workspace.snapshot.document.settings)
+        dialog.made.connect(self._files.add_unsaved)
         _open(dialog)
 
     def new_partner(self) -> None:
         from cktile_viz.qt.dialogs.new_layout import NewLayoutDialog
 
-        w = self._window
-        dialog = NewLayoutDialog(QApplication.activeWindow() or w, w.workspace.document.settings)
+        dialog = NewLayoutDialog(
+            QApplication.activeWindow() or self._window, self._workspace.snapshot.document.settings
+        )
         dialog.start_from_the_catalogue()
-        dialog.made.connect(w.partner.choose_document)
+        dialog.made.connect(self._workspace.choose_partner_document)
         _open(dialog)
 
     def compare(self) -> None:
         from cktile_viz.qt.dialogs.compare import CompareDialog
 
-        w = self._window
-        _open(CompareDialog(w, w.workspace, w.selection, w.partner), is_modal=False)
+        _open(CompareDialog(self._window, self._workspace), is_modal=False)
 
     def suggest(self) -> None:
         from cktile_viz.qt.dialogs.suggest import SuggestDialog
 
-        w = self._window
-        _open(SuggestDialog(w, w.workspace, w.partner, w.jobs))
+        _open(SuggestDialog(self._window, self._workspace, self._jobs))
 
     def swizzle(self) -> None:
         from cktile_viz.qt.dialogs.swizzle import SwizzleDialog
 
-        _open(SwizzleDialog(self._window, self._window.workspace, self._window.partner))
+        _open(SwizzleDialog(self._window, self._workspace))
 
     def sweep(self) -> None:
         from cktile_viz.qt.dialogs.sweep import SweepDialog
 
-        _open(SweepDialog(self._window, self._window.workspace), is_modal=False)
+        _open(SweepDialog(self._window, self._workspace), is_modal=False)
 
     def lab(self) -> LabWindow:
         from cktile_viz.qt.lab.window import LabWindow
 
-        w = self._window
-        lab = next((each for each in w.findChildren(LabWindow) if each.isVisible()), None)
+        lab = next(
+            (each for each in self._window.findChildren(LabWindow) if each.isVisible()), None
+        )
         if lab is None:
-            _open(lab := LabWindow(w, w.workspace, w.jobs), is_modal=False)
+            _open(lab := LabWindow(self._window, self._workspace, self._jobs), is_modal=False)
         lab.activateWindow()
         return lab
 
@@ -89,19 +93,16 @@ class DialogOpener(QObject):
     def real_ck(self) -> None:
         from cktile_viz.qt.dialogs.real_ck import RealCkDialog
 
-        w = self._window
-        dialog = RealCkDialog(w, w.workspace, w.jobs, w.preferences)
-        dialog.evaluated.connect(w.files.add_unsaved)
+        dialog = RealCkDialog(self._window, self._workspace, self._jobs, self._files.preferences)
+        dialog.evaluated.connect(self._files.add_unsaved)
         _open(dialog)
 
-    def help(self) -> None:
+    def help(self, keys: Mapping[str, Iterable[QAction]]) -> None:
         from cktile_viz.qt.dialogs.help import HelpDialog
 
-        w = self._window
-        keys = {"Keys": w.commands.values(), "Keys on a chip": w.structure.commands.values()}
-        self._help = self._help or HelpDialog(w, w.workspace, w.selection, keys)
+        self._help = self._help or HelpDialog(self._window, self._workspace, keys)
         self._help.show()
-        self._help.refresh()
+        self._help.redraw()
         self._help.activateWindow()
 
 

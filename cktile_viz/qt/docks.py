@@ -1,14 +1,20 @@
-"""Where the docks go, until the user moves them."""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+"""The docks, and where they go until the user moves them."""
 
 from PySide6.QtCore import QObject, Qt, QTimer
-from PySide6.QtWidgets import QTabWidget
+from PySide6.QtWidgets import QMainWindow, QTabWidget
 
-if TYPE_CHECKING:
-    from cktile_viz.qt.main_window import MainWindow
+from cktile_viz.qt.panels.analysis import AnalysisPanel
+from cktile_viz.qt.panels.findings import FindingsPanel
+from cktile_viz.qt.panels.gpu import GpuPanel
+from cktile_viz.qt.panels.inspector import InspectorPanel
+from cktile_viz.qt.panels.memory import MemoryPanel
+from cktile_viz.qt.panels.parameters import ParametersPanel
+from cktile_viz.qt.panels.source import SourcePanel
+from cktile_viz.qt.panels.summary import SummaryPanel
+from cktile_viz.qt.state.snapshot import News, Snapshot
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.structure.panel import StructurePanel
+from cktile_viz.qt.tile.panel import TilePanel
 
 _LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
 _QUEUED = Qt.ConnectionType.QueuedConnection
@@ -19,30 +25,63 @@ _ROOMY_HEIGHT = 880  # under this, Findings and GPU share a place
 
 
 class Docks(QObject):
-    def __init__(self, window: MainWindow) -> None:
+    def __init__(
+        self, window: QMainWindow, workspace: Workspace, tile: TilePanel, gpu: GpuPanel
+    ) -> None:
         super().__init__(window)
-        self._window = w = window
-        self._left = [w.source, w.parameters, w.structure, w.memory]
-        self._right = [w.summary, w.inspector, w.findings, w.gpu]
-        self.all = [*self._left, *self._right, w.analysis]
+        self._window = window
+        self.source = SourcePanel(workspace)
+        self.parameters = ParametersPanel(workspace)
+        self.structure = StructurePanel(workspace)
+        self.memory = MemoryPanel(workspace)
+        self.summary = SummaryPanel(workspace)
+        self.inspector = InspectorPanel(workspace, tile.explain)
+        self.analysis = AnalysisPanel(workspace)
+        self.findings = FindingsPanel(workspace)
+        self.gpu = gpu
+        self._left = [self.source, self.parameters, self.structure, self.memory]
+        self._right = [self.summary, self.inspector, self.findings, self.gpu]
+        self.all = [*self._left, *self._right, self.analysis]
         self._wanted, self._has_lds = (0, 0), False
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
-        window.workspace.changed.connect(self._fit_contents)
-        window.workspace.changed.connect(self._fit_summary)
-        window.workspace.first_read.connect(self._fit_source)
-        w.structure.board.height_changed.connect(self._fit_contents, _QUEUED)
+        for dock in self.all:
+            dock.dockLocationChanged.connect(self._show_headings_soon)
+        tile.tensor_shown.connect(self.memory.raise_)
+        self.parameters.finished.connect(tile.focus)
+        self.parameters.drawn.connect(self._fit_contents)
+        self.structure.drawn.connect(self._fit_contents)
+        self.structure.board.height_changed.connect(self._fit_contents, _QUEUED)
         # Queued, since a dock is also hidden in the middle of the window's destruction.
-        w.analysis.visibilityChanged.connect(self._fit_analysis, _QUEUED)
+        self.analysis.visibilityChanged.connect(self._fit_analysis, _QUEUED)
+
+    def draw(self, snapshot: Snapshot) -> None:
+        """Only their places. Each dock is handed the snapshot by itself."""
+        if self._has_lds != (has_lds := bool(snapshot.layout and snapshot.layout.lds)):
+            self._has_lds = has_lds
+            if not self.summary.visibleRegion().isEmpty():
+                self._fit_analysis(is_on_show=False)
+        if News.FIRST_READ in snapshot.news:
+            self._fit_source()
+        if any(finding.code == "settings" for finding in snapshot.resolution.findings):
+            self.memory.raise_()
 
     def reset(self) -> None:
+        self.place()
+        self.share_room()
+
+    def place(self) -> None:
         w = self._window
-        for area, docks in ((_LEFT, self._left), (_RIGHT, [*self._right, w.analysis])):
+        for area, docks in ((_LEFT, self._left), (_RIGHT, [*self._right, self.analysis])):
             for dock in docks:
                 if dock.parent():
                     w.removeDockWidget(dock)
                 w.addDockWidget(area, dock)
                 dock.show()
-        pairs = [(w.structure, w.memory), (w.summary, w.analysis), (w.findings, w.gpu)]
+        pairs = [
+            (self.structure, self.memory),
+            (self.summary, self.analysis),
+            (self.findings, self.gpu),
+        ]
         for front, back in pairs[: 2 + (w.height() < _ROOMY_HEIGHT)]:
             w.tabifyDockWidget(front, back)
             front.raise_()
@@ -52,13 +91,13 @@ class Docks(QObject):
         """Once the window has its size."""
         w = self._window
         sides = [min(w.width() * 31 // 100, 500), min(w.width() * 23 // 100, 360)]
-        w.resizeDocks([w.source, w.summary], sides, Qt.Orientation.Horizontal)
+        w.resizeDocks([self.source, self.summary], sides, Qt.Orientation.Horizontal)
         self._share_height(None)
         self._fit_source()
         self._wanted = 0, 0
         self._fit_contents()
 
-    def show_headings_soon(self) -> None:
+    def _show_headings_soon(self) -> None:
         """Once the dock that was dropped has its place."""
         QTimer.singleShot(0, self, self.show_headings)
 
@@ -69,26 +108,19 @@ class Docks(QObject):
     def _fit_source(self) -> None:
         """A real header's lines are long. The dock only ever grows by itself."""
         w = self._window
-        wanted = min(w.source.best_width, w.width() * 42 // 100)
-        if w.isVisible() and wanted > w.source.width():
-            w.resizeDocks([w.source], [wanted], Qt.Orientation.Horizontal)
-            QTimer.singleShot(0, self, w.source.show_encoding)
-
-    def _fit_summary(self) -> None:
-        w, layout = self._window, self._window.workspace.layout
-        if self._has_lds != (has_lds := bool(layout and layout.lds)):
-            self._has_lds = has_lds
-            if not w.summary.visibleRegion().isEmpty():
-                self._fit_analysis(is_on_show=False)
+        wanted = min(self.source.best_width, w.width() * 42 // 100)
+        if w.isVisible() and wanted > self.source.width():
+            w.resizeDocks([self.source], [wanted], Qt.Orientation.Horizontal)
+            QTimer.singleShot(0, self, self.source.show_encoding)
 
     def _fit_analysis(self, is_on_show: bool) -> None:
         w = self._window
-        if w.isVisible() and w.summary in w.tabifiedDockWidgets(w.analysis):
+        if w.isVisible() and self.summary in w.tabifiedDockWidgets(self.analysis):
             self._share_height((w.height() - _BARS) * 55 // 100 if is_on_show else None)
 
     def _share_height(self, top: int | None) -> None:
         w = self._window
-        is_roomy = not w.tabifiedDockWidgets(w.gpu)
+        is_roomy = not w.tabifiedDockWidgets(self.gpu)
         top = top or _SUMMARY_HEIGHT + _LDS_ROWS * self._has_lds
         rest, shares = w.height() - _BARS - top, (38, 31, 31) if is_roomy else (52, 48)
         heights = [top, *(rest * share // 100 for share in shares)]
@@ -98,14 +130,14 @@ class Docks(QObject):
         """The source gives room to fields and chips as they come and go."""
         w = self._window
         room = w.height() - _BARS
-        fields = min(w.parameters.best_height, room // 3)
+        fields = min(self.parameters.best_height, room // 3)
         wanted = (
             fields,
-            min(w.structure.best_height + _TABS, room * 2 // 3 - fields, room * 9 // 20),
+            min(self.structure.best_height + _TABS, room * 2 // 3 - fields, room * 9 // 20),
         )
-        docks = w.source, w.parameters, w.structure
+        docks = self.source, self.parameters, self.structure
         if wanted != self._wanted and all(
-            w.dockWidgetArea(d) is w.dockWidgetArea(w.source) for d in docks
+            w.dockWidgetArea(d) is w.dockWidgetArea(self.source) for d in docks
         ):
             self._wanted = wanted
             w.resizeDocks(docks, [room - sum(wanted), *wanted], Qt.Orientation.Vertical)

@@ -1,6 +1,6 @@
 """Handing the layout and its pictures to other programs."""
 
-from PySide6.QtCore import QByteArray, QMimeData, QObject, Signal
+from PySide6.QtCore import QByteArray, QMimeData, QObject
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
@@ -15,33 +15,31 @@ from cktile_viz.qt.tile.panel import TilePanel
 
 
 class Exports(QObject):
-    said = Signal(str)
-
     def __init__(self, workspace: Workspace, tile: TilePanel, files: Files) -> None:
         super().__init__(workspace)
         self._workspace, self._tile, self._files = workspace, tile, files
 
     def copy_encoding(self, *, numbers: bool = False) -> None:
-        if (entry := self._workspace.resolution.entry) and entry.encoding:
+        if (entry := self._workspace.snapshot.resolution.entry) and entry.encoding:
             self._copy(export_ck(entry.encoding, alias_for(entry.name), numbers=numbers), "C++")
 
     def copy_functions(self) -> None:
-        resolution = self._workspace.resolution
+        resolution = self._workspace.snapshot.resolution
         if resolution.entry and resolution.layout:
             stem = alias_for(resolution.entry.name)
             try:
                 self._copy(export_function(resolution.layout, stem), "C++")
             except InputError as refusal:
-                self.said.emit(f"Not copied: {refusal}")
+                self._workspace.said.emit(f"Not copied: {refusal}")
 
     def copy_map(self) -> None:
-        if layout := self._workspace.resolution.layout:
+        if layout := self._workspace.snapshot.resolution.layout:
             self._copy(export_csv(layout), "CSV")
 
     def copy_png(self) -> None:
         if data := self._picture(as_svg=False):
             QApplication.clipboard().setImage(QImage.fromData(data))
-            self.said.emit("Copied the view as a picture.")
+            self._workspace.said.emit("Copied the view as a picture.")
 
     def copy_svg(self) -> None:
         if data := self._picture(as_svg=True):
@@ -49,7 +47,7 @@ class Exports(QObject):
             content.setData("image/svg+xml", QByteArray(data))
             content.setText(data.decode())
             QApplication.clipboard().setMimeData(content)
-            self.said.emit("Copied the view as SVG.")
+            self._workspace.said.emit("Copied the view as SVG.")
 
     def save_picture(self, suffix: str) -> None:
         data = self._picture(as_svg=suffix == ".svg")
@@ -58,9 +56,9 @@ class Exports(QObject):
 
     def _picture(self, *, as_svg: bool) -> bytes | None:
         if (data := self._tile.active.page.export(as_svg=as_svg)) is None:
-            self.said.emit("This view has no picture.")
+            self._workspace.said.emit("This view has no picture.")
         return data
 
     def _copy(self, text: str, language: str) -> None:
         QApplication.clipboard().setText(text)
-        self.said.emit(f"Copied {count(len(text.splitlines()), 'line')} of {language}.")
+        self._workspace.said.emit(f"Copied {count(len(text.splitlines()), 'line')} of {language}.")

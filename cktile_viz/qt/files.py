@@ -1,9 +1,10 @@
-"""Opening, saving and closing documents, so that no edit is ever lost without a question."""
+"""Opening, watching, saving and closing documents, so that no edit is lost without a question."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox, QWidget
 
@@ -13,32 +14,41 @@ from cktile_engine.storage import SUFFIX, write_document
 from cktile_engine.wording import count, sentence
 from cktile_viz.qt.recovery import Recovery, write_atomically
 from cktile_viz.qt.state.preferences import Preferences
+from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.tab import Tab
 from cktile_viz.qt.state.workspace import Workspace
-from cktile_viz.qt.watcher import Watcher
 from cktile_viz.runs import report_in
 from cktile_viz.sources import open_document, path_of
 
 _READABLE = "Layouts (*.hpp *.h *.cpp *.hip *.inc *.txt *.cktile *.json);;All files (*)"
 _KEEP_MILLISECONDS = 500
+_QUIET_MILLISECONDS = 150  # an editor's save is several writes
 
 
 class Files(QObject):
-    said = Signal(str)
     report_opened = Signal(object)
 
     def __init__(self, window: QWidget, workspace: Workspace, preferences: Preferences) -> None:
         super().__init__(window)
-        self._window, self._workspace, self._preferences = window, workspace, preferences
+        self._window, self._workspace, self.preferences = window, workspace, preferences
         self._recovery = Recovery(preferences.folder / "recovery")
-        self.watcher = Watcher(workspace, self)
         self.recent = QMenu("Open &Recent", window)
         self.recent.aboutToShow.connect(self._list_recent)
         self.recent.triggered.connect(self._open_recent)
         self._keeping = QTimer(self, singleShot=True, interval=_KEEP_MILLISECONDS)
         self._keeping.timeout.connect(self._keep)
-        self.watcher.said.connect(self.said)
-        workspace.changed.connect(self._keep_soon)
+        self._quiet = QTimer(self, singleShot=True, interval=_QUIET_MILLISECONDS)
+        self._quiet.timeout.connect(self._look_at_the_file)
+        self._watcher = QFileSystemWatcher(self)
+        self._watcher.fileChanged.connect(self._look_soon)
+        self._watcher.directoryChanged.connect(self._look_soon)
+
+    def draw(self, snapshot: Snapshot) -> None:
+        """What it keeps up to date is on disk: the recovery copies, and which file is watched."""
+        if News.TAB in snapshot.news:
+            self._watch(snapshot.tab.path)
+        if not self._keeping.isActive():  # or steady typing would put it off for ever
+            self._keeping.start()
 
     def open(self, name: str) -> None:
         path = path_of(name)
@@ -57,9 +67,9 @@ class Files(QObject):
     def add(self, tab: Tab) -> None:
         """In a tab of its own, unless the one on show is an example that nobody has touched."""
         if tab.path:
-            self._preferences.note_recent(tab.path)
+            self.preferences.note_recent(tab.path)
             if not tab.own_path:
-                tab.document = tab.saved = self._preferences.recall(tab.path, tab.document)
+                tab.document = tab.saved = self.preferences.recall(tab.path, tab.document)
         before = self._workspace.tab
         self._workspace.show(tab)
         if before is not tab and before.is_disposable:
@@ -80,7 +90,9 @@ class Files(QObject):
                 self._workspace.close(shown)
             elif shown.path:
                 self._workspace.show(shown)
-            self.said.emit(f"Recovered {count(len(tabs), 'document')} with unsaved edits.")
+            self._workspace.said.emit(
+                f"Recovered {count(len(tabs), 'document')} with unsaved edits."
+            )
 
     def ask_to_open(self) -> None:
         names, _ = QFileDialog.getOpenFileNames(self._window, "Open", self._folder(), _READABLE)
@@ -96,25 +108,23 @@ class Files(QObject):
         return path is not None and self.save_to(path)
 
     def save_to(self, path: Path) -> bool:
-        tab = self._workspace.tab
         try:
-            data = write_document(tab.document)
+            data = write_document(self._workspace.tab.document)
         except InputError as refusal:
             self.complain("Cannot save", f"{refusal}, with its GPU runs")
             return False
         if not self.write(path, data):
             return False
-        tab.saved, tab.path, tab.on_disk = tab.document, path.absolute(), None
-        self._preferences.note_recent(tab.path)
-        self.watcher.watch()
-        self._workspace.changed.emit()
+        self._workspace.note_saved(path := path.absolute())
+        self.preferences.note_recent(path)
+        self._watch(path)
         return True
 
     def write(self, path: Path, data: bytes) -> bool:
         if problem := write_atomically(path, data):
             self.complain("Cannot save", problem)
         else:
-            self.said.emit(f"Saved {path}")
+            self._workspace.said.emit(f"Saved {path}")
         return problem is None
 
     def ask_where(self, title: str, suffix: str, kind: str) -> Path | None:
@@ -130,8 +140,8 @@ class Files(QObject):
         # The dialog has asked only about the name as it was typed.
         return path if path == Path(typed) or self._may_replace(path) else None
 
-    def close(self, tab: Tab) -> None:
-        if self._may_drop(tab):
+    def close(self, index: int) -> None:
+        if self._may_drop(tab := self._workspace.tabs[index]):
             self._keep()
             self._workspace.close(tab)
 
@@ -168,25 +178,40 @@ class Files(QObject):
         box.exec()
         return box.clickedButton() is replace
 
-    def _keep_soon(self) -> None:
-        if not self._keeping.isActive():  # or steady typing would put it off for ever
-            self._keeping.start()
+    def _watch(self, path: Path | None) -> None:
+        """Only the tab on show is watched; another is looked at when its turn comes."""
+        if watched := self._watcher.files() + self._watcher.directories():
+            self._watcher.removePaths(watched)
+        if path:
+            # The folder too, since many editors save by replacing the file.
+            self._watcher.addPath(str(path.parent))
+            self._look_soon()
+
+    def _look_soon(self) -> None:
+        self._quiet.start()
+
+    def _look_at_the_file(self) -> None:
+        if (path := self._workspace.tab.path) and path.is_file():
+            if str(path) not in self._watcher.files():
+                self._watcher.addPath(str(path))
+            with suppress(InputError):  # half written; there will be another change
+                self._workspace.note_on_disk(open_document(str(path)))
 
     def _keep(self) -> None:
         tabs = self._workspace.tabs
         for tab in tabs:
             if tab.path and not tab.own_path:
-                self._preferences.remember(tab.path, tab.document)
+                self.preferences.remember(tab.path, tab.document)
         if not self._recovery.keep([tab for tab in tabs if tab.is_unsaved]):
-            self.said.emit(f"Cannot keep a recovery copy in {self._preferences.folder}")
+            self._workspace.said.emit(f"Cannot keep a recovery copy in {self.preferences.folder}")
 
     def _folder(self) -> str:
-        paths = [self._workspace.tab.path, *map(Path, self._preferences.read().recent)]
+        paths = [self._workspace.tab.path, *map(Path, self.preferences.read().recent)]
         return next((str(path.parent) for path in paths if path), "")
 
     def _list_recent(self) -> None:
         self.recent.clear()
-        for name in self._preferences.read().recent:
+        for name in self.preferences.read().recent:
             self.recent.addAction(name.replace("&", "&&")).setData(name)
         if self.recent.isEmpty():
             self.recent.addAction("No files yet").setEnabled(False)

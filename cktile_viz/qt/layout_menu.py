@@ -16,7 +16,7 @@ from cktile_viz.qt.dialogs.transform import (
     SliceDialog,
     TransformDialog,
 )
-from cktile_viz.qt.state.selection import Marks, Selection
+from cktile_viz.qt.state.selection import Marks
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tile.panel import TilePanel
 from cktile_viz.qt.widgets.actions import Command
@@ -25,12 +25,10 @@ from cktile_viz.qt.widgets.actions import Command
 class LayoutMenu(QObject):
     written = Signal()
 
-    def __init__(
-        self, window: QWidget, workspace: Workspace, selection: Selection, tile: TilePanel
-    ) -> None:
+    def __init__(self, window: QWidget, workspace: Workspace, tile: TilePanel) -> None:
         super().__init__(window)
         self._window, self._workspace = window, workspace
-        self._selection, self._tile = selection, tile
+        self._selection, self._tile = workspace.selection, tile
         self._ranges = ""
         tile.first.heatmap.framing.connect(self._preview_slice)
         tile.first.heatmap.framed.connect(self._offer_slice)
@@ -53,7 +51,7 @@ class LayoutMenu(QObject):
 
     def _preview_slice(self, first: Element, last: Element) -> None:
         """The rectangle grows to the nearest cuts that give a right slice."""
-        if (layout := self._workspace.resolution.layout) is None:
+        if (layout := self._workspace.snapshot.resolution.layout) is None:
             return
         steps = np.array(slice_steps(layout.encoding))
         begins = np.minimum(first, last) // steps * steps

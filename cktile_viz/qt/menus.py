@@ -1,129 +1,92 @@
 """Every command of the window, menu by menu."""
 
-from __future__ import annotations
-
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QWidget
 
 from cktile_viz.colours import Scheme
+from cktile_viz.qt.dialog_opener import DialogOpener
+from cktile_viz.qt.docks import Docks
+from cktile_viz.qt.exports import Exports
+from cktile_viz.qt.files import Files
 from cktile_viz.qt.heatmap.view import ZOOM_STEP
+from cktile_viz.qt.layout_menu import LayoutMenu
+from cktile_viz.qt.state.gpu_jobs import GpuJobs
+from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tile.pane import PAGES
-from cktile_viz.qt.widgets.actions import Command, MenuItem
-
-if TYPE_CHECKING:
-    from cktile_viz.qt.main_window import MainWindow
+from cktile_viz.qt.tile.panel import TilePanel
+from cktile_viz.qt.widgets.actions import Actions, Command, MenuItem
 
 
-def build_menus(window: MainWindow) -> None:
-    for title, items in (
-        ("&File", _file),
-        ("&Edit", _edit),
-        ("&View", _view),
-        ("&Layout", _layout),
-        ("&Analyse", _analyse),
-        ("&GPU", _gpu),
-        ("&Help", _help),
-    ):
-        window.commands.fill(window.menuBar().addMenu(title), items(window))
+def file_menu(
+    window: QWidget, workspace: Workspace, files: Files, exports: Exports, dialogs: DialogOpener
+) -> list[MenuItem]:
+    def export(suffix: str, title: str) -> Command:
+        run = partial(exports.save_picture, f".{suffix}")
+        return Command(suffix, title, "", run, needs=lambda: workspace.snapshot.layout)
 
-
-def _file(w: MainWindow) -> list[MenuItem]:
-    workspace, files, exports = w.workspace, w.files, w.exports
+    step = workspace.step_tab
     return [
         Command(
-            "new", "&New…", "Ctrl+N", w.dialogs.new_layout, "Start from a shape or the catalogue"
+            "new", "&New…", "Ctrl+N", dialogs.new_layout, "Start from a shape or the catalogue"
         ),
         Command("blank", "New &Empty Tab", "Ctrl+Shift+N", files.add_blank, "A place to paste C++"),
         Command("open", "&Open…", "Ctrl+O", files.ask_to_open, "Open a header or a document"),
         files.recent,
-        Command("gallery", "&Gallery…", "Ctrl+L", w.dialogs.gallery, "Open an example"),
+        Command("gallery", "&Gallery…", "Ctrl+L", dialogs.gallery, "Open an example"),
         None,
         Command("save", "&Save", "Ctrl+S", files.save, "Save as a .cktile document"),
         Command("save_as", "Save &As…", "Ctrl+Shift+S", files.save_as),
-        Command(
-            "png",
-            "Export View as &PNG…",
-            "",
-            partial(exports.save_picture, ".png"),
-            needs=workspace.has_picture,
-        ),
-        Command(
-            "svg",
-            "Export View as S&VG…",
-            "",
-            partial(exports.save_picture, ".svg"),
-            needs=workspace.has_picture,
-        ),
+        export("png", "Export View as &PNG…"),
+        export("svg", "Export View as S&VG…"),
         None,
-        Command("next", "Next Tab", "Ctrl+Tab; Ctrl+PgDown", partial(w.tab_bar.step, 1)),
-        Command(
-            "previous", "Previous Tab", "Ctrl+Shift+Tab; Ctrl+PgUp", partial(w.tab_bar.step, -1)
-        ),
-        Command("close", "&Close Tab", "Ctrl+W", lambda: files.close(workspace.tab)),
-        Command("quit", "&Quit", "Ctrl+Q", w.close),
+        Command("next", "Next Tab", "Ctrl+Tab; Ctrl+PgDown", partial(step, 1)),
+        Command("previous", "Previous Tab", "Ctrl+Shift+Tab; Ctrl+PgUp", partial(step, -1)),
+        Command("close", "&Close Tab", "Ctrl+W", lambda: files.close(workspace.snapshot.tab_index)),
+        Command("quit", "&Quit", "Ctrl+Q", window.close),
     ]
 
 
-def _edit(w: MainWindow) -> list[MenuItem]:
-    workspace, exports = w.workspace, w.exports
-
+def edit_menu(workspace: Workspace, exports: Exports) -> list[MenuItem]:
     def has_encoding() -> object:
-        return workspace.resolution.entry and workspace.resolution.entry.encoding
+        return (entry := workspace.snapshot.resolution.entry) and entry.encoding
 
-    in_numbers = partial(exports.copy_encoding, numbers=True)
+    undo = partial(Command, needs=lambda: workspace.snapshot.can_undo, waits=False)
+    redo = partial(Command, needs=lambda: workspace.snapshot.can_redo, waits=False)
+    on_encoding = partial(Command, needs=has_encoding)
+    on_layout = partial(Command, needs=workspace.has_layout)
+    on_picture = partial(Command, needs=lambda: workspace.snapshot.layout)  # even a stale one
+    copy = exports.copy_encoding
     return [
-        Command(
-            "undo",
-            "&Undo",
-            "Ctrl+Z",
-            workspace.undo,
-            needs=lambda: workspace.tab.past,
-            waits=False,
-        ),
-        Command(
-            "redo",
-            "&Redo",
-            "Ctrl+Shift+Z; Ctrl+Y",
-            workspace.redo,
-            needs=lambda: workspace.tab.future,
-            waits=False,
-        ),
+        undo("undo", "&Undo", "Ctrl+Z", workspace.undo),
+        redo("redo", "&Redo", "Ctrl+Shift+Z; Ctrl+Y", workspace.redo),
         None,
-        Command(
-            "copy",
-            "&Copy C++",
-            "Ctrl+Shift+C",
-            exports.copy_encoding,
-            "Copy the encoding, under your names",
-            has_encoding,
+        on_encoding(
+            "copy", "&Copy C++", "Ctrl+Shift+C", copy, "Copy the encoding, under your names"
         ),
-        Command("copy_numbers", "Copy C++ in &Numbers", "", in_numbers, needs=has_encoding),
-        Command(
-            "copy_function",
-            "Copy C++ as &Functions",
-            "",
-            exports.copy_functions,
-            needs=workspace.has_layout,
-        ),
-        Command(
-            "copy_map", "Copy the &Map as CSV", "", exports.copy_map, needs=workspace.has_layout
-        ),
+        on_encoding("copy_numbers", "Copy C++ in &Numbers", "", partial(copy, numbers=True)),
+        on_layout("copy_function", "Copy C++ as &Functions", "", exports.copy_functions),
+        on_layout("copy_map", "Copy the &Map as CSV", "", exports.copy_map),
         None,
-        Command(
-            "copy_png",
-            "Copy View as &Picture",
-            "Ctrl+Shift+P",
-            exports.copy_png,
-            needs=workspace.has_picture,
-        ),
-        Command("copy_svg", "Copy View as &SVG", "", exports.copy_svg, needs=workspace.has_picture),
+        on_picture("copy_png", "Copy View as &Picture", "Ctrl+Shift+P", exports.copy_png),
+        on_picture("copy_svg", "Copy View as &SVG", "", exports.copy_svg),
     ]
 
 
-def _view(w: MainWindow) -> list[MenuItem]:
-    tile, playback = w.tile, w.tile.playback
+def view_menu(
+    commands: Actions,
+    tile: TilePanel,
+    docks: Docks,
+    use_scheme: Callable[[str], None],
+    has_scheme: Callable[[str], bool],
+) -> list[MenuItem]:
+    def clear() -> None:
+        board.cancel_drag()
+        tile.clear()
+
+    playback, editor, board = tile.playback, docks.source.editor, docks.structure.board
+    to_findings = partial(docks.findings.reveal, docks.findings.text)
     views = (
         Command(
             view or "tensor",
@@ -139,13 +102,13 @@ def _view(w: MainWindow) -> list[MenuItem]:
             f"theme_{name or 'system'}",
             name.title() or "As the System",
             "",
-            partial(w.use_scheme, name),
-            is_on=partial(w.has_scheme, name),
+            partial(use_scheme, name),
+            is_on=partial(has_scheme, name),
         )
         for name in ("", *Scheme)
     )
-    panels = QMenu("&Panels", w)
-    panels.addActions([dock.toggleViewAction() for dock in w.docks.all])
+    panels = QMenu("&Panels", commands.parent)
+    panels.addActions([dock.toggleViewAction() for dock in docks.all])
     return [
         *views,
         Command(
@@ -165,52 +128,45 @@ def _view(w: MainWindow) -> list[MenuItem]:
             "go",
             "&Go To…",
             "Ctrl+G",
-            w.inspector.take_question,
+            docks.inspector.take_question,
             "Select an element, a lane or a dim",
         ),
-        Command("clear", "Clear Selection", "Esc", w.clear),
+        Command("clear", "Clear Selection", "Esc", clear),
         Command("play", "Play or Pause the Accesses", "Ctrl+Space", playback.toggle),
         Command("forward", "Next Access", "Ctrl+]", playback.step),
         Command("back", "Previous Access", "Ctrl+[", partial(playback.step, -1)),
         None,
-        Command("to_source", "Go to the Source", "Alt+1", w.focus_source),
-        Command("to_chips", "Go to the Chips", "Alt+2", w.focus_chips),
+        Command("to_source", "Go to the Source", "Alt+1", partial(docks.source.reveal, editor)),
+        Command("to_chips", "Go to the Chips", "Alt+2", partial(docks.structure.reveal, board)),
         Command("to_tile", "Go to the Tile", "Alt+3", tile.focus),
-        Command("to_parameters", "Go to the Parameters", "Alt+4", w.parameters.go_to_next),
-        Command("to_findings", "Go to the Findings", "Alt+5", w.focus_findings),
+        Command("to_parameters", "Go to the Parameters", "Alt+4", docks.parameters.go_to_next),
+        Command("to_findings", "Go to the Findings", "Alt+5", to_findings),
         None,
-        Command(
-            "wrap",
-            "&Wrap Long Lines",
-            "Alt+Z",
-            w.source.editor.toggle_wrapping,
-            is_on=w.source.editor.wraps,
-        ),
-        w.commands.fill(panels, [None, Command("reset", "Reset Their Places", "", w.reset_docks)]),
-        w.commands.fill(QMenu("&Theme", w), schemes),
+        Command("wrap", "&Wrap Long Lines", "Alt+Z", editor.toggle_wrapping, is_on=editor.wraps),
+        commands.fill(panels, [None, Command("reset", "Reset Their Places", "", docks.reset)]),
+        commands.fill(QMenu("&Theme", commands.parent), schemes),
     ]
 
 
-def _layout(w: MainWindow) -> list[MenuItem]:
+def layout_menu(workspace: Workspace, operations: LayoutMenu, docks: Docks) -> list[MenuItem]:
     expand = Command(
         "expand",
         "E&xpand",
         "Ctrl+Shift+E",
-        w.structure.expand_layout,
+        docks.structure.expand_layout,
         "Write a composed layout out as a plain encoding",
-        w.workspace.has_layout,
+        workspace.has_layout,
     )
-    return [*w.layout_menu.commands(), None, expand]
+    return [*operations.commands(), None, expand]
 
 
-def _analyse(w: MainWindow) -> list[MenuItem]:
-    workspace, dialogs = w.workspace, w.dialogs
+def analyse_menu(workspace: Workspace, dialogs: DialogOpener, docks: Docks) -> list[MenuItem]:
     return [
         Command(
             "analysis",
             "Show the &Analysis",
             "Ctrl+I",
-            w.analysis.reveal,
+            docks.analysis.reveal,
             "Coalescing, LDS, matrix operands and reductions",
         ),
         Command(
@@ -243,39 +199,32 @@ def _analyse(w: MainWindow) -> list[MenuItem]:
             "Ctrl+Shift+W",
             dialogs.sweep,
             "Which parameters break this policy?",
-            lambda: workspace.resolution.entry,
+            lambda: workspace.snapshot.resolution.entry,
         ),
     ]
 
 
-def _gpu(w: MainWindow) -> list[MenuItem]:
-    jobs = w.jobs
+def gpu_menu(jobs: GpuJobs, dialogs: DialogOpener) -> list[MenuItem]:
     return [
         Command(
             "verify", "&Verify", "F5", jobs.verify, "Check placement with a kernel", jobs.can_run
         ),
         Command("measure", "&Measure", "F6", jobs.measure, "Measure bandwidth", jobs.can_measure),
+        Command("lab", "Open the &Lab", "F8", dialogs.lab, "Placement, bandwidth and ISA in full"),
         Command(
-            "lab", "Open the &Lab", "F8", w.dialogs.lab, "Placement, bandwidth and ISA in full"
-        ),
-        Command(
-            "cancel",
-            "&Cancel",
-            "Shift+F5",
-            jobs.cancel,
-            needs=lambda: jobs.running,
-            waits=False,
+            "cancel", "&Cancel", "Shift+F5", jobs.cancel, needs=lambda: jobs.running, waits=False
         ),
         None,
         Command(
             "real_ck",
             "Ask the &Real CK…",
             "F7",
-            w.dialogs.real_ck,
+            dialogs.real_ck,
             "Compile the layout or an expression against CK's headers",
         ),
     ]
 
 
-def _help(w: MainWindow) -> list[MenuItem]:
-    return [Command("help", "&How This Layout Works", "F1", w.dialogs.help)]
+def help_menu(commands: Actions, dialogs: DialogOpener, docks: Docks) -> list[MenuItem]:
+    keys = {"Keys": commands.values(), "Keys on a chip": docks.structure.commands.values()}
+    return [Command("help", "&How This Layout Works", "F1", partial(dialogs.help, keys))]

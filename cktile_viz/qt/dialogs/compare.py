@@ -1,6 +1,7 @@
 """The open layout, A, beside another, B, with what it takes to turn one into the other."""
 
 import numpy as np
+from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QFormLayout, QGridLayout, QWidget
 
 from cktile_engine.analysis.comparison import NEED_TITLES, Comparison, compare
@@ -13,8 +14,8 @@ from cktile_viz.pictures.category_view import difference_picture
 from cktile_viz.pictures.views import OwnerPicture
 from cktile_viz.qt.dialogs.question import QuestionDialog
 from cktile_viz.qt.heatmap.view import HeatmapView
-from cktile_viz.qt.state.partner import Partner
 from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.common import TextPane, coloured, complaint, plain_label
@@ -26,19 +27,16 @@ _MOST_REGISTERS_LISTED = 64
 class CompareDialog(QuestionDialog):
     """It stays open beside the window, and follows the edits there."""
 
-    def __init__(
-        self, parent: QWidget, workspace: Workspace, selection: Selection, partner: Partner
-    ) -> None:
-        super().__init__(parent, "Compare", 1400, 800)
-        self._workspace, self._selection, self._partner = workspace, selection, partner
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+        super().__init__(parent, workspace, "Compare", QSize(1400, 800))
+        self._selection = workspace.selection
         self._compared: tuple[Layout | None, Layout | None] = None, None
         self.comparison: Comparison | None = None
-        self._other = Workspace(self)
-        self._other_selection = Selection(self._other, self)
-        self.chooser, self.verdict = PartnerBox(partner, workspace), TextPane()
+        self._other_selection = Selection(self)
+        self.chooser, self.verdict = PartnerBox(workspace), TextPane()
         self.verdict.setFixedHeight(104)
-        self.a, self.b = HeatmapView(selection), HeatmapView(self._other_selection)
-        self.difference = HeatmapView(selection)
+        self.a, self.b = HeatmapView(self._selection), HeatmapView(self._other_selection)
+        self.difference = HeatmapView(self._selection)
         form, grid = QFormLayout(), QGridLayout()
         form.addRow("Can the open layout (A) feed this one (B)?", self.chooser)
         for column, (title, view) in enumerate(
@@ -51,20 +49,18 @@ class CompareDialog(QuestionDialog):
         self.body.addWidget(self.verdict)
         self.body.addLayout(grid, 1)
         self.add_button("Close", self.reject)
-        workspace.changed.connect(self._compare)
-        partner.changed.connect(self._compare)
-        selection.moved.connect(self._follow_a)
+        self._selection.moved.connect(self._follow_a)
         self._other_selection.moved.connect(self._follow_b)
-        self._compare()
+        self.redraw()
 
-    def _compare(self) -> None:
-        resolution = self._partner.resolution
-        a, b = self._workspace.layout, resolution.layout
+    def draw(self, snapshot: Snapshot) -> None:
+        self.chooser.draw(snapshot)
+        a, b = snapshot.layout, snapshot.partner.layout
         if _with_names(a, b) == _with_names(*self._compared):
             return
         self.stop()
         self._compared, self.comparison = (a, b), None
-        self._other.hold(resolution)
+        self._other_selection.fit(b)
         for view, layout in ((self.a, a), (self.b, b), (self.difference, None)):
             view.show_picture(OwnerPicture(layout) if layout else None)
         self.verdict.setText(

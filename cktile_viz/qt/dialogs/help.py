@@ -5,36 +5,34 @@ from html import escape
 from importlib.resources import files
 from string import Template
 
-from PySide6.QtCore import QPoint, QUrl
+from PySide6.QtCore import QPoint, QSize, QUrl
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QDialog, QTextBrowser, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QTextBrowser, QVBoxLayout, QWidget
 
 from cktile_engine.layout import Layout
 from cktile_engine.tile.encoding import DimId, Encoding
 from cktile_engine.wording import count, point, shape
 from cktile_viz.inspector import Link, answer
 from cktile_viz.picks import DimPick, ElementPick
-from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
-from cktile_viz.qt.widgets.common import coloured, html_table
+from cktile_viz.qt.widgets.common import FollowingDialog, coloured, html_table
 
 
-class HelpDialog(QDialog):
+class HelpDialog(FollowingDialog):
     """It stays open beside the window, and follows the layout and the pinned element."""
 
     def __init__(
         self,
         parent: QWidget,
         workspace: Workspace,
-        selection: Selection,
         keys: Mapping[str, Iterable[QAction]],
     ) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("How This Layout Works")
-        self.resize(min(560, parent.width() // 3), parent.height() - 80)
+        size = QSize(min(560, parent.width() // 3), parent.height() - 80)
+        super().__init__(parent, workspace, "How This Layout Works", size)
         self.move(parent.geometry().topRight() + QPoint(-self.width(), 40))  # off the tile
-        self._workspace, self._selection, self._keys = workspace, selection, keys
+        self._selection, self._keys = workspace.selection, keys
         self.page = QTextBrowser(openLinks=False)
         self.page.document().setDocumentMargin(16)
         column = QVBoxLayout(self)
@@ -42,13 +40,12 @@ class HelpDialog(QDialog):
         column.addWidget(self.page)
         self.page.anchorClicked.connect(self._pin)
         self.page.highlighted.connect(self._hover)
-        workspace.changed.connect(self.refresh)
-        selection.pin_moved.connect(self.refresh)
+        self._selection.pin_moved.connect(self.redraw)
 
-    def refresh(self) -> None:
+    def draw(self, snapshot: Snapshot) -> None:
         if not self.isVisible():
             return
-        layout, pinned = self._workspace.layout, self._selection.pinned
+        layout, pinned = snapshot.layout, self._selection.pinned
         text = "<p>Open a layout, and this page explains it.</p>"
         if layout:
             middle = tuple(2 * (length - 1) // 3 for length in layout.encoding.x_lengths)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from PySide6.QtCore import QSize
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
-    QDialog,
     QHBoxLayout,
     QProgressBar,
     QPushButton,
@@ -16,7 +16,8 @@ from PySide6.QtWidgets import (
 )
 
 from cktile_viz.qt.state.runner import Runner
-from cktile_viz.qt.widgets.common import complaint, rich_label
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.common import FollowingDialog, complaint, rich_label
 
 
 class ResultTable(QTreeWidget):
@@ -45,13 +46,11 @@ class ResultTable(QTreeWidget):
         return self.currentIndex().row()
 
 
-class QuestionDialog(QDialog):
+class QuestionDialog(FollowingDialog):
     """Fields on top, then the answer, then a line of state beside the buttons."""
 
-    def __init__(self, parent: QWidget, title: str, width: int, height: int) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
-        self.resize(min(width, parent.width() - 40), min(height, parent.height() - 60))
+    def __init__(self, parent: QWidget, workspace: Workspace, title: str, size: QSize) -> None:
+        super().__init__(parent, workspace, title, size)
         self.runner = Runner(self)
         self.state, self.progress = rich_label(), QProgressBar(textVisible=False)
         self.progress.setFixedSize(120, 8)

@@ -44,7 +44,7 @@ class RealCkDialog(QDialog):
         self._workspace, self._jobs, self._preferences = workspace, jobs, preferences
         self.folder = QLineEdit(preferences.read().ck_include)
         self.folder.setPlaceholderText(os.environ.get("CK_ROOT", "CK's root or include folder"))
-        stuck = (each.name for each in workspace.resolution.parameters if each.reason)
+        stuck = (each.name for each in workspace.snapshot.resolution.parameters if each.reason)
         self.expression = QLineEdit(next(stuck, ""))
         self.expression.setPlaceholderText("Policy::MakeADramTileDistribution<MyProblem>()")
         self.report = CodePreview(is_cpp=False, wraps=True)
@@ -77,19 +77,19 @@ class RealCkDialog(QDialog):
             self.folder.setText(folder)
 
     def _toolchain(self) -> Toolchain:
-        folder, path = self.folder.text().strip(), self._workspace.tab.path
+        folder, path = self.folder.text().strip(), self._workspace.snapshot.tab.path
         self._preferences.change(ck_include=folder)
         self.report.setPlainText("Compiling…")
         return Toolchain(folder or None, includes=(str(path.parent),) if path else ())
 
     def _check(self) -> None:
-        if layout := self._workspace.resolution.layout:
+        if layout := self._workspace.snapshot.resolution.layout:
             toolchain = self._toolchain()
             self._jobs.submit(GpuTask.CK, lambda worker, _: worker.judge(layout, toolchain))
 
     def _evaluate(self) -> None:
         if expression := self.expression.text().strip():
-            document, toolchain = self._workspace.document, self._toolchain()
+            document, toolchain = self._workspace.snapshot.document, self._toolchain()
             source, target = document.source, document.settings.target
             self._jobs.submit(
                 GpuTask.CK, lambda worker, _: worker.evaluate(source, expression, toolchain, target)
@@ -124,9 +124,13 @@ class RealCkDialog(QDialog):
 
     def _use(self, result: Evaluation) -> None:
         workspace, name = self._workspace, normal_name(result.expression)
-        asked = [each for each in workspace.resolution.parameters if normal_name(each.name) == name]
+        asked = [
+            each
+            for each in workspace.snapshot.resolution.parameters
+            if normal_name(each.name) == name
+        ]
         if result.text and result.encoding:
-            settings = workspace.document.settings.without_tensor()
+            settings = workspace.snapshot.document.settings.without_tensor()
             self.evaluated.emit(Document(result.text, settings=settings))
         elif result.text and asked:
             workspace.set_parameter(asked[0].key or asked[0].name, result.text.strip())

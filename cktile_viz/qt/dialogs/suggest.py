@@ -23,7 +23,7 @@ from cktile_viz.describe import outline
 from cktile_viz.qt.dialogs.question import QuestionDialog, ResultTable
 from cktile_viz.qt.heatmap.export import thumbnail
 from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
-from cktile_viz.qt.state.partner import Partner
+from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets.common import TextPane, coloured, plain_label
 from cktile_viz.qt.widgets.gemm_search import GemmSearch, first_gemm_for
@@ -38,13 +38,11 @@ _NO_TRIP, _IS_READ, _WAS_WRITTEN = range(3)
 class SuggestDialog(QuestionDialog):
     """The type, target and tensor are the open layout's."""
 
-    def __init__(
-        self, parent: QWidget, workspace: Workspace, partner: Partner, jobs: GpuJobs
-    ) -> None:
-        super().__init__(parent, "Suggest", 1080, 600)
-        self._workspace, self._partner, self._jobs = workspace, partner, jobs
-        assert workspace.layout is not None
-        self._layout = layout = workspace.layout
+    def __init__(self, parent: QWidget, workspace: Workspace, jobs: GpuJobs) -> None:
+        super().__init__(parent, workspace, "Suggest", QSize(1080, 600))
+        self._jobs = jobs
+        assert workspace.snapshot.layout is not None
+        self._layout = layout = workspace.snapshot.layout
         self.candidates: tuple[Suggestion, ...] = ()
         waves = max(layout.encoding.num_threads // layout.target.wave_size, 1)
         self.tile = QLineEdit(shape(layout.encoding.x_lengths))
@@ -55,8 +53,8 @@ class SuggestDialog(QuestionDialog):
         GemmSearch(self.gemm)
         self.gemm.setCurrentText(first_gemm_for(layout.dtype.name))
         self.trip.addItems(["no trip through LDS", "read from LDS by", "written to LDS by"])
-        self.trip.setCurrentIndex(_IS_READ if partner.chosen.origin else _NO_TRIP)
-        self.other = PartnerBox(partner, workspace)
+        self.trip.setCurrentIndex(_IS_READ if workspace.snapshot.partner.offer.origin else _NO_TRIP)
+        self.other = PartnerBox(workspace)
         self.table, self.picture, self.reason = ResultTable(), QLabel(), TextPane()
         self.picture.setFixedSize(_PREVIEW)
         self.reason.setFixedHeight(76)
@@ -83,7 +81,6 @@ class SuggestDialog(QuestionDialog):
             field.textEdited.connect(self._search)
         for box in (self.operand, self.gemm, self.trip):
             box.currentTextChanged.connect(self._search)
-        partner.changed.connect(self._search)
         self.table.itemSelectionChanged.connect(self._preview)
         self.runner.reported.connect(self._advance)
         self.cancel.clicked.connect(self._stop_measuring)
@@ -102,10 +99,15 @@ class SuggestDialog(QuestionDialog):
             if len(tile) == len(layout.encoding.hs)
             else layout.settings.without_tensor(),
             Operand(self.gemm.currentText(), "ABC"[which - 1]) if which else None,
-            (self._partner.reader() or layout) if trip != _NO_TRIP else None,
+            (self._workspace.snapshot.partner.reader() or layout) if trip != _NO_TRIP else None,
             partner_writes=trip == _WAS_WRITTEN,
             lds=layout.lds if is_same_tile else None,
         )
+
+    def draw(self, snapshot: Snapshot) -> None:
+        self.other.draw(snapshot)
+        if News.PARTNER in snapshot.news:
+            self._search()
 
     def _search(self) -> None:
         self.gemm.setEnabled(self.operand.currentIndex() > 0)
@@ -180,7 +182,7 @@ class SuggestDialog(QuestionDialog):
     def _apply(self) -> None:
         try:
             self._workspace.edit(
-                self.candidates[self.table.row].added_to(self._workspace.resolution)
+                self.candidates[self.table.row].added_to(self._workspace.snapshot.resolution)
             )
         except InputError as refusal:
             self.refuse(refusal)

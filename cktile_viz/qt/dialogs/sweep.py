@@ -1,6 +1,7 @@
 """The open policy under many parameters, types and targets. A click opens that case."""
 
 from msgspec.structs import replace
+from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QApplication, QGridLayout, QLineEdit, QWidget
 
 from cktile_engine.analysis.sweep import Sweep, SweepRow
@@ -25,15 +26,15 @@ class SweepDialog(QuestionDialog):
     """It stays open beside the window, and sweeps the document as it was when Run was pressed."""
 
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
-        super().__init__(parent, "Sweep", 1100, 560)
-        self._workspace, self._tab = workspace, workspace.tab
+        super().__init__(parent, workspace, "Sweep", QSize(1100, 560))
+        self._tab = workspace.tab
         self._header: tuple[str, ...] = ()
         self.rows: list[SweepRow] = []
         self.fields: dict[str, QLineEdit] = {}
-        document = workspace.document
+        document = workspace.snapshot.document
         present = {
             p.name: document.parameters.get(p.key or "", "")
-            for p in workspace.resolution.parameters
+            for p in workspace.snapshot.resolution.parameters
         }
         present |= {"dtype": document.settings.dtype, "target": document.settings.target}
         grid = QGridLayout()

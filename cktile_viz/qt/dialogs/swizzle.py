@@ -1,5 +1,6 @@
 """The padding and the XOR swizzle that free the open layout and its reader of LDS conflicts."""
 
+from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QApplication, QFormLayout, QWidget
 
 from cktile_engine.analysis.swizzle import Cure, Cures, find_cures
@@ -13,19 +14,18 @@ from cktile_engine.wording import doubts_text
 from cktile_viz import analyses
 from cktile_viz.qt.dialogs.question import QuestionDialog, ResultTable
 from cktile_viz.qt.editor.code_edit import CodePreview
-from cktile_viz.qt.state.partner import Partner
+from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets.common import coloured
 from cktile_viz.qt.widgets.partner_box import PartnerBox
 
 
 class SwizzleDialog(QuestionDialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, partner: Partner) -> None:
-        super().__init__(parent, "Remove LDS Conflicts", 900, 700)
-        self._workspace, self._partner = workspace, partner
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+        super().__init__(parent, workspace, "Remove LDS Conflicts", QSize(900, 700))
         self._cures: list[Cure | None] = []
         self._present_cycles = 0
-        self.reader, self.table = PartnerBox(partner, workspace), ResultTable()
+        self.reader, self.table = PartnerBox(workspace), ResultTable()
         self.table.setFixedHeight(112)
         self.code = CodePreview(wraps=True)
         form = QFormLayout()
@@ -38,15 +38,19 @@ class SwizzleDialog(QuestionDialog):
         self.use.setDefault(True)
         self.add_button("Close", self.reject)
         self.table.itemSelectionChanged.connect(self._show_code)
-        partner.changed.connect(self._search)
         self._search()
 
     @property
     def _cure(self) -> Cure | None:
         return self._cures[self.table.row] if self._cures else None
 
+    def draw(self, snapshot: Snapshot) -> None:
+        self.reader.draw(snapshot)
+        if News.PARTNER in snapshot.news:
+            self._search()
+
     def _search(self) -> None:
-        writer = self._workspace.layout
+        writer = self._workspace.snapshot.layout
         assert writer is not None
         self.stop()
         self.state.clear()
@@ -54,7 +58,7 @@ class SwizzleDialog(QuestionDialog):
         self.table.start(["", "write", "read", "LDS", "buffer"])
         self._show_code()
         try:
-            reader = self._partner.reader()
+            reader = self._workspace.snapshot.partner.reader()
         except InputError as refusal:
             self.refuse(refusal)
             return
@@ -71,7 +75,7 @@ class SwizzleDialog(QuestionDialog):
         self.state.setText(coloured(cures.verdict + doubts_text(cures.doubts)))
 
     def _show_code(self) -> None:
-        cure, name = self._cure, descriptor_name_in(self._workspace.resolution)
+        cure, name = self._cure, descriptor_name_in(self._workspace.snapshot.resolution)
         self.code.setPlainText(export_lds_descriptor(cure.buffer, name) if cure else "")
         self.copy.setEnabled(cure is not None)
         self.use.setEnabled(cure is not None and cure.conflict_cycles < self._present_cycles)
@@ -82,7 +86,9 @@ class SwizzleDialog(QuestionDialog):
     def _use(self) -> None:
         assert self._cure is not None
         try:
-            self._workspace.edit(with_lds_buffer(self._workspace.document, self._cure.buffer))
+            self._workspace.edit(
+                with_lds_buffer(self._workspace.snapshot.document, self._cure.buffer)
+            )
         except InputError as refusal:
             self.refuse(refusal)
             return

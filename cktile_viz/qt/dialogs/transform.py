@@ -33,8 +33,11 @@ class TransformDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(self.title)
         self.resize(720, 520)
-        self._workspace, self._document = workspace, workspace.document
-        entry, self._source = workspace.resolution.entry, workspace.document.source
+        self._workspace, self._document = workspace, workspace.snapshot.document
+        entry, self._source = (
+            workspace.snapshot.resolution.entry,
+            workspace.snapshot.document.source,
+        )
         assert entry and entry.encoding
         self._entry, self._encoding = entry, entry.encoding
         self._form = QFormLayout()
@@ -75,7 +78,7 @@ class TransformDialog(QDialog):
     def _show_result(self) -> None:
         try:
             result = self._result()
-            self._document, text = plan_addition(self._workspace.resolution, result)
+            self._document, text = plan_addition(self._workspace.snapshot.resolution, result)
         except InputError as refusal:
             self._refuse(refusal)
             return
@@ -89,7 +92,7 @@ class TransformDialog(QDialog):
         self.verdict.setText("<br>".join(lines))
 
     def _write(self) -> None:
-        if self._workspace.document.source != self._source:
+        if self._workspace.snapshot.document.source != self._source:
             self._refuse(InputError("the file has changed on disk; open this dialog again"))
             return
         self._workspace.edit(self._document)
@@ -148,7 +151,7 @@ class EmbedDialog(TransformDialog):
 
     def _build(self) -> str:
         rank = len(self._encoding.hs)
-        entries = self._workspace.resolution.reading.entries
+        entries = self._workspace.snapshot.resolution.reading.entries
         self._others = [each for each in entries if each.encoding and each is not self._entry]
         self.repeats = self._field("Repeats", ", ".join("2" * rank))
         self.waves = self._field("Waves", ", ".join("1" * rank))

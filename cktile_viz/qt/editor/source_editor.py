@@ -23,7 +23,7 @@ from cktile_engine.tile.encoding import DimId, Role, sourced
 from cktile_viz.picks import DimPick, SlotPick
 from cktile_viz.places import dim_places
 from cktile_viz.qt.editor.code_edit import CodeEdit, cursor_over, index_of
-from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 
@@ -75,18 +75,17 @@ def _last_line(span: Span, source: str) -> int:
 
 
 class SourceEditor(CodeEdit):
-    def __init__(self, workspace: Workspace, selection: Selection) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._selection = workspace, selection
+        self._workspace, self._selection = workspace, workspace.selection
         self._notes = _Annotations()
         self._lasting: list[QTextEdit.ExtraSelection] = []
         self._lit: set[DimId] = set()
         self.setPlaceholderText("Paste a tile_distribution_encoding, or a policy function.")
         self.viewport().setMouseTracking(True)
         self.edited.connect(workspace.set_source)
-        workspace.changed.connect(self._refresh)
-        selection.moved.connect(self._follow_selection)
-        selection.pin_moved.connect(self._reveal_pin)
+        self._selection.moved.connect(self._follow_selection)
+        self._selection.pin_moved.connect(self._reveal_pin)
 
     def colour_beside(self, line: int) -> str | None:
         if severity := self._notes.severities.get(line):
@@ -143,9 +142,9 @@ class SourceEditor(CodeEdit):
             return None
         return index_of(self.source, cursor.position()) - (at.x() < rect.center().x())
 
-    def _refresh(self) -> None:
-        resolution = self._workspace.resolution
-        self.follow(self._workspace.document.source)
+    def draw(self, snapshot: Snapshot) -> None:
+        resolution = snapshot.resolution
+        self.follow(snapshot.document.source)
         is_current = resolution.document.source == self.source
         self._notes = notes = _annotate(resolution) if is_current else _Annotations()
         if notes.dims:
@@ -169,7 +168,7 @@ class SourceEditor(CodeEdit):
             self._light(dims)
 
     def _light(self, dims: set[DimId]) -> None:
-        self._lit, lights, layout = dims, [], self._workspace.layout
+        self._lit, lights, layout = dims, [], self._workspace.snapshot.layout
         for dim in dims & self._notes.dims.keys():
             assert layout is not None
             colour = theme.tint(theme.active.roles[layout.encoding.dims[dim].role], 70)

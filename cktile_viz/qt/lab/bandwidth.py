@@ -23,6 +23,7 @@ from cktile_gpu import BenchReport
 from cktile_viz import runs
 from cktile_viz.describe import cycles_rows
 from cktile_viz.qt.state.gpu_jobs import GpuJobs
+from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.common import TextPane, complaint, table
@@ -69,9 +70,6 @@ class BandwidthPage(QWidget):
         self.run.clicked.connect(self._measure)
         self.over.returnPressed.connect(self.run.click)
         self.pins.itemChanged.connect(self._pin, Qt.ConnectionType.QueuedConnection)
-        workspace.changed.connect(self._refresh)
-        jobs.changed.connect(self._refresh)
-        self._refresh()
 
     def _measure(self) -> None:
         try:
@@ -82,17 +80,20 @@ class BandwidthPage(QWidget):
             self.details.setText(complaint(refusal))
 
     def _pin(self, item: QListWidgetItem) -> None:
-        kept, is_ticked = self._workspace.document.runs, item.checkState() is Qt.CheckState.Checked
+        kept, is_ticked = (
+            self._workspace.snapshot.document.runs,
+            item.checkState() is Qt.CheckState.Checked,
+        )
         self._workspace.keep_runs(
             self._workspace.tab,
             runs.with_pin(kept, self._runs[self.pins.row(item)], pinned=is_ticked),
         )
 
-    def _refresh(self) -> None:
+    def draw(self, snapshot: Snapshot) -> None:
         self.run.setEnabled(self._jobs.can_measure())
         self.run.setToolTip(self._jobs.why_no_measure or "")
-        benches = runs.benches(self._workspace.document.runs)
-        if (shown := (benches, self._workspace.resolution.layout, theme.active)) == self._shown:
+        benches = runs.benches(snapshot.document.runs)
+        if (shown := (benches, snapshot.resolution.layout, theme.active)) == self._shown:
             return
         self._shown, self._runs = shown, [run for run, _ in benches]
         self.pins.blockSignals(True)
@@ -114,7 +115,7 @@ class BandwidthPage(QWidget):
         self.details.setText(table([*(("Left out", why) for why in self._jobs.left_out), *facts]))
 
     def _rows(self, reports: list[BenchReport]) -> Iterator[_Row]:
-        layout = self._workspace.resolution.layout
+        layout = self._workspace.snapshot.resolution.layout
         for device in dict.fromkeys(report.device for report in reports):
             same = [report for report in reports if report.device == device]
             speed = same[0].copy_gb_per_s

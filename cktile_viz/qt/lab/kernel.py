@@ -14,7 +14,7 @@ from cktile_viz import runs
 from cktile_viz.describe import usage_text
 from cktile_viz.qt.editor.code_edit import CodePreview
 from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
-from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.common import coloured, complaint, plain_label, rich_label
 
@@ -22,9 +22,9 @@ _OWN_TARGET = "the layout's target"
 
 
 class KernelPage(QWidget):
-    def __init__(self, workspace: Workspace, jobs: GpuJobs) -> None:
+    def __init__(self, jobs: GpuJobs) -> None:
         super().__init__()
-        self._workspace, self._jobs = workspace, jobs
+        self._jobs = jobs
         self._result: CompileReport | Exception | None = None
         self.kernel, self.target, self.run = QComboBox(), QComboBox(), QPushButton("Compile")
         self.kernel.addItems(list(Kernel))
@@ -50,9 +50,6 @@ class KernelPage(QWidget):
         for box in (self.kernel, self.target):
             box.activated.connect(self.compile)
         jobs.finished.connect(self._keep)
-        jobs.changed.connect(self._refresh)
-        workspace.changed.connect(self._refresh)
-        self._refresh()
 
     def compile(self) -> None:
         arch = self.target.currentText() if self.target.currentIndex() else ""
@@ -71,11 +68,11 @@ class KernelPage(QWidget):
             known = report.known_targets if report else ()
             self.target.addItems([name for name in known if self.target.findText(name) < 0])
 
-    def _refresh(self) -> None:
+    def draw(self, snapshot: Snapshot) -> None:
         self.run.setEnabled(self._jobs.can_run())
         if isinstance(result := self._result, Exception):
             self.usage.setText(complaint(str(result)[:600]))
         elif result:
-            is_stale = not runs.is_about(result.layout, self._workspace.resolution.layout)
+            is_stale = not runs.is_about(result.layout, snapshot.resolution.layout)
             stale = coloured(" Stale: the layout has changed since.", theme.active.warning)
             self.usage.setText(coloured(usage_text(result)) + stale * is_stale)

@@ -23,7 +23,7 @@ from cktile_viz.qt.heatmap.view import HeatmapView
 from cktile_viz.qt.panels.gpu import placement_text, stale_note
 from cktile_viz.qt.state.gpu_jobs import GpuJobs
 from cktile_viz.qt.state.selection import Marks, Selection
-from cktile_viz.qt.state.tab import UNREAD
+from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets.common import TextPane, plain_label
 
@@ -45,8 +45,7 @@ class PlacementPage(QWidget):
         super().__init__()
         self._workspace, self._jobs = workspace, jobs
         self._report: VerifyReport | None = None
-        self._own = Workspace(self)
-        self._selection = Selection(self._own, self)
+        self._selection = Selection(self)
         self.ops = {op: QCheckBox(title) for op, title in _OPS.items()}
         self.run, self.which = QPushButton("Verify"), QComboBox()
         self.which.setToolTip("Which operation's placement to show")
@@ -73,19 +72,16 @@ class PlacementPage(QWidget):
         for op in usual_ops(case) if (case := jobs.case()) else ():
             self.ops[op].setChecked(True)
         self.run.clicked.connect(self._verify)
-        self.which.activated.connect(self._draw)
+        self.which.activated.connect(self._show_report)
         self._selection.moved.connect(self._describe)
-        workspace.changed.connect(self._refresh)
-        jobs.changed.connect(self._refresh)
-        self._refresh()
 
     def _verify(self) -> None:
         self._jobs.verify(
             [op for op, box in self.ops.items() if box.isChecked() and box.isEnabled()]
         )
 
-    def _refresh(self) -> None:
-        case, report = self._jobs.case(), runs.last_verify(self._workspace.document.runs)
+    def draw(self, snapshot: Snapshot) -> None:
+        case, report = self._jobs.case(), runs.last_verify(snapshot.document.runs)
         for op, box in self.ops.items():
             obstacle = why_not(case, op) if case else None
             box.setEnabled(case is not None and obstacle is None)
@@ -98,19 +94,19 @@ class PlacementPage(QWidget):
             self._report = report
             self.which.clear()
             self.which.addItems([_title(seen) for seen in report.observed] if report else [])
-            self._draw()
+            self._show_report()
         self.which.setVisible(self.which.count() > 0)
 
     def _is_open(self, report: VerifyReport) -> bool:
-        return runs.is_about(report.layout, self._workspace.resolution.layout)
+        return runs.is_about(report.layout, self._workspace.snapshot.resolution.layout)
 
-    def _draw(self) -> None:
+    def _show_report(self) -> None:
         self._selection.mark(None)
         report = self._report
         case = report.layout.build_case() if report else None
-        if report and case and self._is_open(report) and (named := self._workspace.layout):
+        if report and case and self._is_open(report) and (named := self._workspace.snapshot.layout):
             case = replace(case, layout=named)  # a report does not keep the dims' names
-        self._own.hold(replace(UNREAD, layout=case.layout if case else None))
+        self._selection.fit(case.layout if case else None)
         seen = report.observed[self.which.currentIndex()] if report and report.observed else None
         is_known = report is not None and (seen is not None or report.mismatches == 0)
         for view in (self.predicted, self.observed):

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer, Signal
 
+from cktile_engine.document import Resolution
 from cktile_engine.findings import Finding, InputError, Severity
 from cktile_engine.targets import WIDEST_ACCESS_BYTES
+from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.common import Panel, TextPane, coloured, link, signed
@@ -23,11 +25,9 @@ _PAUSE_MILLISECONDS = 200
 
 class FindingsPanel(Panel):
     chosen = Signal(object)
-    said = Signal(str)
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__("Findings", scrolls=False)
-        self._workspace = workspace
+        super().__init__("Findings", workspace, scrolls=False)
         self._links: list[Finding | QuickFix] = []
         self.text = TextPane()
         self.body.addWidget(self.text)
@@ -35,28 +35,26 @@ class FindingsPanel(Panel):
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MILLISECONDS)
         self._pause.timeout.connect(self._offer_fixes)
         self.text.link_chosen.connect(self._choose)
-        workspace.changed.connect(self._refresh)
 
-    def _refresh(self) -> None:
-        findings = self._workspace.resolution.findings
-        self.retitle(str(len(findings) or ""))
-        self._show({})
-        self._pause.start()
+    def draw(self, snapshot: Snapshot) -> None:
+        if News.PARTNER not in snapshot.news:  # or the fixes would blink
+            self.retitle(str(len(snapshot.resolution.findings) or ""))
+            self._show(snapshot.resolution, {})
+            self._pause.start()
 
     def _offer_fixes(self) -> None:
-        resolution = self._workspace.resolution
-        if resolution.findings and not self._workspace.is_reading:
+        resolution = self._workspace.snapshot.resolution
+        if resolution.findings and not self._workspace.snapshot.is_reading:
             from cktile_engine.editing.fixes import quick_fixes  # the start does not wait for it
 
-            self._show(
-                {each: quick_fixes(resolution, each) for each in resolution.findings[:_MOST_FIXED]}
-            )
+            first = resolution.findings[:_MOST_FIXED]
+            self._show(resolution, {each: quick_fixes(resolution, each) for each in first})
 
-    def _show(self, fixes: Mapping[Finding, Sequence[QuickFix]]) -> None:
-        self._links, findings = [], self._workspace.resolution.findings[:_MOST_SHOWN]
-        rows = [self._row(finding, fixes.get(finding, ())) for finding in findings]
-        tick = coloured("✓", theme.active.good)
-        self.text.setText("".join([*rows, *(signed(tick, line) for line in self._virtues())]))
+    def _show(self, resolution: Resolution, fixes: Mapping[Finding, Sequence[QuickFix]]) -> None:
+        self._links = []
+        rows = [self._row(each, fixes.get(each, ())) for each in resolution.findings[:_MOST_SHOWN]]
+        rows += (signed(coloured("✓", theme.active.good), line) for line in _virtues(resolution))
+        self.text.setText("".join(rows))
 
     def _row(self, finding: Finding, fixes: Sequence[QuickFix]) -> str:
         colours = theme.active
@@ -84,19 +82,17 @@ class FindingsPanel(Panel):
             return
         try:
             self._workspace.edit(target.apply())
-            self.said.emit(target.title)
+            self._workspace.said.emit(target.title)
         except InputError as refusal:
-            self.said.emit(f"Not done: {refusal}")
+            self._workspace.said.emit(f"Not done: {refusal}")
 
-    def _virtues(self) -> list[str]:
-        resolution = self._workspace.resolution
-        layout = resolution.layout
-        if layout is None or any(
-            each.severity is not Severity.NOTE for each in resolution.findings
-        ):
-            return []
-        virtues = {
-            "Every element has exactly one owner": layout.distribution.num_replicas == 1,
-            "Loads are the widest there are": layout.instruction_bytes == WIDEST_ACCESS_BYTES,
-        }
-        return [virtue for virtue, holds in virtues.items() if holds]
+
+def _virtues(resolution: Resolution) -> list[str]:
+    layout = resolution.layout
+    if layout is None or any(each.severity is not Severity.NOTE for each in resolution.findings):
+        return []
+    virtues = {
+        "Every element has exactly one owner": layout.distribution.num_replicas == 1,
+        "Loads are the widest there are": layout.instruction_bytes == WIDEST_ACCESS_BYTES,
+    }
+    return [virtue for virtue, holds in virtues.items() if holds]

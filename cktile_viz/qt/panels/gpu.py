@@ -20,6 +20,7 @@ from cktile_gpu.reports import BackendName
 from cktile_viz import describe, runs
 from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
 from cktile_viz.qt.state.preferences import Preferences
+from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.common import Panel, TextPane, coloured, rich_label, signed
@@ -71,8 +72,8 @@ class GpuPanel(Panel):
     lab_wanted = Signal()
 
     def __init__(self, workspace: Workspace, jobs: GpuJobs, preferences: Preferences) -> None:
-        super().__init__("GPU", scrolls=False)
-        self._workspace, self._jobs, self._preferences = workspace, jobs, preferences
+        super().__init__("GPU", workspace, scrolls=False)
+        self._jobs, self._preferences = jobs, preferences
         self._host = ""
         self.backend, self.host = QComboBox(), QComboBox(editable=True)
         self.lab = QPushButton("Lab…")
@@ -104,8 +105,7 @@ class GpuPanel(Panel):
         self.lab.clicked.connect(self.lab_wanted)
         jobs.started.connect(self.reveal)
         jobs.finished.connect(self._scroll_to_top)
-        jobs.changed.connect(self._refresh)
-        workspace.changed.connect(self._refresh)
+        jobs.changed.connect(self.redraw)
 
     def connect_to_the_device(self) -> None:
         """On the host that was last used."""
@@ -125,7 +125,7 @@ class GpuPanel(Panel):
         except InputError as refusal:
             self._jobs.failure = refusal
             self.host.setCurrentText(self._host or _HERE)
-            self._refresh()
+            self.redraw()
             return
         if host != self._host:
             self._host = host
@@ -134,9 +134,9 @@ class GpuPanel(Panel):
     def _scroll_to_top(self) -> None:
         self.results.verticalScrollBar().setValue(0)
 
-    def _refresh(self) -> None:
-        jobs, kept = self._jobs, self._workspace.document.runs
-        layout, failure = self._workspace.resolution.layout, self._jobs.failure
+    def draw(self, snapshot: Snapshot) -> None:
+        jobs, kept = self._jobs, snapshot.document.runs
+        layout, failure = snapshot.resolution.layout, self._jobs.failure
         failure = failure or (jobs.device if isinstance(jobs.device, Exception) else None)
         parts = [failure_text(failure)] if failure else []
         if verified := runs.last_verify(kept):

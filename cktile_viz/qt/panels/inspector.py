@@ -8,7 +8,7 @@ from cktile_engine.findings import InputError
 from cktile_viz.describe import Rows
 from cktile_viz.inspector import Link, Words, answer
 from cktile_viz.picks import DimPick, Pick, parse_pick
-from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.common import Panel, TextPane, coloured, complaint, html_table, link
@@ -17,11 +17,9 @@ _HINT = "Point at a cell, a ruler, a chip or a name in the source. Click to pin 
 
 
 class InspectorPanel(Panel):
-    def __init__(
-        self, workspace: Workspace, selection: Selection, more: Callable[[Pick], Rows]
-    ) -> None:
-        super().__init__("Inspector", scrolls=False)
-        self._workspace, self._selection = workspace, selection
+    def __init__(self, workspace: Workspace, more: Callable[[Pick], Rows]) -> None:
+        super().__init__("Inspector", workspace, scrolls=False)
+        self._selection = workspace.selection
         self._more = more
         self._links: list[Pick] = []
         self.question = QLineEdit(placeholderText="10, 43   or   wave 1 lane 21   or   r3")
@@ -34,17 +32,14 @@ class InspectorPanel(Panel):
         self.body.addWidget(self.text)
         self.question.returnPressed.connect(self._ask)
         self.text.link_chosen.connect(self._follow_link)
-        selection.moved.connect(self._refresh)
-        workspace.switched.connect(self.question.clear)  # it was about the other tab's layout
-        workspace.changed.connect(self._refresh)
+        self._selection.moved.connect(self.redraw)
 
     def take_question(self) -> None:
-        self.reveal()
-        self.question.setFocus()
+        self.reveal(self.question)
         self.question.selectAll()
 
     def _ask(self) -> None:
-        layout, text = self._workspace.layout, self.question.text()
+        layout, text = self._workspace.snapshot.layout, self.question.text()
         try:
             pick = parse_pick(text, layout) if layout and text.strip() else None
         except InputError as refusal:
@@ -56,8 +51,10 @@ class InspectorPanel(Panel):
     def _follow_link(self, index: int) -> None:
         self._selection.pin(self._links[index])
 
-    def _refresh(self) -> None:
-        layout, pick = self._workspace.layout, self._selection.shown
+    def draw(self, snapshot: Snapshot) -> None:
+        if News.TAB in snapshot.news:
+            self.question.clear()  # it was about the other tab's layout
+        layout, pick = snapshot.layout, self._selection.shown
         if layout is None or pick is None:
             self.heading.setText("INSPECTOR")
             self.text.setText(coloured(_HINT, theme.active.muted))
@@ -73,7 +70,7 @@ class InspectorPanel(Panel):
         return "".join(self._link(w) if isinstance(w, Link) else coloured(w) for w in words)
 
     def _link(self, words: Link) -> str:
-        layout, colour = self._workspace.layout, theme.active.link
+        layout, colour = self._workspace.snapshot.layout, theme.active.link
         if layout and isinstance(words.pick, DimPick):
             colour = theme.active.roles[layout.encoding.dims[words.pick.dim].role]
         self._links.append(words.pick)

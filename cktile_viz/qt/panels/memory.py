@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QPushButton
 
 from cktile_engine.findings import InputError
 from cktile_engine.wording import sentence, whole_number, whole_numbers
+from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.common import Panel, coloured, plain_label, rich_label
@@ -34,8 +35,7 @@ class _TensorField(QLineEdit):
 
 class MemoryPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__("Memory")
-        self._workspace = workspace
+        super().__init__("Memory", workspace)
         self.fields: dict[str, _TensorField] = {}
         grid = QGridLayout()
         grid.setVerticalSpacing(4)
@@ -44,7 +44,7 @@ class MemoryPanel(Panel):
                 field = self.fields[name] = _TensorField(name)
                 field.setToolTip(tip)
                 field.typed.connect(self._set)
-                field.editingFinished.connect(self.refresh)
+                field.editingFinished.connect(self.redraw)
                 grid.addWidget(plain_label(title, muted=True), row, column)
                 grid.addWidget(field, row, column + 1)
         self.pad = QCheckBox("Pad to tiles")
@@ -59,17 +59,16 @@ class MemoryPanel(Panel):
         self.body.addWidget(self.problem)
         self.pad.clicked.connect(self._set_pad)
         self.reset.clicked.connect(workspace.reset_tensor)
-        workspace.changed.connect(self.refresh)
 
-    def refresh(self) -> None:
-        settings, layout = self._workspace.document.settings, self._workspace.layout
+    def draw(self, snapshot: Snapshot) -> None:
+        settings, layout = snapshot.document.settings, snapshot.layout
         for name, field in self.fields.items():
             given = getattr(settings, name)
             if not (field.hasFocus() and _means(name, field.text(), given)):
                 field.setText(_text(given))
             field.setPlaceholderText(_text(getattr(layout.tensor, name)) if layout else "")
         self.pad.setChecked(settings.pad)
-        findings = self._workspace.resolution.findings
+        findings = snapshot.resolution.findings
         self._complain(next((each.message for each in findings if each.code == "settings"), ""))
 
     def _set(self, name: str, text: str) -> None:

@@ -11,6 +11,7 @@ from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
 from cktile_engine.cpp.parameters import LAYOUT_TAGS, TILE_DTYPE, Parameter, Wanted
 from cktile_engine.document import parameter_text
 from cktile_engine.dtypes import DTYPES
+from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.common import Panel, plain_label
@@ -104,11 +105,11 @@ class ParameterField(QComboBox):
 
 
 class ParametersPanel(Panel):
+    drawn = Signal()  # so `best_height` may have changed
     finished = Signal()  # Tab has left the last field
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__("Parameters")
-        self._workspace = workspace
+        super().__init__("Parameters", workspace)
         self.fields: dict[str, ParameterField] = {}
         self.best_height = _FRAME_HEIGHT + _ROW_HEIGHT
         self._empty = plain_label("Names that the source leaves open appear here.", muted=True)
@@ -117,8 +118,6 @@ class ParametersPanel(Panel):
         self._grid.setHorizontalSpacing(10)
         self.body.addWidget(self._empty)
         self.body.addLayout(self._grid)
-        workspace.switched.connect(self._start_afresh)
-        workspace.changed.connect(self._refresh)
 
     def go_to_next(self, name: str = "") -> None:
         """The next field that lacks a value, which may have come with the last keystroke."""
@@ -134,27 +133,27 @@ class ParametersPanel(Panel):
         else:
             self.finished.emit()
 
-    def _start_afresh(self) -> None:
-        self._arrange([], {})
-
-    def _refresh(self) -> None:
-        resolution = self._workspace.resolution
+    def draw(self, snapshot: Snapshot) -> None:
+        if News.TAB in snapshot.news:
+            self._arrange([], {})
+        resolution = snapshot.resolution
         asked = {parameter.name: parameter for parameter in resolution.parameters}
         is_read = resolution.entry is not None and resolution.entry.encoding is not None
         is_broken = any(finding.code != "open-name" for finding in resolution.findings)
         # A half-typed edit stops the reading early, and the fields should not flicker.
-        keeps_all = self._workspace.is_stale and is_broken and not is_read
+        keeps_all = snapshot.is_stale and is_broken and not is_read
         kept = (
             n for n, field in self.fields.items() if keeps_all or n in asked or field.hasFocus()
         )
         # New fields go last, so that none moves while it is being filled in.
         if (names := list(dict.fromkeys([*kept, *asked]))) != list(self.fields):
             self._arrange(names, asked)
-        given = self._workspace.document.parameters
+        given = snapshot.document.parameters
         for name, field in self.fields.items():
             parameter = asked.get(name)
             key = (parameter.key or name) if parameter else field.key
             field.show_value(parameter_text(given.get(key, "")), parameter)
+        self.drawn.emit()
 
     def _arrange(self, names: list[str], asked: dict[str, Parameter]) -> None:
         for name, field in self.fields.items():

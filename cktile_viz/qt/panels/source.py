@@ -10,9 +10,8 @@ from cktile_engine.document import Choice
 from cktile_engine.findings import Severity
 from cktile_engine.wording import shape
 from cktile_viz.qt.editor.source_editor import SourceEditor
-from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
-from cktile_viz.qt.watcher import Watcher
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.common import Notice, Panel, coloured, rich_label
 
@@ -49,16 +48,15 @@ class _Picker(QComboBox):
 
 
 class SourcePanel(Panel):
-    def __init__(self, workspace: Workspace, selection: Selection, watcher: Watcher) -> None:
-        super().__init__("Source", scrolls=False)
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__("Source", workspace, scrolls=False)
         self._drawn: Choice | None = None
         self.notice = Notice()
-        self.reload = self.notice.add_button("Reload", watcher.reload)
-        self.keep = self.notice.add_button("Keep My Edits", watcher.keep_edits)
+        self.reload = self.notice.add_button("Reload", workspace.reload)
+        self.keep = self.notice.add_button("Keep My Edits", workspace.keep_edits)
         self.picker = _Picker("Which of the source's encodings to show")
         self.lds = _Picker("Which of the source's descriptors is the layout's LDS buffer")
-        self.editor = SourceEditor(workspace, selection)
+        self.editor = SourceEditor(workspace)
         self.error = rich_label()
         self.error.setObjectName("alarm")
         pickers = QHBoxLayout()
@@ -71,13 +69,12 @@ class SourcePanel(Panel):
         self.body.addWidget(self.error)
         self.picker.picked.connect(self._pick)
         self.lds.picked.connect(self._pick_lds)
-        workspace.changed.connect(self._refresh)
-        workspace.first_read.connect(self.show_encoding)
 
     @property
     def best_width(self) -> int:
         """For the lines of the encoding that is on show."""
-        entry, source = self._workspace.resolution.entry, self._workspace.resolution.document.source
+        resolution = self._workspace.snapshot.resolution
+        entry, source = resolution.entry, resolution.document.source
         start = source.rfind("\n", 0, entry.span.start) + 1 if entry else 0
         columns = max(
             map(len, source[start : entry.statement.end if entry else 0].splitlines()), default=0
@@ -85,12 +82,13 @@ class SourcePanel(Panel):
         return self.editor.fontMetrics().horizontalAdvance("0" * min(columns + 2, _MOST_COLUMNS))
 
     def show_encoding(self) -> None:
-        if entry := self._workspace.resolution.entry:
+        if entry := self._workspace.snapshot.resolution.entry:
             self.editor.show_place(entry.span)
 
-    def _refresh(self) -> None:
-        tab, resolution = self._workspace.tab, self._workspace.resolution
-        self.notice.say(f"{tab.name} has changed on disk." if tab.on_disk else "")
+    def draw(self, snapshot: Snapshot) -> None:
+        self.editor.draw(snapshot)
+        name, resolution = snapshot.tab.name, snapshot.resolution
+        self.notice.say(f"{name} has changed on disk." if snapshot.has_changed_on_disk else "")
         drawn, reading = resolution.entry, resolution.reading
         self.heading.setText(f"SOURCE  {drawn.title}, line {drawn.line}" if drawn else "SOURCE")
         choice = Choice.of(drawn) if drawn else None
@@ -110,6 +108,8 @@ class SourcePanel(Panel):
             source = resolution.document.source
             place = f"Line {first.span.line_in(source)}: " if first.span else ""
             self.error.setText(coloured(place, theme.active.bad) + coloured(first.message))
+        if News.FIRST_READ in snapshot.news:
+            self.show_encoding()
 
     def _pick(self, entry: Entry) -> None:
         self._workspace.choose(Choice.of(entry))

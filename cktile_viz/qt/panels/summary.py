@@ -2,6 +2,7 @@
 
 from cktile_engine.analysis.coalescing import coalescing
 from cktile_viz import describe
+from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets.common import Panel, TextPane, table
 
@@ -10,14 +11,12 @@ _BEFORE_COALESCING = 5
 
 class SummaryPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__("Summary", scrolls=False)
-        self._workspace = workspace
+        super().__init__("Summary", workspace, scrolls=False)
         self.text = TextPane()
         self.body.addWidget(self.text)
-        workspace.changed.connect(self._refresh)
 
-    def _refresh(self) -> None:
-        layout = self._workspace.layout
+    def draw(self, snapshot: Snapshot) -> None:
+        layout = snapshot.layout
         rows = describe.summary_rows(layout) if layout else []
         if layout:
             found = coalescing(layout)
@@ -25,5 +24,5 @@ class SummaryPanel(Panel):
             rows.insert(_BEFORE_COALESCING, ("Coalescing", lines))
         if layout and layout.lds:
             rows += describe.lds_rows(layout)
-        self.retitle("(stale)" * self._workspace.is_stale)
+        self.retitle("(stale)" * snapshot.is_stale)
         self.text.setText(table(rows))

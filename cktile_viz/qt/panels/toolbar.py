@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QComboBox, QSizePolicy, QToolBar, QWidget
 from cktile_engine.dtypes import DTYPES, DTYPES_BY_SPELLING
 from cktile_engine.targets import TARGETS
 from cktile_engine.tile.traversal import Order
+from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets.common import plain_label
 
@@ -39,10 +40,9 @@ class Toolbar(QToolBar):
         self.target.textActivated.connect(self._set_target)
         self.order.textActivated.connect(self._set_order)
         self.contiguous.activated.connect(self._set_contiguous)
-        workspace.changed.connect(self.refresh)
 
-    def refresh(self) -> None:
-        settings, entry = self._workspace.document.settings, self._workspace.resolution.entry
+    def draw(self, snapshot: Snapshot) -> None:
+        settings, entry = snapshot.document.settings, snapshot.resolution.entry
         dtype = DTYPES_BY_SPELLING.get(settings.dtype)
         self.dtype.setCurrentIndex(self.dtype.findText(dtype.name if dtype else ""))
         self.target.setCurrentIndex(self.target.findText(settings.target))

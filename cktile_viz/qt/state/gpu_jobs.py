@@ -17,7 +17,6 @@ from cktile_gpu.refusals import require_measurable
 from cktile_gpu.reports import BackendName
 from cktile_viz import runs
 from cktile_viz.describe import outline
-from cktile_viz.qt.state.partner import Partner
 from cktile_viz.qt.state.runner import Report, Runner
 from cktile_viz.qt.state.tab import Tab
 from cktile_viz.qt.state.workspace import Workspace
@@ -40,11 +39,10 @@ class GpuJobs(QObject):
     progressed = Signal(float, str)
     finished = Signal(object, object)  # the task, and its report or the exception in its place
     report_wanted = Signal()
-    said = Signal(str)
 
-    def __init__(self, workspace: Workspace, partner: Partner, worker: Worker | None) -> None:
+    def __init__(self, workspace: Workspace, worker: Worker | None) -> None:
         super().__init__(workspace)
-        self._workspace, self._partner, self._worker = workspace, partner, worker or Worker()
+        self._workspace, self._worker = workspace, worker or Worker()
         self._backend = BackendName.AUTO
         self._pending: list[tuple[GpuTask, Tab]] = []  # in the order in which they will end
         self.device: Device | Exception | None = None
@@ -113,10 +111,10 @@ class GpuJobs(QObject):
 
     def case(self) -> Case | None:
         """With the other layout as its LDS reader, if that fits."""
-        if (layout := self._workspace.resolution.layout) is None:
+        if (layout := self._workspace.snapshot.resolution.layout) is None:
             return None
         with suppress(InputError):
-            return Case(layout, self._partner.reader(), _name_of(layout))
+            return Case(layout, self._workspace.snapshot.partner.reader(), _name_of(layout))
         return Case(layout, None, _name_of(layout))
 
     def verify(self, ops: Sequence[Op] = ()) -> None:
@@ -150,7 +148,7 @@ class GpuJobs(QObject):
     def _swept(self, axes: Sequence[SweepAxis]) -> list[Case]:
         from cktile_engine.analysis.sweep import Sweep  # the start does not wait for it
 
-        sweep, cases, obstacles = Sweep(self._workspace.document, axes), [], self.left_out
+        sweep, cases, obstacles = Sweep(self._workspace.snapshot.document, axes), [], self.left_out
         reader = present.reader if (present := self.case()) else None
         if len(sweep) > _MOST_CASES:
             raise InputError(
@@ -168,7 +166,9 @@ class GpuJobs(QObject):
         if not cases:
             raise InputError("\n".join(["no case can be measured:", *obstacles]))
         if obstacles:
-            self.said.emit(f"Left out {count(len(obstacles), 'case')}, such as {obstacles[0]}")
+            self._workspace.said.emit(
+                f"Left out {count(len(obstacles), 'case')}, such as {obstacles[0]}"
+            )
         return cases
 
     def _abandon(self) -> None:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
+from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import Mask
 from cktile_viz.picks import Digits, ElementPick, Pick
 from cktile_viz.pictures.grid import Plane
-from cktile_viz.qt.state.workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,27 +22,22 @@ class Marks:
 
 
 class Selection(QObject):
-    """It always fits the workspace's layout. Pointing only highlights; pinning may also scroll."""
+    """It always fits its layout. Pointing only highlights; pinning may also scroll."""
 
     moved = Signal()
     pin_moved = Signal()
     marked = Signal()
     turned = Signal()  # to another plane, replica or side of LDS
 
-    def __init__(self, workspace: Workspace, parent: QObject | None = None) -> None:
+    def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._workspace = workspace
-        self._layout = workspace.layout
+        self._layout: Layout | None = None
+        self.pinned: Pick | None = None
         self.hovered: Pick | None = None
         self.marks: Marks | None = None
         self.plane = Plane.whole(0)
         self.replica = 0
         self.shows_read = False  # of LDS, rather than the write
-        workspace.changed.connect(self._follow_layout)
-
-    @property
-    def pinned(self) -> Pick | None:
-        return self._workspace.tab.pinned
 
     @property
     def shown(self) -> Pick | None:
@@ -58,7 +53,7 @@ class Selection(QObject):
             self.moved.emit()
 
     def pin(self, pick: Pick | None) -> None:
-        self._workspace.tab.pinned = pick = self._fitting(pick)
+        self.pinned = pick = self._fitting(pick)
         if isinstance(pick, ElementPick):
             self._turn(replace(self.plane, at=pick.element), pick.replica)
         self.moved.emit()
@@ -95,12 +90,12 @@ class Selection(QObject):
     def _fitting(self, pick: Pick | None) -> Pick | None:
         return pick if pick and self._layout and not pick.problem(self._layout) else None
 
-    def _follow_layout(self) -> None:
-        layout, tab = self._workspace.layout, self._workspace.tab
+    def fit(self, layout: Layout | None, pinned: Pick | None = None) -> None:
+        """Tells nobody, since the views are about to draw the layout anyway."""
         if layout != self._layout:  # an equal layout may have new names, but its marks hold
             self.marks = None
         self._layout = layout
-        self.hovered, tab.pinned = self._fitting(self.hovered), self._fitting(tab.pinned)
+        self.hovered, self.pinned = self._fitting(self.hovered), self._fitting(pinned)
         if layout:
             self.plane = self.plane.fitted(layout.encoding.x_lengths)
             self.replica *= self.replica < layout.distribution.num_replicas

@@ -1,20 +1,32 @@
 """One open document: where it came from, its history, and what was last worked out from it."""
 
 import time
+from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from cktile_engine.cpp.reader import Reading
-from cktile_engine.document import Document, Resolution
+from cktile_engine.document import Choice, Document, Resolution
 from cktile_engine.layout import Layout
 from cktile_engine.storage import SUFFIX
 from cktile_viz.picks import Pick
 
 _TYPING_PAUSE_SECONDS = 1.0  # keystrokes closer together than this are one undo step
 _MOST_UNDO_STEPS = 1000
-UNREAD = Resolution(Document(""), Reading(()), None, None, ())
+_UNREAD = Resolution(Document(""), Reading(()), None, None, ())
+
+
+@dataclass(frozen=True)
+class PartnerOffer:
+    """A tab and an encoding of the same source are followed as they are edited."""
+
+    title: str
+    origin: "Tab | Choice | Document | None"
+
+
+ITSELF = PartnerOffer("this layout itself", None)
 
 
 @dataclass(eq=False)
@@ -23,10 +35,16 @@ class Tab:
     saved: Document  # as it was opened or last saved
     path: Path | None = None
     on_disk: Document | None = None  # a newer version, held back because it would discard edits
-    resolution: Resolution = UNREAD
+    resolution: Resolution = _UNREAD
     layout: Layout | None = None  # the last good one, which outlasts a half-typed edit
+    is_read: bool = False  # the resolution is up to the document
     is_slow: bool = False
-    pinned: Pick | None = None
+    pinned: Pick | None = None  # kept here while another tab is on show
+    partner: PartnerOffer = ITSELF
+    # As it stands, and for this tab's target.
+    partners_read: deque[tuple[Document, Resolution]] = field(
+        default_factory=lambda: deque(maxlen=2)
+    )
     past: list[Document] = field(default_factory=list)
     future: list[Document] = field(default_factory=list)
     _last_edit: tuple[str | None, float] = None, 0.0
@@ -61,8 +79,32 @@ class Tab:
         if typing is None or typing != typed or now - then > _TYPING_PAUSE_SECONDS:
             self.past.append(self.document)
             del self.past[:-_MOST_UNDO_STEPS]
-        self.document, self._last_edit = self._with_my_runs(document), (typing, now)
+        self.document, self._last_edit = self.with_my_runs(document), (typing, now)
         self.future.clear()
+        self.is_read = False
+
+    def adopt(self, resolution: Resolution, *, is_slow: bool) -> None:
+        """Its document may have moved off a dead branch, which is no edit of the user's."""
+        document = self.with_my_runs(resolution.document)
+        if self.saved is self.document:
+            self.saved = document
+        self.document, self.resolution, self.is_read = document, resolution, True
+        self.layout, self.is_slow = resolution.layout or self.layout, is_slow
+
+    def reusable_reading(self) -> Reading | None:
+        """The last reading, unless something that it depends on has changed."""
+        now, then = (
+            (each.source, each.parameters, each.settings.target, each.settings.dtype)
+            for each in (self.document, self.resolution.document)
+        )
+        return self.resolution.reading if now == then and self.resolution.reading.entries else None
+
+    def accept_disk(self) -> bool:
+        """Takes the newer version on disk as the saved one, if there is any."""
+        newer, self.on_disk = self.on_disk, None
+        if newer:
+            self.saved = newer if self.own_path else replace(self.document, source=newer.source)
+        return newer is not None
 
     def undo(self) -> None:
         self._travel(self.past, self.future)
@@ -73,8 +115,9 @@ class Tab:
     def _travel(self, towards: list[Document], away: list[Document]) -> None:
         if towards:
             away.append(self.document)
-            self.document, self._last_edit = self._with_my_runs(towards.pop()), (None, 0.0)
+            self.document, self._last_edit = self.with_my_runs(towards.pop()), (None, 0.0)
+            self.is_read = False
 
-    def _with_my_runs(self, document: Document) -> Document:
+    def with_my_runs(self, document: Document) -> Document:
         """A run is no edit, so neither undo nor an edit takes one away."""
         return replace(document, runs=self.document.runs)

@@ -1,7 +1,10 @@
-"""The open documents, and all that follows from the one on show: edit, resolve, then draw."""
+"""The open documents. Every change goes one way: edit, resolve, snapshot, draw."""
 
 import dataclasses
 import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -9,88 +12,61 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from cktile_engine.cpp.reader import Reading
 from cktile_engine.document import Choice, Document, Resolution, Run, resolve_live
-from cktile_engine.layout import Layout
 from cktile_engine.type_parameters import follow_parameter
 from cktile_viz.qt.state.runner import Runner
-from cktile_viz.qt.state.tab import UNREAD, Tab
+from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.snapshot import News, Snapshot
+from cktile_viz.qt.state.tab import PartnerOffer, Tab
 
 _LARGE_SOURCE = 16_000  # characters; past this, reading never happens on the window's thread
 _INSTANT_SECONDS = 0.05  # a source that takes longer to read is read when typing pauses
 _PAUSE_MILLISECONDS = 150
 
 
-class _Answer(NamedTuple):
+class _TimedResolution(NamedTuple):
     resolution: Resolution
     is_slow: bool
 
 
 class Workspace(QObject):
-    changed = Signal()
-    switched = Signal()  # to another tab; `changed` follows
-    first_read = Signal()  # the first resolution since a switch or a reload
+    """Hands each snapshot to `draw`, its one subscriber. Nothing else can publish one."""
 
-    def __init__(self, parent: QObject | None = None) -> None:
+    said = Signal(str)  # for the status bar, by whatever has acted on the documents
+    catalogue_wanted = Signal()  # to choose a partner from
+
+    def __init__(self, draw: Callable[[Snapshot], None], parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.tab = Tab.of(UNREAD.document)
+        self.tab = Tab.of(Document(""))
         self.tabs = [self.tab]
-        self._is_new = True
+        self.selection = Selection(self)
+        self.snapshot = Snapshot.of(self.tabs, self.tab)
+        """The last one, without its news, so that a view may draw it again at any time."""
+        self._draw = draw
+        self._undrawn = deque[Snapshot]()
+        self._news_when_read = News.FIRST_READ
         self._runner = Runner(self)
+        self._runner.finished.connect(self._adopt)
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MILLISECONDS)
         self._pause.timeout.connect(self._read_in_background)
-        self._runner.finished.connect(self._adopt)
-
-    @property
-    def document(self) -> Document:
-        return self.tab.document
-
-    @property
-    def resolution(self) -> Resolution:
-        return self.tab.resolution
-
-    @property
-    def layout(self) -> Layout | None:
-        """The last good one."""
-        return self.tab.layout
-
-    @property
-    def is_stale(self) -> bool:
-        return self.resolution.layout is None and self.layout is not None
-
-    @property
-    def is_reading(self) -> bool:
-        """Whether the resolution is behind the document."""
-        return self.resolution.document is not self.document
 
     def has_layout(self) -> bool:
         """Whether the document gives one as it is now."""
-        return self.resolution.layout is not None
-
-    def has_picture(self) -> bool:
-        """Even a stale one."""
-        return self.layout is not None
+        return self.snapshot.resolution.layout is not None
 
     def show(self, tab: Tab) -> None:
         if tab not in self.tabs:
             self.tabs.append(tab)
-        self.tab, self._is_new = tab, True
-        self.switched.emit()
-        self._update()
+        self.tab.pinned = self.selection.pinned
+        self.tab, self._news_when_read = tab, News.FIRST_READ
+        self._update(news=News.TAB)
 
-    def hold(self, resolution: Resolution) -> None:
-        """Shows a resolution that was worked out elsewhere, and nothing else."""
-        document, layout = resolution.document, resolution.layout
-        self.tab = Tab(document, document, resolution=resolution, layout=layout)
-        self.tabs = [self.tab]
-        self.changed.emit()
+    def step_tab(self, by: int) -> None:
+        if (tab := self.tabs[(self.tabs.index(self.tab) + by) % len(self.tabs)]) is not self.tab:
+            self.show(tab)
 
-    def keep_runs(self, tab: Tab, runs: tuple[Run, ...]) -> None:
-        was_read = tab.resolution.document is tab.document
-        tab.document = replace(tab.document, runs=runs)
-        if was_read:
-            tab.resolution = dataclasses.replace(tab.resolution, document=tab.document)
-            self.changed.emit()
-        elif tab is self.tab:
-            self._update()
+    def move_tab(self, old: int, new: int) -> None:
+        self.tabs.insert(new, self.tabs.pop(old))
+        self._publish()
 
     def close(self, tab: Tab) -> None:
         place = self.tabs.index(tab)
@@ -98,52 +74,84 @@ class Workspace(QObject):
         if tab is self.tab:
             self.show((self.tabs[place:] or self.tabs[-1:] or [Tab.of(Document(""))])[0])
         else:
-            self.changed.emit()
+            self._publish()
 
     def shut_down(self) -> None:
         self._pause.stop()
         self._runner.close()
 
     def settle(self) -> None:
-        """Waits until the resolution is up to the last keystroke."""
+        """Waits until the snapshot is up to the last keystroke."""
         if self._pause.isActive():
             self._read_in_background()
         self._runner.wait()
+
+    def note_saved(self, path: Path) -> None:
+        self.tab.saved, self.tab.path, self.tab.on_disk = self.tab.document, path, None
+        self._publish()
+
+    def note_on_disk(self, found: Document) -> None:
+        """A version that differs is loaded at once, unless that would discard edits."""
+        tab, held = self.tab, self.tab.on_disk
+        is_same = found == tab.saved if tab.own_path else found.source == tab.saved.source
+        tab.on_disk = None if is_same else found
+        if tab.on_disk and not tab.is_unsaved:
+            self.reload()
+        elif tab.on_disk != held:
+            self._publish()
+
+    def reload(self) -> None:
+        if (tab := self.tab).accept_disk():
+            self._news_when_read = News.FIRST_READ
+            self.edit(tab.saved)
+            self.keep_runs(tab, tab.saved.runs)
+            self.said.emit(f"Reloaded {tab.name}. Undo brings back what was here.")
+
+    def keep_edits(self) -> None:
+        self.tab.accept_disk()
+        self._publish()
+
+    def keep_runs(self, tab: Tab, runs: tuple[Run, ...]) -> None:
+        tab.document = replace(tab.document, runs=runs)
+        self._publish()
+
+    def choose_partner(self, offer: PartnerOffer) -> None:
+        self.tab.partner = offer
+        self.selection.shows_read = True  # choosing a reader is asking about its read
+        self._publish(News.PARTNER)
+
+    def choose_partner_document(self, document: Document) -> None:
+        self.choose_partner(PartnerOffer(document.title or "a new layout", document))
 
     def edit(
         self, document: Document, typing: str | None = None, reading: Reading | None = None
     ) -> None:
         """`reading` is the document's, if the caller has it already."""
-        if document != self.document:
+        if self.tab.with_my_runs(document) != self.tab.document:
             self.tab.record(document, typing)
             self._update(reading, is_typing=typing is not None)
 
-    def reload(self, document: Document) -> None:
-        self._is_new = True
-        self.edit(document)
-
     def set_source(self, source: str) -> None:
-        self.edit(replace(self.document, source=source), typing="source")
+        self._change("source", source=source)
 
     def set_parameter(self, name: str, value: str) -> None:
         if value.strip():
-            self.edit(follow_parameter(self.document, name, value), typing=name)
+            self.edit(follow_parameter(self.tab.document, name, value), typing=name)
         else:
-            others = {key: given for key, given in self.document.parameters.items() if key != name}
-            self.edit(replace(self.document, parameters=others), typing=name)
+            given = self.tab.document.parameters
+            self._change(name, parameters={key: given[key] for key in given if key != name})
 
     def set_settings(self, typing: str | None = None, /, **changes: Any) -> None:
-        settings = replace(self.document.settings, **changes)
-        self.edit(replace(self.document, settings=settings), typing)
+        self._change(typing, settings=replace(self.tab.document.settings, **changes))
 
     def reset_tensor(self) -> None:
-        self.edit(replace(self.document, settings=self.document.settings.without_tensor()))
+        self._change(settings=self.tab.document.settings.without_tensor())
 
     def choose(self, choice: Choice) -> None:
-        self.edit(replace(self.document, encoding=choice))
+        self._change(encoding=choice)
 
     def choose_lds(self, choice: Choice | None) -> None:
-        self.edit(replace(self.document, lds=choice))
+        self._change(lds=choice)
 
     def undo(self) -> None:
         self.tab.undo()
@@ -153,50 +161,54 @@ class Workspace(QObject):
         self.tab.redo()
         self._update()
 
-    def _update(self, reading: Reading | None = None, *, is_typing: bool = False) -> None:
+    def _change(self, typing: str | None = None, **changes: Any) -> None:
+        self.edit(replace(self.tab.document, **changes), typing)
+
+    def _update(
+        self, reading: Reading | None = None, *, is_typing: bool = False, news: News = News.NONE
+    ) -> None:
         self._pause.stop()
         self._runner.stop()
-        document, reading = self.document, reading or self._reusable_reading()
-        is_slow = len(document.source) > _LARGE_SOURCE or (is_typing and self.tab.is_slow)
+        tab, reading = self.tab, reading or self.tab.reusable_reading()
+        is_slow = len(tab.document.source) > _LARGE_SOURCE or (is_typing and tab.is_slow)
         if reading or not is_slow:
-            answer = _work_out(document, reading)
-            self._adopt(answer._replace(is_slow=self.tab.is_slow) if reading else answer)
+            answer = _work_out(tab.document, reading)
+            self._adopt(answer._replace(is_slow=tab.is_slow) if reading else answer, news)
             return
         if is_typing:
             self._pause.start()
         else:
             self._read_in_background()
-        self.changed.emit()
-
-    def _reusable_reading(self) -> Reading | None:
-        """The last reading, unless something that it depends on has changed."""
-        now, then = (
-            (each.source, each.parameters, each.settings.target, each.settings.dtype)
-            for each in (self.document, self.resolution.document)
-        )
-        return self.resolution.reading if now == then and self.resolution.reading.entries else None
+        self._publish(news)
 
     def _read_in_background(self) -> None:
         self._pause.stop()
-        document = self.document
+        document = self.tab.document
         self._runner.start(lambda _: _work_out(document, None))
 
-    def _adopt(self, answer: _Answer | Exception) -> None:
+    def _adopt(self, answer: _TimedResolution | Exception, news: News = News.NONE) -> None:
         if isinstance(answer, Exception):
             raise answer  # bad input gives findings, so this is a fault of ours
-        tab, resolution = self.tab, answer.resolution
-        if tab.saved is tab.document:
-            tab.saved = resolution.document
-        tab.document, tab.resolution = resolution.document, resolution
-        tab.layout, tab.is_slow = resolution.layout or tab.layout, answer.is_slow
-        self.changed.emit()
-        if self._is_new:
-            self._is_new = False
-            self.first_read.emit()
+        self.tab.adopt(answer.resolution, is_slow=answer.is_slow)
+        news, self._news_when_read = news | self._news_when_read, News.NONE
+        self._publish(news)
+
+    def _publish(self, news: News = News.NONE) -> None:
+        tab, selection = self.tab, self.selection
+        self.snapshot = Snapshot.of(self.tabs, tab)
+        selection.fit(tab.layout, tab.pinned if News.TAB in news else selection.pinned)
+        self._undrawn.append(dataclasses.replace(self.snapshot, news=news))
+        if len(self._undrawn) > 1:  # a view edited as it drew, and the others must not go back
+            return
+        while self._undrawn:
+            try:
+                self._draw(self._undrawn[0])
+            finally:
+                self._undrawn.popleft()
 
 
-def _work_out(document: Document, reading: Reading | None) -> _Answer:
+def _work_out(document: Document, reading: Reading | None) -> _TimedResolution:
     start = time.thread_time()
     resolution = resolve_live(document, reading)
     _ = resolution.reading.descriptors  # the picker lists them, and must not wait for them
-    return _Answer(resolution, time.thread_time() - start > _INSTANT_SECONDS)
+    return _TimedResolution(resolution, time.thread_time() - start > _INSTANT_SECONDS)

@@ -8,7 +8,7 @@ from cktile_engine.cpp.encodings import SPELLED
 from cktile_engine.findings import InputError
 from cktile_engine.tile.validation import structural_errors
 from cktile_viz.picks import DimPick
-from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.structure.board import ChipBoard
 from cktile_viz.qt.structure.commands import ChipCommands
@@ -17,12 +17,12 @@ from cktile_viz.qt.widgets.common import Notice, Panel
 
 
 class StructurePanel(Panel):
-    said = Signal(str)
+    drawn = Signal()  # so `best_height` may have changed
 
-    def __init__(self, workspace: Workspace, selection: Selection) -> None:
-        super().__init__("Structure")
-        self._workspace, self._selection = workspace, selection
-        self.board = ChipBoard(selection)
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__("Structure", workspace)
+        self._selection = workspace.selection
+        self.board = ChipBoard(self._selection)
         self.notice = Notice()
         self.expand = self.notice.add_button("Expand", self.expand_layout)
         self.expand.setToolTip("Write it out as a plain encoding, beside the original")
@@ -42,11 +42,10 @@ class StructurePanel(Panel):
         self.board.dropped.connect(self.apply)
         self.board.plus_clicked.connect(self.commands["add"].trigger)
         self.board.double_clicked.connect(self.commands["resize"].trigger)
-        self.board.said.connect(self.said)
+        self.board.said.connect(workspace.said)
         self.menu.aboutToHide.connect(self._enable_keys)
         self.chip_commands.wanted.connect(self.apply)
-        self.chip_commands.said.connect(self.said)
-        workspace.changed.connect(self._refresh)
+        self.chip_commands.said.connect(workspace.said)
 
     @property
     def best_height(self) -> int:
@@ -58,14 +57,14 @@ class StructurePanel(Panel):
         workspace, board = self._workspace, self.board
         workspace.settle()
         try:
-            done = editing.apply_edit(workspace.resolution, edit)
+            done = editing.apply_edit(workspace.snapshot.resolution, edit)
         except InputError as refusal:
             if isinstance(refusal, editing.NeedsExpansion) and self.notice.isHidden():
                 self.notice.say("That edit has no place in this text.")
-            self.said.emit(f"Not done: {refusal}")
+            self._workspace.said.emit(f"Not done: {refusal}")
             return
         assert board.encoding is not None
-        self.said.emit(editing.describe_edit(board.encoding, edit))
+        self._workspace.said.emit(editing.describe_edit(board.encoding, edit))
         # The dims are numbered anew, and the edit's effect should show unveiled.
         self._selection.hover(None)
         if isinstance(self._selection.pinned, DimPick):
@@ -78,13 +77,13 @@ class StructurePanel(Panel):
     def expand_layout(self) -> None:
         self._workspace.settle()
         try:
-            self._workspace.edit(editing.expand(self._workspace.resolution))
+            self._workspace.edit(editing.expand(self._workspace.snapshot.resolution))
         except InputError as refusal:
-            self.said.emit(f"Not done: {refusal}")
+            self._workspace.said.emit(f"Not done: {refusal}")
         self.board.setFocus()
 
-    def _refresh(self) -> None:
-        resolution, layout = self._workspace.resolution, self._workspace.layout
+    def draw(self, snapshot: Snapshot) -> None:
+        resolution, layout = snapshot.resolution, snapshot.layout
         entry = resolution.entry
         encoding = entry.encoding if entry else None
         is_current = encoding is not None and not structural_errors(encoding)
@@ -94,6 +93,7 @@ class StructurePanel(Panel):
         shown = encoding if is_current else layout.encoding if layout else None
         self.board.show_encoding(shown, is_editable=is_editable)
         self.notice.say("Composed: expand it to edit." * (is_current and not is_editable))
+        self.drawn.emit()
 
     def _show_menu(self, at: QPoint) -> None:
         self.commands.refresh()

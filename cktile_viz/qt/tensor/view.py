@@ -14,7 +14,7 @@ from cktile_viz.pictures.scene import Box, Scene
 from cktile_viz.qt.heatmap.export import render
 from cktile_viz.qt.heatmap.text import SMALL, width_of
 from cktile_viz.qt.heatmap.view import ARROWS, Sight, wheel_zoom
-from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tensor import painting
 from cktile_viz.qt.tensor.painting import Camera
@@ -39,17 +39,16 @@ class _Drag(NamedTuple):
 class TensorCanvas(QWidget):
     looked = Signal()
 
-    def __init__(self, workspace: Workspace, selection: Selection) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._selection = workspace, selection
+        self._workspace, self._selection = workspace, workspace.selection
         self._scene: Scene | None = None
         self._drag: _Drag | None = None
         self._zoomed: Box | None = None
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        workspace.changed.connect(self._refresh)
-        selection.moved.connect(self.update)
-        self._refresh()
+        self._selection.moved.connect(self.update)
+        self.draw(workspace.snapshot)
 
     def cameras(self) -> tuple[Camera, Camera]:
         """The overview's and the detail's."""
@@ -131,12 +130,12 @@ class TensorCanvas(QWidget):
         if painter.device() is self:
             painter.setPen(QColor(theme.active.muted))
             painter.drawText(QPointF(left, detail.area.bottom() + 4 * _LINE + 2), _HINT)
-        if self._workspace.is_stale:
+        if self._workspace.snapshot.is_stale:
             painter.fillRect(self.rect(), theme.veil())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         is_left = event.button() is Qt.MouseButton.LeftButton
-        if (scene := self._scene) is None or self._workspace.is_stale or not is_left:
+        if (scene := self._scene) is None or self._workspace.snapshot.is_stale or not is_left:
             return
         cameras, at, window = self.cameras(), event.position(), scene.window
         if cameras[0].area.contains(at):
@@ -165,7 +164,7 @@ class TensorCanvas(QWidget):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         self._workspace.settle()
         step, scene = _STEPS.get(Qt.Key(event.key())), self._scene
-        if step is None or scene is None or self._workspace.is_stale:
+        if step is None or scene is None or self._workspace.snapshot.is_stale:
             event.ignore()
             return
         is_fine = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
@@ -181,8 +180,8 @@ class TensorCanvas(QWidget):
         steps = np.rint((np.subtract(place, drag.grip) + phase) / grains) * grains - phase
         return scene.moved(*map(int, steps))
 
-    def _refresh(self) -> None:
-        self._scene = Scene(self._workspace.layout) if self._workspace.layout else None
-        if self._drag is None or self._drag.in_overview:
+    def draw(self, snapshot: Snapshot) -> None:
+        self._scene = Scene(snapshot.layout) if snapshot.layout else None
+        if News.PARTNER not in snapshot.news and (self._drag is None or self._drag.in_overview):
             self._zoomed = None
         self.update()

@@ -5,8 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSlider, QWidget
 
 from cktile_viz.pictures.grid import Plane
-from cktile_viz.qt.state.partner import Partner
-from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets.common import plain_label
 from cktile_viz.qt.widgets.partner_box import PartnerBox
@@ -40,17 +39,17 @@ class _Stepper(QWidget):
 class ViewChoices(QWidget):
     """Hidden while there is nothing to choose."""
 
-    def __init__(self, workspace: Workspace, selection: Selection, partner: Partner) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._selection = workspace, selection
+        self._workspace, self._selection = workspace, workspace.selection
         self.replica = _Stepper("Every element has several owners: which of them to show")
         self.down, self.across = QComboBox(), QComboBox()
         self.down.setToolTip("The X dim that runs down, or all the others one after another")
         self.across.setToolTip("The X dim that runs across")
-        self.side, self.reader = QComboBox(), PartnerBox(partner, workspace)
+        self.side, self.reader = QComboBox(), PartnerBox(workspace)
         self.side.addItems(["the write", "the read, by"])
         self.side.setToolTip("Which LDS access the Banks view shows")
-        self.side.activated.connect(selection.show_read)
+        self.side.activated.connect(self._selection.show_read)
         self.reader.setMinimumWidth(180)
         self._offers_lds = False
         self.held: list[_Stepper] = []
@@ -62,22 +61,20 @@ class ViewChoices(QWidget):
         for box in (self.down, self.across):
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
             box.activated.connect(self._choose_axes)
-        self.replica.slider.valueChanged.connect(selection.show_replica)
-        selection.turned.connect(self._refresh)
-        workspace.changed.connect(self._refresh)
-        partner.changed.connect(self._show_the_read)
+        self.replica.slider.valueChanged.connect(self._selection.show_replica)
+        self._selection.turned.connect(self._redraw)
 
     def offer_lds(self, is_wanted: bool) -> None:
         self._offers_lds = is_wanted
-        self._refresh()
+        self._redraw()
 
-    def _show_the_read(self) -> None:
-        """Choosing a reader is asking about its read."""
-        self.side.setCurrentIndex(1)
-        self._selection.show_read(True)
+    def _redraw(self) -> None:
+        self.draw(self._workspace.snapshot)
 
-    def _refresh(self) -> None:
-        layout, plane = self._workspace.layout, self._selection.plane
+    def draw(self, snapshot: Snapshot) -> None:
+        self.reader.draw(snapshot)
+        self.side.setCurrentIndex(self._selection.shows_read)
+        layout, plane = snapshot.layout, self._selection.plane
         replicas = layout.distribution.num_replicas if layout else 1
         lengths = layout.encoding.x_lengths if layout else ()
         has_planes = len(lengths) > _PLANE_RANK
@@ -117,7 +114,7 @@ class ViewChoices(QWidget):
         self._selection.show_plane(
             Plane((*([down] if down in others else others), across), plane.at)
         )
-        self._refresh()
+        self._redraw()
 
     def _slide(self) -> None:
         plane = self._selection.plane

@@ -8,8 +8,7 @@ from cktile_engine.findings import InputError
 from cktile_engine.wording import sentence
 from cktile_viz.pictures.views import PICTURES, View
 from cktile_viz.qt.heatmap.view import HeatmapView
-from cktile_viz.qt.state.partner import Partner
-from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tensor.view import TensorCanvas
 
@@ -25,11 +24,9 @@ class Pane(QWidget):
     looked = Signal()
     menu_wanted = Signal(object, QPoint)  # the pick under the pointer, and where on the screen
 
-    def __init__(
-        self, workspace: Workspace, selection: Selection, partner: Partner, view: View
-    ) -> None:
+    def __init__(self, workspace: Workspace, view: View) -> None:
         super().__init__()
-        self._workspace, self._selection, self._partner = workspace, selection, partner
+        self._workspace, self._selection = workspace, workspace.selection
         self._refusal = ""
         self._drawn: tuple[object, ...] = ()
         self.tabs, self.chooser = QTabBar(), QComboBox()
@@ -40,8 +37,8 @@ class Pane(QWidget):
         for title, about in PAGES.values():
             self.tabs.setTabToolTip(self.tabs.addTab(title), about)
             self.chooser.addItem(title)
-        self.heatmap = HeatmapView(selection)
-        self.tensor = TensorCanvas(workspace, selection)
+        self.heatmap = HeatmapView(self._selection)
+        self.tensor = TensorCanvas(workspace)
         self._pages = QStackedWidget()
         for page in (self.heatmap, self.tensor):
             self._pages.addWidget(page)
@@ -63,9 +60,7 @@ class Pane(QWidget):
         self.chooser.setCurrentIndex(self.tabs.currentIndex())
         self.tabs.currentChanged.connect(self._turn_page)
         self.chooser.activated.connect(self.tabs.setCurrentIndex)
-        workspace.changed.connect(self.refresh)
-        selection.turned.connect(self.refresh)
-        partner.changed.connect(self.refresh)
+        self._selection.turned.connect(self.update_picture)
 
     @property
     def view(self) -> View | None:
@@ -79,17 +74,22 @@ class Pane(QWidget):
     def show_view(self, view: View | None) -> None:
         self.tabs.setCurrentIndex(list(PAGES).index(view))
 
-    def refresh(self) -> None:
-        workspace, selection, view = self._workspace, self._selection, self.view
-        layout = workspace.layout if view and not self.isHidden() else None
+    def draw(self, snapshot: Snapshot) -> None:
+        self.tensor.draw(snapshot)
+        self.update_picture()
+
+    def update_picture(self) -> None:
+        """Does nothing twice, so whoever reads the picture can call this first."""
+        snapshot, selection, view = self._workspace.snapshot, self._selection, self.view
+        layout = snapshot.layout if view and not self.isHidden() else None
         is_read = view is View.BANKS and selection.shows_read
-        other = self._partner.resolution.layout if is_read else None
+        other = snapshot.partner.layout if is_read else None
         # By identity too, since an equal layout may have new names.
         wanted = id(layout), layout, view, selection.plane, selection.replica, is_read, other
         if wanted != self._drawn:
             self._drawn, self._refusal = wanted, ""
             try:
-                reader = self._partner.reader() or layout if is_read else None
+                reader = snapshot.partner.reader() or layout if is_read else None
                 picture = (
                     PICTURES[view](layout, selection.plane, selection.replica, reader)
                     if view and layout
@@ -99,35 +99,33 @@ class Pane(QWidget):
             except InputError as refusal:
                 self._refusal = sentence(str(refusal))
                 self.heatmap.show_picture(None)
-        self.heatmap.set_state(self._hint(), is_stale=workspace.is_stale)
+        self.heatmap.set_state(self._refusal or _hint(snapshot), is_stale=snapshot.is_stale)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         has_room = self.width() > self.tabs.sizeHint().width() + _ROOM_BESIDE_TABS
         self.tabs.setVisible(has_room)
         self.chooser.setVisible(not has_room)
 
-    def _hint(self) -> str:
-        workspace = self._workspace
-        if self._refusal:
-            return self._refusal
-        if workspace.is_reading:
-            return "Reading…"
-        if any(parameter.is_missing for parameter in workspace.resolution.parameters):
-            return "This layout needs values.\nFill in the fields that Parameters marks in red."
-        if workspace.resolution.entry:
-            return "This layout has no tile yet.\nFindings says why."
-        return (
-            "Paste a tile_distribution_encoding or a policy on the left.\n\n"
-            "Ctrl+N  new layout\nCtrl+O  open a header\nCtrl+L  gallery\nF1  help"
-        )
-
     def _turn_page(self, index: int) -> None:
         self.chooser.setCurrentIndex(index)
         self._pages.setCurrentWidget(self.page)
-        self.refresh()
+        self.update_picture()
         if self.view is None:
             self.tensor.setFocus()
         self.turned.emit()
 
     def _ask_for_menu(self, at: QPoint) -> None:
         self.menu_wanted.emit(self.page.pick_at(QPointF(at)), self.page.mapToGlobal(at))
+
+
+def _hint(snapshot: Snapshot) -> str:
+    if snapshot.is_reading:
+        return "Reading…"
+    if any(parameter.is_missing for parameter in snapshot.resolution.parameters):
+        return "This layout needs values.\nFill in the fields that Parameters marks in red."
+    if snapshot.resolution.entry:
+        return "This layout has no tile yet.\nFindings says why."
+    return (
+        "Paste a tile_distribution_encoding or a policy on the left.\n\n"
+        "Ctrl+N  new layout\nCtrl+O  open a header\nCtrl+L  gallery\nF1  help"
+    )

@@ -17,8 +17,7 @@ from PySide6.QtWidgets import (
 
 from cktile_viz.picks import ElementPick, Pick, SlotPick
 from cktile_viz.pictures.views import View
-from cktile_viz.qt.state.partner import Partner
-from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tile.choices import ViewChoices
 from cktile_viz.qt.tile.pane import Pane
@@ -29,11 +28,11 @@ from cktile_viz.qt.widgets.common import plain_label
 class TilePanel(QWidget):
     tensor_shown = Signal()
 
-    def __init__(self, workspace: Workspace, selection: Selection, partner: Partner) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.setObjectName("panel")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        self._workspace, self._selection, self._partner = workspace, selection, partner
+        self._workspace, self._selection = workspace, workspace.selection
         self._splitter = QSplitter(childrenCollapsible=False, handleWidth=4)
         self._menu_actions: Sequence[QAction] = ()
         self.menu = QMenu(self)
@@ -43,8 +42,8 @@ class TilePanel(QWidget):
         self.status.setObjectName("status")
         self.status.setParent(self)
         self.status.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.choices = ViewChoices(workspace, selection, partner)
-        self.playback = Playback(workspace, selection)
+        self.choices = ViewChoices(workspace)
+        self.playback = Playback(workspace)
         self._bar = QHBoxLayout()
         self._bar.setContentsMargins(12, 0, 12, 7)
         self._bar.addWidget(self.playback, 1)
@@ -54,11 +53,19 @@ class TilePanel(QWidget):
         column.addWidget(self._splitter, 1)
         column.addWidget(self.choices)
         column.addLayout(self._bar)
-        workspace.changed.connect(self._say_state)
-        selection.marked.connect(self._say_state)
+        self._selection.marked.connect(self._say_state)
         application = QApplication.instance()
         assert isinstance(application, QApplication)
         application.focusChanged.connect(self._follow_focus)
+
+    def views(self) -> list[Pane | ViewChoices | Playback]:
+        return [*self.panes, self.choices, self.playback]
+
+    def draw(self, snapshot: Snapshot) -> None:
+        """Only what is its own. Its views are handed the snapshot like any others."""
+        if News.TAB in snapshot.news:
+            self.fit()
+        self._say_state()
 
     def is_split(self) -> bool:
         return len(self.panes) > 1 and not self.panes[1].isHidden()
@@ -68,7 +75,7 @@ class TilePanel(QWidget):
         if len(self.panes) == 1:
             self._add_pane(View.OWNER if self.first.view is View.REGISTERS else View.REGISTERS)
         self.panes[1].setVisible(is_wanted)
-        self.panes[1].refresh()
+        self.panes[1].update_picture()
         self._splitter.setSizes([self.width()] * 2)
         self.active = self.first
         self._link(self.first)
@@ -89,6 +96,8 @@ class TilePanel(QWidget):
             pane.tensor.fit()
 
     def explain(self, pick: Pick) -> list[tuple[str, str]]:
+        for pane in self.panes:
+            pane.update_picture()
         figures = (pane.heatmap.figure for pane in self.panes)
         return list(
             dict.fromkeys(row for each in figures if each for row in each.picture.explain(pick))
@@ -116,7 +125,7 @@ class TilePanel(QWidget):
         self._place_status()
 
     def _add_pane(self, view: View) -> Pane:
-        pane = Pane(self._workspace, self._selection, self._partner, view)
+        pane = Pane(self._workspace, view)
         pane.looked.connect(self._pane_looked)
         pane.turned.connect(self._pane_turned)
         pane.menu_wanted.connect(self._show_menu)
@@ -150,7 +159,7 @@ class TilePanel(QWidget):
 
     def _show_menu(self, pick: Pick | None, at: QPoint) -> None:
         self.menu.clear()
-        layout = self._workspace.layout
+        layout = self._workspace.snapshot.layout
         if layout and isinstance(pick, ElementPick) and (owner := pick.owner(layout)):
             wave, lane, access = owner.wave, owner.lane, owner.access
             for each in (
@@ -169,10 +178,10 @@ class TilePanel(QWidget):
         self.menu.popup(at)
 
     def _say_state(self) -> None:
-        workspace, marks = self._workspace, self._selection.marks
-        if workspace.is_reading:
+        snapshot, marks = self._workspace.snapshot, self._selection.marks
+        if snapshot.is_reading:
             state = "Reading…"
-        elif workspace.is_stale:
+        elif snapshot.is_stale:
             state = "Stale: the last good layout"
         elif marks:
             state = f"{marks.caption} (Esc clears)"

@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QToolButton, QWidget
 
 from cktile_viz.picks import SlotPick, thread_of
-from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets.common import plain_label
 
@@ -17,9 +17,9 @@ _ROUND_MILLISECONDS = 4000
 class Playback(QWidget):
     """The slider's first stop is no access in particular, and the others are the accesses."""
 
-    def __init__(self, workspace: Workspace, selection: Selection) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._selection = workspace, selection
+        self._workspace, self._selection = workspace, workspace.selection
         self._wave = self._lane = 0
         self._timer = QTimer(self)
         self._is_stepping = False
@@ -43,13 +43,16 @@ class Playback(QWidget):
         self.play.clicked.connect(self.toggle)
         self.slider.valueChanged.connect(self._pin)
         self.scope.activated.connect(self._pin)
-        selection.pin_moved.connect(self._follow_pin)
-        workspace.switched.connect(self._timer.stop)
-        workspace.changed.connect(self._follow_pin)
+        self._selection.pin_moved.connect(self._follow_pin)
 
     @property
     def is_playing(self) -> bool:
         return self._timer.isActive()
+
+    def draw(self, snapshot: Snapshot) -> None:
+        if News.TAB in snapshot.news:
+            self._timer.stop()
+        self._follow_pin()
 
     def toggle(self) -> None:
         if self.is_playing:
@@ -76,7 +79,7 @@ class Playback(QWidget):
         self._is_stepping = False
 
     def _follow_pin(self) -> None:
-        layout, pinned = self._workspace.layout, self._selection.pinned
+        layout, pinned = self._workspace.snapshot.layout, self._selection.pinned
         slots = pinned if isinstance(pinned, SlotPick) else SlotPick()
         self.setEnabled(layout is not None)
         if not self._is_stepping:

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QWidget
 
 
 class Command(NamedTuple):
@@ -51,7 +50,7 @@ class _Action(QAction):
 class Actions(dict[str, _Action]):
     """`settle` runs before any command that needs something, so that it sees the last edit."""
 
-    def __init__(self, parent: QObject, settle: Callable[[], None]) -> None:
+    def __init__(self, parent: QWidget, settle: Callable[[], None]) -> None:
         super().__init__()
         self.parent, self.settle = parent, settle
 

@@ -6,6 +6,7 @@ from html import escape
 from PySide6.QtCore import QSize, Qt, QUrl, Signal
 from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
+    QDialog,
     QDockWidget,
     QHBoxLayout,
     QLabel,
@@ -17,14 +18,17 @@ from PySide6.QtWidgets import (
 )
 
 from cktile_engine.wording import sentence
+from cktile_viz.qt.state.snapshot import Snapshot
+from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 
 _HEADING_HEIGHT, _FOLDED_HEIGHT = 27, 6
 
 
 class Panel(QDockWidget):
-    def __init__(self, title: str, *, scrolls: bool = True) -> None:
+    def __init__(self, title: str, workspace: Workspace, *, scrolls: bool = True) -> None:
         super().__init__(title)
+        self._workspace = workspace
         self.setObjectName(title)
         features = QDockWidget.DockWidgetFeature
         self.setFeatures(features.DockWidgetMovable | features.DockWidgetClosable)
@@ -53,20 +57,44 @@ class Panel(QDockWidget):
             self.body.setContentsMargins(11, 2, 10, 6)
             self.body.setSpacing(6)
 
+    def draw(self, snapshot: Snapshot) -> None:
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        self.draw(self._workspace.snapshot)
+
     def retitle(self, addition: str) -> None:
         """In its heading or its tab, but not in the menu."""
         self.setWindowTitle(f"{self.objectName()} {addition}".strip())
         self.toggleViewAction().setText(self.objectName())
         self.heading.setText(self.windowTitle().upper())
 
-    def reveal(self) -> None:
+    def reveal(self, focus: QWidget | None = None) -> None:
         self.show()
         self.raise_()
+        if focus:
+            focus.setFocus()
 
     def show_heading(self, is_shown: bool) -> None:
         """A dock in a tab is named by that, and keeps only a strip to drag it by."""
         self.heading.is_folded = not is_shown
         self.heading.updateGeometry()
+
+
+class FollowingDialog(QDialog):
+    """While it shows, the main window hands it each snapshot."""
+
+    def __init__(self, parent: QWidget, workspace: Workspace, title: str, size: QSize) -> None:
+        super().__init__(parent)
+        self._workspace = workspace
+        self.setWindowTitle(title)
+        self.resize(size.boundedTo(parent.size() - QSize(40, 60)))
+
+    def draw(self, snapshot: Snapshot) -> None:
+        pass
+
+    def redraw(self) -> None:
+        self.draw(self._workspace.snapshot)
 
 
 class _Heading(QWidget):

@@ -26,12 +26,12 @@ class Driver:
         with qtbot.waitActive(window):
             window.start(tab, QSize(*size))
         QApplication.processEvents()
-        self.editor, self.heatmap = window.source.editor, window.tile.first.heatmap
-        self.workspace, self.board = window.workspace, window.structure.board
+        self.editor, self.heatmap = window.docks.source.editor, window.tile.first.heatmap
+        self.workspace, self.board = window.workspace, window.docks.structure.board
 
     @property
     def layout(self):
-        return self.window.workspace.layout
+        return self.window.workspace.snapshot.layout
 
     def retype(self, old, new):
         self.editor.setFocus()
@@ -46,7 +46,7 @@ class Driver:
 
     def fill(self, name, text):
         QApplication.processEvents()
-        field = self.window.parameters.fields[name]
+        field = self.window.docks.parameters.fields[name]
         field.setFocus()
         self.press("Ctrl+A", "Backspace")
         QTest.keyClicks(field, text)
@@ -88,7 +88,7 @@ class Driver:
         self.press("Ctrl+G")
         QTest.keyClicks(QApplication.focusWidget(), question)
         self.press("Return")
-        return self.text(self.window.inspector.text)
+        return self.text(self.window.docks.inspector.text)
 
     def chip(self, row, name):
         """`row` is how its title starts."""

@@ -39,14 +39,14 @@ def run(tmp_path, steps, *arguments, stdin=""):
 
 def test_it_ends_quietly_with_the_analysis_on_show_whether_or_not_it_is_closed(tmp_path):
     for ending in ("window.close()", "QApplication.exit()"):
-        run(tmp_path / ending, ["window.analysis.reveal()", "QTest.qWait(100)", ending])
+        run(tmp_path / ending, ["window.docks.analysis.reveal()", "QTest.qWait(100)", ending])
 
 
 def test_options_given_with_a_document_are_edits_of_it(tmp_path):
     (file := tmp_path / "a.cktile").write_bytes(write_document(open_document("gallery:gemm-a")))
     steps = [
         "QTest.qWait(500)",  # the watcher has looked at the file by then
-        "print(window.workspace.layout.dtype.name, window.workspace.tab.is_unsaved)",
+        "print(window.workspace.snapshot.layout.dtype.name, window.workspace.tab.is_unsaved)",
         "window.files.save()",
         "window.close()",
     ]
@@ -63,7 +63,7 @@ def test_a_path_that_qt_cannot_hold_is_refused(cli, tmp_path, monkeypatch):
 
 def test_an_option_beats_what_is_remembered_even_if_it_names_the_default(tmp_path):
     (file := tmp_path / "a.hpp").write_text(open_document("gallery:gemm-a").source)
-    steps = ["print(window.workspace.document.settings.dtype)", "window.close()"]
+    steps = ["print(window.workspace.snapshot.document.settings.dtype)", "window.close()"]
     runs = (["--dtype", "fp8"], [], ["--dtype", "fp16"])
     assert [run(tmp_path, steps, file, *each) for each in runs] == ["fp8\n", "fp8\n", "fp16\n"]
 

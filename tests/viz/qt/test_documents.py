@@ -59,12 +59,12 @@ def test_a_saved_document_opens_as_it_was_and_is_in_the_recent_files(app, tmp_pa
     app.answer("Save", text=str(tmp_path / "a"), after="Ctrl+S")
     assert app.window.windowTitle() == "a.cktile – cktile-viz"
     app.fill("kM", "32")
-    edited = app.workspace.document
+    edited = app.workspace.snapshot.document
     app.press("Ctrl+S", "Ctrl+W")
     recent = app.window.files.recent
     recent.aboutToShow.emit()
     recent.actions()[0].trigger()
-    assert app.workspace.document == edited
+    assert app.workspace.snapshot.document == edited
     assert not app.window.files.save_to(tmp_path / "missing" / "a.cktile")
     assert app.workspace.tab.path == tmp_path / "a.cktile"
 
@@ -86,13 +86,13 @@ def test_a_header_shows_values_branches_and_descriptors_and_remembers_them(open_
     app.fill("Problem::kRows", "64")
     assert app.highlighted() == ['return "dead";']
     assert app.editor.colour_beside(7) == THEMES["dark"].good
-    app.choose(app.window.source.lds, "LDS: MakeLds  (line 15)")
+    app.choose(app.window.docks.source.lds, "LDS: MakeLds  (line 15)")
     app.fill("kPad", "8")
     assert app.layout.lds_descriptor.calculate_offset([1, 0]) == 72
-    assert "LDS read" in app.text(app.window.summary.text)
-    before = app.workspace.document
+    assert "LDS read" in app.text(app.window.docks.summary.text)
+    before = app.workspace.snapshot.document
     assert app.window.close()
-    assert open_window(file=header).workspace.document == before
+    assert open_window(file=header).workspace.snapshot.document == before
 
 
 def test_a_changed_file_reloads_and_asks_first_if_there_are_edits(open_window, header):
@@ -101,7 +101,7 @@ def test_a_changed_file_reloads_and_asks_first_if_there_are_edits(open_window, h
         header.with_suffix(".new").replace(header)
 
     app = open_window(file=header)
-    source = app.window.source
+    source = app.window.docks.source
     app.fill("Problem::kRows", "64")
     replace_file("two")
     app.qtbot.waitUntil(lambda: "two" in app.editor.toPlainText())
@@ -156,16 +156,16 @@ def test_the_docks_and_the_theme_are_remembered(open_window):
     assert app.picture().pixelColor(1, 1).name() == THEMES["dark"].panel
     app.window.commands["theme_light"].trigger()
     assert app.picture().pixelColor(1, 1).name() == THEMES["light"].panel
-    app.window.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, app.window.gpu)
-    app.window.summary.toggleViewAction().trigger()
+    app.window.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, app.window.docks.gpu)
+    app.window.docks.summary.toggleViewAction().trigger()
     app.window.close()
     again = open_window()
     window = again.window
     assert again.picture().pixelColor(1, 1).name() == THEMES["light"].panel
-    assert window.dockWidgetArea(window.gpu) is Qt.DockWidgetArea.BottomDockWidgetArea
-    assert not window.summary.isVisible()
+    assert window.dockWidgetArea(window.docks.gpu) is Qt.DockWidgetArea.BottomDockWidgetArea
+    assert not window.docks.summary.isVisible()
     window.commands["reset"].trigger()
-    assert window.summary.isVisible()
+    assert window.docks.summary.isVisible()
 
 
 def test_the_theme_follows_the_system(app, monkeypatch):
@@ -195,7 +195,7 @@ def test_tab_goes_from_field_to_field_as_a_header_asks_for_more(open_window, hea
     for value in ("true", "16", "32"):
         QTest.keyClicks(QApplication.focusWidget(), value)
         app.press("Tab")
-    assert list(app.window.parameters.fields) == ["kWide", "kBytes", "Problem::kRows"]
+    assert list(app.window.docks.parameters.fields) == ["kWide", "kBytes", "Problem::kRows"]
     assert app.layout.encoding.x_lengths == (32, 64)
     assert app.heatmap.hasFocus()
 
@@ -204,12 +204,12 @@ def test_a_question_and_a_playback_end_with_their_tab(app):
     app.fill("kM", "128")
     app.ask("access 1")
     app.window.files.add_blank()
-    assert app.window.inspector.question.text() == ""
+    assert app.window.docks.inspector.question.text() == ""
     app.window.files.open("gallery:gemm-a")
     app.press("Ctrl+Space")
     assert app.window.tile.playback.is_playing
     app.press("Ctrl+Tab")
-    assert app.window.selection.pinned.access == 1
+    assert app.workspace.selection.pinned.access == 1
     assert not app.window.tile.playback.is_playing
 
 

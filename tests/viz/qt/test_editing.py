@@ -6,7 +6,7 @@ def test_typing_redraws_the_tile(app):
     before = app.colour(8, 1)
     app.retype("kThreads / (M2 * K0)", "1")
     assert app.layout.encoding.p_lengths == (1, 64)
-    assert "1 wave × 64 lanes" in app.text(app.window.summary.text)
+    assert "1 wave × 64 lanes" in app.text(app.window.docks.summary.text)
     # Row 8 was wave 1's, and now belongs to the thread that holds row 0.
     assert app.colour(8, 1) == app.colour(0, 1) != before
 
@@ -14,19 +14,19 @@ def test_typing_redraws_the_tile(app):
 def test_a_half_typed_edit_keeps_the_picture_marked_stale_and_shows_the_error(app):
     good, bright = app.layout, app.colour(0, 1)
     app.retype("kK / K1", "kK / ")
-    assert app.window.workspace.is_stale
+    assert app.workspace.snapshot.is_stale
     assert app.layout.encoding.x_lengths[0] == good.encoding.x_lengths[0]
     assert "Stale" in app.window.tile.status.text()
     assert app.colour(0, 1).lightness() < bright.lightness()
-    assert app.text(app.window.source.error).startswith("Line 3: Expected a value")
+    assert app.text(app.window.docks.source.error).startswith("Line 3: Expected a value")
     assert [each.cursor.selectedText() for each in app.editor.extraSelections()] == [";"]
-    assert set(app.window.parameters.fields) == {"DataType", "kK", "kThreads", "kM"}
+    assert set(app.window.docks.parameters.fields) == {"DataType", "kK", "kThreads", "kM"}
     assert not app.window.commands["verify"].isEnabled()
 
     app.retype("kK / ", "kK / K1")
     assert app.layout == good
     assert app.colour(0, 1) == bright
-    assert not app.window.source.error.isVisible()
+    assert not app.window.docks.source.error.isVisible()
 
 
 def test_underlines_stay_in_place_after_an_emoji(open_window):
@@ -49,7 +49,7 @@ def test_a_dim_s_name_has_its_owner_s_colour_and_comments_span_lines(app):
 
 def test_a_paste_asks_for_its_open_names_and_draws_once_they_are_filled(app):
     app.paste((SAMPLES / "call_sizeof_free_type.hpp").read_text())
-    assert list(app.window.parameters.fields) == ["Problem::KeyType", "Problem::kHeadDim"]
+    assert list(app.window.docks.parameters.fields) == ["Problem::KeyType", "Problem::kHeadDim"]
     app.fill("Problem::KeyType", "fp8")
     app.fill("Problem::kHeadDim", "128")
     assert app.layout.encoding.hs == ((3, 4, 8), (8, 16))
@@ -64,14 +64,14 @@ def test_the_selectors_change_the_layout(app):
     app.choose(toolbar.target, "gfx1201")
     assert app.layout.encoding.p_lengths == (8, 32)
     app.choose(toolbar.order, "row-major")
-    assert "row-major order" in app.text(app.window.summary.text)
+    assert "row-major order" in app.text(app.window.docks.summary.text)
     app.choose(toolbar.contiguous, "column-major")
     assert app.layout.traversal.scalar_per_vector == 1
 
 
 def test_one_undo_stack_covers_text_parameters_settings_and_chips(app):
-    workspace = app.window.workspace
-    states = [workspace.document]
+    workspace = app.workspace
+    states = [workspace.snapshot.document]
     for change in (
         lambda: app.retype("16 /", "8 /"),
         lambda: app.fill("kM", "128"),
@@ -79,19 +79,19 @@ def test_one_undo_stack_covers_text_parameters_settings_and_chips(app):
         lambda: app.drop(app.chip("Y", "M0"), "P0", 0),
     ):
         change()
-        states.append(workspace.document)
+        states.append(workspace.snapshot.document)
     app.editor.setFocus()
     for state in reversed(states[:-1]):
         app.press("Ctrl+Z")
-        assert workspace.document == state
+        assert workspace.snapshot.document == state
         assert app.editor.toPlainText() == state.source
     app.press("Ctrl+Shift+Z", "Ctrl+Shift+Z")
-    assert app.window.parameters.fields["kM"].currentText() == "128"
+    assert app.window.docks.parameters.fields["kM"].currentText() == "128"
 
 
 def test_the_picker_chooses_among_several_and_survives_an_edit(open_window):
     app = open_window((SAMPLES / "several_in_one_header.hpp").read_text())
-    app.choose(app.window.source.picker, "MakeScaleLayout  (line 52)")
+    app.choose(app.window.docks.source.picker, "MakeScaleLayout  (line 52)")
     app.retype("#pragma once", "")
     app.press("Return", "Return")
     assert app.layout.encoding.x_lengths == (256,)
@@ -112,7 +112,7 @@ def test_copy_puts_the_edited_layout_on_the_clipboard_under_its_names(app):
 
 
 def test_a_linear_window_is_not_copied_as_a_plain_one(app):
-    app.window.workspace.set_settings(linear_dims=(0, 1))
+    app.workspace.set_settings(linear_dims=(0, 1))
     app.window.commands["copy_function"].trigger()
     assert "cannot make a linear one" in app.window.statusBar().currentMessage()
 
@@ -121,19 +121,19 @@ def test_the_gallery_opens_a_layout(app):
     app.press("Ctrl+L")
     assert app.dialog().list.count() > 20
     app.press("Down", "Return")
-    assert app.window.workspace.document.title == "GEMM A load, column-major"
+    assert app.workspace.snapshot.document.title == "GEMM A load, column-major"
     assert app.window.toolbar.contiguous.currentText() == "column-major"
 
 
 def test_an_unreadable_file_changes_nothing(app):
-    before = app.window.workspace.document
+    before = app.workspace.snapshot.document
     app.window.files.open("no-such-file")
-    assert app.window.workspace.document == before
+    assert app.workspace.snapshot.document == before
 
 
 def test_markup_in_the_source_stays_text(app):
     app.retype("using ATile", 'static_assert(0, "<b>x</b>"); using ATile')
-    assert "<b>x</b>" in app.text(app.window.findings.text)
+    assert "<b>x</b>" in app.text(app.window.docks.findings.text)
 
 
 def test_a_slow_source_is_read_after_a_pause_or_before_a_command(open_window, monkeypatch):
@@ -160,11 +160,11 @@ def test_an_open_warp_gemm_is_one_searchable_field(open_window):
         "Problem::kRows": "96",
         "Problem::kCols": "320",
     }
-    assert set(app.window.parameters.fields) == {*sizes, "Mma"}
+    assert set(app.window.docks.parameters.fields) == {*sizes, "Mma"}
     for name, value in sizes.items():
         app.fill(name, value)
     app.fill("Mma", "fp16 16x16x16")
-    search = app.window.parameters.fields["Mma"].lineEdit().completer()
+    search = app.window.docks.parameters.fields["Mma"].lineEdit().completer()
     assert search.popup().model().index(0, 0).data() == "WarpGemmMfmaF16F16F32M16N16K16"
     for key in ("Down", "Return"):
         app.press_in(search.popup(), key)

@@ -12,7 +12,7 @@ def on_host(open_window, fault=None):
 
 
 def results(app):
-    return app.text(app.window.gpu.results)
+    return app.text(app.window.docks.gpu.results)
 
 
 def test_verify_passes_then_goes_stale_with_the_next_edit(open_window):
@@ -42,8 +42,8 @@ def test_the_window_keeps_working_during_a_hung_job_which_cancel_ends(open_windo
     app.qtbot.wait(1500)
     app.fill("kM", "128")
     assert app.layout.encoding.x_lengths == (128, 64)
-    assert app.window.gpu.state.progress.isVisible()
-    app.click_on(app.window.gpu.state.cancel)
+    assert app.window.docks.gpu.state.progress.isVisible()
+    app.click_on(app.window.docks.gpu.state.cancel)
     assert app.window.commands["verify"].isEnabled()
 
 

@@ -19,7 +19,7 @@ def test_hue_is_the_wave_and_lightness_the_lane_on_a_tile_that_is_not_square(app
 
 
 def test_hover_and_click_fill_the_inspector(app):
-    inspector = app.window.inspector
+    inspector = app.window.docks.inspector
     app.hover(10, 43)
     assert inspector.heading.text() == "INSPECTOR  element (10, 43)"
     for words in (
@@ -38,7 +38,7 @@ def test_hover_and_click_fill_the_inspector(app):
 def test_a_pin_outside_a_shrunken_tile_is_dropped(app):
     app.click(60, 3)
     app.fill("kM", "32")
-    assert app.window.selection.pinned is None
+    assert app.workspace.selection.pinned is None
 
 
 def test_labels_appear_when_zooming_makes_room_and_dragging_pans(app):
@@ -50,7 +50,7 @@ def test_labels_appear_when_zooming_makes_room_and_dragging_pans(app):
     before = app.at(12, 4)
     app.drag(12, 4, 0, -100)
     assert app.at(12, 4).y() == pytest.approx(before.y() - 100, abs=1)
-    assert app.window.selection.pinned is None
+    assert app.workspace.selection.pinned is None
     app.press("Ctrl+0")
     assert app.heatmap.figure.viewport.y.visible() == range(256)
 
@@ -79,8 +79,8 @@ def test_holes_are_hatched_and_their_finding_points_at_them(open_window):
     assert len({colour.name() for colour in hole}) > 1
     assert max(colour.lightness() for colour in hole) < 120 < app.colour(0, 0).lightness()
     app.hover(40, 0)
-    assert "never loaded" in app.text(app.window.inspector.text)
-    app.click_link(app.window.findings.text, "is used by no")
+    assert "never loaded" in app.text(app.window.docks.inspector.text)
+    app.click_link(app.window.docks.findings.text, "is used by no")
     assert app.editor.textCursor().selectedText() == "2"
     assert app.window.tile.status.text().startswith("1024 elements")
 

@@ -58,7 +58,7 @@ def test_a_straddled_edge_is_named_beside_the_verdict(app):
     app.workspace.set_settings(lengths=(128, 60), vector_length=8, pad=True)
     app.press("F5")
     app.wait_for_gpu()
-    assert "The data is still wrong" in app.text(app.window.gpu.results)
+    assert "The data is still wrong" in app.text(app.window.docks.gpu.results)
 
 
 def test_every_operation_that_applies_can_be_verified_with_progress(open_window):
@@ -82,11 +82,11 @@ def test_results_outlast_undo_and_are_saved_with_the_document(open_window, tmp_p
     app.press("F5")
     app.wait_for_gpu()
     app.press("Ctrl+Z")
-    assert "Stale" in app.text(app.window.gpu.results)
+    assert "Stale" in app.text(app.window.docks.gpu.results)
     app.press("Ctrl+Y")
     assert app.window.files.save_to(tmp_path / "a.cktile")
     again = open_window(file=tmp_path / "a.cktile")
-    said = again.text(again.window.gpu.results)
+    said = again.text(again.window.docks.gpu.results)
     assert ("all 8192 registers" in said, "Stale" in said) == (True, False)
 
 
@@ -116,7 +116,7 @@ def test_a_pinned_run_stays_on_the_chart_beside_a_sweep(open_window, monkeypatch
         app.wait_for_gpu()
         if len(page.rows) == 2 and not over:
             page.pins.item(0).setCheckState(Qt.CheckState.Checked)
-            app.qtbot.waitUntil(lambda: app.workspace.document.runs[0].pinned)
+            app.qtbot.waitUntil(lambda: app.workspace.snapshot.document.runs[0].pinned)
     names = [row.name for row in page.rows]
     assert names[1:] == ["kM=32", "kM=128", "[2r, 4w, 8l] × [8l, 8r] fp16 (open)"]
     assert "kM=16" in app.window.statusBar().currentMessage()
@@ -139,7 +139,7 @@ def test_the_kernel_page_shows_source_isa_and_occupancy_for_any_target(app):
 
 @needs_sshd
 def test_a_server_can_be_named_and_a_refusal_is_explained(app, tmp_path, monkeypatch):
-    gpu = app.window.gpu
+    gpu = app.window.docks.gpu
     with running_sshd(tmp_path) as programs:
         monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
         monkeypatch.setenv("CKTILE_REMOTE_COMMAND", shlex.join(LOCAL_WORKER))

@@ -45,18 +45,18 @@ def test_a_slice_that_cannot_be_is_explained_and_not_written(app):
 def test_one_of_the_source_s_encodings_embeds_in_another(app):
     app.window.files.open("gallery:gemm-a-registers")
     whole = app.layout.encoding
-    app.choose(app.window.source.picker, "AWarp  (line 14, a part)")
+    app.choose(app.window.docks.source.picker, "AWarp  (line 14, a part)")
     app.press("Ctrl+E")
     app.choose(app.dialog().partner, "inside Grid (line 6)")
     app.press("Return")
-    assert app.window.workspace.resolution.entry.name == "AWarpEmbedded"
+    assert app.workspace.snapshot.resolution.entry.name == "AWarpEmbedded"
     assert app.layout.encoding == whole
 
 
 def test_a_result_is_not_written_over_a_source_that_has_been_reloaded(app):
     app.press("Ctrl+H")
     dialog = app.dialog()
-    app.workspace.set_source(newer := app.workspace.document.source + "// newer")
+    app.workspace.set_source(newer := app.workspace.snapshot.document.source + "// newer")
     app.press("Return")
     assert "changed on disk" in app.text(dialog.verdict)
-    assert app.workspace.document.source == newer
+    assert app.workspace.snapshot.document.source == newer

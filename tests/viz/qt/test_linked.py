@@ -24,17 +24,17 @@ def test_pointing_at_a_dim_anywhere_shows_it_everywhere(app, place):
         app.point_at(
             app.editor.viewport(), app.in_source("K0 =" if place == "definition" else "0>>")
         )
-    assert app.window.selection.hovered == DimPick(K0)
+    assert app.workspace.selection.hovered == DimPick(K0)
     assert sorted(set(app.highlighted())) == ["0", "2", "K0"]
     assert [app.is_lit(0, column) for column in (1, 9, 17, 25)] == [True, False, True, False]
     assert app.board.grab().toImage() != chips
     assert app.picture().copy(0, 0, 600, 60) != rulers
-    assert "8 along X1" in app.text(app.window.inspector.text)
+    assert "8 along X1" in app.text(app.window.docks.inspector.text)
 
 
 def test_a_ruler_s_box_lights_that_value_and_a_click_keeps_it(app):
     app.slide(app.heatmap.viewport(), on_ruler(app, 43), on_ruler(app, 43))
-    assert app.window.selection.pinned == DimPick(K0, 5)
+    assert app.workspace.selection.pinned == DimPick(K0, 5)
     assert [app.is_lit(3, column) for column in (33, 41, 49)] == [False, True, False]
     assert app.editor.textCursor().blockNumber() == 9
 
@@ -56,18 +56,18 @@ def test_a_question_selects_threads_and_registers(app, question, lit, dark):
 
 def test_the_inspector_s_answers_lead_to_each_other(app):
     assert "wave 1, lane 21, register 3" in app.ask("10, 43")
-    app.click_link(app.window.inspector.text, "lane 21")
-    assert app.window.selection.pinned == SlotPick(1, 21)
+    app.click_link(app.window.docks.inspector.text, "lane 21")
+    assert app.workspace.selection.pinned == SlotPick(1, 21)
     assert {"M1", "M2", "K0"} <= set(app.highlighted())
-    app.click_link(app.window.inspector.text, "(42, 40")
-    assert app.window.selection.pinned == ElementPick((42, 40))
+    app.click_link(app.window.docks.inspector.text, "(42, 40")
+    assert app.workspace.selection.pinned == ElementPick((42, 40))
     assert "the last is 3" in app.ask("wave 4")
 
 
 def test_the_mouse_selects_a_lane_a_wave_and_an_access(app):
     from tests.viz.qt.driver import LEFT, NO_KEYS, QPoint, QTest
 
-    selection, viewport = app.window.selection, app.heatmap.figure.viewport
+    selection, viewport = app.workspace.selection, app.heatmap.figure.viewport
     QTest.mouseDClick(app.heatmap.viewport(), LEFT, NO_KEYS, app.at(10, 43))
     assert selection.pinned == SlotPick(1, 21)
     swatch = QPoint(int(viewport.x.start) + 9, int(viewport.y.end) + 17)
@@ -81,7 +81,7 @@ def test_the_mouse_selects_a_lane_a_wave_and_an_access(app):
 
 
 def test_playback_steps_and_runs_for_all_a_wave_or_a_lane(app):
-    playback, selection = app.window.tile.playback, app.window.selection
+    playback, selection = app.window.tile.playback, app.workspace.selection
     app.fill("kM", "128")
     app.click(10, 43)
     app.press("Ctrl+]", "Ctrl+]")
@@ -99,7 +99,7 @@ def test_playback_steps_and_runs_for_all_a_wave_or_a_lane(app):
 def test_the_register_view_is_threads_by_registers(app):
     app.press("Ctrl+4")
     app.click(85, 3)
-    assert app.window.selection.pinned == ElementPick((10, 43))
+    assert app.workspace.selection.pinned == ElementPick((10, 43))
     assert app.heatmap.figure.picture.label(85 * 16, 0) == "(10, 40–47)"
 
 
@@ -144,7 +144,7 @@ def test_a_3d_tile_has_a_choice_of_axes_and_a_slider(open_window):
     app.press_in(choices.held[0].slider, "Right")
     assert app.colour(1, 0) != first
     app.click(70, 3)
-    assert app.window.selection.pinned == ElementPick((1, 3, 70))
+    assert app.workspace.selection.pinned == ElementPick((1, 3, 70))
     app.ask("3, 0, 0")
     assert choices.held[0].label.text() == "X0 at 3 (0–3)"
 
@@ -173,6 +173,6 @@ def test_the_help_explains_the_open_layout_and_follows_it(app):
 
     assert says("64 lanes = M2 8 × K0 8") and says("K0 is (2, 0)") and says("Give to the Lane")
     app.click_link(page, "M1")
-    assert app.window.selection.pinned == DimPick((1, 1))
+    assert app.workspace.selection.pinned == DimPick((1, 1))
     app.window.files.open("gallery:wmma-a")
     assert says("each element that is held has 2 owners")

@@ -30,9 +30,9 @@ def cells(table, column):
 
 def test_the_lines_view_follows_playback(open_window):
     app = open_window(file="gallery:one-row-per-lane")
-    assert "64 lines per load, 12% used" in app.text(app.window.summary.text)
+    assert "64 lines per load, 12% used" in app.text(app.window.docks.summary.text)
     app.press("Ctrl+5", "Ctrl+]")
-    assert "wave 0: 64 lines, 64 sectors, 12% used" in app.text(app.window.inspector.text)
+    assert "wave 0: 64 lines, 64 sectors, 12% used" in app.text(app.window.docks.inspector.text)
     assert app.colour(0, 1) == app.colour(8, 1) != app.colour(1, 1)
 
 
@@ -44,9 +44,9 @@ def test_a_conflict_shows_on_the_banks_and_its_cure_is_written_into_the_source(a
     window = app.window
     app.press("Ctrl+6", "Ctrl+I")
     assert conflicts() == 0
-    choose_partner(app, window.analysis.reader, "gallery: MFMA 32x32x8, operand A")
+    choose_partner(app, window.docks.analysis.reader, "gallery: MFMA 32x32x8, operand A")
     assert conflicts() == 32 * 8
-    assert "16-way conflict" in app.text(window.analysis.text)
+    assert "16-way conflict" in app.text(window.docks.analysis.text)
     assert "lanes 0–15 meet in banks 0–1" in app.ask("3, 1")
     app.press("Ctrl+B")
     dialog = app.dialog()
@@ -54,7 +54,7 @@ def test_a_conflict_shows_on_the_banks_and_its_cure_is_written_into_the_source(a
     assert "make_naive_tensor_descriptor" in dialog.code.toPlainText()
     app.click_on(dialog.use)
     assert "LdsBlockDescriptor" in app.editor.toPlainText()
-    assert lds_read_cost(app.layout, window.partner.reader()).ways < 16
+    assert lds_read_cost(app.layout, window.workspace.snapshot.partner.reader()).ways < 16
     app.back()
     app.press("Ctrl+Z")
     assert conflicts() == 32 * 8
@@ -63,7 +63,7 @@ def test_a_conflict_shows_on_the_banks_and_its_cure_is_written_into_the_source(a
 def test_the_analysis_names_the_instruction_and_the_cost_of_a_reduction(open_window):
     app = open_window(file="gallery:mfma-c")
     app.press("Ctrl+I")
-    said = app.text(app.window.analysis.text)
+    said = app.text(app.window.docks.analysis.text)
     assert "v_mfma_f32_32x32x8_f16" in said
     assert "5 shuffles across 32 lanes" in said
 
@@ -82,14 +82,14 @@ def test_compare_follows_the_edits_and_links_the_pictures(app):
     assert verdicts == ["registers", "lanes", "lds"]
     assert "only through LDS" in app.text(dialog.verdict)
     assert len(set(dialog.difference.figure.colours.ravel().tolist())) > 1
-    app.window.selection.hover(ElementPick((10, 43)))
+    app.workspace.selection.hover(ElementPick((10, 43)))
     assert "B: wave 1, lane 21, register 3" in app.text(dialog.state)
 
 
 def test_compare_follows_a_renamed_dim(app):
     app.press("Ctrl+Shift+D")
     dialog = app.dialog()
-    app.workspace.set_source(app.workspace.document.source.replace("K1", "KVector"))
+    app.workspace.set_source(app.workspace.snapshot.document.source.replace("K1", "KVector"))
     wait(app, dialog)
     for view in (dialog.a, dialog.b):
         assert "KVector" in view.figure.picture.layout.encoding.names.values()
@@ -106,7 +106,7 @@ def test_a_sweep_lists_what_breaks_and_a_click_opens_that_case(app):
     assert cells(dialog.table, 9)[0].startswith("M0 is 0")
     table = dialog.table
     at = table.visualItemRect(table.topLevelItem(3)).center()
-    app.workspace.set_source(app.workspace.document.source + "// since the sweep")
+    app.workspace.set_source(app.workspace.snapshot.document.source + "// since the sweep")
     app.slide(table.viewport(), at, at)
     assert (app.layout.encoding.x_lengths, app.layout.target.name) == ((32, 64), "gfx1201")
     assert app.editor.toPlainText().endswith("// since the sweep")
@@ -121,9 +121,9 @@ def test_a_fault_in_a_search_ends_it_with_a_message(app):
 
 
 def test_the_reader_takes_the_target_of_the_layout_that_it_reads(app):
-    app.window.partner.choose_document(gallery_document("gemm-a"))
+    app.workspace.choose_partner_document(gallery_document("gemm-a"))
     app.workspace.set_settings(target="gfx1201")
-    assert app.window.partner.reader().encoding.num_lanes == 32
+    assert app.workspace.snapshot.partner.reader().encoding.num_lanes == 32
 
 
 def test_suggest_repairs_a_slow_layout(open_window):
@@ -157,7 +157,7 @@ def test_suggest_measures_its_leaders(open_window, monkeypatch, rocm_stand_in):
 
 def test_a_quick_fix_cures_its_finding(open_window):
     app = open_window(file="gallery:mistake-hole")
-    findings = app.window.findings.text
+    findings = app.window.docks.findings.text
     app.qtbot.waitUntil(lambda: "→" in findings.toPlainText())
     app.click_link(findings, "→ ")
     assert not app.layout.distribution.holes.any()
@@ -168,9 +168,9 @@ def test_a_reader_without_a_tile_is_said_to_have_none(open_window):
     app.retype("Broken", "Edited")
     app.window.files.open("gallery:gemm-a")
     app.press("Ctrl+I")
-    choose_partner(app, app.window.analysis.reader, "tab: Untitled")
+    choose_partner(app, app.window.docks.analysis.reader, "tab: Untitled")
     assert "LDS read the other layout (tab: Untitled) has no tile" in app.text(
-        app.window.analysis.text
+        app.window.docks.analysis.text
     )
     app.press("Ctrl+B")
     assert "has no tile" in app.text(app.dialog().state)
@@ -178,20 +178,23 @@ def test_a_reader_without_a_tile_is_said_to_have_none(open_window):
 
 def test_the_summary_makes_room_for_an_lds_buffer(app):
     buffer = advice.find_cures(app.layout).xor.buffer
-    app.workspace.edit(advice.with_lds_buffer(app.workspace.document, buffer))
-    summary = app.window.summary.text
+    app.workspace.edit(advice.with_lds_buffer(app.workspace.snapshot.document, buffer))
+    summary = app.window.docks.summary.text
     assert "LDS read" in app.text(summary)
     app.qtbot.waitUntil(lambda: summary.verticalScrollBar().maximum() == 0)
 
 
 def with_a_blank_tab(app):
+    from cktile_viz.qt.state.partner import partners_for
+
     app.window.files.add_blank()
     app.press("Ctrl+Tab")
-    return next(offer for offer in app.window.partner.offers() if offer.title == "tab: Untitled")
+    offers = partners_for(app.workspace.tabs, app.workspace.tab)
+    return next(offer for offer in offers if offer.title == "tab: Untitled")
 
 
 def test_a_view_that_has_no_picture_is_not_exported(app):
-    app.window.partner.choose(with_a_blank_tab(app))
+    app.workspace.choose_partner(with_a_blank_tab(app))
     app.press("Ctrl+6")
     for name in ("copy_png", "copy_svg", "png", "svg"):
         app.window.statusBar().clearMessage()
@@ -211,7 +214,7 @@ def test_a_late_answer_does_not_replace_a_refusal(app, monkeypatch, keys, work):
     app.press(keys)
     dialog = app.dialog()
     dialog.runner.finished.connect(answers.append)
-    app.window.partner.choose(blank)
+    app.workspace.choose_partner(blank)
     may_end.set()
     dialog.runner.start(lambda _: InputError("a later job"))
     wait(app, dialog)

@@ -36,13 +36,13 @@ def test_dragging_reorders_within_an_x_and_within_an_owner(app):
 def test_a_drop_outside_the_rows_or_after_escape_changes_nothing(app):
     from tests.viz.qt.driver import LEFT, NO_KEYS, QPoint, QTest
 
-    before = app.workspace.document
+    before = app.workspace.snapshot.document
     app.slide(app.board, app.chip("X0", "M0"), QPoint(200, -50))
     QTest.mousePress(app.board, LEFT, NO_KEYS, app.chip("X0", "M0"))
     QTest.mouseMove(app.board, app.chip("P1", "K0"))
     app.press("Esc")
     QTest.mouseRelease(app.board, LEFT, NO_KEYS, app.chip("P1", "K0"))
-    assert app.workspace.document == before
+    assert app.workspace.snapshot.document == before
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_the_context_menu_splits_and_merges_without_moving_an_element(app):
     def choose(name, at):
         QTest.mouseClick(app.board, Qt.MouseButton.RightButton, NO_KEYS, at)
         QApplication.sendEvent(app.board, QContextMenuEvent(QContextMenuEvent.Reason.Mouse, at, at))
-        menu, action = app.window.structure.menu, app.window.structure.commands[name]
+        menu, action = app.window.docks.structure.menu, app.window.docks.structure.commands[name]
         QTest.mouseClick(
             menu, Qt.MouseButton.LeftButton, NO_KEYS, menu.actionGeometry(action).center()
         )
@@ -110,9 +110,9 @@ def test_a_composed_layout_offers_to_expand(open_window):
     composed = app.layout.encoding
     app.press("Alt+2", "+")
     assert "expand" in app.window.statusBar().currentMessage()
-    app.click_on(app.window.structure.expand)
+    app.click_on(app.window.docks.structure.expand)
     assert app.layout.encoding == composed
-    assert not app.window.structure.notice.isVisible()
+    assert not app.window.docks.structure.notice.isVisible()
     app.press("+")
     assert app.layout.encoding.x_lengths[0] == 2 * composed.x_lengths[0]
 
@@ -154,7 +154,7 @@ def test_a_thousand_random_edits_undos_and_redos_leave_text_chips_and_picture_in
         "Shift+Left",
         "Shift+Up",
     ]
-    history, now, changes = [workspace.document], 0, 0
+    history, now, changes = [workspace.snapshot.document], 0, 0
     app.press("Alt+2")
     while changes < 1000:
         encoding = board.encoding
@@ -181,14 +181,18 @@ def test_a_thousand_random_edits_undos_and_redos_leave_text_chips_and_picture_in
             elif move == "key":
                 app.press(rng.choice(keys))
             else:
-                app.window.structure.apply(Split(chip.dim, 2))
-            if workspace.document != history[now]:
-                history[now + 1 :], now, changes = [workspace.document], now + 1, changes + 1
+                app.window.docks.structure.apply(Split(chip.dim, 2))
+            if workspace.snapshot.document != history[now]:
+                history[now + 1 :], now, changes = (
+                    [workspace.snapshot.document],
+                    now + 1,
+                    changes + 1,
+                )
 
-        assert workspace.document == history[now]
-        assert app.editor.toPlainText() == workspace.document.source
-        assert workspace.document.source.startswith("// 16 bytes per lane along K")
-        fresh = resolve(workspace.document).entry.encoding
+        assert workspace.snapshot.document == history[now]
+        assert app.editor.toPlainText() == workspace.snapshot.document.source
+        assert workspace.snapshot.document.source.startswith("// 16 bytes per lane along K")
+        fresh = resolve(workspace.snapshot.document).entry.encoding
         rows = [[chip.dim for chip in shelf.chips] for shelf in board.shelves if shelf.chips]
         hs = [[dim.id for dim in fresh.h_dims(x)] for x in range(len(fresh.hs))]
         rs = [dim for dim in fresh.dims if dim.major == 0]
