@@ -82,7 +82,7 @@ class Docks(QObject):
             (self.summary, self.analysis),
             (self.findings, self.gpu),
         ]
-        for front, back in pairs[: 2 + (w.height() < _ROOMY_HEIGHT)]:
+        for front, back in pairs if w.height() < _ROOMY_HEIGHT else pairs[:2]:
             w.tabifyDockWidget(front, back)
             front.raise_()
         self.show_headings()
@@ -121,7 +121,7 @@ class Docks(QObject):
     def _share_height(self, top: int | None) -> None:
         w = self._window
         is_roomy = not w.tabifiedDockWidgets(self.gpu)
-        top = top or _SUMMARY_HEIGHT + _LDS_ROWS * self._has_lds
+        top = top or _SUMMARY_HEIGHT + (_LDS_ROWS if self._has_lds else 0)
         rest, shares = w.height() - _BARS - top, (38, 31, 31) if is_roomy else (52, 48)
         heights = [top, *(rest * share // 100 for share in shares)]
         w.resizeDocks(self._right[: len(heights)], heights, Qt.Orientation.Vertical)

@@ -78,10 +78,8 @@ class CompareDialog(QuestionDialog):
         if found.example and found.permutation is not None:
             order = found.permutation[0]
             listed = ", ".join(map(str, order[:_MOST_REGISTERS_LISTED]))
-            details.append(
-                f"B's registers {runs(np.arange(len(order)))} are A's {listed}"
-                + " …" * (len(order) > _MOST_REGISTERS_LISTED)
-            )
+            more = " …" if len(order) > _MOST_REGISTERS_LISTED else ""
+            details.append(f"B's registers {runs(np.arange(len(order)))} are A's {listed}{more}")
         rest = coloured("\n".join(details), theme.active.muted)
         self.verdict.setText(
             f'<p style="margin:6px 0 2px 0"><b>{coloured(found.sentence)}</b></p>{rest}'

@@ -138,7 +138,8 @@ class SuggestDialog(QuestionDialog):
             )
         self.table.fit_columns()
         self.table.setCurrentIndex(self.table.model().index(0, 0))
-        among = "the first " * (not found.is_complete) + count(found.considered, "encoding")
+        considered = count(found.considered, "encoding")
+        among = considered if found.is_complete else f"the first {considered}"
         best = f"The best of {among}; {_SCALE}{doubts_text(found.doubts)}."
         self.state.setText(coloured(f"{baseline(self._layout, found).sentence} {best}"))
 

@@ -95,7 +95,7 @@ def paint_path(
     cells = picture.cells_holding(thread * layout.encoding.thread_buffer_size + starts).tolist()
     rects = [cell_rect(viewport, row, column, picture.block) for row, column in cells]
     # Left of the middle where there is room, to keep off the labels.
-    points = [r.center() - QPointF(r.width() / 4 * (r.width() > 40), 0) for r in rects]
+    points = [r.center() - QPointF(r.width() / 4 if r.width() > 40 else 0, 0) for r in rects]
     heads = [head for start, end in pairwise(points) if (head := _arrow_head(start, end))]
     for colour, width in ((_DARK, 5.0), (QColor("white"), 2.0)):
         pen = QPen(colour, width)

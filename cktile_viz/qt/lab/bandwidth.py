@@ -129,7 +129,7 @@ class BandwidthPage(QWidget):
                     )
                     for r in rates
                 ]
-                mark = " (open)" * runs.is_about(result.layout, layout)
+                mark = " (open)" if runs.is_about(result.layout, layout) else ""
                 yield _Row(result.name[-_LONGEST_NAME:] + mark, bars)
 
     def _plot(self) -> None:

@@ -73,6 +73,7 @@ class KernelPage(QWidget):
         if isinstance(result := self._result, Exception):
             self.usage.setText(complaint(str(result)[:600]))
         elif result:
-            is_stale = not runs.is_about(result.layout, snapshot.resolution.layout)
-            stale = coloured(" Stale: the layout has changed since.", theme.active.warning)
-            self.usage.setText(coloured(usage_text(result)) + stale * is_stale)
+            text = coloured(usage_text(result))
+            if not runs.is_about(result.layout, snapshot.resolution.layout):
+                text += coloured(" Stale: the layout has changed since.", theme.active.warning)
+            self.usage.setText(text)

@@ -134,5 +134,6 @@ class PlacementPage(QWidget):
 
 
 def _title(seen: Observed) -> str:
-    moved = f", after move {seen.moves}" * (seen.moves > 0)
-    return f"{_OPS[seen.op]}{', the read' * seen.by_reader}{moved}"
+    read = ", the read" if seen.by_reader else ""
+    moved = f", after move {seen.moves}" if seen.moves > 0 else ""
+    return _OPS[seen.op] + read + moved

@@ -187,7 +187,7 @@ def bandwidth_text(report: BenchReport, layout: Layout | None) -> str:
 
 
 def stale_note(is_stale: bool) -> str:
-    return aside("Stale: this is not the layout that is open now.") * is_stale
+    return aside("Stale: this is not the layout that is open now.") if is_stale else ""
 
 
 def aside(text: str) -> str:

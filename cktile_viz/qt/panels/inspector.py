@@ -59,7 +59,7 @@ class InspectorPanel(Panel):
             self.heading.setText("INSPECTOR")
             self.text.setText(coloured(_HINT, theme.active.muted))
             return
-        pin = ", pinned" * (pick == self._selection.pinned)
+        pin = ", pinned" if pick == self._selection.pinned else ""
         self.heading.setText(f"INSPECTOR  {pick.title(layout)}{pin}")
         self._links = []
         rows = answer(layout, pick)

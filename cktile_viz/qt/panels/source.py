@@ -122,8 +122,13 @@ class SourcePanel(Panel):
 
 
 def _title(entry: Entry) -> str:
-    remark = ", undecided branch" if entry.live is None else ", a part" * entry.is_part
-    remark += ", not returned" * entry.is_discarded + ", dead branch" * (entry.live is False)
+    remarks = {
+        "undecided branch": entry.live is None,
+        "a part": entry.is_part and entry.live is not None,
+        "not returned": entry.is_discarded,
+        "dead branch": entry.live is False,
+    }
+    facts = [f"line {entry.line}", *(remark for remark, holds in remarks.items() if holds)]
     if entry.descriptor:
-        remark += f", {shape(entry.descriptor.lengths)}"
-    return f"{entry.title}  (line {entry.line}{remark})"
+        facts.append(shape(entry.descriptor.lengths))
+    return f"{entry.title}  ({', '.join(facts)})"

@@ -24,5 +24,5 @@ class SummaryPanel(Panel):
             rows.insert(_BEFORE_COALESCING, ("Coalescing", lines))
         if layout and layout.lds:
             rows += describe.lds_rows(layout)
-        self.retitle("(stale)" * snapshot.is_stale)
+        self.retitle("(stale)" if snapshot.is_stale else "")
         self.text.setText(table(rows))

@@ -82,7 +82,7 @@ class Selection(QObject):
         self.turned.emit()
 
     def _turn(self, plane: Plane, replica: int) -> None:
-        held = tuple(index * (x in plane.held) for x, index in enumerate(plane.at))
+        held = tuple(index if x in plane.held else 0 for x, index in enumerate(plane.at))
         if (view := (Plane(plane.shown, held), replica)) != (self.plane, self.replica):
             self.plane, self.replica = view
             self.turned.emit()
@@ -98,4 +98,4 @@ class Selection(QObject):
         self.hovered, self.pinned = self._fitting(self.hovered), self._fitting(pinned)
         if layout:
             self.plane = self.plane.fitted(layout.encoding.x_lengths)
-            self.replica *= self.replica < layout.distribution.num_replicas
+            self.replica = self.replica if self.replica < layout.distribution.num_replicas else 0

@@ -67,8 +67,8 @@ def arrange(encoding: Encoding, width: float) -> list[Shelf]:
     shelves, first_claim, top = [], 0, 2.0
     for row in rows:
         shelves.append(_shelf(encoding, row, first_claim, top, width))
-        first_claim += len(shelves[-1].chips) * row.is_owner
-        top = shelves[-1].rect.bottom() + _DIVIDE * (row.kind is RowKind.R)
+        first_claim += len(shelves[-1].chips) if row.is_owner else 0
+        top = shelves[-1].rect.bottom() + (_DIVIDE if row.kind is RowKind.R else 0)
     return shelves
 
 
@@ -114,7 +114,7 @@ def _shelf(encoding: Encoding, row: Row, first_claim: int, top: float, width: fl
         role = dim.role if claim is None else encoding.claims[claim].role
         text = f"{dim.name} × {dim.length}"  # an owner's chip keeps this room for its value
         size = max(min(int(width_of(text, FONT)) + 12, width - start - _PLUS), _NARROWEST)
-        if chips and corner.x() + size + _PLUS * (not row.is_owner) > width:
+        if chips and corner.x() + size + (0 if row.is_owner else _PLUS) > width:
             corner = QPointF(start, corner.y() + _PITCH)
         is_faulty = (dim.claim is None and dim.length > 1) if claim is None else dim.claim != claim
         rect = QRectF(corner.x(), corner.y(), size, _HEIGHT)

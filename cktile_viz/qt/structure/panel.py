@@ -49,9 +49,8 @@ class StructurePanel(Panel):
 
     @property
     def best_height(self) -> int:
-        return self.board.minimumHeight() + self.notice.sizeHint().height() * (
-            not self.notice.isHidden()
-        )
+        notice = 0 if self.notice.isHidden() else self.notice.sizeHint().height()
+        return self.board.minimumHeight() + notice
 
     def apply(self, edit: editing.Edit) -> None:
         workspace, board = self._workspace, self.board
@@ -92,7 +91,7 @@ class StructurePanel(Panel):
         )
         shown = encoding if is_current else layout.encoding if layout else None
         self.board.show_encoding(shown, is_editable=is_editable)
-        self.notice.say("Composed: expand it to edit." * (is_current and not is_editable))
+        self.notice.say("Composed: expand it to edit." if is_current and not is_editable else "")
         self.drawn.emit()
 
     def _show_menu(self, at: QPoint) -> None:

@@ -118,9 +118,9 @@ class TensorCanvas(QWidget):
         caption = f"Tensor {shape(tensor.lengths)}"
         if tensor.pad:
             caption += f", padded to {shape(scene.layout.placement.descriptor.lengths)}"
-        caption += f"; window at {point(tensor.origin)}" + "; first plane, counts for all" * (
-            len(tensor.origin) > 2
-        )
+        caption += f"; window at {point(tensor.origin)}"
+        if len(tensor.origin) > 2:
+            caption += "; first plane, counts for all"
         painter.setFont(theme.text_font(SMALL))
         painter.setPen(QColor(theme.active.text))
         painter.drawText(QPointF(left, _LINE - 4), caption)
@@ -176,7 +176,7 @@ class TensorCanvas(QWidget):
         scene, place = drag.scene, drag.cameras[not drag.in_overview].place(event.position())
         is_fine = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         grains = (1, 1) if is_fine else scene.tile if drag.in_overview else scene.vector
-        phase = np.array(scene.window[:2]) * drag.in_overview
+        phase = np.array(scene.window[:2] if drag.in_overview else (0, 0))
         steps = np.rint((np.subtract(place, drag.grip) + phase) / grains) * grains - phase
         return scene.moved(*map(int, steps))
 

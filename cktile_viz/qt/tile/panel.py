@@ -186,7 +186,7 @@ class TilePanel(QWidget):
         elif marks:
             state = f"{marks.caption} (Esc clears)"
         else:
-            state = "Drag a rectangle (Esc cancels)" * self.first.heatmap.is_framing
+            state = "Drag a rectangle (Esc cancels)" if self.first.heatmap.is_framing else ""
         self.status.setText(state)
         self.status.setVisible(bool(state))
         self._place_status()

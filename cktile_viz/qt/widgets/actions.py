@@ -26,7 +26,7 @@ class _Action(QAction):
         super().__init__(command.title, table.parent)
         self._command, self._table = command, table
         self.setShortcuts(QKeySequence.listFromString(command.keys))
-        keys = f" ({self.shortcut().toString()})" * bool(command.keys)
+        keys = f" ({self.shortcut().toString()})" if command.keys else ""
         self.setToolTip((command.tip or self.iconText()) + keys)
         self.setStatusTip(command.tip)
         self.setCheckable(command.is_on is not None)
