@@ -72,11 +72,10 @@ class DialogOpener(QObject):
     def lab(self) -> LabWindow:
         from cktile_viz.qt.lab.window import LabWindow
 
-        lab = next(
-            (each for each in self._window.findChildren(LabWindow) if each.isVisible()), None
-        )
+        lab = next(filter(QWidget.isVisible, self._window.findChildren(LabWindow)), None)
         if lab is None:
-            _open(lab := LabWindow(self._window, self._workspace, self._jobs), is_modal=False)
+            lab = LabWindow(self._window, self._workspace, self._jobs, self._files.ask_to_open)
+            _open(lab, is_modal=False)
         lab.activateWindow()
         return lab
 

@@ -1,6 +1,6 @@
 """Handing the layout and its pictures to other programs."""
 
-from PySide6.QtCore import QByteArray, QMimeData, QObject
+from PySide6.QtCore import QByteArray, QMimeData
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
@@ -14,9 +14,8 @@ from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tile.panel import TilePanel
 
 
-class Exports(QObject):
+class Exports:
     def __init__(self, workspace: Workspace, tile: TilePanel, files: Files) -> None:
-        super().__init__(workspace)
         self._workspace, self._tile, self._files = workspace, tile, files
 
     def copy_encoding(self, *, numbers: bool = False) -> None:

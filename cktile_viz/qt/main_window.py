@@ -32,7 +32,7 @@ from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tile.panel import TilePanel
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.actions import Actions
-from cktile_viz.qt.widgets.common import FollowingDialog
+from cktile_viz.qt.widgets.controls import FollowingDialog
 
 _MESSAGE_MILLISECONDS = 6000
 
@@ -120,12 +120,8 @@ class MainWindow(QMainWindow):
         event.acceptProposedAction()
 
     def _build_menus(self) -> None:
-        workspace, commands, docks, dialogs = (
-            self.workspace,
-            self.commands,
-            self.docks,
-            self.dialogs,
-        )
+        workspace, commands = self.workspace, self.commands
+        docks, dialogs = self.docks, self.dialogs
         for title, items in {
             "&File": menus.file_menu(self, workspace, self.files, self.exports, dialogs),
             "&Edit": menus.edit_menu(workspace, self.exports),
@@ -161,8 +157,7 @@ class MainWindow(QMainWindow):
         self.workspace.catalogue_wanted.connect(self.dialogs.new_partner)
         self.tab_bar.bar.tabCloseRequested.connect(self.files.close)
         self.layout_menu.written.connect(self.docks.source.show_encoding)
-        self.docks.gpu.lab_wanted.connect(self.dialogs.lab)
-        self.jobs.report_wanted.connect(self.files.ask_to_open)
+        self.docks.gpu.lab.clicked.connect(self.dialogs.lab)
         self.files.report_opened.connect(self.jobs.add)
         self.files.report_opened.connect(self.dialogs.show_report)
         self.docks.findings.chosen.connect(self._show_finding)

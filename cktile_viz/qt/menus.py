@@ -161,6 +161,7 @@ def layout_menu(workspace: Workspace, operations: LayoutMenu, docks: Docks) -> l
 
 
 def analyse_menu(workspace: Workspace, dialogs: DialogOpener, docks: Docks) -> list[MenuItem]:
+    on_layout = partial(Command, needs=workspace.has_layout)
     return [
         Command(
             "analysis",
@@ -169,29 +170,16 @@ def analyse_menu(workspace: Workspace, dialogs: DialogOpener, docks: Docks) -> l
             docks.analysis.reveal,
             "Coalescing, LDS, matrix operands and reductions",
         ),
-        Command(
-            "suggest",
-            "&Suggest…",
-            "Ctrl+J",
-            dialogs.suggest,
-            "What to write instead",
-            workspace.has_layout,
+        on_layout("suggest", "&Suggest…", "Ctrl+J", dialogs.suggest, "What to write instead"),
+        on_layout(
+            "compare", "&Compare…", "Ctrl+Shift+D", dialogs.compare, "Can this layout feed another?"
         ),
-        Command(
-            "compare",
-            "&Compare…",
-            "Ctrl+Shift+D",
-            dialogs.compare,
-            "Can this layout feed another?",
-            workspace.has_layout,
-        ),
-        Command(
+        on_layout(
             "swizzle",
             "Remove &LDS Conflicts…",
             "Ctrl+B",
             dialogs.swizzle,
             "Find a padding or an XOR swizzle",
-            workspace.has_layout,
         ),
         Command(
             "sweep",

@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QSize
-from PySide6.QtWidgets import QFormLayout, QGridLayout, QWidget
+from PySide6.QtWidgets import QFormLayout, QWidget
 
 from cktile_engine.analysis.comparison import NEED_TITLES, Comparison, compare
 from cktile_engine.analysis.exchange import Need
@@ -18,7 +18,8 @@ from cktile_viz.qt.state.selection import Selection
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
-from cktile_viz.qt.widgets.common import TextPane, coloured, complaint, plain_label
+from cktile_viz.qt.widgets.controls import TextPane, grid, pack, plain_label
+from cktile_viz.qt.widgets.markup import coloured, complaint
 from cktile_viz.qt.widgets.partner_box import PartnerBox
 
 _MOST_REGISTERS_LISTED = 64
@@ -37,17 +38,12 @@ class CompareDialog(QuestionDialog):
         self.verdict.setFixedHeight(104)
         self.a, self.b = HeatmapView(self._selection), HeatmapView(self._other_selection)
         self.difference = HeatmapView(self._selection)
-        form, grid = QFormLayout(), QGridLayout()
+        form, views = QFormLayout(), (self.a, self.b, self.difference)
         form.addRow("Can the open layout (A) feed this one (B)?", self.chooser)
-        for column, (title, view) in enumerate(
-            (("A", self.a), ("B", self.b), ("Where B has A's elements", self.difference))
-        ):
-            grid.addWidget(plain_label(title), 0, column)
-            grid.addWidget(view, 1, column)
+        pictures = grid(map(plain_label, ("A", "B", "Where B has A's elements")), views)
+        pack(self.body, form, self.verdict, pictures, grows=pictures)
+        for view in views:
             view.looked.connect(self._look_together)
-        self.body.addLayout(form)
-        self.body.addWidget(self.verdict)
-        self.body.addLayout(grid, 1)
         self.add_button("Close", self.reject)
         self._selection.moved.connect(self._follow_a)
         self._other_selection.moved.connect(self._follow_b)

@@ -17,7 +17,8 @@ from cktile_viz.picks import DimPick, ElementPick
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
-from cktile_viz.qt.widgets.common import FollowingDialog, coloured, html_table
+from cktile_viz.qt.widgets.controls import NO_MARGINS, FollowingDialog, pack
+from cktile_viz.qt.widgets.markup import coloured, html_table
 
 
 class HelpDialog(FollowingDialog):
@@ -35,9 +36,7 @@ class HelpDialog(FollowingDialog):
         self._selection, self._keys = workspace.selection, keys
         self.page = QTextBrowser(openLinks=False)
         self.page.document().setDocumentMargin(16)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.addWidget(self.page)
+        pack(QVBoxLayout(self), self.page, margins=NO_MARGINS)
         self.page.anchorClicked.connect(self._pin)
         self.page.highlighted.connect(self._hover)
         self._selection.pin_moved.connect(self.redraw)

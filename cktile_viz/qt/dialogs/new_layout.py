@@ -5,7 +5,6 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
-    QDialogButtonBox,
     QFormLayout,
     QHBoxLayout,
     QLabel,
@@ -25,8 +24,9 @@ from cktile_engine.targets import TARGETS
 from cktile_engine.wording import whole_number, whole_numbers
 from cktile_viz import describe
 from cktile_viz.qt.heatmap.export import thumbnail
-from cktile_viz.qt.widgets.common import complaint, rich_label, table
+from cktile_viz.qt.widgets.controls import NARROW, cancel_or, drop_down, pack, rich_label
 from cktile_viz.qt.widgets.gemm_search import GemmSearch, first_gemm_for, matching_gemms
+from cktile_viz.qt.widgets.markup import complaint, table
 
 _SHAPE, _WARP_GEMM = "a coalesced load", "a warp GEMM's operand"
 _PATTERNS = {f"CK's {raking.replace('_', '-')} pattern": raking for raking in Raking}
@@ -54,18 +54,10 @@ class NewLayoutDialog(QDialog):
         self.picture.setFixedSize(_PREVIEW)
         self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.verdict.setMinimumHeight(124)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self._create = buttons.addButton("Create", QDialogButtonBox.ButtonRole.AcceptRole)
-        self._create.setDefault(True)
-        top, column = QHBoxLayout(), QVBoxLayout(self)
-        top.addLayout(self._form, 1)
-        top.addWidget(self.picture)
-        column.addLayout(top)
-        column.addWidget(self.verdict, 1)
-        column.addWidget(buttons)
+        buttons, self._create = cancel_or(self, "Create", self._finish)
+        top = pack(QHBoxLayout(), self._form, self.picture, grows=self._form)
+        pack(QVBoxLayout(self), top, self.verdict, buttons, grows=self.verdict)
         self.setMinimumWidth(760)
-        buttons.accepted.connect(self._finish)
-        buttons.rejected.connect(self.reject)
         self._preview()
         self.lengths.setFocus()
         self.lengths.selectAll()
@@ -75,10 +67,8 @@ class NewLayoutDialog(QDialog):
         self.gemm.setFocus()
 
     def _choice(self, title: str, items: list[str], current: str) -> QComboBox:
-        box = QComboBox()
-        box.addItems(items)
+        box = drop_down(items, width=NARROW)
         box.setCurrentText(current)
-        box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         box.currentTextChanged.connect(self._preview)
         self._form.addRow(title, box)
         return box

@@ -15,9 +15,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from cktile_engine.document import Document
+from cktile_engine.findings import InputError
 from cktile_viz.qt.state.runner import Runner
 from cktile_viz.qt.state.workspace import Workspace
-from cktile_viz.qt.widgets.common import FollowingDialog, complaint, rich_label
+from cktile_viz.qt.widgets.controls import FollowingDialog, button, pack, rich_label
+from cktile_viz.qt.widgets.markup import complaint
 
 
 class ResultTable(QTreeWidget):
@@ -54,22 +57,19 @@ class QuestionDialog(FollowingDialog):
         self.runner = Runner(self)
         self.state, self.progress = rich_label(), QProgressBar(textVisible=False)
         self.progress.setFixedSize(120, 8)
-        self.body, self._buttons = QVBoxLayout(), QHBoxLayout()
-        column = QVBoxLayout(self)
-        column.addLayout(self.body, 1)
-        column.addLayout(self._buttons)
-        self._buttons.addWidget(self.state, 1)
-        self._buttons.addWidget(self.progress)
+        self.body = QVBoxLayout()
+        self._buttons = pack(QHBoxLayout(), self.state, self.progress, grows=self.state)
+        pack(QVBoxLayout(self), self.body, self._buttons, grows=self.body)
         self.cancel = self.add_button("Cancel", self.stop)
         self.runner.finished.connect(self._end)
         self.finished.connect(self.runner.close)
         self.show_busy(False)
 
     def add_button(self, title: str, run: Callable[[], object]) -> QPushButton:
-        button = QPushButton(title, autoDefault=False)
-        button.clicked.connect(run)
-        self._buttons.addWidget(button)
-        return button
+        made = button(title, run)
+        made.setAutoDefault(False)
+        self._buttons.addWidget(made)
+        return made
 
     def show_busy(self, is_busy: bool, steps: int = 0) -> None:
         self.progress.setRange(0, steps)
@@ -79,6 +79,14 @@ class QuestionDialog(FollowingDialog):
 
     def refuse(self, why: object) -> None:
         self.state.setText(complaint(why))
+
+    def write(self, make_document: Callable[[], Document]) -> None:
+        """Makes the edit and closes, or else says why not."""
+        try:
+            self._workspace.edit(make_document())
+            self.accept()
+        except InputError as refusal:
+            self.refuse(refusal)
 
     def stop(self) -> None:
         if self.runner.is_running:

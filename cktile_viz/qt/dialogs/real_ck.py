@@ -3,14 +3,7 @@
 import os
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import (
-    QDialog,
-    QFileDialog,
-    QGridLayout,
-    QLineEdit,
-    QPushButton,
-    QWidget,
-)
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
 
 from cktile_engine.cpp.parameters import normal_name
 from cktile_engine.document import Document
@@ -21,7 +14,7 @@ from cktile_viz.qt.editor.code_edit import CodePreview
 from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
 from cktile_viz.qt.state.preferences import Preferences
 from cktile_viz.qt.state.workspace import Workspace
-from cktile_viz.qt.widgets.common import plain_label
+from cktile_viz.qt.widgets.controls import button, grid, plain_label
 
 _ABOUT = """Check compiles this layout's C++ against CK's headers with hipcc or clang,
 and compares CK's coordinates, vector and order with the picture's.
@@ -49,24 +42,16 @@ class RealCkDialog(QDialog):
         self.expression.setPlaceholderText("Policy::MakeADramTileDistribution<MyProblem>()")
         self.report = CodePreview(is_cpp=False, wraps=True)
         self.report.setPlainText(_ABOUT)
-        browse, close = QPushButton("Browse…"), QPushButton("Close")
-        self.check, self.evaluate = QPushButton("Check This Layout"), QPushButton("Evaluate")
-        grid = QGridLayout(self)
-        for row, widgets in enumerate(
-            (
-                (plain_label("CK's headers"), self.folder, browse, self.check),
-                (plain_label("Expression"), self.expression, self.evaluate),
-            )
-        ):
-            for column, widget in enumerate(widgets):
-                grid.addWidget(widget, row, column)
-        grid.addWidget(self.report, 2, 0, 1, 4)
-        grid.addWidget(close, 3, 3)
+        self.check = button("Check This Layout", self._check)
+        self.evaluate = button("Evaluate", self._evaluate)
+        cells = grid(
+            (plain_label("CK's headers"), self.folder, button("Browse…", self._browse), self.check),
+            (plain_label("Expression"), self.expression, self.evaluate),
+        )
+        cells.addWidget(self.report, 2, 0, 1, 4)
+        cells.addWidget(button("Close", self.reject), 3, 3)
+        self.setLayout(cells)
         self.evaluate.setDefault(True)
-        browse.clicked.connect(self._browse)
-        close.clicked.connect(self.reject)
-        self.check.clicked.connect(self._check)
-        self.evaluate.clicked.connect(self._evaluate)
         self.rejected.connect(self._cancel)
         jobs.changed.connect(self._enable)
         jobs.finished.connect(self._show)

@@ -4,16 +4,10 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QSize
-from PySide6.QtWidgets import QComboBox, QGridLayout, QHBoxLayout, QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QLineEdit, QWidget
 
 from cktile_engine.analysis.baseline import baseline
-from cktile_engine.analysis.suggest import (
-    Operand,
-    Request,
-    Suggestion,
-    Suggestions,
-    suggest,
-)
+from cktile_engine.analysis.suggest import Operand, Request, Suggestion, Suggestions, suggest
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
 from cktile_engine.findings import InputError
 from cktile_engine.tile.encoding import Encoding
@@ -25,8 +19,9 @@ from cktile_viz.qt.heatmap.export import thumbnail
 from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
-from cktile_viz.qt.widgets.common import TextPane, coloured, plain_label
+from cktile_viz.qt.widgets.controls import TextPane, drop_down, grid, pack, plain_label
 from cktile_viz.qt.widgets.gemm_search import GemmSearch, first_gemm_for
+from cktile_viz.qt.widgets.markup import coloured
 from cktile_viz.qt.widgets.partner_box import PartnerBox
 
 _LISTED, _MEASURED, _STEPS = 20, 5, 100
@@ -47,31 +42,23 @@ class SuggestDialog(QuestionDialog):
         waves = max(layout.encoding.num_threads // layout.target.wave_size, 1)
         self.tile = QLineEdit(shape(layout.encoding.x_lengths))
         self.threads = QLineEdit(str(waves * layout.target.wave_size))
-        self.operand, self.gemm, self.trip = QComboBox(), QComboBox(), QComboBox()
-        self.operand.addItems(["no matrix operand", *(f"operand {each} of" for each in "ABC")])
-        self.gemm.addItems(list(WARP_GEMM_NAMES))
+        self.operand = drop_down(["no matrix operand", *(f"operand {each} of" for each in "ABC")])
+        self.gemm = drop_down(WARP_GEMM_NAMES)
         GemmSearch(self.gemm)
         self.gemm.setCurrentText(first_gemm_for(layout.dtype.name))
-        self.trip.addItems(["no trip through LDS", "read from LDS by", "written to LDS by"])
+        self.trip = drop_down(["no trip through LDS", "read from LDS by", "written to LDS by"])
         self.trip.setCurrentIndex(_IS_READ if workspace.snapshot.partner.offer.origin else _NO_TRIP)
         self.other = PartnerBox(workspace)
         self.table, self.picture, self.reason = ResultTable(), QLabel(), TextPane()
         self.picture.setFixedSize(_PREVIEW)
         self.reason.setFixedHeight(76)
-        grid, middle = QGridLayout(), QHBoxLayout()
-        rows = (
+        fields = grid(
             (plain_label("Tile"), self.tile, self.operand, self.gemm),
             (plain_label("Block size"), self.threads, self.trip, self.other),
         )
-        for row, widgets in enumerate(rows):
-            for column, widget in enumerate(widgets):
-                grid.addWidget(widget, row, column)
-        grid.setColumnStretch(3, 1)
-        middle.addWidget(self.table, 1)
-        middle.addWidget(self.picture)
-        self.body.addLayout(grid)
-        self.body.addLayout(middle, 1)
-        self.body.addWidget(self.reason)
+        fields.setColumnStretch(3, 1)
+        middle = pack(QHBoxLayout(), self.table, self.picture, grows=self.table)
+        pack(self.body, fields, middle, self.reason, grows=middle)
         self.measure = self.add_button("Measure the Leaders", self._measure)
         self.measure.setToolTip(jobs.why_no_measure or f"Times the first {_MEASURED} on the GPU")
         self.apply = self.add_button("Apply", self._apply)
@@ -181,14 +168,8 @@ class SuggestDialog(QuestionDialog):
         )
 
     def _apply(self) -> None:
-        try:
-            self._workspace.edit(
-                self.candidates[self.table.row].added_to(self._workspace.snapshot.resolution)
-            )
-        except InputError as refusal:
-            self.refuse(refusal)
-            return
-        self.accept()
+        chosen = self.candidates[self.table.row]
+        self.write(lambda: chosen.added_to(self._workspace.snapshot.resolution))
 
 
 def _next_lane(encoding: Encoding) -> str:

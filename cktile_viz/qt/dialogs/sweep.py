@@ -14,7 +14,8 @@ from cktile_viz.qt.dialogs.question import QuestionDialog, ResultTable
 from cktile_viz.qt.panels.findings import SIGNS
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
-from cktile_viz.qt.widgets.common import coloured, plain_label
+from cktile_viz.qt.widgets.controls import pack, plain_label
+from cktile_viz.qt.widgets.markup import coloured
 
 _FIELDS_PER_ROW = 2
 _ABOUT = (
@@ -45,8 +46,7 @@ class SweepDialog(QuestionDialog):
             grid.addWidget(self.fields[name], row, 2 * column + 1)
         self.table = ResultTable()
         self.table.start([""])
-        self.body.addLayout(grid)
-        self.body.addWidget(self.table, 1)
+        pack(self.body, grid, self.table, grows=self.table)
         self.add_button("Copy as CSV", self._copy)
         self.add_button("Run", self._run).setDefault(True)
         self.add_button("Close", self.reject)

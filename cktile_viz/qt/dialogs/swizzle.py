@@ -16,7 +16,8 @@ from cktile_viz.qt.dialogs.question import QuestionDialog, ResultTable
 from cktile_viz.qt.editor.code_edit import CodePreview
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
-from cktile_viz.qt.widgets.common import coloured
+from cktile_viz.qt.widgets.controls import pack
+from cktile_viz.qt.widgets.markup import coloured
 from cktile_viz.qt.widgets.partner_box import PartnerBox
 
 
@@ -30,9 +31,7 @@ class SwizzleDialog(QuestionDialog):
         self.code = CodePreview(wraps=True)
         form = QFormLayout()
         form.addRow("The open layout writes, and it is read by", self.reader)
-        self.body.addLayout(form)
-        self.body.addWidget(self.table)
-        self.body.addWidget(self.code, 1)
+        pack(self.body, form, self.table, self.code, grows=self.code)
         self.copy = self.add_button("Copy C++", self._copy)
         self.use = self.add_button("Use This Buffer", self._use)
         self.use.setDefault(True)
@@ -84,12 +83,5 @@ class SwizzleDialog(QuestionDialog):
         QApplication.clipboard().setText(self.code.toPlainText())
 
     def _use(self) -> None:
-        assert self._cure is not None
-        try:
-            self._workspace.edit(
-                with_lds_buffer(self._workspace.snapshot.document, self._cure.buffer)
-            )
-        except InputError as refusal:
-            self.refuse(refusal)
-            return
-        self.accept()
+        if cure := self._cure:
+            self.write(lambda: with_lds_buffer(self._workspace.snapshot.document, cure.buffer))

@@ -3,15 +3,7 @@
 from textwrap import dedent
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import (
-    QComboBox,
-    QDialog,
-    QDialogButtonBox,
-    QFormLayout,
-    QLineEdit,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QVBoxLayout, QWidget
 
 from cktile_engine import transform
 from cktile_engine.findings import InputError, worst_first
@@ -22,7 +14,8 @@ from cktile_engine.transform import Transformed
 from cktile_viz.qt.editor.code_edit import CodePreview
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
-from cktile_viz.qt.widgets.common import coloured, complaint, rich_label
+from cktile_viz.qt.widgets.controls import cancel_or, drop_down, pack, rich_label
+from cktile_viz.qt.widgets.markup import coloured, complaint
 
 
 class TransformDialog(QDialog):
@@ -43,19 +36,9 @@ class TransformDialog(QDialog):
         self._form = QFormLayout()
         self._about, self.verdict = rich_label(), rich_label()
         self.preview = CodePreview()
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self._apply = buttons.addButton(
-            "Write into the Source", QDialogButtonBox.ButtonRole.AcceptRole
-        )
-        self._apply.setDefault(True)
-        column = QVBoxLayout(self)
-        column.addWidget(self._about)
-        column.addLayout(self._form)
-        column.addWidget(self.preview, 1)
-        column.addWidget(self.verdict)
-        column.addWidget(buttons)
-        buttons.accepted.connect(self._write)
-        buttons.rejected.connect(self.reject)
+        buttons, self._apply = cancel_or(self, "Write into the Source", self._write)
+        parts = self._about, self._form, self.preview, self.verdict, buttons
+        pack(QVBoxLayout(self), *parts, grows=self.preview)
         self._about.setText(coloured(self._build(), theme.active.muted))
         self._show_result()
 
@@ -155,8 +138,7 @@ class EmbedDialog(TransformDialog):
         self._others = [each for each in entries if each.encoding and each is not self._entry]
         self.repeats = self._field("Repeats", ", ".join("2" * rank))
         self.waves = self._field("Waves", ", ".join("1" * rank))
-        self.partner = QComboBox()
-        self.partner.addItem("inside a grid of these repeats and waves")
+        self.partner = drop_down(["inside a grid of these repeats and waves"])
         for other in self._others:
             self.partner.addItems(
                 [f"{how} {other.name} (line {other.line})" for how in ("inside", "around")]

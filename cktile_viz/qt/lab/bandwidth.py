@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import (
     QHBoxLayout,
     QLineEdit,
     QListWidget,
     QListWidgetItem,
-    QPushButton,
     QVBoxLayout,
     QWidget,
 )
@@ -26,7 +25,8 @@ from cktile_viz.qt.state.gpu_jobs import GpuJobs
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
-from cktile_viz.qt.widgets.common import TextPane, complaint, table
+from cktile_viz.qt.widgets.controls import TextPane, button, pack
+from cktile_viz.qt.widgets.markup import complaint, table
 
 _SERIES = "copy", "read only", "write only"
 _BAR = 0.26
@@ -48,7 +48,7 @@ class BandwidthPage(QWidget):
         self._runs: list[Run] = []
         self.rows: list[_Row] = []
         self.over = QLineEdit(placeholderText="Optionally, over values: kK=32,64,128")
-        self.run = QPushButton("Measure")
+        self.run = button("Measure", self._measure)
         self.chart = pg.PlotWidget()
         self.chart.setMouseEnabled(x=False, y=True)
         self.chart.setMenuEnabled(False)
@@ -58,16 +58,11 @@ class BandwidthPage(QWidget):
         self.pins.setToolTip(
             "A ticked run stays when the next is made, and is saved with the document"
         )
-        top, bottom, column = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(self)
-        top.addWidget(self.over, 1)
-        top.addWidget(self.run)
+        top, bottom = pack(QHBoxLayout(), self.over, self.run, grows=self.over), QHBoxLayout()
         for widget in (self.pins, self.details):
             widget.setFixedHeight(120)
             bottom.addWidget(widget, 1)
-        column.addLayout(top)
-        column.addWidget(self.chart, 1)
-        column.addLayout(bottom)
-        self.run.clicked.connect(self._measure)
+        pack(QVBoxLayout(self), top, self.chart, bottom, grows=self.chart)
         self.over.returnPressed.connect(self.run.click)
         self.pins.itemChanged.connect(self._pin, Qt.ConnectionType.QueuedConnection)
 
@@ -96,17 +91,16 @@ class BandwidthPage(QWidget):
         if (shown := (benches, snapshot.resolution.layout, theme.active)) == self._shown:
             return
         self._shown, self._runs = shown, [run for run, _ in benches]
-        self.pins.blockSignals(True)
-        self.pins.clear()
-        for run, report in benches:
-            what = (
-                report.results[0].name
-                if len(report.results) == 1
-                else count(len(report.results), "layout")
-            )
-            item = QListWidgetItem(f"Pin {what}, on {report.device}", self.pins)
-            item.setCheckState(Qt.CheckState.Checked if run.pinned else Qt.CheckState.Unchecked)
-        self.pins.blockSignals(False)
+        with QSignalBlocker(self.pins):
+            self.pins.clear()
+            for run, report in benches:
+                what = (
+                    report.results[0].name
+                    if len(report.results) == 1
+                    else count(len(report.results), "layout")
+                )
+                item = QListWidgetItem(f"Pin {what}, on {report.device}", self.pins)
+                item.setCheckState(Qt.CheckState.Checked if run.pinned else Qt.CheckState.Unchecked)
         self.rows = list(self._rows([report for _, report in benches]))
         self._plot()
         facts = [

@@ -1,13 +1,6 @@
 """A kernel's source and ISA, for any target that the compiler knows. It needs no card."""
 
-from PySide6.QtWidgets import (
-    QComboBox,
-    QHBoxLayout,
-    QPushButton,
-    QSplitter,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QHBoxLayout, QSplitter, QVBoxLayout, QWidget
 
 from cktile_gpu import CompileReport, Kernel
 from cktile_viz import runs
@@ -16,7 +9,8 @@ from cktile_viz.qt.editor.code_edit import CodePreview
 from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.widgets import theme
-from cktile_viz.qt.widgets.common import coloured, complaint, plain_label, rich_label
+from cktile_viz.qt.widgets.controls import button, drop_down, pack, plain_label, rich_label
+from cktile_viz.qt.widgets.markup import coloured, complaint
 
 _OWN_TARGET = "the layout's target"
 
@@ -26,27 +20,15 @@ class KernelPage(QWidget):
         super().__init__()
         self._jobs = jobs
         self._result: CompileReport | Exception | None = None
-        self.kernel, self.target, self.run = QComboBox(), QComboBox(), QPushButton("Compile")
-        self.kernel.addItems(list(Kernel))
-        self.target.addItem(_OWN_TARGET)
+        self.kernel, self.target = drop_down(Kernel), drop_down([_OWN_TARGET])
+        self.run = button("Compile", self.compile)
         self.usage = rich_label()
         self.source, self.listing = CodePreview(), CodePreview(is_cpp=False)
-        top, column, both = QHBoxLayout(), QVBoxLayout(self), QSplitter()
-        for widget in (
-            plain_label("The"),
-            self.kernel,
-            plain_label("kernel, for"),
-            self.target,
-            self.run,
-        ):
-            top.addWidget(widget)
-        top.addStretch()
+        question = plain_label("The"), self.kernel, plain_label("kernel, for"), self.target
+        top, both = pack(QHBoxLayout(), *question, self.run, None), QSplitter()
         for text in (self.source, self.listing):
             both.addWidget(text)
-        column.addLayout(top)
-        column.addWidget(self.usage)
-        column.addWidget(both, 1)
-        self.run.clicked.connect(self.compile)
+        pack(QVBoxLayout(self), top, self.usage, both, grows=both)
         for box in (self.kernel, self.target):
             box.activated.connect(self.compile)
         jobs.finished.connect(self._keep)

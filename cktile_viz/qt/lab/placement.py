@@ -2,15 +2,7 @@
 
 from dataclasses import replace
 
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QGridLayout,
-    QHBoxLayout,
-    QPushButton,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from cktile_engine.wording import point
 from cktile_gpu import Op, VerifyReport
@@ -25,7 +17,15 @@ from cktile_viz.qt.state.gpu_jobs import GpuJobs
 from cktile_viz.qt.state.selection import Marks, Selection
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
-from cktile_viz.qt.widgets.common import TextPane, plain_label
+from cktile_viz.qt.widgets.controls import (
+    FITTED,
+    TextPane,
+    button,
+    drop_down,
+    grid,
+    pack,
+    plain_label,
+)
 
 _OPS = {
     Op.LOAD: "load",
@@ -47,31 +47,20 @@ class PlacementPage(QWidget):
         self._report: VerifyReport | None = None
         self._selection = Selection(self)
         self.ops = {op: QCheckBox(title) for op, title in _OPS.items()}
-        self.run, self.which = QPushButton("Verify"), QComboBox()
-        self.which.setToolTip("Which operation's placement to show")
-        self.which.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.run = button("Verify", self._verify)
+        self.which = drop_down((), "Which operation's placement to show", FITTED)
         self.verdict, self.pointed = TextPane(), plain_label(muted=True)
         self.verdict.setFixedHeight(92)
         self.predicted, self.observed = HeatmapView(self._selection), HeatmapView(self._selection)
-        top, grid, column = QHBoxLayout(), QGridLayout(), QVBoxLayout(self)
-        for widget in (*self.ops.values(), self.run):
-            top.addWidget(widget)
-        top.addStretch()
-        top.addWidget(self.which)
-        for place, (title, view) in enumerate(
-            (("Predicted", self.predicted), ("Observed", self.observed))
-        ):
-            grid.addWidget(plain_label(title), 0, place)
-            grid.addWidget(view, 1, place)
+        top = pack(QHBoxLayout(), *self.ops.values(), self.run, None, self.which)
+        views = self.predicted, self.observed
+        pictures = grid(map(plain_label, ("Predicted", "Observed")), views)
+        pack(QVBoxLayout(self), top, self.verdict, pictures, self.pointed, grows=pictures)
+        for view in views:
             view.looked.connect(self._look_together)
             view.set_state(_NOT_VERIFIED, is_stale=False)
-        column.addLayout(top)
-        column.addWidget(self.verdict)
-        column.addLayout(grid, 1)
-        column.addWidget(self.pointed)
         for op in usual_ops(case) if (case := jobs.case()) else ():
             self.ops[op].setChecked(True)
-        self.run.clicked.connect(self._verify)
         self.which.activated.connect(self._show_report)
         self._selection.moved.connect(self._describe)
 

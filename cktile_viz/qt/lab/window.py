@@ -1,5 +1,7 @@
 """The lab's frame: its pages, over the state of the job that runs."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QHBoxLayout, QPushButton, QTabWidget, QVBoxLayout, QWidget
 
@@ -10,35 +12,32 @@ from cktile_viz.qt.panels.gpu import JobState
 from cktile_viz.qt.state.gpu_jobs import GpuJobs
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
-from cktile_viz.qt.widgets.common import FollowingDialog
+from cktile_viz.qt.widgets.controls import FollowingDialog, button, pack
 
 
 class LabWindow(FollowingDialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, jobs: GpuJobs) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        workspace: Workspace,
+        jobs: GpuJobs,
+        open_a_report: Callable[[], None],
+    ) -> None:
         super().__init__(parent, workspace, "GPU Lab", QSize(1180, 780))
         self.placement = PlacementPage(workspace, jobs)
         self.bandwidth = BandwidthPage(workspace, jobs)
         self.kernel = KernelPage(jobs)
         self.pages = QTabWidget()
-        for page, title in (
-            (self.placement, "Placement"),
-            (self.bandwidth, "Bandwidth"),
-            (self.kernel, "Kernel"),
-        ):
-            self.pages.addTab(page, title)
+        self.pages.addTab(self.placement, "Placement")
+        self.pages.addTab(self.bandwidth, "Bandwidth")
+        self.pages.addTab(self.kernel, "Kernel")
         self.state = JobState(jobs)
-        report, close = QPushButton("Open a Report…"), QPushButton("Close")
-        report.setToolTip("The output of verify --json or bench --json, from any machine")
-        bottom, column = QHBoxLayout(), QVBoxLayout(self)
-        bottom.addWidget(self.state, 1)
-        bottom.addWidget(report)
-        bottom.addWidget(close)
-        column.addWidget(self.pages, 1)
-        column.addLayout(bottom)
-        for button in self.findChildren(QPushButton):
-            button.setAutoDefault(False)
-        report.clicked.connect(jobs.report_wanted)
-        close.clicked.connect(self.reject)
+        tip = "The output of verify --json or bench --json, from any machine"
+        buttons = button("Open a Report…", open_a_report, tip), button("Close", self.reject)
+        bottom = pack(QHBoxLayout(), self.state, *buttons, grows=self.state)
+        pack(QVBoxLayout(self), self.pages, bottom, grows=self.pages)
+        for each in self.findChildren(QPushButton):
+            each.setAutoDefault(False)
         self.pages.currentChanged.connect(self._turn)
         jobs.changed.connect(self.redraw)
         self.redraw()

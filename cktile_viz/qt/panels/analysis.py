@@ -1,12 +1,14 @@
 """The dock that says whether the layout is good. It is worked out only while it shows."""
 
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QHBoxLayout, QToolButton
+from PySide6.QtWidgets import QHBoxLayout
 
 from cktile_engine.findings import InputError
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
-from cktile_viz.qt.widgets.common import Panel, TextPane, plain_label, table
+from cktile_viz.qt.widgets.actions import action_button
+from cktile_viz.qt.widgets.controls import Panel, TextPane, pack, plain_label
+from cktile_viz.qt.widgets.markup import table
 from cktile_viz.qt.widgets.partner_box import PartnerBox
 
 
@@ -17,18 +19,13 @@ class AnalysisPanel(Panel):
         self.reader = PartnerBox(workspace)
         self.text = TextPane()
         self._row = QHBoxLayout()
-        self._row.setContentsMargins(11, 0, 10, 4)
-        self._row.setSpacing(6)
-        self._row.addWidget(plain_label("LDS reader", muted=True))
-        self._row.addWidget(self.reader, 1)
-        self.body.addLayout(self._row)
-        self.body.addWidget(self.text)
+        label = plain_label("LDS reader", muted=True)
+        pack(self._row, label, self.reader, grows=self.reader, margins=(11, 0, 10, 4), spacing=6)
+        pack(self.body, self._row, self.text)
         self.visibilityChanged.connect(self._note_visibility)
 
     def offer(self, action: QAction) -> None:
-        button = QToolButton()
-        button.setDefaultAction(action)
-        self._row.addWidget(button)
+        self._row.addWidget(action_button(action))
 
     def _note_visibility(self, is_visible: bool) -> None:
         self._is_on_show = is_visible

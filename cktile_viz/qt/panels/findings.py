@@ -13,7 +13,8 @@ from cktile_engine.targets import WIDEST_ACCESS_BYTES
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
-from cktile_viz.qt.widgets.common import Panel, TextPane, coloured, link, signed
+from cktile_viz.qt.widgets.controls import Panel, TextPane
+from cktile_viz.qt.widgets.markup import coloured, signed
 
 if TYPE_CHECKING:
     from cktile_engine.editing.fixes import QuickFix
@@ -28,7 +29,6 @@ class FindingsPanel(Panel):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Findings", workspace, scrolls=False)
-        self._links: list[Finding | QuickFix] = []
         self.text = TextPane()
         self.body.addWidget(self.text)
         # A fix is tried out before it is offered, which should not hold up typing.
@@ -51,7 +51,6 @@ class FindingsPanel(Panel):
             self._show(resolution, {each: quick_fixes(resolution, each) for each in first})
 
     def _show(self, resolution: Resolution, fixes: Mapping[Finding, Sequence[QuickFix]]) -> None:
-        self._links = []
         rows = [self._row(each, fixes.get(each, ())) for each in resolution.findings[:_MOST_SHOWN]]
         rows += (signed(coloured("✓", theme.active.good), line) for line in _virtues(resolution))
         self.text.setText("".join(rows))
@@ -60,23 +59,18 @@ class FindingsPanel(Panel):
         colours = theme.active
         has_place = finding.span or finding.elements is not None
         lines = [
-            self._link(finding.message, finding, colours.text)
+            self.text.link(finding.message, finding, colours.text)
             if has_place
             else coloured(finding.message)
         ]
-        lines += (self._link(f"→ {fix.title}", fix, colours.link) for fix in fixes)
+        lines += (self.text.link(f"→ {fix.title}", fix, colours.link) for fix in fixes)
         lines += [coloured(finding.fix, colours.muted)] if finding.fix else []
         return signed(
             coloured(SIGNS[finding.severity], colours.severities[finding.severity]),
             "<br>".join(lines),
         )
 
-    def _link(self, text: str, target: Finding | QuickFix, colour: str) -> str:
-        self._links.append(target)
-        return link(text, len(self._links) - 1, colour)
-
-    def _choose(self, index: int) -> None:
-        target = self._links[index]
+    def _choose(self, target: Finding | QuickFix) -> None:
         if isinstance(target, Finding):
             self.chosen.emit(target)
             return

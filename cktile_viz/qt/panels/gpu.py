@@ -1,14 +1,6 @@
 """The GPU dock: which device is in use, and in short what Verify and Measure found."""
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import (
-    QComboBox,
-    QHBoxLayout,
-    QProgressBar,
-    QPushButton,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QVBoxLayout, QWidget
 
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
@@ -23,7 +15,17 @@ from cktile_viz.qt.state.preferences import Preferences
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
-from cktile_viz.qt.widgets.common import Panel, TextPane, coloured, rich_label, signed
+from cktile_viz.qt.widgets.controls import (
+    NARROW,
+    NO_MARGINS,
+    Panel,
+    TextPane,
+    button,
+    drop_down,
+    pack,
+    rich_label,
+)
+from cktile_viz.qt.widgets.markup import coloured, signed
 
 _HERE = "this machine"
 _STEPS = 100
@@ -36,15 +38,11 @@ class JobState(QWidget):
     def __init__(self, jobs: GpuJobs, *, tells_failures: bool = True) -> None:
         super().__init__()
         self._jobs, self._tells_failures = jobs, tells_failures
-        self.device, self.cancel = rich_label(), QPushButton("Cancel")
+        self.device, self.cancel = rich_label(), button("Cancel", jobs.cancel)
         self.progress = QProgressBar(textVisible=False, maximum=_STEPS)
         self.progress.setFixedSize(60, 8)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.addWidget(self.device, 1)
-        row.addWidget(self.progress)
-        row.addWidget(self.cancel)
-        self.cancel.clicked.connect(jobs.cancel)
+        parts = self.device, self.progress, self.cancel
+        pack(QHBoxLayout(self), *parts, grows=self.device, margins=NO_MARGINS)
         jobs.changed.connect(self._refresh)
         jobs.progressed.connect(self._advance)
         self._refresh()
@@ -69,40 +67,26 @@ class JobState(QWidget):
 
 
 class GpuPanel(Panel):
-    lab_wanted = Signal()
-
     def __init__(self, workspace: Workspace, jobs: GpuJobs, preferences: Preferences) -> None:
         super().__init__("GPU", workspace, scrolls=False)
         self._jobs, self._preferences = jobs, preferences
         self._host = ""
-        self.backend, self.host = QComboBox(), QComboBox(editable=True)
+        self.backend = drop_down(
+            BackendName, "The back end: hip for AMD, cuda for NVIDIA, host for the CPU"
+        )
+        tip = "Where jobs run: here, or on a server that ssh reaches without a prompt"
+        self.host = drop_down([_HERE], tip, NARROW)
+        self.host.setEditable(True)
         self.lab = QPushButton("Lab…")
-        self.backend.addItems(list(BackendName))
-        self.backend.setToolTip("The back end: hip for AMD, cuda for NVIDIA, host for the CPU")
-        self.host.addItem(_HERE)
-        self.host.setToolTip(
-            "Where jobs run: here, or on a server that ssh reaches without a prompt"
-        )
-        self.host.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
         self.lab.setToolTip(
             "Predicted and observed placement, the bandwidth chart, and the ISA (F8)"
         )
         self.state, self.results = JobState(jobs, tells_failures=False), TextPane()
-        top, controls = QHBoxLayout(), QVBoxLayout()
-        top.addWidget(self.backend)
-        top.addWidget(self.host, 1)
-        top.addWidget(self.lab)
-        controls.setContentsMargins(11, 0, 10, 4)
-        controls.setSpacing(5)
-        controls.addLayout(top)
-        controls.addWidget(self.state)
-        self.body.addLayout(controls)
-        self.body.addWidget(self.results, 1)
+        top = pack(QHBoxLayout(), self.backend, self.host, self.lab, grows=self.host)
+        controls = pack(QVBoxLayout(), top, self.state, margins=(11, 0, 10, 4), spacing=5)
+        pack(self.body, controls, self.results, grows=self.results)
         self.backend.textActivated.connect(jobs.use)
         self.host.textActivated.connect(self.use_host)
-        self.lab.clicked.connect(self.lab_wanted)
         jobs.started.connect(self.reveal)
         jobs.finished.connect(self._scroll_to_top)
         jobs.changed.connect(self.redraw)

@@ -11,7 +11,8 @@ from cktile_viz.picks import DimPick, Pick, parse_pick
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
-from cktile_viz.qt.widgets.common import Panel, TextPane, coloured, complaint, html_table, link
+from cktile_viz.qt.widgets.controls import Panel, TextPane, pack
+from cktile_viz.qt.widgets.markup import coloured, complaint, html_table
 
 _HINT = "Point at a cell, a ruler, a chip or a name in the source. Click to pin it."
 
@@ -21,17 +22,15 @@ class InspectorPanel(Panel):
         super().__init__("Inspector", workspace, scrolls=False)
         self._selection = workspace.selection
         self._more = more
-        self._links: list[Pick] = []
         self.question = QLineEdit(placeholderText="10, 43   or   wave 1 lane 21   or   r3")
         self.question.setToolTip(
             "An element, a dim's name, or any of wave, lane, thread, register and access (Ctrl+G)"
         )
         self.text = TextPane()
         self.question.setStyleSheet("margin: 0 10px 5px 10px;")
-        self.body.addWidget(self.question)
-        self.body.addWidget(self.text)
+        pack(self.body, self.question, self.text)
         self.question.returnPressed.connect(self._ask)
-        self.text.link_chosen.connect(self._follow_link)
+        self.text.link_chosen.connect(self._selection.pin)
         self._selection.moved.connect(self.redraw)
 
     def take_question(self) -> None:
@@ -48,9 +47,6 @@ class InspectorPanel(Panel):
         self._selection.hover(None)
         self._selection.pin(pick)
 
-    def _follow_link(self, index: int) -> None:
-        self._selection.pin(self._links[index])
-
     def draw(self, snapshot: Snapshot) -> None:
         if News.TAB in snapshot.news:
             self.question.clear()  # it was about the other tab's layout
@@ -61,7 +57,6 @@ class InspectorPanel(Panel):
             return
         pin = ", pinned" if pick == self._selection.pinned else ""
         self.heading.setText(f"INSPECTOR  {pick.title(layout)}{pin}")
-        self._links = []
         rows = answer(layout, pick)
         rows[1:1] = ((title, [text]) for title, text in self._more(pick))
         self.text.setText(html_table((title, self._markup(words)) for title, words in rows))
@@ -73,5 +68,4 @@ class InspectorPanel(Panel):
         layout, colour = self._workspace.snapshot.layout, theme.active.link
         if layout and isinstance(words.pick, DimPick):
             colour = theme.active.roles[layout.encoding.dims[words.pick.dim].role]
-        self._links.append(words.pick)
-        return link(words.text, len(self._links) - 1, colour)
+        return self.text.link(words.text, words.pick, colour)

@@ -1,14 +1,14 @@
 """The tensor that the window lies on. An empty field shows the default that is in force."""
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QPushButton
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit
 
 from cktile_engine.findings import InputError
 from cktile_engine.wording import sentence, whole_number, whole_numbers
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
-from cktile_viz.qt.widgets.common import Panel, coloured, plain_label, rich_label
+from cktile_viz.qt.widgets.controls import Panel, button, pack, plain_label, rich_label
+from cktile_viz.qt.widgets.markup import coloured
 
 _PER_DIM = {
     "lengths": ("Lengths", "The tensor's length along each X dim"),
@@ -21,44 +21,31 @@ _GUARANTEES = {
 }
 
 
-class _TensorField(QLineEdit):
-    typed = Signal(str, str)
-
-    def __init__(self, name: str) -> None:
-        super().__init__()
-        self._name = name
-        self.textEdited.connect(self._emit)
-
-    def _emit(self, text: str) -> None:
-        self.typed.emit(self._name, text)
-
-
 class MemoryPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Memory", workspace)
-        self.fields: dict[str, _TensorField] = {}
+        self.fields: dict[str, QLineEdit] = {}
         grid = QGridLayout()
         grid.setVerticalSpacing(4)
         for column, group in ((0, _PER_DIM), (2, _GUARANTEES)):
             for row, (name, (title, tip)) in enumerate(group.items()):
-                field = self.fields[name] = _TensorField(name)
+                field = self.fields[name] = QLineEdit()
+                field.setObjectName(name)
                 field.setToolTip(tip)
-                field.typed.connect(self._set)
+                field.textEdited.connect(self._set)
                 field.editingFinished.connect(self.redraw)
                 grid.addWidget(plain_label(title, muted=True), row, column)
                 grid.addWidget(field, row, column + 1)
         self.pad = QCheckBox("Pad to tiles")
         self.pad.setToolTip("Mask what lies past the tensor's edge, as pad_tensor_view does")
-        self.reset = QPushButton("Reset")
+        self.reset = button("Reset", workspace.reset_tensor)
         grid.addWidget(self.pad, 2, 2)
         grid.addWidget(self.reset, 2, 3)
         grid.setColumnStretch(1, 3)
         grid.setColumnStretch(3, 1)
         self.problem = rich_label()
-        self.body.addLayout(grid)
-        self.body.addWidget(self.problem)
+        pack(self.body, grid, self.problem)
         self.pad.clicked.connect(self._set_pad)
-        self.reset.clicked.connect(workspace.reset_tensor)
 
     def draw(self, snapshot: Snapshot) -> None:
         settings, layout = snapshot.document.settings, snapshot.layout
@@ -71,7 +58,8 @@ class MemoryPanel(Panel):
         findings = snapshot.resolution.findings
         self._complain(next((each.message for each in findings if each.code == "settings"), ""))
 
-    def _set(self, name: str, text: str) -> None:
+    def _set(self, text: str) -> None:
+        name = self.sender().objectName()
         try:
             self._workspace.set_settings(name, **{name: _parse(name, text)})
         except InputError as refusal:

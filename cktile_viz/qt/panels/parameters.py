@@ -2,7 +2,7 @@
 
 from html import escape
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel, QScrollArea
 
@@ -14,7 +14,7 @@ from cktile_engine.dtypes import DTYPES
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
-from cktile_viz.qt.widgets.common import Panel, plain_label
+from cktile_viz.qt.widgets.controls import Panel, pack, plain_label
 from cktile_viz.qt.widgets.gemm_search import GemmSearch
 
 _SUGGESTIONS = {
@@ -69,9 +69,8 @@ class ParameterField(QComboBox):
             if line := self.lineEdit():
                 line.setPlaceholderText(parameter.default or parameter.kind.value)
         if text.strip() != self.currentText().strip():
-            self.blockSignals(True)
-            self.setEditText(text)
-            self.blockSignals(False)
+            with QSignalBlocker(self):
+                self.setEditText(text)
         is_missing = parameter is not None and parameter.is_missing
         if is_missing != self.property("missing"):
             self.setProperty("missing", is_missing)
@@ -116,8 +115,7 @@ class ParametersPanel(Panel):
         self._empty.setWordWrap(True)
         self._grid = QGridLayout()
         self._grid.setHorizontalSpacing(10)
-        self.body.addWidget(self._empty)
-        self.body.addLayout(self._grid)
+        pack(self.body, self._empty, self._grid)
 
     def go_to_next(self, name: str = "") -> None:
         """The next field that lacks a value, which may have come with the last keystroke."""

@@ -13,7 +13,8 @@ from cktile_viz.qt.editor.source_editor import SourceEditor
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
-from cktile_viz.qt.widgets.common import Notice, Panel, coloured, rich_label
+from cktile_viz.qt.widgets.controls import NARROW, Notice, Panel, button, pack, rich_label
+from cktile_viz.qt.widgets.markup import coloured
 
 _NOT_IN_THE_TEXT = ("open-name", "bad-parameter")
 _MOST_COLUMNS = 102
@@ -28,7 +29,7 @@ class _Picker(QComboBox):
         self.setToolTip(tip)
         self.setMaxVisibleItems(24)
         self.setStyleSheet("QComboBox { margin: 0 3px 5px 3px; }")
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setSizeAdjustPolicy(NARROW)
         self.activated.connect(self._emit)
 
     def offer(
@@ -51,22 +52,18 @@ class SourcePanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Source", workspace, scrolls=False)
         self._drawn: Choice | None = None
-        self.notice = Notice()
-        self.reload = self.notice.add_button("Reload", workspace.reload)
-        self.keep = self.notice.add_button("Keep My Edits", workspace.keep_edits)
+        self.reload = button("Reload", workspace.reload)
+        self.keep = button("Keep My Edits", workspace.keep_edits)
+        self.notice = Notice(self.reload, self.keep)
         self.picker = _Picker("Which of the source's encodings to show")
         self.lds = _Picker("Which of the source's descriptors is the layout's LDS buffer")
         self.editor = SourceEditor(workspace)
         self.error = rich_label()
         self.error.setObjectName("alarm")
-        pickers = QHBoxLayout()
-        pickers.setContentsMargins(7, 0, 7, 0)
+        pickers = pack(QHBoxLayout(), margins=(7, 0, 7, 0))
         pickers.addWidget(self.picker, 2)
         pickers.addWidget(self.lds, 1)
-        self.body.addWidget(self.notice)
-        self.body.addLayout(pickers)
-        self.body.addWidget(self.editor, 1)
-        self.body.addWidget(self.error)
+        pack(self.body, self.notice, pickers, self.editor, self.error, grows=self.editor)
         self.picker.picked.connect(self._pick)
         self.lds.picked.connect(self._pick_lds)
 

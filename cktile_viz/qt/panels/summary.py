@@ -4,7 +4,8 @@ from cktile_engine.analysis.coalescing import coalescing
 from cktile_viz import describe
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
-from cktile_viz.qt.widgets.common import Panel, TextPane, table
+from cktile_viz.qt.widgets.controls import Panel, TextPane
+from cktile_viz.qt.widgets.markup import table
 
 _BEFORE_COALESCING = 5
 

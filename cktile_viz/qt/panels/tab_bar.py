@@ -2,7 +2,7 @@
 
 from html import escape
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QSizePolicy, QTabBar, QToolBar
 
 from cktile_viz.qt.state.snapshot import Snapshot
@@ -30,16 +30,15 @@ class TabBar(QToolBar):
 
     def draw(self, snapshot: Snapshot) -> None:
         tabs, bar = snapshot.tabs, self.bar
-        bar.blockSignals(True)
-        while bar.count() > len(tabs):
-            bar.removeTab(bar.count() - 1)
-        for index, tab in enumerate(tabs):
-            title = tab.title.replace("&", "&&")
-            if index == bar.count():
-                bar.addTab(title)
-            elif bar.tabText(index) != title:
-                bar.setTabText(index, title)
-            bar.setTabToolTip(index, f"<p>{escape(str(tab.path or tab.name))}</p>")
-        bar.setCurrentIndex(snapshot.tab_index)
-        bar.blockSignals(False)
+        with QSignalBlocker(bar):
+            while bar.count() > len(tabs):
+                bar.removeTab(bar.count() - 1)
+            for index, tab in enumerate(tabs):
+                title = tab.title.replace("&", "&&")
+                if index == bar.count():
+                    bar.addTab(title)
+                elif bar.tabText(index) != title:
+                    bar.setTabText(index, title)
+                bar.setTabToolTip(index, f"<p>{escape(str(tab.path or tab.name))}</p>")
+            bar.setCurrentIndex(snapshot.tab_index)
         self.setVisible(len(tabs) > 1)

@@ -10,7 +10,7 @@ from cktile_engine.targets import TARGETS
 from cktile_engine.tile.traversal import Order
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
-from cktile_viz.qt.widgets.common import plain_label
+from cktile_viz.qt.widgets.controls import FITTED, drop_down, plain_label
 
 
 class Toolbar(QToolBar):
@@ -58,10 +58,7 @@ class Toolbar(QToolBar):
     def _selector(self, title: str, items: Iterable[str], tip: str) -> QComboBox:
         label = plain_label(title, muted=True)
         label.setContentsMargins(12, 0, 0, 0)
-        box = QComboBox()
-        box.addItems(list(items))
-        box.setToolTip(tip)
-        box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        box = drop_down(items, tip, FITTED)
         self.addWidget(label)
         self.addWidget(box)
         return box

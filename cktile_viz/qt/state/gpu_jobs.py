@@ -38,7 +38,6 @@ class GpuJobs(QObject):
     started = Signal()  # a job on the open layout
     progressed = Signal(float, str)
     finished = Signal(object, object)  # the task, and its report or the exception in its place
-    report_wanted = Signal()
 
     def __init__(self, workspace: Workspace, worker: Worker | None) -> None:
         super().__init__(workspace)

@@ -13,7 +13,7 @@ from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.structure.board import ChipBoard
 from cktile_viz.qt.structure.commands import ChipCommands
 from cktile_viz.qt.widgets.actions import Actions
-from cktile_viz.qt.widgets.common import Notice, Panel
+from cktile_viz.qt.widgets.controls import NO_MARGINS, Notice, Panel, button, pack
 
 
 class StructurePanel(Panel):
@@ -23,9 +23,9 @@ class StructurePanel(Panel):
         super().__init__("Structure", workspace)
         self._selection = workspace.selection
         self.board = ChipBoard(self._selection)
-        self.notice = Notice()
-        self.expand = self.notice.add_button("Expand", self.expand_layout)
-        self.expand.setToolTip("Write it out as a plain encoding, beside the original")
+        tip = "Write it out as a plain encoding, beside the original"
+        self.expand = button("Expand", self.expand_layout, tip)
+        self.notice = Notice(self.expand)
         self.chip_commands = ChipCommands(self.board)
         self.commands = Actions(self.board, workspace.settle)
         self.menu = self.commands.fill(QMenu(self), self.chip_commands.table())
@@ -33,10 +33,7 @@ class StructurePanel(Panel):
             action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
             action.setShortcutVisibleInContextMenu(True)
             self.board.addAction(action)
-        self.body.setContentsMargins(0, 0, 0, 0)
-        self.body.setSpacing(2)
-        self.body.addWidget(self.notice)
-        self.body.addWidget(self.board)
+        pack(self.body, self.notice, self.board, margins=NO_MARGINS, spacing=2)
         self.board.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.board.customContextMenuRequested.connect(self._show_menu)
         self.board.dropped.connect(self.apply)

@@ -1,13 +1,13 @@
 """What to show of a tile that one picture cannot hold: which replica, plane or LDS access."""
 
 from msgspec.structs import replace
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSlider, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QSlider, QWidget
 
 from cktile_viz.pictures.grid import Plane
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
-from cktile_viz.qt.widgets.common import plain_label
+from cktile_viz.qt.widgets.controls import FITTED, drop_down, pack, plain_label
 from cktile_viz.qt.widgets.partner_box import PartnerBox
 
 _PLANE_RANK = 2
@@ -21,19 +21,15 @@ class _Stepper(QWidget):
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setPageStep(1)
         self.slider.setMaximumWidth(140)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 6, 0)
-        row.addWidget(self.label)
-        row.addWidget(self.slider)
+        pack(QHBoxLayout(self), self.label, self.slider, margins=(0, 0, 6, 0))
 
     def show_value(self, title: str, value: int, total: int) -> None:
         self.label.setText(f"{title} {value} (0–{total - 1})")
         widest = f"{title} {total - 1} (0–{total - 1})"
         self.label.setFixedWidth(self.label.fontMetrics().horizontalAdvance(widest) + 2)
-        self.slider.blockSignals(True)
-        self.slider.setRange(0, total - 1)
-        self.slider.setValue(value)
-        self.slider.blockSignals(False)
+        with QSignalBlocker(self.slider):
+            self.slider.setRange(0, total - 1)
+            self.slider.setValue(value)
 
 
 class ViewChoices(QWidget):
@@ -43,23 +39,20 @@ class ViewChoices(QWidget):
         super().__init__()
         self._workspace, self._selection = workspace, workspace.selection
         self.replica = _Stepper("Every element has several owners: which of them to show")
-        self.down, self.across = QComboBox(), QComboBox()
-        self.down.setToolTip("The X dim that runs down, or all the others one after another")
-        self.across.setToolTip("The X dim that runs across")
-        self.side, self.reader = QComboBox(), PartnerBox(workspace)
-        self.side.addItems(["the write", "the read, by"])
-        self.side.setToolTip("Which LDS access the Banks view shows")
+        tip = "The X dim that runs down, or all the others one after another"
+        self.down = drop_down((), tip, FITTED)
+        self.across = drop_down((), "The X dim that runs across", FITTED)
+        self.side = drop_down(
+            ["the write", "the read, by"], "Which LDS access the Banks view shows"
+        )
+        self.reader = PartnerBox(workspace)
         self.side.activated.connect(self._selection.show_read)
         self.reader.setMinimumWidth(180)
         self._offers_lds = False
         self.held: list[_Stepper] = []
-        self._row = QHBoxLayout(self)
-        self._row.setContentsMargins(12, 0, 12, 0)
-        for widget in (self.side, self.reader, self.replica, self.down, self.across):
-            self._row.addWidget(widget)
-        self._row.addStretch()
+        controls = self.side, self.reader, self.replica, self.down, self.across
+        self._row = pack(QHBoxLayout(self), *controls, None, margins=(12, 0, 12, 0))
         for box in (self.down, self.across):
-            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
             box.activated.connect(self._choose_axes)
         self.replica.slider.valueChanged.connect(self._selection.show_replica)
         self._selection.turned.connect(self._redraw)

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QStackedWidget, QTabBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
 from cktile_engine.findings import InputError
 from cktile_engine.wording import sentence
@@ -11,6 +11,7 @@ from cktile_viz.qt.heatmap.view import HeatmapView
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tensor.view import TensorCanvas
+from cktile_viz.qt.widgets.controls import NO_MARGINS, drop_down, pack
 
 PAGES: dict[View | None, tuple[str, str]] = {
     **{view: (picture.title, picture.about) for view, picture in PICTURES.items()},
@@ -29,14 +30,13 @@ class Pane(QWidget):
         self._workspace, self._selection = workspace, workspace.selection
         self._refusal = ""
         self._drawn: tuple[object, ...] = ()
-        self.tabs, self.chooser = QTabBar(), QComboBox()
+        self.chooser = drop_down((title for title, _ in PAGES.values()), "Which view to show")
+        self.tabs = QTabBar()
         self.tabs.setDrawBase(False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.tabs.setUsesScrollButtons(False)
-        self.chooser.setToolTip("Which view to show")
         for title, about in PAGES.values():
             self.tabs.setTabToolTip(self.tabs.addTab(title), about)
-            self.chooser.addItem(title)
         self.heatmap = HeatmapView(self._selection)
         self.tensor = TensorCanvas(workspace)
         self._pages = QStackedWidget()
@@ -45,16 +45,8 @@ class Pane(QWidget):
             page.looked.connect(self.looked)
             page.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
             page.customContextMenuRequested.connect(self._ask_for_menu)
-        self.header = QHBoxLayout()
-        self.header.setContentsMargins(6, 2, 12, 0)
-        self.header.addWidget(self.tabs)
-        self.header.addWidget(self.chooser)
-        self.header.addStretch()
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(4)
-        column.addLayout(self.header)
-        column.addWidget(self._pages)
+        self.header = pack(QHBoxLayout(), self.tabs, self.chooser, None, margins=(6, 2, 12, 0))
+        pack(QVBoxLayout(self), self.header, self._pages, margins=NO_MARGINS, spacing=4)
         self.setMinimumWidth(self.heatmap.minimumWidth())
         self.tabs.setCurrentIndex(list(PAGES).index(view))
         self.chooser.setCurrentIndex(self.tabs.currentIndex())

@@ -5,15 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QAction, QResizeEvent
-from PySide6.QtWidgets import (
-    QApplication,
-    QHBoxLayout,
-    QMenu,
-    QSplitter,
-    QToolButton,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QHBoxLayout, QMenu, QSplitter, QVBoxLayout, QWidget
 
 from cktile_viz.picks import ElementPick, Pick, SlotPick
 from cktile_viz.pictures.views import View
@@ -22,7 +14,9 @@ from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tile.choices import ViewChoices
 from cktile_viz.qt.tile.pane import Pane
 from cktile_viz.qt.tile.playback import Playback
-from cktile_viz.qt.widgets.common import plain_label
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.actions import action_button
+from cktile_viz.qt.widgets.controls import NO_MARGINS, pack, plain_label
 
 
 class TilePanel(QWidget):
@@ -44,19 +38,11 @@ class TilePanel(QWidget):
         self.status.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.choices = ViewChoices(workspace)
         self.playback = Playback(workspace)
-        self._bar = QHBoxLayout()
-        self._bar.setContentsMargins(12, 0, 12, 7)
-        self._bar.addWidget(self.playback, 1)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(5)
-        column.addWidget(self._splitter, 1)
-        column.addWidget(self.choices)
-        column.addLayout(self._bar)
+        self._bar = pack(QHBoxLayout(), self.playback, grows=self.playback, margins=(12, 0, 12, 7))
+        parts = self._splitter, self.choices, self._bar
+        pack(QVBoxLayout(self), *parts, grows=self._splitter, margins=NO_MARGINS, spacing=5)
         self._selection.marked.connect(self._say_state)
-        application = QApplication.instance()
-        assert isinstance(application, QApplication)
-        application.focusChanged.connect(self._follow_focus)
+        theme.running_application().focusChanged.connect(self._follow_focus)
 
     def views(self) -> list[Pane | ViewChoices | Playback]:
         return [*self.panes, self.choices, self.playback]
@@ -116,10 +102,7 @@ class TilePanel(QWidget):
 
     def offer(self, buttons: Sequence[QAction], in_menu: Sequence[QAction]) -> None:
         self._menu_actions = in_menu
-        for action in buttons:
-            button = QToolButton()
-            button.setDefaultAction(action)
-            self._bar.addWidget(button)
+        pack(self._bar, *map(action_button, buttons))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._place_status()

@@ -1,13 +1,13 @@
 """Stepping through the accesses, by hand or on a timer. Each step is a pin, so all views follow."""
 
 from msgspec.structs import replace
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QToolButton, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtWidgets import QHBoxLayout, QSlider, QToolButton, QWidget
 
 from cktile_viz.picks import SlotPick, thread_of
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
-from cktile_viz.qt.widgets.common import plain_label
+from cktile_viz.qt.widgets.controls import NO_MARGINS, drop_down, pack, plain_label
 
 _ALL, _WAVE, _LANE = range(3)
 _STEP_MILLISECONDS = 40, 700  # a round takes about four seconds, within these
@@ -30,15 +30,10 @@ class Playback(QWidget):
         self.slider.setToolTip("One access at a time; the earlier ones stay half lit")
         self.position = plain_label(muted=True)
         self.position.setFixedWidth(self.fontMetrics().horizontalAdvance("access 00 (0–000)"))
-        self.scope = QComboBox()
-        self.scope.addItems(["all threads", "wave 0", "wave 0, lane 00"])
-        self.scope.setToolTip(
-            "Whose accesses: the wave and the lane are the last that you selected"
-        )
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        for widget in (self.play, self.slider, self.position, self.scope):
-            row.addWidget(widget)
+        tip = "Whose accesses: the wave and the lane are the last that you selected"
+        self.scope = drop_down(["all threads", "wave 0", "wave 0, lane 00"], tip)
+        controls = self.play, self.slider, self.position, self.scope
+        pack(QHBoxLayout(self), *controls, margins=NO_MARGINS)
         self._timer.timeout.connect(self.step)
         self.play.clicked.connect(self.toggle)
         self.slider.valueChanged.connect(self._pin)
@@ -90,10 +85,9 @@ class Playback(QWidget):
                 self.scope.setCurrentIndex(_LANE if is_lane else _WAVE if is_wave else _ALL)
             if slots.access is None:
                 self._timer.stop()
-        self.slider.blockSignals(True)
-        self.slider.setRange(-1, layout.traversal.num_access - 1 if layout else -1)
-        self.slider.setValue(-1 if slots.access is None else slots.access)
-        self.slider.blockSignals(False)
+        with QSignalBlocker(self.slider):
+            self.slider.setRange(-1, layout.traversal.num_access - 1 if layout else -1)
+            self.slider.setValue(-1 if slots.access is None else slots.access)
         self._show_state()
 
     def _show_state(self) -> None:

@@ -6,6 +6,7 @@ from PySide6.QtCore import QStringListModel
 from PySide6.QtWidgets import QComboBox, QCompleter
 
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
+from cktile_viz.qt.widgets.controls import NARROW
 
 
 def matching_gemms(text: str) -> list[str]:
@@ -31,7 +32,7 @@ class GemmSearch(QCompleter):
         self.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
         box.setEditable(True)
         box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-        box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        box.setSizeAdjustPolicy(NARROW)
         box.setToolTip("Type any words of it to search, such as bf16 16x16x32")
         if line := box.lineEdit():
             line.setCompleter(self)

@@ -6,6 +6,7 @@ from cktile_viz.qt.state.partner import CATALOGUE, partners_for
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.tab import PartnerOffer
 from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.controls import NARROW
 
 
 class PartnerBox(QComboBox):
@@ -17,7 +18,7 @@ class PartnerBox(QComboBox):
         self._offers: list[PartnerOffer] = []
         self.setToolTip("The layout that reads this one from LDS, and that it is compared with")
         self.setMaxVisibleItems(24)
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setSizeAdjustPolicy(NARROW)
         self.activated.connect(self._choose)
         self._fill([])
 

@@ -52,7 +52,7 @@ def use_colours(scheme: Scheme) -> None:
 
 def choose_theme(choice: str = "") -> None:
     """A scheme's name, or none to follow the system. One that has no preference gets dark."""
-    application = _application()
+    application = running_application()
     is_light = application.styleHints().colorScheme() is Qt.ColorScheme.Light
     system = Scheme.LIGHT if is_light else Scheme.DARK
     use_colours(Scheme(choice) if choice in list(Scheme) else system)
@@ -79,11 +79,11 @@ def choose_theme(choice: str = "") -> None:
 
 def style_widgets() -> None:
     """Apart from `choose_theme`, since widgets are built faster while there is no style sheet."""
-    if _application().styleSheet() != (sheet := _style_sheet()):
-        _application().setStyleSheet(sheet)
+    if running_application().styleSheet() != (sheet := _style_sheet()):
+        running_application().setStyleSheet(sheet)
 
 
-def _application() -> QApplication:
+def running_application() -> QApplication:
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     return application

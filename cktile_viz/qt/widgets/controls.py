@@ -1,4 +1,4 @@
-"""The pieces that every panel is made of. Users' text is escaped wherever it meets markup."""
+"""The frames and controls that panels and dialogs are made of."""
 
 from collections.abc import Callable, Iterable
 from html import escape
@@ -6,10 +6,15 @@ from html import escape
 from PySide6.QtCore import QSize, Qt, QUrl, Signal
 from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
     QDialog,
+    QDialogButtonBox,
     QDockWidget,
+    QGridLayout,
     QHBoxLayout,
     QLabel,
+    QLayout,
     QPushButton,
     QScrollArea,
     QTextBrowser,
@@ -17,12 +22,15 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from cktile_engine.wording import sentence
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 
 _HEADING_HEIGHT, _FOLDED_HEIGHT = 27, 6
+NO_MARGINS = 0, 0, 0, 0
+# How wide a drop-down asks to be.
+NARROW = QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+FITTED = QComboBox.SizeAdjustPolicy.AdjustToContents
 
 
 class Panel(QDockWidget):
@@ -37,9 +45,7 @@ class Panel(QDockWidget):
         frame = QWidget()
         frame.setObjectName("panel")
         self.setWidget(frame)
-        self.body = QVBoxLayout(frame)
-        self.body.setContentsMargins(0, 0, 0, 0)
-        self.body.setSpacing(0)
+        self.body = pack(QVBoxLayout(frame), margins=NO_MARGINS, spacing=0)
         if scrolls:
             content, scroller = QWidget(), QScrollArea()
             content.setObjectName("content")
@@ -49,13 +55,8 @@ class Panel(QDockWidget):
             scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             self.body.addWidget(scroller)
-            column = QVBoxLayout(content)
-            column.setContentsMargins(0, 0, 0, 0)
-            self.body = QVBoxLayout()
-            column.addLayout(self.body)
-            column.addStretch(1)
-            self.body.setContentsMargins(11, 2, 10, 6)
-            self.body.setSpacing(6)
+            self.body = pack(QVBoxLayout(), margins=(11, 2, 10, 6), spacing=6)
+            pack(QVBoxLayout(content), self.body, margins=NO_MARGINS).addStretch(1)
 
     def draw(self, snapshot: Snapshot) -> None:
         raise NotImplementedError
@@ -134,11 +135,13 @@ class _Heading(QWidget):
 class TextPane(QTextBrowser):
     """Markup that changes often. Unlike a label it scrolls by itself, and moves no other widget."""
 
-    link_chosen = Signal(int)
+    link_chosen = Signal(object)  # its target
 
     def __init__(self) -> None:
         super().__init__()
         self._markup = ""
+        self._targets: list[object] = []
+        self._next_targets: list[object] = []
         self.setOpenLinks(False)
         self.setViewportMargins(11, 0, 6, 0)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -149,39 +152,96 @@ class TextPane(QTextBrowser):
     def text(self) -> str:
         return self._markup
 
+    def link(self, text: str, target: object, colour: str) -> str:
+        """Markup for the next `setText`."""
+        self._next_targets.append(target)
+        style = f"color:{colour}; text-decoration:none"
+        return f'<a href="{len(self._next_targets) - 1}" style="{style}">{escape(text)}</a>'
+
     def setText(self, markup: str) -> None:
+        self._targets, self._next_targets = self._next_targets, []
         if markup != self._markup:
             self._markup, place = markup, self.verticalScrollBar().value()
             self.setHtml(markup)
             self.verticalScrollBar().setValue(place)
 
     def _choose(self, address: QUrl) -> None:
-        self.link_chosen.emit(int(address.toString()))
+        self.link_chosen.emit(self._targets[int(address.toString())])
 
 
 class Notice(QWidget):
     """A line that asks something, with the buttons that answer it."""
 
-    def __init__(self) -> None:
+    def __init__(self, *buttons: QPushButton) -> None:
         super().__init__()
         self.setObjectName("notice")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.label = plain_label()
         self.label.setWordWrap(True)
-        self._row = QHBoxLayout(self)
-        self._row.setContentsMargins(10, 4, 8, 4)
-        self._row.addWidget(self.label, 1)
+        pack(QHBoxLayout(self), self.label, *buttons, grows=self.label, margins=(10, 4, 8, 4))
         self.hide()
-
-    def add_button(self, title: str, run: Callable[[], None]) -> QPushButton:
-        button = QPushButton(title)
-        button.clicked.connect(run)
-        self._row.addWidget(button)
-        return button
 
     def say(self, text: str) -> None:
         self.label.setText(text)
         self.setVisible(bool(text))
+
+
+def pack(
+    box: QBoxLayout,
+    *items: QWidget | QLayout | None,
+    grows: QWidget | QLayout | None = None,
+    margins: tuple[int, int, int, int] | None = None,
+    spacing: int | None = None,
+) -> QBoxLayout:
+    """None stands for empty room. The item that `grows` takes what room is left."""
+    for item in items:
+        if item is None:
+            box.addStretch()
+        elif isinstance(item, QLayout):
+            box.addLayout(item, int(item is grows))
+        else:
+            box.addWidget(item, int(item is grows))
+    if margins:
+        box.setContentsMargins(*margins)
+    if spacing is not None:
+        box.setSpacing(spacing)
+    return box
+
+
+def grid(*rows: Iterable[QWidget]) -> QGridLayout:
+    cells = QGridLayout()
+    for row, widgets in enumerate(rows):
+        for column, widget in enumerate(widgets):
+            cells.addWidget(widget, row, column)
+    return cells
+
+
+def button(title: str, run: Callable[[], object], tip: str = "") -> QPushButton:
+    made = QPushButton(title)
+    made.setToolTip(tip)
+    made.clicked.connect(run)
+    return made
+
+
+def cancel_or(dialog: QDialog, title: str, run: Callable[[], None]) -> tuple[QWidget, QPushButton]:
+    """The dialog's row of buttons, and the default one."""
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+    default = buttons.addButton(title, QDialogButtonBox.ButtonRole.AcceptRole)
+    default.setDefault(True)
+    buttons.accepted.connect(run)
+    buttons.rejected.connect(dialog.reject)
+    return buttons, default
+
+
+def drop_down(
+    items: Iterable[str] = (), tip: str = "", width: QComboBox.SizeAdjustPolicy | None = None
+) -> QComboBox:
+    box = QComboBox()
+    box.setToolTip(tip)
+    box.addItems(list(items))
+    if width is not None:
+        box.setSizeAdjustPolicy(width)
+    return box
 
 
 def plain_label(text: str = "", *, muted: bool = False) -> QLabel:
@@ -198,36 +258,3 @@ def rich_label() -> QLabel:
     label.setMinimumWidth(1)  # a long word must not widen the dock
     label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     return label
-
-
-def coloured(text: str, colour: str | None = None) -> str:
-    markup = escape(text).replace("\n", "<br>")
-    return f'<span style="color:{colour}">{markup}</span>' if colour else markup
-
-
-def complaint(why: object) -> str:
-    return coloured(sentence(str(why)), theme.active.bad)
-
-
-def link(text: str, number: int, colour: str) -> str:
-    return f'<a href="{number}" style="color:{colour}; text-decoration:none">{escape(text)}</a>'
-
-
-def table(rows: Iterable[tuple[str, str]]) -> str:
-    return html_table((key, coloured(value)) for key, value in rows)
-
-
-def html_table(rows: Iterable[tuple[str, str]], width: int = 82) -> str:
-    """The values are markup already."""
-    cells = "".join(
-        f'<tr><td width="{width}">{coloured(key, theme.active.muted)}</td>'
-        f'<td style="padding-bottom:2px">{value}</td></tr>'
-        for key, value in rows
-    )
-    return f'<table cellspacing="0">{cells}</table>'
-
-
-def signed(sign: str, text: str) -> str:
-    """A paragraph that hangs from a sign; both are markup."""
-    cells = f'<td width="20"><b>{sign}</b></td><td style="padding-bottom:3px">{text}</td>'
-    return f'<table cellspacing="0"><tr>{cells}</tr></table>'
