@@ -15,6 +15,8 @@ def open_window(request, monkeypatch, tmp_path_factory):
     # A busy machine must not turn a small source into one that is read only after a pause.
     monkeypatch.setattr("cktile_viz.qt.state.workspace._INSTANT_SECONDS", float("inf"))
     qtbot = request.getfixturevalue("qtbot")
+    # As in a real start. A sheet left by an earlier test would move the docks by a pixel.
+    request.getfixturevalue("qapp").setStyleSheet("")
 
     folder = tmp_path_factory.mktemp("preferences")
     opened = []  # qtbot holds windows weakly, and one collected while it shows calls dead slots

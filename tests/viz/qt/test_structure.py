@@ -155,6 +155,7 @@ def test_a_thousand_random_edits_undos_and_redos_leave_text_chips_and_picture_in
         "Shift+Up",
     ]
     history, now, changes = [workspace.snapshot.document], 0, 0
+    expected = {}  # undo, redo and refused edits come back to the same documents
     app.press("Alt+2")
     while changes < 1000:
         encoding = board.encoding
@@ -192,13 +193,16 @@ def test_a_thousand_random_edits_undos_and_redos_leave_text_chips_and_picture_in
         assert workspace.snapshot.document == history[now]
         assert app.editor.toPlainText() == workspace.snapshot.document.source
         assert workspace.snapshot.document.source.startswith("// 16 bytes per lane along K")
-        fresh = resolve(workspace.snapshot.document).entry.encoding
+        if (key := repr(history[now])) not in expected:
+            fresh = resolve(history[now]).entry.encoding
+            expected[key] = fresh, OwnerPicture(Layout(fresh)).colours
+        fresh, colours = expected[key]
         rows = [[chip.dim for chip in shelf.chips] for shelf in board.shelves if shelf.chips]
         hs = [[dim.id for dim in fresh.h_dims(x)] for x in range(len(fresh.hs))]
         rs = [dim for dim in fresh.dims if dim.major == 0]
         assert rows == [list(row) for row in (*hs, rs, *fresh.ps, fresh.ys) if row]
         assert board.encoding == fresh
-        assert np.array_equal(app.heatmap.figure.colours, OwnerPicture(Layout(fresh)).colours)
+        assert np.array_equal(app.heatmap.figure.colours, colours)
         if changes % 50 == 0:
             app.press("Esc")
             drawn, at = app.picture(), app.heatmap.figure.viewport
