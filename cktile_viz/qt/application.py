@@ -32,7 +32,7 @@ def run_window(document: Document, name: str, with_options: Callable[[Document],
     window.start(tab, _PREFERRED_SIZE.boundedTo(screen - _FRAME))
     probe = QTimer(window, singleShot=True, interval=_PROBE_DELAY_MILLISECONDS)
     probe.timeout.connect(window.docks.gpu.connect_to_the_device)
-    application.lastWindowClosed.connect(probe.stop)  # the jobs has shut down by then
+    application.lastWindowClosed.connect(probe.stop)  # the GPU jobs have shut down by then
     probe.start()
     gc.freeze()  # or each full collection would walk through all of Qt
     gc.enable()
