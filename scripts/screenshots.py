@@ -15,9 +15,9 @@ from cktile_viz.picks import DimPick, ElementPick
 from cktile_viz.pictures.views import View
 from cktile_viz.qt.dialogs.compare import CompareDialog
 from cktile_viz.qt.dialogs.suggest import SuggestDialog
-from cktile_viz.qt.drafts import Draft
 from cktile_viz.qt.main_window import MainWindow
-from cktile_viz.qt.preferences import Preferences
+from cktile_viz.qt.state.preferences import Preferences
+from cktile_viz.qt.state.tab import Tab
 
 FOLDER = Path(__file__).parent.parent / "assets" / "screenshots"
 SIZE = QSize(1500, 940)
@@ -38,37 +38,37 @@ def take_dialog(
     window.commands[command].trigger()
     dialog = window.findChild(kind)
     assert dialog is not None
-    take(dialog, command, lambda: dialog.background.is_running)
+    take(dialog, command, lambda: dialog.runner.is_running)
     dialog.close()
 
 
 def follow_the_tutorial(window: MainWindow) -> None:
-    window.start(Draft.of(gallery_document(FIRST)), SIZE)
-    window.runner.probe()
-    window.selection.pin(ElementPick((10, 43)))
+    window.start(Tab.of(gallery_document(FIRST)), SIZE)
+    window.jobs.probe()
+    window.workspace.selection.pin(ElementPick((10, 43)))
     window.commands["verify"].trigger()
-    take(window, "window", lambda: window.runner.running)
+    take(window, "window", lambda: window.jobs.running)
 
     window.use_scheme("light")
-    window.selection.pin(DimPick(K0))
+    window.workspace.selection.pin(DimPick(K0))
     window.commands["split"].trigger()
     take(window, "dim")
     window.commands["split"].trigger()
     window.use_scheme("dark")
 
-    window.structure.apply(editing.Move(K0, editing.Row(editing.RowKind.X, 1), 2))
+    window.docks.structure.apply(editing.Move(K0, editing.Row(editing.RowKind.X, 1), 2))
     window.tile.show_view(View.VECTORS)
     take(window, "mistake")
     take_dialog(window, "suggest", SuggestDialog)
     window.workspace.undo()
 
-    window.partner.choose_document(gallery_document("mfma-b"))
+    window.workspace.choose_partner_document(gallery_document("mfma-b"))
     window.tile.show_view(View.BANKS)
-    window.analysis.reveal()
+    window.docks.analysis.reveal()
     take(window, "banks")
 
     window.files.open("gallery:mfma-c")
-    window.partner.choose_document(gallery_document("mfma-a"))
+    window.workspace.choose_partner_document(gallery_document("mfma-a"))
     take_dialog(window, "compare", CompareDialog)
 
 

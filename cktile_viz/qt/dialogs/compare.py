@@ -1,7 +1,8 @@
 """The open layout, A, beside another, B, with what it takes to turn one into the other."""
 
 import numpy as np
-from PySide6.QtWidgets import QFormLayout, QGridLayout, QWidget
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QFormLayout, QWidget
 
 from cktile_engine.analysis.comparison import NEED_TITLES, Comparison, compare
 from cktile_engine.analysis.exchange import Need
@@ -11,14 +12,15 @@ from cktile_viz.inspector import runs
 from cktile_viz.picks import Element, ElementPick
 from cktile_viz.pictures.category_view import difference_picture
 from cktile_viz.pictures.views import OwnerPicture
-from cktile_viz.qt import theme
 from cktile_viz.qt.dialogs.question import QuestionDialog
 from cktile_viz.qt.heatmap.view import HeatmapView
-from cktile_viz.qt.panels.partner_box import PartnerBox
-from cktile_viz.qt.panels.widgets import TextPane, coloured, complaint, plain_label
-from cktile_viz.qt.partner import Partner
-from cktile_viz.qt.selection import Selection
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.selection import Selection
+from cktile_viz.qt.state.snapshot import Snapshot
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.controls import TextPane, grid, pack, plain_label
+from cktile_viz.qt.widgets.markup import coloured, complaint
+from cktile_viz.qt.widgets.partner_box import PartnerBox
 
 _MOST_REGISTERS_LISTED = 64
 
@@ -26,46 +28,35 @@ _MOST_REGISTERS_LISTED = 64
 class CompareDialog(QuestionDialog):
     """It stays open beside the window, and follows the edits there."""
 
-    def __init__(
-        self, parent: QWidget, workspace: Workspace, selection: Selection, partner: Partner
-    ) -> None:
-        super().__init__(parent, "Compare", 1400, 800)
-        self._workspace, self._selection, self._partner = workspace, selection, partner
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+        super().__init__(parent, workspace, "Compare", QSize(1400, 800))
+        self._selection = workspace.selection
         self._compared: tuple[Layout | None, Layout | None] = None, None
         self.comparison: Comparison | None = None
-        self._other = Workspace(self)
-        self._other_selection = Selection(self._other, self)
-        self.chooser, self.verdict = PartnerBox(partner, workspace), TextPane()
+        self._other_selection = Selection(self)
+        self.chooser, self.verdict = PartnerBox(workspace), TextPane()
         self.verdict.setFixedHeight(104)
-        self.a, self.b = HeatmapView(selection), HeatmapView(self._other_selection)
-        self.difference = HeatmapView(selection)
-        form, grid = QFormLayout(), QGridLayout()
+        self.a, self.b = HeatmapView(self._selection), HeatmapView(self._other_selection)
+        self.difference = HeatmapView(self._selection)
+        form, views = QFormLayout(), (self.a, self.b, self.difference)
         form.addRow("Can the open layout (A) feed this one (B)?", self.chooser)
-        for column, (title, view) in enumerate(
-            (("A", self.a), ("B", self.b), ("Where B has A's elements", self.difference))
-        ):
-            grid.addWidget(plain_label(title), 0, column)
-            grid.addWidget(view, 1, column)
+        pictures = grid(map(plain_label, ("A", "B", "Where B has A's elements")), views)
+        pack(self.body, form, self.verdict, pictures, grows=pictures)
+        for view in views:
             view.looked.connect(self._look_together)
-        self.body.addLayout(form)
-        self.body.addWidget(self.verdict)
-        self.body.addLayout(grid, 1)
         self.add_button("Close", self.reject)
-        self.background.yielded.connect(self._show)
-        workspace.changed.connect(self._compare)
-        partner.changed.connect(self._compare)
-        selection.moved.connect(self._follow_a)
+        self._selection.moved.connect(self._follow_a)
         self._other_selection.moved.connect(self._follow_b)
-        self._compare()
+        self.redraw()
 
-    def _compare(self) -> None:
-        resolution = self._partner.resolution
-        a, b = self._workspace.layout, resolution.layout
+    def draw(self, snapshot: Snapshot) -> None:
+        self.chooser.draw(snapshot)
+        a, b = snapshot.layout, snapshot.partner.layout
         if _with_names(a, b) == _with_names(*self._compared):
             return
-        self.background.stop()
+        self.stop()
         self._compared, self.comparison = (a, b), None
-        self._other.hold(resolution)
+        self._other_selection.fit(b)
         for view, layout in ((self.a, a), (self.b, b), (self.difference, None)):
             view.show_picture(OwnerPicture(layout) if layout else None)
         self.verdict.setText(
@@ -73,9 +64,9 @@ class CompareDialog(QuestionDialog):
         )
         self.state.clear()
         if a and b:
-            self.background.start(lambda _: [compare(a, b)])
+            self.runner.start(lambda _: compare(a, b))
 
-    def _show(self, found: Comparison) -> None:
+    def show_answer(self, found: Comparison) -> None:
         a, self.comparison = self._compared[0], found
         assert a is not None
         self.difference.show_picture(difference_picture(a, found))
@@ -83,10 +74,8 @@ class CompareDialog(QuestionDialog):
         if found.example and found.permutation is not None:
             order = found.permutation[0]
             listed = ", ".join(map(str, order[:_MOST_REGISTERS_LISTED]))
-            details.append(
-                f"B's registers {runs(np.arange(len(order)))} are A's {listed}"
-                + " …" * (len(order) > _MOST_REGISTERS_LISTED)
-            )
+            more = " …" if len(order) > _MOST_REGISTERS_LISTED else ""
+            details.append(f"B's registers {runs(np.arange(len(order)))} are A's {listed}{more}")
         rest = coloured("\n".join(details), theme.active.muted)
         self.verdict.setText(
             f'<p style="margin:6px 0 2px 0"><b>{coloured(found.sentence)}</b></p>{rest}'

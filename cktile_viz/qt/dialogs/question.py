@@ -1,10 +1,11 @@
 """The frame and the table that the question dialogs share."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
+from PySide6.QtCore import QSize
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
-    QDialog,
     QHBoxLayout,
     QProgressBar,
     QPushButton,
@@ -14,11 +15,15 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from cktile_viz.qt.background import Background
-from cktile_viz.qt.panels.widgets import complaint, rich_label
+from cktile_engine.document import Document
+from cktile_engine.findings import InputError
+from cktile_viz.qt.state.runner import Runner
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.controls import FollowingDialog, button, pack, rich_label
+from cktile_viz.qt.widgets.markup import complaint
 
 
-class Table(QTreeWidget):
+class ResultTable(QTreeWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setRootIsDecorated(False)
@@ -44,32 +49,27 @@ class Table(QTreeWidget):
         return self.currentIndex().row()
 
 
-class QuestionDialog(QDialog):
+class QuestionDialog(FollowingDialog):
     """Fields on top, then the answer, then a line of state beside the buttons."""
 
-    def __init__(self, parent: QWidget, title: str, width: int, height: int) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
-        self.resize(min(width, parent.width() - 40), min(height, parent.height() - 60))
-        self.background = Background(self)
+    def __init__(self, parent: QWidget, workspace: Workspace, title: str, size: QSize) -> None:
+        super().__init__(parent, workspace, title, size)
+        self.runner = Runner(self)
         self.state, self.progress = rich_label(), QProgressBar(textVisible=False)
         self.progress.setFixedSize(120, 8)
-        self.body, self._buttons = QVBoxLayout(), QHBoxLayout()
-        column = QVBoxLayout(self)
-        column.addLayout(self.body, 1)
-        column.addLayout(self._buttons)
-        self._buttons.addWidget(self.state, 1)
-        self._buttons.addWidget(self.progress)
-        self.cancel = self.add_button("Cancel", self.background.stop)
-        self.background.ended.connect(self._end)
-        self.finished.connect(self.background.close)
+        self.body = QVBoxLayout()
+        self._buttons = pack(QHBoxLayout(), self.state, self.progress, grows=self.state)
+        pack(QVBoxLayout(self), self.body, self._buttons, grows=self.body)
+        self.cancel = self.add_button("Cancel", self.stop)
+        self.runner.finished.connect(self._end)
+        self.finished.connect(self.runner.close)
         self.show_busy(False)
 
     def add_button(self, title: str, run: Callable[[], object]) -> QPushButton:
-        button = QPushButton(title, autoDefault=False)
-        button.clicked.connect(run)
-        self._buttons.addWidget(button)
-        return button
+        made = button(title, run)
+        made.setAutoDefault(False)
+        self._buttons.addWidget(made)
+        return made
 
     def show_busy(self, is_busy: bool, steps: int = 0) -> None:
         self.progress.setRange(0, steps)
@@ -80,7 +80,22 @@ class QuestionDialog(QDialog):
     def refuse(self, why: object) -> None:
         self.state.setText(complaint(why))
 
-    def _end(self, why: str) -> None:
+    def write(self, make_document: Callable[[], Document]) -> None:
+        """Makes the edit and closes, or else says why not."""
+        try:
+            self._workspace.edit(make_document())
+            self.accept()
+        except InputError as refusal:
+            self.refuse(refusal)
+
+    def stop(self) -> None:
+        if self.runner.is_running:
+            self.runner.stop()
+            self._end(InterruptedError("stopped"))
+
+    def show_answer(self, answer: Any) -> None:
+        """What the job that was last started has returned."""
+
+    def _end(self, answer: object) -> None:
         self.show_busy(False)
-        if why:
-            self.refuse(why)
+        (self.refuse if isinstance(answer, Exception) else self.show_answer)(answer)

@@ -3,25 +3,18 @@
 import os
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import (
-    QDialog,
-    QFileDialog,
-    QGridLayout,
-    QLineEdit,
-    QPushButton,
-    QWidget,
-)
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
 
 from cktile_engine.cpp.parameters import normal_name
 from cktile_engine.document import Document
 from cktile_engine.wording import sentence
 from cktile_gpu.messages import Evaluation, JudgeReport, Toolchain
 from cktile_viz import describe
-from cktile_viz.qt.editor.preview import CodePreview
-from cktile_viz.qt.gpu_runner import GpuRunner, Outcome, Task
-from cktile_viz.qt.panels.widgets import plain_label
-from cktile_viz.qt.preferences import Preferences
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.editor.code_edit import CodePreview
+from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
+from cktile_viz.qt.state.preferences import Preferences
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.controls import button, grid, plain_label
 
 _ABOUT = """Check compiles this layout's C++ against CK's headers with hipcc or clang,
 and compares CK's coordinates, vector and order with the picture's.
@@ -36,40 +29,32 @@ class RealCkDialog(QDialog):
     evaluated = Signal(object)  # a Document
 
     def __init__(
-        self, parent: QWidget, workspace: Workspace, runner: GpuRunner, preferences: Preferences
+        self, parent: QWidget, workspace: Workspace, jobs: GpuJobs, preferences: Preferences
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Ask the Real CK")
         self.resize(820, min(560, parent.height() - 60))
-        self._workspace, self._runner, self._preferences = workspace, runner, preferences
+        self._workspace, self._jobs, self._preferences = workspace, jobs, preferences
         self.folder = QLineEdit(preferences.read().ck_include)
         self.folder.setPlaceholderText(os.environ.get("CK_ROOT", "CK's root or include folder"))
-        stuck = (each.name for each in workspace.resolution.parameters if each.reason)
+        stuck = (each.name for each in workspace.snapshot.resolution.parameters if each.reason)
         self.expression = QLineEdit(next(stuck, ""))
         self.expression.setPlaceholderText("Policy::MakeADramTileDistribution<MyProblem>()")
         self.report = CodePreview(is_cpp=False, wraps=True)
         self.report.setPlainText(_ABOUT)
-        browse, close = QPushButton("Browse…"), QPushButton("Close")
-        self.check, self.evaluate = QPushButton("Check This Layout"), QPushButton("Evaluate")
-        grid = QGridLayout(self)
-        for row, widgets in enumerate(
-            (
-                (plain_label("CK's headers"), self.folder, browse, self.check),
-                (plain_label("Expression"), self.expression, self.evaluate),
-            )
-        ):
-            for column, widget in enumerate(widgets):
-                grid.addWidget(widget, row, column)
-        grid.addWidget(self.report, 2, 0, 1, 4)
-        grid.addWidget(close, 3, 3)
+        self.check = button("Check This Layout", self._check)
+        self.evaluate = button("Evaluate", self._evaluate)
+        cells = grid(
+            (plain_label("CK's headers"), self.folder, button("Browse…", self._browse), self.check),
+            (plain_label("Expression"), self.expression, self.evaluate),
+        )
+        cells.addWidget(self.report, 2, 0, 1, 4)
+        cells.addWidget(button("Close", self.reject), 3, 3)
+        self.setLayout(cells)
         self.evaluate.setDefault(True)
-        browse.clicked.connect(self._browse)
-        close.clicked.connect(self.reject)
-        self.check.clicked.connect(self._check)
-        self.evaluate.clicked.connect(self._evaluate)
         self.rejected.connect(self._cancel)
-        runner.changed.connect(self._enable)
-        runner.finished.connect(self._show)
+        jobs.changed.connect(self._enable)
+        jobs.finished.connect(self._show)
         self._enable()
 
     def _browse(self) -> None:
@@ -77,35 +62,34 @@ class RealCkDialog(QDialog):
             self.folder.setText(folder)
 
     def _toolchain(self) -> Toolchain:
-        folder, path = self.folder.text().strip(), self._workspace.draft.path
+        folder, path = self.folder.text().strip(), self._workspace.snapshot.tab.path
         self._preferences.change(ck_include=folder)
         self.report.setPlainText("Compiling…")
         return Toolchain(folder or None, includes=(str(path.parent),) if path else ())
 
     def _check(self) -> None:
-        if layout := self._workspace.resolution.layout:
+        if layout := self._workspace.snapshot.resolution.layout:
             toolchain = self._toolchain()
-            self._runner.submit(Task.CK, lambda worker, _: worker.judge(layout, toolchain))
+            self._jobs.submit(GpuTask.CK, lambda worker, _: worker.judge(layout, toolchain))
 
     def _evaluate(self) -> None:
         if expression := self.expression.text().strip():
-            document, toolchain = self._workspace.document, self._toolchain()
+            document, toolchain = self._workspace.snapshot.document, self._toolchain()
             source, target = document.source, document.settings.target
-            self._runner.submit(
-                Task.CK, lambda worker, _: worker.evaluate(source, expression, toolchain, target)
+            self._jobs.submit(
+                GpuTask.CK, lambda worker, _: worker.evaluate(source, expression, toolchain, target)
             )
 
     def _cancel(self) -> None:
-        if self._runner.running is Task.CK:
-            self._runner.cancel()
+        if self._jobs.running is GpuTask.CK:
+            self._jobs.cancel()
 
     def _enable(self) -> None:
-        is_idle = self._runner.running is None
+        is_idle = self._jobs.running is None
         self.check.setEnabled(is_idle and self._workspace.has_layout())
         self.evaluate.setEnabled(is_idle)
 
-    def _show(self, outcome: Outcome) -> None:
-        result = outcome.result
+    def _show(self, task: GpuTask, result: object) -> None:
         if isinstance(result, JudgeReport):
             rows = (
                 f"{title:<10}{text}".replace("\n", "\n" + " " * 10)
@@ -120,14 +104,18 @@ class RealCkDialog(QDialog):
         elif isinstance(result, Evaluation):
             self.report.setPlainText(result.error or result.text or "")
             self._use(result)
-        elif outcome.task is Task.CK:
+        elif task is GpuTask.CK:
             self.report.setPlainText(sentence(str(result)))
 
     def _use(self, result: Evaluation) -> None:
         workspace, name = self._workspace, normal_name(result.expression)
-        asked = [each for each in workspace.resolution.parameters if normal_name(each.name) == name]
+        asked = [
+            each
+            for each in workspace.snapshot.resolution.parameters
+            if normal_name(each.name) == name
+        ]
         if result.text and result.encoding:
-            settings = workspace.document.settings.without_tensor()
+            settings = workspace.snapshot.document.settings.without_tensor()
             self.evaluated.emit(Document(result.text, settings=settings))
         elif result.text and asked:
             workspace.set_parameter(asked[0].key or asked[0].name, result.text.strip())

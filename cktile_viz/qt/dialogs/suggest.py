@@ -1,34 +1,28 @@
 """What to write instead: the model's best encodings, to be measured or applied."""
 
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import QSize
-from PySide6.QtWidgets import QComboBox, QGridLayout, QHBoxLayout, QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QLineEdit, QWidget
 
 from cktile_engine.analysis.baseline import baseline
-from cktile_engine.analysis.suggest import (
-    Operand,
-    Request,
-    SearchCancelled,
-    Suggestion,
-    Suggestions,
-    suggest,
-)
+from cktile_engine.analysis.suggest import Operand, Request, Suggestion, Suggestions, suggest
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
 from cktile_engine.findings import InputError
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.wording import count, doubts_text, shape, whole_number, whole_numbers
 from cktile_gpu.reports import BenchReport
 from cktile_viz.describe import outline
-from cktile_viz.qt.background import Report
-from cktile_viz.qt.dialogs.question import QuestionDialog, Table
-from cktile_viz.qt.gpu_runner import GpuRunner, Outcome, Task
+from cktile_viz.qt.dialogs.question import QuestionDialog, ResultTable
 from cktile_viz.qt.heatmap.export import thumbnail
-from cktile_viz.qt.panels.gemm_search import GemmSearch, first_gemm_for
-from cktile_viz.qt.panels.partner_box import PartnerBox
-from cktile_viz.qt.panels.widgets import TextPane, coloured, plain_label
-from cktile_viz.qt.partner import Partner
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
+from cktile_viz.qt.state.snapshot import News, Snapshot
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.controls import TextPane, drop_down, grid, pack, plain_label
+from cktile_viz.qt.widgets.gemm_search import GemmSearch, first_gemm_for
+from cktile_viz.qt.widgets.markup import coloured
+from cktile_viz.qt.widgets.partner_box import PartnerBox
 
 _LISTED, _MEASURED, _STEPS = 20, 5, 100
 _PREVIEW = QSize(260, 260)
@@ -39,44 +33,34 @@ _NO_TRIP, _IS_READ, _WAS_WRITTEN = range(3)
 class SuggestDialog(QuestionDialog):
     """The type, target and tensor are the open layout's."""
 
-    def __init__(
-        self, parent: QWidget, workspace: Workspace, partner: Partner, runner: GpuRunner
-    ) -> None:
-        super().__init__(parent, "Suggest", 1080, 600)
-        self._workspace, self._partner, self._runner = workspace, partner, runner
-        assert workspace.layout is not None
-        self._layout = layout = workspace.layout
+    def __init__(self, parent: QWidget, workspace: Workspace, jobs: GpuJobs) -> None:
+        super().__init__(parent, workspace, "Suggest", QSize(1080, 600))
+        self._jobs = jobs
+        assert workspace.snapshot.layout is not None
+        self._layout = layout = workspace.snapshot.layout
         self.candidates: tuple[Suggestion, ...] = ()
         waves = max(layout.encoding.num_threads // layout.target.wave_size, 1)
         self.tile = QLineEdit(shape(layout.encoding.x_lengths))
         self.threads = QLineEdit(str(waves * layout.target.wave_size))
-        self.operand, self.gemm, self.trip = QComboBox(), QComboBox(), QComboBox()
-        self.operand.addItems(["no matrix operand", *(f"operand {each} of" for each in "ABC")])
-        self.gemm.addItems(list(WARP_GEMM_NAMES))
+        self.operand = drop_down(["no matrix operand", *(f"operand {each} of" for each in "ABC")])
+        self.gemm = drop_down(WARP_GEMM_NAMES)
         GemmSearch(self.gemm)
         self.gemm.setCurrentText(first_gemm_for(layout.dtype.name))
-        self.trip.addItems(["no trip through LDS", "read from LDS by", "written to LDS by"])
-        self.trip.setCurrentIndex(_IS_READ if partner.chosen.origin else _NO_TRIP)
-        self.other = PartnerBox(partner, workspace)
-        self.table, self.picture, self.reason = Table(), QLabel(), TextPane()
+        self.trip = drop_down(["no trip through LDS", "read from LDS by", "written to LDS by"])
+        self.trip.setCurrentIndex(_IS_READ if workspace.snapshot.partner.offer.origin else _NO_TRIP)
+        self.other = PartnerBox(workspace)
+        self.table, self.picture, self.reason = ResultTable(), QLabel(), TextPane()
         self.picture.setFixedSize(_PREVIEW)
         self.reason.setFixedHeight(76)
-        grid, middle = QGridLayout(), QHBoxLayout()
-        rows = (
+        fields = grid(
             (plain_label("Tile"), self.tile, self.operand, self.gemm),
             (plain_label("Block size"), self.threads, self.trip, self.other),
         )
-        for row, widgets in enumerate(rows):
-            for column, widget in enumerate(widgets):
-                grid.addWidget(widget, row, column)
-        grid.setColumnStretch(3, 1)
-        middle.addWidget(self.table, 1)
-        middle.addWidget(self.picture)
-        self.body.addLayout(grid)
-        self.body.addLayout(middle, 1)
-        self.body.addWidget(self.reason)
+        fields.setColumnStretch(3, 1)
+        middle = pack(QHBoxLayout(), self.table, self.picture, grows=self.table)
+        pack(self.body, fields, middle, self.reason, grows=middle)
         self.measure = self.add_button("Measure the Leaders", self._measure)
-        self.measure.setToolTip(runner.why_no_measure or f"Times the first {_MEASURED} on the GPU")
+        self.measure.setToolTip(jobs.why_no_measure or f"Times the first {_MEASURED} on the GPU")
         self.apply = self.add_button("Apply", self._apply)
         self.apply.setDefault(True)
         self.add_button("Close", self.reject)
@@ -84,12 +68,11 @@ class SuggestDialog(QuestionDialog):
             field.textEdited.connect(self._search)
         for box in (self.operand, self.gemm, self.trip):
             box.currentTextChanged.connect(self._search)
-        partner.changed.connect(self._search)
         self.table.itemSelectionChanged.connect(self._preview)
-        self.background.yielded.connect(self._show)
+        self.runner.reported.connect(self._advance)
         self.cancel.clicked.connect(self._stop_measuring)
         self.finished.connect(self._stop_measuring)
-        runner.finished.connect(self._show_speeds)
+        jobs.finished.connect(self._show_speeds)
         self._search()
 
     def _request(self) -> Request:
@@ -103,16 +86,21 @@ class SuggestDialog(QuestionDialog):
             if len(tile) == len(layout.encoding.hs)
             else layout.settings.without_tensor(),
             Operand(self.gemm.currentText(), "ABC"[which - 1]) if which else None,
-            (self._partner.reader() or layout) if trip != _NO_TRIP else None,
+            (self._workspace.snapshot.partner.reader() or layout) if trip != _NO_TRIP else None,
             partner_writes=trip == _WAS_WRITTEN,
             lds=layout.lds if is_same_tile else None,
         )
+
+    def draw(self, snapshot: Snapshot) -> None:
+        self.other.draw(snapshot)
+        if News.PARTNER in snapshot.news:
+            self._search()
 
     def _search(self) -> None:
         self.gemm.setEnabled(self.operand.currentIndex() > 0)
         self.other.setEnabled(self.trip.currentIndex() != _NO_TRIP)
         self._stop_measuring()
-        self.background.stop()
+        self.stop()
         self.candidates = ()
         self.table.start(["", "dims of each X, outermost first", "next lane", "cost", "GB/s"])
         self._preview()
@@ -121,25 +109,14 @@ class SuggestDialog(QuestionDialog):
         except InputError as refusal:
             self.refuse(refusal)
             return
-
-        def work(report: Report) -> list[Suggestions]:
-            def go_on(done: float) -> None:
-                if not report(done):
-                    raise SearchCancelled
-
-            try:
-                return [suggest(request, _LISTED, go_on)]
-            except SearchCancelled:
-                return []
-
         self.state.setText("Searching…")
         self.show_busy(True, _STEPS)
-        self.background.start(work)
+        self.runner.start(partial(suggest, request, _LISTED))
 
-    def _show(self, found: Suggestions | float) -> None:
-        if not isinstance(found, Suggestions):
-            self.progress.setValue(int(found * _STEPS))
-            return
+    def _advance(self, fraction: float) -> None:
+        self.progress.setValue(int(fraction * _STEPS))
+
+    def show_answer(self, found: Suggestions) -> None:
         self.candidates = found.candidates
         for place, each in enumerate(found.candidates, 1):
             encoding = each.layout.encoding
@@ -148,7 +125,8 @@ class SuggestDialog(QuestionDialog):
             )
         self.table.fit_columns()
         self.table.setCurrentIndex(self.table.model().index(0, 0))
-        among = "the first " * (not found.is_complete) + count(found.considered, "encoding")
+        considered = count(found.considered, "encoding")
+        among = considered if found.is_complete else f"the first {considered}"
         best = f"The best of {among}; {_SCALE}{doubts_text(found.doubts)}."
         self.state.setText(coloured(f"{baseline(self._layout, found).sentence} {best}"))
 
@@ -156,29 +134,29 @@ class SuggestDialog(QuestionDialog):
         chosen = self.candidates[self.table.row] if self.candidates else None
         self.reason.setText(coloured(chosen.reason) if chosen else "")
         self.apply.setEnabled(chosen is not None)
-        self.measure.setEnabled(chosen is not None and not self._runner.why_no_measure)
+        self.measure.setEnabled(chosen is not None and not self._jobs.why_no_measure)
         self.picture.clear()
         if chosen:
             self.picture.setPixmap(thumbnail(chosen.layout, _PREVIEW))
 
     def _measure(self) -> None:
-        if self._runner.running is None:
+        if self._jobs.running is None:
             self.show_busy(True)
             leaders = [replace(each.layout, lds=None) for each in self.candidates[:_MEASURED]]
-            self._runner.submit(
-                Task.RANK, lambda worker, backend: worker.bench(leaders, backend, ())
+            self._jobs.submit(
+                GpuTask.RANK, lambda worker, backend: worker.bench(leaders, backend, ())
             )
 
     def _stop_measuring(self) -> None:
-        if self._runner.running is Task.RANK:
-            self._runner.cancel()
+        if self._jobs.running is GpuTask.RANK:
+            self._jobs.cancel()
             self.show_busy(False)
 
-    def _show_speeds(self, outcome: Outcome) -> None:
-        if outcome.task is not Task.RANK:
+    def _show_speeds(self, task: GpuTask, report: object) -> None:
+        if task is not GpuTask.RANK:
             return
         self.show_busy(False)
-        if not isinstance(report := outcome.result, BenchReport):
+        if not isinstance(report, BenchReport):
             self.refuse(report)
             return
         speeds, model = [result.gb_per_s for result in report.results], self.table.model()
@@ -190,14 +168,8 @@ class SuggestDialog(QuestionDialog):
         )
 
     def _apply(self) -> None:
-        try:
-            self._workspace.edit(
-                self.candidates[self.table.row].added_to(self._workspace.resolution)
-            )
-        except InputError as refusal:
-            self.refuse(refusal)
-            return
-        self.accept()
+        chosen = self.candidates[self.table.row]
+        self.write(lambda: chosen.added_to(self._workspace.snapshot.resolution))
 
 
 def _next_lane(encoding: Encoding) -> str:

@@ -1,6 +1,7 @@
 """The open policy under many parameters, types and targets. A click opens that case."""
 
 from msgspec.structs import replace
+from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QApplication, QGridLayout, QLineEdit, QWidget
 
 from cktile_engine.analysis.sweep import Sweep, SweepRow
@@ -9,11 +10,12 @@ from cktile_engine.document import parameter_text
 from cktile_engine.exports.answers import table_csv
 from cktile_engine.findings import InputError, Severity
 from cktile_engine.wording import count
-from cktile_viz.qt import theme
-from cktile_viz.qt.dialogs.question import QuestionDialog, Table
+from cktile_viz.qt.dialogs.question import QuestionDialog, ResultTable
 from cktile_viz.qt.panels.findings import SIGNS
-from cktile_viz.qt.panels.widgets import coloured, plain_label
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.controls import pack, plain_label
+from cktile_viz.qt.widgets.markup import coloured
 
 _FIELDS_PER_ROW = 2
 _ABOUT = (
@@ -25,15 +27,15 @@ class SweepDialog(QuestionDialog):
     """It stays open beside the window, and sweeps the document as it was when Run was pressed."""
 
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
-        super().__init__(parent, "Sweep", 1100, 560)
-        self._workspace, self._draft = workspace, workspace.draft
+        super().__init__(parent, workspace, "Sweep", QSize(1100, 560))
+        self._tab = workspace.tab
         self._header: tuple[str, ...] = ()
         self.rows: list[SweepRow] = []
         self.fields: dict[str, QLineEdit] = {}
-        document = workspace.document
+        document = workspace.snapshot.document
         present = {
             p.name: document.parameters.get(p.key or "", "")
-            for p in workspace.resolution.parameters
+            for p in workspace.snapshot.resolution.parameters
         }
         present |= {"dtype": document.settings.dtype, "target": document.settings.target}
         grid = QGridLayout()
@@ -42,17 +44,17 @@ class SweepDialog(QuestionDialog):
             self.fields[name] = QLineEdit(placeholderText=parameter_text(value))
             grid.addWidget(plain_label(name), row, 2 * column)
             grid.addWidget(self.fields[name], row, 2 * column + 1)
-        self.table = Table()
+        self.table = ResultTable()
         self.table.start([""])
-        self.body.addLayout(grid)
-        self.body.addWidget(self.table, 1)
+        pack(self.body, grid, self.table, grows=self.table)
         self.add_button("Copy as CSV", self._copy)
         self.add_button("Run", self._run).setDefault(True)
         self.add_button("Close", self.reject)
         self.state.setText(coloured(_ABOUT, theme.active.muted))
         self.table.itemSelectionChanged.connect(self._open_case)
-        self.background.yielded.connect(self._add)
-        self.background.ended.connect(self.table.fit_columns)
+        self.runner.reported.connect(self._add)
+        self.runner.finished.connect(self.table.fit_columns)
+        self.cancel.clicked.connect(self.table.fit_columns)
         next(iter(self.fields.values())).setFocus()
 
     def _run(self) -> None:
@@ -61,14 +63,15 @@ class SweepDialog(QuestionDialog):
             axes = [make_axis(name, text) for name, text in given.items() if text.strip()]
             if not axes:
                 raise InputError(_ABOUT)
-            sweep = Sweep(self._draft.document, axes)
+            sweep = Sweep(self._tab.document, axes)
         except InputError as refusal:
             self.refuse(refusal)
             return
         self.rows, self._header = [], sweep.header
         self.table.start(["", *(name.rpartition("::")[2] for name in sweep.header)])
         self.show_busy(True, len(sweep))
-        self.background.start(lambda _: sweep)
+        self.runner.stop()
+        self.runner.start(lambda report: list(map(report, sweep)))
 
     def _add(self, row: SweepRow) -> None:
         self.rows.append(row)
@@ -91,8 +94,8 @@ class SweepDialog(QuestionDialog):
         if self.table.selectedItems():
             findings = self.rows[self.table.row].findings
             self.state.setText(coloured(findings[0].message if findings else "No findings."))
-            self._workspace.show(self._draft)
-            case, now = self.rows[self.table.row].document, self._draft.document
+            self._workspace.show(self._tab)
+            case, now = self.rows[self.table.row].document, self._tab.document
             # The text may have been edited since.
             self._workspace.edit(replace(case, source=now.source), typing="sweep")
 

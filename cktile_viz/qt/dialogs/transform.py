@@ -3,15 +3,7 @@
 from textwrap import dedent
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import (
-    QComboBox,
-    QDialog,
-    QDialogButtonBox,
-    QFormLayout,
-    QLineEdit,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QVBoxLayout, QWidget
 
 from cktile_engine import transform
 from cktile_engine.findings import InputError, worst_first
@@ -19,10 +11,11 @@ from cktile_engine.rewrite import plan_addition
 from cktile_engine.tile.slicing import slice_steps
 from cktile_engine.tile.validation import check_encoding
 from cktile_engine.transform import Transformed
-from cktile_viz.qt import theme
-from cktile_viz.qt.editor.preview import CodePreview
-from cktile_viz.qt.panels.widgets import coloured, complaint, rich_label
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.editor.code_edit import CodePreview
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.controls import cancel_or, drop_down, pack, rich_label
+from cktile_viz.qt.widgets.markup import coloured, complaint
 
 
 class TransformDialog(QDialog):
@@ -33,26 +26,19 @@ class TransformDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(self.title)
         self.resize(720, 520)
-        self._workspace, self._document = workspace, workspace.document
-        entry, self._source = workspace.resolution.entry, workspace.document.source
+        self._workspace, self._document = workspace, workspace.snapshot.document
+        entry, self._source = (
+            workspace.snapshot.resolution.entry,
+            workspace.snapshot.document.source,
+        )
         assert entry and entry.encoding
         self._entry, self._encoding = entry, entry.encoding
         self._form = QFormLayout()
         self._about, self.verdict = rich_label(), rich_label()
         self.preview = CodePreview()
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self._apply = buttons.addButton(
-            "Write into the Source", QDialogButtonBox.ButtonRole.AcceptRole
-        )
-        self._apply.setDefault(True)
-        column = QVBoxLayout(self)
-        column.addWidget(self._about)
-        column.addLayout(self._form)
-        column.addWidget(self.preview, 1)
-        column.addWidget(self.verdict)
-        column.addWidget(buttons)
-        buttons.accepted.connect(self._write)
-        buttons.rejected.connect(self.reject)
+        buttons, self._apply = cancel_or(self, "Write into the Source", self._write)
+        parts = self._about, self._form, self.preview, self.verdict, buttons
+        pack(QVBoxLayout(self), *parts, grows=self.preview)
         self._about.setText(coloured(self._build(), theme.active.muted))
         self._show_result()
 
@@ -75,7 +61,7 @@ class TransformDialog(QDialog):
     def _show_result(self) -> None:
         try:
             result = self._result()
-            self._document, text = plan_addition(self._workspace.resolution, result)
+            self._document, text = plan_addition(self._workspace.snapshot.resolution, result)
         except InputError as refusal:
             self._refuse(refusal)
             return
@@ -89,7 +75,7 @@ class TransformDialog(QDialog):
         self.verdict.setText("<br>".join(lines))
 
     def _write(self) -> None:
-        if self._workspace.document.source != self._source:
+        if self._workspace.snapshot.document.source != self._source:
             self._refuse(InputError("the file has changed on disk; open this dialog again"))
             return
         self._workspace.edit(self._document)
@@ -148,12 +134,11 @@ class EmbedDialog(TransformDialog):
 
     def _build(self) -> str:
         rank = len(self._encoding.hs)
-        entries = self._workspace.resolution.reading.entries
+        entries = self._workspace.snapshot.resolution.reading.entries
         self._others = [each for each in entries if each.encoding and each is not self._entry]
         self.repeats = self._field("Repeats", ", ".join("2" * rank))
         self.waves = self._field("Waves", ", ".join("1" * rank))
-        self.partner = QComboBox()
-        self.partner.addItem("inside a grid of these repeats and waves")
+        self.partner = drop_down(["inside a grid of these repeats and waves"])
         for other in self._others:
             self.partner.addItems(
                 [f"{how} {other.name} (line {other.line})" for how in ("inside", "around")]

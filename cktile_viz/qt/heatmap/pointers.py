@@ -13,9 +13,9 @@ from cktile_viz.picks import ElementPick, Pick
 from cktile_viz.pictures.palette import TRANSPARENT, Colours
 from cktile_viz.pictures.picture import Light, Picture
 from cktile_viz.pictures.viewport import Viewport
-from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap.cells import cell_rect, paint_cells
-from cktile_viz.qt.selection import Marks
+from cktile_viz.qt.state.selection import Marks
+from cktile_viz.qt.widgets import theme
 
 _MOST_OUTLINES = 1024
 _MOST_STEPS = 1024
@@ -95,7 +95,7 @@ def paint_path(
     cells = picture.cells_holding(thread * layout.encoding.thread_buffer_size + starts).tolist()
     rects = [cell_rect(viewport, row, column, picture.block) for row, column in cells]
     # Left of the middle where there is room, to keep off the labels.
-    points = [r.center() - QPointF(r.width() / 4 * (r.width() > 40), 0) for r in rects]
+    points = [r.center() - QPointF(r.width() / 4 if r.width() > 40 else 0, 0) for r in rects]
     heads = [head for start, end in pairwise(points) if (head := _arrow_head(start, end))]
     for colour, width in ((_DARK, 5.0), (QColor("white"), 2.0)):
         pen = QPen(colour, width)

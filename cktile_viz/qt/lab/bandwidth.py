@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import (
     QHBoxLayout,
     QLineEdit,
     QListWidget,
     QListWidgetItem,
-    QPushButton,
     QVBoxLayout,
     QWidget,
 )
@@ -22,10 +21,12 @@ from cktile_engine.wording import count
 from cktile_gpu import BenchReport
 from cktile_viz import runs
 from cktile_viz.describe import cycles_rows
-from cktile_viz.qt import theme
-from cktile_viz.qt.gpu_jobs import GpuJobs
-from cktile_viz.qt.panels.widgets import TextPane, complaint, table
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.gpu_jobs import GpuJobs
+from cktile_viz.qt.state.snapshot import Snapshot
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.controls import TextPane, button, pack
+from cktile_viz.qt.widgets.markup import complaint, table
 
 _SERIES = "copy", "read only", "write only"
 _BAR = 0.26
@@ -47,7 +48,7 @@ class BandwidthPage(QWidget):
         self._runs: list[Run] = []
         self.rows: list[_Row] = []
         self.over = QLineEdit(placeholderText="Optionally, over values: kK=32,64,128")
-        self.run = QPushButton("Measure")
+        self.run = button("Measure", self._measure)
         self.chart = pg.PlotWidget()
         self.chart.setMouseEnabled(x=False, y=True)
         self.chart.setMenuEnabled(False)
@@ -57,21 +58,13 @@ class BandwidthPage(QWidget):
         self.pins.setToolTip(
             "A ticked run stays when the next is made, and is saved with the document"
         )
-        top, bottom, column = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(self)
-        top.addWidget(self.over, 1)
-        top.addWidget(self.run)
+        top, bottom = pack(QHBoxLayout(), self.over, self.run, grows=self.over), QHBoxLayout()
         for widget in (self.pins, self.details):
             widget.setFixedHeight(120)
             bottom.addWidget(widget, 1)
-        column.addLayout(top)
-        column.addWidget(self.chart, 1)
-        column.addLayout(bottom)
-        self.run.clicked.connect(self._measure)
+        pack(QVBoxLayout(self), top, self.chart, bottom, grows=self.chart)
         self.over.returnPressed.connect(self.run.click)
         self.pins.itemChanged.connect(self._pin, Qt.ConnectionType.QueuedConnection)
-        workspace.changed.connect(self._refresh)
-        jobs.runner.changed.connect(self._refresh)
-        self._refresh()
 
     def _measure(self) -> None:
         try:
@@ -82,30 +75,32 @@ class BandwidthPage(QWidget):
             self.details.setText(complaint(refusal))
 
     def _pin(self, item: QListWidgetItem) -> None:
-        kept, is_ticked = self._workspace.document.runs, item.checkState() is Qt.CheckState.Checked
+        kept, is_ticked = (
+            self._workspace.snapshot.document.runs,
+            item.checkState() is Qt.CheckState.Checked,
+        )
         self._workspace.keep_runs(
-            self._workspace.draft,
+            self._workspace.tab,
             runs.with_pin(kept, self._runs[self.pins.row(item)], pinned=is_ticked),
         )
 
-    def _refresh(self) -> None:
+    def draw(self, snapshot: Snapshot) -> None:
         self.run.setEnabled(self._jobs.can_measure())
-        self.run.setToolTip(self._jobs.runner.why_no_measure or "")
-        benches = runs.benches(self._workspace.document.runs)
-        if (shown := (benches, self._workspace.resolution.layout, theme.active)) == self._shown:
+        self.run.setToolTip(self._jobs.why_no_measure or "")
+        benches = runs.benches(snapshot.document.runs)
+        if (shown := (benches, snapshot.resolution.layout, theme.active)) == self._shown:
             return
         self._shown, self._runs = shown, [run for run, _ in benches]
-        self.pins.blockSignals(True)
-        self.pins.clear()
-        for run, report in benches:
-            what = (
-                report.results[0].name
-                if len(report.results) == 1
-                else count(len(report.results), "layout")
-            )
-            item = QListWidgetItem(f"Pin {what}, on {report.device}", self.pins)
-            item.setCheckState(Qt.CheckState.Checked if run.pinned else Qt.CheckState.Unchecked)
-        self.pins.blockSignals(False)
+        with QSignalBlocker(self.pins):
+            self.pins.clear()
+            for run, report in benches:
+                what = (
+                    report.results[0].name
+                    if len(report.results) == 1
+                    else count(len(report.results), "layout")
+                )
+                item = QListWidgetItem(f"Pin {what}, on {report.device}", self.pins)
+                item.setCheckState(Qt.CheckState.Checked if run.pinned else Qt.CheckState.Unchecked)
         self.rows = list(self._rows([report for _, report in benches]))
         self._plot()
         facts = [
@@ -114,7 +109,7 @@ class BandwidthPage(QWidget):
         self.details.setText(table([*(("Left out", why) for why in self._jobs.left_out), *facts]))
 
     def _rows(self, reports: list[BenchReport]) -> Iterator[_Row]:
-        layout = self._workspace.resolution.layout
+        layout = self._workspace.snapshot.resolution.layout
         for device in dict.fromkeys(report.device for report in reports):
             same = [report for report in reports if report.device == device]
             speed = same[0].copy_gb_per_s
@@ -128,7 +123,7 @@ class BandwidthPage(QWidget):
                     )
                     for r in rates
                 ]
-                mark = " (open)" * runs.is_about(result.layout, layout)
+                mark = " (open)" if runs.is_about(result.layout, layout) else ""
                 yield _Row(result.name[-_LONGEST_NAME:] + mark, bars)
 
     def _plot(self) -> None:

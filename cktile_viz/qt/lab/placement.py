@@ -2,15 +2,7 @@
 
 from dataclasses import replace
 
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QGridLayout,
-    QHBoxLayout,
-    QPushButton,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from cktile_engine.wording import point
 from cktile_gpu import Op, VerifyReport
@@ -19,13 +11,21 @@ from cktile_gpu.reports import Observed
 from cktile_viz import runs
 from cktile_viz.picks import ElementPick
 from cktile_viz.pictures.placement_view import PlacementPicture
-from cktile_viz.qt.drafts import UNREAD
-from cktile_viz.qt.gpu_jobs import GpuJobs
 from cktile_viz.qt.heatmap.view import HeatmapView
-from cktile_viz.qt.panels.gpu_text import placement_text, stale_note
-from cktile_viz.qt.panels.widgets import TextPane, plain_label
-from cktile_viz.qt.selection import Marks, Selection
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.panels.gpu import placement_text, stale_note
+from cktile_viz.qt.state.gpu_jobs import GpuJobs
+from cktile_viz.qt.state.selection import Marks, Selection
+from cktile_viz.qt.state.snapshot import Snapshot
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.controls import (
+    FITTED,
+    TextPane,
+    button,
+    drop_down,
+    grid,
+    pack,
+    plain_label,
+)
 
 _OPS = {
     Op.LOAD: "load",
@@ -45,47 +45,32 @@ class PlacementPage(QWidget):
         super().__init__()
         self._workspace, self._jobs = workspace, jobs
         self._report: VerifyReport | None = None
-        self._own = Workspace(self)
-        self._selection = Selection(self._own, self)
+        self._selection = Selection(self)
         self.ops = {op: QCheckBox(title) for op, title in _OPS.items()}
-        self.run, self.which = QPushButton("Verify"), QComboBox()
-        self.which.setToolTip("Which operation's placement to show")
-        self.which.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.run = button("Verify", self._verify)
+        self.which = drop_down((), "Which operation's placement to show", FITTED)
         self.verdict, self.pointed = TextPane(), plain_label(muted=True)
         self.verdict.setFixedHeight(92)
         self.predicted, self.observed = HeatmapView(self._selection), HeatmapView(self._selection)
-        top, grid, column = QHBoxLayout(), QGridLayout(), QVBoxLayout(self)
-        for widget in (*self.ops.values(), self.run):
-            top.addWidget(widget)
-        top.addStretch()
-        top.addWidget(self.which)
-        for place, (title, view) in enumerate(
-            (("Predicted", self.predicted), ("Observed", self.observed))
-        ):
-            grid.addWidget(plain_label(title), 0, place)
-            grid.addWidget(view, 1, place)
+        top = pack(QHBoxLayout(), *self.ops.values(), self.run, None, self.which)
+        views = self.predicted, self.observed
+        pictures = grid(map(plain_label, ("Predicted", "Observed")), views)
+        pack(QVBoxLayout(self), top, self.verdict, pictures, self.pointed, grows=pictures)
+        for view in views:
             view.looked.connect(self._look_together)
             view.set_state(_NOT_VERIFIED, is_stale=False)
-        column.addLayout(top)
-        column.addWidget(self.verdict)
-        column.addLayout(grid, 1)
-        column.addWidget(self.pointed)
         for op in usual_ops(case) if (case := jobs.case()) else ():
             self.ops[op].setChecked(True)
-        self.run.clicked.connect(self._verify)
-        self.which.activated.connect(self._draw)
+        self.which.activated.connect(self._show_report)
         self._selection.moved.connect(self._describe)
-        workspace.changed.connect(self._refresh)
-        jobs.runner.changed.connect(self._refresh)
-        self._refresh()
 
     def _verify(self) -> None:
         self._jobs.verify(
             [op for op, box in self.ops.items() if box.isChecked() and box.isEnabled()]
         )
 
-    def _refresh(self) -> None:
-        case, report = self._jobs.case(), runs.last_verify(self._workspace.document.runs)
+    def draw(self, snapshot: Snapshot) -> None:
+        case, report = self._jobs.case(), runs.last_verify(snapshot.document.runs)
         for op, box in self.ops.items():
             obstacle = why_not(case, op) if case else None
             box.setEnabled(case is not None and obstacle is None)
@@ -98,19 +83,19 @@ class PlacementPage(QWidget):
             self._report = report
             self.which.clear()
             self.which.addItems([_title(seen) for seen in report.observed] if report else [])
-            self._draw()
+            self._show_report()
         self.which.setVisible(self.which.count() > 0)
 
     def _is_open(self, report: VerifyReport) -> bool:
-        return runs.is_about(report.layout, self._workspace.resolution.layout)
+        return runs.is_about(report.layout, self._workspace.snapshot.resolution.layout)
 
-    def _draw(self) -> None:
+    def _show_report(self) -> None:
         self._selection.mark(None)
         report = self._report
         case = report.layout.build_case() if report else None
-        if report and case and self._is_open(report) and (named := self._workspace.layout):
+        if report and case and self._is_open(report) and (named := self._workspace.snapshot.layout):
             case = replace(case, layout=named)  # a report does not keep the dims' names
-        self._own.hold(replace(UNREAD, layout=case.layout if case else None))
+        self._selection.fit(case.layout if case else None)
         seen = report.observed[self.which.currentIndex()] if report and report.observed else None
         is_known = report is not None and (seen is not None or report.mismatches == 0)
         for view in (self.predicted, self.observed):
@@ -138,5 +123,6 @@ class PlacementPage(QWidget):
 
 
 def _title(seen: Observed) -> str:
-    moved = f", after move {seen.moves}" * (seen.moves > 0)
-    return f"{_OPS[seen.op]}{', the read' * seen.by_reader}{moved}"
+    read = ", the read" if seen.by_reader else ""
+    moved = f", after move {seen.moves}" if seen.moves > 0 else ""
+    return _OPS[seen.op] + read + moved

@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer, Signal
 
+from cktile_engine.document import Resolution
 from cktile_engine.findings import Finding, InputError, Severity
 from cktile_engine.targets import WIDEST_ACCESS_BYTES
-from cktile_viz.qt import theme
-from cktile_viz.qt.panels.widgets import Panel, TextPane, coloured, link, signed
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.snapshot import News, Snapshot
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.controls import Panel, TextPane
+from cktile_viz.qt.widgets.markup import coloured, signed
 
 if TYPE_CHECKING:
     from cktile_engine.editing.fixes import QuickFix
@@ -23,80 +26,67 @@ _PAUSE_MILLISECONDS = 200
 
 class FindingsPanel(Panel):
     chosen = Signal(object)
-    said = Signal(str)
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__("Findings", scrolls=False)
-        self._workspace = workspace
-        self._links: list[Finding | QuickFix] = []
+        super().__init__("Findings", workspace, scrolls=False)
         self.text = TextPane()
         self.body.addWidget(self.text)
         # A fix is tried out before it is offered, which should not hold up typing.
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MILLISECONDS)
         self._pause.timeout.connect(self._offer_fixes)
         self.text.link_chosen.connect(self._choose)
-        workspace.changed.connect(self._refresh)
 
-    def _refresh(self) -> None:
-        findings = self._workspace.resolution.findings
-        self.retitle(str(len(findings) or ""))
-        self._show({})
-        self._pause.start()
+    def draw(self, snapshot: Snapshot) -> None:
+        if News.PARTNER not in snapshot.news:  # or the fixes would blink
+            self.retitle(str(len(snapshot.resolution.findings) or ""))
+            self._show(snapshot.resolution, {})
+            self._pause.start()
 
     def _offer_fixes(self) -> None:
-        resolution = self._workspace.resolution
-        if resolution.findings and not self._workspace.is_reading:
+        resolution = self._workspace.snapshot.resolution
+        if resolution.findings and not self._workspace.snapshot.is_reading:
             from cktile_engine.editing.fixes import quick_fixes  # the start does not wait for it
 
-            self._show(
-                {each: quick_fixes(resolution, each) for each in resolution.findings[:_MOST_FIXED]}
-            )
+            first = resolution.findings[:_MOST_FIXED]
+            self._show(resolution, {each: quick_fixes(resolution, each) for each in first})
 
-    def _show(self, fixes: Mapping[Finding, Sequence[QuickFix]]) -> None:
-        self._links, findings = [], self._workspace.resolution.findings[:_MOST_SHOWN]
-        rows = [self._row(finding, fixes.get(finding, ())) for finding in findings]
-        tick = coloured("✓", theme.active.good)
-        self.text.setText("".join([*rows, *(signed(tick, line) for line in self._virtues())]))
+    def _show(self, resolution: Resolution, fixes: Mapping[Finding, Sequence[QuickFix]]) -> None:
+        rows = [self._row(each, fixes.get(each, ())) for each in resolution.findings[:_MOST_SHOWN]]
+        rows += (signed(coloured("✓", theme.active.good), line) for line in _virtues(resolution))
+        self.text.setText("".join(rows))
 
     def _row(self, finding: Finding, fixes: Sequence[QuickFix]) -> str:
         colours = theme.active
         has_place = finding.span or finding.elements is not None
         lines = [
-            self._link(finding.message, finding, colours.text)
+            self.text.link(finding.message, finding, colours.text)
             if has_place
             else coloured(finding.message)
         ]
-        lines += (self._link(f"→ {fix.title}", fix, colours.link) for fix in fixes)
+        lines += (self.text.link(f"→ {fix.title}", fix, colours.link) for fix in fixes)
         lines += [coloured(finding.fix, colours.muted)] if finding.fix else []
         return signed(
             coloured(SIGNS[finding.severity], colours.severities[finding.severity]),
             "<br>".join(lines),
         )
 
-    def _link(self, text: str, target: Finding | QuickFix, colour: str) -> str:
-        self._links.append(target)
-        return link(text, len(self._links) - 1, colour)
-
-    def _choose(self, index: int) -> None:
-        target = self._links[index]
+    def _choose(self, target: Finding | QuickFix) -> None:
         if isinstance(target, Finding):
             self.chosen.emit(target)
             return
         try:
             self._workspace.edit(target.apply())
-            self.said.emit(target.title)
+            self._workspace.said.emit(target.title)
         except InputError as refusal:
-            self.said.emit(f"Not done: {refusal}")
+            self._workspace.said.emit(f"Not done: {refusal}")
 
-    def _virtues(self) -> list[str]:
-        resolution = self._workspace.resolution
-        layout = resolution.layout
-        if layout is None or any(
-            each.severity is not Severity.NOTE for each in resolution.findings
-        ):
-            return []
-        virtues = {
-            "Every element has exactly one owner": layout.distribution.num_replicas == 1,
-            "Loads are the widest there are": layout.instruction_bytes == WIDEST_ACCESS_BYTES,
-        }
-        return [virtue for virtue, holds in virtues.items() if holds]
+
+def _virtues(resolution: Resolution) -> list[str]:
+    layout = resolution.layout
+    if layout is None or any(each.severity is not Severity.NOTE for each in resolution.findings):
+        return []
+    virtues = {
+        "Every element has exactly one owner": layout.distribution.num_replicas == 1,
+        "Loads are the widest there are": layout.instruction_bytes == WIDEST_ACCESS_BYTES,
+    }
+    return [virtue for virtue, holds in virtues.items() if holds]

@@ -1,29 +1,35 @@
 """The GPU dock: which device is in use, and in short what Verify and Measure found."""
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import (
-    QComboBox,
-    QHBoxLayout,
-    QProgressBar,
-    QPushButton,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QVBoxLayout, QWidget
 
 from cktile_engine.findings import InputError
+from cktile_engine.layout import Layout
+from cktile_engine.wording import sentence
+from cktile_gpu import BenchReport, VerifyReport
 from cktile_gpu.messages import Device
 from cktile_gpu.remote import ssh_hosts
 from cktile_gpu.reports import BackendName
-from cktile_viz import runs
-from cktile_viz.qt.gpu_jobs import GpuJobs
-from cktile_viz.qt.gpu_runner import Task
-from cktile_viz.qt.panels.gpu_text import aside, bandwidth_text, failure_text, placement_text
-from cktile_viz.qt.panels.widgets import Panel, TextPane, coloured, rich_label
-from cktile_viz.qt.preferences import Preferences
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz import describe, runs
+from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
+from cktile_viz.qt.state.preferences import Preferences
+from cktile_viz.qt.state.snapshot import Snapshot
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.controls import (
+    NARROW,
+    NO_MARGINS,
+    Panel,
+    TextPane,
+    button,
+    drop_down,
+    pack,
+    rich_label,
+)
+from cktile_viz.qt.widgets.markup import coloured, signed
 
 _HERE = "this machine"
 _STEPS = 100
+_MOST_EXAMPLES = 3
 
 
 class JobState(QWidget):
@@ -32,32 +38,28 @@ class JobState(QWidget):
     def __init__(self, jobs: GpuJobs, *, tells_failures: bool = True) -> None:
         super().__init__()
         self._jobs, self._tells_failures = jobs, tells_failures
-        self.device, self.cancel = rich_label(), QPushButton("Cancel")
+        self.device, self.cancel = rich_label(), button("Cancel", jobs.cancel)
         self.progress = QProgressBar(textVisible=False, maximum=_STEPS)
         self.progress.setFixedSize(60, 8)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.addWidget(self.device, 1)
-        row.addWidget(self.progress)
-        row.addWidget(self.cancel)
-        self.cancel.clicked.connect(jobs.runner.cancel)
-        jobs.runner.changed.connect(self._refresh)
-        jobs.runner.progressed.connect(self._advance)
+        parts = self.device, self.progress, self.cancel
+        pack(QHBoxLayout(self), *parts, grows=self.device, margins=NO_MARGINS)
+        jobs.changed.connect(self._refresh)
+        jobs.progressed.connect(self._advance)
         self._refresh()
 
     def _refresh(self) -> None:
-        runner = self._jobs.runner
+        jobs = self._jobs
         self.progress.setValue(0)
         for widget in (self.progress, self.cancel):
-            widget.setVisible(runner.running is not None)
-        if runner.running:
-            self.device.setText(coloured(runner.running.value))
+            widget.setVisible(jobs.running is not None)
+        if jobs.running:
+            self.device.setText(coloured(jobs.running.value))
         elif self._tells_failures and self._jobs.failure:
             self.device.setText(failure_text(self._jobs.failure))
-        elif isinstance(runner.device, Device):
-            self.device.setText(coloured(f"{runner.device.backend}: {runner.device.name}"))
+        elif isinstance(jobs.device, Device):
+            self.device.setText(coloured(f"{jobs.device.backend}: {jobs.device.name}"))
         else:
-            self.device.setText("not available" if runner.device else Task.PROBE.value)
+            self.device.setText("not available" if jobs.device else GpuTask.PROBE.value)
 
     def _advance(self, fraction: float, words: str) -> None:
         self.progress.setValue(round(fraction * _STEPS))
@@ -65,44 +67,29 @@ class JobState(QWidget):
 
 
 class GpuPanel(Panel):
-    lab_wanted = Signal()
-
     def __init__(self, workspace: Workspace, jobs: GpuJobs, preferences: Preferences) -> None:
-        super().__init__("GPU", scrolls=False)
-        self._workspace, self._jobs, self._preferences = workspace, jobs, preferences
+        super().__init__("GPU", workspace, scrolls=False)
+        self._jobs, self._preferences = jobs, preferences
         self._host = ""
-        self.backend, self.host = QComboBox(), QComboBox(editable=True)
+        self.backend = drop_down(
+            BackendName, "The back end: hip for AMD, cuda for NVIDIA, host for the CPU"
+        )
+        tip = "Where jobs run: here, or on a server that ssh reaches without a prompt"
+        self.host = drop_down([_HERE], tip, NARROW)
+        self.host.setEditable(True)
         self.lab = QPushButton("Lab…")
-        self.backend.addItems(list(BackendName))
-        self.backend.setToolTip("The back end: hip for AMD, cuda for NVIDIA, host for the CPU")
-        self.host.addItem(_HERE)
-        self.host.setToolTip(
-            "Where jobs run: here, or on a server that ssh reaches without a prompt"
-        )
-        self.host.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
         self.lab.setToolTip(
             "Predicted and observed placement, the bandwidth chart, and the ISA (F8)"
         )
         self.state, self.results = JobState(jobs, tells_failures=False), TextPane()
-        top, controls = QHBoxLayout(), QVBoxLayout()
-        top.addWidget(self.backend)
-        top.addWidget(self.host, 1)
-        top.addWidget(self.lab)
-        controls.setContentsMargins(11, 0, 10, 4)
-        controls.setSpacing(5)
-        controls.addLayout(top)
-        controls.addWidget(self.state)
-        self.body.addLayout(controls)
-        self.body.addWidget(self.results, 1)
-        self.backend.textActivated.connect(self._use)
+        top = pack(QHBoxLayout(), self.backend, self.host, self.lab, grows=self.host)
+        controls = pack(QVBoxLayout(), top, self.state, margins=(11, 0, 10, 4), spacing=5)
+        pack(self.body, controls, self.results, grows=self.results)
+        self.backend.textActivated.connect(jobs.use)
         self.host.textActivated.connect(self.use_host)
-        self.lab.clicked.connect(self.lab_wanted)
         jobs.started.connect(self.reveal)
-        jobs.runner.finished.connect(self._scroll_to_top)
-        jobs.runner.changed.connect(self._refresh)
-        workspace.changed.connect(self._refresh)
+        jobs.finished.connect(self._scroll_to_top)
+        jobs.changed.connect(self.redraw)
 
     def connect_to_the_device(self) -> None:
         """On the host that was last used."""
@@ -112,17 +99,17 @@ class GpuPanel(Panel):
         if host:
             self.use_host(host)
         else:
-            self._jobs.runner.probe()
+            self._jobs.probe()
 
     def use_host(self, name: str) -> None:
         host = "" if name.strip() == _HERE else name.strip()
         self._jobs.failure = None
         try:
-            self._jobs.runner.use_host(host)
+            self._jobs.use_host(host)
         except InputError as refusal:
             self._jobs.failure = refusal
             self.host.setCurrentText(self._host or _HERE)
-            self._refresh()
+            self.redraw()
             return
         if host != self._host:
             self._host = host
@@ -131,21 +118,65 @@ class GpuPanel(Panel):
     def _scroll_to_top(self) -> None:
         self.results.verticalScrollBar().setValue(0)
 
-    def _use(self, name: str) -> None:
-        self._jobs.runner.use(BackendName(name))
-
-    def _refresh(self) -> None:
-        runner, kept = self._jobs.runner, self._workspace.document.runs
-        layout, failure = self._workspace.resolution.layout, self._jobs.failure
-        failure = failure or (runner.device if isinstance(runner.device, Exception) else None)
+    def draw(self, snapshot: Snapshot) -> None:
+        jobs, kept = self._jobs, snapshot.document.runs
+        layout, failure = snapshot.resolution.layout, self._jobs.failure
+        failure = failure or (jobs.device if isinstance(jobs.device, Exception) else None)
         parts = [failure_text(failure)] if failure else []
         if verified := runs.last_verify(kept):
             parts.append(
                 placement_text(verified, is_stale=not runs.is_about(verified.layout, layout))
             )
         parts += (bandwidth_text(report, layout) for _, report in runs.benches(kept)[:1])
-        if not parts and not runner.running:
+        if not parts and not jobs.running:
             parts.append(aside("Verify runs this layout as a kernel and checks every register."))
-        if runner.why_no_measure:
-            parts.append(aside(runner.why_no_measure))
+        if jobs.why_no_measure:
+            parts.append(aside(jobs.why_no_measure))
         self.results.setText("".join(parts))
+
+
+def placement_text(report: VerifyReport, *, is_stale: bool = False) -> str:
+    colours = theme.active
+    sign, colour = ("✓", colours.good) if report.passed else ("✕", colours.bad)
+    details = [f"on {report.device}", *report.notes]
+    details += [f"{each.op}: {each.message}" for each in report.examples[:_MOST_EXAMPLES]]
+    headline = coloured(describe.verdict(report), colours.faint if is_stale else colours.text)
+    rest = coloured("\n".join(details[: 1 if is_stale else None]), colours.muted)
+    return signed(
+        coloured(sign, colours.faint if is_stale else colour), f"{headline}<br>{rest}"
+    ) + stale_note(is_stale)
+
+
+def bandwidth_text(report: BenchReport, layout: Layout | None) -> str:
+    own = next((each for each in report.results if runs.is_about(each.layout, layout)), None)
+    result, colours = own or report.results[0], theme.active
+    longest = max(result.gb_per_s, report.copy_gb_per_s)
+    ours = f"{result.gb_per_s:.0f} GB/s, {result.fraction_of_copy:.0%} of the copy"
+    bars = [
+        (
+            f"{'This layout' if own else result.name}: {ours}",
+            result.gb_per_s,
+            colours.accent if own else colours.faint,
+        ),
+        (f"Device copy: {report.copy_gb_per_s:.0f} GB/s", report.copy_gb_per_s, colours.faint),
+    ]
+    html = "".join(
+        f'<p style="margin:4px 0 2px 0">{coloured(text)}</p>'
+        f'<table cellspacing="0" width="{round(99 * speed / longest) + 1}%" bgcolor="{colour}">'
+        '<tr><td style="font-size:7px">&nbsp;</td></tr></table>'
+        for text, speed, colour in bars
+    )
+    method = f"Median of {result.repeats} on {report.device}, spread {result.spread:.1%}."
+    return html + aside("\n".join([method, *result.notes])) + stale_note(own is None)
+
+
+def stale_note(is_stale: bool) -> str:
+    return aside("Stale: this is not the layout that is open now.") if is_stale else ""
+
+
+def aside(text: str) -> str:
+    return f'<p style="margin:2px 0 4px 0">{coloured(text, theme.active.muted)}</p>'
+
+
+def failure_text(failure: Exception) -> str:
+    return signed(coloured("✕", theme.active.bad), coloured(sentence(str(failure)[:600])))

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel, QScrollArea
 
@@ -11,10 +11,11 @@ from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
 from cktile_engine.cpp.parameters import LAYOUT_TAGS, TILE_DTYPE, Parameter, Wanted
 from cktile_engine.document import parameter_text
 from cktile_engine.dtypes import DTYPES
-from cktile_viz.qt import theme
-from cktile_viz.qt.panels.gemm_search import GemmSearch
-from cktile_viz.qt.panels.widgets import Panel, plain_label
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.snapshot import News, Snapshot
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
+from cktile_viz.qt.widgets.controls import Panel, pack, plain_label
+from cktile_viz.qt.widgets.gemm_search import GemmSearch
 
 _SUGGESTIONS = {
     Wanted.NUMBER: [str(1 << power) for power in range(11)],
@@ -35,7 +36,7 @@ _LONGEST_LABEL = 34
 _FRAME_HEIGHT, _ROW_HEIGHT = 34, 31
 
 
-class Field(QComboBox):
+class ParameterField(QComboBox):
     edited = Signal(str, str)
     left = Signal(str)
 
@@ -68,9 +69,8 @@ class Field(QComboBox):
             if line := self.lineEdit():
                 line.setPlaceholderText(parameter.default or parameter.kind.value)
         if text.strip() != self.currentText().strip():
-            self.blockSignals(True)
-            self.setEditText(text)
-            self.blockSignals(False)
+            with QSignalBlocker(self):
+                self.setEditText(text)
         is_missing = parameter is not None and parameter.is_missing
         if is_missing != self.property("missing"):
             self.setProperty("missing", is_missing)
@@ -104,21 +104,18 @@ class Field(QComboBox):
 
 
 class ParametersPanel(Panel):
+    drawn = Signal()  # so `best_height` may have changed
     finished = Signal()  # Tab has left the last field
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__("Parameters")
-        self._workspace = workspace
-        self.fields: dict[str, Field] = {}
+        super().__init__("Parameters", workspace)
+        self.fields: dict[str, ParameterField] = {}
         self.best_height = _FRAME_HEIGHT + _ROW_HEIGHT
         self._empty = plain_label("Names that the source leaves open appear here.", muted=True)
         self._empty.setWordWrap(True)
         self._grid = QGridLayout()
         self._grid.setHorizontalSpacing(10)
-        self.body.addWidget(self._empty)
-        self.body.addLayout(self._grid)
-        workspace.switched.connect(self._start_afresh)
-        workspace.changed.connect(self._refresh)
+        pack(self.body, self._empty, self._grid)
 
     def go_to_next(self, name: str = "") -> None:
         """The next field that lacks a value, which may have come with the last keystroke."""
@@ -134,27 +131,27 @@ class ParametersPanel(Panel):
         else:
             self.finished.emit()
 
-    def _start_afresh(self) -> None:
-        self._arrange([], {})
-
-    def _refresh(self) -> None:
-        resolution = self._workspace.resolution
+    def draw(self, snapshot: Snapshot) -> None:
+        if News.TAB in snapshot.news:
+            self._arrange([], {})
+        resolution = snapshot.resolution
         asked = {parameter.name: parameter for parameter in resolution.parameters}
         is_read = resolution.entry is not None and resolution.entry.encoding is not None
         is_broken = any(finding.code != "open-name" for finding in resolution.findings)
         # A half-typed edit stops the reading early, and the fields should not flicker.
-        keeps_all = self._workspace.is_stale and is_broken and not is_read
+        keeps_all = snapshot.is_stale and is_broken and not is_read
         kept = (
             n for n, field in self.fields.items() if keeps_all or n in asked or field.hasFocus()
         )
         # New fields go last, so that none moves while it is being filled in.
         if (names := list(dict.fromkeys([*kept, *asked]))) != list(self.fields):
             self._arrange(names, asked)
-        given = self._workspace.document.parameters
+        given = snapshot.document.parameters
         for name, field in self.fields.items():
             parameter = asked.get(name)
             key = (parameter.key or name) if parameter else field.key
             field.show_value(parameter_text(given.get(key, "")), parameter)
+        self.drawn.emit()
 
     def _arrange(self, names: list[str], asked: dict[str, Parameter]) -> None:
         for name, field in self.fields.items():
@@ -181,8 +178,8 @@ class ParametersPanel(Panel):
             self.reveal()
         self.best_height = _FRAME_HEIGHT + _ROW_HEIGHT * max(-(-len(names) // per_row), 1)
 
-    def _new(self, parameter: Parameter) -> Field:
-        field = Field(parameter)
+    def _new(self, parameter: Parameter) -> ParameterField:
+        field = ParameterField(parameter)
         field.edited.connect(self._workspace.set_parameter)
         field.left.connect(self.go_to_next)
         return field

@@ -9,8 +9,8 @@ from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen
 
 from cktile_engine.editing import NEW_WAVE, Row, RowKind, dims_in, rows_of
 from cktile_engine.tile.encoding import DimId, Encoding, Role
-from cktile_viz.qt import theme
 from cktile_viz.qt.heatmap.text import draw_centred, width_of
+from cktile_viz.qt.widgets import theme
 
 FONT = 12
 _PITCH, _HEIGHT, _GAP, _DIVIDE = 27, 22, 5, 7
@@ -18,7 +18,7 @@ _INSET = (_PITCH - _HEIGHT) // 2
 _LEFT, _TITLES, _PLUS, _NARROWEST = 10, 108, 24, 50
 
 
-class Place(NamedTuple):
+class ChipPlace(NamedTuple):
     row: Row
     position: int
 
@@ -26,7 +26,7 @@ class Place(NamedTuple):
 class Chip(Struct, frozen=True):
     """In an X or R row it is a dim, and in an owner's row one use of it."""
 
-    place: Place
+    place: ChipPlace
     dim: DimId
     claim: int | None
     role: Role
@@ -67,8 +67,8 @@ def arrange(encoding: Encoding, width: float) -> list[Shelf]:
     shelves, first_claim, top = [], 0, 2.0
     for row in rows:
         shelves.append(_shelf(encoding, row, first_claim, top, width))
-        first_claim += len(shelves[-1].chips) * row.is_owner
-        top = shelves[-1].rect.bottom() + _DIVIDE * (row.kind is RowKind.R)
+        first_claim += len(shelves[-1].chips) if row.is_owner else 0
+        top = shelves[-1].rect.bottom() + (_DIVIDE if row.kind is RowKind.R else 0)
     return shelves
 
 
@@ -114,13 +114,13 @@ def _shelf(encoding: Encoding, row: Row, first_claim: int, top: float, width: fl
         role = dim.role if claim is None else encoding.claims[claim].role
         text = f"{dim.name} × {dim.length}"  # an owner's chip keeps this room for its value
         size = max(min(int(width_of(text, FONT)) + 12, width - start - _PLUS), _NARROWEST)
-        if chips and corner.x() + size + _PLUS * (not row.is_owner) > width:
+        if chips and corner.x() + size + (0 if row.is_owner else _PLUS) > width:
             corner = QPointF(start, corner.y() + _PITCH)
         is_faulty = (dim.claim is None and dim.length > 1) if claim is None else dim.claim != claim
         rect = QRectF(corner.x(), corner.y(), size, _HEIGHT)
         chips.append(
             Chip(
-                Place(row, position),
+                ChipPlace(row, position),
                 dim.id,
                 claim,
                 role,

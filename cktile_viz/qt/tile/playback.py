@@ -1,13 +1,13 @@
 """Stepping through the accesses, by hand or on a timer. Each step is a pin, so all views follow."""
 
 from msgspec.structs import replace
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QToolButton, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtWidgets import QHBoxLayout, QSlider, QToolButton, QWidget
 
 from cktile_viz.picks import SlotPick, thread_of
-from cktile_viz.qt.panels.widgets import plain_label
-from cktile_viz.qt.selection import Selection
-from cktile_viz.qt.workspace import Workspace
+from cktile_viz.qt.state.snapshot import News, Snapshot
+from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.controls import NO_MARGINS, drop_down, pack, plain_label
 
 _ALL, _WAVE, _LANE = range(3)
 _STEP_MILLISECONDS = 40, 700  # a round takes about four seconds, within these
@@ -17,9 +17,9 @@ _ROUND_MILLISECONDS = 4000
 class Playback(QWidget):
     """The slider's first stop is no access in particular, and the others are the accesses."""
 
-    def __init__(self, workspace: Workspace, selection: Selection) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._selection = workspace, selection
+        self._workspace, self._selection = workspace, workspace.selection
         self._wave = self._lane = 0
         self._timer = QTimer(self)
         self._is_stepping = False
@@ -30,26 +30,24 @@ class Playback(QWidget):
         self.slider.setToolTip("One access at a time; the earlier ones stay half lit")
         self.position = plain_label(muted=True)
         self.position.setFixedWidth(self.fontMetrics().horizontalAdvance("access 00 (0–000)"))
-        self.scope = QComboBox()
-        self.scope.addItems(["all threads", "wave 0", "wave 0, lane 00"])
-        self.scope.setToolTip(
-            "Whose accesses: the wave and the lane are the last that you selected"
-        )
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        for widget in (self.play, self.slider, self.position, self.scope):
-            row.addWidget(widget)
+        tip = "Whose accesses: the wave and the lane are the last that you selected"
+        self.scope = drop_down(["all threads", "wave 0", "wave 0, lane 00"], tip)
+        controls = self.play, self.slider, self.position, self.scope
+        pack(QHBoxLayout(self), *controls, margins=NO_MARGINS)
         self._timer.timeout.connect(self.step)
         self.play.clicked.connect(self.toggle)
         self.slider.valueChanged.connect(self._pin)
         self.scope.activated.connect(self._pin)
-        selection.pin_moved.connect(self._follow_pin)
-        workspace.switched.connect(self._timer.stop)
-        workspace.changed.connect(self._follow_pin)
+        self._selection.pin_moved.connect(self._follow_pin)
 
     @property
     def is_playing(self) -> bool:
         return self._timer.isActive()
+
+    def draw(self, snapshot: Snapshot) -> None:
+        if News.TAB in snapshot.news:
+            self._timer.stop()
+        self._follow_pin()
 
     def toggle(self) -> None:
         if self.is_playing:
@@ -76,7 +74,7 @@ class Playback(QWidget):
         self._is_stepping = False
 
     def _follow_pin(self) -> None:
-        layout, pinned = self._workspace.layout, self._selection.pinned
+        layout, pinned = self._workspace.snapshot.layout, self._selection.pinned
         slots = pinned if isinstance(pinned, SlotPick) else SlotPick()
         self.setEnabled(layout is not None)
         if not self._is_stepping:
@@ -87,10 +85,9 @@ class Playback(QWidget):
                 self.scope.setCurrentIndex(_LANE if is_lane else _WAVE if is_wave else _ALL)
             if slots.access is None:
                 self._timer.stop()
-        self.slider.blockSignals(True)
-        self.slider.setRange(-1, layout.traversal.num_access - 1 if layout else -1)
-        self.slider.setValue(-1 if slots.access is None else slots.access)
-        self.slider.blockSignals(False)
+        with QSignalBlocker(self.slider):
+            self.slider.setRange(-1, layout.traversal.num_access - 1 if layout else -1)
+            self.slider.setValue(-1 if slots.access is None else slots.access)
         self._show_state()
 
     def _show_state(self) -> None:

@@ -7,31 +7,31 @@ from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QPushButton
 
 from cktile_viz.qt.heatmap.cells import cell_rect
 from cktile_viz.qt.main_window import MainWindow
-from cktile_viz.qt.preferences import Preferences
+from cktile_viz.qt.state.preferences import Preferences
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 NO_BUTTON = Qt.MouseButton.NoButton
 
 
 def _as_if_saved(window):
-    for draft in window.workspace.drafts:
-        draft.saved = draft.document
+    for tab in window.workspace.tabs:
+        tab.saved = tab.document
 
 
 class Driver:
-    def __init__(self, qtbot, draft, worker, folder, size):
+    def __init__(self, qtbot, tab, worker, folder, size):
         self.qtbot = qtbot
         self.window = window = MainWindow(Preferences(folder), worker)
         qtbot.addWidget(window, before_close_func=_as_if_saved)
         with qtbot.waitActive(window):
-            window.start(draft, QSize(*size))
+            window.start(tab, QSize(*size))
         QApplication.processEvents()
-        self.editor, self.heatmap = window.source.editor, window.tile.first.heatmap
-        self.workspace, self.board = window.workspace, window.structure.board
+        self.editor, self.heatmap = window.docks.source.editor, window.tile.first.heatmap
+        self.workspace, self.board = window.workspace, window.docks.structure.board
 
     @property
     def layout(self):
-        return self.window.workspace.layout
+        return self.window.workspace.snapshot.layout
 
     def retype(self, old, new):
         self.editor.setFocus()
@@ -46,7 +46,7 @@ class Driver:
 
     def fill(self, name, text):
         QApplication.processEvents()
-        field = self.window.parameters.fields[name]
+        field = self.window.docks.parameters.fields[name]
         field.setFocus()
         self.press("Ctrl+A", "Backspace")
         QTest.keyClicks(field, text)
@@ -88,7 +88,7 @@ class Driver:
         self.press("Ctrl+G")
         QTest.keyClicks(QApplication.focusWidget(), question)
         self.press("Return")
-        return self.text(self.window.inspector.text)
+        return self.text(self.window.docks.inspector.text)
 
     def chip(self, row, name):
         """`row` is how its title starts."""
@@ -190,4 +190,4 @@ class Driver:
         return QApplication.clipboard().text()
 
     def wait_for_gpu(self):
-        self.qtbot.waitUntil(lambda: self.window.runner.running is None, timeout=60_000)
+        self.qtbot.waitUntil(lambda: self.window.jobs.running is None, timeout=60_000)

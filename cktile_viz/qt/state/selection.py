@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
+from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import Mask
 from cktile_viz.picks import Digits, ElementPick, Pick
 from cktile_viz.pictures.grid import Plane
-from cktile_viz.qt.workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,27 +22,22 @@ class Marks:
 
 
 class Selection(QObject):
-    """It always fits the workspace's layout. Pointing only highlights; pinning may also scroll."""
+    """It always fits its layout. Pointing only highlights; pinning may also scroll."""
 
     moved = Signal()
     pin_moved = Signal()
     marked = Signal()
     turned = Signal()  # to another plane, replica or side of LDS
 
-    def __init__(self, workspace: Workspace, parent: QObject | None = None) -> None:
+    def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._workspace = workspace
-        self._layout = workspace.layout
+        self._layout: Layout | None = None
+        self.pinned: Pick | None = None
         self.hovered: Pick | None = None
         self.marks: Marks | None = None
         self.plane = Plane.whole(0)
         self.replica = 0
         self.shows_read = False  # of LDS, rather than the write
-        workspace.changed.connect(self._follow_layout)
-
-    @property
-    def pinned(self) -> Pick | None:
-        return self._workspace.draft.pinned
 
     @property
     def shown(self) -> Pick | None:
@@ -58,7 +53,7 @@ class Selection(QObject):
             self.moved.emit()
 
     def pin(self, pick: Pick | None) -> None:
-        self._workspace.draft.pinned = pick = self._fitting(pick)
+        self.pinned = pick = self._fitting(pick)
         if isinstance(pick, ElementPick):
             self._turn(replace(self.plane, at=pick.element), pick.replica)
         self.moved.emit()
@@ -87,7 +82,7 @@ class Selection(QObject):
         self.turned.emit()
 
     def _turn(self, plane: Plane, replica: int) -> None:
-        held = tuple(index * (x in plane.held) for x, index in enumerate(plane.at))
+        held = tuple(index if x in plane.held else 0 for x, index in enumerate(plane.at))
         if (view := (Plane(plane.shown, held), replica)) != (self.plane, self.replica):
             self.plane, self.replica = view
             self.turned.emit()
@@ -95,12 +90,12 @@ class Selection(QObject):
     def _fitting(self, pick: Pick | None) -> Pick | None:
         return pick if pick and self._layout and not pick.problem(self._layout) else None
 
-    def _follow_layout(self) -> None:
-        layout, draft = self._workspace.layout, self._workspace.draft
+    def fit(self, layout: Layout | None, pinned: Pick | None = None) -> None:
+        """Tells nobody, since the views are about to draw the layout anyway."""
         if layout != self._layout:  # an equal layout may have new names, but its marks hold
             self.marks = None
         self._layout = layout
-        self.hovered, draft.pinned = self._fitting(self.hovered), self._fitting(draft.pinned)
+        self.hovered, self.pinned = self._fitting(self.hovered), self._fitting(pinned)
         if layout:
             self.plane = self.plane.fitted(layout.encoding.x_lengths)
-            self.replica *= self.replica < layout.distribution.num_replicas
+            self.replica = self.replica if self.replica < layout.distribution.num_replicas else 0

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 
 class Command(NamedTuple):
@@ -27,7 +26,7 @@ class _Action(QAction):
         super().__init__(command.title, table.parent)
         self._command, self._table = command, table
         self.setShortcuts(QKeySequence.listFromString(command.keys))
-        keys = f" ({self.shortcut().toString()})" * bool(command.keys)
+        keys = f" ({self.shortcut().toString()})" if command.keys else ""
         self.setToolTip((command.tip or self.iconText()) + keys)
         self.setStatusTip(command.tip)
         self.setCheckable(command.is_on is not None)
@@ -51,7 +50,7 @@ class _Action(QAction):
 class Actions(dict[str, _Action]):
     """`settle` runs before any command that needs something, so that it sees the last edit."""
 
-    def __init__(self, parent: QObject, settle: Callable[[], None]) -> None:
+    def __init__(self, parent: QWidget, settle: Callable[[], None]) -> None:
         super().__init__()
         self.parent, self.settle = parent, settle
 
@@ -69,3 +68,9 @@ class Actions(dict[str, _Action]):
     def refresh(self) -> None:
         for action in self.values():
             action.refresh()
+
+
+def action_button(action: QAction) -> QToolButton:
+    button = QToolButton()
+    button.setDefaultAction(action)
+    return button
