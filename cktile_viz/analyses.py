@@ -1,6 +1,6 @@
 """Whether a layout is good, in words."""
 
-from cktile_engine.analysis.coalescing import coalescing, coalescing_of
+from cktile_engine.analysis.coalescing import coalescing
 from cktile_engine.analysis.lds import LdsCost
 from cktile_engine.analysis.matrix_operands import matrix_operands
 from cktile_engine.analysis.reduction import reduction_costs
@@ -17,7 +17,7 @@ def analysis_rows(layout: Layout, reader: Layout | None = None) -> Rows:
     rows = [("Coalescing", coalescing_text(coalescing(layout)))]
     loads, stores = layout.loads, layout.stores
     if stores.bytes_per_lane != loads.bytes_per_lane or stores.support is Support.DROPS:
-        rows.append(("Store coalescing", coalescing_text(coalescing_of(stores))))
+        rows.append(("Store coalescing", coalescing_text(coalescing(layout, store=True))))
     return [
         *rows,
         ("LDS write", lds_text(layout.lds_writes, with_collisions=True)),

@@ -155,9 +155,6 @@ def resolve(
     return Resolution(document, reading, entry, layout, worst_first(findings + of_buffer), buffer)
 
 
-resolve_live = resolve
-
-
 def _chosen(choice: Choice | None, reading: Reading) -> Entry | None:
     named = (entry for entry in reading.entries if choice and choice.names(entry))
     return next(named, None) or default_entry(reading)

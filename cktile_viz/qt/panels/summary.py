@@ -7,7 +7,7 @@ from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets.controls import Panel, TextPane
 from cktile_viz.qt.widgets.markup import table
 
-_BEFORE_COALESCING = 5
+_BEFORE_COALESCING = 7
 
 
 class SummaryPanel(Panel):

@@ -203,6 +203,5 @@ def _name_of(layout: Layout) -> str:
     )
     name = f"{short} {layout.dtype.name}"
     if layout.lds or layout.settings.lds_strides:
-        places = Case(layout).lds_write.descriptor.element_space_size
-        return f"{name}, LDS {size(places * layout.dtype.size)}"
+        return f"{name}, LDS {size(layout.lds_buffer.n_bytes)}"
     return name

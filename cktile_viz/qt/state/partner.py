@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from cktile_engine.cpp.reader import Reading
-from cktile_engine.document import Choice, Document, Resolution, resolve_live
+from cktile_engine.document import Choice, Document, Resolution, resolve
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_viz.gallery import gallery_document, gallery_names
@@ -62,6 +62,6 @@ def partners_for(tabs: Sequence[Tab], tab: Tab) -> list[PartnerOffer]:
 
 def _resolved(tab: Tab, document: Document, reading: Reading | None = None) -> Resolution:
     if not (found := next((each for key, each in tab.partners_read if key == document), None)):
-        found = resolve_live(document, reading)
+        found = resolve(document, reading)
         tab.partners_read.append((document, found))
     return found

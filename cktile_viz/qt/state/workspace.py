@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from cktile_engine.cpp.reader import Reading
-from cktile_engine.document import Choice, Document, Resolution, Run, resolve_live
+from cktile_engine.document import Choice, Document, Resolution, Run, resolve
 from cktile_engine.type_parameters import follow_parameter
 from cktile_viz.qt.state.runner import Runner
 from cktile_viz.qt.state.selection import Selection
@@ -209,6 +209,6 @@ class Workspace(QObject):
 
 def _work_out(document: Document, reading: Reading | None) -> _TimedResolution:
     start = time.thread_time()
-    resolution = resolve_live(document, reading)
+    resolution = resolve(document, reading)
     _ = resolution.reading.descriptors  # the picker lists them, and must not wait for them
     return _TimedResolution(resolution, time.thread_time() - start > _INSTANT_SECONDS)

@@ -89,12 +89,15 @@ def _in_lds(unmerged: Accesses) -> Accesses:
     if descriptor.has_padding or not descriptor.is_affine:
         doubt = "how far the compiler merges neighbouring accesses through this descriptor"
         return replace(unmerged, doubt=doubt) if _is_contiguous(merged) else unmerged
-    is_narrow = unmerged.bytes_per_lane < REGISTER_BYTES
+    aligned = _at_width(merged, max(gcd(merged.bytes_per_lane, merged.alignment), vector))
+    is_newer_only = unmerged.target.needs_newer_clang
+    if merged.bytes_per_lane <= REGISTER_BYTES:
+        doubt = "that clang 19 merges these accesses, as clang 22 does; it depends on their use"
+        return aligned if is_newer_only or not aligned.merged_ys else replace(aligned, doubt=doubt)
     # Clang 19 does not know the alignment yet when it merges, and so goes by the sizes alone.
-    older = merged if is_narrow and merged.bytes_per_lane > REGISTER_BYTES else unmerged
-    aligned = max(gcd(merged.bytes_per_lane, merged.alignment), unmerged.bytes_per_lane)
-    newer = merged if aligned < REGISTER_BYTES else _at_width(merged, aligned)
-    if unmerged.target.needs_newer_clang or newer.bytes_per_lane == older.bytes_per_lane:
+    older = merged if vector < REGISTER_BYTES else unmerged
+    newer = aligned if aligned.bytes_per_lane >= REGISTER_BYTES else merged
+    if is_newer_only or newer.bytes_per_lane == older.bytes_per_lane:
         return newer
     return replace(older, with_newer_clang=newer)
 

@@ -81,12 +81,9 @@ class LineMap:
     used: NDArray[np.float64]  # [wave][access]: as `Coalescing.used`, or 0 if all is masked
 
 
-def coalescing(layout: Layout) -> Coalescing:
-    """Of the load."""
-    return coalescing_of(layout.loads)
-
-
-def coalescing_of(accesses: Accesses) -> Coalescing:
+def coalescing(layout: Layout, *, store: bool = False) -> Coalescing:
+    """Of the load, or of the store, whose instructions can differ."""
+    accesses = layout.stores if store else layout.loads
     width, cache = accesses.bytes_per_lane, accesses.target.cache
     kinds = accesses.kinds(cache.line_bytes)
     addresses, is_issued = _without_idle_lanes(kinds.addresses, kinds.active)

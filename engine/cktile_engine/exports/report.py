@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from cktile_engine.analysis.coalescing import Coalescing, coalescing_of, line_map
+from cktile_engine.analysis.coalescing import Coalescing, coalescing, line_map
 from cktile_engine.analysis.lds import (
     BankMap,
     LdsCost,
@@ -83,8 +83,7 @@ def findings_report(resolution: Resolution) -> list[dict[str, Any]]:
 
 def coalescing_report(layout: Layout) -> dict[str, Any]:
     """The load's figures, and under `store` the store's."""
-    load, store = (_figures(coalescing_of(each)) for each in (layout.loads, layout.stores))
-    return load | {"store": store}
+    return _figures(coalescing(layout)) | {"store": _figures(coalescing(layout, store=True))}
 
 
 def _figures(found: Coalescing) -> dict[str, Any]:

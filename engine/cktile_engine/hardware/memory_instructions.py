@@ -39,9 +39,9 @@ class Support(Enum):
 # By type, in elements: the longest vector whose global load compiles, the longest whose store
 # does, and the longest for which `amd_buffer_store_impl` has a branch.
 _LONGEST = {
-    "fp64": (8, 4, 4),
+    "fp64": (8, 2, 2),
     "fp32": (16, 16, 8),
-    "int32": (16, 8, 8),
+    "int32": (16, 4, 4),
     "fp16": (32, 16, 8),
     "bf16": (32, 16, 8),
 }
