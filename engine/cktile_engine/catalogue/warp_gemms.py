@@ -114,7 +114,8 @@ class WarpGemm:
         if self.family is not Family.MFMA:
             # On gfx11 the upper half of the wave repeats the lower.
             lengths["Copies"], rs = 2 // self.k_lanes, ["Copies"]
-            lanes = [*rs * (self.family is Family.WMMA_GFX11), *lanes]
+            if self.family is Family.WMMA_GFX11:
+                lanes = [*rs, *lanes]
         elif copies > 1:
             # The long operand is cut into blocks, and the short one is copied to each.
             name = blocks if length > self.side else "Copies"
@@ -242,7 +243,9 @@ def dispatch(
     alike = [name for name in _TYPES if (_TYPES[name], _shape(name)) == (types, shape)]
     wmma = [name for name in alike if "Wmma" in name]
     if wmma and (wmma == alike or target[:5] in _WMMA_FAMILIES):
-        return None if swizzled or sparse else wmma[0] + "_TransC" * transposed
+        if swizzled or sparse:
+            return None
+        return f"{wmma[0]}_TransC" if transposed else wmma[0]
     for name in alike:
         form = "Transposed" in name, "Swizzle" in name, "Smfmac" in name
         # It offers the swizzled forms of the 16-bit 32 × 32 shapes only.

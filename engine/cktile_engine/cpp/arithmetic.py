@@ -54,7 +54,7 @@ def literal(text: str, span: Span) -> Int:
 def wrap(value: int, kind: Scalar) -> int:
     if kind is BOOL:
         return int(value != 0)
-    half = (1 << 8 * kind.size - 1) * kind.is_signed
+    half = 1 << (8 * kind.size - 1) if kind.is_signed else 0
     return (value + half) % (1 << 8 * kind.size) - half
 
 

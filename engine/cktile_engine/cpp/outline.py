@@ -198,7 +198,8 @@ class Outline:
             self.specialized_members.add(texts[name])
         if texts[index] == "(" and (brace := landmarks.function_body(stream, index, end)):
             title = "operator" + texts[name + 1] if texts[name] == "operator" else texts[name]
-            title += ")" * (title == "operator(")
+            if title == "operator(":
+                title = "operator()"
             block = self._home(block, name)
             function = self._function(block, index, brace, title)
             function.template = (*(template or ()), *function.template)

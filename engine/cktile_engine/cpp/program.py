@@ -48,5 +48,5 @@ class Program:
     def over_the_limit(self, code: Code) -> CppError:
         is_total = self.is_on_last_steps
         limit = f"the limit of {self._most_steps if is_total else limits.MAX_EVALUATION_STEPS}"
-        whole = " for the whole source" * is_total
+        whole = " for the whole source" if is_total else ""
         return CppError("limit", f"Evaluation is over {limit} steps{whole}", self.stream.span(code))

@@ -134,7 +134,8 @@ class Open:
         """`filled` is the suffix with the arguments of the instantiation at hand put in."""
         name, is_filled = self.prefix + suffix, filled not in (None, suffix)
         aliases = tuple(alias + suffix for alias in (self.name, *self.aliases))
-        aliases += (self.resolved + suffix,) * is_filled
+        if is_filled:
+            aliases += (self.resolved + suffix,)
         resolved, is_filled = self.resolved + (filled or suffix), is_filled or self.is_filled
         return Open(name, name, resolved, aliases, span, self.reason, self.is_absent, is_filled)
 

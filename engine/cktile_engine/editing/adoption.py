@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import chain, count
 
 from cktile_engine.document import Resolution, parameter_text
 from cktile_engine.editing.formulas import axis_names, derive_lengths, dim_name
@@ -18,7 +18,7 @@ def adopted_formulas(resolution: Resolution, encoding: Encoding, along: int) -> 
     axes = _axes(own)
     stems = {dim: dim_name(dim, axes) for dim in encoding.dims}
     words = set(re.findall(r"\w+", source))
-    endings = (f"s{number}" if number > 1 else "s" * number for number in count())
+    endings = chain(("", "s"), (f"s{number}" for number in count(2)))
     ending = next(e for e in endings if words.isdisjoint(stem + e for stem in stems.values()))
     names = {dim: stem + ending for dim, stem in stems.items()}
     known = {n: v for n, v in _known(resolution).items() if n not in own.names.values()}

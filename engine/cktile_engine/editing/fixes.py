@@ -102,7 +102,7 @@ def _structure_trials(resolution: Resolution, finding: Finding) -> Iterator[_Tri
             if finding.severity is Severity.NOTE and _is_operand(layout) > _is_operand(after):
                 continue
             fix = QuickFix(
-                title + ", in an expanded copy" * is_composed,
+                f"{title}, in an expanded copy" if is_composed else title,
                 partial(plan.written_into, resolution),
             )
             yield _Trial(fix, after, check_layout(after, outer=entry.is_outer))

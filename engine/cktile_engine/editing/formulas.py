@@ -55,4 +55,4 @@ def axis_names(rank: int) -> list[str]:
 
 def dim_name(dim: DimId, axes: Sequence[str]) -> str:
     axis = axes[dim.major - 1] if dim.major else "R"
-    return f"{axis}{'h' * axis[-1].isdigit()}{dim.minor}"
+    return f"{axis}h{dim.minor}" if axis[-1].isdigit() else f"{axis}{dim.minor}"

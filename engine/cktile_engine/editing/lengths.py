@@ -111,7 +111,7 @@ def _splits(
             yield Proposal((outer, last))
     if (constant := constants.plain_constant(text, expression)) and constant.statement:
         taken = {*text.words, *(parameter.name for parameter in parameters)}
-        stems = (f"{whole}{f'_{number}' * (number > 1)}" for number in count(1))
+        stems = (f"{whole}_{number}" if number > 1 else whole for number in count(1))
         endings = ("a", "b") if whole[-1].isdigit() else ("0", "1")
         pairs = ((stem + endings[0], stem + endings[1]) for stem in stems)
         high, low = next(pair for pair in pairs if taken.isdisjoint(pair))

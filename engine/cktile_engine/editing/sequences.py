@@ -146,7 +146,7 @@ class SequenceWriter:
     def _wrap(self, items: list[str], *, is_tuple: bool) -> str:
         assert self._spelled.own is not None
         start = self._spelled.own.head.start
-        namespace = "ck_tile::" * (self._text.word(start - 1) == "::")
+        namespace = "ck_tile::" if self._text.word(start - 1) == "::" else ""
         head = self._heads.get(is_tuple, namespace + ("tuple" if is_tuple else "sequence"))
         return f"{head}<{self._comma.join(items)}>"
 

@@ -70,7 +70,7 @@ def pattern_layout(
     else:
         raise InputError(f"the pattern does not fit a {shape(lengths)} tile: {refusals[0]}")
     _require_sound(encoding, threads)
-    remark = f"CK's {raking} pattern{', shuffled' * shuffled}."
+    remark = f"CK's {raking} pattern, shuffled." if shuffled else f"CK's {raking} pattern."
     axes = ["N", "M"] if shuffled else ["M", "N"]
     source, parameters = write_with_formulas(encoding, axes, axes.index("N"), remark)
     return Document(source, parameters, Settings(get_dtype(dtype).name, target))

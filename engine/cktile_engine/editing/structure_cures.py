@@ -66,7 +66,7 @@ def _unused(plan: Plan, dim: Dim) -> Cures:
         )
     for role in (Role.LANE, Role.WAVE):
         yield f"Give {dim.name} to {OWNER_TITLES[role]}", partial(plan.give, dim.id, role, 0)
-    shrinks = ", which shrinks the tile" * (dim.x is not None)
+    shrinks = ", which shrinks the tile" if dim.x is not None else ""
     yield f"Remove {dim.name}{shrinks}", partial(plan.then, Remove(dim.id))
 
 

@@ -59,8 +59,9 @@ class Text:
     def spelling(self, tokens: range) -> str:
         """On one line, without comments or the marks of a paste."""
         return "".join(
-            " " * (at > tokens.start and self.tokens[at - 1].end < self.tokens[at].start)
-            + self.words[at]
+            f" {self.words[at]}"
+            if at > tokens.start and self.tokens[at - 1].end < self.tokens[at].start
+            else self.words[at]
             for at in tokens
         )
 
