@@ -4,7 +4,7 @@ import operator
 import re
 from collections.abc import Callable
 
-from cktile_engine.cpp.errors import CppError, Unsupported
+from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.cpp.values import BOOL, INT, LONG, SIZE, UNSIGNED, Int, Scalar
 from cktile_engine.findings import Span
 

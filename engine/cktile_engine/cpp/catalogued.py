@@ -9,9 +9,9 @@ from typing import Any
 from cktile_engine.catalogue.patterns import Pattern2D, Raking
 from cktile_engine.catalogue.warp_gemms import Family, WarpGemm, dispatch, find_warp_gemm
 from cktile_engine.cpp.encodings import PATTERN_CALLS
-from cktile_engine.cpp.errors import CppError, Undecided
 from cktile_engine.cpp.parameters import Wanted
 from cktile_engine.cpp.scopes import Lazy
+from cktile_engine.cpp.text.errors import CppError, Undecided
 from cktile_engine.cpp.uses import Use
 from cktile_engine.cpp.values import SCALARS, Int, Members, Scalar, Tag, Tup, Value
 from cktile_engine.findings import InputError

@@ -7,18 +7,18 @@ from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 from cktile_engine.cpp import arithmetic
-from cktile_engine.cpp.errors import CppError
 from cktile_engine.cpp.parameters import Wanted
 from cktile_engine.cpp.scopes import Lazy
-from cktile_engine.cpp.syntax import Known
+from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.uses import Handler, Use, typed
-from cktile_engine.cpp.values import Int, Members, Native, Open, Seq, Tag, Tup, Value
+from cktile_engine.cpp.values import Int, Known, Members, Native, Open, Seq, Tag, Tup, Value
 from cktile_engine.findings import Span
 from cktile_engine.tile.encoding import sourced
 from cktile_engine.wording import count
 
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
+
 
 _Items = tuple[int, ...]
 

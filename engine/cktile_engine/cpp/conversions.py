@@ -7,16 +7,16 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from cktile_engine.cpp import arithmetic
-from cktile_engine.cpp.blocks import BlockKind
-from cktile_engine.cpp.errors import Unsupported
 from cktile_engine.cpp.scopes import Frame, Lazy
-from cktile_engine.cpp.stream import Code
-from cktile_engine.cpp.syntax import Call, Name, Node
+from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.tree import BlockKind, Call, Name, Node
+from cktile_engine.cpp.text.errors import Unsupported
 from cktile_engine.cpp.values import SCALARS, Int, Open, Scalar, Scope, Value
 from cktile_engine.findings import Span
 
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
+
 
 SPECIFIERS = ("static", "inline", "constexpr", "const", "std", "ck_tile", "::")
 

@@ -6,18 +6,18 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from cktile_engine.cpp import members, packs, sharing
-from cktile_engine.cpp.blocks import Declaration
 from cktile_engine.cpp.conversions import SPECIFIERS, construct, initialized
-from cktile_engine.cpp.errors import Undetectable, Unsupported
 from cktile_engine.cpp.parameters import Wanted
-from cktile_engine.cpp.parser import ASSIGNMENTS
 from cktile_engine.cpp.scopes import Frame, Lazy
-from cktile_engine.cpp.stream import Code
-from cktile_engine.cpp.syntax import Call, Known, Literal, Node
-from cktile_engine.cpp.values import Int, Open, Scalar, Scope, Tup, Value, open_name
+from cktile_engine.cpp.syntax.parser import ASSIGNMENTS
+from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.tree import Call, Declaration, Literal, Node
+from cktile_engine.cpp.text.errors import Undetectable, Unsupported
+from cktile_engine.cpp.values import Int, Known, Open, Scalar, Scope, Tup, Value, open_name
 
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
+
 
 _INCREMENTS = {"++", "--"}
 
@@ -29,7 +29,7 @@ def variable(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Va
 
 
 def constant(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
-    span = evaluator.stream.tokens[declaration.at].span
+    span = evaluator.stream.span_at(declaration.at)
     return evaluator.once(
         scope, declaration, span, partial(sharing.value, evaluator, declaration, scope, _constant)
     )
@@ -42,7 +42,7 @@ def _constant(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> V
             _require_unchanged(evaluator, declaration, scope)
         value = initial_value(evaluator, declaration, scope)
     except Unsupported as failure:
-        span = evaluator.stream.tokens[declaration.at].span
+        span = evaluator.stream.span_at(declaration.at)
         return open_name(
             declaration.name, span, None if isinstance(failure, Undetectable) else str(failure)
         )
@@ -68,7 +68,7 @@ def initial_value(evaluator: Evaluator, declaration: Declaration, scope: Frame) 
         return _array(evaluator, declaration.extent, node, scope)
     if node is None or (isinstance(node, Call) and node.callee is None and not node.arguments):
         # `constexpr Encoding e{};` has its whole meaning in its type.
-        texts, span = evaluator.stream.texts, evaluator.stream.tokens[declaration.at].span
+        texts, span = evaluator.stream.texts, evaluator.stream.span_at(declaration.at)
         first = next((i for i in range(*specifiers) if texts[i] not in SPECIFIERS), specifiers.end)
         kind = evaluator.value(parse(Code(first, specifiers.end)), scope)
         if isinstance(kind, Scalar) and node is None:
@@ -98,7 +98,7 @@ def _require_unchanged(evaluator: Evaluator, declaration: Declaration, scope: Fr
     later = evaluator.stream.texts[declaration.at + 2 : scope.block.end]
     evaluator.spend(len(later) // 10, Code(declaration.at, declaration.at))
     if any(text == name and _is_changed(later, at) for at, text in enumerate(later)):
-        span = evaluator.stream.tokens[declaration.at].span
+        span = evaluator.stream.span_at(declaration.at)
         raise Unsupported(f"{name}, which is assigned more than once", span)
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from cktile_engine.cpp.errors import CppError
 from cktile_engine.cpp.parameters import Wanted
 from cktile_engine.cpp.scopes import Lazy
+from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.uses import Use
 from cktile_engine.cpp.values import LONG, Int, Native, Seq, Tup, Value
 from cktile_engine.findings import InputError

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from cktile_engine.cpp.errors import CppError
 from cktile_engine.cpp.parameters import Wanted
 from cktile_engine.cpp.scopes import Lazy
+from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.uses import Use
 from cktile_engine.cpp.values import Seq, Tup, Value, describe
 from cktile_engine.findings import InputError, Span
@@ -84,7 +84,7 @@ def _with_sequence(
 
 
 def _own_span(use: Use) -> Span:
-    return use.evaluator.stream.tokens[use.name.at].span
+    return use.evaluator.stream.span_at(use.name.at)
 
 
 def _composed(use: Use, operation: Callable[[], Encoding]) -> Encoding:

@@ -20,18 +20,16 @@ from cktile_engine.cpp import (
     packs,
     statements,
 )
-from cktile_engine.cpp.blocks import Block
-from cktile_engine.cpp.errors import CppError, Undecided, Unsupported, cycle
 from cktile_engine.cpp.parameters import Parameters, Wanted
 from cktile_engine.cpp.program import Program
 from cktile_engine.cpp.scopes import Frame, Lazy
-from cktile_engine.cpp.stream import Code, Stream
-from cktile_engine.cpp.syntax import (
+from cktile_engine.cpp.syntax.stream import Code, Stream
+from cktile_engine.cpp.syntax.tree import (
     Assignment,
     Binary,
+    Block,
     Call,
     Fold,
-    Known,
     Lambda,
     Literal,
     Name,
@@ -40,10 +38,12 @@ from cktile_engine.cpp.syntax import (
     Ternary,
     Unary,
 )
+from cktile_engine.cpp.text.errors import CppError, Undecided, Unsupported, cycle
 from cktile_engine.cpp.trace import Trace
 from cktile_engine.cpp.values import (
     SIZE,
     Int,
+    Known,
     Open,
     Scalar,
     Scope,

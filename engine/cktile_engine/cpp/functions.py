@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from cktile_engine.cpp import library, names, packs, statements, templates
 from cktile_engine.cpp.conversions import construct
-from cktile_engine.cpp.errors import Unsupported
 from cktile_engine.cpp.scopes import Frame, Lazy
 from cktile_engine.cpp.spelling import extend, unknown
-from cktile_engine.cpp.stream import Code
-from cktile_engine.cpp.syntax import Call, Lambda, Name, Node
+from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.tree import Call, Lambda, Name, Node
+from cktile_engine.cpp.text.errors import Unsupported
 from cktile_engine.cpp.values import (
     Function,
     Int,

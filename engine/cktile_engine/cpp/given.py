@@ -6,14 +6,14 @@ from typing import Annotated
 import msgspec
 
 from cktile_engine import limits
-from cktile_engine.cpp.errors import CppError, Undecided
 from cktile_engine.cpp.evaluator import Evaluator
-from cktile_engine.cpp.outline import Outline
 from cktile_engine.cpp.parameters import TILE_DTYPE, Parameters, normal_name
 from cktile_engine.cpp.program import Program
-from cktile_engine.cpp.stream import Code, Stream
-from cktile_engine.cpp.syntax import Call, Name, Node
-from cktile_engine.cpp.tokens import Token, tokenize
+from cktile_engine.cpp.syntax.outline import Outline
+from cktile_engine.cpp.syntax.stream import Code, Stream
+from cktile_engine.cpp.syntax.tree import Call, Name, Node
+from cktile_engine.cpp.text.errors import CppError, Undecided
+from cktile_engine.cpp.text.tokens import Token, tokenize
 from cktile_engine.cpp.values import SCALARS, Function, Native, Open, Seq, Tag, Tup, Value
 from cktile_engine.dtypes import DTYPES, DataType
 from cktile_engine.findings import InputError

@@ -8,17 +8,17 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from cktile_engine.cpp import names
-from cktile_engine.cpp.blocks import Block, BlockKind
-from cktile_engine.cpp.errors import CppError, Unsupported
 from cktile_engine.cpp.parameters import LAYOUT_TAGS, Wanted, normal_name
 from cktile_engine.cpp.scopes import Frame, Lazy
-from cktile_engine.cpp.stream import Code
-from cktile_engine.cpp.syntax import Known, Name
-from cktile_engine.cpp.values import BOOL, Int, Open, Scalar, Scope, Tag, Tup, Value
+from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.tree import Block, BlockKind, Name
+from cktile_engine.cpp.text.errors import CppError, Unsupported
+from cktile_engine.cpp.values import BOOL, Int, Known, Open, Scalar, Scope, Tag, Tup, Value
 from cktile_engine.findings import Span
 
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
+
 
 _STEPS_PER_COMPARISON = 8
 # This decides only what is asked for first: given a number, the enumerator's is asked for too.
@@ -125,7 +125,7 @@ def _same_instance(evaluator: Evaluator, a: Frame | None, b: Frame | None) -> bo
         if a.block is not b.block:
             return False
         if (a.arguments is None) != (b.arguments is None):
-            span = evaluator.stream.tokens[a.block.start].span
+            span = evaluator.stream.span_at(a.block.start)
             raise Unsupported(f"a comparison of {a.block.name} with its own template", span)
         if not all_same(evaluator, a.given, b.given):
             return False

@@ -8,16 +8,16 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cktile_engine.cpp import arithmetic, catalogued, containers, descriptors, encodings, maths
-from cktile_engine.cpp.errors import (
+from cktile_engine.cpp.parameters import LAYOUT_TAGS, Wanted, normal_name
+from cktile_engine.cpp.scopes import Frame, Lazy
+from cktile_engine.cpp.syntax.tree import Name
+from cktile_engine.cpp.text.errors import (
     NoMember,
     SubstitutionFailure,
     Undecided,
     Undetectable,
     Unsupported,
 )
-from cktile_engine.cpp.parameters import LAYOUT_TAGS, Wanted, normal_name
-from cktile_engine.cpp.scopes import Frame, Lazy
-from cktile_engine.cpp.syntax import Name
 from cktile_engine.cpp.uses import Handler, Use, typed
 from cktile_engine.cpp.values import (
     BOOL,
@@ -38,6 +38,7 @@ from cktile_engine.tile.encoding import Encoding
 
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
+
 
 NAMESPACE = "namespace"
 NAMESPACES = ("ck_tile", "std", "detail", "impl")

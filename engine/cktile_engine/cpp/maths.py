@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import partial, reduce
 
 from cktile_engine.cpp import arithmetic
-from cktile_engine.cpp.errors import CppError
 from cktile_engine.cpp.scopes import Lazy
-from cktile_engine.cpp.syntax import Call
+from cktile_engine.cpp.syntax.tree import Call
+from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.uses import Handler, Use
 from cktile_engine.cpp.values import Int
 

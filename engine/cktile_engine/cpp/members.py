@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
 from cktile_engine.cpp import containers, descriptors, encodings, library, names, packs
-from cktile_engine.cpp.errors import CppError, NoMember, Unsupported
 from cktile_engine.cpp.parameters import Wanted, warp_gemm_of
 from cktile_engine.cpp.scopes import Frame, Lazy
 from cktile_engine.cpp.spelling import extend, unknown
-from cktile_engine.cpp.stream import Code
-from cktile_engine.cpp.syntax import Name
+from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.tree import Name
+from cktile_engine.cpp.text.errors import CppError, NoMember, Unsupported
 from cktile_engine.cpp.uses import Use
 from cktile_engine.cpp.values import (
     Int,
@@ -34,6 +34,7 @@ from cktile_engine.tile.validation import blocking_errors
 
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
+
 
 _ENCODING_FIELDS = {
     "rs": ("RsLengths", "rs_lengths_", "NDimR"),

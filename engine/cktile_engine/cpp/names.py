@@ -11,17 +11,13 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from cktile_engine.cpp import declarations, library, members, packs, specializations, templates
-from cktile_engine.cpp.blocks import BlockKind, Declaration, Formal
-from cktile_engine.cpp.conversions import (
-    as_declared,
-    scalar_named,
-)
-from cktile_engine.cpp.errors import Undetectable, Unsupported
+from cktile_engine.cpp.conversions import as_declared, scalar_named
 from cktile_engine.cpp.parameters import Wanted
 from cktile_engine.cpp.scopes import Frame, Lazy, Pack, bind
 from cktile_engine.cpp.spelling import extend, unknown
-from cktile_engine.cpp.stream import Code
-from cktile_engine.cpp.syntax import Name
+from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.tree import BlockKind, Declaration, Formal, Name
+from cktile_engine.cpp.text.errors import Undetectable, Unsupported
 from cktile_engine.cpp.values import (
     BOOL,
     Function,
@@ -37,6 +33,7 @@ from cktile_engine.findings import warning
 
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
+
 
 _DECLARATIONS_PER_STEP = 8
 
@@ -141,7 +138,7 @@ def _defines(declaration: Declaration, name: Name) -> bool:
 
 def _argument(evaluator: Evaluator, scope: Frame, formal: Formal) -> Value:
     stream = evaluator.stream
-    name = open_name(formal.name, stream.tokens[formal.at].span)
+    name = open_name(formal.name, stream.span_at(formal.at))
     kind = scalar_named(evaluator, formal.type)
     argument = None if scope.arguments is None else templates.argument_for(evaluator, scope, formal)
     if isinstance(argument, Pack) or formal.is_pack:
@@ -181,7 +178,7 @@ def _declared(
         arguments = packs.spread(evaluator, name.arguments, user)
         return Function(tuple(d.block for d in visible if d.block), scope, arguments)
     declaration = visible[-1]
-    block, span = declaration.block, evaluator.stream.tokens[declaration.at].span
+    block, span = declaration.block, evaluator.stream.span_at(declaration.at)
     if declaration.is_import:
         return evaluator.nested(span, partial(_imported, evaluator, declaration, scope, name, user))
     if declaration.template is not None and name.arguments is not None:

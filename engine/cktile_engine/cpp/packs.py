@@ -7,12 +7,11 @@ from functools import reduce
 from typing import TYPE_CHECKING
 
 from cktile_engine.cpp import arithmetic, templates
-from cktile_engine.cpp.blocks import Formal
-from cktile_engine.cpp.errors import CppError, Unsupported
 from cktile_engine.cpp.parameters import Wanted
 from cktile_engine.cpp.scopes import Frame, Lazy, Pack
-from cktile_engine.cpp.syntax import Binary, Expansion, Fold, Known, Name, Node
-from cktile_engine.cpp.values import Seq, Tup, Value, open_name
+from cktile_engine.cpp.syntax.tree import Binary, Expansion, Fold, Formal, Name, Node
+from cktile_engine.cpp.text.errors import CppError, Unsupported
+from cktile_engine.cpp.values import Known, Seq, Tup, Value, open_name
 
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
@@ -79,7 +78,7 @@ def _packs_in(evaluator: Evaluator, node: Node, frame: Frame) -> list[tuple[Form
 
 def _items(evaluator: Evaluator, formal: Formal, scope: Frame, use: Node) -> tuple[Lazy, ...]:
     if scope.arguments is None:
-        name = open_name(formal.name, evaluator.stream.tokens[formal.at].span)
+        name = open_name(formal.name, evaluator.stream.span_at(formal.at))
         value = evaluator.settled(name, Wanted.SEQUENCE)
         items = value.items if isinstance(value, Seq | Tup) else (value,)
         return tuple(Lazy(Known(use.code, item), scope) for item in items)

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import lru_cache
 
 from cktile_engine import limits
-from cktile_engine.cpp.errors import CppError, Undecided
+from cktile_engine.cpp.text.errors import CppError, Undecided
 from cktile_engine.cpp.values import Members, Open, Value
 from cktile_engine.findings import Span
 

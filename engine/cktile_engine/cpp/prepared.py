@@ -9,16 +9,16 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from cktile_engine.cpp.errors import CppError
 from cktile_engine.cpp.given import evaluate_alone
-from cktile_engine.cpp.outline import Outline
 from cktile_engine.cpp.parameters import Consulted, Parameter, Wanted
-from cktile_engine.cpp.parser import Trees
-from cktile_engine.cpp.pasted import blank_surroundings
-from cktile_engine.cpp.preprocessor import DeadRegion, Preprocessor
 from cktile_engine.cpp.sites import Outcome
-from cktile_engine.cpp.stream import Stream
-from cktile_engine.cpp.tokens import Token, refuse_floods, tokenize
+from cktile_engine.cpp.syntax.outline import Outline
+from cktile_engine.cpp.syntax.parser import Trees
+from cktile_engine.cpp.syntax.stream import Stream
+from cktile_engine.cpp.text.errors import CppError
+from cktile_engine.cpp.text.paste import blank_non_code
+from cktile_engine.cpp.text.preprocessor import DeadRegion, Preprocessor
+from cktile_engine.cpp.text.tokens import Token, refuse_floods, tokenize
 from cktile_engine.cpp.values import Int
 from cktile_engine.findings import Finding
 from cktile_engine.targets import Target
@@ -85,6 +85,6 @@ def _prepare(source: str, target: Target, values: _Values) -> Prepared:
             return False
 
     preprocessor = Preprocessor(target.macros, given_macro, is_true)
-    live, dead = preprocessor.run(tokenize(blank_surroundings(source)))
+    live, dead = preprocessor.run(tokenize(blank_non_code(source)))
     outline = Outline(Stream(live, source))
     return Prepared(outline, dead, tuple(findings), tuple(macros.values()))

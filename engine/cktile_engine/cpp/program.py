@@ -1,14 +1,15 @@
 """One reading of a source: its parser, its budget of steps, and what its encodings share."""
 
 from cktile_engine import limits
-from cktile_engine.cpp.blocks import Declaration
-from cktile_engine.cpp.errors import CppError
 from cktile_engine.cpp.library import TEMPLATES
-from cktile_engine.cpp.outline import Outline
-from cktile_engine.cpp.parser import Parser, Trees
 from cktile_engine.cpp.sharing import Shared
 from cktile_engine.cpp.specializations import Index
-from cktile_engine.cpp.stream import Code, Stream
+from cktile_engine.cpp.syntax.outline import Outline
+from cktile_engine.cpp.syntax.parser import Parser, Trees
+from cktile_engine.cpp.syntax.stream import Code, Stream
+from cktile_engine.cpp.syntax.tree import Declaration
+from cktile_engine.cpp.text.errors import CppError
+from cktile_engine.cpp.values import SCALARS
 from cktile_engine.targets import Target
 
 _STEPS_PER_TOKEN = 20
@@ -24,7 +25,7 @@ class Program:
         self.stream: Stream = outline.stream
         self.target: Target = target
         self.outline: Outline = outline
-        self.parser: Parser = Parser(outline, TEMPLATES, trees or Trees())
+        self.parser: Parser = Parser(outline, TEMPLATES, SCALARS, trees or Trees())
         self.shared: dict[Declaration, Shared | None] = {}  # None while it is being worked out
         self.indexes: dict[Declaration, Index] = {}  # by a template's first specialization
         self.steps = 0

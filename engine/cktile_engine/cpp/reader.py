@@ -18,8 +18,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from cktile_engine import limits
-from cktile_engine.cpp.blocks import Block
-from cktile_engine.cpp.errors import CppError, too_deep
 from cktile_engine.cpp.given import read_given
 from cktile_engine.cpp.parameters import Parameter, Parameters
 from cktile_engine.cpp.prepared import Kept, prepare
@@ -36,8 +34,10 @@ from cktile_engine.cpp.sites import (
     site_tokens,
 )
 from cktile_engine.cpp.slips import Slips
-from cktile_engine.cpp.stream import Code
 from cktile_engine.cpp.surroundings import Surroundings
+from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.tree import Block
+from cktile_engine.cpp.text.errors import CppError, too_deep
 from cktile_engine.cpp.values import Value
 from cktile_engine.dtypes import DataType, get_dtype
 from cktile_engine.findings import Finding, InputError, Span, note, worst_first
@@ -212,7 +212,7 @@ class _Reader:
         try:
             outcome = evaluate_site(program, site, parameters, surroundings, slips)
         except RecursionError:
-            finding = too_deep(program.stream.tokens[site.at].span).finding
+            finding = too_deep(program.stream.span_at(site.at)).finding
             return Outcome(None, None, (finding,), (), {}, {}, {})
         # Past the whole source's limit, the outcome depends on what the other sites have spent.
         is_its_own = had_steps and not (program.is_exhausted and program.is_on_last_steps)
@@ -247,7 +247,7 @@ class _Reader:
         live: dict[Block, set[Span]] = defaultdict(set)
         for site, outcome in zip(sites, outcomes, strict=True):
             if outcome.live and site.function:
-                live[site.function].add(program.stream.tokens[site.at].span)
+                live[site.function].add(program.stream.span_at(site.at))
         verdicts: dict[Span, bool] = {}
         for function, spans in live.items():
             parameters = Parameters(self._given, self._read_value)

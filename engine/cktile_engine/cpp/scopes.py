@@ -6,8 +6,7 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cktile_engine.cpp.blocks import Block, BlockKind, Declaration, Formal
-from cktile_engine.cpp.syntax import Node
+from cktile_engine.cpp.syntax.tree import Block, BlockKind, Declaration, Formal, Node
 from cktile_engine.cpp.values import Value
 
 

@@ -9,17 +9,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from cktile_engine.cpp.blocks import Declaration
 from cktile_engine.cpp.conversions import scalar_named
-from cktile_engine.cpp.errors import CppError, Undecided, cycle
 from cktile_engine.cpp.parameters import Parameters
 from cktile_engine.cpp.scopes import Frame
-from cktile_engine.cpp.stream import Code
+from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.tree import Declaration
+from cktile_engine.cpp.text.errors import CppError, Undecided, cycle
 from cktile_engine.cpp.trace import Trace
 from cktile_engine.cpp.values import Value
 
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
+
 
 _Work = Callable[["Evaluator", Declaration, Frame], Value]
 
@@ -63,7 +64,7 @@ def _shared(evaluator: Evaluator, declaration: Declaration, scope: Frame, work: 
     kept = evaluator.program.shared
     if declaration in kept:
         if (found := kept[declaration]) is None:
-            raise cycle(evaluator.stream.source, evaluator.stream.tokens[declaration.at].span)
+            raise cycle(evaluator.stream.source, evaluator.stream.span_at(declaration.at))
         return found
     own, kept[declaration] = evaluator.afresh(), None
     outcome: Value | CppError | Undecided

@@ -10,17 +10,16 @@ from typing import NamedTuple
 
 from cktile_engine.catalogue.patterns import Raking
 from cktile_engine.cpp import descriptors, encodings, statements
-from cktile_engine.cpp.blocks import Block, BlockKind, If, Return
-from cktile_engine.cpp.errors import CppError, Undecided
 from cktile_engine.cpp.evaluator import Evaluator
 from cktile_engine.cpp.parameters import LAYOUT_TAGS, Parameter, Parameters, Wanted, warp_gemm_of
 from cktile_engine.cpp.program import Program
 from cktile_engine.cpp.scopes import Frame, Lazy
 from cktile_engine.cpp.slips import Slips
-from cktile_engine.cpp.stream import Code
 from cktile_engine.cpp.surroundings import Surroundings
-from cktile_engine.cpp.syntax import Node
-from cktile_engine.cpp.tokens import Token
+from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.tree import Block, BlockKind, If, Node, Return
+from cktile_engine.cpp.text.errors import CppError, Undecided
+from cktile_engine.cpp.text.tokens import Token
 from cktile_engine.cpp.values import Scalar, Tag
 from cktile_engine.dtypes import DTYPES_BY_SPELLING
 from cktile_engine.findings import Finding, Span, error, warning

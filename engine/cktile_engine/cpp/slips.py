@@ -4,7 +4,7 @@ from difflib import get_close_matches
 from itertools import islice
 
 from cktile_engine.cpp import library
-from cktile_engine.cpp.outline import Outline
+from cktile_engine.cpp.syntax.outline import Outline
 
 _MOST_NAMES = 2000
 _MOST_COMPARISONS = 5000  # for a whole source: one with more than that is not short of hints

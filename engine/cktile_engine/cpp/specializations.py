@@ -8,14 +8,14 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from cktile_engine.cpp import arithmetic
-from cktile_engine.cpp.blocks import Declaration
-from cktile_engine.cpp.errors import CppError, Undecided
 from cktile_engine.cpp.scopes import Lazy
-from cktile_engine.cpp.stream import Code
-from cktile_engine.cpp.syntax import Literal
+from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.tree import Declaration, Literal
+from cktile_engine.cpp.text.errors import CppError, Undecided
 
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
+
 
 _Places = tuple[int, ...]
 Index = dict[_Places, dict[tuple[int, ...], list[Declaration]]]

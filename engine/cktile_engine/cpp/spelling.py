@@ -11,11 +11,11 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from cktile_engine import limits
-from cktile_engine.cpp.errors import CppError, Undecided
 from cktile_engine.cpp.parameters import normal_name
 from cktile_engine.cpp.scopes import Frame
-from cktile_engine.cpp.stream import Code
-from cktile_engine.cpp.syntax import Name
+from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.tree import Name
+from cktile_engine.cpp.text.errors import CppError, Undecided
 from cktile_engine.cpp.values import Int, Open, Scalar, Tag, open_name
 from cktile_engine.findings import Span
 

@@ -12,7 +12,14 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from cktile_engine.cpp import arithmetic, declarations
-from cktile_engine.cpp.blocks import (
+from cktile_engine.cpp.conversions import as_declared, initialized
+from cktile_engine.cpp.identity import same
+from cktile_engine.cpp.members import item
+from cktile_engine.cpp.parameters import Wanted
+from cktile_engine.cpp.scopes import Frame, Lazy
+from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.tree import (
+    Assignment,
     Block,
     BlockKind,
     Declaration,
@@ -21,24 +28,21 @@ from cktile_engine.cpp.blocks import (
     Jump,
     Label,
     Loop,
+    Name,
+    Node,
     RangeLoop,
     Return,
     Statement,
+    Subscript,
     Switch,
     may_return,
 )
-from cktile_engine.cpp.conversions import as_declared, initialized
-from cktile_engine.cpp.errors import CppError, Undecided, Unsupported
-from cktile_engine.cpp.identity import same
-from cktile_engine.cpp.members import item
-from cktile_engine.cpp.parameters import Wanted
-from cktile_engine.cpp.scopes import Frame, Lazy
-from cktile_engine.cpp.stream import Code
-from cktile_engine.cpp.syntax import Assignment, Name, Node, Subscript
+from cktile_engine.cpp.text.errors import CppError, Undecided, Unsupported
 from cktile_engine.cpp.values import Int, Seq, Tag, Tup, Value
 
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
+
 
 VOID = Tag("void")
 _STEPS_PER_STATEMENT = 20  # so that an endless loop is refused as quickly as an endless call

@@ -7,13 +7,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from cktile_engine.cpp import statements
-from cktile_engine.cpp.blocks import Block, BlockKind
-from cktile_engine.cpp.errors import CppError, Undecided
 from cktile_engine.cpp.evaluator import Evaluator
 from cktile_engine.cpp.parameters import Parameter
 from cktile_engine.cpp.scopes import Frame, Lazy
-from cktile_engine.cpp.syntax import Binary, Name, Node, Unary
-from cktile_engine.cpp.tokens import Kind
+from cktile_engine.cpp.syntax.tree import Binary, Block, BlockKind, Name, Node, Unary
+from cktile_engine.cpp.text.errors import CppError, Undecided
+from cktile_engine.cpp.text.tokens import TokenKind
 from cktile_engine.cpp.trace import Trace
 from cktile_engine.findings import Finding, Span, error
 
@@ -102,7 +101,7 @@ def _failed_assertions(evaluator: Evaluator, scope: Frame) -> Iterator[Finding]:
             span = evaluator.span(condition)
             values = ", ".join(dict.fromkeys(_values_in(evaluator, condition, scope)))
             words = stream.tokens[condition.code.end : code.end]
-            remark = "".join(word.text.strip('"') for word in words if word.kind is Kind.TEXT)
+            remark = "".join(word.text.strip('"') for word in words if word.kind is TokenKind.TEXT)
             written = stream.written(condition.code)
             message = f"static_assert({written}) fails" + (f" with {values}" if values else "")
             yield error("static-assert", message, span, remark or None)

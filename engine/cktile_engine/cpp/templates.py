@@ -12,17 +12,17 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, TypeVar
 
 from cktile_engine.cpp import identity
-from cktile_engine.cpp.blocks import Block, Declaration, Formal
-from cktile_engine.cpp.errors import CppError, SubstitutionFailure, Unsupported
 from cktile_engine.cpp.parameters import Wanted
 from cktile_engine.cpp.scopes import Bound, Frame, Lazy, Pack, bind
-from cktile_engine.cpp.stream import Code
-from cktile_engine.cpp.syntax import Expansion, Known, Name, Node
-from cktile_engine.cpp.values import Function, Int, Open, Scalar, Scope, Seq, Tup, Value
+from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.tree import Block, Declaration, Expansion, Formal, Name, Node
+from cktile_engine.cpp.text.errors import CppError, SubstitutionFailure, Unsupported
+from cktile_engine.cpp.values import Function, Int, Known, Open, Scalar, Scope, Seq, Tup, Value
 from cktile_engine.findings import Span
 
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
+
 
 T = TypeVar("T")
 _Ranks = list[float]
@@ -204,7 +204,7 @@ def specialization_for(
             matches.append(((option, bound), ranks))
     if not matches:
         return None
-    span = evaluator.stream.tokens[option.at].span
+    span = evaluator.stream.span_at(option.at)
     return _closest(matches, f"specialization of {option.name}", span)
 
 
@@ -314,7 +314,7 @@ def _is_specialized(
             elif formal.default:
                 arguments.append(Lazy(evaluator.program.parser.parse(formal.default), frame))
         if len(arguments) > len(patterns) or not patterns:
-            span = evaluator.stream.tokens[block.pattern].span
+            span = evaluator.stream.span_at(block.pattern)
             raise Unsupported(f"this specialization of {block.name}", span)
     return len(arguments) == len(patterns) and all(
         identity.same(evaluator, Lazy(pattern, function.frame), argument)

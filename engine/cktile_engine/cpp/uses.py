@@ -8,16 +8,17 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from cktile_engine import limits
-from cktile_engine.cpp.errors import CppError
 from cktile_engine.cpp.scopes import Lazy
-from cktile_engine.cpp.syntax import Known, Name
-from cktile_engine.cpp.values import Members, Value
+from cktile_engine.cpp.syntax.tree import Name
+from cktile_engine.cpp.text.errors import CppError
+from cktile_engine.cpp.values import Known, Members, Value
 from cktile_engine.findings import Span
 from cktile_engine.tile.encoding import SourceInt, sourced
 from cktile_engine.wording import count
 
 if TYPE_CHECKING:
     from cktile_engine.cpp.evaluator import Evaluator
+
 
 # `K1`, `Shape::K1` and `number<K1>{}` all name a dim K1.
 _NAMED = re.compile(r"(?:number<)?(?:\w+(?:::|\.))*?(?!value\b)([^\W\d]\w*)(?:\.value|>\{\})?")

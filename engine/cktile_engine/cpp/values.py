@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from cktile_engine.cpp.blocks import Block
+from cktile_engine.cpp.syntax.tree import Block, Node
 from cktile_engine.dtypes import DTYPES
 from cktile_engine.findings import Span
 from cktile_engine.tile.descriptor import TensorDescriptor
@@ -138,6 +138,12 @@ class Open:
             aliases += (self.resolved + suffix,)
         resolved, is_filled = self.resolved + (filled or suffix), is_filled or self.is_filled
         return Open(name, name, resolved, aliases, span, self.reason, self.is_absent, is_filled)
+
+
+class Known(Node, frozen=True):
+    """A value that is worked out already, where an argument is expected."""
+
+    value: Value | int  # a plain number is a sequence's, and may know its name
 
 
 def open_name(name: str, span: Span, reason: str | None = None) -> Open:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from cktile_engine.cpp.parameters import Parameter, normal_name
-from cktile_engine.cpp.tokens import Kind
+from cktile_engine.cpp.text.tokens import TokenKind
 from cktile_engine.editing import constants
 from cktile_engine.editing.edits import Edit, Merge, Rename, Resize, Split
 from cktile_engine.editing.text import Patch, Text
@@ -170,7 +170,7 @@ def _unwrapped(text: Text, expression: range) -> range:
 
 
 def _is_literal(text: Text, expression: range) -> bool:
-    return len(expression) == 1 and text.tokens[expression.start].kind is Kind.NUMBER
+    return len(expression) == 1 and text.tokens[expression.start].kind is TokenKind.NUMBER
 
 
 def _as_factor(expression: str, *, is_last: bool = False) -> str:

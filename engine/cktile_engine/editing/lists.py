@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from cktile_engine.cpp.tokens import Kind
+from cktile_engine.cpp.text.tokens import TokenKind
 from cktile_engine.editing.text import Patch, Text
 from cktile_engine.findings import Span
 
@@ -29,7 +29,7 @@ def parse_list(text: Text, start: int, numbers: Mapping[int, int]) -> ArgumentLi
     """
     opener = start
     while text.word(opener) == "::" or (
-        text.word(opener) and text.tokens[opener].kind is Kind.NAME
+        text.word(opener) and text.tokens[opener].kind is TokenKind.NAME
     ):
         opener += 1
     if opener == start or text.word(opener) != "<":

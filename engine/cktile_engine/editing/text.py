@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from cktile_engine.cpp.pasted import blank_surroundings
-from cktile_engine.cpp.tokens import Kind, tokenize
+from cktile_engine.cpp.text.paste import blank_non_code
+from cktile_engine.cpp.text.tokens import TokenKind, tokenize
 from cktile_engine.findings import Span
 
 
@@ -35,12 +35,12 @@ class Text:
     def __init__(self, source: str) -> None:
         self.source = source
         self.newline = "\r\n" if "\r\n" in source else "\n"
-        self._code = blank_surroundings(source)
+        self._code = blank_non_code(source)
         self.tokens = tokenize(self._code)
         self.words = [token.text for token in self.tokens]
         self.occurrences: dict[str, list[int]] = defaultdict(list)
         for at, token in enumerate(self.tokens):
-            if token.kind is Kind.NAME:
+            if token.kind is TokenKind.NAME:
                 self.occurrences[token.text].append(at)
 
     def word(self, at: int) -> str:

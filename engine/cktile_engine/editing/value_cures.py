@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from cktile_engine.cpp.parameters import TILE_DTYPE
-from cktile_engine.cpp.tokens import tokenize
+from cktile_engine.cpp.text.tokens import tokenize
 from cktile_engine.document import Document, Resolution, parameter_text, resolve_live
 from cktile_engine.dtypes import DTYPES_BY_SPELLING
 from cktile_engine.editing.formulas import WAVE_SIZE

@@ -1,13 +1,13 @@
-"""Blanking out what is not C++ in a paste: markdown, quoting, line numbers and diff marks.
+"""Blanks out whatever is not C++ in a paste.
 
-Nothing moves, so every place in the result is the same place in the user's text.
+That covers markdown, quoting, line numbers, diff marks, and the words around a type in a compiler's
+message or in the output of CK's `print`. Characters are replaced and never moved, so a position in
+the result is the same position in the user's text.
 """
 
 import html
 import re
 from itertools import pairwise
-
-from cktile_engine.cpp.tool_output import printed_as_types, types_in_diagnostics
 
 _SUBJECT = re.compile(r"distribution_encoding|[dD]istributionEncoding|tensor_descriptor")
 _INVISIBLE = re.compile(r"(\x1b\[[0-9;]*[mK]|\ufeff)")
@@ -30,11 +30,25 @@ _LINE_NUMBER = re.compile(
 )
 _FILE_NAME = re.compile(r"[\w./\\+-]{1,300}?\.(?:hpp|h|cpp|hip|cu|cuh|inc)(?::(?!:)|-)")
 _GREP_GAP = "--"
+_DIAGNOSTIC = re.compile(
+    r"\s*(?:\S+:(?:\d+:){0,2} +(?:(?:fatal )?error|warning|note|required (?:from|by)|In [a-z]+)\b"
+    r"|In file included from |\S*error:)"
+)
+_ECHO = re.compile(r"\s*\d* \|(?: |$)")
+_CARET = re.compile(r"[\s~|]*\^[\s~]*$")
+_TYPE_START = re.compile(r"\btile_distribution_encoding<")
+_PRINTED = re.compile(
+    r"(tile_distribution_encoding)\{(\s*NDimX:[^{}]{0,200}?)"
+    r"(rs_lengths_:(?:(?!NDimX).){0,20000}?ys_to_rhs_minor_:\s*(?:sequence<[^<>]*>|\w+\{[^{}]*\}))"
+    r"(.)",
+    re.DOTALL,
+)
+_OLD_LIST = re.compile(r"(sequence|tuple|array)\{size: \d+, data: \[")
 
 
-def blank_surroundings(source: str) -> str:
+def blank_non_code(source: str) -> str:
     """
-    >>> blank_surroundings("7 a\\n8 b\\n9 c").split()
+    >>> blank_non_code("7 a\\n8 b\\n9 c").split()
     ['a', 'b', 'c']
     """
     # Colour codes would hide the shape of a line, so it is cleaned without them.
@@ -48,13 +62,13 @@ def blank_surroundings(source: str) -> str:
 
 def _clean(source: str) -> str:
     if match := _END_OF_A_COMMENT.match(source):
-        source = re.sub(r".", " ", match[0]) + source[match.end() :]
+        source = _spaces(match[0]) + source[match.end() :]
     if "distribution_encoding&lt;" in source or "number&lt;" in source:
         source = _ESCAPED.sub(lambda run: html.unescape(run[0]).ljust(len(run[0])), source)
-    lines = types_in_diagnostics(_keep_fenced(_drop_quoting(source.split("\n"))))
+    lines = _types_in_diagnostics(_keep_fenced(_drop_quoting(source.split("\n"))))
     # A web page's diff numbers both of its sides.
     bare = _drop_origins(_drop_line_numbers(_drop_line_numbers(lines)))
-    return printed_as_types("\n".join(_keep_new_side(bare, is_shifted=bare != lines)))
+    return _printed_as_types("\n".join(_keep_new_side(bare, is_shifted=bare != lines)))
 
 
 def _blank(line: str, end: int | None = None) -> str:
@@ -138,3 +152,58 @@ def _drop_line_numbers(lines: list[str]) -> list[str]:
         if match["file"] or is_in_run or (is_never_code and match["mark"] != "-"):
             ends[index] = match.end()
     return _drop_prefixes(lines, ends) if 3 * sum(map(bool, ends)) > _filled(lines) else lines
+
+
+def _types_in_diagnostics(lines: list[str]) -> list[str]:
+    """Messages repeat a type and quote cut-off source, so only its first full spelling is kept."""
+    seen: set[str] = set()
+    kept = list(lines)
+    is_quoting = False
+    for index, line in enumerate(lines):
+        if _DIAGNOSTIC.match(line):
+            kept[index], is_quoting = _new_types(line, seen), True
+        elif is_quoting and (_ECHO.match(line) or any(map(_CARET.match, lines[index : index + 2]))):
+            kept[index] = " " * len(line)
+        else:
+            is_quoting = False
+    return kept if seen else lines
+
+
+def _printed_as_types(text: str) -> str:
+    """
+    >>> fields = "rs_lengths_: sequence{size: 2, data: [4 2 ]}, ys_to_rhs_minor_: sequence<1>, }"
+    >>> "".join(_printed_as_types("tile_distribution_encoding{NDimX: 1, " + fields).split())
+    'tile_distribution_encoding<sequence<4,2>,sequence<1>>}'
+    """
+    return _PRINTED.sub(_as_a_type, text)
+
+
+def _new_types(line: str, seen: set[str]) -> str:
+    kept, end = "", 0
+    while match := _TYPE_START.search(line, end):
+        depth, end = 1, match.end()
+        while depth and end < len(line):
+            depth += (line[end] == "<") - (line[end] == ">")
+            end += 1
+        written = line[match.start() : end]
+        plain = re.sub(r"\s|ck_tile::", "", written)
+        # gcc names the template's parameters, and clang leaves out what two types share.
+        if plain not in seen and "RsLengths_" not in plain and "[" not in plain:
+            seen.add(plain)
+            kept = kept.ljust(match.start()) + written
+    return kept.ljust(len(line))
+
+
+def _spaces(text: str) -> str:
+    return re.sub(r".", " ", text)
+
+
+def _as_a_type(printed: re.Match[str]) -> str:
+    name, sizes, fields, _ = printed.groups()
+    fields = re.sub(r"\w+_:", lambda label: _spaces(label[0]), fields)
+    # Older CK writes sequence{size: 2, data: [4 2 ]}.
+    fields = _OLD_LIST.sub(
+        lambda old: ("tuple<" if old[1] == "tuple" else "sequence<").ljust(len(old[0])), fields
+    )
+    fields = re.sub(r"(?<=\d) (?=\s*\d)|(?<=\]\}) (?=\s*\w)", ",", fields).replace("]}", "> ")
+    return f"{name}<{_spaces(sizes)}{fields}>".ljust(len(printed[0]))

@@ -8,13 +8,27 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from cktile_engine import limits
-from cktile_engine.cpp import control, landmarks
-from cktile_engine.cpp.blocks import Block, BlockKind, Declaration, Effect, Formal, Template
-from cktile_engine.cpp.errors import too_deep
-from cktile_engine.cpp.stream import Code, Stream
+from cktile_engine.cpp.syntax.stream import Code, Stream
+from cktile_engine.cpp.syntax.tree import (
+    Block,
+    BlockKind,
+    Declaration,
+    Effect,
+    Formal,
+    If,
+    Jump,
+    Label,
+    Loop,
+    RangeLoop,
+    Return,
+    Switch,
+    Template,
+)
+from cktile_engine.cpp.text.errors import too_deep
 
 _TRANSPARENT_NAMESPACES = ("", "ck_tile")
 _LOCAL = (BlockKind.FUNCTION, BlockKind.BODY)
+_STARTS_A_TYPE_PARAMETER = ("typename", "class", "template")
 _ENDS_A_TYPE = (">", "&", "&&", "*", ")")
 
 
@@ -23,7 +37,19 @@ class Outline:
         self.stream = stream
         self._texts = stream.texts
         self._depth = 0
-        self._handlers: dict[str, Callable[[Block, int, int, Template], int]] = {
+        self._control: dict[str, Callable[[Block, int, int], int]] = {
+            "{": self._compound,
+            "if": self._if,
+            "for": self._for,
+            "while": self._while,
+            "do": self._do,
+            "switch": self._switch,
+            "return": self._return,
+            "static_assert": self._static_assert,
+            **dict.fromkeys(("case", "default"), self._label),
+            **dict.fromkeys(("break", "continue"), self._jump),
+        }
+        self._declarers: dict[str, Callable[[Block, int, int, Template], int]] = {
             "template": self._template,
             "namespace": self._namespace,
             "enum": self._enum,
@@ -40,14 +66,14 @@ class Outline:
         self.functions: list[Block] = []
         self.stretches: list[tuple[Code, Block, str]] = []
         """The code of each statement, with its block and the name it declares, outer ones first."""
-        self.fill(self.file, Code(0, stream.size))
+        self._fill(self.file, Code(0, stream.size))
 
-    def fill(self, block: Block, code: Code) -> None:
+    def _fill(self, block: Block, code: Code) -> None:
         index = code.start
         while index < code.end:
-            index = max(self.statement(block, index, code.end), index + 1)
+            index = max(self._statement(block, index, code.end), index + 1)
 
-    def statement(self, block: Block, at: int, end: int, template: Template = None) -> int:
+    def _statement(self, block: Block, at: int, end: int, template: Template = None) -> int:
         text = self._texts[at]
         if at >= end:
             return end
@@ -59,15 +85,15 @@ class Outline:
             return at + 2
         self._depth += 1
         if self._depth > limits.MAX_NESTING:
-            raise too_deep(self.stream.tokens[at].span)
-        if text in control.STATEMENTS:
-            after = control.STATEMENTS[text](self, block, at, end)
+            raise too_deep(self.stream.span_at(at))
+        if text in self._control:
+            after = self._control[text](block, at, end)
         else:
-            after = self._handlers.get(text, self._declaration)(block, at, end, template)
+            after = self._declarers.get(text, self._declaration)(block, at, end, template)
         self._depth -= 1
         return min(after, end)
 
-    def open(self, kind: BlockKind, parent: Block, brace: int, name: str = "") -> Block:
+    def _open(self, kind: BlockKind, parent: Block, brace: int, name: str = "") -> Block:
         return Block(kind, parent, brace, self.stream.after(brace), name)
 
     def _declare(self, block: Block, declaration: Declaration) -> None:
@@ -86,9 +112,11 @@ class Outline:
         elif declaration.type is not None:
             self.variables.add(declaration.name)
 
-    def mark_imperative(self, block: Block | None) -> None:
+    def _mark_imperative(self, block: Block | None) -> None:
         while block and not block.is_imperative and block.kind in _LOCAL:
             block.is_imperative, block = True, block.parent
+
+    # Declarations
 
     def _template(self, block: Block, at: int, end: int, template: Template) -> int:
         after = self.stream.after_angles(at + 1, end) if self._texts[at + 1] == "<" else None
@@ -98,16 +126,38 @@ class Outline:
         if self._texts[after] == "requires":
             formals += (self._constraint(after, end),)
             after = formals[-1].type.end
-        return self.statement(block, after, end, formals)
+        return self._statement(block, after, end, formals)
 
     def _constraint(self, at: int, end: int) -> Formal:
-        clause = Code(at + 1, landmarks.constraint_end(self.stream, at, end))
+        clause = Code(at + 1, self.stream.constraint_end(at, end))
         return Formal("", at, clause, None, is_constraint=True)
 
     def _formals(self, code: Code) -> tuple[Formal, ...]:
-        formals = landmarks.formals(self.stream, code)
-        self.variables.update(formal.name for formal in formals if not formal.is_type)
-        return formals
+        stream, texts, found = self.stream, self._texts, []
+        for part in stream.split(code):
+            if stream.spelling(part) == "void":
+                continue
+            equals = stream.find("=", part)
+            while equals < part.end and stream.is_at_least(equals - 1):
+                equals = stream.find("=", Code(equals + 1, part.end))
+            last = max(equals - 1, part.start)
+            is_named = last > part.start and stream.is_name(last)
+            is_named = (
+                is_named and texts[last - 1] != "::" and texts[part.start : last] != ["const"]
+            )
+            end = last if is_named else equals
+            is_pack = texts[end - 1] == "..."
+            kind = Code(part.start, end - is_pack)
+            # `typename T::Index n` is a number.
+            is_type = (
+                texts[part.start] in _STARTS_A_TYPE_PARAMETER and "::" not in texts[slice(*kind)]
+            )
+            default = Code(equals + 1, part.end) if equals < part.end else None
+            found.append(
+                Formal(texts[last] if is_named else "", last, kind, default, is_pack, is_type)
+            )
+        self.variables.update(formal.name for formal in found if not formal.is_type)
+        return tuple(found)
 
     def _namespace(self, block: Block, at: int, end: int, template: Template) -> int:
         brace = at + 1
@@ -122,14 +172,14 @@ class Outline:
                 continue
             earlier = block.declarations.get(name, [Declaration(name, at)])[0].block
             if earlier is None:
-                earlier = self.open(BlockKind.NAMESPACE, block, brace, name)
+                earlier = self._open(BlockKind.NAMESPACE, block, brace, name)
                 self._declare(block, Declaration(name, at, block=earlier))
             block = earlier
-        self.fill(block, self.stream.inside(brace))
+        self._fill(block, self.stream.inside(brace))
         return self.stream.after(brace)
 
     def _struct(self, block: Block, at: int, end: int, template: Template) -> int:
-        if (body := landmarks.type_body(self.stream, at, end)) is None:
+        if (body := self.stream.type_body(at, end)) is None:
             if template and self._texts[at + 2] == ";":  # its defaults serve its specializations
                 self._declare(block, Declaration(self._texts[at + 1], at, template=template))
             return at + 1
@@ -137,7 +187,7 @@ class Outline:
         name_end = self.stream.find("<", Code(at, colon))
         name = self._texts[name_end - 1 - (self._texts[name_end - 1] == "final")]
         block = self._home(block, name_end - 1)
-        struct = self.open(BlockKind.STRUCT, block, brace, name)
+        struct = self._open(BlockKind.STRUCT, block, brace, name)
         struct.template = template or ()
         struct.bases = self.stream.split(Code(colon + 1, brace))
         self.stretches.append((Code(at, brace), block, name))
@@ -145,14 +195,14 @@ class Outline:
         self._declare(
             block, Declaration(name, at, template=template, block=struct, pattern=pattern)
         )
-        self.fill(struct, self.stream.inside(brace))
+        self._fill(struct, self.stream.inside(brace))
         return struct.end
 
     def _enum(self, block: Block, at: int, end: int, template: Template) -> int:
-        if (body := landmarks.type_body(self.stream, at, end)) is None:
+        if (body := self.stream.type_body(at, end)) is None:
             return at + 1
         colon, brace = body
-        members = self.open(BlockKind.STRUCT, block, brace, self._texts[colon - 1])
+        members = self._open(BlockKind.STRUCT, block, brace, self._texts[colon - 1])
         self._declare(block, Declaration(members.name, at, block=members))
         members.is_enum = True
         value, increment = None, 0
@@ -167,7 +217,7 @@ class Outline:
         return members.end
 
     def _using(self, block: Block, at: int, end: int, template: Template) -> int:
-        stop = self._statement_end(at + 1, end)
+        stop = self.stream.statement_end(at + 1, end)
         name = ""
         if self._texts[at + 1] == "namespace":
             block.bases.append(Code(at + 2, stop))
@@ -177,26 +227,26 @@ class Outline:
         elif self._texts[stop - 2] == "::":
             imported = Declaration(self._texts[stop - 1], at, Code(at + 1, stop), is_import=True)
             self._declare(block, imported)
-        return self.expression(block, Code(at, stop), name, template)
+        return self._expression(block, Code(at, stop), name, template)
 
     def _typedef(self, block: Block, at: int, end: int, template: Template) -> int:
-        stop = self._statement_end(at + 1, end)
+        stop = self.stream.statement_end(at + 1, end)
         name = self._texts[stop - 1]
         if self._texts[at + 1 : at + 3] == ["struct", "{"]:
-            struct = self.open(BlockKind.STRUCT, block, at + 2, name)
+            struct = self._open(BlockKind.STRUCT, block, at + 2, name)
             self._declare(block, Declaration(name, at, block=struct))
-            self.fill(struct, self.stream.inside(at + 2))
+            self._fill(struct, self.stream.inside(at + 2))
             return stop
         self._declare(block, Declaration(name, stop - 1, Code(at + 1, stop - 1)))
-        return self.expression(block, Code(at, stop), name)
+        return self._expression(block, Code(at, stop), name)
 
     def _declaration(self, block: Block, at: int, end: int, template: Template) -> int:
         stream, texts = self.stream, self._texts
-        name, index = landmarks.declarator_end(stream, at, landmarks.head_end(stream, at + 1, end))
+        name, index = stream.declarator_end(at, stream.head_end(at + 1, end))
         pattern = name + 1 if template is not None and texts[name + 1] == "<" else None
         if template == () and texts[name - 2 : name] == [">", "::"]:
             self.specialized_members.add(texts[name])
-        if texts[index] == "(" and (brace := landmarks.function_body(stream, index, end)):
+        if texts[index] == "(" and (brace := stream.function_body(index, end)):
             title = "operator" + texts[name + 1] if texts[name] == "operator" else texts[name]
             if title == "operator(":
                 title = "operator()"
@@ -206,15 +256,15 @@ class Outline:
             function.returns, function.pattern = Code(at, name), pattern
             self._declare(block, Declaration(title, at, template=template, block=function))
             self.functions.append(function)
-            self.fill(function, stream.inside(brace))
+            self._fill(function, stream.inside(brace))
             return function.end
-        stop = self._statement_end(index, end)
+        stop = self.stream.statement_end(index, end)
         if texts[name] in ("auto", "&", "&&") and texts[name + 1] == "[" and texts[index] == "=":
             for place, part in enumerate(stream.split(stream.inside(name + 1))):
                 value, kind = Code(index + 1, stop), Code(at, name + 1)
                 bound = Declaration(texts[part.start], part.start, value, kind, element=place)
                 self._declare(block, bound)
-            return self.expression(block, Code(at, stop))
+            return self._expression(block, Code(at, stop))
         is_typed = name > at and (stream.is_name(name - 1) or texts[name - 1] in _ENDS_A_TYPE)
         variable = Declaration(texts[name], name, None, Code(at, name), template)
         is_field = block.kind is BlockKind.STRUCT and "static" not in texts[at:name]
@@ -223,8 +273,8 @@ class Outline:
         if is_typed and stream.is_name(name) and self._is_variable(block, name, index):
             return self._variables(block, replace(variable, pattern=pattern), index, stop)
         block.statements.append(Effect(Code(at, stop)))
-        self.mark_imperative(block)
-        return self.expression(block, Code(at, stop))
+        self._mark_imperative(block)
+        return self._expression(block, Code(at, stop))
 
     def _home(self, block: Block, name: int) -> Block:
         """`Owner::name` is defined for that struct or namespace, wherever it stands."""
@@ -253,13 +303,13 @@ class Outline:
             extent = self.stream.inside(name + 1) if texts[name + 1] == "[" else None
             value = Code(start, index) if start < index or texts[start - 1] == "=" else None
             self._declare(block, replace(variable, value=value, extent=extent))
-            self.expression(block, Code(first, index), variable.name, variable.template)
+            self._expression(block, Code(first, index), variable.name, variable.template)
             variable = replace(variable, name=texts[index + 1], at=index + 1)
             first, index = index + 1, index + 2
         return stop + (texts[stop] == ";")
 
     def _function(self, parent: Block, paren: int | None, brace: int, name: str) -> Block:
-        function = self.open(BlockKind.FUNCTION, parent, brace, name)
+        function = self._open(BlockKind.FUNCTION, parent, brace, name)
         if paren is not None:
             function.parameters = self._formals(self.stream.inside(paren))
             self.stretches.append((Code(paren, brace), parent, name))
@@ -267,10 +317,127 @@ class Outline:
                 function.template = (self._constraint(clause, brace),)
         return function
 
-    def _statement_end(self, at: int, end: int) -> int:
-        return landmarks.statement_end(self.stream, at, end)
+    # Control flow
 
-    def expression(
+    def _arm(self, parent: Block, at: int, end: int) -> Block:
+        arm = Block(BlockKind.BODY, parent, at, end)
+        arm.end = self._statement(arm, at, end)
+        return arm
+
+    def _head(self, block: Block, paren: int) -> tuple[Code, int]:
+        """What the parentheses hold, and what follows them. They may have been cut off."""
+        if self._texts[paren] != "(":
+            return Code(paren, paren), paren
+        inside = self.stream.inside(paren)
+        self._expression(block, inside)
+        return inside, self.stream.after(paren)
+
+    def _compound(self, block: Block, at: int, end: int) -> int:
+        body = self._open(BlockKind.BODY, block, at)
+        block.statements.append(body)
+        self._fill(body, self.stream.inside(at))
+        return body.end
+
+    def _if(self, block: Block, at: int, end: int) -> int:
+        stream = self.stream
+        is_constexpr = stream.texts[at + 1] == "constexpr"
+        paren = at + 1 + is_constexpr
+        if stream.texts[paren] != "(":
+            return paren
+        condition = stream.inside(paren)
+        if (semicolon := stream.find(";", condition)) < condition.end:
+            scope = Block(BlockKind.BODY, block, at, end)
+            block.statements.append(scope)
+            self._fill(scope, Code(condition.start, semicolon))
+            block, condition = scope, Code(semicolon + 1, condition.end)
+        self._expression(block, condition)
+        then = self._arm(block, stream.after(paren), end)
+        has_else = then.end < end and stream.texts[then.end] == "else"
+        otherwise = self._arm(block, then.end + 1, end) if has_else else None
+        branch = If(at, condition, then, otherwise, is_constexpr)
+        for arm in (then, otherwise):
+            if arm and is_constexpr:
+                arm.guard = branch
+        block.statements.append(branch)
+        if block.start == at and semicolon < stream.inside(paren).end:
+            block.end = (otherwise or then).end
+        return (otherwise or then).end
+
+    def _for(self, block: Block, at: int, end: int) -> int:
+        stream = self.stream
+        if stream.texts[at + 1] != "(":
+            return at + 1
+        self._mark_imperative(block)
+        head, scope = stream.inside(at + 1), Block(BlockKind.BODY, block, at, end)
+        block.statements.append(scope)
+        first = stream.find(";", head)
+        if first == head.end:
+            colon = stream.find(":", head)
+            items = Code(min(colon + 1, head.end), head.end)
+            self._expression(scope, items)
+            body = self._arm(scope, stream.after(at + 1), end)
+            self.variables.add(stream.texts[colon - 1])
+            scope.statements.append(RangeLoop(stream.texts[colon - 1], items, body))
+        else:
+            second = stream.find(";", Code(first + 1, head.end))
+            self._fill(scope, Code(head.start, first))
+            self._expression(scope, Code(first + 1, head.end))
+            body = self._arm(scope, stream.after(at + 1), end)
+            step = Code(min(second + 1, head.end), head.end)
+            scope.statements.append(Loop(Code(first + 1, second), step, body))
+        scope.end = body.end
+        return body.end
+
+    def _while(self, block: Block, at: int, end: int) -> int:
+        self._mark_imperative(block)
+        condition, after = self._head(block, at + 1)
+        body = self._arm(block, after, end)
+        block.statements.append(Loop(condition, Code(at, at), body))
+        return body.end
+
+    def _do(self, block: Block, at: int, end: int) -> int:
+        self._mark_imperative(block)
+        body = self._arm(block, at + 1, end)
+        if self._texts[body.end] != "while":
+            return body.end
+        condition, after = self._head(block, body.end + 1)
+        block.statements.append(Loop(condition, Code(at, at), body, tests_first=False))
+        return after
+
+    def _switch(self, block: Block, at: int, end: int) -> int:
+        value, brace = self._head(block, at + 1)
+        if self._texts[brace] != "{":
+            return brace
+        body = self._open(BlockKind.BODY, block, brace)
+        block.statements.append(Switch(value, body))
+        self._fill(body, self.stream.inside(brace))
+        return body.end
+
+    def _label(self, block: Block, at: int, end: int) -> int:
+        colon = self.stream.next_of((":", ";"), at)
+        is_label = colon < end and self._texts[colon] == ":"
+        if not is_label or self.stream.statement_end(at + 1, colon) < colon:
+            return at + 1
+        block.statements.append(Label(Code(at + 1, colon) if colon > at + 1 else None))
+        return colon + 1
+
+    def _jump(self, block: Block, at: int, end: int) -> int:
+        block.statements.append(Jump(self._texts[at]))
+        return at + 1 + (self._texts[at + 1] == ";")
+
+    def _return(self, block: Block, at: int, end: int) -> int:
+        value = Code(at + 1, self.stream.statement_end(at + 1, end))
+        block.statements.append(Return(at, value))
+        return self._expression(block, value)
+
+    def _static_assert(self, block: Block, at: int, end: int) -> int:
+        if self._texts[at + 1] == "(":
+            block.assertions.append(self.stream.inside(at + 1))
+        return self._expression(block, Code(at, self.stream.statement_end(at + 1, end)))
+
+    # Expressions
+
+    def _expression(
         self, block: Block, code: Code, name: str = "", template: Template = None
     ) -> int:
         """Notes whose code this is, outlines its lambdas, and returns the next statement."""
@@ -290,10 +457,10 @@ class Outline:
         if self._texts[after] == "<" and (closed := self.stream.after_angles(after, end)):
             template, after = self._formals(Code(after + 1, closed - 1)), closed
         paren = after if self._texts[after] == "(" else None
-        brace = landmarks.function_body(self.stream, at if paren is None else paren, end)
+        brace = self.stream.function_body(at if paren is None else paren, end)
         if brace is None:
             return at + 1
         function = self.lambdas[at] = self._function(block, paren, brace, "")
         function.template = (*template, *function.template)
-        self.fill(function, self.stream.inside(brace))
+        self._fill(function, self.stream.inside(brace))
         return function.end

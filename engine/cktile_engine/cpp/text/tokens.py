@@ -6,11 +6,11 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from cktile_engine import limits
-from cktile_engine.cpp.errors import CppError, too_deep
+from cktile_engine.cpp.text.errors import CppError, too_deep
 from cktile_engine.findings import Span
 
 
-class Kind(Enum):
+class TokenKind(Enum):
     NAME = auto()
     NUMBER = auto()
     TEXT = auto()  # a string or character literal
@@ -18,7 +18,7 @@ class Kind(Enum):
 
 
 class Token(NamedTuple):
-    kind: Kind
+    kind: TokenKind
     text: str
     start: int
     end: int
@@ -49,7 +49,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_KINDS = {kind.name: kind for kind in Kind}
+_KINDS = {kind.name: kind for kind in TokenKind}
 _WORD_OPERATORS = {"and": "&&", "or": "||", "not": "!"}
 _BRACKETS = ("{}", "()", "[]", "<>")
 _CHUNK = 1 << 14
@@ -71,7 +71,7 @@ def tokenize(source: str) -> list[Token]:
         elif group != "SPACE":
             kind, text = _KINDS[group], match[group]
             if text in _WORD_OPERATORS:
-                kind, text = Kind.MARK, _WORD_OPERATORS[text]
+                kind, text = TokenKind.MARK, _WORD_OPERATORS[text]
             tokens.append(Token(kind, text, match.start(group), match.end(), starts_line))
             starts_line = False
             if len(tokens) % _CHUNK == 0:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cktile_engine import limits
-from cktile_engine.cpp.errors import CppError
-from cktile_engine.cpp.tokens import Kind, Token, tokenize
+from cktile_engine.cpp.text.errors import CppError
+from cktile_engine.cpp.text.tokens import Token, TokenKind, tokenize
 from cktile_engine.findings import Span
 
 _STARTS_ANOTHER_ARM = ("elif", "elifdef", "elifndef", "else")
@@ -107,7 +107,7 @@ class Preprocessor:
         while index < len(expanded):
             token = expanded[index]
             index += 1
-            if token.kind is not Kind.NAME or token.text in ("true", "false"):
+            if token.kind is not TokenKind.NAME or token.text in ("true", "false"):
                 numbers.append(token)
                 continue
             numbers += _placed_at(token, token, tokenize(self._given(token.text) or "0"))
@@ -127,7 +127,7 @@ class Preprocessor:
             name = next(tokens, token)
             if name.text == "(":
                 name, _ = next(tokens, token), next(tokens, None)
-            yield token._replace(kind=Kind.NUMBER, text=str(int(self._is_defined(name.text))))
+            yield token._replace(kind=TokenKind.NUMBER, text=str(int(self._is_defined(name.text))))
 
     def _expand(self, tokens: list[Token], active: frozenset[str], depth: int) -> list[Token]:
         result: list[Token] = []
@@ -163,7 +163,7 @@ class Preprocessor:
         names = macro.parameters or []
         values = dict(zip(names, arguments, strict=False))
         if "..." in names:
-            comma = use._replace(kind=Kind.MARK, text=",")
+            comma = use._replace(kind=TokenKind.MARK, text=",")
             rest = arguments[names.index("...") :]
             values["__VA_ARGS__"] = [token for part in rest for token in (comma, *part)][1:]
         texts = ["", *(token.text for token in macro.body), ""]

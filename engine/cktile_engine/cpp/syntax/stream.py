@@ -1,15 +1,24 @@
-"""A token list with its brackets paired, shared by the outline and the parser."""
+"""A list of tokens with its brackets paired.
+
+It answers where a construct ends by looking at tokens alone, which is all that the outline needs.
+"""
 
 from functools import cached_property
 from typing import NamedTuple
 
 from cktile_engine import limits
-from cktile_engine.cpp.errors import too_deep
-from cktile_engine.cpp.tokens import Kind, Token
+from cktile_engine.cpp.text.errors import too_deep
+from cktile_engine.cpp.text.tokens import Token, TokenKind
 from cktile_engine.findings import Span
 
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 _MAY_HOLD_SEMICOLONS = ("for", "if", "constexpr", "switch")
+_NOT_A_FUNCTION = ("decltype", "alignas", "__attribute__", "__launch_bounds__", "sizeof")
+_FUNCTION_SUFFIXES = ("const", "constexpr", "mutable", "noexcept", "override", "final", "&", "&&")
+_STARTS_A_STATEMENT = frozenset(
+    ("constexpr", "static", "using", "typedef", "static_assert", "return", "struct", "template")
+)
+_STARTS_A_TYPE = ("struct", "class", "union", "enum")
 _LOOKAHEAD = 4
 _LONG_SEARCH = 32
 
@@ -28,7 +37,7 @@ class Stream:
         self.source = source
         self.size = len(tokens)
         last = tokens[-1].end if tokens else 0
-        self.tokens = tokens + [Token(Kind.MARK, "", last, last)] * _LOOKAHEAD
+        self.tokens = tokens + [Token(TokenKind.MARK, "", last, last)] * _LOOKAHEAD
         self.texts = [token.text for token in self.tokens]
         self._inside: dict[int, int] = {}
         self._unclosed: set[int] = set()
@@ -41,7 +50,7 @@ class Stream:
         return frozenset(self.texts)
 
     def is_name(self, index: int) -> bool:
-        return self.tokens[index].kind is Kind.NAME
+        return self.tokens[index].kind is TokenKind.NAME
 
     def is_at_least(self, index: int) -> bool:
         """Whether a `>=` starts here, which closes no angle bracket."""
@@ -109,7 +118,8 @@ class Stream:
     def next_of(self, marks: tuple[str, ...], at: int) -> int:
         """The first of these outside brackets, or the end of the stream.
 
-        Text without any would be searched to its end from every statement, so long ways are kept.
+        The results of long searches are kept. Otherwise a text without these marks would be
+        searched to its end from every statement.
         """
         found, passed = self._found.setdefault(marks, {}), []
         while at < self.size and self.texts[at] not in marks and at not in found:
@@ -120,11 +130,86 @@ class Stream:
             found.update(dict.fromkeys(passed, at))
         return at
 
+    def head_end(self, at: int, end: int) -> int:
+        """The first `;` or `{` outside brackets."""
+        return min(self.next_of((";", "{"), at), end)
+
+    def statement_end(self, at: int, end: int) -> int:
+        """The `;`, or where the next statement plainly starts if it is missing."""
+        texts, index = self.texts, at
+        while index < end and texts[index] != ";":
+            is_start = texts[index] in _STARTS_A_STATEMENT and self.tokens[index].starts_line
+            if is_start and texts[index - 1] not in ("::", ".", "->"):
+                break
+            index = self.after(index)
+        return min(index, end)
+
+    def declarator_end(self, at: int, stop: int) -> tuple[int, int]:
+        """The declared name, and the `=`, `(` or `{` after it and its arguments or extent."""
+        texts, name, index = self.texts, at, at
+        while index < stop and texts[index] not in ("=", "{"):
+            text = texts[index]
+            if text == "operator":
+                return index, self.find("(", Code(min(index + 2, stop), stop))
+            if text == "(" and texts[index - 1] not in _NOT_A_FUNCTION:
+                break
+            if text not in ("<", "["):
+                name = index
+            index = (self.after_angles(index, stop) or stop) if text == "<" else self.after(index)
+        return name, min(index, stop)
+
+    def constraint_end(self, at: int, end: int) -> int:
+        """The end of the `requires` clause that starts here."""
+        texts, index = self.texts, at
+        while index < end and texts[index] in ("requires", "&&", "||", "::"):
+            index += 1
+            if texts[index] != "requires":
+                index = self.after(index)
+            while index < end and texts[index] == "<":
+                index = self.after_angles(index, end) or end
+            if texts[index] == "{":
+                index = self.after(index)
+        return min(index, end)
+
+    def type_body(self, at: int, end: int) -> tuple[int, int] | None:
+        """The `:` and the `{` of the struct or enum that starts here, if it has a body."""
+        texts, colon, index = self.texts, None, at
+        while index < end and texts[index] not in (";", "=", "{"):
+            if texts[index] == "<":
+                index = self.after_angles(index, end) or end
+                continue
+            if index > at + 1 and texts[index] in _STARTS_A_TYPE:
+                return None
+            if texts[index] == ":" and colon is None:
+                colon = index
+            index = self.after(index)
+        return (colon or index, index) if index < end and texts[index] == "{" else None
+
+    def function_body(self, paren: int, end: int) -> int | None:
+        """The `{` of the function whose parameters open at `paren`, if it has a body."""
+        texts, index = self.texts, self.after(paren)
+        while index < end and (
+            texts[index] in _FUNCTION_SUFFIXES or texts[index] in _NOT_A_FUNCTION
+        ):
+            index += 1
+            if texts[index] == "(":
+                index = self.after(index)
+        has_initializers = texts[index] == ":"
+        if has_initializers or texts[index] in ("->", "requires"):
+            while (index := self.head_end(index, end)) < end and texts[index] == "{":
+                if not has_initializers or texts[index - 1] in (")", "}", "..."):
+                    break
+                index = self.after(index)
+        return index if index < end and texts[index] == "{" else None
+
     def span(self, code: Code) -> Span:
         if (span := self._spans.get(code)) is None:
             first, last = self.tokens[code.start], self.tokens[max(code.end - 1, code.start)]
             span = self._spans[code] = Span(first.start, max(last.end, first.end))
         return span
+
+    def span_at(self, index: int) -> Span:
+        return self.tokens[index].span
 
     def written(self, code: Code) -> str:
         """The code as it stands in the source, on one line."""

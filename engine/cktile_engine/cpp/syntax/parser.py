@@ -8,10 +8,9 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 
 from cktile_engine import limits
-from cktile_engine.cpp.errors import CppError, Unsupported, too_deep
-from cktile_engine.cpp.outline import Outline
-from cktile_engine.cpp.stream import Code
-from cktile_engine.cpp.syntax import (
+from cktile_engine.cpp.syntax.outline import Outline
+from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.tree import (
     Assignment,
     Binary,
     Call,
@@ -25,8 +24,8 @@ from cktile_engine.cpp.syntax import (
     Ternary,
     Unary,
 )
-from cktile_engine.cpp.tokens import Kind
-from cktile_engine.cpp.values import SCALARS
+from cktile_engine.cpp.text.errors import CppError, Unsupported, too_deep
+from cktile_engine.cpp.text.tokens import TokenKind
 
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
 _POWER = {mark: power for power, level in enumerate(_LEVELS, 1) for mark in level.split()}
@@ -50,10 +49,13 @@ class Trees:
 
 
 class Parser:
-    def __init__(self, outline: Outline, templates: Container[str], trees: Trees) -> None:
+    def __init__(
+        self, outline: Outline, templates: Container[str], types: Container[str], trees: Trees
+    ) -> None:
+        """`templates` and `types` name those that are known without a declaration."""
         self._stream = outline.stream
         self._outline = outline
-        self._templates = templates
+        self._templates, self._types = templates, types
         self._at = self._end = self._depth = 0
         self._parsed, self._angles = trees.whole, trees.angles
 
@@ -138,7 +140,7 @@ class Parser:
     def _descend(self) -> None:
         self._depth += 1
         if self._depth > limits.MAX_NESTING:
-            raise too_deep(self._stream.tokens[self._at].span)
+            raise too_deep(self._stream.span_at(self._at))
 
     def _unary(self) -> Node:
         self._descend()
@@ -158,7 +160,7 @@ class Parser:
             operand = self._unary()
             node = Assignment(self._from(start), text, operand, None)
         elif text in ("*", "&") and self._stream.is_name(start + 1) and self._is_first(start):
-            raise Unsupported("a pointer", self._stream.tokens[start].span)
+            raise Unsupported("a pointer", self._stream.span_at(start))
         elif text == "(" and self._is_cast(start):
             kind = self._primary()
             operand = self._unary()
@@ -169,15 +171,16 @@ class Parser:
         return node
 
     def _is_first(self, at: int) -> bool:
-        """After another operator, a `*` is more likely a slip than a pointer."""
+        """After another operator, a `*` is more likely a typo than a pointer."""
         return self._stream.texts[at - 1] not in _POWER
 
     def _is_cast(self, paren: int) -> bool:
         inside = self._stream.inside(paren)
         if inside.end - inside.start > _LONGEST_CAST:
             return False
-        words = self._stream.texts[slice(*inside)]
-        return " ".join(word for word in words if word not in ("ck_tile", "std", "::")) in SCALARS
+        texts = self._stream.texts[slice(*inside)]
+        words = (word for word in texts if word not in ("ck_tile", "std", "::"))
+        return " ".join(words) in self._types
 
     def _fold(self, start: int) -> Fold | None:
         inside, texts = self._stream.inside(start), self._stream.texts
@@ -194,8 +197,8 @@ class Parser:
 
     def _primary(self) -> Node:
         start, text = self._at, self._peek()
-        kind = self._stream.tokens[start].kind if text else Kind.MARK
-        if kind in (Kind.NUMBER, Kind.TEXT) or text in ("true", "false"):
+        kind = self._stream.tokens[start].kind if text else TokenKind.MARK
+        if kind in (TokenKind.NUMBER, TokenKind.TEXT) or text in ("true", "false"):
             self._at += 1
             return Literal(self._from(start), text)
         if text in _INTEGER_WORDS:
@@ -208,7 +211,7 @@ class Parser:
         if text == "this" and self._peek(1) == "->":
             self._at += 2
             return self._unary()
-        if kind is Kind.NAME:
+        if kind is TokenKind.NAME:
             return self._name(None, start)
         if text == "(":
             if fold := self._fold(start):
@@ -232,7 +235,7 @@ class Parser:
             if self._is_ahead(";", "}"):
                 self._at += 2
                 return Unary(self._from(start), "requires", operand)
-        raise Unsupported("this requires expression", self._stream.tokens[start].span)
+        raise Unsupported("this requires expression", self._stream.span_at(start))
 
     def _postfix(self, node: Node, start: int) -> Node:
         for _ in range(limits.MAX_NESTING):
@@ -254,7 +257,7 @@ class Parser:
                 self._at += 1
                 node = Assignment(self._from(start), text, node, None, gives_old=True)
             elif text == "->":
-                raise Unsupported("a pointer", self._stream.tokens[self._at].span)
+                raise Unsupported("a pointer", self._stream.span_at(self._at))
             else:
                 return node
         raise too_deep(self._stream.span(node.code))
@@ -287,7 +290,9 @@ class Parser:
                 arguments = self._list()
                 # In `a < b && c > d`, what follows the `>` shows that it was no bracket.
                 follows = self._stream.tokens[self._at]
-                is_operand = self._peek() not in ("", "const") and follows.kind is not Kind.MARK
+                is_operand = (
+                    self._peek() not in ("", "const") and follows.kind is not TokenKind.MARK
+                )
                 self._angles[opener] = None if is_operand else (arguments, self._at)
             except CppError as failure:
                 if failure.finding.code == "limit":
@@ -312,7 +317,7 @@ class Parser:
                     break
             start = self._at
             if self._peek() == "." and closer == "}":
-                raise Unsupported("a designated initializer", self._stream.tokens[start].span)
+                raise Unsupported("a designated initializer", self._stream.span_at(start))
             items.append(self._expression(in_angles=closer == ">"))
             if self._peek() == "...":
                 self._at += 1

@@ -1,0 +1,1 @@
+"""From tokens to scopes, declarations, statements and expression trees."""
