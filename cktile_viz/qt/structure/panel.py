@@ -4,7 +4,7 @@ from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtWidgets import QMenu
 
 from cktile_engine import editing
-from cktile_engine.cpp.encodings import SPELLED
+from cktile_engine.cpp.ck.tile_distribution import SPELLED
 from cktile_engine.findings import InputError
 from cktile_engine.tile.validation import structural_errors
 from cktile_viz.picks import DimPick

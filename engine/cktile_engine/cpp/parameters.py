@@ -1,66 +1,62 @@
-"""Open names: which ones an encoding asks for, and the values that the user has given them."""
+"""Open names as the rest of the project sees them, and the values that the user gives them."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from enum import StrEnum
-from functools import lru_cache
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
+
+import msgspec
 
 from cktile_engine import limits
-from cktile_engine.cpp.text.errors import CppError, Undecided
-from cktile_engine.cpp.values import Members, Open, Value
-from cktile_engine.findings import Span
+from cktile_engine.cpp.ck import library
+from cktile_engine.cpp.ck.warp_gemm import warp_gemm_of
+from cktile_engine.cpp.evaluation.errors import Undecided
+from cktile_engine.cpp.evaluation.evaluator import Evaluator
+from cktile_engine.cpp.evaluation.open_names import (
+    LAYOUT_TAGS,
+    Parameter,
+    Parameters,
+    Wanted,
+    normal_name,
+)
+from cktile_engine.cpp.evaluation.program import Program
+from cktile_engine.cpp.evaluation.values import (
+    SCALARS,
+    Function,
+    Native,
+    Open,
+    Seq,
+    Tag,
+    Tup,
+    Value,
+)
+from cktile_engine.cpp.syntax.outline import Outline
+from cktile_engine.cpp.syntax.stream import Code, Stream
+from cktile_engine.cpp.syntax.tree import Call, Name, Node
+from cktile_engine.cpp.text.errors import CppError
+from cktile_engine.cpp.text.tokens import Token, tokenize
+from cktile_engine.dtypes import DTYPES, DataType
+from cktile_engine.findings import InputError
+from cktile_engine.targets import Target
+from cktile_engine.tile.encoding import Encoding
+
+__all__ = [
+    "ASKS_FOR_A_VALUE",
+    "LAYOUT_TAGS",
+    "TILE_DTYPE",
+    "Parameter",
+    "Wanted",
+    "encoding_from_json",
+    "evaluate_alone",
+    "normal_name",
+    "read_given",
+    "with_warp_gemms_merged",
+]
 
 TILE_DTYPE = "dtype"
 """As the value of a type parameter: whatever data type the tile has."""
-
-
 ASKS_FOR_A_VALUE = ("open-name", "unsupported")  # the codes of such findings
-_WARP_GEMM_MEMBER = re.compile(r"(.+?)::(?:[ABC]WarpDstr|WarpGemmAttribute)|(WG|WarpGemm\d?)::k")
-LAYOUT_TAGS = ("RowMajor", "ColumnMajor")
-
-
-class Wanted(StrEnum):
-    NUMBER = "number"
-    BOOL = "bool"
-    TYPE = "type"
-    SEQUENCE = "sequence"
-    ENCODING = "encoding"
-    WARP_GEMM = "warp GEMM"
-
-
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    kind: Wanted
-    span: Span | None
-    key: str | None = None  # the name under which the user gave it a value
-    default: str | None = None  # the template's own
-    reason: str | None = None  # what the reader could not follow, if the source does define it
-    choices: tuple[str, ...] = ()  # the enumerators or layout tags that it is compared with
-
-    @property
-    def is_missing(self) -> bool:
-        return self.key is None and self.default is None
-
-
-@lru_cache(maxsize=4096)
-def normal_name(name: str) -> str:
-    """
-    >>> normal_name("typename Policy::template Get<A, 2>()")
-    'Policy::Get<A,2>()'
-    """
-    return re.sub(r"\b(typename|template)\b|\bck_tile\s*::|\s+", "", name)
-
-
-def warp_gemm_of(name: str) -> str | None:
-    """The type that this is a member of, if the member or the type's name shows it is a warp GEMM.
-
-    >>> warp_gemm_of("Mma::CWarpDstrEncoding"), warp_gemm_of("WG::kM"), warp_gemm_of("Shape::kM")
-    ('Mma', 'WG', None)
-    """
-    match = _WARP_GEMM_MEMBER.match(name)
-    return match and (match[1] or match[2])
+_MOST_NUMBERS = 16 * limits.MAX_RH_DIMS  # a smaller excess is shown as a finding
+_Indices = list[Annotated[int, msgspec.Meta(ge=-limits.MAX_INDEX, le=limits.MAX_INDEX)]]
 
 
 def with_warp_gemms_merged(parameters: Sequence[Parameter]) -> tuple[Parameter, ...]:
@@ -75,97 +71,87 @@ def with_warp_gemms_merged(parameters: Sequence[Parameter]) -> tuple[Parameter, 
     return tuple(merged.values())
 
 
-Consulted = dict[str, tuple[str, str] | None]
-"""Each spelling that was looked for, with the key and the text that were found."""
+class _Fields(msgspec.Struct, forbid_unknown_fields=True):
+    rs: _Indices
+    hs: list[_Indices]
+    ps_major: list[_Indices]
+    ps_minor: list[_Indices]
+    ys_major: _Indices
+    ys_minor: _Indices
 
 
-class Parameters:
-    """The user's values, and a record of what one encoding has asked of them."""
-
-    def __init__(self, given: Mapping[str, str], read_value: Callable[[str], Value]) -> None:
-        self._given = given
-        self._keys = {normal_name(key): key for key in given}
-        self._read_value = read_value
-        self.asked: dict[str, Parameter] = {}
-        self.values: dict[str, Value] = {}
-        self.consulted: Consulted = {}
-        self.is_recorded = True  # whether `consulted` has all that the result depends on
-
-    def afresh(self) -> "Parameters":
-        return Parameters(self._given, self._read_value)
-
-    def absorb(self, other: "Parameters") -> None:
-        """Takes over what another evaluation with the same values has asked."""
-        for name, theirs in other.asked.items():
-            if not (theirs.key or name in self.asked):
-                self._make_room(theirs.span)
-            ours = self.asked.get(name, theirs)
-            choices = tuple(dict.fromkeys((*ours.choices, *theirs.choices)))
-            self.asked[name] = replace(ours, key=ours.key or theirs.key, choices=choices)
-        self.values |= other.values
-        self.consulted |= other.consulted
-
-    @property
-    def answered(self) -> set[str]:
-        """The names asked for that have a value, under whichever spelling."""
-        return {name for name, each in self.asked.items() if each.key}
-
-    def agrees_with(self, consulted: Consulted) -> bool:
-        """Whether an earlier evaluation would get the same answers from these values."""
-        return all(self._answer(name) == answer for name, answer in consulted.items())
-
-    def key_for(self, *spellings: str) -> str | None:
-        for name in map(normal_name, spellings):
-            answer = self.consulted[name] = self._answer(name)
-            if answer:
-                return answer[0]
-        return None
-
-    def _answer(self, name: str) -> tuple[str, str] | None:
-        key = self._keys.get(name)
-        return None if key is None else (key, self._given[key])
-
-    def is_given(self, name: Open) -> bool:
-        return self.key_for(name.resolved, name.name, *name.aliases) is not None
-
-    def value_of(self, name: Open, kind: Wanted, choice: str | None = None) -> Value:
-        key = self.key_for(name.resolved, name.name, *name.aliases)
-        earlier = self.asked.get(name.resolved)
-        if earlier and not key:
-            key = earlier.key  # given under another spelling of the same name
-        if not (key or earlier):
-            self._make_room(name.span)
-        shown = earlier.name if earlier else normal_name(name.name)
-        if not earlier and any(other.name == shown for other in self.asked.values()):
-            shown = normal_name(name.resolved)  # one spelling has two meanings here
-        if name.is_filled and shown != normal_name(name.name):
-            key = self.key_for(name.resolved, shown)  # the other meaning's value is not this one's
-        default = earlier.default if earlier else None
-        offered = LAYOUT_TAGS if choice in LAYOUT_TAGS else filter(None, [choice])
-        choices = dict.fromkeys((*(earlier.choices if earlier else ()), *offered))
-        span = earlier.span if earlier else name.span
-        self.asked[name.resolved] = Parameter(
-            shown, kind, span, key, default, name.reason, tuple(choices)
+def encoding_from_json(text: str) -> Encoding:
+    if text.count(",") > _MOST_NUMBERS:
+        raise InputError(
+            f"the encoding is over the limit of {limits.MAX_X_DIMS} X dims, "
+            f"or of {limits.MAX_RH_DIMS} R and H dims"
         )
-        if key is None:
-            raise Undecided(frozenset([name.resolved]))
+    try:
+        fields = msgspec.json.decode(text, type=_Fields, strict=False)  # 4.0 is 4
+    except msgspec.DecodeError as failure:
+        raise InputError(f"not an encoding in JSON: {str(failure)[:300]}") from None
+    return Encoding(**msgspec.structs.asdict(fields))
+
+
+def read_given(text: str, target: Target, dtype: DataType) -> Value:
+    """A number, `true`, a type, a sequence or an encoding, written as C++."""
+    text = text.strip()
+    if text.startswith("{"):
         try:
-            self.values[shown] = self._read_value(self._given[key])
-        except CppError as failure:
-            raise CppError(
-                "bad-parameter",
-                f"The value of {shown}, {self._given[key][:60]!r}, cannot be read. {failure}",
-                name.span,
-            ) from None
-        if isinstance(self.values[shown], Members):
-            self.asked[name.resolved] = replace(self.asked[name.resolved], kind=Wanted.WARP_GEMM)
-        return self.values[shown]
+            return encoding_from_json(text)
+        except InputError as failure:
+            raise CppError("syntax", f"It is {failure}", None) from None
+    if named := dtype if text == TILE_DTYPE else DTYPES.get(text):
+        return SCALARS[named.ck_names[0]]
+    return _given(*_prepare(tokenize(text), text, target))
 
-    def _make_room(self, span: Span | None) -> None:
-        if len(self.asked) >= limits.MAX_OPEN_NAMES:
-            limit = f"the limit of {limits.MAX_OPEN_NAMES}"
-            raise CppError("limit", f"The open names are over {limit}", span)
 
-    def offer(self, name: Open, kind: Wanted, default: str) -> None:
-        """Notes a template parameter that has a default, which the user may still replace."""
-        self.asked.setdefault(name.resolved, Parameter(name.name, kind, name.span, None, default))
+def evaluate_alone(tokens: list[Token], source: str, target: Target) -> Value:
+    """An expression that may use the library and nothing else."""
+    return _evaluate(*_prepare(tokens, source, target))
+
+
+def _prepare(tokens: list[Token], source: str, target: Target) -> tuple[Evaluator, Node]:
+    program = Program(Outline(Stream(tokens, source)), target, library.TEMPLATES)
+    return Evaluator(program, library.LIBRARY, Parameters({}, Tag)), program.parser.parse(
+        Code(0, len(tokens))
+    )
+
+
+def _evaluate(evaluator: Evaluator, node: Node) -> Value:
+    try:
+        return evaluator.value(node, evaluator.file)
+    except Undecided as undecided:
+        unknown = evaluator.parameters.asked[min(undecided.names)]
+        raise CppError("syntax", f"{unknown.name} is not defined", unknown.span) from None
+
+
+def _given(evaluator: Evaluator, node: Node) -> Value:
+    value = _evaluate(evaluator, node)
+    name = node.callee if isinstance(node, Call) and not node.arguments else node
+    if isinstance(value, Open) and isinstance(name, Name) and name.arguments is not None:
+        # The source may define this template.
+        tag = _tag(evaluator.stream.spelling(Code(name.code.start, name.at + 1)))
+        return replace(tag, arguments=tuple(_given(evaluator, each) for each in name.arguments))
+    return _unplaced(value)
+
+
+def _tag(spelling: str) -> Tag:
+    *qualifiers, name = normal_name(spelling).removeprefix("::").split("::")
+    return Tag(name, tuple(qualifiers))
+
+
+def _unplaced(value: Value) -> Value:
+    """Places in a given text are not places in the source."""
+    match value:
+        case Open():
+            return _tag(value.name)
+        case Encoding():
+            return Encoding(**value.to_dict())
+        case Seq():
+            return Seq(tuple(map(int, value.items)))
+        case Tup():
+            return Tup(tuple(map(_unplaced, value.items)))
+        case Function() | Native():
+            raise CppError("syntax", "It is a function", None)
+    return value

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from cktile_engine.cpp.given import evaluate_alone
-from cktile_engine.cpp.parameters import Consulted, Parameter, Wanted
+from cktile_engine.cpp.evaluation.open_names import Consulted, Parameter, Wanted
+from cktile_engine.cpp.evaluation.values import Int
+from cktile_engine.cpp.parameters import evaluate_alone
 from cktile_engine.cpp.sites import Outcome
 from cktile_engine.cpp.syntax.outline import Outline
 from cktile_engine.cpp.syntax.parser import Trees
@@ -19,7 +20,6 @@ from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.text.paste import blank_non_code
 from cktile_engine.cpp.text.preprocessor import DeadRegion, Preprocessor
 from cktile_engine.cpp.text.tokens import Token, refuse_floods, tokenize
-from cktile_engine.cpp.values import Int
 from cktile_engine.findings import Finding
 from cktile_engine.targets import Target
 

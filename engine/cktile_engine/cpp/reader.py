@@ -18,27 +18,29 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from cktile_engine import limits
-from cktile_engine.cpp.given import read_given
-from cktile_engine.cpp.parameters import Parameter, Parameters
+from cktile_engine.cpp.ck import library
+from cktile_engine.cpp.evaluation.conditions import Surroundings
+from cktile_engine.cpp.evaluation.errors import value_or_raise
+from cktile_engine.cpp.evaluation.open_names import Parameter, Parameters
+from cktile_engine.cpp.evaluation.program import Program
+from cktile_engine.cpp.evaluation.values import Value
+from cktile_engine.cpp.parameters import read_given
 from cktile_engine.cpp.prepared import Kept, prepare
-from cktile_engine.cpp.program import Program
 from cktile_engine.cpp.sites import (
     DESCRIPTOR_WORDS,
     ENCODING_WORDS,
     Outcome,
     Site,
+    Slips,
     evaluate_site,
     find_forwarders,
     find_sites,
     returned_by,
     site_tokens,
 )
-from cktile_engine.cpp.slips import Slips
-from cktile_engine.cpp.surroundings import Surroundings
 from cktile_engine.cpp.syntax.stream import Code
 from cktile_engine.cpp.syntax.tree import Block
 from cktile_engine.cpp.text.errors import CppError, too_deep
-from cktile_engine.cpp.values import Value
 from cktile_engine.dtypes import DataType, get_dtype
 from cktile_engine.findings import Finding, InputError, Span, note, worst_first
 from cktile_engine.targets import Target, get_target
@@ -152,7 +154,9 @@ class _Reader:
         return Reading(entries, prepared.findings, prepared.macros, self._descriptors, spans)
 
     def _program(self) -> Program:
-        return Program(self._prepared.outline, self._target, self._prepared.trees)
+        return Program(
+            self._prepared.outline, self._target, library.TEMPLATES, self._prepared.trees
+        )
 
     def _is_wanted(self, span: Span) -> bool:
         return self._line in (None, span.line_in(self._source))
@@ -227,9 +231,7 @@ class _Reader:
                 self._values[text] = read_given(text, self._target, self._dtype)
             except CppError as failure:
                 self._values[text] = failure
-        if isinstance(value := self._values[text], CppError):
-            raise value.with_traceback(None)
-        return value
+        return value_or_raise(self._values[text])
 
     def _dead_entries(self, words: set[str], name: str) -> Iterator[Entry]:
         for region in self._prepared.dead:

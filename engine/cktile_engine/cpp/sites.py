@@ -5,28 +5,32 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from difflib import get_close_matches
+from itertools import islice
 from typing import NamedTuple
 
 from cktile_engine.catalogue.patterns import Raking
-from cktile_engine.cpp import descriptors, encodings, statements
-from cktile_engine.cpp.evaluator import Evaluator
-from cktile_engine.cpp.parameters import LAYOUT_TAGS, Parameter, Parameters, Wanted, warp_gemm_of
-from cktile_engine.cpp.program import Program
-from cktile_engine.cpp.scopes import Frame, Lazy
-from cktile_engine.cpp.slips import Slips
-from cktile_engine.cpp.surroundings import Surroundings
+from cktile_engine.cpp.ck import library, tensor_descriptor, tile_distribution
+from cktile_engine.cpp.ck.warp_gemm import warp_gemm_of
+from cktile_engine.cpp.evaluation import conditions
+from cktile_engine.cpp.evaluation.conditions import Surroundings
+from cktile_engine.cpp.evaluation.errors import Undecided
+from cktile_engine.cpp.evaluation.evaluator import Evaluator
+from cktile_engine.cpp.evaluation.open_names import LAYOUT_TAGS, Parameter, Parameters, Wanted
+from cktile_engine.cpp.evaluation.program import Program
+from cktile_engine.cpp.evaluation.values import Lazy, Scalar, Tag
+from cktile_engine.cpp.syntax.outline import Outline
 from cktile_engine.cpp.syntax.stream import Code
 from cktile_engine.cpp.syntax.tree import Block, BlockKind, If, Node, Return
-from cktile_engine.cpp.text.errors import CppError, Undecided
+from cktile_engine.cpp.text.errors import CppError, did_you_mean
 from cktile_engine.cpp.text.tokens import Token
-from cktile_engine.cpp.values import Scalar, Tag
 from cktile_engine.dtypes import DTYPES_BY_SPELLING
 from cktile_engine.findings import Finding, Span, error, warning
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.encoding import Encoding
 
 _MAKES_AN_LDS_DESCRIPTOR = re.compile(r"(?i)make\w*(lds|smem)\w*desc\w*")
+_MOST_NAMES = 2000
+_MOST_COMPARISONS = 5000  # for a whole source: one with more than that is not short of hints
 
 
 class Site(NamedTuple):
@@ -60,8 +64,12 @@ class Outcome:
     why_dead: str = ""
 
 
-ENCODING_WORDS = {*encodings.TEMPLATES, *encodings.FUNCTIONS, *encodings.PATTERN_CALLS}
-DESCRIPTOR_WORDS = {*descriptors.SITES}
+ENCODING_WORDS = {
+    *tile_distribution.TEMPLATES,
+    *tile_distribution.FUNCTIONS,
+    *tile_distribution.PATTERN_CALLS,
+}
+DESCRIPTOR_WORDS = {*tensor_descriptor.DESCRIPTORS}
 
 
 def site_tokens(tokens: list[Token], words: set[str]) -> list[int]:
@@ -70,9 +78,9 @@ def site_tokens(tokens: list[Token], words: set[str]) -> list[int]:
 
 def _is_use(tokens: list[Token], at: int) -> bool:
     text = tokens[at].text
-    if text in encodings.PATTERN_CALLS:
+    if text in tile_distribution.PATTERN_CALLS:
         return at > 1 and tokens[at - 1].text == "::"
-    opener = "<" if text in encodings.TEMPLATES else "("
+    opener = "<" if text in tile_distribution.TEMPLATES else "("
     if at + 1 == len(tokens) or tokens[at + 1].text != opener:
         return False
     return at == 0 or tokens[at - 1].text not in ("struct", "class", "auto")  # CK's own definitions
@@ -113,16 +121,36 @@ def _returns(block: Block) -> Iterator[tuple[Block, Return]]:
                 yield from _returns(each)
 
 
+class Slips:
+    """Suggests the known name that an unknown one may be a misspelling of."""
+
+    def __init__(self, outline: Outline) -> None:
+        self._variables = outline.variables
+        self._answers: dict[str, str | None] = {}
+        self._comparisons = 0
+
+    def fix_for(self, word: str) -> str | None:
+        if not word.isidentifier() or word in self._variables or word in library.NAMES:
+            return None
+        if word not in self._answers and self._comparisons < _MOST_COMPARISONS:
+            known = (*library.NAMES, *islice(self._variables, _MOST_NAMES))
+            # Comparing is slow, and a typo leaves one end of the name as it was.
+            alike = [each for each in known if each[:2] == word[:2] or each[-2:] == word[-2:]]
+            self._comparisons += len(alike) + 1
+            self._answers[word] = did_you_mean(word, alike, cutoff=0.85)
+        return self._answers.get(word)
+
+
 def evaluate_site(
     program: Program, site: Site, parameters: Parameters, surroundings: Surroundings, slips: Slips
 ) -> Outcome:
     program.renew_steps()
-    evaluator, answered = Evaluator(program, parameters), parameters.answered
+    evaluator, answered = Evaluator(program, library.LIBRARY, parameters), parameters.answered
     frame = evaluator.generic_frame(site.block)
     live, result, why_dead, missing = None, None, "", frozenset[str]()
     findings: list[Finding] = []
     try:
-        why_dead = _why_dead(evaluator, frame, site.at)
+        why_dead = conditions.why_dead(evaluator, frame, site.at)
         live = not why_dead
         if live:
             evaluator.trace.sites.clear()
@@ -160,9 +188,9 @@ def evaluate_site(
 def returned_by(program: Program, function: Block, parameters: Parameters) -> Encoding | None:
     """The encoding that the function returns, if that can be worked out."""
     program.renew_steps()
-    evaluator = Evaluator(program, parameters)
+    evaluator = Evaluator(program, library.LIBRARY, parameters)
     with suppress(CppError, Undecided):
-        result = statements.execute(evaluator, evaluator.generic_frame(function))
+        result = evaluator.execute(evaluator.generic_frame(function))
         return result if isinstance(result, Encoding) else None
     return None
 
@@ -175,23 +203,22 @@ def _unknown_types(program: Program, parameters: Parameters) -> Iterator[Finding
     for name, value in parameters.values.items():
         if not isinstance(value, Tag) or value.name in (*LAYOUT_TAGS, *Raking, "void"):
             continue
-        # Another enumerator of an enum that the source names is no slip.
+        # Another enumerator of an enum that the source names is not a typo.
         if all(word not in program.stream.words for word in (value.name, *value.qualifiers[-1:])):
-            close = get_close_matches(value.name, [*LAYOUT_TAGS, *DTYPES_BY_SPELLING], 1)
             yield warning(
                 "unknown-type",
                 f"{name} is {value.name}, a type that is unknown and equals none in the source",
-                fix=f"Did you mean {close[0]}?" if close else None,
+                fix=did_you_mean(value.name, [*LAYOUT_TAGS, *DTYPES_BY_SPELLING]),
             )
 
 
 def _parse_site(evaluator: Evaluator, site: Site) -> Node:
     """Parsing is paid for first, so that an endless argument list is refused without it."""
-    stream, parser, at = evaluator.stream, evaluator.program.parser, site.at
+    stream, parser, at = evaluator.stream, evaluator.parser, site.at
     here = Code(at, at + 1)
     evaluator.spend(1, here)
-    is_template, code = stream.texts[at] in encodings.TEMPLATES, site.forwarded
-    if not code and stream.texts[at] in encodings.PATTERN_CALLS:
+    is_template, code = stream.texts[at] in tile_distribution.TEMPLATES, site.forwarded
+    if not code and stream.texts[at] in tile_distribution.PATTERN_CALLS:
         code = Code(stream.qualifier_start(at), stream.after(at + 1))
     if code:
         evaluator.spend(code.end - code.start, here)
@@ -201,19 +228,6 @@ def _parse_site(evaluator: Evaluator, site: Site) -> Node:
     return parser.parse_use(at, is_call=not is_template)
 
 
-def _why_dead(evaluator: Evaluator, frame: Frame, at: int) -> str:
-    """Empty if the token is reached."""
-    stream = evaluator.stream
-    for scope in reversed(frame.outward()):
-        if (branch := scope.block.guard) and scope.parent:
-            taken = statements.taken_arm(evaluator, branch, scope.parent)
-            if taken is not scope.block:
-                return f"{stream.written(branch.condition)} is {str(taken is branch.then).lower()}"
-        if branch := statements.returns_before(evaluator, scope, at):
-            return f"if constexpr({stream.written(branch.condition)}) returns before it"
-    return ""
-
-
 def _ask_for(parameter: Parameter, slips: Slips) -> Finding:
     name = parameter.name
     if parameter.reason:
@@ -221,8 +235,7 @@ def _ask_for(parameter: Parameter, slips: Slips) -> Finding:
         return error(
             "unsupported", f"{parameter.reason}, so {name} is unknown", parameter.span, fix
         )
-    close = slips.meant_by(re.split(r"[<(]", name)[0])
-    fix = f"Did you mean {close}?" if close else None
+    fix = slips.fix_for(re.split(r"[<(]", name)[0])
     if gemm := warp_gemm_of(name):
         fix = f"Or set {gemm} to one of CK's warp GEMMs, which gives all of its members."
     is_enumerator = parameter.choices and parameter.choices[0] not in LAYOUT_TAGS

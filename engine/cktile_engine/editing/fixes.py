@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from cktile_engine.analysis.checks import check_layout
 from cktile_engine.analysis.matrix_operands import operand_matches
-from cktile_engine.cpp.encodings import SPELLED
+from cktile_engine.cpp.ck.tile_distribution import SPELLED
 from cktile_engine.document import Document, Resolution, resolve_live
 from cktile_engine.editing.structure_cures import structure_cures
 from cktile_engine.editing.value_cures import SHORT_SOURCE, value_cures

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cktile_engine.cpp.encodings import SPELLED
+from cktile_engine.cpp.ck.tile_distribution import SPELLED
 from cktile_engine.editing.lists import ArgumentList, parse_list
 from cktile_engine.editing.text import Text
 from cktile_engine.tile.encoding import FIELDS, NESTED_FIELDS, Encoding, sourced

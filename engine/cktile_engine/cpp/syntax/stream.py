@@ -29,6 +29,10 @@ class Code(NamedTuple):
     start: int
     end: int
 
+    @property
+    def is_empty(self) -> bool:
+        return self.start >= self.end
+
 
 class Stream:
     """Pasted code is often cut off, so an unclosed bracket runs as far as it can."""

@@ -165,6 +165,11 @@ class Name(Node, frozen=True):
     arguments: tuple[Node, ...] | None
 
 
+def identifier(text: str, at: int) -> Name:
+    """The token at this position as a name by itself."""
+    return Name(Code(at, at + 1), None, text, at, None)
+
+
 class Call(Node, frozen=True):
     """`callee(arguments)` or `callee{arguments}`; a bare `{...}` has no callee."""
 

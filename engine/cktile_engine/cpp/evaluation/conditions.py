@@ -1,19 +1,31 @@
-"""What the scopes around an encoding say of it: failed assertions, and which branches won."""
+"""The `if constexpr` and `static_assert` around an encoding: whether it is live, and what fails."""
 
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
-from cktile_engine.cpp import statements
-from cktile_engine.cpp.evaluator import Evaluator
-from cktile_engine.cpp.parameters import Parameter
-from cktile_engine.cpp.scopes import Frame, Lazy
-from cktile_engine.cpp.syntax.tree import Binary, Block, BlockKind, Name, Node, Unary
-from cktile_engine.cpp.text.errors import CppError, Undecided
+from cktile_engine.cpp.evaluation.errors import Undecided
+from cktile_engine.cpp.evaluation.evaluator import Evaluator
+from cktile_engine.cpp.evaluation.open_names import Parameter
+from cktile_engine.cpp.evaluation.program import Trace
+from cktile_engine.cpp.evaluation.values import Frame, Lazy
+from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.tree import (
+    Binary,
+    Block,
+    BlockKind,
+    If,
+    Name,
+    Node,
+    Return,
+    Statement,
+    Unary,
+    may_return,
+)
+from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.text.tokens import TokenKind
-from cktile_engine.cpp.trace import Trace
 from cktile_engine.findings import Finding, Span, error
 
 _CROWD = 32
@@ -28,7 +40,7 @@ class Survey(NamedTuple):
     branches: Mapping[Span, bool]
 
 
-class _Shared(NamedTuple):
+class _CheckedScope(NamedTuple):
     findings: list[Finding]
     used: dict[str, Parameter]
     trace: Trace
@@ -38,12 +50,12 @@ class Surroundings:
     """A crowded scope is gone through once, and not again for each of its encodings."""
 
     def __init__(self) -> None:
-        self._shared: dict[tuple[Block, _Task], _Shared] = {}
+        self._shared: dict[tuple[Block, _Task], _CheckedScope] = {}
 
     def survey(self, evaluator: Evaluator, frame: Frame, *, is_live: bool) -> Survey:
         scopes = [] if evaluator.program.is_exhausted else frame.outward()
         findings: list[Finding] = []
-        shared: list[_Shared] = []
+        shared: list[_CheckedScope] = []
 
         def run(task: _Task, scope: Frame, size: int) -> None:
             if size > _CROWD:
@@ -65,13 +77,13 @@ class Surroundings:
         branches = ChainMap(trace.branches, *(each.trace.branches for each in shared))
         return Survey(findings, used, trace.constants, branches)
 
-    def _once(self, task: _Task, asker: Evaluator, block: Block) -> _Shared:
+    def _once(self, task: _Task, asker: Evaluator, block: Block) -> _CheckedScope:
         asker.parameters.is_recorded = False
         if (block, task) not in self._shared:
             asker.program.renew_steps()
             own = asker.afresh()
             findings = task(own, own.generic_frame(block))
-            self._shared[block, task] = _Shared(findings, _used(own), own.trace)
+            self._shared[block, task] = _CheckedScope(findings, _used(own), own.trace)
         return self._shared[block, task]
 
 
@@ -79,8 +91,46 @@ def _used(evaluator: Evaluator) -> dict[str, Parameter]:
     return {name: each for name, each in evaluator.parameters.asked.items() if each.key}
 
 
-def _decide_branches(evaluator: Evaluator, scope: Frame) -> list[Finding]:
-    statements.decide_branches(evaluator, scope)
+def why_dead(evaluator: Evaluator, frame: Frame, at: int) -> str:
+    """Empty if the token is reached."""
+    stream = evaluator.stream
+    for scope in reversed(frame.outward()):
+        if (branch := scope.block.guard) and scope.parent:
+            taken = evaluator.taken_arm(branch, scope.parent)
+            if taken is not scope.block:
+                return f"{stream.written(branch.condition)} is {str(taken is branch.then).lower()}"
+        if branch := _returns_before(evaluator, scope, at):
+            return f"if constexpr({stream.written(branch.condition)}) returns before it"
+    return ""
+
+
+def _returns_before(evaluator: Evaluator, frame: Frame, at: int) -> If | None:
+    """The `if constexpr` of this block that returns before the token is reached."""
+    branches = frame.block.early_returns
+    earlier = takewhile(lambda each: (each.otherwise or each.then).end <= at, branches)
+    return next((each for each in earlier if _is_sure_to_return(evaluator, each, frame)), None)
+
+
+def _is_sure_to_return(evaluator: Evaluator, statement: Statement, frame: Frame) -> bool:
+    evaluator.spend(1, Code(frame.block.start, frame.block.start))
+    if isinstance(statement, Block):
+        inner = frame.inner(statement)
+        return any(_is_sure_to_return(evaluator, each, inner) for each in statement.statements)
+    if isinstance(statement, If) and statement.is_constexpr and may_return(statement):
+        arm = evaluator.taken_arm(statement, frame)
+        return arm is not None and _is_sure_to_return(evaluator, arm, frame)
+    return isinstance(statement, Return)
+
+
+def _decide_branches(evaluator: Evaluator, frame: Frame) -> list[Finding]:
+    """Notes the winner of every `if constexpr` here that the values at hand decide."""
+    for statement in frame.block.statements:
+        if isinstance(statement, Block):
+            _decide_branches(evaluator, frame.inner(statement))
+        elif isinstance(statement, If) and statement.is_constexpr:
+            with suppress(CppError, Undecided):
+                if arm := evaluator.taken_arm(statement, frame):
+                    _decide_branches(evaluator, frame.inner(arm))
     return []
 
 
@@ -95,7 +145,7 @@ def _failed_assertions(evaluator: Evaluator, scope: Frame) -> Iterator[Finding]:
         # An assertion that cannot be decided says nothing about the layout.
         with suppress(CppError, Undecided):
             evaluator.spend(code.end - code.start, code)
-            condition = evaluator.program.parser.parse_first(code)
+            condition = evaluator.parser.parse_first(code)
             if evaluator.holds(condition, scope):
                 continue
             span = evaluator.span(condition)

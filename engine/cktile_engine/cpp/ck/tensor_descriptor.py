@@ -5,18 +5,18 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from cktile_engine.cpp.parameters import Wanted
-from cktile_engine.cpp.scopes import Lazy
-from cktile_engine.cpp.text.errors import CppError
-from cktile_engine.cpp.uses import Use
-from cktile_engine.cpp.values import LONG, Int, Native, Seq, Tup, Value
+from cktile_engine.cpp.ck import containers
+from cktile_engine.cpp.ck.invocation import Use
+from cktile_engine.cpp.evaluation.errors import gather
+from cktile_engine.cpp.evaluation.open_names import Wanted
+from cktile_engine.cpp.evaluation.values import LONG, Int, Lazy, Seq, Tup, Value
 from cktile_engine.findings import InputError
 from cktile_engine.tile import descriptor, transforms
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.transforms import Transform
 
 T = TypeVar("T")
-_Reader = Callable[[Use, Lazy], Any]
+_ArgumentReader = Callable[[Use, Lazy], Any]
 
 
 def _number(use: Use, argument: Lazy) -> int:
@@ -25,11 +25,9 @@ def _number(use: Use, argument: Lazy) -> int:
 
 def _each(kind: type[T], wanted: Wanted, use: Use, argument: Lazy) -> list[T]:
     evaluator = use.evaluator
-    whole = evaluator.known(argument, Wanted.SEQUENCE)
-    if not isinstance(whole, Tup | Seq):
-        raise evaluator.mismatch(argument, "a tuple", whole)
+    whole = containers.container(use, argument)
     given = (Int(item) if isinstance(item, int) else item for item in whole.items)
-    items = evaluator.every(partial(evaluator.settled, item, wanted) for item in given)
+    items = gather(partial(evaluator.settled, item, wanted) for item in given)
     if strangers := [item for item in items if not isinstance(item, kind)]:
         raise evaluator.mismatch(argument, "a tuple of other things", strangers[0])
     return [item for item in items if isinstance(item, kind)]
@@ -48,21 +46,18 @@ def _transforms(use: Use, argument: Lazy) -> list[Transform]:
 
 
 def _descriptor(use: Use, argument: Lazy) -> TensorDescriptor:
-    value = use.evaluator.known(argument, Wanted.TYPE)
-    if not isinstance(value, TensorDescriptor):
-        raise use.evaluator.mismatch(argument, "a descriptor", value)
-    return value
+    return use.evaluator.expect(argument, Wanted.TYPE, TensorDescriptor, "a descriptor")
 
 
 def _calling(
-    make: Callable[..., Value], *readers: _Reader, optional: int = 0
+    make: Callable[..., Value], *readers: _ArgumentReader, optional: int = 0
 ) -> Callable[[Use], Value]:
     def run(use: Use) -> Value:
         if not len(readers) - optional <= len(use.arguments) <= len(readers):
             use.exactly(len(readers))
         use.note_site()
         pairs = zip(readers, use.arguments, strict=False)
-        arguments = use.evaluator.every(partial(read, use, argument) for read, argument in pairs)
+        arguments = gather(partial(read, use, argument) for read, argument in pairs)
         try:
             if make is descriptor.transform_tensor_descriptor:
                 made, doubts = descriptor.transform_and_check(*arguments)
@@ -70,9 +65,7 @@ def _calling(
                 return made
             return make(*arguments)
         except InputError as refusal:
-            raise CppError(
-                "cannot-compose", f"{use.name.text} fails: {refusal}", use.span
-            ) from None
+            raise use.refusal(refusal) from None
 
     return run
 
@@ -83,24 +76,21 @@ def member(owner: TensorDescriptor, use: Use) -> Value | None:
             raise InputError(f"the descriptor has no dim {dim}")
         return Int(owner.lengths[dim], is_constant=True)
 
-    def method(run: Callable[[Use], Value]) -> Native:
-        return Native(lambda given, span: run(use.given(given, span)))
-
     match use.name.text:
         case "get_lengths":
             return Tup(tuple(map(length, range(len(owner.lengths)))))
         case "get_length":
-            return method(_calling(length, _number))
+            return use.method(_calling(length, _number))
         case "get_num_of_dimension":
             return Int(len(owner.lengths))
         case "get_element_space_size":
             return Int(owner.element_space_size, LONG)
         case "calculate_offset":
-            return method(_calling(lambda at: Int(int(owner.calculate_offset(at))), _numbers))
+            return use.method(_calling(lambda at: Int(int(owner.calculate_offset(at))), _numbers))
     return None
 
 
-SITES = {
+DESCRIPTORS = {
     "make_naive_tensor_descriptor": _calling(
         descriptor.make_naive_tensor_descriptor, _numbers, _numbers, _number, _number, optional=2
     ),
@@ -131,7 +121,7 @@ SITES = {
     ),
 }
 FUNCTIONS = {
-    **SITES,
+    **DESCRIPTORS,
     "make_pass_through_transform": _calling(transforms.PassThrough, _number),
     "make_pad_transform": _calling(transforms.Pad, _number, _number, _number),
     "make_right_pad_transform": _calling(transforms.RightPad, _number, _number),

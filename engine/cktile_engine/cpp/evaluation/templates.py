@@ -1,35 +1,151 @@
-"""Choosing among specializations and overloads, and deducing template arguments.
+"""Templates: equality of arguments, deduction, specializations, overloads and packs.
 
-All three match a pattern against arguments. A match ranks each argument by how closely the pattern
-pins it down, and the winner must be at least as close as every rival on every argument.
+Deduction and the choice of a specialization or an overload all match a pattern against arguments.
+A match ranks each argument by how closely the pattern pins it down, and the winner must be at least
+as close as every rival on every argument.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial, reduce
 from itertools import takewhile
 from typing import TYPE_CHECKING, TypeVar
 
-from cktile_engine.cpp import identity
-from cktile_engine.cpp.parameters import Wanted
-from cktile_engine.cpp.scopes import Bound, Frame, Lazy, Pack, bind
+from cktile_engine.cpp.evaluation import arithmetic
+from cktile_engine.cpp.evaluation.errors import SubstitutionFailure, Undecided, gather
+from cktile_engine.cpp.evaluation.open_names import LAYOUT_TAGS, Wanted, normal_name
+from cktile_engine.cpp.evaluation.program import Index
+from cktile_engine.cpp.evaluation.values import (
+    BOOL,
+    Bound,
+    Frame,
+    Function,
+    Int,
+    Known,
+    Lazy,
+    Open,
+    Pack,
+    Scalar,
+    Scope,
+    Seq,
+    Tag,
+    Tup,
+    Value,
+    bind,
+    open_name,
+)
 from cktile_engine.cpp.syntax.stream import Code
-from cktile_engine.cpp.syntax.tree import Block, Declaration, Expansion, Formal, Name, Node
-from cktile_engine.cpp.text.errors import CppError, SubstitutionFailure, Unsupported
-from cktile_engine.cpp.values import Function, Int, Known, Open, Scalar, Scope, Seq, Tup, Value
+from cktile_engine.cpp.syntax.tree import (
+    Binary,
+    Block,
+    Declaration,
+    Expansion,
+    Fold,
+    Formal,
+    Literal,
+    Name,
+    Node,
+)
+from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import Span
 
 if TYPE_CHECKING:
-    from cktile_engine.cpp.evaluator import Evaluator
+    from cktile_engine.cpp.evaluation.evaluator import Evaluator
 
 
 T = TypeVar("T")
 _Ranks = list[float]
 _CONVERTED, _IN_PACK, _ANYTHING, _SHAPED, _EXACT = -2.0, -1.0, 0.0, 1.0, 2.0
 _STEPS_PER_SPECIALIZATION = 8
+_STEPS_PER_COMPARISON = 8
+_FEW_SPECIALIZATIONS = 8  # so few are quicker to try than to index
 _QUALIFIERS = {"const", "volatile", "&", "&&"}
 _CONSTANTS = ("number", "constant", "bool_constant", "integral_constant")
+# This decides only what is asked for first: given a number, the enumerator's is asked for too.
+_ENUMERATOR = re.compile(
+    r"(\w*(?:Enum|_enum|Kind|Scheduler|Mode|Type|Number|Order|Pattern|Specialization))::(\w+)"
+)
+
+
+# Whether two types or values are the same
+
+
+def same(evaluator: Evaluator, first: Lazy, second: Lazy, wanted: Wanted = Wanted.TYPE) -> bool:
+    evaluator.spend(_STEPS_PER_COMPARISON, first.node.code)
+    a, b = evaluator.force_all((first, second))
+    if isinstance(a, Open) and isinstance(b, Open) and a.resolved == b.resolved and not a.reason:
+        return True
+    if number := next((each for each in (a, b) if isinstance(each, Int)), None):
+        wanted = Wanted.BOOL if number.type is BOOL else Wanted.NUMBER
+    a, b = settle_pair(evaluator, first, second, wanted)
+    span = evaluator.span(first.node)
+    if isinstance(a, Scope) and isinstance(b, Scope):
+        return evaluator.program.nested(span, partial(_same_instance, evaluator, a.frame, b.frame))
+    if isinstance(a, Tup) and isinstance(b, Tup):
+        return all_same(evaluator, first.holding(a.items), first.holding(b.items))
+    for one, other in ((a, b), (b, a)):
+        if isinstance(one, Int) and isinstance(other, Scalar) and not one.is_constant:
+            raise Unsupported("a comparison with the type of a variable", span)
+    return a == b
+
+
+def all_same(evaluator: Evaluator, left: Sequence[Lazy], right: Sequence[Lazy]) -> bool:
+    return len(left) == len(right) and all(
+        same(evaluator, a, b) for a, b in zip(left, right, strict=True)
+    )
+
+
+def _same_instance(evaluator: Evaluator, a: Frame | None, b: Frame | None) -> bool:
+    while a and b and a is not b:
+        if a.block is not b.block:
+            return False
+        if (a.arguments is None) != (b.arguments is None):
+            span = evaluator.stream.span_at(a.block.start)
+            raise Unsupported(f"a comparison of {a.block.name} with its own template", span)
+        if not all_same(evaluator, a.given, b.given):
+            return False
+        a, b = a.parent, b.parent
+    return True
+
+
+def settle_pair(evaluator: Evaluator, first: Lazy, second: Lazy, wanted: Wanted) -> list[Value]:
+    """Two values to compare. An enumerator from another file needs no number for that."""
+    pair = first, second
+    values = gather(partial(_beside, evaluator, *two, wanted) for two in (pair, pair[::-1]))
+    if not any(isinstance(value, Open) for value in values):
+        return values
+    if any(isinstance(value, Tag) for value in values):
+        return [Tag(v.resolved.rpartition("::")[2]) if isinstance(v, Open) else v for v in values]
+    return gather(partial(evaluator.settled, value, wanted) for value in values)
+
+
+def _beside(evaluator: Evaluator, this: Lazy, other: Lazy, wanted: Wanted) -> Value:
+    value = evaluator.force(this)
+    if not isinstance(value, Open) or _enumerator(evaluator, this):
+        return value
+    last_word = evaluator.stream.texts[other.node.code.end - 1]
+    choice = last_word if last_word in LAYOUT_TAGS else _enumerator(evaluator, other)
+    return evaluator.settled(value, Wanted.TYPE if choice else wanted, choice)
+
+
+def _enumerator(evaluator: Evaluator, lazy: Lazy) -> str | None:
+    if not isinstance(lazy.node, Name) or lazy.node.owner is None:
+        return None
+    match = _ENUMERATOR.fullmatch(normal_name(evaluator.stream.spelling(lazy.node.code)))
+    if not match or any(s.formal(match[1]) or s.declared(match[1]) for s in lazy.frame.outward()):
+        return None
+    value = evaluator.force(lazy)
+    return (
+        match[0] if isinstance(value, Open) and not evaluator.parameters.is_given(value) else None
+    )
+
+
+# Matching patterns
 
 
 class _Mismatch(Exception):
@@ -55,7 +171,7 @@ class _Matcher:
             return self.match_all(patterns, arguments)
         *ranks, last = self.match_all(patterns, written)
         defaults = with_defaults(self._evaluator, name, written, home)[len(written) :]
-        if not identity.all_same(self._evaluator, defaults, rest):
+        if not all_same(self._evaluator, defaults, rest):
             raise _Mismatch
         return [*ranks, *[_EXACT] * len(rest), last]
 
@@ -104,7 +220,7 @@ class _Matcher:
         """Tests what had to wait for the deductions, and ranks a constrained template higher."""
         evaluator, frame, parser = self._evaluator, self._frame, self._evaluator.program.parser
         for pattern, argument in self._later:
-            if not identity.same(evaluator, Lazy(pattern, frame), argument):
+            if not same(evaluator, Lazy(pattern, frame), argument):
                 raise _Mismatch
         formals = frame.block.template
         if any(
@@ -144,7 +260,7 @@ class _Matcher:
                 return _EXACT if value.type == kind and not value.is_constant else _CONVERTED
             if isinstance(value, Scalar):
                 return _EXACT if value == kind else _CONVERTED
-        if not identity.same(evaluator, wanted, argument):
+        if not same(evaluator, wanted, argument):
             raise _Mismatch
         return _EXACT
 
@@ -161,8 +277,7 @@ class _Matcher:
             value = evaluator.known(argument, Wanted.SEQUENCE)
             if not isinstance(value, Seq | Tup) or isinstance(value, Seq) != (text == "sequence"):
                 raise _Mismatch
-            items = (Lazy(Known(argument.node.code, item), argument.frame) for item in value.items)
-            return self.match_all(pattern.arguments, tuple(items))
+            return self.match_all(pattern.arguments, argument.holding(value.items))
         homes = evaluator.program.outline.homes.get(text, ())
         if not any(each.block for home in homes for each in home.declarations[text]):
             return None
@@ -171,6 +286,21 @@ class _Matcher:
             raise _Mismatch
         assert value.frame.parent
         return self.match_instance(pattern.arguments, value.frame.given, text, value.frame.parent)
+
+
+def _closest(matches: list[tuple[T, _Ranks]], what: str, span: Span) -> T:
+    def beats(ours: _Ranks, theirs: _Ranks) -> bool:
+        # The last rank, for constraints, only breaks ties.
+        pairs = zip(ours[:-1], theirs[:-1], strict=False)
+        return all(a >= b for a, b in pairs) and ours > theirs
+
+    for choice, ranks in matches:
+        if all(other is ranks or beats(ranks, other) for _, other in matches):
+            return choice
+    raise Unsupported(f"which {what} is meant", span)
+
+
+# Specializations
 
 
 def with_defaults(
@@ -182,8 +312,44 @@ def with_defaults(
         frame = scope.binding(formals, bind(formals, arguments))
         for formal in takewhile(lambda each: each.default, formals[len(arguments) :]):
             assert formal.default
-            arguments += (Lazy(evaluator.program.parser.parse(formal.default), frame),)
+            arguments += (Lazy(evaluator.parser.parse(formal.default), frame),)
     return arguments
+
+
+def candidates(
+    evaluator: Evaluator, options: list[Declaration], arguments: tuple[Lazy, ...]
+) -> Iterator[Declaration]:
+    """Leaves out the specializations whose plain numbers differ from the arguments."""
+    if len(options) <= _FEW_SPECIALIZATIONS:
+        yield from options
+        return
+    indexes = evaluator.program.indexes
+    if options[0] not in indexes:
+        indexes[options[0]] = _index(evaluator, options)
+    for places, rows in indexes[options[0]].items():
+        evaluator.spend(1, Code(options[0].at, options[0].at))
+        if places and places[-1] >= len(arguments):
+            continue
+        try:
+            numbers = tuple(evaluator.number(arguments[place]).value for place in places)
+        except (CppError, Undecided):
+            # Matching tells whether it matters: an earlier argument may rule these out.
+            yield from (option for row in rows.values() for option in row)
+        else:
+            yield from rows.get(numbers, ())
+
+
+def _index(evaluator: Evaluator, options: list[Declaration]) -> Index:
+    index: Index = defaultdict(dict)
+    for option in options:
+        assert option.pattern is not None
+        numbers = {}
+        with suppress(CppError):
+            for place, node in enumerate(evaluator.parser.parse_arguments(option.pattern)):
+                if isinstance(node, Literal) and node.text[0].isdigit():
+                    numbers[place] = arithmetic.literal(node.text, evaluator.span(node)).value
+        index[tuple(numbers)].setdefault(tuple(numbers.values()), []).append(option)
+    return index
 
 
 def specialization_for(
@@ -196,7 +362,7 @@ def specialization_for(
         bound: Bound = {}
         matcher = _Matcher(evaluator, scope.binding(option.template or (), bound))
         with suppress(_Mismatch, SubstitutionFailure):
-            patterns = evaluator.program.parser.parse_arguments(option.pattern)
+            patterns = evaluator.parser.parse_arguments(option.pattern)
             _refuse_qualifiers(evaluator, patterns)
             ranks = (
                 matcher.match_instance(patterns, arguments, option.name, scope) + matcher.check()
@@ -206,6 +372,18 @@ def specialization_for(
         return None
     span = evaluator.stream.span_at(option.at)
     return _closest(matches, f"specialization of {option.name}", span)
+
+
+def _refuse_qualifiers(evaluator: Evaluator, patterns: tuple[Node, ...]) -> None:
+    """Values do not keep them, so `const T` and `T&` would match every type."""
+    texts = evaluator.stream.texts
+    for pattern in patterns:
+        if {texts[pattern.code.start - 1], texts[pattern.code.end]} & _QUALIFIERS:
+            what = "a specialization for const or reference types"
+            raise Unsupported(what, evaluator.span(pattern))
+
+
+# Overloads and deduction
 
 
 def overload_for(
@@ -245,15 +423,6 @@ def argument_for(evaluator: Evaluator, frame: Frame, formal: Formal) -> Lazy | P
     return frame.arguments.get(formal.name)
 
 
-def _refuse_qualifiers(evaluator: Evaluator, patterns: tuple[Node, ...]) -> None:
-    """Values do not keep them, so `const T` and `T&` would match every type."""
-    texts = evaluator.stream.texts
-    for pattern in patterns:
-        if {texts[pattern.code.start - 1], texts[pattern.code.end]} & _QUALIFIERS:
-            what = "a specialization for const or reference types"
-            raise Unsupported(what, evaluator.span(pattern))
-
-
 def _bind_call(block: Block, explicit: tuple[Lazy, ...], arguments: tuple[Lazy, ...]) -> Bound:
     # An empty pack of template arguments may yet be deduced.
     bound = {k: v for k, v in bind(block.template, explicit).items() if v != Pack(())}
@@ -290,7 +459,7 @@ def _match_parameters(
         if only and only not in evaluator.stream.texts[slice(*formal.type)]:
             continue
         try:
-            pattern = evaluator.program.parser.parse(formal.type)
+            pattern = evaluator.parser.parse(formal.type)
         except CppError:
             span = evaluator.stream.span(formal.type)
             raise Unsupported("the type of this parameter", span) from None
@@ -305,30 +474,89 @@ def _is_specialized(
     evaluator: Evaluator, block: Block, primaries: list[Frame], function: Function
 ) -> bool:
     assert block.pattern is not None
-    patterns = evaluator.program.parser.parse_arguments(block.pattern)
+    patterns = evaluator.parser.parse_arguments(block.pattern)
     arguments = list(function.template_arguments)
     for frame in primaries:
         for formal in frame.block.template[len(arguments) : len(patterns)]:
             if isinstance(found := argument_for(evaluator, frame, formal), Lazy):
                 arguments.append(found)
             elif formal.default:
-                arguments.append(Lazy(evaluator.program.parser.parse(formal.default), frame))
+                arguments.append(Lazy(evaluator.parser.parse(formal.default), frame))
         if len(arguments) > len(patterns) or not patterns:
             span = evaluator.stream.span_at(block.pattern)
             raise Unsupported(f"this specialization of {block.name}", span)
     return len(arguments) == len(patterns) and all(
-        identity.same(evaluator, Lazy(pattern, function.frame), argument)
+        same(evaluator, Lazy(pattern, function.frame), argument)
         for pattern, argument in zip(patterns, arguments, strict=True)
     )
 
 
-def _closest(matches: list[tuple[T, _Ranks]], what: str, span: Span) -> T:
-    def beats(ours: _Ranks, theirs: _Ranks) -> bool:
-        # The last rank, for constraints, only breaks ties.
-        pairs = zip(ours[:-1], theirs[:-1], strict=False)
-        return all(a >= b for a, b in pairs) and ours > theirs
+# Parameter packs
 
-    for choice, ranks in matches:
-        if all(other is ranks or beats(ranks, other) for _, other in matches):
-            return choice
-    raise Unsupported(f"which {what} is meant", span)
+
+def spread(evaluator: Evaluator, nodes: tuple[Node, ...] | None, frame: Frame) -> tuple[Lazy, ...]:
+    """A list of arguments, with its packs expanded."""
+    arguments: list[Lazy] = []
+    for node in nodes or ():
+        if isinstance(node, Expansion):
+            arguments += expand(evaluator, node.pattern, frame)
+        else:
+            arguments.append(Lazy(node, frame))
+    return tuple(arguments)
+
+
+def expand(evaluator: Evaluator, pattern: Node, frame: Frame) -> tuple[Lazy, ...]:
+    packs = {
+        formal: _items(evaluator, formal, scope, pattern)
+        for formal, scope in _packs_in(evaluator, pattern, frame)
+    }
+    if len({len(items) for items in packs.values()}) != 1:
+        raise Unsupported("this '...', which has no pack of one size", evaluator.span(pattern))
+    evaluator.spend(sum(map(len, packs.values())), pattern.code)
+    if isinstance(pattern, Name) and pattern.owner is None and pattern.arguments is None:
+        return next(iter(packs.values()))  # the very arguments, which keep their names
+    single = tuple(replace(formal, is_pack=False) for formal in packs)
+    names = [formal.name for formal in packs]
+    return tuple(
+        Lazy(pattern, frame.binding(single, dict(zip(names, items, strict=True))))
+        for items in zip(*packs.values(), strict=True)
+    )
+
+
+def fold(evaluator: Evaluator, node: Fold, frame: Frame) -> Value:
+    operands: list[Lazy] = []
+    for side in filter(None, (node.left, node.right)):
+        has_pack = _packs_in(evaluator, side, frame)
+        operands += expand(evaluator, side, frame) if has_pack else [Lazy(side, frame)]
+    known: list[Node] = [Known(node.code, number) for number in evaluator.numbers(operands)]
+    if not known:
+        if node.operator not in ("&&", "||"):
+            raise CppError("arguments", "This fold has an empty pack", evaluator.span(node))
+        return arithmetic.truth(node.operator == "&&")
+    if node.left and _packs_in(evaluator, node.left, frame):
+        whole = reduce(lambda b, a: Binary(node.code, node.operator, a, b), reversed(known))
+    else:
+        whole = reduce(lambda a, b: Binary(node.code, node.operator, a, b), known)
+    return evaluator.value(whole, frame)
+
+
+def _packs_in(evaluator: Evaluator, node: Node, frame: Frame) -> list[tuple[Formal, Frame]]:
+    texts, found = evaluator.stream.texts, {}
+    for at in range(*node.code):
+        is_counted = at > node.code.start + 1 and texts[at - 2 : at] == ["...", "("]
+        if texts[at - 1] in ("::", ".") or texts[at + 1 : node.code.end][:1] == ["..."]:
+            continue
+        if evaluator.stream.is_name(at) and not is_counted:
+            scope = next((each for each in frame.outward() if each.formal(texts[at])), None)
+            if scope and (formal := scope.formal(texts[at])) and formal.is_pack:
+                found[formal] = scope
+    return list(found.items())
+
+
+def _items(evaluator: Evaluator, formal: Formal, scope: Frame, use: Node) -> tuple[Lazy, ...]:
+    if scope.arguments is None:
+        name = open_name(formal.name, evaluator.stream.span_at(formal.at))
+        value = evaluator.settled(name, Wanted.SEQUENCE)
+        return Lazy(use, scope).holding(value.items if isinstance(value, Seq | Tup) else [value])
+    pack = argument_for(evaluator, scope, formal)
+    return pack.items if isinstance(pack, Pack) else ()

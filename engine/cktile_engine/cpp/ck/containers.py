@@ -1,95 +1,60 @@
 """CK's sequences, tuples and arrays: their members, and the functions that make and fold them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from functools import partial, reduce
-from typing import TYPE_CHECKING
 
-from cktile_engine.cpp import arithmetic
-from cktile_engine.cpp.parameters import Wanted
-from cktile_engine.cpp.scopes import Lazy
+from cktile_engine.cpp.ck.invocation import Handler, Use, typed
+from cktile_engine.cpp.evaluation import arithmetic
+from cktile_engine.cpp.evaluation.errors import gather
+from cktile_engine.cpp.evaluation.open_names import Wanted
+from cktile_engine.cpp.evaluation.values import (
+    VOID,
+    Int,
+    Lazy,
+    Members,
+    Native,
+    Open,
+    Seq,
+    Tup,
+    Value,
+    as_value,
+)
 from cktile_engine.cpp.text.errors import CppError
-from cktile_engine.cpp.uses import Handler, Use, typed
-from cktile_engine.cpp.values import Int, Known, Members, Native, Open, Seq, Tag, Tup, Value
 from cktile_engine.findings import Span
-from cktile_engine.tile.encoding import sourced
-from cktile_engine.wording import count
-
-if TYPE_CHECKING:
-    from cktile_engine.cpp.evaluator import Evaluator
-
 
 _Items = tuple[int, ...]
-
-
-def at(evaluator: Evaluator, owner: Seq | Tup, index: Lazy, span: Span) -> Value:
-    return _as_value(owner.items[_place(evaluator.number(index).value, owner, span)])
-
-
-def elementwise(mark: str, left: Value, right: Value, span: Span) -> Seq | None:
-    """CK's arithmetic on two sequences, or on a sequence and a number."""
-    sizes = {len(each.items) for each in (left, right) if isinstance(each, Seq)}
-    if (
-        len(sizes) != 1
-        or mark not in "+-*/%"
-        or not all(isinstance(x, Seq | Int) for x in (left, right))
-    ):
-        return None
-    (size,) = sizes
-    a, b = (
-        [x] * size if isinstance(x, Int) else list(map(Int, x.items))
-        for x in (left, right)
-        if isinstance(x, Seq | Int)
-    )
-    return Seq(tuple(arithmetic.binary(mark, x, y, span).value for x, y in zip(a, b, strict=True)))
 
 
 def member(owner: Seq | Tup, use: Use) -> Value | None:
     """`use` holds the member's template arguments."""
     name = use.name.text
-
-    def method(run: Callable[[Use], Value]) -> Native:
-        return Native(lambda given, span: run(use.given(use.arguments + given, span)))
-
     if name in ("size", "type"):
         return Int(len(owner.items)) if name == "size" else owner
     if name in ("at", "get"):
-        return method(lambda call: at(call.evaluator, owner, call.exactly(1)[0], call.span))
+        return use.method(lambda call: call.evaluator.item(owner, call.exactly(1)[0], call.span))
     if name in ("front", "back"):
         end = 0 if name == "front" else len(owner.items) - 1
-        return _as_value(owner.items[_place(end, owner, use.span)])
+        return as_value(owner.items[arithmetic.checked_index(end, owner, use.span)])
     if isinstance(owner, Seq) and name in ("sum", "product"):
         use.evaluator.spend(len(owner.items), use.name.code)
         combine = partial(arithmetic.binary, "+" if name == "sum" else "*", span=use.span)
         return reduce(combine, (Int(int(each)) for each in owner.items), Int(int(name != "sum")))
     if isinstance(owner, Seq) and name == "transform":
-        return method(lambda call: _mapped(call, call.exactly(1)[0], owner.items))
+        return use.method(lambda call: _mapped(call, call.exactly(1)[0], owner.items))
     if isinstance(owner, Seq) and name in _EDITS:
         use.evaluator.spend(len(owner.items), use.name.code)
-        return method(lambda call: Seq(_EDITS[name](owner, _flat(call), call.span)))
+        return use.method(lambda call: Seq(_EDITS[name](owner, _flat(call), call.span)))
     return None
 
 
-def _as_value(item: Value | int) -> Value:
-    return Int(int(item), cause=sourced(item).cause) if isinstance(item, int) else item
-
-
-def _place(position: int, owner: Seq | Tup, span: Span) -> int:
-    if not 0 <= position < len(owner.items):
-        size = count(len(owner.items), "entry", "entries")
-        raise CppError("index-out-of-range", f"Index {position} is outside a list of {size}", span)
-    return position
-
-
 def _picked(owner: Seq, places: Iterable[int], span: Span) -> _Items:
-    return tuple(owner.items[_place(place, owner, span)] for place in places)
+    return tuple(owner.items[arithmetic.checked_index(place, owner, span)] for place in places)
 
 
 def _modified(owner: Seq, given: _Items, span: Span) -> _Items:
     if len(given) != 2:
         raise CppError("arguments", "modify takes an index and a value", span)
-    place = _place(given[0], owner, span)
+    place = arithmetic.checked_index(given[0], owner, span)
     return (*owner.items[:place], given[1], *owner.items[place + 1 :])
 
 
@@ -118,20 +83,16 @@ def _flat(use: Use, wanted: Wanted = Wanted.NUMBER) -> _Items:
     def numbers(argument: Lazy) -> _Items:
         value = use.evaluator.known(argument, wanted)
         if isinstance(value, Tup):
-            return use.given(_lazies(argument, value.items)).indices()
+            return use.given(argument.holding(value.items)).indices()
         return value.items if isinstance(value, Seq) else use.given((argument,)).indices()
 
-    parts = use.evaluator.every(partial(numbers, each) for each in use.arguments)
+    parts = gather(partial(numbers, each) for each in use.arguments)
     use.evaluator.spend(sum(map(len, parts)), use.name.code)
     return tuple(number for part in parts for number in part)
 
 
 def _joined(use: Use) -> Seq:
     return Seq(_flat(use, Wanted.SEQUENCE))
-
-
-def _lazies(beside: Lazy, values: Iterable[Value | int]) -> tuple[Lazy, ...]:
-    return tuple(Lazy(Known(beside.node.code, value), beside.frame) for value in values)
 
 
 def _range(use: Use, start: int, stop: int, step: int = 1) -> _Items:
@@ -147,14 +108,12 @@ def _numbers(use: Use, number: int) -> list[int]:
 
 
 def _results(use: Use, function: Lazy, numbers: _Items) -> list[Value]:
-    indices = _lazies(function, (Int(number, is_constant=True) for number in numbers))
-    return use.evaluator.every(
-        partial(use.evaluator.apply, function, (i,), use.span) for i in indices
-    )
+    indices = function.holding(Int(number, is_constant=True) for number in numbers)
+    return gather(partial(use.evaluator.apply, function, (i,), use.span) for i in indices)
 
 
 def _mapped(use: Use, function: Lazy, numbers: _Items) -> Seq:
-    results = _lazies(function, _results(use, function, numbers))
+    results = function.holding(_results(use, function, numbers))
     return Seq(use.given(results).indices())
 
 
@@ -169,7 +128,7 @@ def _static_for(use: Use) -> Value:
             return loop  # the braces that construct it
         for number in _range(use, *_numbers(use, 3)):
             _results(use, arguments[0], (number,))
-        return Tag("void")
+        return VOID
 
     loop = Native(run)
     return loop
@@ -192,13 +151,12 @@ def _array(use: Use) -> Tup:
 
 
 def _tuple(use: Use) -> Tup:
-    force = use.evaluator.force
-    return Tup(tuple(use.evaluator.every(partial(force, item) for item in use.arguments)))
+    return Tup(tuple(use.evaluator.force_all(use.arguments)))
 
 
 def _concatenated(use: Use) -> Value:
     evaluator = use.evaluator
-    parts = evaluator.every(partial(evaluator.known, x, Wanted.SEQUENCE) for x in use.arguments)
+    parts = gather(partial(evaluator.known, x, Wanted.SEQUENCE) for x in use.arguments)
     if not all(isinstance(part, Tup) for part in parts):
         return _joined(use)
     items = tuple(item for part in parts if isinstance(part, Tup) for item in part.items)
@@ -208,10 +166,10 @@ def _concatenated(use: Use) -> Value:
 
 def _reduced(use: Use) -> Value:
     whole, function, first = use.exactly(3)
-    numbers = _lazies(whole, _flat(use.given((whole,)), Wanted.SEQUENCE))
+    numbers = whole.holding(_flat(use.given((whole,)), Wanted.SEQUENCE))
 
     def step(total: Lazy, number: Lazy) -> Lazy:
-        return _lazies(whole, [use.evaluator.apply(function, (total, number), use.span)])[0]
+        return whole.holding([use.evaluator.apply(function, (total, number), use.span)])[0]
 
     return use.evaluator.force(reduce(step, numbers, first))
 
@@ -222,18 +180,18 @@ def _element(use: Use) -> Value | None:
     owner = use.evaluator.force(whole)
     if isinstance(owner, Open) and not use.evaluator.parameters.is_given(owner):
         return None
-    owner = use.evaluator.settled(owner, Wanted.SEQUENCE)
-    if not isinstance(owner, Seq | Tup):
-        raise use.evaluator.mismatch(whole, "a tuple", owner)
-    return at(use.evaluator, owner, index, use.span)
+    return use.evaluator.item(container(use, whole), index, use.span)
+
+
+def container(use: Use, argument: Lazy) -> Seq | Tup:
+    value = use.evaluator.known(argument, Wanted.SEQUENCE)
+    if not isinstance(value, Seq | Tup):
+        raise use.evaluator.mismatch(argument, "a tuple", value)
+    return value
 
 
 def _size(use: Use) -> Int:
-    (whole,) = use.exactly(1)
-    owner = use.evaluator.known(whole, Wanted.SEQUENCE)
-    if not isinstance(owner, Seq | Tup):
-        raise use.evaluator.mismatch(whole, "a tuple", owner)
-    return Int(len(owner.items))
+    return Int(len(container(use, use.exactly(1)[0]).items))
 
 
 def operator_object(name: str, use: Use) -> Native | None:

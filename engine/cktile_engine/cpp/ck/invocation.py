@@ -5,20 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from cktile_engine import limits
-from cktile_engine.cpp.scopes import Lazy
+from cktile_engine.cpp.evaluation.errors import gather
+from cktile_engine.cpp.evaluation.evaluator import Evaluator
+from cktile_engine.cpp.evaluation.values import Known, Lazy, Members, Native, Value
 from cktile_engine.cpp.syntax.tree import Name
 from cktile_engine.cpp.text.errors import CppError
-from cktile_engine.cpp.values import Known, Members, Value
-from cktile_engine.findings import Span
+from cktile_engine.findings import InputError, Span
 from cktile_engine.tile.encoding import SourceInt, sourced
 from cktile_engine.wording import count
-
-if TYPE_CHECKING:
-    from cktile_engine.cpp.evaluator import Evaluator
-
 
 # `K1`, `Shape::K1` and `number<K1>{}` all name a dim K1.
 _NAMED = re.compile(r"(?:number<)?(?:\w+(?:::|\.))*?(?!value\b)([^\W\d]\w*)(?:\.value|>\{\})?")
@@ -33,6 +30,13 @@ class Use(NamedTuple):
     def given(self, arguments: tuple[Lazy, ...], span: Span | None = None) -> Use:
         return Use(self.evaluator, self.name, arguments, span or self.span)
 
+    def method(self, run: Callable[[Use], Value]) -> Native:
+        """A function that gets the arguments of its call after those that this one holds."""
+        return Native(lambda more, span: run(self.given(self.arguments + more, span)))
+
+    def refusal(self, failure: InputError) -> CppError:
+        return CppError("cannot-compose", f"{self.name.text} fails: {failure}", self.span)
+
     def exactly(self, number: int) -> tuple[Lazy, ...]:
         if len(self.arguments) != number:
             message = f"{self.name.text} takes {count(number, 'argument')}"
@@ -46,7 +50,7 @@ class Use(NamedTuple):
 
     def indices(self) -> tuple[int, ...]:
         """The arguments as `index_t`s that remember their names and places."""
-        return tuple(self.evaluator.every(partial(self._index, each) for each in self.arguments))
+        return tuple(gather(partial(self._index, each) for each in self.arguments))
 
     def _index(self, argument: Lazy) -> SourceInt:
         if isinstance(argument.node, Known) and isinstance(argument.node.value, int):

@@ -1,20 +1,22 @@
-"""What expressions evaluate to. A type and an object of it are one value, as `sequence<1>{}`."""
+"""What expressions evaluate to, and the frames in which they are evaluated.
+
+A type and an object of that type are one value, so `sequence<1>` and `sequence<1>{}` are equal.
+A frame is a block of the outline together with the arguments of one instantiation or call.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from cktile_engine.cpp.syntax.tree import Block, Node
+from cktile_engine.cpp.syntax.tree import Block, BlockKind, Declaration, Formal, Node
 from cktile_engine.dtypes import DTYPES
 from cktile_engine.findings import Span
 from cktile_engine.tile.descriptor import TensorDescriptor
-from cktile_engine.tile.encoding import Encoding
+from cktile_engine.tile.encoding import Encoding, sourced
 from cktile_engine.tile.transforms import Transform
-
-if TYPE_CHECKING:
-    from cktile_engine.cpp.scopes import Frame, Lazy
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,9 @@ class Tag:
     arguments: tuple[Value, ...] | None = None
 
 
+VOID = Tag("void")
+
+
 @dataclass(frozen=True)
 class Scope:
     """A struct or namespace of the source."""
@@ -97,6 +102,10 @@ class Members:
     name: str
     find: Callable[[str], Value | None] = field(compare=False)
     arguments: object = None  # what tells two instances of one template apart
+
+
+LIBRARY_NAMESPACE = Members("namespace", lambda member: None)
+LIBRARY_NAMESPACE_NAMES = ("ck_tile", "std", "detail", "impl")
 
 
 @dataclass(frozen=True)
@@ -138,12 +147,6 @@ class Open:
             aliases += (self.resolved + suffix,)
         resolved, is_filled = self.resolved + (filled or suffix), is_filled or self.is_filled
         return Open(name, name, resolved, aliases, span, self.reason, self.is_absent, is_filled)
-
-
-class Known(Node, frozen=True):
-    """A value that is worked out already, where an argument is expected."""
-
-    value: Value | int  # a plain number is a sequence's, and may know its name
 
 
 def open_name(name: str, span: Span, reason: str | None = None) -> Open:
@@ -188,3 +191,96 @@ def describe(value: Value) -> str:
         case Open():
             return value.name
     return "a function"
+
+
+def as_value(item: Value | int) -> Value:
+    """A sequence holds plain numbers, and every other container holds values."""
+    return Int(int(item), cause=sourced(item).cause) if isinstance(item, int) else item
+
+
+class Known(Node, frozen=True):
+    """A value that is worked out already, where an argument is expected."""
+
+    value: Value | int  # a plain number is a sequence's, and may know its name
+
+
+class Lazy(NamedTuple):
+    """An argument, evaluated when first needed, so that unused ones ask for no names."""
+
+    node: Node
+    frame: Frame
+
+    def holding(self, values: Iterable[Value | int]) -> tuple[Lazy, ...]:
+        """These values as arguments. An error about one of them points at this argument."""
+        return tuple(Lazy(Known(self.node.code, value), self.frame) for value in values)
+
+
+@dataclass(frozen=True)
+class Pack:
+    items: tuple[Lazy, ...]
+
+
+Bound = dict[str, Lazy | Pack]
+_LATEST = 3  # of a name that is defined again and again: the one in hand, and two before it
+_NOTHING = Block(BlockKind.BODY, None, 0, 0)
+
+
+@dataclass(eq=False)
+class Frame:
+    """Without `arguments`, a frame is generic: its parameters are open names."""
+
+    block: Block
+    parent: Frame | None
+    arguments: Bound | None = None
+    given: tuple[Lazy, ...] = ()  # a call's arguments, or a struct's template arguments
+    variables: dict[str, Value | Exception] | None = None  # while statements run in order
+    outcomes: dict[object, Value | Exception | None] = field(default_factory=dict)
+    """None while it is being worked out."""
+
+    def inner(self, block: Block) -> Frame:
+        return Frame(block, self, variables=None if self.variables is None else {})
+
+    def forgetful(self) -> Frame:
+        """Where to evaluate once: while variables change, no earlier result may be reused."""
+        return self if self.variables is None else Frame(_NOTHING, self)
+
+    def binding(self, formals: tuple[Formal, ...], arguments: Bound) -> Frame:
+        """A scope that holds nothing but these parameters."""
+        return Frame(Block(BlockKind.BODY, self.block, 0, 0, template=formals), self, arguments)
+
+    @property
+    def is_generic(self) -> bool:
+        return self.arguments is None and (self.parent is None or self.parent.is_generic)
+
+    def formal(self, name: str) -> Formal | None:
+        for formals in (self.block.parameters, self.block.template):
+            for formal in formals:
+                if formal.name == name:
+                    return formal
+        return None
+
+    def declared(self, name: str, before: int | None = None) -> list[Declaration]:
+        """This block's declarations of the name; in a struct, later ones count too."""
+        declarations = self.block.declarations.get(name, [])
+        if before is None or self.block.kind is BlockKind.STRUCT:
+            return declarations
+        end = bisect_left(declarations, before, key=lambda found: found.at)
+        if end <= _LATEST or declarations[end - 1].may_be_overloaded:
+            return declarations[:end]
+        return declarations[end - _LATEST : end]
+
+    def outward(self) -> list[Frame]:
+        frames = [self]
+        while frames[-1].parent is not None:
+            frames.append(frames[-1].parent)
+        return frames
+
+
+def bind(formals: tuple[Formal, ...], arguments: tuple[Lazy, ...]) -> Bound:
+    bound: Bound = {}
+    for index, formal in enumerate(formals):
+        if formal.is_pack:
+            return bound | {formal.name: Pack(arguments[index:])}
+        if index < len(arguments):
+            bound[formal.name] = arguments[index]
+    return bound

@@ -5,12 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
 
-from cktile_engine.cpp import arithmetic
-from cktile_engine.cpp.scopes import Lazy
+from cktile_engine.cpp.ck.invocation import Handler, Use
+from cktile_engine.cpp.evaluation import arithmetic
+from cktile_engine.cpp.evaluation.values import Int
 from cktile_engine.cpp.syntax.tree import Call
 from cktile_engine.cpp.text.errors import CppError
-from cktile_engine.cpp.uses import Handler, Use
-from cktile_engine.cpp.values import Int
 
 _Operate = Callable[[str, Int, Int], Int]
 _Formula = Callable[[_Operate, Int, Int], Int]
@@ -19,11 +18,8 @@ _Formula = Callable[[_Operate, Int, Int], Int]
 def _of_several(formula: _Formula, fewest: int = 2) -> Handler:
     def run(use: Use) -> Int:
         arguments = use.arguments
-        if (
-            len(arguments) == 1
-            and isinstance(braces := arguments[0].node, Call)
-            and not braces.callee
-        ):
+        braces = arguments[0].node if len(arguments) == 1 else None
+        if isinstance(braces, Call) and not braces.callee:
             arguments = use.evaluator.spread(braces.arguments, arguments[0].frame)  # max({a, b})
         if len(arguments) < fewest:
             use.exactly(fewest)
@@ -39,8 +35,7 @@ def _of_two(formula: _Formula) -> Handler:
 
 def _of_one(formula: Callable[[int], Int], least: int) -> Handler:
     def run(use: Use) -> Int:
-        argument: Lazy = use.exactly(1)[0]
-        number = use.evaluator.number(argument).value
+        number = use.evaluator.number(use.exactly(1)[0]).value
         if not least <= number <= 1 << 30:
             message = f"{use.name.text} takes {least} to 2^30, not {number}"
             raise CppError("overflow", message, use.span)

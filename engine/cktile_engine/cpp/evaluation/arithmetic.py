@@ -4,9 +4,21 @@ import operator
 import re
 from collections.abc import Callable
 
+from cktile_engine.cpp.evaluation.values import (
+    BOOL,
+    INT,
+    LONG,
+    SIZE,
+    UNSIGNED,
+    Int,
+    Scalar,
+    Seq,
+    Tup,
+    Value,
+)
 from cktile_engine.cpp.text.errors import CppError, Unsupported
-from cktile_engine.cpp.values import BOOL, INT, LONG, SIZE, UNSIGNED, Int, Scalar
 from cktile_engine.findings import Span
+from cktile_engine.wording import count
 
 _LITERAL = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]*)(u?l{0,2}u?)")
 _LONGEST_LITERAL = 70
@@ -115,3 +127,21 @@ def _checked(value: int, kind: Scalar, written: str, span: Span) -> Int:
     if kind.is_signed and wrapped != value:
         raise CppError("overflow", f"{written} is over the limit of {8 * kind.size} bits", span)
     return Int(wrapped, kind)
+
+
+def elementwise(mark: str, left: Value, right: Value, span: Span) -> Seq | None:
+    """Arithmetic on two sequences, or on a sequence and a number."""
+    operands = [each for each in (left, right) if isinstance(each, Seq | Int)]
+    sizes = {len(each.items) for each in operands if isinstance(each, Seq)}
+    if len(operands) != 2 or len(sizes) != 1 or mark not in "+-*/%":
+        return None
+    (size,) = sizes
+    a, b = ([x] * size if isinstance(x, Int) else list(map(Int, x.items)) for x in operands)
+    return Seq(tuple(binary(mark, x, y, span).value for x, y in zip(a, b, strict=True)))
+
+
+def checked_index(position: int, owner: Seq | Tup, span: Span) -> int:
+    if not 0 <= position < len(owner.items):
+        size = count(len(owner.items), "entry", "entries")
+        raise CppError("index-out-of-range", f"Index {position} is outside a list of {size}", span)
+    return position

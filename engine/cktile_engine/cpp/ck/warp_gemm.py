@@ -1,54 +1,37 @@
-"""The catalogue as C++ sees it: types whose members are constants and encodings."""
+"""The catalogue's warp GEMMs as C++ types, whose members are constants and encodings."""
 
-from collections.abc import Callable
+import re
 from dataclasses import replace
 from functools import cache, partial
-from math import prod
-from typing import Any
 
-from cktile_engine.catalogue.patterns import Pattern2D, Raking
-from cktile_engine.catalogue.warp_gemms import Family, WarpGemm, dispatch, find_warp_gemm
-from cktile_engine.cpp.encodings import PATTERN_CALLS
-from cktile_engine.cpp.parameters import Wanted
-from cktile_engine.cpp.scopes import Lazy
-from cktile_engine.cpp.text.errors import CppError, Undecided
-from cktile_engine.cpp.uses import Use
-from cktile_engine.cpp.values import SCALARS, Int, Members, Scalar, Tag, Tup, Value
+from cktile_engine.catalogue.warp_gemms import (
+    WARP_GEMM_NAMES,
+    Family,
+    WarpGemm,
+    dispatch,
+    find_warp_gemm,
+)
+from cktile_engine.cpp.ck import tile_distribution
+from cktile_engine.cpp.ck.invocation import Use
+from cktile_engine.cpp.evaluation.errors import Undecided, gather
+from cktile_engine.cpp.evaluation.open_names import Wanted
+from cktile_engine.cpp.evaluation.values import (
+    SCALARS,
+    Int,
+    Lazy,
+    Members,
+    Open,
+    Scalar,
+    Tag,
+    Value,
+)
+from cktile_engine.cpp.text.errors import CppError, did_you_mean
 from cktile_engine.findings import InputError
-from cktile_engine.tile.encoding import Encoding
-from cktile_engine.tile.validation import blocking_errors
 
-ENUMS = {
-    "tile_distribution_pattern": Members("tile_distribution_pattern", Tag),
-    "WGAttrNumAccessEnum": Members(
-        "WGAttrNumAccessEnum", {"Single": Int(1), "Double": Int(2), "Quad": Int(4)}.get
-    ),
-}
+_WARP_GEMM_MEMBER = re.compile(r"(.+?)::(?:[ABC]WarpDstr|WarpGemmAttribute)|(WG|WarpGemm\d?)::k")
 
 
-def pattern(use: Use) -> Members:
-    evaluator = use.evaluator
-    if len(use.arguments) not in (5, 6):
-        raise CppError("arguments", f"{use.name.text} takes 5 or 6 arguments", use.span)
-    kind, sizes = use.arguments[4], (*use.arguments[:4], *use.arguments[5:])
-    tasks: list[Callable[[], Any]] = [
-        partial(evaluator.numbers, sizes),
-        partial(evaluator.known, kind, Wanted.TYPE),
-    ]
-    numbers, raking = evaluator.every(tasks)
-    if not (isinstance(raking, Tag) and raking.name in list(Raking)):
-        raise evaluator.mismatch(kind, "thread_raked, warp_raked or block_raked", raking)
-    made = Pattern2D(Raking(raking.name), *(number.value for number in numbers))
-    made = replace(made, wave_size=evaluator.program.target.wave_size)
-    try:
-        members: dict[str, Value] = {name: Int(length) for name, length in made.lengths.items()}
-    except InputError as refusal:
-        raise CppError("static-assert", f"The pattern does not fit: {refusal}", use.span) from None
-    members |= {name: made.encoding(shuffled=turned) for name, turned in PATTERN_CALLS.items()}
-    return Members(use.name.text, members.get, made)
-
-
-def warp_gemm(use: Use) -> Members | None:
+def named(use: Use) -> Members | None:
     gemm = _find(use, use.name.text)
     if gemm and use.arguments:
         (argument,) = use.exactly(1)
@@ -62,7 +45,7 @@ def dispatched(use: Use) -> Members | None:
         return None
     evaluator = use.evaluator
     try:
-        types = evaluator.every(partial(evaluator.known, x, Wanted.TYPE) for x in use.arguments[:3])
+        types = gather(partial(evaluator.known, x, Wanted.TYPE) for x in use.arguments[:3])
         m, n, k, *flags = (number.value for number in evaluator.numbers(use.arguments[3:]))
     except Undecided:
         return None
@@ -74,15 +57,22 @@ def dispatched(use: Use) -> Members | None:
     return _as_type(name.removesuffix("_TransC"), gemm) if name and gemm else None
 
 
-def tensor(encoding: Encoding, dtype: Value) -> Members:
-    """A `static_distributed_tensor`. Calling a member that is no function gives that member."""
-    members = {"DataType": dtype}
-    members |= dict.fromkeys(("get_tile_distribution", "StaticTileDistribution"), encoding)
-    if not blocking_errors(encoding):
-        members["get_lengths"] = Tup(tuple(map(Int, encoding.x_lengths)))
-        if isinstance(dtype, Scalar):
-            members["get_thread_buffer_size"] = Int(prod(encoding.y_lengths) // dtype.packed)
-    return Members("static_distributed_tensor", members.get, (encoding, dtype))
+def warp_gemm_of(name: str) -> str | None:
+    """The type that this is a member of, if the member or the type's name shows it is a warp GEMM.
+
+    >>> warp_gemm_of("Mma::CWarpDstrEncoding"), warp_gemm_of("WG::kM"), warp_gemm_of("Shape::kM")
+    ('Mma', 'WG', None)
+    """
+    match = _WARP_GEMM_MEMBER.match(name)
+    return match and (match[1] or match[2])
+
+
+def refuse_unknown(given: Tag, owner: Open, member: Open) -> None:
+    """A type that is given for a warp GEMM must be in the catalogue."""
+    if given.name.startswith("WarpGemm") or warp_gemm_of(member.name):
+        message = f"{owner.prefix} is {given.name}, which is not in the catalogue"
+        fix = did_you_mean(given.name, WARP_GEMM_NAMES)
+        raise CppError("bad-parameter", message, owner.span, fix)
 
 
 def _find(use: Use, name: str) -> WarpGemm | None:
@@ -133,7 +123,7 @@ def _as_type(name: str, gemm: WarpGemm) -> Members:
     for operand, encoding, dtype in operands:
         members |= dict.fromkeys((f"{operand}WarpDstr", f"{operand}WarpDstrEncoding"), encoding)
         members[f"{operand}DataType"] = kind = SCALARS[f"{dtype}_t"]
-        members[f"{operand}WarpTensor"] = tensor(encoding, kind)
+        members[f"{operand}WarpTensor"] = tile_distribution.tensor(encoding, kind)
     members["Impl"] = Members("Impl", {name: Int(size) for name, size in instruction.items()}.get)
     members["WarpGemmAttribute"] = Members("WarpGemmAttribute", members.get)
     return Members(name, members.get, gemm)

@@ -1,0 +1,226 @@
+"""`tile_distribution_encoding`: the forms that give one, its members, and tensors that use it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from math import prod
+from typing import Any
+
+from cktile_engine.catalogue.patterns import Pattern2D, Raking
+from cktile_engine.cpp.ck.invocation import Use
+from cktile_engine.cpp.evaluation.errors import Undecided, gather
+from cktile_engine.cpp.evaluation.open_names import Wanted
+from cktile_engine.cpp.evaluation.values import (
+    Int,
+    Lazy,
+    Members,
+    Native,
+    Scalar,
+    Seq,
+    Tag,
+    Tup,
+    Value,
+    describe,
+)
+from cktile_engine.cpp.text.errors import CppError
+from cktile_engine.findings import InputError, Span
+from cktile_engine.tile import algebra
+from cktile_engine.tile.encoding import FIELDS, NESTED_FIELDS, Encoding
+from cktile_engine.tile.validation import blocking_errors
+
+SPELLED = "tile_distribution_encoding"
+_TITLES = ("R lengths", "H lengths", "P major", "P minor", "Y major", "Y minor")
+# Members of a 2D pattern, in CK's newer and older spellings, and whether each is the shuffled form.
+PATTERN_CALLS = {
+    "make_2d_static_tile_distribution": False,
+    "make_shuffled_2d_static_tile_distribution": True,
+    "Make2DStaticTileDistribution": False,
+    "MakeShuffled2DStaticTileDistribution": True,
+}
+_ENCODING_FIELDS = {
+    "rs": ("RsLengths", "rs_lengths_", "NDimR"),
+    "hs": ("HsLengthss", "hs_lengthss_", "NDimX"),
+    "ps_major": ("Ps2RHssMajor", "ps_to_rhss_major_", "NDimP"),
+    "ps_minor": ("Ps2RHssMinor", "ps_to_rhss_minor_"),
+    "ys_major": ("Ys2RHsMajor", "ys_to_rhs_major_", "NDimY"),
+    "ys_minor": ("Ys2RHsMinor", "ys_to_rhs_minor_"),
+}
+_COUNTS = {
+    f"get_num_of_dimension_{letter}": field
+    for letter, field in zip("xpyr", ("hs", "ps_major", "ys_major", "rs"), strict=True)
+}
+
+
+def spelled(use: Use) -> Encoding:
+    use.note_site()
+    if len(use.arguments) != len(FIELDS):
+        raise _wrong_count(use)
+    fields = zip(use.arguments, _TITLES, FIELDS, strict=True)
+    parts: list[Any] = gather(
+        partial(_tuple if field in NESTED_FIELDS else _sequence, use, argument, title)
+        for argument, title, field in fields
+    )
+    return Encoding(**dict(zip(FIELDS, parts, strict=True)), span=_own_span(use))
+
+
+def embed(use: Use) -> Encoding:
+    use.note_site()
+    outer, inner = use.exactly(2)
+    halves = gather([partial(_outer_half, use, outer), partial(_encoding, use, inner)])
+    return _composed(use, partial(algebra.make_embed_tile_distribution_encoding, *halves))
+
+
+def reduce(use: Use) -> Encoding:
+    def run(encoding: Encoding, dims: tuple[int, ...]) -> Encoding:
+        doubts = algebra.check_reduce(encoding)
+        use.evaluator.trace.findings += (replace(doubt, span=_own_span(use)) for doubt in doubts)
+        return algebra.reduce_dims(encoding, dims)
+
+    return _with_sequence(use, run, "The dims to reduce")
+
+
+def shuffle(use: Use) -> Encoding:
+    return _with_sequence(use, algebra.tile_distribution_encoding_shuffle, "The new order")
+
+
+def pattern(use: Use) -> Members:
+    evaluator = use.evaluator
+    if len(use.arguments) not in (5, 6):
+        raise CppError("arguments", f"{use.name.text} takes 5 or 6 arguments", use.span)
+    kind, sizes = use.arguments[4], (*use.arguments[:4], *use.arguments[5:])
+    tasks: list[Callable[[], Any]] = [
+        partial(evaluator.numbers, sizes),
+        partial(evaluator.known, kind, Wanted.TYPE),
+    ]
+    numbers, raking = gather(tasks)
+    if not (isinstance(raking, Tag) and raking.name in list(Raking)):
+        raise evaluator.mismatch(kind, "thread_raked, warp_raked or block_raked", raking)
+    made = Pattern2D(Raking(raking.name), *(number.value for number in numbers))
+    made = replace(made, wave_size=evaluator.program.target.wave_size)
+    try:
+        members: dict[str, Value] = {name: Int(length) for name, length in made.lengths.items()}
+    except InputError as refusal:
+        raise CppError("static-assert", f"The pattern does not fit: {refusal}", use.span) from None
+    members |= {name: made.encoding(shuffled=turned) for name, turned in PATTERN_CALLS.items()}
+    return Members(use.name.text, members.get, made)
+
+
+def from_pattern(use: Use, encoding: Encoding) -> Encoding:
+    use.note_site()
+    return _composed(use, lambda: encoding)
+
+
+def member(encoding: Encoding, name: str) -> Value | None:
+    # `make_static_tile_distribution` gives its encoding back, so a distribution's members are here.
+    if name == "DstrEncode":
+        return encoding
+    if name == "get_static_tile_distribution_encoding":
+        return Native(lambda arguments, span: encoding)
+    if name == "get_lengths" and not blocking_errors(encoding):
+        return Tup(tuple(map(Int, encoding.x_lengths)))
+    if name in _COUNTS:
+        return Int(len(getattr(encoding, _COUNTS[name])))
+    for field, spellings in _ENCODING_FIELDS.items():
+        if name in spellings:
+            items = getattr(encoding, field)
+            if name.startswith("NDim"):
+                return Int(len(items))
+            return Tup(tuple(map(Seq, items))) if field in NESTED_FIELDS else Seq(items)
+    return None
+
+
+def tensor(encoding: Encoding, dtype: Value) -> Members:
+    """A `static_distributed_tensor`. Calling a member that is no function gives that member."""
+    members = {"DataType": dtype}
+    members |= dict.fromkeys(("get_tile_distribution", "StaticTileDistribution"), encoding)
+    if not blocking_errors(encoding):
+        members["get_lengths"] = Tup(tuple(map(Int, encoding.x_lengths)))
+        if isinstance(dtype, Scalar):
+            members["get_thread_buffer_size"] = Int(prod(encoding.y_lengths) // dtype.packed)
+    return Members("static_distributed_tensor", members.get, (encoding, dtype))
+
+
+def distributed_tensor(use: Use) -> Value | None:
+    """A distributed tensor is known if its distribution is; otherwise its members are asked for."""
+    with suppress(Undecided):
+        if len(use.arguments) == 2:
+            dtype, distribution = map(use.evaluator.force, use.arguments)
+            if isinstance(distribution, Encoding):
+                return tensor(distribution, dtype)
+    return None
+
+
+def _with_sequence(
+    use: Use, operation: Callable[[Encoding, tuple[int, ...]], Encoding], title: str
+) -> Encoding:
+    use.note_site()
+    encoding, numbers = use.exactly(2)
+    tasks: list[Callable[[], Any]] = [
+        partial(_encoding, use, encoding),
+        partial(_sequence, use, numbers, title),
+    ]
+    return _composed(use, partial(operation, *gather(tasks)))
+
+
+def _own_span(use: Use) -> Span:
+    return use.evaluator.stream.span_at(use.name.at)
+
+
+def _composed(use: Use, operation: Callable[[], Encoding]) -> Encoding:
+    try:
+        result = operation()
+    except InputError as refusal:
+        raise use.refusal(refusal) from None
+    return Encoding(**{field: getattr(result, field) for field in FIELDS}, span=_own_span(use))
+
+
+def _outer_half(use: Use, argument: Lazy) -> Encoding:
+    trace = use.evaluator.trace
+    before, trace.in_outer_half = trace.in_outer_half, True
+    try:
+        return _encoding(use, argument)
+    finally:
+        trace.in_outer_half = before
+
+
+def _encoding(use: Use, argument: Lazy) -> Encoding:
+    return use.evaluator.expect(argument, Wanted.ENCODING, Encoding, "an encoding")
+
+
+def _sequence(use: Use, argument: Lazy, title: str) -> tuple[int, ...]:
+    return _items(use, use.evaluator.force(argument), argument, f"{title} must be a sequence")
+
+
+def _tuple(use: Use, argument: Lazy, title: str) -> list[tuple[int, ...]]:
+    value = use.evaluator.known(argument, Wanted.SEQUENCE)
+    rule = f"{title} must be a tuple of sequences"
+    if not isinstance(value, Tup):
+        fix = "Wrap it in tuple<...>." if isinstance(value, Seq) else None
+        span = use.evaluator.span(argument.node)
+        raise CppError("wrong-kind", f"{rule}, not {describe(value)}", span, fix)
+    return gather(partial(_items, use, item, argument, rule) for item in value.items)
+
+
+def _items(use: Use, value: Value, argument: Lazy, rule: str) -> tuple[int, ...]:
+    value = use.evaluator.settled(value, Wanted.SEQUENCE)
+    if not isinstance(value, Seq):
+        span = use.evaluator.span(argument.node)
+        raise CppError("wrong-kind", f"{rule}, but {describe(value)} stands there", span)
+    return value.items
+
+
+def _wrong_count(use: Use) -> CppError:
+    message = f"{SPELLED} has {len(use.arguments)} arguments where {len(FIELDS)} are needed"
+    texts = use.evaluator.stream.texts
+    if len(use.arguments) == len(FIELDS) - 1 and texts[use.arguments[0].node.code.start] == "tuple":
+        fix = "Start with sequence<> if nothing is replicated."
+        return CppError("arguments", f"{message}; the R lengths are missing", _own_span(use), fix)
+    return CppError("arguments", message, _own_span(use), f"They are: {', '.join(_TITLES)}.")
+
+
+TEMPLATES = {SPELLED: spelled, "tile_distribution_encoding_shuffle_t": shuffle}
+FUNCTIONS = {
+    "make_embed_tile_distribution_encoding": embed,
+    "make_reduce_tile_distribution_encoding": reduce,
+}

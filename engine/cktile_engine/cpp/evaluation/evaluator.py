@@ -1,0 +1,522 @@
+"""Evaluates expressions, calls and statements.
+
+Evaluation is lazy: only what the wanted value depends on is looked at, so the rest of a header may
+be anything. An open name is passed along as a value until a number or a type is really needed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial, reduce
+from typing import NamedTuple, TypeVar
+
+from cktile_engine.cpp.evaluation import arithmetic, names, templates
+from cktile_engine.cpp.evaluation.errors import (
+    NoMember,
+    SubstitutionFailure,
+    Undecided,
+    Undetectable,
+    gather,
+)
+from cktile_engine.cpp.evaluation.open_names import Parameters, Wanted
+from cktile_engine.cpp.evaluation.program import Program, Trace
+from cktile_engine.cpp.evaluation.spelling import Speller
+from cktile_engine.cpp.evaluation.values import (
+    SIZE,
+    VOID,
+    Frame,
+    Function,
+    Int,
+    Known,
+    Lazy,
+    Native,
+    Open,
+    Scalar,
+    Scope,
+    Seq,
+    Tag,
+    Tup,
+    Value,
+    as_value,
+    describe,
+)
+from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.tree import (
+    Assignment,
+    Binary,
+    Block,
+    BlockKind,
+    Call,
+    Declaration,
+    Effect,
+    Fold,
+    If,
+    Jump,
+    Label,
+    Lambda,
+    Literal,
+    Loop,
+    Name,
+    Node,
+    RangeLoop,
+    Return,
+    Statement,
+    Subscript,
+    Switch,
+    Ternary,
+    Unary,
+)
+from cktile_engine.cpp.text.errors import CppError, Unsupported
+from cktile_engine.findings import Span
+
+T = TypeVar("T")
+_STEPS_PER_STATEMENT = 20  # so that an endless loop is refused as quickly as an endless call
+_ITEMS_PER_STEP = 200  # that an assignment copies
+_HARMLESS = ("(void)", "static_cast<void>(", "assert(", "ignore=", "[[fallthrough]]")
+
+
+class Library(NamedTuple):
+    """What the evaluator knows without a declaration in the source."""
+
+    look_up: Callable[[Evaluator, Name, Frame], Value | None]
+    member: Callable[[Evaluator, Value, Name, Frame], Value | None]  # of one of its own values
+    check_type: Callable[[Tag, Open, Open], None]  # one given for an open name, with its member
+    reserved: Container[str]  # the templates that win even if the source defines them too
+
+
+class Evaluator:
+    """Each encoding has one of its own, which records what that encoding asks for and uses."""
+
+    def __init__(self, program: Program, library: Library, parameters: Parameters) -> None:
+        self.program, self.library, self.parameters = program, library, parameters
+        self.stream, self.parser, self.spend = program.stream, program.parser, program.spend
+        self.trace = Trace()
+        self.file = Frame(program.outline.file, None)
+
+    def afresh(self) -> Evaluator:
+        """Another evaluator of this program, which has evaluated and asked nothing yet."""
+        return Evaluator(self.program, self.library, self.parameters.afresh())
+
+    @property
+    def speller(self) -> Speller:
+        return Speller(self.program, self.value)
+
+    def generic_frame(self, block: Block) -> Frame:
+        return Frame(block, self.generic_frame(block.parent)) if block.parent else self.file
+
+    def span(self, node: Node) -> Span:
+        return self.stream.span(node.code)
+
+    def mismatch(self, lazy: Lazy, wanted: str, value: Value) -> CppError:
+        spelling = self.stream.spelling(lazy.node.code)[:60]
+        message = f"{spelling} must be {wanted}, but is {describe(value)}"
+        return CppError("wrong-kind", message, self.span(lazy.node))
+
+    # Arguments, and the values that they must have
+
+    def spread(self, nodes: tuple[Node, ...] | None, frame: Frame) -> tuple[Lazy, ...]:
+        return templates.spread(self, nodes, frame)
+
+    def force(self, lazy: Lazy) -> Value:
+        node, frame = lazy
+        outcome = frame.outcomes.get(node)
+        if outcome is not None and not isinstance(outcome, Exception):
+            return outcome
+        if isinstance(node, Literal):
+            return self.value(node, frame)
+        return self.program.once(frame, node, self.span(node), partial(self.value, node, frame))
+
+    def force_all(self, arguments: Iterable[Lazy]) -> list[Value]:
+        return gather(partial(self.force, each) for each in arguments)
+
+    def settled(self, value: Value, wanted: Wanted, choice: str | None = None) -> Value:
+        """The value itself, or for an open name the one that the user gave."""
+        if not isinstance(value, Open):
+            return value
+        given = names.in_source(self, self.parameters.value_of(value, wanted, choice), value.span)
+        if isinstance(given, Int):
+            return reduce(arithmetic.convert, value.conversions, given)
+        return given
+
+    def known(self, lazy: Lazy, wanted: Wanted) -> Value:
+        return self.settled(self.force(lazy), wanted)
+
+    def expect(self, lazy: Lazy, wanted: Wanted, kind: type[T], description: str) -> T:
+        if not isinstance(value := self.known(lazy, wanted), kind):
+            raise self.mismatch(lazy, description, value)
+        return value
+
+    def number(self, lazy: Lazy, wanted: Wanted = Wanted.NUMBER) -> Int:
+        value = self.known(lazy, wanted)
+        if isinstance(value, Scope) and value.frame.block.bases:  # a trait derived from a constant
+            name = Name(lazy.node.code, None, "value", lazy.node.code.start, None)
+            member = names.find_in(self, value.frame, name, lazy.frame)
+            value = self.settled(member or value, wanted)
+        if not isinstance(value, Int):
+            raise self.mismatch(lazy, "a number", value)
+        return value
+
+    def numbers(self, lazies: Iterable[Lazy]) -> list[Int]:
+        return gather(partial(self.number, lazy) for lazy in lazies)
+
+    def holds(self, condition: Node, frame: Frame) -> bool:
+        return self.number(Lazy(condition, frame), Wanted.BOOL).value != 0
+
+    # Expressions
+
+    def value(self, node: Node, frame: Frame) -> Value:
+        self.spend(1, node.code)
+        match node:
+            case Literal():
+                return arithmetic.literal(node.text, self.span(node))
+            case Name(owner=None):
+                return names.look_up(self, node, frame)
+            case Name(owner=Node() as owner):
+                return names.member(self, self.value(owner, frame), node, frame)
+            case Call():
+                return self._call(node, frame)
+            case Subscript():
+                index = Lazy(node.index, frame)
+                return self.item(self.value(node.owner, frame), index, self.span(node))
+            case Unary(operator="sizeof"):
+                return self._size_of(Lazy(node.operand, frame))
+            case Unary(operator="sizeof..."):
+                return Int(len(templates.expand(self, node.operand, frame)), SIZE)
+            case Unary(operator="requires"):
+                return arithmetic.truth(self.exists(Lazy(node.operand, frame)))
+            case Unary():
+                wanted = Wanted.BOOL if node.operator == "!" else Wanted.NUMBER
+                operand = self.number(Lazy(node.operand, frame), wanted)
+                return arithmetic.unary(node.operator, operand, self.span(node))
+            case Binary():
+                return self._chain(node, frame)
+            case Ternary():
+                taken = node.then if self.holds(node.condition, frame) else node.otherwise
+                return self.value(taken, frame)
+            case Lambda():
+                return self._closure(node, frame)
+            case Assignment():
+                return self._assign(node, frame)
+            case Fold():
+                return templates.fold(self, node, frame)
+            case Known(value=known):
+                return as_value(known)
+        raise Unsupported("this expression", self.span(node))
+
+    def _chain(self, node: Binary, frame: Frame) -> Value:
+        # `a + b + c + ...` leans left without limit, so go down it before coming back up.
+        spine = [node]
+        while isinstance(spine[-1].left, Binary):
+            spine.append(spine[-1].left)
+        for link in reversed(spine):
+            if link not in frame.outcomes or link is node:
+                try:
+                    frame.outcomes[link] = self._binary(link, frame)
+                except Undecided as undecided:
+                    frame.outcomes[link] = undecided.with_traceback(None)
+        return self.force(Lazy(node, frame))
+
+    def _binary(self, node: Binary, frame: Frame) -> Value:
+        mark, operands = node.operator, (Lazy(node.left, frame), Lazy(node.right, frame))
+        if mark in ("&&", "||"):
+            return arithmetic.truth(self._logical(mark == "||", *operands))
+        if mark in ("==", "!="):
+            left, right = templates.settle_pair(self, *operands, Wanted.NUMBER)
+            if type(left) is type(right) and isinstance(left, Tag | Seq):
+                return arithmetic.truth((left == right) == (mark == "=="))
+        else:
+            left, right = gather(partial(self.known, each, Wanted.NUMBER) for each in operands)
+        if isinstance(left, Int) and isinstance(right, Int):
+            first, second = left, right
+        elif result := arithmetic.elementwise(mark, left, right, self.span(node)):
+            self.spend(len(result.items), node.code)
+            return result
+        else:
+            first, second = self.numbers(operands)
+        if mark in ("/", "%") and second.value == 0:
+            divisor = self.stream.spelling(node.right.code)[:60]
+            why = f"{divisor} is 0 because {second.cause}" if second.cause else f"{divisor} is 0"
+            message = f"{self.stream.spelling(node.code)[:80]} divides by zero: {why}"
+            raise CppError("division-by-zero", message, self.span(node))
+        number = arithmetic.binary(mark, first, second, self.span(node))
+        is_constant = first.is_constant and second.is_constant
+        return replace(number, is_constant=True) if is_constant else number
+
+    def _logical(self, decisive: bool, left: Lazy, right: Lazy) -> bool:
+        try:
+            return decisive if self.holds(*left) == decisive else self.holds(*right)
+        except Undecided:
+            # Either side may settle it, and then the other's names are not needed.
+            with suppress(CppError, Undecided):
+                if self.holds(*right) == decisive:
+                    return decisive
+            raise
+
+    def _size_of(self, operand: Lazy) -> Int:
+        value = self.known(operand, Wanted.TYPE)
+        is_open = isinstance(self.force(operand), Open)
+        kind = value.type if isinstance(value, Int) and not is_open else value
+        if isinstance(kind, Scope):
+            raise Unsupported(f"the size of {describe(kind)}", self.span(operand.node))
+        if not isinstance(kind, Scalar):
+            raise self.mismatch(operand, "a data type such as fp16", value)
+        return Int(kind.size, SIZE)
+
+    def item(self, owner: Value, index: Lazy, span: Span) -> Value:
+        if isinstance(owner, Open) and not self.parameters.is_given(owner):
+            brackets = Code(index.node.code.start - 1, index.node.code.end + 1)
+            return self.speller.extend(owner, brackets, index.frame, span)
+        owner = self.settled(owner, Wanted.SEQUENCE)
+        if not isinstance(owner, Seq | Tup):
+            raise Unsupported(f"an index into {describe(owner)}", span)
+        position = arithmetic.checked_index(self.number(index).value, owner, span)
+        return as_value(owner.items[position])
+
+    def exists(self, argument: Lazy) -> bool:
+        """Whether the expression is well formed, as `requires` and `void_t` ask."""
+        value = None
+        with suppress(NoMember, SubstitutionFailure):
+            value = self.force(argument)
+        if isinstance(value, Open) and not value.is_absent:
+            if not self.parameters.is_given(value):
+                raise Undetectable(f"whether {value.name} exists", value.span)
+            value = self.settled(value, Wanted.TYPE)
+        return value is not None and not isinstance(value, Open)
+
+    # Calls
+
+    def _call(self, node: Call, frame: Frame) -> Value:
+        span = self.span(node)
+        callee = self.value(node.callee, frame) if node.callee else None
+        # `Encoding()` constructs a type that the user has given.
+        if isinstance(callee, Open) and node.callee:
+            if not node.arguments and (node.braced or self.parameters.is_given(callee)):
+                return callee
+            return self.speller.extend(
+                callee, Code(node.callee.code.end, node.code.end), frame, span
+            )
+        arguments = self.spread(node.arguments, frame)
+        if callee is None or (isinstance(callee, Tup) and arguments and node.braced):
+            items = self.force_all(arguments)
+            is_bare = len(items) == 1 and (callee is None or isinstance(items[0], Tup))
+            defaults = callee.items[len(items) :] if callee else ()
+            return items[0] if is_bare else Tup((*items, *defaults))
+        if isinstance(callee, Scope) and not node.braced and not _names_its_type(node, callee):
+            callee = self._call_operator(callee, node) or callee
+        match callee:
+            case Scope():
+                return names.construct(self, callee, arguments, span)
+            case Native():
+                return callee.run(arguments, span)
+            case Function():
+                try:
+                    return self._invoke(callee, arguments, span)
+                except Unsupported as failure:
+                    return self.speller.unknown(node.code, frame, str(failure))
+            case Scalar():
+                return self.cast(callee, arguments[0], span) if arguments else Int(0, callee)
+        if arguments:
+            raise Unsupported(f"{describe(callee)} called with arguments", span)
+        return callee
+
+    def _closure(self, node: Lambda, frame: Frame) -> Function:
+        """Its body sees the frame as it is at the call, which suits no captured copy."""
+        stream = self.stream
+        parts = stream.split(stream.inside(node.code.start))
+        captures = [stream.texts[slice(*part)] for part in parts]
+        if any("=" in capture[1:] for capture in captures):
+            raise Unsupported("a capture with an initializer", self.span(node))
+        is_copying = any(capture[:1] not in (["&"], ["this"]) for capture in captures)
+        if is_copying and any(scope.variables for scope in frame.outward()):
+            raise Unsupported("a copy of variables that may change", self.span(node))
+        return Function((node.block,), frame)
+
+    def apply(self, callee: Lazy, arguments: tuple[Lazy, ...], span: Span) -> Value:
+        """Calls a lambda or a function object that was handed to the library."""
+        function: Value | None = self.force(callee)
+        if isinstance(function, Scope):
+            function = self._call_operator(function, callee.node)
+        if isinstance(function, Native):
+            return function.run(arguments, span)
+        if not isinstance(function, Function):
+            raise Unsupported(f"a call of {self.stream.spelling(callee.node.code)[:60]}", span)
+        return self._invoke(function, arguments, span)
+
+    def _invoke(self, function: Function, arguments: tuple[Lazy, ...], span: Span) -> Value:
+        def work() -> Value:
+            frame = templates.overload_for(self, function, arguments, span)
+            block, result = frame.block, self.execute(frame)
+            if result is None and not block.is_imperative:
+                raise Unsupported(f"{block.name or 'the lambda'}, which returns nothing here", span)
+            return result or VOID
+
+        return self.program.instantiated(span, work)
+
+    def _call_operator(self, owner: Scope, at: Node) -> Value | None:
+        name = Name(at.code, None, "operator()", at.code.start, None)
+        return names.find_in(self, owner.frame, name, owner.frame)
+
+    def cast(self, kind: Value, argument: Lazy, span: Span) -> Int:
+        if isinstance(kind, Scope) and kind.frame.block.is_enum:
+            return self.number(argument)
+        if not (isinstance(kind, Scalar) and kind.is_integer):
+            raise Unsupported(f"a conversion to {describe(kind)}", span)
+        return arithmetic.convert(self.number(argument), kind)
+
+    # Statements
+
+    def execute(self, frame: Frame) -> Value | None:
+        """Runs a function's body, and gives what it returns.
+
+        Most functions only branch and return, and their constants stay lazy. One that loops or
+        assigns runs in order, and nothing that it evaluates is remembered.
+        """
+        if frame.block.is_imperative:
+            frame.variables = {}
+        result = self._run(frame, frame.block.statements)
+        return None if isinstance(result, Jump) else result
+
+    def _run(self, frame: Frame, statements: list[Statement]) -> Value | Jump | None:
+        for statement in statements:
+            if (result := self._step(statement, frame)) is not None:
+                return result
+        return None
+
+    def _enter(self, block: Block, frame: Frame) -> Value | Jump | None:
+        steps = (
+            _STEPS_PER_STATEMENT * (1 + len(block.statements)) if frame.variables is not None else 1
+        )
+        self.spend(steps, Code(block.start, block.start))
+        return self._run(frame.inner(block), block.statements)
+
+    def _step(self, statement: Statement, frame: Frame) -> Value | Jump | None:
+        match statement:
+            case Return(value=code):
+                if code.is_empty:
+                    return VOID
+                node, inner = self._fresh(code, frame)
+                blocks = (scope.block for scope in frame.outward())
+                function = next(each for each in blocks if each.kind is BlockKind.FUNCTION)
+                return names.initialized(self, node, function.returns, inner)
+            case If():
+                arm = self.taken_arm(statement, frame)
+                return self._enter(arm, frame) if arm else None
+            case Block():
+                return self._enter(statement, frame)
+            case Declaration() if frame.variables is not None:
+                # A variable that cannot be worked out matters only if it is used.
+                try:
+                    frame.variables[statement.name] = names.variable(self, statement, frame)
+                except (CppError, Undecided) as failure:
+                    frame.variables[statement.name] = failure
+            case Effect():
+                self._perform(statement.code, frame)
+            case Loop():
+                return self._loop(statement, frame)
+            case RangeLoop():
+                return self._range_loop(statement, frame)
+            case Switch():
+                return self._switch(statement, frame)
+            case Jump():
+                return statement
+        return None
+
+    def taken_arm(self, branch: If, frame: Frame) -> Block | None:
+        holds = self.holds(*self._fresh(branch.condition, frame))
+        taken, noted = branch.then if holds else branch.otherwise, self.trace.branches
+        for arm in (branch.then, branch.otherwise):
+            if arm and branch.is_constexpr:
+                span = self.stream.span(Code(arm.start, arm.end))
+                noted[span] = noted.get(span, False) or arm is taken
+        return taken
+
+    def _fresh(self, code: Code, frame: Frame) -> Lazy:
+        return Lazy(self.parser.parse(code), frame.forgetful())
+
+    def _perform(self, code: Code, frame: Frame) -> None:
+        stream = self.stream
+        self.spend(code.end - code.start, code)
+        spelling = stream.spelling(code).removeprefix("ck_tile::").removeprefix("std::")
+        if not spelling or spelling.startswith(_HARMLESS):
+            return
+        span = stream.span(code)
+        # Split at commas, `a <<= 1, ++b` is two statements, and `f<a, b>()` is still one.
+        for part in stream.split(code):
+            effect = None
+            with suppress(CppError):
+                effect = self._fresh(part, frame)
+            if not effect or not (
+                isinstance(effect.node, Assignment) or spelling.startswith("static_for<")
+            ):
+                raise Unsupported(f"the statement on line {span.line_in(stream.source)}", span)
+            self.value(*effect)
+
+    def _loop(self, loop: Loop, frame: Frame) -> Value | None:
+        is_tested = loop.tests_first and not loop.condition.is_empty
+        while not is_tested or self.holds(*self._fresh(loop.condition, frame)):
+            result = self._enter(loop.body, frame)
+            if result not in (None, Jump.CONTINUE):
+                return None if isinstance(result, Jump) else result
+            self._perform(loop.step, frame)
+            is_tested = not loop.condition.is_empty
+        return None
+
+    def _range_loop(self, loop: RangeLoop, frame: Frame) -> Value | None:
+        items = self._fresh(loop.items, frame)
+        whole, span = self.known(items, Wanted.SEQUENCE), self.span(items.node)
+        if frame.variables is None or not isinstance(whole, Tup | Int):
+            raise Unsupported("a loop over this", span)
+        for each in whole.items if isinstance(whole, Tup) else [whole]:
+            frame.variables[loop.name] = each
+            result = self._enter(loop.body, frame)
+            if result not in (None, Jump.CONTINUE):
+                return None if isinstance(result, Jump) else result
+        return None
+
+    def _switch(self, switch: Switch, frame: Frame) -> Value | Jump | None:
+        value, statements = self._fresh(switch.value, frame), switch.body.statements
+        labels = [(i, each.value) for i, each in enumerate(statements) if isinstance(each, Label)]
+        for start, code in sorted(labels, key=lambda label: label[1] is None):
+            if code is None or templates.same(self, value, self._fresh(code, frame), Wanted.NUMBER):
+                result = self._run(frame.inner(switch.body), statements[start:])
+                return None if result is Jump.BREAK else result
+        return None
+
+    def _assign(self, node: Assignment, frame: Frame) -> Value:
+        span, target = self.span(node), Lazy(node.target, frame)
+        if node.operator == "=" and node.value:
+            return self._store(node.target, self.value(node.value, frame), frame)
+        old, *others = self.numbers([target, Lazy(node.value, frame)] if node.value else [target])
+        new = arithmetic.binary(node.operator[:-1], old, others[0] if others else Int(1), span)
+        stored = self._store(node.target, arithmetic.convert(new, old.type), frame)
+        return old if node.gives_old else stored
+
+    def _store(self, target: Node, value: Value, frame: Frame) -> Value:
+        span = self.span(target)
+        if isinstance(target, Subscript):
+            whole, index = self.value(target.owner, frame), Lazy(target.index, frame)
+            old = self.item(whole, index, span)
+            if isinstance(whole, Tup) and not isinstance(old, Seq):
+                self.spend(len(whole.items) // _ITEMS_PER_STEP, target.code)
+                items = list(whole.items)
+                items[self.number(index).value] = value
+                self._store(target.owner, replace(whole, items=tuple(items)), frame)
+                return value
+        for scope in frame.outward() if isinstance(target, Name) and not target.owner else ():
+            assert isinstance(target, Name)
+            declared = scope.declared(target.text, target.at)
+            if variable := declared[-1] if declared else scope.formal(target.text):
+                kind = variable.type or Code(0, 0)
+                # What a reference stands for is not tracked.
+                if scope.variables is None or "&" in self.stream.texts[slice(*kind)]:
+                    break
+                stored = names.as_declared(self, value, kind, scope)
+                scope.variables[target.text] = stored
+                return stored
+        raise Unsupported(f"the assignment to {self.stream.spelling(target.code)[:60]}", span)
+
+
+def _names_its_type(node: Call, callee: Scope) -> bool:
+    return isinstance(node.callee, Name) and node.callee.text == callee.frame.block.name

@@ -1,0 +1,160 @@
+"""The state of one reading: its limits on steps and depth, and what its evaluations record."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+from cktile_engine import limits
+from cktile_engine.cpp.evaluation.errors import Undecided, value_or_raise
+from cktile_engine.cpp.evaluation.open_names import Parameters
+from cktile_engine.cpp.evaluation.values import SCALARS, Frame, Value
+from cktile_engine.cpp.syntax.outline import Outline
+from cktile_engine.cpp.syntax.parser import Parser, Trees
+from cktile_engine.cpp.syntax.stream import Code, Stream
+from cktile_engine.cpp.syntax.tree import Declaration
+from cktile_engine.cpp.text.errors import CppError
+from cktile_engine.findings import Finding, Span
+from cktile_engine.targets import Target
+
+T = TypeVar("T")
+_STEPS_PER_TOKEN = 20
+_STEPS_PER_INSTANCE = 40  # matching a call or a template takes as long as this many operations
+
+Index = dict[tuple[int, ...], dict[tuple[int, ...], list[Declaration]]]
+"""By the places at which a pattern has plain numbers, and then by those numbers."""
+
+
+class Constants(Mapping[Span, int]):
+    """Values by the place of their definitions.
+
+    Thousands of encodings may rest on one chain of constants, so theirs are gathered only when
+    they are looked at.
+    """
+
+    def __init__(self) -> None:
+        self.own: dict[Span, int] = {}
+        self.others: list[Constants] = []
+
+    @cached_property
+    def _all(self) -> dict[Span, int]:
+        found: dict[Span, int] = {}
+        pending, seen = [self], set()
+        while pending:
+            if id(each := pending.pop()) not in seen:
+                seen.add(id(each))
+                found |= each.own
+                pending += each.others
+        return found
+
+    def __getitem__(self, span: Span) -> int:
+        return self._all[span]
+
+    def __iter__(self) -> Iterator[Span]:
+        return iter(self._all)
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+
+@dataclass
+class Trace:
+    constants: Constants = field(default_factory=Constants)
+    sites: dict[int, bool] = field(default_factory=dict)
+    """By token: whether it served as the outer half of an embed."""
+    findings: list[Finding] = field(default_factory=list)
+    in_outer_half: bool = False
+    branches: dict[Span, bool] = field(default_factory=dict)  # by arm: whether it ever won
+
+    def absorb(self, other: Trace) -> None:
+        self.constants.others.append(other.constants)
+        self.findings = list(dict.fromkeys([*self.findings, *other.findings]))
+        for at, is_outer in other.sites.items():
+            self.sites[at] = self.sites.get(at) or is_outer or self.in_outer_half
+        for arm, has_won in other.branches.items():
+            self.branches[arm] = self.branches.get(arm) or has_won
+
+
+class Shared(NamedTuple):
+    outcome: Value | CppError | Undecided
+    parameters: Parameters
+    trace: Trace
+
+
+class Program:
+    """An outline made ready for evaluation, with the steps that it may take in all.
+
+    The outline and the trees may be shared between threads; a program belongs to one.
+    """
+
+    def __init__(
+        self,
+        outline: Outline,
+        target: Target,
+        templates: Container[str],
+        trees: Trees | None = None,
+    ) -> None:
+        self.stream: Stream = outline.stream
+        self.target: Target = target
+        self.outline: Outline = outline
+        self.parser: Parser = Parser(outline, templates, SCALARS, trees or Trees())
+        self.shared: dict[Declaration, Shared | None] = {}  # None while it is being worked out
+        self.indexes: dict[Declaration, Index] = {}  # by a template's first specialization
+        self.steps = self._depth = 0
+        self.step_limit = limits.MAX_EVALUATION_STEPS
+        self._most_steps = limits.MAX_EVALUATION_STEPS + _STEPS_PER_TOKEN * self.stream.size
+
+    @property
+    def is_exhausted(self) -> bool:
+        return self.steps > self.step_limit
+
+    def renew_steps(self) -> None:
+        """Each encoding has the same budget, so a long text gives an endless loop no longer."""
+        if not self.is_exhausted:
+            self.step_limit = min(self.steps + limits.MAX_EVALUATION_STEPS, self._most_steps)
+
+    @property
+    def is_on_last_steps(self) -> bool:
+        """Whether what others have spent leaves less than a whole budget."""
+        return self.step_limit == self._most_steps
+
+    def spend(self, steps: int, code: Code) -> None:
+        self.steps += max(steps, 0)
+        if self.steps > self.step_limit:
+            limit = f"{limits.MAX_EVALUATION_STEPS} steps"
+            if self.is_on_last_steps:
+                limit = f"{self._most_steps} steps for the whole source"
+            message = f"Evaluation is over the limit of {limit}"
+            raise CppError("limit", message, self.stream.span(code))
+
+    def nested(self, span: Span, work: Callable[[], T]) -> T:
+        # A call and its argument each take a level.
+        if self._depth > 3 * limits.MAX_NESTING:
+            limit = f"the limit of {limits.MAX_NESTING} levels"
+            raise CppError("limit", f"Calls and definitions nest deeper than {limit}", span)
+        self._depth += 1
+        try:
+            return work()
+        finally:
+            self._depth -= 1
+
+    def instantiated(self, span: Span, work: Callable[[], T]) -> T:
+        self.steps += _STEPS_PER_INSTANCE  # the work's first step checks them
+        return self.nested(span, work)
+
+    def once(self, frame: Frame, key: object, span: Span, work: Callable[[], Value]) -> Value:
+        """Works a value out on first use, and remembers it or its failure."""
+        if key not in frame.outcomes:
+            frame.outcomes[key] = None
+            try:
+                frame.outcomes[key] = self.nested(span, work)
+            except (CppError, Undecided) as failure:
+                frame.outcomes[key] = failure.with_traceback(None)
+        if (outcome := frame.outcomes[key]) is None:
+            raise self.cycle(span)
+        return value_or_raise(outcome)
+
+    def cycle(self, span: Span) -> CppError:
+        return CppError("cycle", f"{self.stream.source[slice(*span)][:60]} depends on itself", span)
