@@ -9,27 +9,18 @@ import msgspec
 from cktile_engine import limits
 from cktile_engine.cpp.ck import library
 from cktile_engine.cpp.ck.warp_gemm import warp_gemm_of
+from cktile_engine.cpp.evaluation.arithmetic import SCALARS
 from cktile_engine.cpp.evaluation.errors import Undecided
 from cktile_engine.cpp.evaluation.evaluator import Evaluator
-from cktile_engine.cpp.evaluation.open_names import (
-    LAYOUT_TAGS,
-    Parameter,
-    Parameters,
-    Wanted,
-    normal_name,
-)
+from cktile_engine.cpp.evaluation.open_names import LAYOUT_TAGS as LAYOUT_TAGS
+from cktile_engine.cpp.evaluation.open_names import Parameter as Parameter
+from cktile_engine.cpp.evaluation.open_names import Parameters
+from cktile_engine.cpp.evaluation.open_names import Wanted as Wanted
+from cktile_engine.cpp.evaluation.open_names import normal_name as normal_name
 from cktile_engine.cpp.evaluation.program import Program
-from cktile_engine.cpp.evaluation.values import (
-    SCALARS,
-    Function,
-    Native,
-    Open,
-    Seq,
-    Tag,
-    Tup,
-    Value,
-)
+from cktile_engine.cpp.evaluation.values import Function, Native, Open, Seq, Tag, Tup, Value
 from cktile_engine.cpp.syntax.outline import Outline
+from cktile_engine.cpp.syntax.parser import Trees
 from cktile_engine.cpp.syntax.stream import Code, Stream
 from cktile_engine.cpp.syntax.tree import Call, Name, Node
 from cktile_engine.cpp.text.errors import CppError
@@ -38,19 +29,6 @@ from cktile_engine.dtypes import DTYPES, DataType
 from cktile_engine.findings import InputError
 from cktile_engine.targets import Target
 from cktile_engine.tile.encoding import Encoding
-
-__all__ = [
-    "ASKS_FOR_A_VALUE",
-    "LAYOUT_TAGS",
-    "TILE_DTYPE",
-    "Parameter",
-    "Wanted",
-    "encoding_from_json",
-    "evaluate_alone",
-    "normal_name",
-    "read_given",
-    "with_warp_gemms_merged",
-]
 
 TILE_DTYPE = "dtype"
 """As the value of a type parameter: whatever data type the tile has."""
@@ -71,7 +49,7 @@ def with_warp_gemms_merged(parameters: Sequence[Parameter]) -> tuple[Parameter, 
     return tuple(merged.values())
 
 
-class _Fields(msgspec.Struct, forbid_unknown_fields=True):
+class _EncodingJson(msgspec.Struct, forbid_unknown_fields=True):
     rs: _Indices
     hs: list[_Indices]
     ps_major: list[_Indices]
@@ -87,13 +65,13 @@ def encoding_from_json(text: str) -> Encoding:
             f"or of {limits.MAX_RH_DIMS} R and H dims"
         )
     try:
-        fields = msgspec.json.decode(text, type=_Fields, strict=False)  # 4.0 is 4
+        fields = msgspec.json.decode(text, type=_EncodingJson, strict=False)  # 4.0 is 4
     except msgspec.DecodeError as failure:
         raise InputError(f"not an encoding in JSON: {str(failure)[:300]}") from None
     return Encoding(**msgspec.structs.asdict(fields))
 
 
-def read_given(text: str, target: Target, dtype: DataType) -> Value:
+def read_value(text: str, target: Target, dtype: DataType) -> Value:
     """A number, `true`, a type, a sequence or an encoding, written as C++."""
     text = text.strip()
     if text.startswith("{"):
@@ -103,7 +81,7 @@ def read_given(text: str, target: Target, dtype: DataType) -> Value:
             raise CppError("syntax", f"It is {failure}", None) from None
     if named := dtype if text == TILE_DTYPE else DTYPES.get(text):
         return SCALARS[named.ck_names[0]]
-    return _given(*_prepare(tokenize(text), text, target))
+    return _value_or_type(*_prepare(tokenize(text), text, target))
 
 
 def evaluate_alone(tokens: list[Token], source: str, target: Target) -> Value:
@@ -112,7 +90,7 @@ def evaluate_alone(tokens: list[Token], source: str, target: Target) -> Value:
 
 
 def _prepare(tokens: list[Token], source: str, target: Target) -> tuple[Evaluator, Node]:
-    program = Program(Outline(Stream(tokens, source)), target, library.TEMPLATES)
+    program = Program(Outline(Stream(tokens, source)), target, library.TEMPLATES, Trees())
     return Evaluator(program, library.LIBRARY, Parameters({}, Tag)), program.parser.parse(
         Code(0, len(tokens))
     )
@@ -126,14 +104,16 @@ def _evaluate(evaluator: Evaluator, node: Node) -> Value:
         raise CppError("syntax", f"{unknown.name} is not defined", unknown.span) from None
 
 
-def _given(evaluator: Evaluator, node: Node) -> Value:
+def _value_or_type(evaluator: Evaluator, node: Node) -> Value:
     value = _evaluate(evaluator, node)
     name = node.callee if isinstance(node, Call) and not node.arguments else node
     if isinstance(value, Open) and isinstance(name, Name) and name.arguments is not None:
         # The source may define this template.
         tag = _tag(evaluator.stream.spelling(Code(name.code.start, name.at + 1)))
-        return replace(tag, arguments=tuple(_given(evaluator, each) for each in name.arguments))
-    return _unplaced(value)
+        return replace(
+            tag, arguments=tuple(_value_or_type(evaluator, each) for each in name.arguments)
+        )
+    return _without_spans(value)
 
 
 def _tag(spelling: str) -> Tag:
@@ -141,8 +121,8 @@ def _tag(spelling: str) -> Tag:
     return Tag(name, tuple(qualifiers))
 
 
-def _unplaced(value: Value) -> Value:
-    """Places in a given text are not places in the source."""
+def _without_spans(value: Value) -> Value:
+    """Drops the spans, which point into the user's value and not into the source."""
     match value:
         case Open():
             return _tag(value.name)
@@ -151,7 +131,7 @@ def _unplaced(value: Value) -> Value:
         case Seq():
             return Seq(tuple(map(int, value.items)))
         case Tup():
-            return Tup(tuple(map(_unplaced, value.items)))
+            return Tup(tuple(map(_without_spans, value.items)))
         case Function() | Native():
             raise CppError("syntax", "It is a function", None)
     return value

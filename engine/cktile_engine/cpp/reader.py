@@ -19,71 +19,37 @@ from functools import cached_property
 
 from cktile_engine import limits
 from cktile_engine.cpp.ck import library
-from cktile_engine.cpp.evaluation.conditions import Surroundings
-from cktile_engine.cpp.evaluation.errors import value_or_raise
-from cktile_engine.cpp.evaluation.open_names import Parameter, Parameters
-from cktile_engine.cpp.evaluation.program import Program
-from cktile_engine.cpp.evaluation.values import Value
-from cktile_engine.cpp.parameters import read_given
-from cktile_engine.cpp.prepared import Kept, prepare
-from cktile_engine.cpp.sites import (
+from cktile_engine.cpp.entries import (
     DESCRIPTOR_WORDS,
     ENCODING_WORDS,
-    Outcome,
+    Entry,
     Site,
     Slips,
+    blank_entry,
     evaluate_site,
     find_forwarders,
     find_sites,
     returned_by,
     site_tokens,
 )
+from cktile_engine.cpp.evaluation.errors import value_or_raise
+from cktile_engine.cpp.evaluation.open_names import Parameter, Parameters
+from cktile_engine.cpp.evaluation.program import Program
+from cktile_engine.cpp.evaluation.values import Value
+from cktile_engine.cpp.parameters import read_value
 from cktile_engine.cpp.syntax.stream import Code
 from cktile_engine.cpp.syntax.tree import Block
 from cktile_engine.cpp.text.errors import CppError, too_deep
-from cktile_engine.dtypes import DataType, get_dtype
-from cktile_engine.findings import Finding, InputError, Span, note, worst_first
-from cktile_engine.targets import Target, get_target
-from cktile_engine.tile.descriptor import TensorDescriptor
-from cktile_engine.tile.encoding import Encoding
+from cktile_engine.cpp.translation_unit import CachedEntry, translation_unit
+from cktile_engine.dtypes import get_dtype
+from cktile_engine.findings import Finding, InputError, Span, worst_first
+from cktile_engine.targets import get_target
 from cktile_engine.tile.validation import check_encoding
 from cktile_engine.wording import size
 
+__all__ = ["Entry", "Reading", "check_size", "read_source"]
+
 _PYTHON_FRAMES_PER_LEVEL = 60
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One place where an encoding or a descriptor is spelled out or composed."""
-
-    name: str
-    ordinal: int  # among the entries of this name
-    line: int
-    span: Span
-    statement: Span
-    live: bool | None  # None while the branch that it is in is undecided
-    encoding: Encoding | None
-    findings: tuple[Finding, ...]
-    parameters: tuple[Parameter, ...]
-    constants: Mapping[Span, int] = field(compare=False)  # by the place of their definitions
-    descriptor: TensorDescriptor | None = None  # in place of the encoding
-    declares: str = ""
-    function: Span | None = None  # the body of the function that it is in
-    is_part: bool = False  # another encoding is built from it, and no function returns it
-    is_outer: bool = False  # as the outer half of an embed
-    is_discarded: bool = False  # its function returns another of its encodings
-    branches: Mapping[Span, bool] = field(default_factory=dict, compare=False)
-    """The decided `if constexpr` arms of its function and of those called: True if it won."""
-    why_dead: str = ""  # the condition that rules it out
-
-    @property
-    def title(self) -> str:
-        """With the name that it is given inside a function."""
-        return self.name if self.declares in ("", self.name) else f"{self.name}: {self.declares}"
-
-    @property
-    def needs(self) -> tuple[str, ...]:
-        return tuple(parameter.name for parameter in self.parameters if parameter.is_missing)
 
 
 @dataclass(frozen=True)
@@ -123,7 +89,7 @@ def read_source(
     frames = _PYTHON_FRAMES_PER_LEVEL * limits.MAX_NESTING
     sys.setrecursionlimit(max(sys.getrecursionlimit(), frames))
     try:
-        return _Reader(source, parameters or {}, get_target(target), get_dtype(dtype), line).read()
+        return _Reader(source, parameters or {}, target, dtype, line).read()
     except CppError as failure:
         return Reading((), (failure.finding,))
     except RecursionError:
@@ -132,31 +98,22 @@ def read_source(
 
 class _Reader:
     def __init__(
-        self,
-        source: str,
-        given: Mapping[str, str],
-        target: Target,
-        dtype: DataType,
-        line: int | None,
+        self, source: str, given: Mapping[str, str], target: str, dtype: str, line: int | None
     ) -> None:
-        self._source = source
+        self._source, self._line = source, line
+        self._target, self._dtype = get_target(target), get_dtype(dtype)
         self._given = dict(given)  # descriptors are read later, when the caller's may have changed
-        self._target = target
-        self._dtype = dtype
-        self._line = line
         self._values: dict[str, Value | CppError] = {}
-        self._prepared = prepare(source, target, given)
+        self._unit = translation_unit(source, self._target, given)
 
     def read(self) -> Reading:
-        prepared, program = self._prepared, self._program()
+        unit, program = self._unit, self._program()
         entries = self._entries(program, find_sites(program, ENCODING_WORDS), ENCODING_WORDS)
-        spans = tuple(region.span for region in prepared.dead)
-        return Reading(entries, prepared.findings, prepared.macros, self._descriptors, spans)
+        spans = tuple(region.span for region in unit.dead)
+        return Reading(entries, unit.findings, unit.macros, self._descriptors, spans)
 
     def _program(self) -> Program:
-        return Program(
-            self._prepared.outline, self._target, library.TEMPLATES, self._prepared.trees
-        )
+        return Program(self._unit.outline, self._target, library.TEMPLATES, self._unit.trees)
 
     def _is_wanted(self, span: Span) -> bool:
         return self._line in (None, span.line_in(self._source))
@@ -169,87 +126,89 @@ class _Reader:
         return tuple(entry for entry in entries if entry.encoding is None)
 
     def _entries(self, program: Program, sites: list[Site], words: set[str]) -> tuple[Entry, ...]:
-        tokens, is_descriptor = program.stream.tokens, words is DESCRIPTOR_WORDS
-        sites = [site for site in sites if self._is_wanted(tokens[site.at].span)]
-        surroundings, slips = Surroundings(), Slips(program.outline)
-        outcomes = [self._evaluate(program, site, surroundings, slips) for site in sites]
-        functions = {site.at: site.function for site in sites}
+        """Evaluates each site by itself, and then marks how they depend on each other."""
+        stream, is_descriptor = program.stream, words is DESCRIPTOR_WORDS
+        sites = [site for site in sites if self._is_wanted(stream.span_at(site.at))]
+        slips, functions = Slips(program.outline), {site.at: site.function for site in sites}
+        evaluated: dict[Site, Entry] = {}
         parts: set[int] = set()
         outers: set[int] = set()
-        for site, outcome in zip(sites, outcomes, strict=True):
-            for at, outer in outcome.built_from.items():
+        for site in sites:
+            evaluated[site], built_from = self._evaluate(program, site, slips)
+            for at, is_outer in built_from.items():
                 # What a function returns is a whole, whoever else builds on it.
                 home = functions.get(at)
                 if home is functions[site.at] or not (home or is_descriptor):
                     parts.add(at)
-                if outer:
+                if is_outer:
                     outers.add(at)
-        returned = {} if is_descriptor else self._returned(program, sites, outcomes)
+        returned = {} if is_descriptor else self._returned(program, evaluated)
         entries = list(self._dead_entries(words, "descriptor" if is_descriptor else "encoding"))
-        for site, outcome in zip(sites, outcomes, strict=True):
-            span, statement = tokens[site.at].span, program.stream.span(site.statement)
-            entry = self._entry(site.name, span, statement, outcome, site.at in outers)
-            is_part, body = site.at in parts and not returned.get(span), functions[site.at]
-            entries.append(
-                replace(
-                    entry,
-                    declares=site.declares,
-                    function=program.stream.span(Code(body.start, body.end)) if body else None,
-                    is_part=is_part,
-                    is_discarded=returned.get(span) is False and not is_part,
-                )
+        for site, entry in evaluated.items():
+            is_part = site.at in parts and not returned.get(entry.span)
+            is_outer, body = site.at in outers, functions[site.at]
+            faults = check_encoding(entry.encoding, outer=is_outer) if entry.encoding else ()
+            marked = replace(
+                entry,
+                statement=stream.span(site.statement),
+                findings=worst_first([*entry.findings, *faults]),
+                declares=site.declares,
+                function=stream.span(Code(body.start, body.end)) if body else None,
+                is_part=is_part,
+                is_outer=is_outer,
+                is_discarded=returned.get(entry.span) is False and not is_part,
             )
+            entries.append(marked)
         counters: dict[str, Iterator[int]] = defaultdict(itertools.count)
         entries.sort(key=lambda entry: entry.span)
         return tuple(replace(entry, ordinal=next(counters[entry.name])) for entry in entries)
 
     def _evaluate(
-        self, program: Program, site: Site, surroundings: Surroundings, slips: Slips
-    ) -> Outcome:
+        self, program: Program, site: Site, slips: Slips
+    ) -> tuple[Entry, Mapping[int, bool]]:
         parameters, key = Parameters(self._given, self._read_value), (site.at, self._dtype.name)
-        earlier = self._prepared.outcomes.get(key)
+        earlier = self._unit.entries.get(key)
         if earlier and parameters.agrees_with(earlier.consulted):
             if earlier.exhausts:
                 program.steps = program.step_limit + 1
-            return earlier.outcome
+            return earlier.entry, earlier.built_from
         had_steps = not program.is_exhausted
         try:
-            outcome = evaluate_site(program, site, parameters, surroundings, slips)
+            found = evaluate_site(program, site, parameters, self._dtype, slips)
         except RecursionError:
-            finding = too_deep(program.stream.span_at(site.at)).finding
-            return Outcome(None, None, (finding,), (), {}, {}, {})
-        # Past the whole source's limit, the outcome depends on what the other sites have spent.
+            span = program.stream.span_at(site.at)
+            findings = (too_deep(span).finding,)
+            return blank_entry(self._source, site.name, span, findings=findings), {}
+        # Past the whole source's limit, the result depends on what the other entries have spent.
         is_its_own = had_steps and not (program.is_exhausted and program.is_on_last_steps)
         if parameters.is_recorded and is_its_own:
-            self._prepared.outcomes[key] = Kept(parameters.consulted, outcome, program.is_exhausted)
-        return outcome
+            cached = CachedEntry(parameters.consulted, *found, program.is_exhausted)
+            self._unit.entries[key] = cached
+        return found
 
     def _read_value(self, text: str) -> Value:
         """A value that runs into a limit does so once, however many encodings use it."""
         if text not in self._values:
             try:
-                self._values[text] = read_given(text, self._target, self._dtype)
+                self._values[text] = read_value(text, self._target, self._dtype)
             except CppError as failure:
                 self._values[text] = failure
         return value_or_raise(self._values[text])
 
     def _dead_entries(self, words: set[str], name: str) -> Iterator[Entry]:
-        for region in self._prepared.dead:
+        for region in self._unit.dead:
             directive = " ".join(self._source[slice(*region.directive)].split())
             why = f"{directive} is {str(region.holds).lower()}"
-            outcome = Outcome(False, None, (), (), {}, {}, {}, why_dead=why)
             spans = (region.tokens[at].span for at in site_tokens(region.tokens, words))
             for span in filter(self._is_wanted, spans):
-                yield self._entry(name, span, span, outcome, False)
+                yield blank_entry(self._source, name, span, live=False, why_dead=why)
 
-    def _returned(
-        self, program: Program, sites: list[Site], outcomes: list[Outcome]
-    ) -> dict[Span, bool]:
+    def _returned(self, program: Program, evaluated: Mapping[Site, Entry]) -> dict[Span, bool]:
         """In each function that has several live encodings, whether it returns this one."""
         live: dict[Block, set[Span]] = defaultdict(set)
-        for site, outcome in zip(sites, outcomes, strict=True):
-            if outcome.live and site.function:
-                live[site.function].add(program.stream.span_at(site.at))
+        for site, entry in evaluated.items():
+            if entry.live and site.function:
+                live[site.function].add(entry.span)
         verdicts: dict[Span, bool] = {}
         for function, spans in live.items():
             parameters = Parameters(self._given, self._read_value)
@@ -257,46 +216,3 @@ class _Reader:
             if returned and returned.span in spans:
                 verdicts |= {span: span == returned.span for span in spans}
         return verdicts
-
-    def _entry(
-        self,
-        name: str,
-        span: Span,
-        statement: Span,
-        outcome: Outcome,
-        outer: bool,
-    ) -> Entry:
-        findings = [*outcome.findings, *self._other_types(outcome)]
-        encoding = outcome.value if isinstance(outcome.value, Encoding) else None
-        if encoding:
-            findings += check_encoding(encoding, outer=outer)
-        return Entry(
-            name=name,
-            ordinal=0,
-            line=span.line_in(self._source),
-            span=span,
-            statement=statement,
-            live=outcome.live,
-            encoding=encoding,
-            descriptor=outcome.value if isinstance(outcome.value, TensorDescriptor) else None,
-            findings=worst_first(findings),
-            parameters=outcome.parameters,
-            constants=outcome.constants,
-            is_outer=outer,
-            branches=outcome.branches,
-            why_dead=outcome.why_dead,
-        )
-
-    def _other_types(self, outcome: Outcome) -> list[Finding]:
-        sizes, dtype = outcome.type_sizes, self._dtype
-        if not sizes or dtype.size in sizes.values():
-            return []
-        name, n_bytes = next(iter(sizes.items()))
-        return [
-            note(
-                "type-differs",
-                f"{name} has {n_bytes} B, but the tile is shown and run as {dtype.name}, "
-                f"which has {dtype.size} B",
-                fix=f"Change the tile's type, or set {name} to dtype, which follows it.",
-            )
-        ]

@@ -5,19 +5,19 @@ from functools import partial, reduce
 
 from cktile_engine.cpp.ck.invocation import Handler, Use, typed
 from cktile_engine.cpp.evaluation import arithmetic
+from cktile_engine.cpp.evaluation.arithmetic import Int
 from cktile_engine.cpp.evaluation.errors import gather
 from cktile_engine.cpp.evaluation.open_names import Wanted
 from cktile_engine.cpp.evaluation.values import (
     VOID,
-    Int,
     Lazy,
     Members,
     Native,
-    Open,
     Seq,
     Tup,
     Value,
     as_value,
+    checked_index,
 )
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.findings import Span
@@ -34,7 +34,7 @@ def member(owner: Seq | Tup, use: Use) -> Value | None:
         return use.method(lambda call: call.evaluator.item(owner, call.exactly(1)[0], call.span))
     if name in ("front", "back"):
         end = 0 if name == "front" else len(owner.items) - 1
-        return as_value(owner.items[arithmetic.checked_index(end, owner, use.span)])
+        return as_value(owner.items[checked_index(end, owner, use.span)])
     if isinstance(owner, Seq) and name in ("sum", "product"):
         use.evaluator.spend(len(owner.items), use.name.code)
         combine = partial(arithmetic.binary, "+" if name == "sum" else "*", span=use.span)
@@ -48,13 +48,13 @@ def member(owner: Seq | Tup, use: Use) -> Value | None:
 
 
 def _picked(owner: Seq, places: Iterable[int], span: Span) -> _Items:
-    return tuple(owner.items[arithmetic.checked_index(place, owner, span)] for place in places)
+    return tuple(owner.items[checked_index(place, owner, span)] for place in places)
 
 
 def _modified(owner: Seq, given: _Items, span: Span) -> _Items:
     if len(given) != 2:
         raise CppError("arguments", "modify takes an index and a value", span)
-    place = arithmetic.checked_index(given[0], owner, span)
+    place = checked_index(given[0], owner, span)
     return (*owner.items[:place], given[1], *owner.items[place + 1 :])
 
 
@@ -177,8 +177,7 @@ def _reduced(use: Use) -> Value:
 def _element(use: Use) -> Value | None:
     """Of an open tuple, the element is asked for and not the whole."""
     index, whole = use.exactly(2)
-    owner = use.evaluator.force(whole)
-    if isinstance(owner, Open) and not use.evaluator.parameters.is_given(owner):
+    if use.evaluator.parameters.lacks(use.evaluator.force(whole)):
         return None
     return use.evaluator.item(container(use, whole), index, use.span)
 

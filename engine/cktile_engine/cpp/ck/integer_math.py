@@ -7,7 +7,7 @@ from functools import partial, reduce
 
 from cktile_engine.cpp.ck.invocation import Handler, Use
 from cktile_engine.cpp.evaluation import arithmetic
-from cktile_engine.cpp.evaluation.values import Int
+from cktile_engine.cpp.evaluation.arithmetic import Int
 from cktile_engine.cpp.syntax.tree import Call
 from cktile_engine.cpp.text.errors import CppError
 

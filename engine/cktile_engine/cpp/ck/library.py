@@ -12,16 +12,14 @@ from cktile_engine.cpp.ck import (
     warp_gemm,
 )
 from cktile_engine.cpp.ck.invocation import Handler, Use
+from cktile_engine.cpp.evaluation.arithmetic import BOOL, SCALARS, Int
 from cktile_engine.cpp.evaluation.evaluator import Evaluator, Library
 from cktile_engine.cpp.evaluation.open_names import LAYOUT_TAGS, normal_name
 from cktile_engine.cpp.evaluation.values import (
-    BOOL,
     LIBRARY_NAMESPACE,
     LIBRARY_NAMESPACE_NAMES,
-    SCALARS,
     VOID,
     Frame,
-    Int,
     Lazy,
     Members,
     Native,
@@ -75,12 +73,9 @@ _FUNCTIONS: dict[str, Handler] = {
     "make_static_distributed_tensor": tile_distribution.distributed_tensor,
 }
 NAMES = (*TEMPLATES, *_FUNCTIONS)
-_RESERVED = {
-    *tile_distribution.TEMPLATES,
-    *tile_distribution.FUNCTIONS,
-    *tensor_descriptor.FUNCTIONS,
-}
-_RESERVED |= {"sequence", "tuple", "number", "make_tuple", "make_static_tile_distribution"}
+_RESERVED = {"sequence", "tuple", "number", "make_tuple", "make_static_tile_distribution"}.union(
+    tile_distribution.TEMPLATES, tile_distribution.FUNCTIONS, tensor_descriptor.FUNCTIONS
+)
 
 
 def _look_up(evaluator: Evaluator, name: Name, frame: Frame) -> Value | None:

@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 
 from cktile_engine.cpp.ck import containers
 from cktile_engine.cpp.ck.invocation import Use
+from cktile_engine.cpp.evaluation.arithmetic import LONG, Int
 from cktile_engine.cpp.evaluation.errors import gather
 from cktile_engine.cpp.evaluation.open_names import Wanted
-from cktile_engine.cpp.evaluation.values import LONG, Int, Lazy, Seq, Tup, Value
+from cktile_engine.cpp.evaluation.values import Lazy, Seq, Tup, Value
 from cktile_engine.findings import InputError
 from cktile_engine.tile import descriptor, transforms
 from cktile_engine.tile.descriptor import TensorDescriptor
@@ -90,35 +91,19 @@ def member(owner: TensorDescriptor, use: Use) -> Value | None:
     return None
 
 
+# Each of these has CK's name in `tile.descriptor`. With it stand the readers of its arguments, and
+# how many of those are optional.
+_SIGNATURES: dict[str, tuple[list[_ArgumentReader], int]] = {
+    "make_naive_tensor_descriptor": ([_numbers, _numbers, _number, _number], 2),
+    "make_naive_tensor_descriptor_packed": ([_numbers, _number], 1),
+    "make_naive_tensor_descriptor_with_offset": ([_numbers, _numbers, *[_number] * 3], 2),
+    "make_naive_tensor_descriptor_packed_with_offset": ([_numbers, _number, _number], 1),
+    "make_naive_tensor_descriptor_aligned": ([_numbers, _number], 0),
+    "transform_tensor_descriptor": ([_descriptor, _transforms, _dims, _dims], 0),
+}
 DESCRIPTORS = {
-    "make_naive_tensor_descriptor": _calling(
-        descriptor.make_naive_tensor_descriptor, _numbers, _numbers, _number, _number, optional=2
-    ),
-    "make_naive_tensor_descriptor_packed": _calling(
-        descriptor.make_naive_tensor_descriptor_packed, _numbers, _number, optional=1
-    ),
-    "make_naive_tensor_descriptor_with_offset": _calling(
-        descriptor.make_naive_tensor_descriptor_with_offset,
-        _numbers,
-        _numbers,
-        _number,
-        _number,
-        _number,
-        optional=2,
-    ),
-    "make_naive_tensor_descriptor_packed_with_offset": _calling(
-        descriptor.make_naive_tensor_descriptor_packed_with_offset,
-        _numbers,
-        _number,
-        _number,
-        optional=1,
-    ),
-    "make_naive_tensor_descriptor_aligned": _calling(
-        descriptor.make_naive_tensor_descriptor_aligned, _numbers, _number
-    ),
-    "transform_tensor_descriptor": _calling(
-        descriptor.transform_tensor_descriptor, _descriptor, _transforms, _dims, _dims
-    ),
+    name: _calling(getattr(descriptor, name), *readers, optional=optional)
+    for name, (readers, optional) in _SIGNATURES.items()
 }
 FUNCTIONS = {
     **DESCRIPTORS,

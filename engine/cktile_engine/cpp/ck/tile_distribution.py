@@ -9,14 +9,13 @@ from typing import Any
 
 from cktile_engine.catalogue.patterns import Pattern2D, Raking
 from cktile_engine.cpp.ck.invocation import Use
+from cktile_engine.cpp.evaluation.arithmetic import Int, Scalar
 from cktile_engine.cpp.evaluation.errors import Undecided, gather
 from cktile_engine.cpp.evaluation.open_names import Wanted
 from cktile_engine.cpp.evaluation.values import (
-    Int,
     Lazy,
     Members,
     Native,
-    Scalar,
     Seq,
     Tag,
     Tup,
@@ -29,6 +28,7 @@ from cktile_engine.tile import algebra
 from cktile_engine.tile.encoding import FIELDS, NESTED_FIELDS, Encoding
 from cktile_engine.tile.validation import blocking_errors
 
+_Tasks = list[Callable[[], Any]]
 SPELLED = "tile_distribution_encoding"
 _TITLES = ("R lengths", "H lengths", "P major", "P minor", "Y major", "Y minor")
 # Members of a 2D pattern, in CK's newer and older spellings, and whether each is the shuffled form.
@@ -39,16 +39,12 @@ PATTERN_CALLS = {
     "MakeShuffled2DStaticTileDistribution": True,
 }
 _ENCODING_FIELDS = {
-    "rs": ("RsLengths", "rs_lengths_", "NDimR"),
-    "hs": ("HsLengthss", "hs_lengthss_", "NDimX"),
-    "ps_major": ("Ps2RHssMajor", "ps_to_rhss_major_", "NDimP"),
+    "rs": ("RsLengths", "rs_lengths_", "NDimR", "get_num_of_dimension_r"),
+    "hs": ("HsLengthss", "hs_lengthss_", "NDimX", "get_num_of_dimension_x"),
+    "ps_major": ("Ps2RHssMajor", "ps_to_rhss_major_", "NDimP", "get_num_of_dimension_p"),
     "ps_minor": ("Ps2RHssMinor", "ps_to_rhss_minor_"),
-    "ys_major": ("Ys2RHsMajor", "ys_to_rhs_major_", "NDimY"),
+    "ys_major": ("Ys2RHsMajor", "ys_to_rhs_major_", "NDimY", "get_num_of_dimension_y"),
     "ys_minor": ("Ys2RHsMinor", "ys_to_rhs_minor_"),
-}
-_COUNTS = {
-    f"get_num_of_dimension_{letter}": field
-    for letter, field in zip("xpyr", ("hs", "ps_major", "ys_major", "rs"), strict=True)
 }
 
 
@@ -89,10 +85,7 @@ def pattern(use: Use) -> Members:
     if len(use.arguments) not in (5, 6):
         raise CppError("arguments", f"{use.name.text} takes 5 or 6 arguments", use.span)
     kind, sizes = use.arguments[4], (*use.arguments[:4], *use.arguments[5:])
-    tasks: list[Callable[[], Any]] = [
-        partial(evaluator.numbers, sizes),
-        partial(evaluator.known, kind, Wanted.TYPE),
-    ]
+    tasks: _Tasks = [partial(evaluator.numbers, sizes), partial(evaluator.known, kind, Wanted.TYPE)]
     numbers, raking = gather(tasks)
     if not (isinstance(raking, Tag) and raking.name in list(Raking)):
         raise evaluator.mismatch(kind, "thread_raked, warp_raked or block_raked", raking)
@@ -119,12 +112,10 @@ def member(encoding: Encoding, name: str) -> Value | None:
         return Native(lambda arguments, span: encoding)
     if name == "get_lengths" and not blocking_errors(encoding):
         return Tup(tuple(map(Int, encoding.x_lengths)))
-    if name in _COUNTS:
-        return Int(len(getattr(encoding, _COUNTS[name])))
     for field, spellings in _ENCODING_FIELDS.items():
         if name in spellings:
             items = getattr(encoding, field)
-            if name.startswith("NDim"):
+            if name.startswith(("NDim", "get_num")):
                 return Int(len(items))
             return Tup(tuple(map(Seq, items))) if field in NESTED_FIELDS else Seq(items)
     return None
@@ -156,10 +147,7 @@ def _with_sequence(
 ) -> Encoding:
     use.note_site()
     encoding, numbers = use.exactly(2)
-    tasks: list[Callable[[], Any]] = [
-        partial(_encoding, use, encoding),
-        partial(_sequence, use, numbers, title),
-    ]
+    tasks: _Tasks = [partial(_encoding, use, encoding), partial(_sequence, use, numbers, title)]
     return _composed(use, partial(operation, *gather(tasks)))
 
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from cktile_engine.cpp.ck.invocation import Handler, Use, typed
 from cktile_engine.cpp.evaluation import arithmetic, templates
+from cktile_engine.cpp.evaluation.arithmetic import BOOL, Int, Scalar
 from cktile_engine.cpp.evaluation.errors import SubstitutionFailure
 from cktile_engine.cpp.evaluation.open_names import Wanted
-from cktile_engine.cpp.evaluation.values import BOOL, VOID, Int, Lazy, Members, Scalar, Value
+from cktile_engine.cpp.evaluation.values import VOID, Lazy, Members, Value
 from cktile_engine.cpp.syntax.tree import Name
 from cktile_engine.cpp.text.errors import Unsupported
 

@@ -13,18 +13,10 @@ from cktile_engine.catalogue.warp_gemms import (
 )
 from cktile_engine.cpp.ck import tile_distribution
 from cktile_engine.cpp.ck.invocation import Use
+from cktile_engine.cpp.evaluation.arithmetic import SCALARS, Int, Scalar
 from cktile_engine.cpp.evaluation.errors import Undecided, gather
 from cktile_engine.cpp.evaluation.open_names import Wanted
-from cktile_engine.cpp.evaluation.values import (
-    SCALARS,
-    Int,
-    Lazy,
-    Members,
-    Open,
-    Scalar,
-    Tag,
-    Value,
-)
+from cktile_engine.cpp.evaluation.values import Lazy, Members, Open, Tag, Value
 from cktile_engine.cpp.text.errors import CppError, did_you_mean
 from cktile_engine.findings import InputError
 

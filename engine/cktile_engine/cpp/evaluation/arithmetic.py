@@ -1,28 +1,16 @@
-"""C++ integer arithmetic: truncation, promotion, unsigned wrap-around, and overflow as an error."""
+"""C++'s integers: truncation, promotion, unsigned wrap-around, and overflow as an error."""
 
 import operator
 import re
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
-from cktile_engine.cpp.evaluation.values import (
-    BOOL,
-    INT,
-    LONG,
-    SIZE,
-    UNSIGNED,
-    Int,
-    Scalar,
-    Seq,
-    Tup,
-    Value,
-)
 from cktile_engine.cpp.text.errors import CppError, Unsupported
+from cktile_engine.dtypes import DTYPES
 from cktile_engine.findings import Span
-from cktile_engine.wording import count
 
 _LITERAL = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]*)(u?l{0,2}u?)")
 _LONGEST_LITERAL = 70
-_SMALL = {str(number): Int(number) for number in range(257)}  # nearly all that are met
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     "==": operator.eq,
     "!=": operator.ne,
@@ -39,6 +27,55 @@ _OPERATIONS: dict[str, Callable[[int, int], int]] = {
     "|": operator.or_,
     "^": operator.xor,
 }
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """An arithmetic type."""
+
+    name: str
+    size: int
+    is_integer: bool = False
+    is_signed: bool = True
+    packed: int = 1  # `numeric_traits<T>::PackedSize`
+
+
+def _integer(bits: int, signed: bool) -> Scalar:
+    return Scalar(f"{'' if signed else 'u'}int{bits}", bits // 8, True, signed)
+
+
+BOOL = Scalar("bool", 1, True, False)
+INT, UNSIGNED = _integer(32, True), _integer(32, False)
+LONG, SIZE = _integer(64, True), _integer(64, False)
+SCALARS = {
+    **{name: Scalar(d.name, d.size) for d in DTYPES.values() for name in d.ck_names},
+    **{f"int{bits}_t": _integer(bits, True) for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}_t": _integer(bits, False) for bits in (8, 16, 32, 64)},
+    **dict.fromkeys(("int", "index_t", "signed", "signed int"), INT),
+    **dict.fromkeys(("unsigned", "unsigned int"), UNSIGNED),
+    **dict.fromkeys(("long", "long int", "long long", "long long int"), LONG),
+    **dict.fromkeys(("long_index_t", "ptrdiff_t"), LONG),
+    **dict.fromkeys(("size_t", "unsigned long", "unsigned long long"), SIZE),
+    **dict.fromkeys(("unsigned long int", "long unsigned int"), SIZE),
+    **dict.fromkeys(("char", "signed char"), _integer(8, True)),
+    "unsigned char": _integer(8, False),
+    "short": _integer(16, True),
+    "unsigned short": _integer(16, False),
+    "bool": BOOL,
+    "pk_int4_t": Scalar("pk_int4", 1, packed=2),
+    "pk_fp4_t": Scalar("pk_fp4", 1, packed=2),
+}
+
+
+@dataclass(frozen=True)
+class Int:
+    value: int
+    type: Scalar = field(default=INT, compare=False)
+    cause: str | None = field(default=None, compare=False)  # why it is 0, or was rounded down
+    is_constant: bool = field(default=False, compare=False)  # a `number<>`, for overloads
+
+
+_SMALL = {str(number): Int(number) for number in range(257)}  # nearly all that are met
 
 
 def truth(value: object) -> Int:
@@ -127,21 +164,3 @@ def _checked(value: int, kind: Scalar, written: str, span: Span) -> Int:
     if kind.is_signed and wrapped != value:
         raise CppError("overflow", f"{written} is over the limit of {8 * kind.size} bits", span)
     return Int(wrapped, kind)
-
-
-def elementwise(mark: str, left: Value, right: Value, span: Span) -> Seq | None:
-    """Arithmetic on two sequences, or on a sequence and a number."""
-    operands = [each for each in (left, right) if isinstance(each, Seq | Int)]
-    sizes = {len(each.items) for each in operands if isinstance(each, Seq)}
-    if len(operands) != 2 or len(sizes) != 1 or mark not in "+-*/%":
-        return None
-    (size,) = sizes
-    a, b = ([x] * size if isinstance(x, Int) else list(map(Int, x.items)) for x in operands)
-    return Seq(tuple(binary(mark, x, y, span).value for x, y in zip(a, b, strict=True)))
-
-
-def checked_index(position: int, owner: Seq | Tup, span: Span) -> int:
-    if not 0 <= position < len(owner.items):
-        size = count(len(owner.items), "entry", "entries")
-        raise CppError("index-out-of-range", f"Index {position} is outside a list of {size}", span)
-    return position

@@ -1,90 +1,61 @@
 """The `if constexpr` and `static_assert` around an encoding: whether it is live, and what fails."""
 
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice, takewhile
-from typing import NamedTuple
 
 from cktile_engine.cpp.evaluation.errors import Undecided
 from cktile_engine.cpp.evaluation.evaluator import Evaluator
 from cktile_engine.cpp.evaluation.open_names import Parameter
-from cktile_engine.cpp.evaluation.program import Trace
+from cktile_engine.cpp.evaluation.program import CheckedScope
 from cktile_engine.cpp.evaluation.values import Frame, Lazy
+from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.stream import Code
-from cktile_engine.cpp.syntax.tree import (
-    Binary,
-    Block,
-    BlockKind,
-    If,
-    Name,
-    Node,
-    Return,
-    Statement,
-    Unary,
-    may_return,
-)
+from cktile_engine.cpp.syntax.tree import Block, BlockKind, Name, Node
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.text.tokens import TokenKind
-from cktile_engine.findings import Finding, Span, error
+from cktile_engine.findings import Finding, error
 
-_CROWD = 32
+_CROWDED = 32  # statements or assertions, above which a scope is checked once for all its encodings
 _MOST_FAILURES = 32  # in one scope, since every encoding there repeats them
-_Task = Callable[[Evaluator, Frame], list[Finding]]
+_Check = Callable[[Evaluator, Frame], list[Finding]]
 
 
-class Survey(NamedTuple):
-    findings: list[Finding]
-    used: dict[str, Parameter]  # an assertion asks for nothing, but may use a given value
-    constants: Mapping[Span, int]
-    branches: Mapping[Span, bool]
+def check_scopes(evaluator: Evaluator, frame: Frame, *, is_live: bool) -> CheckedScope:
+    """Checks the assertions of the enclosing scopes, and decides their branches."""
+    program, trace = evaluator.program, evaluator.trace
+    scopes = [] if program.is_exhausted else frame.outward()
+    findings: list[Finding] = []
+    shared: list[CheckedScope] = []
+
+    def run(check: _Check, scope: Frame, size: int) -> None:
+        if size > _CROWDED:
+            shared.append(_check_once(check, evaluator, scope.block))
+        findings.extend(shared[-1].findings if size > _CROWDED else check(evaluator, scope))
+
+    for scope in scopes if is_live else ():
+        run(_check_assertions, scope, len(scope.block.assertions))
+    used = _used(evaluator) if is_live else {}
+    for each in shared:
+        used = each.used | used
+    for scope in scopes:
+        if scope.block.kind is BlockKind.FUNCTION:
+            run(_decide_branches, scope, len(scope.block.statements))
+    trace.constants.others += (each.constants for each in shared)
+    branches = ChainMap(trace.branches, *(each.branches for each in shared))
+    return CheckedScope(findings, used, trace.constants, branches)
 
 
-class _CheckedScope(NamedTuple):
-    findings: list[Finding]
-    used: dict[str, Parameter]
-    trace: Trace
-
-
-class Surroundings:
-    """A crowded scope is gone through once, and not again for each of its encodings."""
-
-    def __init__(self) -> None:
-        self._shared: dict[tuple[Block, _Task], _CheckedScope] = {}
-
-    def survey(self, evaluator: Evaluator, frame: Frame, *, is_live: bool) -> Survey:
-        scopes = [] if evaluator.program.is_exhausted else frame.outward()
-        findings: list[Finding] = []
-        shared: list[_CheckedScope] = []
-
-        def run(task: _Task, scope: Frame, size: int) -> None:
-            if size > _CROWD:
-                shared.append(self._once(task, evaluator, scope.block))
-                findings.extend(shared[-1].findings)
-            else:
-                findings.extend(task(evaluator, scope))
-
-        for scope in scopes if is_live else ():
-            run(_check_assertions, scope, len(scope.block.assertions))
-        used = _used(evaluator) if is_live else {}
-        for each in shared:
-            used = each.used | used
-        for scope in scopes:
-            if scope.block.kind is BlockKind.FUNCTION:
-                run(_decide_branches, scope, len(scope.block.statements))
-        trace = evaluator.trace
-        trace.constants.others += (each.trace.constants for each in shared)
-        branches = ChainMap(trace.branches, *(each.trace.branches for each in shared))
-        return Survey(findings, used, trace.constants, branches)
-
-    def _once(self, task: _Task, asker: Evaluator, block: Block) -> _CheckedScope:
-        asker.parameters.is_recorded = False
-        if (block, task) not in self._shared:
-            asker.program.renew_steps()
-            own = asker.afresh()
-            findings = task(own, own.generic_frame(block))
-            self._shared[block, task] = _CheckedScope(findings, _used(own), own.trace)
-        return self._shared[block, task]
+def _check_once(check: _Check, asker: Evaluator, block: Block) -> CheckedScope:
+    asker.parameters.is_recorded = False
+    kept = asker.program.checked_scopes
+    if (block, check) not in kept:
+        asker.program.renew_steps()
+        own = asker.afresh()
+        fails, trace = check(own, own.generic_frame(block)), own.trace
+        kept[block, check] = CheckedScope(fails, _used(own), trace.constants, trace.branches)
+    return kept[block, check]
 
 
 def _used(evaluator: Evaluator) -> dict[str, Parameter]:
@@ -92,7 +63,7 @@ def _used(evaluator: Evaluator) -> dict[str, Parameter]:
 
 
 def why_dead(evaluator: Evaluator, frame: Frame, at: int) -> str:
-    """Empty if the token is reached."""
+    """The condition that keeps this token from being reached, or nothing if it is reached."""
     stream = evaluator.stream
     for scope in reversed(frame.outward()):
         if (branch := scope.block.guard) and scope.parent:
@@ -104,22 +75,22 @@ def why_dead(evaluator: Evaluator, frame: Frame, at: int) -> str:
     return ""
 
 
-def _returns_before(evaluator: Evaluator, frame: Frame, at: int) -> If | None:
+def _returns_before(evaluator: Evaluator, frame: Frame, at: int) -> tree.If | None:
     """The `if constexpr` of this block that returns before the token is reached."""
     branches = frame.block.early_returns
     earlier = takewhile(lambda each: (each.otherwise or each.then).end <= at, branches)
     return next((each for each in earlier if _is_sure_to_return(evaluator, each, frame)), None)
 
 
-def _is_sure_to_return(evaluator: Evaluator, statement: Statement, frame: Frame) -> bool:
+def _is_sure_to_return(evaluator: Evaluator, statement: tree.Statement, frame: Frame) -> bool:
     evaluator.spend(1, Code(frame.block.start, frame.block.start))
     if isinstance(statement, Block):
         inner = frame.inner(statement)
         return any(_is_sure_to_return(evaluator, each, inner) for each in statement.statements)
-    if isinstance(statement, If) and statement.is_constexpr and may_return(statement):
+    if isinstance(statement, tree.If) and statement.is_constexpr and tree.may_return(statement):
         arm = evaluator.taken_arm(statement, frame)
         return arm is not None and _is_sure_to_return(evaluator, arm, frame)
-    return isinstance(statement, Return)
+    return isinstance(statement, tree.Return)
 
 
 def _decide_branches(evaluator: Evaluator, frame: Frame) -> list[Finding]:
@@ -127,7 +98,7 @@ def _decide_branches(evaluator: Evaluator, frame: Frame) -> list[Finding]:
     for statement in frame.block.statements:
         if isinstance(statement, Block):
             _decide_branches(evaluator, frame.inner(statement))
-        elif isinstance(statement, If) and statement.is_constexpr:
+        elif isinstance(statement, tree.If) and statement.is_constexpr:
             with suppress(CppError, Undecided):
                 if arm := evaluator.taken_arm(statement, frame):
                     _decide_branches(evaluator, frame.inner(arm))
@@ -161,9 +132,11 @@ def _values_in(evaluator: Evaluator, node: Node, frame: Frame) -> Iterator[str]:
     pending = [node]
     while pending:
         match pending.pop():
-            case Binary(left=left, right=right):
+            case tree.Binary(left=left, right=right):
                 pending += (right, left)
-            case Unary(operator=operator, operand=operand) if not operator.startswith("sizeof"):
+            case tree.Unary(operator=operator, operand=operand) if not operator.startswith(
+                "sizeof"
+            ):
                 pending.append(operand)
             case Name() as name:
                 with suppress(CppError, Undecided):

@@ -13,6 +13,7 @@ from functools import partial, reduce
 from typing import NamedTuple, TypeVar
 
 from cktile_engine.cpp.evaluation import arithmetic, names, templates
+from cktile_engine.cpp.evaluation.arithmetic import SIZE, Int, Scalar
 from cktile_engine.cpp.evaluation.errors import (
     NoMember,
     SubstitutionFailure,
@@ -24,50 +25,26 @@ from cktile_engine.cpp.evaluation.open_names import Parameters, Wanted
 from cktile_engine.cpp.evaluation.program import Program, Trace
 from cktile_engine.cpp.evaluation.spelling import Speller
 from cktile_engine.cpp.evaluation.values import (
-    SIZE,
     VOID,
     Frame,
     Function,
-    Int,
     Known,
     Lazy,
     Native,
     Open,
-    Scalar,
     Scope,
     Seq,
     Tag,
     Tup,
     Value,
     as_value,
+    checked_index,
     describe,
+    elementwise,
 )
+from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.stream import Code
-from cktile_engine.cpp.syntax.tree import (
-    Assignment,
-    Binary,
-    Block,
-    BlockKind,
-    Call,
-    Declaration,
-    Effect,
-    Fold,
-    If,
-    Jump,
-    Label,
-    Lambda,
-    Literal,
-    Loop,
-    Name,
-    Node,
-    RangeLoop,
-    Return,
-    Statement,
-    Subscript,
-    Switch,
-    Ternary,
-    Unary,
-)
+from cktile_engine.cpp.syntax.tree import Block, BlockKind, Declaration, Name, Node
 from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import Span
 
@@ -91,7 +68,9 @@ class Evaluator:
 
     def __init__(self, program: Program, library: Library, parameters: Parameters) -> None:
         self.program, self.library, self.parameters = program, library, parameters
-        self.stream, self.parser, self.spend = program.stream, program.parser, program.spend
+        self.stream, self.outline, self.parser = program.stream, program.outline, program.parser
+        self.spend, self.once = program.spend, program.once
+        self.nested, self.instantiated = program.nested, program.instantiated
         self.trace = Trace()
         self.file = Frame(program.outline.file, None)
 
@@ -102,6 +81,9 @@ class Evaluator:
     @property
     def speller(self) -> Speller:
         return Speller(self.program, self.value)
+
+    def open_name(self, code: Code, frame: Frame, reason: str | None = None) -> Open:
+        return self.speller.spell(code, frame, reason)
 
     def generic_frame(self, block: Block) -> Frame:
         return Frame(block, self.generic_frame(block.parent)) if block.parent else self.file
@@ -117,16 +99,23 @@ class Evaluator:
     # Arguments, and the values that they must have
 
     def spread(self, nodes: tuple[Node, ...] | None, frame: Frame) -> tuple[Lazy, ...]:
-        return templates.spread(self, nodes, frame)
+        """A list of arguments, with its packs expanded."""
+        arguments: list[Lazy] = []
+        for node in nodes or ():
+            if isinstance(node, tree.Expansion):
+                arguments += templates.expand(self, node.pattern, frame)
+            else:
+                arguments.append(Lazy(node, frame))
+        return tuple(arguments)
 
     def force(self, lazy: Lazy) -> Value:
         node, frame = lazy
         outcome = frame.outcomes.get(node)
         if outcome is not None and not isinstance(outcome, Exception):
             return outcome
-        if isinstance(node, Literal):
+        if isinstance(node, tree.Literal):
             return self.value(node, frame)
-        return self.program.once(frame, node, self.span(node), partial(self.value, node, frame))
+        return self.once(frame, node, self.span(node), partial(self.value, node, frame))
 
     def force_all(self, arguments: Iterable[Lazy]) -> list[Value]:
         return gather(partial(self.force, each) for each in arguments)
@@ -169,46 +158,46 @@ class Evaluator:
     def value(self, node: Node, frame: Frame) -> Value:
         self.spend(1, node.code)
         match node:
-            case Literal():
+            case tree.Literal():
                 return arithmetic.literal(node.text, self.span(node))
             case Name(owner=None):
                 return names.look_up(self, node, frame)
             case Name(owner=Node() as owner):
                 return names.member(self, self.value(owner, frame), node, frame)
-            case Call():
+            case tree.Call():
                 return self._call(node, frame)
-            case Subscript():
+            case tree.Subscript():
                 index = Lazy(node.index, frame)
                 return self.item(self.value(node.owner, frame), index, self.span(node))
-            case Unary(operator="sizeof"):
+            case tree.Unary(operator="sizeof"):
                 return self._size_of(Lazy(node.operand, frame))
-            case Unary(operator="sizeof..."):
+            case tree.Unary(operator="sizeof..."):
                 return Int(len(templates.expand(self, node.operand, frame)), SIZE)
-            case Unary(operator="requires"):
+            case tree.Unary(operator="requires"):
                 return arithmetic.truth(self.exists(Lazy(node.operand, frame)))
-            case Unary():
+            case tree.Unary():
                 wanted = Wanted.BOOL if node.operator == "!" else Wanted.NUMBER
                 operand = self.number(Lazy(node.operand, frame), wanted)
                 return arithmetic.unary(node.operator, operand, self.span(node))
-            case Binary():
+            case tree.Binary():
                 return self._chain(node, frame)
-            case Ternary():
+            case tree.Ternary():
                 taken = node.then if self.holds(node.condition, frame) else node.otherwise
                 return self.value(taken, frame)
-            case Lambda():
+            case tree.Lambda():
                 return self._closure(node, frame)
-            case Assignment():
+            case tree.Assignment():
                 return self._assign(node, frame)
-            case Fold():
+            case tree.Fold():
                 return templates.fold(self, node, frame)
             case Known(value=known):
                 return as_value(known)
         raise Unsupported("this expression", self.span(node))
 
-    def _chain(self, node: Binary, frame: Frame) -> Value:
+    def _chain(self, node: tree.Binary, frame: Frame) -> Value:
         # `a + b + c + ...` leans left without limit, so go down it before coming back up.
         spine = [node]
-        while isinstance(spine[-1].left, Binary):
+        while isinstance(spine[-1].left, tree.Binary):
             spine.append(spine[-1].left)
         for link in reversed(spine):
             if link not in frame.outcomes or link is node:
@@ -218,7 +207,7 @@ class Evaluator:
                     frame.outcomes[link] = undecided.with_traceback(None)
         return self.force(Lazy(node, frame))
 
-    def _binary(self, node: Binary, frame: Frame) -> Value:
+    def _binary(self, node: tree.Binary, frame: Frame) -> Value:
         mark, operands = node.operator, (Lazy(node.left, frame), Lazy(node.right, frame))
         if mark in ("&&", "||"):
             return arithmetic.truth(self._logical(mark == "||", *operands))
@@ -230,7 +219,7 @@ class Evaluator:
             left, right = gather(partial(self.known, each, Wanted.NUMBER) for each in operands)
         if isinstance(left, Int) and isinstance(right, Int):
             first, second = left, right
-        elif result := arithmetic.elementwise(mark, left, right, self.span(node)):
+        elif result := elementwise(mark, left, right, self.span(node)):
             self.spend(len(result.items), node.code)
             return result
         else:
@@ -271,7 +260,7 @@ class Evaluator:
         owner = self.settled(owner, Wanted.SEQUENCE)
         if not isinstance(owner, Seq | Tup):
             raise Unsupported(f"an index into {describe(owner)}", span)
-        position = arithmetic.checked_index(self.number(index).value, owner, span)
+        position = checked_index(self.number(index).value, owner, span)
         return as_value(owner.items[position])
 
     def exists(self, argument: Lazy) -> bool:
@@ -287,16 +276,15 @@ class Evaluator:
 
     # Calls
 
-    def _call(self, node: Call, frame: Frame) -> Value:
+    def _call(self, node: tree.Call, frame: Frame) -> Value:
         span = self.span(node)
         callee = self.value(node.callee, frame) if node.callee else None
         # `Encoding()` constructs a type that the user has given.
         if isinstance(callee, Open) and node.callee:
             if not node.arguments and (node.braced or self.parameters.is_given(callee)):
                 return callee
-            return self.speller.extend(
-                callee, Code(node.callee.code.end, node.code.end), frame, span
-            )
+            suffix = Code(node.callee.code.end, node.code.end)
+            return self.speller.extend(callee, suffix, frame, span)
         arguments = self.spread(node.arguments, frame)
         if callee is None or (isinstance(callee, Tup) and arguments and node.braced):
             items = self.force_all(arguments)
@@ -314,15 +302,15 @@ class Evaluator:
                 try:
                     return self._invoke(callee, arguments, span)
                 except Unsupported as failure:
-                    return self.speller.unknown(node.code, frame, str(failure))
+                    return self.open_name(node.code, frame, str(failure))
             case Scalar():
                 return self.cast(callee, arguments[0], span) if arguments else Int(0, callee)
         if arguments:
             raise Unsupported(f"{describe(callee)} called with arguments", span)
         return callee
 
-    def _closure(self, node: Lambda, frame: Frame) -> Function:
-        """Its body sees the frame as it is at the call, which suits no captured copy."""
+    def _closure(self, node: tree.Lambda, frame: Frame) -> Function:
+        """The body reads variables when it is called, so a captured copy would be wrong."""
         stream = self.stream
         parts = stream.split(stream.inside(node.code.start))
         captures = [stream.texts[slice(*part)] for part in parts]
@@ -352,7 +340,7 @@ class Evaluator:
                 raise Unsupported(f"{block.name or 'the lambda'}, which returns nothing here", span)
             return result or VOID
 
-        return self.program.instantiated(span, work)
+        return self.instantiated(span, work)
 
     def _call_operator(self, owner: Scope, at: Node) -> Value | None:
         name = Name(at.code, None, "operator()", at.code.start, None)
@@ -376,31 +364,29 @@ class Evaluator:
         if frame.block.is_imperative:
             frame.variables = {}
         result = self._run(frame, frame.block.statements)
-        return None if isinstance(result, Jump) else result
+        return None if isinstance(result, tree.Jump) else result
 
-    def _run(self, frame: Frame, statements: list[Statement]) -> Value | Jump | None:
+    def _run(self, frame: Frame, statements: list[tree.Statement]) -> Value | tree.Jump | None:
         for statement in statements:
             if (result := self._step(statement, frame)) is not None:
                 return result
         return None
 
-    def _enter(self, block: Block, frame: Frame) -> Value | Jump | None:
-        steps = (
-            _STEPS_PER_STATEMENT * (1 + len(block.statements)) if frame.variables is not None else 1
-        )
+    def _enter(self, block: Block, frame: Frame) -> Value | tree.Jump | None:
+        steps = 1 if frame.variables is None else _STEPS_PER_STATEMENT * (1 + len(block.statements))
         self.spend(steps, Code(block.start, block.start))
         return self._run(frame.inner(block), block.statements)
 
-    def _step(self, statement: Statement, frame: Frame) -> Value | Jump | None:
+    def _step(self, statement: tree.Statement, frame: Frame) -> Value | tree.Jump | None:
         match statement:
-            case Return(value=code):
+            case tree.Return(value=code):
                 if code.is_empty:
                     return VOID
                 node, inner = self._fresh(code, frame)
                 blocks = (scope.block for scope in frame.outward())
                 function = next(each for each in blocks if each.kind is BlockKind.FUNCTION)
                 return names.initialized(self, node, function.returns, inner)
-            case If():
+            case tree.If():
                 arm = self.taken_arm(statement, frame)
                 return self._enter(arm, frame) if arm else None
             case Block():
@@ -411,19 +397,19 @@ class Evaluator:
                     frame.variables[statement.name] = names.variable(self, statement, frame)
                 except (CppError, Undecided) as failure:
                     frame.variables[statement.name] = failure
-            case Effect():
+            case tree.Effect():
                 self._perform(statement.code, frame)
-            case Loop():
+            case tree.Loop():
                 return self._loop(statement, frame)
-            case RangeLoop():
+            case tree.RangeLoop():
                 return self._range_loop(statement, frame)
-            case Switch():
+            case tree.Switch():
                 return self._switch(statement, frame)
-            case Jump():
+            case tree.Jump():
                 return statement
         return None
 
-    def taken_arm(self, branch: If, frame: Frame) -> Block | None:
+    def taken_arm(self, branch: tree.If, frame: Frame) -> Block | None:
         holds = self.holds(*self._fresh(branch.condition, frame))
         taken, noted = branch.then if holds else branch.otherwise, self.trace.branches
         for arm in (branch.then, branch.otherwise):
@@ -442,28 +428,28 @@ class Evaluator:
         if not spelling or spelling.startswith(_HARMLESS):
             return
         span = stream.span(code)
-        # Split at commas, `a <<= 1, ++b` is two statements, and `f<a, b>()` is still one.
+        # Splitting at commas makes `a <<= 1, ++b` two statements, but leaves `f<a, b>()` whole.
         for part in stream.split(code):
             effect = None
             with suppress(CppError):
                 effect = self._fresh(part, frame)
             if not effect or not (
-                isinstance(effect.node, Assignment) or spelling.startswith("static_for<")
+                isinstance(effect.node, tree.Assignment) or spelling.startswith("static_for<")
             ):
                 raise Unsupported(f"the statement on line {span.line_in(stream.source)}", span)
             self.value(*effect)
 
-    def _loop(self, loop: Loop, frame: Frame) -> Value | None:
+    def _loop(self, loop: tree.Loop, frame: Frame) -> Value | None:
         is_tested = loop.tests_first and not loop.condition.is_empty
         while not is_tested or self.holds(*self._fresh(loop.condition, frame)):
             result = self._enter(loop.body, frame)
-            if result not in (None, Jump.CONTINUE):
-                return None if isinstance(result, Jump) else result
+            if result not in (None, tree.Jump.CONTINUE):
+                return None if isinstance(result, tree.Jump) else result
             self._perform(loop.step, frame)
             is_tested = not loop.condition.is_empty
         return None
 
-    def _range_loop(self, loop: RangeLoop, frame: Frame) -> Value | None:
+    def _range_loop(self, loop: tree.RangeLoop, frame: Frame) -> Value | None:
         items = self._fresh(loop.items, frame)
         whole, span = self.known(items, Wanted.SEQUENCE), self.span(items.node)
         if frame.variables is None or not isinstance(whole, Tup | Int):
@@ -471,20 +457,22 @@ class Evaluator:
         for each in whole.items if isinstance(whole, Tup) else [whole]:
             frame.variables[loop.name] = each
             result = self._enter(loop.body, frame)
-            if result not in (None, Jump.CONTINUE):
-                return None if isinstance(result, Jump) else result
+            if result not in (None, tree.Jump.CONTINUE):
+                return None if isinstance(result, tree.Jump) else result
         return None
 
-    def _switch(self, switch: Switch, frame: Frame) -> Value | Jump | None:
+    def _switch(self, switch: tree.Switch, frame: Frame) -> Value | tree.Jump | None:
         value, statements = self._fresh(switch.value, frame), switch.body.statements
-        labels = [(i, each.value) for i, each in enumerate(statements) if isinstance(each, Label)]
+        labels = [
+            (i, each.value) for i, each in enumerate(statements) if isinstance(each, tree.Label)
+        ]
         for start, code in sorted(labels, key=lambda label: label[1] is None):
             if code is None or templates.same(self, value, self._fresh(code, frame), Wanted.NUMBER):
                 result = self._run(frame.inner(switch.body), statements[start:])
-                return None if result is Jump.BREAK else result
+                return None if result is tree.Jump.BREAK else result
         return None
 
-    def _assign(self, node: Assignment, frame: Frame) -> Value:
+    def _assign(self, node: tree.Assignment, frame: Frame) -> Value:
         span, target = self.span(node), Lazy(node.target, frame)
         if node.operator == "=" and node.value:
             return self._store(node.target, self.value(node.value, frame), frame)
@@ -495,7 +483,7 @@ class Evaluator:
 
     def _store(self, target: Node, value: Value, frame: Frame) -> Value:
         span = self.span(target)
-        if isinstance(target, Subscript):
+        if isinstance(target, tree.Subscript):
             whole, index = self.value(target.owner, frame), Lazy(target.index, frame)
             old = self.item(whole, index, span)
             if isinstance(whole, Tup) and not isinstance(old, Seq):
@@ -518,5 +506,5 @@ class Evaluator:
         raise Unsupported(f"the assignment to {self.stream.spelling(target.code)[:60]}", span)
 
 
-def _names_its_type(node: Call, callee: Scope) -> bool:
+def _names_its_type(node: tree.Call, callee: Scope) -> bool:
     return isinstance(node.callee, Name) and node.callee.text == callee.frame.block.name

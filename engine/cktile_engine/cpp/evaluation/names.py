@@ -15,23 +15,20 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from cktile_engine.cpp.evaluation import arithmetic, templates
+from cktile_engine.cpp.evaluation.arithmetic import BOOL, SCALARS, Int, Scalar
 from cktile_engine.cpp.evaluation.errors import NoMember, Undecided, reason_for, value_or_raise
 from cktile_engine.cpp.evaluation.open_names import Wanted
 from cktile_engine.cpp.evaluation.program import Shared
 from cktile_engine.cpp.evaluation.values import (
-    BOOL,
     LIBRARY_NAMESPACE,
     LIBRARY_NAMESPACE_NAMES,
-    SCALARS,
     Frame,
     Function,
-    Int,
     Known,
     Lazy,
     Members,
     Open,
     Pack,
-    Scalar,
     Scope,
     Tag,
     Tup,
@@ -40,15 +37,14 @@ from cktile_engine.cpp.evaluation.values import (
     describe,
     open_name,
 )
+from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.parser import ASSIGNMENTS
 from cktile_engine.cpp.syntax.stream import Code
 from cktile_engine.cpp.syntax.tree import (
     Block,
     BlockKind,
-    Call,
     Declaration,
     Formal,
-    Literal,
     Name,
     Node,
     identifier,
@@ -80,7 +76,7 @@ def look_up(evaluator: Evaluator, name: Name, frame: Frame) -> Value:
     # Pasted pieces need not be in order, so a later declaration beats none at all.
     if later := next((d for d in frames[-1].declared(name.text) if not _defines(d, name)), None):
         return _declared(evaluator, [later], frames[-1], name, frame)
-    return evaluator.speller.unknown(name.code, frame)
+    return evaluator.open_name(name.code, frame)
 
 
 def find_in(
@@ -94,10 +90,8 @@ def find_in(
         evaluator.spend(len(visible) // _DECLARATIONS_PER_STEP, name.code)
         visible = [d for d in visible if before is None or not _defines(d, name)]
         # CK's own headers define these, and so does a reproducer that does without them.
-        is_ours = (
-            name.text in evaluator.library.reserved and scope.block.kind is BlockKind.NAMESPACE
-        )
-        if visible and not (is_ours and visible[0].template is not None):
+        is_ck = name.text in evaluator.library.reserved and scope.block.kind is BlockKind.NAMESPACE
+        if visible and not (is_ck and visible[0].template is not None):
             return _declared(evaluator, visible, scope, name, user)
     if formal := scope.formal(name.text):
         value = _argument(evaluator, scope, formal)
@@ -117,7 +111,7 @@ def find_in(
         inherited = None
         if isinstance(base, Scope):
             search = partial(find_in, evaluator, base.frame, name, user)
-            inherited = evaluator.program.nested(evaluator.span(name), search)
+            inherited = evaluator.nested(evaluator.span(name), search)
             if inherited is not None and before and scope.block.kind is not BlockKind.STRUCT:
                 inherited = _nearer(evaluator, scope, base.frame, name, user) or inherited
         # A namespace of layout tags would answer to any name.
@@ -198,39 +192,34 @@ def _argument(evaluator: Evaluator, scope: Frame, formal: Formal) -> Value:
 def _declared(
     evaluator: Evaluator, visible: list[Declaration], scope: Frame, name: Name, user: Frame
 ) -> Value:
-    if scope.block.template and name.text in evaluator.program.outline.specialized_members:
+    if scope.block.template and name.text in evaluator.outline.specialized_members:
         raise Unsupported(f"{name.text}, which is specialized by itself", evaluator.span(name))
     if any(each.block and each.block.kind is BlockKind.FUNCTION for each in visible):
         imports = (_imported(evaluator, d, scope, name, user) for d in visible if d.is_import)
         span = evaluator.span(name)
-        if evaluator.program.nested(
-            span, lambda: any(isinstance(each, Function) for each in imports)
-        ):
+        if evaluator.nested(span, lambda: any(isinstance(each, Function) for each in imports)):
             raise Unsupported(f"the overloads of {name.text} from several scopes", span)
         arguments = evaluator.spread(name.arguments, user)
         return Function(tuple(d.block for d in visible if d.block), scope, arguments)
     declaration = visible[-1]
     block, span = declaration.block, evaluator.stream.span_at(declaration.at)
     if declaration.is_import:
-        return evaluator.program.nested(
-            span, partial(_imported, evaluator, declaration, scope, name, user)
-        )
+        return evaluator.nested(span, partial(_imported, evaluator, declaration, scope, name, user))
     if declaration.template is not None and name.arguments is not None:
-        return evaluator.program.instantiated(
-            span, partial(_instance, evaluator, scope, name, user)
-        )
+        return evaluator.instantiated(span, partial(_instance, evaluator, scope, name, user))
     # Inside a template, its bare name means the instantiation at hand.
     for frame in user.outward():
         if frame.block.name == name.text and frame.block.parent is scope.block:
             return Scope(frame)
     if block:
-        return evaluator.program.once(scope, declaration, span, lambda: Scope(Frame(block, scope)))
+        return evaluator.once(scope, declaration, span, lambda: Scope(Frame(block, scope)))
     if declaration.template is not None and declaration.value is None:
-        return evaluator.speller.unknown(name.code, user)
+        return evaluator.open_name(name.code, user)
     if declaration.type and len(visible) > 1 and visible[-2].type:
         message = f"{name.text} is defined again here, which C++ refuses; this definition is used"
         evaluator.trace.findings.append(warning("redefinition", message, span))
-    return _memoized_constant(evaluator, declaration, scope)
+    work = partial(_constant, evaluator, declaration, scope)
+    return evaluator.once(scope, declaration, span, work)
 
 
 def _imported(
@@ -240,16 +229,12 @@ def _imported(
     path = evaluator.parser.parse(declaration.value)
     owner = evaluator.value(path.owner, scope) if isinstance(path, Name) and path.owner else None
     if isinstance(owner, Open):
-        here, suffix = (
-            evaluator.speller.unknown(name.code, user),
-            evaluator.stream.spelling(name.code),
-        )
-        there = owner.extended(f"::{suffix}", here.span)
+        here = evaluator.open_name(name.code, user)
+        there = owner.extended(f"::{evaluator.stream.spelling(name.code)}", here.span)
         return replace(here, aliases=(*here.aliases, there.name, there.resolved))
     if owner is None or (owner is LIBRARY_NAMESPACE and scope.parent is None):
-        return evaluator.library.look_up(evaluator, name, user) or evaluator.speller.unknown(
-            name.code, user
-        )
+        found = evaluator.library.look_up(evaluator, name, user)
+        return found or evaluator.open_name(name.code, user)
     return _of_known(evaluator, owner, name, user)
 
 
@@ -264,19 +249,18 @@ def _instance(evaluator: Evaluator, scope: Frame, name: Name, user: Frame) -> Va
         try:
             found = templates.specialization_for(evaluator, options, arguments, scope)
         except Unsupported as failure:
-            return evaluator.speller.unknown(name.code, user, reason_for(failure))
+            return evaluator.open_name(name.code, user, reason_for(failure))
     defined = [each for each in primaries if each.block or each.value]
     if found is None and not defined:
-        return evaluator.speller.unknown(name.code, user)
+        return evaluator.open_name(name.code, user)
     declaration, bound = found or (defined[-1], bind(defined[-1].template or (), arguments))
     if declaration.block:
         return Scope(Frame(declaration.block, scope, bound, arguments))
+    frame = scope.binding(declaration.template or (), bound)
     try:
-        return _initial_value(
-            evaluator, declaration, scope.binding(declaration.template or (), bound)
-        )
+        return _initial_value(evaluator, declaration, frame)
     except Unsupported as failure:
-        return evaluator.speller.unknown(name.code, user, reason_for(failure))
+        return evaluator.open_name(name.code, user, reason_for(failure))
 
 
 # Qualified names
@@ -290,7 +274,7 @@ def member(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Valu
     extended = evaluator.speller.extend(owner, suffix, frame, evaluator.span(name))
     if evaluator.parameters.is_given(extended) or not evaluator.parameters.is_given(owner):
         return extended
-    # Its field is named as its members are, so `WarpGemm` and not what that is an alias of.
+    # Ask for the owner under the name that its members use: `WarpGemm`, and not the aliased type.
     shown = replace(owner, name=owner.prefix, aliases=(owner.name, *owner.aliases))
     given = evaluator.settled(shown, Wanted.TYPE)
     if isinstance(given, Tag):
@@ -310,14 +294,14 @@ def _of_known(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> V
         found = evaluator.library.look_up(evaluator, bare, frame) if is_std else None
         found = found or find_in(evaluator, evaluator.file, bare, frame, before=name.at)
         found = found or evaluator.library.look_up(evaluator, bare, frame)
-        return found or evaluator.speller.unknown(name.code, frame)
+        return found or evaluator.open_name(name.code, frame)
     if isinstance(owner, Scope):
         found = find_in(evaluator, owner.frame, name, frame)
         if found is None and owner.frame.block.name in LIBRARY_NAMESPACE_NAMES:
             found = evaluator.library.look_up(evaluator, name, frame)
         # A namespace goes on in other files, a struct in its bases, and a paste may be cut off.
         return found or replace(
-            evaluator.speller.unknown(name.code, frame),
+            evaluator.open_name(name.code, frame),
             is_absent=_is_complete(evaluator, owner.frame),
         )
     if (found := evaluator.library.member(evaluator, owner, name, frame)) is None:
@@ -333,23 +317,22 @@ def in_source(evaluator: Evaluator, value: Value, span: Span) -> Value:
         return value
     homes = {
         home.declarations[value.name][0]: home
-        for home in evaluator.program.outline.homes.get(value.name, ())
+        for home in evaluator.outline.homes.get(value.name, ())
         if _is_named_by(home, value.qualifiers)
     }
     at_top = [home for home in homes.values() if home.parent is None]
     found = at_top or list(homes.values())
     if len(found) > 1:
         options = " or ".join(f"{home.name}::{value.name}" for home in found[:4])
-        raise CppError(
-            "bad-parameter", f"The source has several {value.name}", span, f"Write {options}."
-        )
+        message = f"The source has several {value.name}"
+        raise CppError("bad-parameter", message, span, f"Write {options}.")
     if not found:
         return value
     end = Code(evaluator.stream.size, evaluator.stream.size)
     known = (Known(end, in_source(evaluator, each, span)) for each in value.arguments or ())
     arguments = None if value.arguments is None else tuple(known)
     scope, name = evaluator.generic_frame(found[0]), Name(end, None, value.name, end.end, arguments)
-    meant = evaluator.program.once(
+    meant = evaluator.once(
         scope, value, span, lambda: find_in(evaluator, scope, name, scope) or value
     )
     return value if isinstance(meant, Open) else meant
@@ -371,15 +354,25 @@ def variable(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Va
     return value.through(declaration.name) if isinstance(value, Open) else value
 
 
-def _memoized_constant(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
-    span = evaluator.stream.span_at(declaration.at)
-    work = _shared_constant if _is_shared(evaluator, declaration, scope) else _constant
-    return evaluator.program.once(
-        scope, declaration, span, partial(work, evaluator, declaration, scope)
-    )
-
-
 def _constant(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
+    """A number that is defined outside all templates is worked out once for all encodings.
+
+    Each encoding has its own evaluator, to learn which open names it alone asks for. Such a
+    constant gets one too, and whoever uses the constant takes over its open names and its trace.
+    """
+    if not _is_shared(evaluator, declaration, scope):
+        return _own_constant(evaluator, declaration, scope)
+    outcome, parameters, trace = _shared(evaluator, declaration, scope)
+    here = Code(declaration.at, declaration.at)
+    evaluator.spend(len(parameters.asked) + len(trace.findings), here)
+    evaluator.parameters.absorb(parameters)
+    if isinstance(outcome, Undecided) and outcome.names & evaluator.parameters.answered:
+        return _own_constant(evaluator, declaration, scope)  # this one knows an alias of the name
+    evaluator.trace.absorb(trace)
+    return value_or_raise(outcome)
+
+
+def _own_constant(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
     specifiers = evaluator.stream.texts[slice(*declaration.type)] if declaration.type else ["const"]
     try:
         if "const" not in specifiers and "constexpr" not in specifiers:
@@ -392,10 +385,41 @@ def _constant(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> V
         value = value.through(declaration.name)
     code = declaration.value
     if code and declaration.type and scope.is_generic:
-        is_literal = isinstance(evaluator.parser.parse(code), Literal)
+        is_literal = isinstance(evaluator.parser.parse(code), tree.Literal)
         if isinstance(value, Int) and not is_literal:
             evaluator.trace.constants.own[evaluator.stream.span(code)] = value.value
     return value
+
+
+def _is_shared(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> bool:
+    """Only numbers are shared, since other values may hold the frames of one evaluator."""
+    if not (declaration.type and declaration.value) or declaration.extent:
+        return False
+    return _scalar_named(evaluator, declaration.type) is not None and not any(
+        each.block.template or each.block.parameters or each.variables is not None
+        for each in scope.outward()
+    )
+
+
+def _shared(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Shared:
+    kept = evaluator.program.shared
+    if declaration in kept:
+        if (found := kept[declaration]) is None:
+            raise evaluator.program.cycle(evaluator.stream.span_at(declaration.at))
+        return found
+    own, kept[declaration] = evaluator.afresh(), None
+    outcome: Value | CppError | Undecided
+    try:
+        outcome = _own_constant(own, declaration, own.generic_frame(scope.block))
+    except (CppError, Undecided) as failure:
+        outcome = failure.with_traceback(None)
+    finally:
+        del kept[declaration]
+    found = Shared(outcome, own.parameters, own.trace)
+    # Whether a limit is reached depends on who asks.
+    if not (isinstance(outcome, CppError) and outcome.finding.code == "limit"):
+        kept[declaration] = found
+    return found
 
 
 def _initial_value(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
@@ -408,7 +432,7 @@ def _initial_value(evaluator: Evaluator, declaration: Declaration, scope: Frame)
         return Int(first + declaration.increment)
     if declaration.extent:
         return _array(evaluator, declaration.extent, node, scope)
-    if node is None or (isinstance(node, Call) and node.callee is None and not node.arguments):
+    if node is None or (isinstance(node, tree.Call) and node.callee is None and not node.arguments):
         # `constexpr Encoding e{};` has its whole meaning in its type.
         texts, span = evaluator.stream.texts, evaluator.stream.span_at(declaration.at)
         first = next((i for i in range(*specifiers) if texts[i] not in _SPECIFIERS), specifiers.end)
@@ -426,10 +450,10 @@ def _initial_value(evaluator: Evaluator, declaration: Declaration, scope: Frame)
 
 
 def _array(evaluator: Evaluator, extent: Code, node: Node | None, scope: Frame) -> Tup:
-    given = evaluator.spread(node.arguments, scope) if isinstance(node, Call) else ()
-    items = evaluator.force_all(given)
+    written = evaluator.spread(node.arguments, scope) if isinstance(node, tree.Call) else ()
+    items = evaluator.force_all(written)
     size = len(items)
-    if extent.start < extent.end:
+    if not extent.is_empty:
         size = evaluator.number(Lazy(evaluator.parser.parse(extent), scope)).value
     evaluator.spend(size, extent)
     return Tup((*items, *[Int(0)] * (size - len(items))))
@@ -450,53 +474,6 @@ def _is_changed(texts: list[str], at: int) -> bool:
     return is_assigned or not _INCREMENTS.isdisjoint(texts[max(at - 1, 0) : at + 2])
 
 
-def _shared_constant(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
-    """A number that is defined outside all templates is worked out once for all encodings.
-
-    Each encoding has its own evaluator, to learn which open names it alone asks for. Such a
-    constant gets one too, and whoever uses the constant takes over its open names and its trace.
-    """
-    outcome, parameters, trace = _shared(evaluator, declaration, scope)
-    here = Code(declaration.at, declaration.at)
-    evaluator.spend(len(parameters.asked) + len(trace.findings), here)
-    evaluator.parameters.absorb(parameters)
-    if isinstance(outcome, Undecided) and outcome.names & evaluator.parameters.answered:
-        return _constant(evaluator, declaration, scope)  # this one knows the name by an alias
-    evaluator.trace.absorb(trace)
-    return value_or_raise(outcome)
-
-
-def _is_shared(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> bool:
-    """Other values may hold frames, which belong to the evaluator that made them."""
-    if not (declaration.type and declaration.value) or declaration.extent:
-        return False
-    return _scalar_named(evaluator, declaration.type) is not None and not any(
-        each.block.template or each.block.parameters or each.variables is not None
-        for each in scope.outward()
-    )
-
-
-def _shared(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Shared:
-    kept = evaluator.program.shared
-    if declaration in kept:
-        if (found := kept[declaration]) is None:
-            raise evaluator.program.cycle(evaluator.stream.span_at(declaration.at))
-        return found
-    own, kept[declaration] = evaluator.afresh(), None
-    outcome: Value | CppError | Undecided
-    try:
-        outcome = _constant(own, declaration, own.generic_frame(scope.block))
-    except (CppError, Undecided) as failure:
-        outcome = failure.with_traceback(None)
-    finally:
-        del kept[declaration]
-    found = Shared(outcome, own.parameters, own.trace)
-    # Whether a limit is reached depends on who asks.
-    if not (isinstance(outcome, CppError) and outcome.finding.code == "limit"):
-        kept[declaration] = found
-    return found
-
-
 # What a declared type does to a value
 
 
@@ -507,24 +484,21 @@ def _scalar_named(evaluator: Evaluator, code: Code) -> Scalar | None:
 
 
 def _type_named(evaluator: Evaluator, code: Code | None, frame: Frame) -> Value | None:
-    """Also an alias, a type parameter or a struct, as long as it is a single name."""
-    if code is None or code.start >= code.end:
+    """The type that ends these specifiers: a built-in one, an alias, a parameter or a struct."""
+    if code is None or code.is_empty:
         return None
     at, texts = code.end - 1, evaluator.stream.texts
     if texts[at] == "auto" or not evaluator.stream.is_name(at):
         return None
     if (kind := _scalar_named(evaluator, code)) or texts[at - 1] == "::":
         return kind
-    if not any(
-        scope.formal(texts[at]) or scope.declared(texts[at], at) for scope in frame.outward()
-    ):
-        return None
-    return evaluator.value(identifier(texts[at], at), frame)
+    name = identifier(texts[at], at)
+    return evaluator.value(name, frame) if frame.declaring(name.text, at) else None
 
 
 def initialized(evaluator: Evaluator, node: Node, kind: Code | None, frame: Frame) -> Value:
     """The value that a variable or a result of this type takes from the expression."""
-    if isinstance(node, Call) and node.callee is None:
+    if isinstance(node, tree.Call) and node.callee is None:
         struct = _type_named(evaluator, kind, frame)
         if isinstance(struct, Scope):
             arguments = evaluator.spread(node.arguments, frame)

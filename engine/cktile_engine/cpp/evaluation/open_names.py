@@ -101,6 +101,10 @@ class Parameters:
     def is_given(self, name: Open) -> bool:
         return self.key_for(name.resolved, name.name, *name.aliases) is not None
 
+    def lacks(self, value: Value) -> bool:
+        """Whether this is an open name that has no value yet."""
+        return isinstance(value, Open) and not self.is_given(value)
+
     def value_of(self, name: Open, kind: Wanted, choice: str | None = None) -> Value:
         key = self.key_for(name.resolved, name.name, *name.aliases)
         earlier = self.asked.get(name.resolved)

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from cktile_engine import limits
+from cktile_engine.cpp.evaluation.arithmetic import SCALARS
 from cktile_engine.cpp.evaluation.errors import Undecided, value_or_raise
-from cktile_engine.cpp.evaluation.open_names import Parameters
-from cktile_engine.cpp.evaluation.values import SCALARS, Frame, Value
+from cktile_engine.cpp.evaluation.open_names import Parameter, Parameters
+from cktile_engine.cpp.evaluation.values import Frame, Value
 from cktile_engine.cpp.syntax.outline import Outline
 from cktile_engine.cpp.syntax.parser import Parser, Trees
-from cktile_engine.cpp.syntax.stream import Code, Stream
-from cktile_engine.cpp.syntax.tree import Declaration
+from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.tree import Block, Declaration
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.findings import Finding, Span
 from cktile_engine.targets import Target
@@ -83,25 +84,27 @@ class Shared(NamedTuple):
     trace: Trace
 
 
-class Program:
-    """An outline made ready for evaluation, with the steps that it may take in all.
+class CheckedScope(NamedTuple):
+    findings: list[Finding]
+    used: dict[str, Parameter]  # an assertion asks for nothing, but may use a given value
+    constants: Constants
+    branches: MutableMapping[Span, bool]
 
-    The outline and the trees may be shared between threads; a program belongs to one.
+
+class Program:
+    """An outline that is being evaluated, with the steps that are left and the results so far.
+
+    Readings may share the outline and the parse cache, but each has a program of its own.
     """
 
     def __init__(
-        self,
-        outline: Outline,
-        target: Target,
-        templates: Container[str],
-        trees: Trees | None = None,
+        self, outline: Outline, target: Target, templates: Container[str], trees: Trees
     ) -> None:
-        self.stream: Stream = outline.stream
-        self.target: Target = target
-        self.outline: Outline = outline
-        self.parser: Parser = Parser(outline, templates, SCALARS, trees or Trees())
+        self.outline, self.stream, self.target = outline, outline.stream, target
+        self.parser = Parser(outline, templates, SCALARS, trees)
         self.shared: dict[Declaration, Shared | None] = {}  # None while it is being worked out
         self.indexes: dict[Declaration, Index] = {}  # by a template's first specialization
+        self.checked_scopes: dict[tuple[Block, object], CheckedScope] = {}  # by block and check
         self.steps = self._depth = 0
         self.step_limit = limits.MAX_EVALUATION_STEPS
         self._most_steps = limits.MAX_EVALUATION_STEPS + _STEPS_PER_TOKEN * self.stream.size
@@ -111,7 +114,7 @@ class Program:
         return self.steps > self.step_limit
 
     def renew_steps(self) -> None:
-        """Each encoding has the same budget, so a long text gives an endless loop no longer."""
+        """Starts the next encoding's budget, which is the same however long the source is."""
         if not self.is_exhausted:
             self.step_limit = min(self.steps + limits.MAX_EVALUATION_STEPS, self._most_steps)
 

@@ -10,10 +10,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from cktile_engine import limits
+from cktile_engine.cpp.evaluation.arithmetic import Int, Scalar
 from cktile_engine.cpp.evaluation.errors import Undecided
 from cktile_engine.cpp.evaluation.open_names import normal_name
 from cktile_engine.cpp.evaluation.program import Program
-from cktile_engine.cpp.evaluation.values import Frame, Int, Open, Scalar, Tag, Value, open_name
+from cktile_engine.cpp.evaluation.values import Frame, Open, Tag, Value, open_name
 from cktile_engine.cpp.syntax.stream import Code
 from cktile_engine.cpp.syntax.tree import Name, identifier
 from cktile_engine.cpp.text.errors import CppError
@@ -24,7 +25,7 @@ class Speller(NamedTuple):
     program: Program
     evaluate: Callable[[Name, Frame], Value]  # for the identifiers among a name's arguments
 
-    def unknown(self, code: Code, frame: Frame, reason: str | None = None) -> Open:
+    def spell(self, code: Code, frame: Frame, reason: str | None) -> Open:
         """The open name that this code spells."""
         stream = self.program.stream
         span = stream.span(code)
@@ -83,7 +84,7 @@ class Speller(NamedTuple):
         text = texts[at]
         if texts[at - 1] in ("::", ".", "template") or texts[at + 1] in ("<", "("):
             return text
-        home = next((s for s in frame.outward() if s.formal(text) or s.declared(text, at)), None)
+        home = frame.declaring(text, at)
         if home is None or home.is_generic:
             return text
         is_formal = not home.declared(text, at)

@@ -17,20 +17,18 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, TypeVar
 
 from cktile_engine.cpp.evaluation import arithmetic
+from cktile_engine.cpp.evaluation.arithmetic import BOOL, Int, Scalar
 from cktile_engine.cpp.evaluation.errors import SubstitutionFailure, Undecided, gather
 from cktile_engine.cpp.evaluation.open_names import LAYOUT_TAGS, Wanted, normal_name
 from cktile_engine.cpp.evaluation.program import Index
 from cktile_engine.cpp.evaluation.values import (
-    BOOL,
     Bound,
     Frame,
     Function,
-    Int,
     Known,
     Lazy,
     Open,
     Pack,
-    Scalar,
     Scope,
     Seq,
     Tag,
@@ -39,18 +37,9 @@ from cktile_engine.cpp.evaluation.values import (
     bind,
     open_name,
 )
+from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.stream import Code
-from cktile_engine.cpp.syntax.tree import (
-    Binary,
-    Block,
-    Declaration,
-    Expansion,
-    Fold,
-    Formal,
-    Literal,
-    Name,
-    Node,
-)
+from cktile_engine.cpp.syntax.tree import Block, Declaration, Formal, Name, Node
 from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import Span
 
@@ -66,7 +55,8 @@ _STEPS_PER_COMPARISON = 8
 _FEW_SPECIALIZATIONS = 8  # so few are quicker to try than to index
 _QUALIFIERS = {"const", "volatile", "&", "&&"}
 _CONSTANTS = ("number", "constant", "bool_constant", "integral_constant")
-# This decides only what is asked for first: given a number, the enumerator's is asked for too.
+# A name like this is taken for an enumerator of another file. A wrong guess only changes what is
+# asked for first: if the user gives a number, the enumerator's own number is asked for too.
 _ENUMERATOR = re.compile(
     r"(\w*(?:Enum|_enum|Kind|Scheduler|Mode|Type|Number|Order|Pattern|Specialization))::(\w+)"
 )
@@ -85,7 +75,7 @@ def same(evaluator: Evaluator, first: Lazy, second: Lazy, wanted: Wanted = Wante
     a, b = settle_pair(evaluator, first, second, wanted)
     span = evaluator.span(first.node)
     if isinstance(a, Scope) and isinstance(b, Scope):
-        return evaluator.program.nested(span, partial(_same_instance, evaluator, a.frame, b.frame))
+        return evaluator.nested(span, partial(_same_instance, evaluator, a.frame, b.frame))
     if isinstance(a, Tup) and isinstance(b, Tup):
         return all_same(evaluator, first.holding(a.items), first.holding(b.items))
     for one, other in ((a, b), (b, a)):
@@ -137,12 +127,9 @@ def _enumerator(evaluator: Evaluator, lazy: Lazy) -> str | None:
     if not isinstance(lazy.node, Name) or lazy.node.owner is None:
         return None
     match = _ENUMERATOR.fullmatch(normal_name(evaluator.stream.spelling(lazy.node.code)))
-    if not match or any(s.formal(match[1]) or s.declared(match[1]) for s in lazy.frame.outward()):
+    if not match or lazy.frame.declaring(match[1]):
         return None
-    value = evaluator.force(lazy)
-    return (
-        match[0] if isinstance(value, Open) and not evaluator.parameters.is_given(value) else None
-    )
+    return match[0] if evaluator.parameters.lacks(evaluator.force(lazy)) else None
 
 
 # Matching patterns
@@ -167,7 +154,7 @@ class _Matcher:
     ) -> _Ranks:
         """The patterns may leave out the last arguments, which must then be the defaults."""
         written, rest = arguments[: len(patterns)], arguments[len(patterns) :]
-        if not rest or (patterns and isinstance(patterns[-1], Expansion)):
+        if not rest or (patterns and isinstance(patterns[-1], tree.Expansion)):
             return self.match_all(patterns, arguments)
         *ranks, last = self.match_all(patterns, written)
         defaults = with_defaults(self._evaluator, name, written, home)[len(written) :]
@@ -177,14 +164,31 @@ class _Matcher:
 
     def match_all(self, patterns: tuple[Node, ...], arguments: tuple[Lazy, ...]) -> _Ranks:
         last = patterns[-1] if patterns else None
-        single = patterns[:-1] if isinstance(last, Expansion) else patterns
+        single = patterns[:-1] if isinstance(last, tree.Expansion) else patterns
         rest = arguments[len(single) :]
-        if len(arguments) < len(single) or (rest and not isinstance(last, Expansion)):
+        if len(arguments) < len(single) or (rest and not isinstance(last, tree.Expansion)):
             raise _Mismatch
         ranks = list(map(self.match, single, arguments))
-        if isinstance(last, Expansion):
+        if isinstance(last, tree.Expansion):
             ranks += self.match_pack(last.pattern, rest)
-        return [*ranks, _IN_PACK if isinstance(last, Expansion) else _ANYTHING]
+        return [*ranks, _IN_PACK if isinstance(last, tree.Expansion) else _ANYTHING]
+
+    def match_parameters(self, only: str | None = None) -> _Ranks:
+        """Matches a call's arguments, or only those whose declared type mentions this name."""
+        stream, arguments = self._evaluator.stream, self._frame.given
+        ranks: _Ranks = []
+        for index, formal in enumerate(self._frame.block.parameters[: len(arguments) + 1]):
+            if only and only not in stream.texts[slice(*formal.type)]:
+                continue
+            try:
+                pattern = self._evaluator.parser.parse(formal.type)
+            except CppError:
+                raise Unsupported("the type of this parameter", stream.span(formal.type)) from None
+            if formal.is_pack:
+                return ranks + self.match_pack(pattern, arguments[index:])
+            if index < len(arguments):
+                ranks.append(self.match(pattern, arguments[index]))
+        return ranks
 
     def match_pack(self, pattern: Node, arguments: tuple[Lazy, ...]) -> _Ranks:
         packs = [name for name in self._mentioned(pattern) if self._formals[name].is_pack]
@@ -218,7 +222,7 @@ class _Matcher:
 
     def check(self) -> _Ranks:
         """Tests what had to wait for the deductions, and ranks a constrained template higher."""
-        evaluator, frame, parser = self._evaluator, self._frame, self._evaluator.program.parser
+        evaluator, frame, parser = self._evaluator, self._frame, self._evaluator.parser
         for pattern, argument in self._later:
             if not same(evaluator, Lazy(pattern, frame), argument):
                 raise _Mismatch
@@ -278,7 +282,7 @@ class _Matcher:
             if not isinstance(value, Seq | Tup) or isinstance(value, Seq) != (text == "sequence"):
                 raise _Mismatch
             return self.match_all(pattern.arguments, argument.holding(value.items))
-        homes = evaluator.program.outline.homes.get(text, ())
+        homes = evaluator.outline.homes.get(text, ())
         if not any(each.block for home in homes for each in home.declarations[text]):
             return None
         value = evaluator.known(argument, Wanted.TYPE)
@@ -346,7 +350,7 @@ def _index(evaluator: Evaluator, options: list[Declaration]) -> Index:
         numbers = {}
         with suppress(CppError):
             for place, node in enumerate(evaluator.parser.parse_arguments(option.pattern)):
-                if isinstance(node, Literal) and node.text[0].isdigit():
+                if isinstance(node, tree.Literal) and node.text[0].isdigit():
                     numbers[place] = arithmetic.literal(node.text, evaluator.span(node)).value
         index[tuple(numbers)].setdefault(tuple(numbers.values()), []).append(option)
     return index
@@ -364,10 +368,8 @@ def specialization_for(
         with suppress(_Mismatch, SubstitutionFailure):
             patterns = evaluator.parser.parse_arguments(option.pattern)
             _refuse_qualifiers(evaluator, patterns)
-            ranks = (
-                matcher.match_instance(patterns, arguments, option.name, scope) + matcher.check()
-            )
-            matches.append(((option, bound), ranks))
+            ranks = matcher.match_instance(patterns, arguments, option.name, scope)
+            matches.append(((option, bound), ranks + matcher.check()))
     if not matches:
         return None
     span = evaluator.stream.span_at(option.at)
@@ -417,9 +419,7 @@ def argument_for(evaluator: Evaluator, frame: Frame, formal: Formal) -> Lazy | P
     assert frame.arguments is not None
     if formal.name not in frame.arguments and frame.block.parameters:
         with suppress(_Mismatch):
-            _match_parameters(
-                evaluator, _Matcher(evaluator, frame, is_call=True), frame, formal.name
-            )
+            _Matcher(evaluator, frame, is_call=True).match_parameters(only=formal.name)
     return frame.arguments.get(formal.name)
 
 
@@ -448,26 +448,7 @@ def _rank_call(evaluator: Evaluator, frame: Frame, explicit: tuple[Lazy, ...]) -
             if isinstance(number, Int) and not number.is_constant:
                 raise _Mismatch
     matcher = _Matcher(evaluator, frame, is_call=True)
-    return _match_parameters(evaluator, matcher, frame) + matcher.check()
-
-
-def _match_parameters(
-    evaluator: Evaluator, matcher: _Matcher, frame: Frame, only: str | None = None
-) -> _Ranks:
-    ranks: _Ranks = []
-    for index, formal in enumerate(frame.block.parameters[: len(frame.given) + 1]):
-        if only and only not in evaluator.stream.texts[slice(*formal.type)]:
-            continue
-        try:
-            pattern = evaluator.parser.parse(formal.type)
-        except CppError:
-            span = evaluator.stream.span(formal.type)
-            raise Unsupported("the type of this parameter", span) from None
-        if formal.is_pack:
-            return ranks + matcher.match_pack(pattern, frame.given[index:])
-        if index < len(frame.given):
-            ranks.append(matcher.match(pattern, frame.given[index]))
-    return ranks
+    return matcher.match_parameters() + matcher.check()
 
 
 def _is_specialized(
@@ -485,24 +466,10 @@ def _is_specialized(
         if len(arguments) > len(patterns) or not patterns:
             span = evaluator.stream.span_at(block.pattern)
             raise Unsupported(f"this specialization of {block.name}", span)
-    return len(arguments) == len(patterns) and all(
-        same(evaluator, Lazy(pattern, function.frame), argument)
-        for pattern, argument in zip(patterns, arguments, strict=True)
-    )
+    return all_same(evaluator, [Lazy(each, function.frame) for each in patterns], arguments)
 
 
 # Parameter packs
-
-
-def spread(evaluator: Evaluator, nodes: tuple[Node, ...] | None, frame: Frame) -> tuple[Lazy, ...]:
-    """A list of arguments, with its packs expanded."""
-    arguments: list[Lazy] = []
-    for node in nodes or ():
-        if isinstance(node, Expansion):
-            arguments += expand(evaluator, node.pattern, frame)
-        else:
-            arguments.append(Lazy(node, frame))
-    return tuple(arguments)
 
 
 def expand(evaluator: Evaluator, pattern: Node, frame: Frame) -> tuple[Lazy, ...]:
@@ -523,7 +490,7 @@ def expand(evaluator: Evaluator, pattern: Node, frame: Frame) -> tuple[Lazy, ...
     )
 
 
-def fold(evaluator: Evaluator, node: Fold, frame: Frame) -> Value:
+def fold(evaluator: Evaluator, node: tree.Fold, frame: Frame) -> Value:
     operands: list[Lazy] = []
     for side in filter(None, (node.left, node.right)):
         has_pack = _packs_in(evaluator, side, frame)
@@ -534,9 +501,9 @@ def fold(evaluator: Evaluator, node: Fold, frame: Frame) -> Value:
             raise CppError("arguments", "This fold has an empty pack", evaluator.span(node))
         return arithmetic.truth(node.operator == "&&")
     if node.left and _packs_in(evaluator, node.left, frame):
-        whole = reduce(lambda b, a: Binary(node.code, node.operator, a, b), reversed(known))
+        whole = reduce(lambda b, a: tree.Binary(node.code, node.operator, a, b), reversed(known))
     else:
-        whole = reduce(lambda a, b: Binary(node.code, node.operator, a, b), known)
+        whole = reduce(lambda a, b: tree.Binary(node.code, node.operator, a, b), known)
     return evaluator.value(whole, frame)
 
 

@@ -11,59 +11,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from cktile_engine.cpp.evaluation.arithmetic import Int, Scalar, binary
 from cktile_engine.cpp.syntax.tree import Block, BlockKind, Declaration, Formal, Node
-from cktile_engine.dtypes import DTYPES
+from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.findings import Span
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.encoding import Encoding, sourced
 from cktile_engine.tile.transforms import Transform
-
-
-@dataclass(frozen=True)
-class Scalar:
-    """An arithmetic type."""
-
-    name: str
-    size: int
-    is_integer: bool = False
-    is_signed: bool = True
-    packed: int = 1  # `numeric_traits<T>::PackedSize`
-
-
-def _integer(bits: int, signed: bool) -> Scalar:
-    return Scalar(f"{'' if signed else 'u'}int{bits}", bits // 8, True, signed)
-
-
-BOOL = Scalar("bool", 1, True, False)
-INT, UNSIGNED = _integer(32, True), _integer(32, False)
-LONG, SIZE = _integer(64, True), _integer(64, False)
-SCALARS = {
-    **{name: Scalar(d.name, d.size) for d in DTYPES.values() for name in d.ck_names},
-    **{f"int{bits}_t": _integer(bits, True) for bits in (8, 16, 32, 64)},
-    **{f"uint{bits}_t": _integer(bits, False) for bits in (8, 16, 32, 64)},
-    **dict.fromkeys(("int", "index_t", "signed", "signed int"), INT),
-    **dict.fromkeys(("unsigned", "unsigned int"), UNSIGNED),
-    **dict.fromkeys(("long", "long int", "long long", "long_index_t", "ptrdiff_t"), LONG),
-    **dict.fromkeys(("size_t", "unsigned long", "unsigned long long"), SIZE),
-    **dict.fromkeys(("char", "signed char"), _integer(8, True)),
-    "unsigned char": _integer(8, False),
-    "short": _integer(16, True),
-    "unsigned short": _integer(16, False),
-    "bool": BOOL,
-    "unsigned long int": SIZE,
-    "long unsigned int": SIZE,
-    "long long int": LONG,
-    "pk_int4_t": Scalar("pk_int4", 1, packed=2),
-    "pk_fp4_t": Scalar("pk_fp4", 1, packed=2),
-}
-
-
-@dataclass(frozen=True)
-class Int:
-    value: int
-    type: Scalar = field(default=INT, compare=False)
-    cause: str | None = field(default=None, compare=False)  # why it is 0, or was rounded down
-    is_constant: bool = field(default=False, compare=False)  # a `number<>`, for overloads
+from cktile_engine.wording import count
 
 
 @dataclass(frozen=True)
@@ -198,6 +153,24 @@ def as_value(item: Value | int) -> Value:
     return Int(int(item), cause=sourced(item).cause) if isinstance(item, int) else item
 
 
+def elementwise(mark: str, left: Value, right: Value, span: Span) -> Seq | None:
+    """Arithmetic on two sequences, or on a sequence and a number."""
+    operands = [each for each in (left, right) if isinstance(each, Seq | Int)]
+    sizes = {len(each.items) for each in operands if isinstance(each, Seq)}
+    if len(operands) != 2 or len(sizes) != 1 or mark not in "+-*/%":
+        return None
+    (size,) = sizes
+    a, b = ([x] * size if isinstance(x, Int) else list(map(Int, x.items)) for x in operands)
+    return Seq(tuple(binary(mark, x, y, span).value for x, y in zip(a, b, strict=True)))
+
+
+def checked_index(position: int, owner: Seq | Tup, span: Span) -> int:
+    if not 0 <= position < len(owner.items):
+        size = count(len(owner.items), "entry", "entries")
+        raise CppError("index-out-of-range", f"Index {position} is outside a list of {size}", span)
+    return position
+
+
 class Known(Node, frozen=True):
     """A value that is worked out already, where an argument is expected."""
 
@@ -268,6 +241,10 @@ class Frame:
         if end <= _LATEST or declarations[end - 1].may_be_overloaded:
             return declarations[:end]
         return declarations[end - _LATEST : end]
+
+    def declaring(self, name: str, before: int | None = None) -> Frame | None:
+        """The nearest frame that has a parameter or a declaration of this name."""
+        return next((s for s in self.outward() if s.formal(name) or s.declared(name, before)), None)
 
     def outward(self) -> list[Frame]:
         frames = [self]

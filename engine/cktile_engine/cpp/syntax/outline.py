@@ -8,22 +8,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from cktile_engine import limits
+from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.stream import Code, Stream
-from cktile_engine.cpp.syntax.tree import (
-    Block,
-    BlockKind,
-    Declaration,
-    Effect,
-    Formal,
-    If,
-    Jump,
-    Label,
-    Loop,
-    RangeLoop,
-    Return,
-    Switch,
-    Template,
-)
+from cktile_engine.cpp.syntax.tree import Block, BlockKind, Declaration, Formal, Template
 from cktile_engine.cpp.text.errors import too_deep
 
 _TRANSPARENT_NAMESPACES = ("", "ck_tile")
@@ -141,10 +128,8 @@ class Outline:
             while equals < part.end and stream.is_at_least(equals - 1):
                 equals = stream.find("=", Code(equals + 1, part.end))
             last = max(equals - 1, part.start)
-            is_named = last > part.start and stream.is_name(last)
-            is_named = (
-                is_named and texts[last - 1] != "::" and texts[part.start : last] != ["const"]
-            )
+            has_type = texts[part.start : last] not in ([], ["const"])
+            is_named = has_type and stream.is_name(last) and texts[last - 1] != "::"
             end = last if is_named else equals
             is_pack = texts[end - 1] == "..."
             kind = Code(part.start, end - is_pack)
@@ -272,7 +257,7 @@ class Outline:
             block.fields.append(variable)
         if is_typed and stream.is_name(name) and self._is_variable(block, name, index):
             return self._variables(block, replace(variable, pattern=pattern), index, stop)
-        block.statements.append(Effect(Code(at, stop)))
+        block.statements.append(tree.Effect(Code(at, stop)))
         self._mark_imperative(block)
         return self._expression(block, Code(at, stop))
 
@@ -354,7 +339,7 @@ class Outline:
         then = self._arm(block, stream.after(paren), end)
         has_else = then.end < end and stream.texts[then.end] == "else"
         otherwise = self._arm(block, then.end + 1, end) if has_else else None
-        branch = If(at, condition, then, otherwise, is_constexpr)
+        branch = tree.If(at, condition, then, otherwise, is_constexpr)
         for arm in (then, otherwise):
             if arm and is_constexpr:
                 arm.guard = branch
@@ -377,14 +362,14 @@ class Outline:
             self._expression(scope, items)
             body = self._arm(scope, stream.after(at + 1), end)
             self.variables.add(stream.texts[colon - 1])
-            scope.statements.append(RangeLoop(stream.texts[colon - 1], items, body))
+            scope.statements.append(tree.RangeLoop(stream.texts[colon - 1], items, body))
         else:
             second = stream.find(";", Code(first + 1, head.end))
             self._fill(scope, Code(head.start, first))
             self._expression(scope, Code(first + 1, head.end))
             body = self._arm(scope, stream.after(at + 1), end)
             step = Code(min(second + 1, head.end), head.end)
-            scope.statements.append(Loop(Code(first + 1, second), step, body))
+            scope.statements.append(tree.Loop(Code(first + 1, second), step, body))
         scope.end = body.end
         return body.end
 
@@ -392,7 +377,7 @@ class Outline:
         self._mark_imperative(block)
         condition, after = self._head(block, at + 1)
         body = self._arm(block, after, end)
-        block.statements.append(Loop(condition, Code(at, at), body))
+        block.statements.append(tree.Loop(condition, Code(at, at), body))
         return body.end
 
     def _do(self, block: Block, at: int, end: int) -> int:
@@ -401,7 +386,7 @@ class Outline:
         if self._texts[body.end] != "while":
             return body.end
         condition, after = self._head(block, body.end + 1)
-        block.statements.append(Loop(condition, Code(at, at), body, tests_first=False))
+        block.statements.append(tree.Loop(condition, Code(at, at), body, tests_first=False))
         return after
 
     def _switch(self, block: Block, at: int, end: int) -> int:
@@ -409,7 +394,7 @@ class Outline:
         if self._texts[brace] != "{":
             return brace
         body = self._open(BlockKind.BODY, block, brace)
-        block.statements.append(Switch(value, body))
+        block.statements.append(tree.Switch(value, body))
         self._fill(body, self.stream.inside(brace))
         return body.end
 
@@ -418,16 +403,16 @@ class Outline:
         is_label = colon < end and self._texts[colon] == ":"
         if not is_label or self.stream.statement_end(at + 1, colon) < colon:
             return at + 1
-        block.statements.append(Label(Code(at + 1, colon) if colon > at + 1 else None))
+        block.statements.append(tree.Label(Code(at + 1, colon) if colon > at + 1 else None))
         return colon + 1
 
     def _jump(self, block: Block, at: int, end: int) -> int:
-        block.statements.append(Jump(self._texts[at]))
+        block.statements.append(tree.Jump(self._texts[at]))
         return at + 1 + (self._texts[at + 1] == ";")
 
     def _return(self, block: Block, at: int, end: int) -> int:
         value = Code(at + 1, self.stream.statement_end(at + 1, end))
-        block.statements.append(Return(at, value))
+        block.statements.append(tree.Return(at, value))
         return self._expression(block, value)
 
     def _static_assert(self, block: Block, at: int, end: int) -> int:

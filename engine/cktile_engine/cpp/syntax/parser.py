@@ -8,22 +8,10 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 
 from cktile_engine import limits
+from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.outline import Outline
 from cktile_engine.cpp.syntax.stream import Code
-from cktile_engine.cpp.syntax.tree import (
-    Assignment,
-    Binary,
-    Call,
-    Expansion,
-    Fold,
-    Lambda,
-    Literal,
-    Name,
-    Node,
-    Subscript,
-    Ternary,
-    Unary,
-)
+from cktile_engine.cpp.syntax.tree import Name, Node
 from cktile_engine.cpp.text.errors import CppError, Unsupported, too_deep
 from cktile_engine.cpp.text.tokens import TokenKind
 
@@ -107,7 +95,7 @@ class Parser:
             self._at += width
             value = self._expression(in_angles)
             self._depth -= 1
-            return Assignment(self._from(start), mark, node, value)
+            return tree.Assignment(self._from(start), mark, node, value)
         if mark != "?":
             return node
         self._descend()
@@ -118,7 +106,7 @@ class Parser:
         self._at += 1
         otherwise = self._expression(in_angles)
         self._depth -= 1
-        return Ternary(self._from(start), node, then, otherwise)
+        return tree.Ternary(self._from(start), node, then, otherwise)
 
     def _binary(self, weaker: int, in_angles: bool) -> Node:
         start = self._at
@@ -135,7 +123,7 @@ class Parser:
                 return node
             self._at += width
             right = self._binary(_POWER[operator], in_angles)
-            node = Binary(self._from(start), operator, node, right)
+            node = tree.Binary(self._from(start), operator, node, right)
 
     def _descend(self) -> None:
         self._depth += 1
@@ -154,17 +142,17 @@ class Parser:
                 text, self._at = "sizeof...", self._at + 1
             is_bracketed = text.startswith("sizeof") and self._peek() == "("
             operand = self._primary() if is_bracketed else self._unary()
-            node = Unary(self._from(start), text, operand)
+            node = tree.Unary(self._from(start), text, operand)
         elif text in ("++", "--"):
             self._at += 1
             operand = self._unary()
-            node = Assignment(self._from(start), text, operand, None)
+            node = tree.Assignment(self._from(start), text, operand, None)
         elif text in ("*", "&") and self._stream.is_name(start + 1) and self._is_first(start):
             raise Unsupported("a pointer", self._stream.span_at(start))
         elif text == "(" and self._is_cast(start):
             kind = self._primary()
             operand = self._unary()
-            node = Call(self._from(start), kind, (operand,))
+            node = tree.Call(self._from(start), kind, (operand,))
         else:
             node = self._postfix(self._primary(), start)
         self._depth -= 1
@@ -182,7 +170,7 @@ class Parser:
         words = (word for word in texts if word not in ("ck_tile", "std", "::"))
         return " ".join(words) in self._types
 
-    def _fold(self, start: int) -> Fold | None:
+    def _fold(self, start: int) -> tree.Fold | None:
         inside, texts = self._stream.inside(start), self._stream.texts
         dots = self._stream.find("...", inside)
         mark = texts[dots + 1] if dots == inside.start else texts[dots - 1]
@@ -193,14 +181,14 @@ class Parser:
         self._at = dots + 2
         right = self._unary() if self._at < inside.end else None
         self._at = self._stream.after(start)
-        return Fold(self._from(start), mark, left, right)
+        return tree.Fold(self._from(start), mark, left, right)
 
     def _primary(self) -> Node:
         start, text = self._at, self._peek()
         kind = self._stream.tokens[start].kind if text else TokenKind.MARK
         if kind in (TokenKind.NUMBER, TokenKind.TEXT) or text in ("true", "false"):
             self._at += 1
-            return Literal(self._from(start), text)
+            return tree.Literal(self._from(start), text)
         if text in _INTEGER_WORDS:
             while self._peek() in _INTEGER_WORDS:
                 self._at += 1
@@ -225,16 +213,16 @@ class Parser:
             return self._call(None, start)
         if text == "[" and (block := self._outline.lambdas.get(start)):
             self._at = block.end
-            return Lambda(self._from(start), block)
+            return tree.Lambda(self._from(start), block)
         raise self._unexpected("a value or a type")
 
-    def _requirement(self, start: int) -> Unary:
+    def _requirement(self, start: int) -> tree.Unary:
         if self._peek(1) == "{":
             self._at += 2
             operand = self._expression(in_angles=False)
             if self._is_ahead(";", "}"):
                 self._at += 2
-                return Unary(self._from(start), "requires", operand)
+                return tree.Unary(self._from(start), "requires", operand)
         raise Unsupported("this requires expression", self._stream.span_at(start))
 
     def _postfix(self, node: Node, start: int) -> Node:
@@ -250,12 +238,12 @@ class Parser:
             elif text == "[":
                 if len(index := self._list()) != 1:
                     raise self._unexpected("one index before this")
-                node = Subscript(self._from(start), node, index[0])
+                node = tree.Subscript(self._from(start), node, index[0])
             elif text == "const" or (text in ("&", "&&") and self._ends_type(node)):
                 self._at += 1
             elif text in ("++", "--"):
                 self._at += 1
-                node = Assignment(self._from(start), text, node, None, gives_old=True)
+                node = tree.Assignment(self._from(start), text, node, None, gives_old=True)
             elif text == "->":
                 raise Unsupported("a pointer", self._stream.span_at(self._at))
             else:
@@ -266,10 +254,10 @@ class Parser:
         is_value = not isinstance(node, Name) or node.text in self._outline.variables
         return not is_value and self._peek(1) in _ENDS_A_TYPE
 
-    def _call(self, callee: Node | None, start: int) -> Call:
+    def _call(self, callee: Node | None, start: int) -> tree.Call:
         braced = self._peek() == "{"
         arguments = self._list()
-        return Call(self._from(start), callee, arguments, braced)
+        return tree.Call(self._from(start), callee, arguments, braced)
 
     def _name(self, owner: Node | None, start: int) -> Name:
         at, text = self._at, self._peek()
@@ -321,7 +309,7 @@ class Parser:
             items.append(self._expression(in_angles=closer == ">"))
             if self._peek() == "...":
                 self._at += 1
-                items[-1] = Expansion(self._from(start), items[-1])
+                items[-1] = tree.Expansion(self._from(start), items[-1])
         self._at += 1
         return tuple(items)
 

@@ -1,6 +1,6 @@
-"""All that can be done to a source before its parameters matter, kept for the next reading.
+"""A source after preprocessing and outlining, which is kept for the next reading of that text.
 
-Threads share it. Only finished, unchanging results are added, so a race costs at most the work.
+Threads share it. Only finished results are added to it, so a race at worst repeats some work.
 """
 
 import re
@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from cktile_engine.cpp.entries import Entry
+from cktile_engine.cpp.evaluation.arithmetic import Int
 from cktile_engine.cpp.evaluation.open_names import Consulted, Parameter, Wanted
-from cktile_engine.cpp.evaluation.values import Int
 from cktile_engine.cpp.parameters import evaluate_alone
-from cktile_engine.cpp.sites import Outcome
 from cktile_engine.cpp.syntax.outline import Outline
 from cktile_engine.cpp.syntax.parser import Trees
 from cktile_engine.cpp.syntax.stream import Stream
@@ -28,29 +28,30 @@ _SOURCES_KEPT = 4
 _DIRECTIVE = re.compile(r"#(?:\\[ \t]*\r?\n|.)*+")
 
 
-class Kept(NamedTuple):
+class CachedEntry(NamedTuple):
     consulted: Consulted
-    outcome: Outcome
+    entry: Entry
+    built_from: Mapping[int, bool]
     exhausts: bool  # it ran past the limit on steps
 
 
 @dataclass(frozen=True)
-class Prepared:
+class TranslationUnit:
     outline: Outline
     dead: list[DeadRegion]
     findings: tuple[Finding, ...]
     macros: tuple[Parameter, ...]  # the given values that an `#if` used
     trees: Trees = field(default_factory=Trees)
-    outcomes: dict[tuple[int, str], Kept] = field(default_factory=dict)
+    entries: dict[tuple[int, str], CachedEntry] = field(default_factory=dict)
     """The latest for each site and data type."""
 
 
-def prepare(source: str, target: Target, given: Mapping[str, str]) -> Prepared:
+def translation_unit(source: str, target: Target, given: Mapping[str, str]) -> TranslationUnit:
     words = _words_in_directives(source)
     values = frozenset(each for each in given.items() if each[0] in words)
-    if isinstance(prepared := _prepared_or_refused(source, target, values), Finding):
-        raise CppError(prepared.code, prepared.message, prepared.span, prepared.fix)
-    return prepared
+    if isinstance(unit := _unit_or_refusal(source, target, values), Finding):
+        raise CppError(unit.code, unit.message, unit.span, unit.fix)
+    return unit
 
 
 @lru_cache(maxsize=_SOURCES_KEPT)
@@ -59,15 +60,15 @@ def _words_in_directives(source: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=_SOURCES_KEPT)
-def _prepared_or_refused(source: str, target: Target, values: _Values) -> Prepared | Finding:
-    """A refusal is kept too, or a sweep would earn it again in every case."""
+def _unit_or_refusal(source: str, target: Target, values: _Values) -> TranslationUnit | Finding:
+    """A refusal is kept too, so that a sweep does not work it out again for every case."""
     try:
-        return _prepare(source, target, values)
+        return _preprocess(source, target, values)
     except CppError as failure:
         return failure.finding
 
 
-def _prepare(source: str, target: Target, values: _Values) -> Prepared:
+def _preprocess(source: str, target: Target, values: _Values) -> TranslationUnit:
     refuse_floods(source)
     given, findings, macros = dict(values), [], {}
 
@@ -87,4 +88,4 @@ def _prepare(source: str, target: Target, values: _Values) -> Prepared:
     preprocessor = Preprocessor(target.macros, given_macro, is_true)
     live, dead = preprocessor.run(tokenize(blank_non_code(source)))
     outline = Outline(Stream(live, source))
-    return Prepared(outline, dead, tuple(findings), tuple(macros.values()))
+    return TranslationUnit(outline, dead, tuple(findings), tuple(macros.values()))

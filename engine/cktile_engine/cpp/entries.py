@@ -1,39 +1,81 @@
-"""Evaluating one place where the source spells out or composes an encoding or a descriptor."""
+"""Finds each place where the source makes an encoding or a descriptor, and evaluates it."""
 
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cktile_engine.catalogue.patterns import Raking
 from cktile_engine.cpp.ck import library, tensor_descriptor, tile_distribution
 from cktile_engine.cpp.ck.warp_gemm import warp_gemm_of
 from cktile_engine.cpp.evaluation import conditions
-from cktile_engine.cpp.evaluation.conditions import Surroundings
+from cktile_engine.cpp.evaluation.arithmetic import Scalar
 from cktile_engine.cpp.evaluation.errors import Undecided
 from cktile_engine.cpp.evaluation.evaluator import Evaluator
 from cktile_engine.cpp.evaluation.open_names import LAYOUT_TAGS, Parameter, Parameters, Wanted
 from cktile_engine.cpp.evaluation.program import Program
-from cktile_engine.cpp.evaluation.values import Lazy, Scalar, Tag
+from cktile_engine.cpp.evaluation.values import Lazy, Tag
 from cktile_engine.cpp.syntax.outline import Outline
 from cktile_engine.cpp.syntax.stream import Code
 from cktile_engine.cpp.syntax.tree import Block, BlockKind, If, Node, Return
 from cktile_engine.cpp.text.errors import CppError, did_you_mean
 from cktile_engine.cpp.text.tokens import Token
-from cktile_engine.dtypes import DTYPES_BY_SPELLING
-from cktile_engine.findings import Finding, Span, error, warning
+from cktile_engine.dtypes import DTYPES_BY_SPELLING, DataType
+from cktile_engine.findings import Finding, Span, error, note, warning
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.encoding import Encoding
 
+ENCODING_WORDS = {
+    *tile_distribution.TEMPLATES,
+    *tile_distribution.FUNCTIONS,
+    *tile_distribution.PATTERN_CALLS,
+}
+DESCRIPTOR_WORDS = {*tensor_descriptor.DESCRIPTORS}
 _MAKES_AN_LDS_DESCRIPTOR = re.compile(r"(?i)make\w*(lds|smem)\w*desc\w*")
 _MOST_NAMES = 2000
-_MOST_COMPARISONS = 5000  # for a whole source: one with more than that is not short of hints
+_MOST_COMPARISONS = 5000  # for a whole source, after which no more names are suggested
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One place where an encoding or a descriptor is spelled out or composed."""
+
+    name: str
+    ordinal: int  # among the entries of this name
+    line: int
+    span: Span
+    statement: Span
+    live: bool | None  # None while the branch that it is in is undecided
+    encoding: Encoding | None
+    findings: tuple[Finding, ...]
+    parameters: tuple[Parameter, ...]
+    constants: Mapping[Span, int] = field(compare=False)  # by the place of their definitions
+    descriptor: TensorDescriptor | None = None  # in place of the encoding
+    declares: str = ""
+    function: Span | None = None  # the body of the function that it is in
+    is_part: bool = False  # another encoding is built from it, and no function returns it
+    is_outer: bool = False  # as the outer half of an embed
+    is_discarded: bool = False  # its function returns another of its encodings
+    branches: Mapping[Span, bool] = field(default_factory=dict, compare=False)
+    """The decided `if constexpr` arms of its function and of those called: True if it won."""
+    why_dead: str = ""  # the condition that rules it out
+
+    @property
+    def title(self) -> str:
+        """With the name that it is given inside a function."""
+        return self.name if self.declares in ("", self.name) else f"{self.name}: {self.declares}"
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return tuple(parameter.name for parameter in self.parameters if parameter.is_missing)
 
 
 class Site(NamedTuple):
+    """Where an entry stands in the outline."""
+
     at: int
     block: Block
     declares: str
@@ -49,27 +91,6 @@ class Site(NamedTuple):
     def function(self) -> Block | None:
         blocks = reversed(self.block.ancestry())
         return next((b for b in blocks if b.kind is BlockKind.FUNCTION and b.name), None)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    live: bool | None
-    value: Encoding | TensorDescriptor | None
-    findings: tuple[Finding, ...]
-    parameters: tuple[Parameter, ...]
-    constants: Mapping[Span, int]
-    type_sizes: Mapping[str, int]  # of the type parameters that were given
-    built_from: Mapping[int, bool]  # other sites, and whether each is an embed's outer half
-    branches: Mapping[Span, bool] = field(default_factory=dict)
-    why_dead: str = ""
-
-
-ENCODING_WORDS = {
-    *tile_distribution.TEMPLATES,
-    *tile_distribution.FUNCTIONS,
-    *tile_distribution.PATTERN_CALLS,
-}
-DESCRIPTOR_WORDS = {*tensor_descriptor.DESCRIPTORS}
 
 
 def site_tokens(tokens: list[Token], words: set[str]) -> list[int]:
@@ -141,13 +162,20 @@ class Slips:
         return self._answers.get(word)
 
 
+def blank_entry(source: str, name: str, span: Span, **fields: Any) -> Entry:
+    """An entry that has not been evaluated, but for these fields."""
+    entry = Entry(name, 0, span.line_in(source), span, span, None, None, (), (), {})
+    return replace(entry, **fields)
+
+
 def evaluate_site(
-    program: Program, site: Site, parameters: Parameters, surroundings: Surroundings, slips: Slips
-) -> Outcome:
+    program: Program, site: Site, parameters: Parameters, dtype: DataType, slips: Slips
+) -> tuple[Entry, Mapping[int, bool]]:
+    """The entry, and the tokens of those that it is built from, as `Trace.built_from` has them."""
     program.renew_steps()
     evaluator, answered = Evaluator(program, library.LIBRARY, parameters), parameters.answered
     frame = evaluator.generic_frame(site.block)
-    live, result, why_dead, missing = None, None, "", frozenset[str]()
+    live, value, why_dead, missing = None, None, "", frozenset[str]()
     findings: list[Finding] = []
     try:
         why_dead = conditions.why_dead(evaluator, frame, site.at)
@@ -158,31 +186,33 @@ def evaluate_site(
             value = evaluator.known(whole, Wanted.TYPE if site.forwarded else Wanted.ENCODING)
             if not isinstance(value, Encoding | TensorDescriptor):
                 raise evaluator.mismatch(whole, "an encoding or a descriptor", value)
-            result = value
     except CppError as failure:
         findings.append(failure.finding)
     except Undecided as undecided:
         missing = undecided.names
         # A name was met before the alias under which it is given, and now `parameters` knows.
         if missing & (parameters.answered - answered):
-            return evaluate_site(program, site, parameters, surroundings, slips)
+            return evaluate_site(program, site, parameters, dtype, slips)
     asked = {k: each for k, each in parameters.asked.items() if k in missing or not each.is_missing}
     built_from = {at: outer for at, outer in evaluator.trace.sites.items() if at != site.at}
-    sizes = {name: v.size for name, v in parameters.values.items() if isinstance(v, Scalar)}
+    other_size = _other_size(parameters, dtype)
     findings += (_ask_for(each, slips) for each in _in_order(asked) if each.is_missing)
     findings += (*evaluator.trace.findings, *_unknown_types(program, parameters))
-    survey = surroundings.survey(evaluator, frame, is_live=bool(live))
-    return Outcome(
+    scopes = conditions.check_scopes(evaluator, frame, is_live=bool(live))
+    entry = blank_entry(
+        program.stream.source,
+        site.name,
+        program.stream.span_at(site.at),
         live=live,
-        value=result,
-        findings=(*findings, *survey.findings),
-        parameters=_in_order(asked | survey.used),
-        constants=survey.constants,
-        type_sizes=sizes,
-        built_from=built_from,
-        branches=survey.branches,
+        encoding=value if isinstance(value, Encoding) else None,
+        descriptor=value if isinstance(value, TensorDescriptor) else None,
+        findings=(*findings, *scopes.findings, *other_size),
+        parameters=_in_order(asked | scopes.used),
+        constants=scopes.constants,
+        branches=scopes.branches,
         why_dead=why_dead,
     )
+    return entry, built_from
 
 
 def returned_by(program: Program, function: Block, parameters: Parameters) -> Encoding | None:
@@ -199,21 +229,8 @@ def _in_order(asked: Mapping[str, Parameter]) -> tuple[Parameter, ...]:
     return tuple(sorted(asked.values(), key=lambda each: each.span or (0, 0)))
 
 
-def _unknown_types(program: Program, parameters: Parameters) -> Iterator[Finding]:
-    for name, value in parameters.values.items():
-        if not isinstance(value, Tag) or value.name in (*LAYOUT_TAGS, *Raking, "void"):
-            continue
-        # Another enumerator of an enum that the source names is not a typo.
-        if all(word not in program.stream.words for word in (value.name, *value.qualifiers[-1:])):
-            yield warning(
-                "unknown-type",
-                f"{name} is {value.name}, a type that is unknown and equals none in the source",
-                fix=did_you_mean(value.name, [*LAYOUT_TAGS, *DTYPES_BY_SPELLING]),
-            )
-
-
 def _parse_site(evaluator: Evaluator, site: Site) -> Node:
-    """Parsing is paid for first, so that an endless argument list is refused without it."""
+    """The steps are spent first, so that an endless argument list is refused without parsing."""
     stream, parser, at = evaluator.stream, evaluator.parser, site.at
     here = Code(at, at + 1)
     evaluator.spend(1, here)
@@ -228,13 +245,34 @@ def _parse_site(evaluator: Evaluator, site: Site) -> Node:
     return parser.parse_use(at, is_call=not is_template)
 
 
+def _unknown_types(program: Program, parameters: Parameters) -> Iterator[Finding]:
+    for name, value in parameters.values.items():
+        if not isinstance(value, Tag) or value.name in (*LAYOUT_TAGS, *Raking, "void"):
+            continue
+        # Another enumerator of an enum that the source names is not a typo.
+        if all(word not in program.stream.words for word in (value.name, *value.qualifiers[-1:])):
+            yield warning(
+                "unknown-type",
+                f"{name} is {value.name}, a type that is unknown and equals none in the source",
+                fix=did_you_mean(value.name, [*LAYOUT_TAGS, *DTYPES_BY_SPELLING]),
+            )
+
+
+def _other_size(parameters: Parameters, dtype: DataType) -> list[Finding]:
+    sizes = {name: v.size for name, v in parameters.values.items() if isinstance(v, Scalar)}
+    if not sizes or dtype.size in sizes.values():
+        return []
+    name, n_bytes = next(iter(sizes.items()))
+    shown = f"the tile is shown and run as {dtype.name}, which has {dtype.size} B"
+    fix = f"Change the tile's type, or set {name} to dtype, which follows it."
+    return [note("type-differs", f"{name} has {n_bytes} B, but {shown}", fix=fix)]
+
+
 def _ask_for(parameter: Parameter, slips: Slips) -> Finding:
     name = parameter.name
     if parameter.reason:
-        fix: str | None = f"Give {name} a value yourself."
-        return error(
-            "unsupported", f"{parameter.reason}, so {name} is unknown", parameter.span, fix
-        )
+        message = f"{parameter.reason}, so {name} is unknown"
+        return error("unsupported", message, parameter.span, f"Give {name} a value yourself.")
     fix = slips.fix_for(re.split(r"[<(]", name)[0])
     if gemm := warp_gemm_of(name):
         fix = f"Or set {gemm} to one of CK's warp GEMMs, which gives all of its members."
