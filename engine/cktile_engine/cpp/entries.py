@@ -16,10 +16,9 @@ from cktile_engine.cpp.evaluation.arithmetic import Scalar
 from cktile_engine.cpp.evaluation.errors import Undecided
 from cktile_engine.cpp.evaluation.evaluator import Evaluator
 from cktile_engine.cpp.evaluation.open_names import LAYOUT_TAGS, Parameter, Parameters, Wanted
-from cktile_engine.cpp.evaluation.program import Program
+from cktile_engine.cpp.evaluation.program import BuiltFrom, Program
 from cktile_engine.cpp.evaluation.values import Lazy, Tag
-from cktile_engine.cpp.syntax.outline import Outline
-from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.stream import TokenRange, TokenStream
 from cktile_engine.cpp.syntax.tree import Block, BlockKind, If, Node, Return
 from cktile_engine.cpp.text.errors import CppError, did_you_mean
 from cktile_engine.cpp.text.tokens import Token
@@ -73,14 +72,14 @@ class Entry:
         return tuple(parameter.name for parameter in self.parameters if parameter.is_missing)
 
 
-class Site(NamedTuple):
+class Occurrence(NamedTuple):
     """Where an entry stands in the outline."""
 
     at: int
     block: Block
     declares: str
-    statement: Code
-    forwarded: Code | None = None  # what a `return` gives, if that is the site
+    statement: TokenRange
+    forwarded: TokenRange | None = None  # what a `return` gives, if that is the entry
 
     @property
     def name(self) -> str:
@@ -93,7 +92,7 @@ class Site(NamedTuple):
         return next((b for b in blocks if b.kind is BlockKind.FUNCTION and b.name), None)
 
 
-def site_tokens(tokens: list[Token], words: set[str]) -> list[int]:
+def occurrence_tokens(tokens: list[Token], words: set[str]) -> list[int]:
     return [at for at, token in enumerate(tokens) if token.text in words and _is_use(tokens, at)]
 
 
@@ -107,28 +106,28 @@ def _is_use(tokens: list[Token], at: int) -> bool:
     return at == 0 or tokens[at - 1].text not in ("struct", "class", "auto")  # CK's own definitions
 
 
-def find_sites(program: Program, words: set[str]) -> list[Site]:
+def find_occurrences(program: Program, words: set[str]) -> list[Occurrence]:
     tokens = program.stream.tokens
-    sites = {
-        at: Site(at, program.outline.file, "", Code(at, at + 1))
-        for at in site_tokens(tokens, words)
+    places = {
+        at: Occurrence(at, program.outline.file, "", TokenRange(at, at + 1))
+        for at in occurrence_tokens(tokens, words)
     }
-    places = list(sites)
-    for code, block, name in program.outline.stretches:
-        for at in places[bisect_left(places, code.start) : bisect_left(places, code.end)]:
-            sites[at] = Site(at, block, name or sites[at].declares, code)
-    return list(sites.values())
+    positions = list(places)
+    for code, block, name in program.outline.statement_ranges:
+        for at in positions[bisect_left(positions, code.start) : bisect_left(positions, code.end)]:
+            places[at] = Occurrence(at, block, name or places[at].declares, code)
+    return list(places.values())
 
 
-def find_forwarders(program: Program, sites: list[Site]) -> list[Site]:
+def find_forwarders(program: Program, places: list[Occurrence]) -> list[Occurrence]:
     """The returns of the `Make...Lds...Descriptor` functions that leave the work to another."""
     # Some functions with such a name give a distribution.
-    spelled = {site.function for site in (*sites, *find_sites(program, ENCODING_WORDS))}
+    spelled = {place.function for place in (*places, *find_occurrences(program, ENCODING_WORDS))}
     return [
-        Site(statement.at, block, "", Code(statement.at, statement.value.end), statement.value)
+        Occurrence(each.at, block, "", TokenRange(each.at, each.value.end), each.value)
         for function in program.outline.functions
         if function not in spelled and _MAKES_AN_LDS_DESCRIPTOR.fullmatch(function.name)
-        for block, statement in _returns(function)
+        for block, each in _returns(function)
     ]
 
 
@@ -142,101 +141,113 @@ def _returns(block: Block) -> Iterator[tuple[Block, Return]]:
                 yield from _returns(each)
 
 
-class Slips:
-    """Suggests the known name that an unknown one may be a misspelling of."""
-
-    def __init__(self, outline: Outline) -> None:
-        self._variables = outline.variables
-        self._answers: dict[str, str | None] = {}
-        self._comparisons = 0
-
-    def fix_for(self, word: str) -> str | None:
-        if not word.isidentifier() or word in self._variables or word in library.NAMES:
-            return None
-        if word not in self._answers and self._comparisons < _MOST_COMPARISONS:
-            known = (*library.NAMES, *islice(self._variables, _MOST_NAMES))
-            # Comparing is slow, and a typo leaves one end of the name as it was.
-            alike = [each for each in known if each[:2] == word[:2] or each[-2:] == word[-2:]]
-            self._comparisons += len(alike) + 1
-            self._answers[word] = did_you_mean(word, alike, cutoff=0.85)
-        return self._answers.get(word)
-
-
 def blank_entry(source: str, name: str, span: Span, **fields: Any) -> Entry:
     """An entry that has not been evaluated, but for these fields."""
     entry = Entry(name, 0, span.line_in(source), span, span, None, None, (), (), {})
     return replace(entry, **fields)
 
 
-def evaluate_site(
-    program: Program, site: Site, parameters: Parameters, dtype: DataType, slips: Slips
-) -> tuple[Entry, Mapping[int, bool]]:
-    """The entry, and the tokens of those that it is built from, as `Trace.built_from` has them."""
-    program.renew_steps()
-    evaluator, answered = Evaluator(program, library.LIBRARY, parameters), parameters.answered
-    frame = evaluator.generic_frame(site.block)
-    live, value, why_dead, missing = None, None, "", frozenset[str]()
-    findings: list[Finding] = []
-    try:
-        why_dead = conditions.why_dead(evaluator, frame, site.at)
-        live = not why_dead
-        if live:
-            evaluator.trace.sites.clear()
-            whole = Lazy(_parse_site(evaluator, site), frame)
-            value = evaluator.known(whole, Wanted.TYPE if site.forwarded else Wanted.ENCODING)
-            if not isinstance(value, Encoding | TensorDescriptor):
-                raise evaluator.mismatch(whole, "an encoding or a descriptor", value)
-    except CppError as failure:
-        findings.append(failure.finding)
-    except Undecided as undecided:
-        missing = undecided.names
-        # A name was met before the alias under which it is given, and now `parameters` knows.
-        if missing & (parameters.answered - answered):
-            return evaluate_site(program, site, parameters, dtype, slips)
-    asked = {k: each for k, each in parameters.asked.items() if k in missing or not each.is_missing}
-    built_from = {at: outer for at, outer in evaluator.trace.sites.items() if at != site.at}
-    other_size = _other_size(parameters, dtype)
-    findings += (_ask_for(each, slips) for each in _in_order(asked) if each.is_missing)
-    findings += (*evaluator.trace.findings, *_unknown_types(program, parameters))
-    scopes = conditions.check_scopes(evaluator, frame, is_live=bool(live))
-    entry = blank_entry(
-        program.stream.source,
-        site.name,
-        program.stream.span_at(site.at),
-        live=live,
-        encoding=value if isinstance(value, Encoding) else None,
-        descriptor=value if isinstance(value, TensorDescriptor) else None,
-        findings=(*findings, *scopes.findings, *other_size),
-        parameters=_in_order(asked | scopes.used),
-        constants=scopes.constants,
-        branches=scopes.branches,
-        why_dead=why_dead,
-    )
-    return entry, built_from
+class EntryEvaluator:
+    """Evaluates the entries of one program, each with an evaluator of its own."""
 
+    def __init__(self, program: Program, dtype: DataType) -> None:
+        self.program, self._dtype = program, dtype
+        self._corrections: dict[str, str | None] = {}
+        self._comparisons = 0
 
-def returned_by(program: Program, function: Block, parameters: Parameters) -> Encoding | None:
-    """The encoding that the function returns, if that can be worked out."""
-    program.renew_steps()
-    evaluator = Evaluator(program, library.LIBRARY, parameters)
-    with suppress(CppError, Undecided):
-        result = evaluator.execute(evaluator.generic_frame(function))
-        return result if isinstance(result, Encoding) else None
-    return None
+    def evaluate(self, place: Occurrence, parameters: Parameters) -> tuple[Entry, BuiltFrom]:
+        evaluator, answered = self._start(parameters), parameters.answered
+        frame = evaluator.generic_frame(place.block)
+        live, value, why_dead, missing = None, None, "", frozenset[str]()
+        findings: list[Finding] = []
+        try:
+            why_dead = conditions.why_dead(evaluator, frame, place.at)
+            live = not why_dead
+            if live:
+                evaluator.trace.built_from.clear()
+                whole = Lazy(_parse_occurrence(evaluator, place), frame)
+                wanted = Wanted.TYPE if place.forwarded else Wanted.ENCODING
+                value = evaluator.resolve(whole, wanted)
+                if not isinstance(value, Encoding | TensorDescriptor):
+                    raise evaluator.mismatch(whole, "an encoding or a descriptor", value)
+        except CppError as failure:
+            findings.append(failure.finding)
+        except Undecided as undecided:
+            missing = undecided.names
+            # A name was met before the alias under which it has a value, so try again.
+            if missing & (parameters.answered - answered):
+                return self.evaluate(place, parameters)
+        asked = {k: v for k, v in parameters.asked.items() if k in missing or not v.is_missing}
+        built_from = {at: v for at, v in evaluator.trace.built_from.items() if at != place.at}
+        other_size = _other_size(parameters, self._dtype)
+        findings += (self._ask_for(each) for each in _in_order(asked) if each.is_missing)
+        findings += (*evaluator.trace.findings, *_unknown_types(evaluator.stream, parameters))
+        scopes = conditions.check_scopes(evaluator, frame, is_live=bool(live))
+        entry = blank_entry(
+            evaluator.stream.source,
+            place.name,
+            evaluator.stream.span_at(place.at),
+            live=live,
+            encoding=value if isinstance(value, Encoding) else None,
+            descriptor=value if isinstance(value, TensorDescriptor) else None,
+            findings=(*findings, *scopes.findings, *other_size),
+            parameters=_in_order(asked | scopes.used),
+            constants=scopes.constants,
+            branches=scopes.branches,
+            why_dead=why_dead,
+        )
+        return entry, built_from
+
+    def returned_by(self, function: Block, parameters: Parameters) -> Encoding | None:
+        """The encoding that the function returns, if that can be worked out."""
+        evaluator = self._start(parameters)
+        with suppress(CppError, Undecided):
+            result = evaluator.execute(evaluator.generic_frame(function))
+            return result if isinstance(result, Encoding) else None
+        return None
+
+    def _start(self, parameters: Parameters) -> Evaluator:
+        self.program.renew_steps()
+        return Evaluator(self.program, library.LIBRARY, parameters)
+
+    def _ask_for(self, parameter: Parameter) -> Finding:
+        name = parameter.name
+        if parameter.reason:
+            message = f"{parameter.reason}, so {name} is unknown"
+            return error("unsupported", message, parameter.span, f"Give {name} a value yourself.")
+        fix = self._correction(re.split(r"[<(]", name)[0])
+        if gemm := warp_gemm_of(name):
+            fix = f"Or set {gemm} to one of CK's warp GEMMs, which gives all of its members."
+        is_enumerator = parameter.choices and parameter.choices[0] not in LAYOUT_TAGS
+        kind = f"an enumerator such as {parameter.choices[0]}" if is_enumerator else parameter.kind
+        return error("open-name", f"{name} needs a value ({kind})", parameter.span, fix)
+
+    def _correction(self, word: str) -> str | None:
+        """Suggests the known name that this one may be a misspelling of."""
+        variables = self.program.outline.variables
+        if not word.isidentifier() or word in variables or word in library.NAMES:
+            return None
+        if word not in self._corrections and self._comparisons < _MOST_COMPARISONS:
+            known = (*library.NAMES, *islice(variables, _MOST_NAMES))
+            # Comparing is slow, and a typo leaves one end of the name as it was.
+            alike = [each for each in known if each[:2] == word[:2] or each[-2:] == word[-2:]]
+            self._comparisons += len(alike) + 1
+            self._corrections[word] = did_you_mean(word, alike, cutoff=0.85)
+        return self._corrections.get(word)
 
 
 def _in_order(asked: Mapping[str, Parameter]) -> tuple[Parameter, ...]:
     return tuple(sorted(asked.values(), key=lambda each: each.span or (0, 0)))
 
 
-def _parse_site(evaluator: Evaluator, site: Site) -> Node:
+def _parse_occurrence(evaluator: Evaluator, place: Occurrence) -> Node:
     """The steps are spent first, so that an endless argument list is refused without parsing."""
-    stream, parser, at = evaluator.stream, evaluator.parser, site.at
-    here = Code(at, at + 1)
+    stream, parser, at = evaluator.stream, evaluator.parser, place.at
+    here = TokenRange(at, at + 1)
     evaluator.spend(1, here)
-    is_template, code = stream.texts[at] in tile_distribution.TEMPLATES, site.forwarded
+    is_template, code = stream.texts[at] in tile_distribution.TEMPLATES, place.forwarded
     if not code and stream.texts[at] in tile_distribution.PATTERN_CALLS:
-        code = Code(stream.qualifier_start(at), stream.after(at + 1))
+        code = TokenRange(stream.qualifier_start(at), stream.after(at + 1))
     if code:
         evaluator.spend(code.end - code.start, here)
         return parser.parse(code)
@@ -245,12 +256,12 @@ def _parse_site(evaluator: Evaluator, site: Site) -> Node:
     return parser.parse_use(at, is_call=not is_template)
 
 
-def _unknown_types(program: Program, parameters: Parameters) -> Iterator[Finding]:
+def _unknown_types(stream: TokenStream, parameters: Parameters) -> Iterator[Finding]:
     for name, value in parameters.values.items():
         if not isinstance(value, Tag) or value.name in (*LAYOUT_TAGS, *Raking, "void"):
             continue
         # Another enumerator of an enum that the source names is not a typo.
-        if all(word not in program.stream.words for word in (value.name, *value.qualifiers[-1:])):
+        if all(word not in stream.words for word in (value.name, *value.qualifiers[-1:])):
             yield warning(
                 "unknown-type",
                 f"{name} is {value.name}, a type that is unknown and equals none in the source",
@@ -266,16 +277,3 @@ def _other_size(parameters: Parameters, dtype: DataType) -> list[Finding]:
     shown = f"the tile is shown and run as {dtype.name}, which has {dtype.size} B"
     fix = f"Change the tile's type, or set {name} to dtype, which follows it."
     return [note("type-differs", f"{name} has {n_bytes} B, but {shown}", fix=fix)]
-
-
-def _ask_for(parameter: Parameter, slips: Slips) -> Finding:
-    name = parameter.name
-    if parameter.reason:
-        message = f"{parameter.reason}, so {name} is unknown"
-        return error("unsupported", message, parameter.span, f"Give {name} a value yourself.")
-    fix = slips.fix_for(re.split(r"[<(]", name)[0])
-    if gemm := warp_gemm_of(name):
-        fix = f"Or set {gemm} to one of CK's warp GEMMs, which gives all of its members."
-    is_enumerator = parameter.choices and parameter.choices[0] not in LAYOUT_TAGS
-    kind = f"an enumerator such as {parameter.choices[0]}" if is_enumerator else parameter.kind
-    return error("open-name", f"{name} needs a value ({kind})", parameter.span, fix)

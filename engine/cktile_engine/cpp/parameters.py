@@ -18,10 +18,10 @@ from cktile_engine.cpp.evaluation.open_names import Parameters
 from cktile_engine.cpp.evaluation.open_names import Wanted as Wanted
 from cktile_engine.cpp.evaluation.open_names import normal_name as normal_name
 from cktile_engine.cpp.evaluation.program import Program
-from cktile_engine.cpp.evaluation.values import Function, Native, Open, Seq, Tag, Tup, Value
+from cktile_engine.cpp.evaluation.values import Builtin, Function, Open, Seq, Tag, Tup, Value
 from cktile_engine.cpp.syntax.outline import Outline
-from cktile_engine.cpp.syntax.parser import Trees
-from cktile_engine.cpp.syntax.stream import Code, Stream
+from cktile_engine.cpp.syntax.parser import ParseCache
+from cktile_engine.cpp.syntax.stream import TokenRange, TokenStream
 from cktile_engine.cpp.syntax.tree import Call, Name, Node
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.text.tokens import Token, tokenize
@@ -90,15 +90,14 @@ def evaluate_alone(tokens: list[Token], source: str, target: Target) -> Value:
 
 
 def _prepare(tokens: list[Token], source: str, target: Target) -> tuple[Evaluator, Node]:
-    program = Program(Outline(Stream(tokens, source)), target, library.TEMPLATES, Trees())
-    return Evaluator(program, library.LIBRARY, Parameters({}, Tag)), program.parser.parse(
-        Code(0, len(tokens))
-    )
+    program = Program(Outline(TokenStream(tokens, source)), target, library.TEMPLATES, ParseCache())
+    node = program.parser.parse(TokenRange(0, len(tokens)))
+    return Evaluator(program, library.LIBRARY, Parameters({}, Tag)), node
 
 
 def _evaluate(evaluator: Evaluator, node: Node) -> Value:
     try:
-        return evaluator.value(node, evaluator.file)
+        return evaluator.evaluate(node, evaluator.file)
     except Undecided as undecided:
         unknown = evaluator.parameters.asked[min(undecided.names)]
         raise CppError("syntax", f"{unknown.name} is not defined", unknown.span) from None
@@ -109,10 +108,9 @@ def _value_or_type(evaluator: Evaluator, node: Node) -> Value:
     name = node.callee if isinstance(node, Call) and not node.arguments else node
     if isinstance(value, Open) and isinstance(name, Name) and name.arguments is not None:
         # The source may define this template.
-        tag = _tag(evaluator.stream.spelling(Code(name.code.start, name.at + 1)))
-        return replace(
-            tag, arguments=tuple(_value_or_type(evaluator, each) for each in name.arguments)
-        )
+        tag = _tag(evaluator.stream.spelling(TokenRange(name.code.start, name.at + 1)))
+        arguments = tuple(_value_or_type(evaluator, each) for each in name.arguments)
+        return replace(tag, arguments=arguments)
     return _without_spans(value)
 
 
@@ -132,6 +130,6 @@ def _without_spans(value: Value) -> Value:
             return Seq(tuple(map(int, value.items)))
         case Tup():
             return Tup(tuple(map(_without_spans, value.items)))
-        case Function() | Native():
+        case Function() | Builtin():
             raise CppError("syntax", "It is a function", None)
     return value

@@ -23,21 +23,19 @@ from cktile_engine.cpp.entries import (
     DESCRIPTOR_WORDS,
     ENCODING_WORDS,
     Entry,
-    Site,
-    Slips,
+    EntryEvaluator,
+    Occurrence,
     blank_entry,
-    evaluate_site,
     find_forwarders,
-    find_sites,
-    returned_by,
-    site_tokens,
+    find_occurrences,
+    occurrence_tokens,
 )
 from cktile_engine.cpp.evaluation.errors import value_or_raise
 from cktile_engine.cpp.evaluation.open_names import Parameter, Parameters
-from cktile_engine.cpp.evaluation.program import Program
+from cktile_engine.cpp.evaluation.program import BuiltFrom, Program
 from cktile_engine.cpp.evaluation.values import Value
 from cktile_engine.cpp.parameters import read_value
-from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.stream import TokenRange
 from cktile_engine.cpp.syntax.tree import Block
 from cktile_engine.cpp.text.errors import CppError, too_deep
 from cktile_engine.cpp.translation_unit import CachedEntry, translation_unit
@@ -108,52 +106,55 @@ class _Reader:
 
     def read(self) -> Reading:
         unit, program = self._unit, self._program()
-        entries = self._entries(program, find_sites(program, ENCODING_WORDS), ENCODING_WORDS)
+        entries = self._entries(program, find_occurrences(program, ENCODING_WORDS), ENCODING_WORDS)
         spans = tuple(region.span for region in unit.dead)
         return Reading(entries, unit.findings, unit.macros, self._descriptors, spans)
 
     def _program(self) -> Program:
-        return Program(self._unit.outline, self._target, library.TEMPLATES, self._unit.trees)
+        return Program(self._unit.outline, self._target, library.TEMPLATES, self._unit.cache)
 
     def _is_wanted(self, span: Span) -> bool:
         return self._line in (None, span.line_in(self._source))
 
     def _descriptors(self) -> tuple[Entry, ...]:
         program = self._program()
-        sites = find_sites(program, DESCRIPTOR_WORDS)
-        sites += find_forwarders(program, sites)
-        entries = self._entries(program, sites, DESCRIPTOR_WORDS)
+        places = find_occurrences(program, DESCRIPTOR_WORDS)
+        places += find_forwarders(program, places)
+        entries = self._entries(program, places, DESCRIPTOR_WORDS)
         return tuple(entry for entry in entries if entry.encoding is None)
 
-    def _entries(self, program: Program, sites: list[Site], words: set[str]) -> tuple[Entry, ...]:
-        """Evaluates each site by itself, and then marks how they depend on each other."""
+    def _entries(
+        self, program: Program, places: list[Occurrence], words: set[str]
+    ) -> tuple[Entry, ...]:
+        """Evaluates each occurrence by itself, and then marks how they depend on each other."""
         stream, is_descriptor = program.stream, words is DESCRIPTOR_WORDS
-        sites = [site for site in sites if self._is_wanted(stream.span_at(site.at))]
-        slips, functions = Slips(program.outline), {site.at: site.function for site in sites}
-        evaluated: dict[Site, Entry] = {}
+        places = [place for place in places if self._is_wanted(stream.span_at(place.at))]
+        functions = {place.at: place.function for place in places}
+        evaluator = EntryEvaluator(program, self._dtype)
+        evaluated: dict[Occurrence, Entry] = {}
         parts: set[int] = set()
         outers: set[int] = set()
-        for site in sites:
-            evaluated[site], built_from = self._evaluate(program, site, slips)
+        for place in places:
+            evaluated[place], built_from = self._evaluate(evaluator, place)
             for at, is_outer in built_from.items():
                 # What a function returns is a whole, whoever else builds on it.
                 home = functions.get(at)
-                if home is functions[site.at] or not (home or is_descriptor):
+                if home is functions[place.at] or not (home or is_descriptor):
                     parts.add(at)
                 if is_outer:
                     outers.add(at)
-        returned = {} if is_descriptor else self._returned(program, evaluated)
+        returned = {} if is_descriptor else self._returned(evaluator, evaluated)
         entries = list(self._dead_entries(words, "descriptor" if is_descriptor else "encoding"))
-        for site, entry in evaluated.items():
-            is_part = site.at in parts and not returned.get(entry.span)
-            is_outer, body = site.at in outers, functions[site.at]
+        for place, entry in evaluated.items():
+            is_part = place.at in parts and not returned.get(entry.span)
+            is_outer, body = place.at in outers, functions[place.at]
             faults = check_encoding(entry.encoding, outer=is_outer) if entry.encoding else ()
             marked = replace(
                 entry,
-                statement=stream.span(site.statement),
+                statement=stream.span(place.statement),
                 findings=worst_first([*entry.findings, *faults]),
-                declares=site.declares,
-                function=stream.span(Code(body.start, body.end)) if body else None,
+                declares=place.declares,
+                function=stream.span(TokenRange(body.start, body.end)) if body else None,
                 is_part=is_part,
                 is_outer=is_outer,
                 is_discarded=returned.get(entry.span) is False and not is_part,
@@ -163,10 +164,9 @@ class _Reader:
         entries.sort(key=lambda entry: entry.span)
         return tuple(replace(entry, ordinal=next(counters[entry.name])) for entry in entries)
 
-    def _evaluate(
-        self, program: Program, site: Site, slips: Slips
-    ) -> tuple[Entry, Mapping[int, bool]]:
-        parameters, key = Parameters(self._given, self._read_value), (site.at, self._dtype.name)
+    def _evaluate(self, evaluator: EntryEvaluator, place: Occurrence) -> tuple[Entry, BuiltFrom]:
+        program, key = evaluator.program, (place.at, self._dtype.name)
+        parameters = Parameters(self._given, self._read_value)
         earlier = self._unit.entries.get(key)
         if earlier and parameters.agrees_with(earlier.consulted):
             if earlier.exhausts:
@@ -174,11 +174,11 @@ class _Reader:
             return earlier.entry, earlier.built_from
         had_steps = not program.is_exhausted
         try:
-            found = evaluate_site(program, site, parameters, self._dtype, slips)
+            found = evaluator.evaluate(place, parameters)
         except RecursionError:
-            span = program.stream.span_at(site.at)
+            span = program.stream.span_at(place.at)
             findings = (too_deep(span).finding,)
-            return blank_entry(self._source, site.name, span, findings=findings), {}
+            return blank_entry(self._source, place.name, span, findings=findings), {}
         # Past the whole source's limit, the result depends on what the other entries have spent.
         is_its_own = had_steps and not (program.is_exhausted and program.is_on_last_steps)
         if parameters.is_recorded and is_its_own:
@@ -199,20 +199,22 @@ class _Reader:
         for region in self._unit.dead:
             directive = " ".join(self._source[slice(*region.directive)].split())
             why = f"{directive} is {str(region.holds).lower()}"
-            spans = (region.tokens[at].span for at in site_tokens(region.tokens, words))
+            spans = (region.tokens[at].span for at in occurrence_tokens(region.tokens, words))
             for span in filter(self._is_wanted, spans):
                 yield blank_entry(self._source, name, span, live=False, why_dead=why)
 
-    def _returned(self, program: Program, evaluated: Mapping[Site, Entry]) -> dict[Span, bool]:
+    def _returned(
+        self, evaluator: EntryEvaluator, evaluated: Mapping[Occurrence, Entry]
+    ) -> dict[Span, bool]:
         """In each function that has several live encodings, whether it returns this one."""
         live: dict[Block, set[Span]] = defaultdict(set)
-        for site, entry in evaluated.items():
-            if entry.live and site.function:
-                live[site.function].add(entry.span)
+        for place, entry in evaluated.items():
+            if entry.live and place.function:
+                live[place.function].add(entry.span)
         verdicts: dict[Span, bool] = {}
         for function, spans in live.items():
             parameters = Parameters(self._given, self._read_value)
-            returned = returned_by(program, function, parameters) if len(spans) > 1 else None
+            returned = evaluator.returned_by(function, parameters) if len(spans) > 1 else None
             if returned and returned.span in spans:
                 verdicts |= {span: span == returned.span for span in spans}
         return verdicts

@@ -12,10 +12,11 @@ from typing import NamedTuple
 from cktile_engine.cpp.entries import Entry
 from cktile_engine.cpp.evaluation.arithmetic import Int
 from cktile_engine.cpp.evaluation.open_names import Consulted, Parameter, Wanted
+from cktile_engine.cpp.evaluation.program import BuiltFrom
 from cktile_engine.cpp.parameters import evaluate_alone
 from cktile_engine.cpp.syntax.outline import Outline
-from cktile_engine.cpp.syntax.parser import Trees
-from cktile_engine.cpp.syntax.stream import Stream
+from cktile_engine.cpp.syntax.parser import ParseCache
+from cktile_engine.cpp.syntax.stream import TokenStream
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.text.paste import blank_non_code
 from cktile_engine.cpp.text.preprocessor import DeadRegion, Preprocessor
@@ -31,7 +32,7 @@ _DIRECTIVE = re.compile(r"#(?:\\[ \t]*\r?\n|.)*+")
 class CachedEntry(NamedTuple):
     consulted: Consulted
     entry: Entry
-    built_from: Mapping[int, bool]
+    built_from: BuiltFrom
     exhausts: bool  # it ran past the limit on steps
 
 
@@ -41,9 +42,9 @@ class TranslationUnit:
     dead: list[DeadRegion]
     findings: tuple[Finding, ...]
     macros: tuple[Parameter, ...]  # the given values that an `#if` used
-    trees: Trees = field(default_factory=Trees)
+    cache: ParseCache = field(default_factory=ParseCache)
     entries: dict[tuple[int, str], CachedEntry] = field(default_factory=dict)
-    """The latest for each site and data type."""
+    """The latest for each occurrence and data type."""
 
 
 def translation_unit(source: str, target: Target, given: Mapping[str, str]) -> TranslationUnit:
@@ -87,5 +88,5 @@ def _preprocess(source: str, target: Target, values: _Values) -> TranslationUnit
 
     preprocessor = Preprocessor(target.macros, given_macro, is_true)
     live, dead = preprocessor.run(tokenize(blank_non_code(source)))
-    outline = Outline(Stream(live, source))
+    outline = Outline(TokenStream(live, source))
     return TranslationUnit(outline, dead, tuple(findings), tuple(macros.values()))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
 
-from cktile_engine.cpp.ck.invocation import Handler, Use
+from cktile_engine.cpp.ck.calls import Handler, LibraryCall
 from cktile_engine.cpp.evaluation import arithmetic
 from cktile_engine.cpp.evaluation.arithmetic import Int
 from cktile_engine.cpp.syntax.tree import Call
@@ -16,29 +16,29 @@ _Formula = Callable[[_Operate, Int, Int], Int]
 
 
 def _of_several(formula: _Formula, fewest: int = 2) -> Handler:
-    def run(use: Use) -> Int:
-        arguments = use.arguments
+    def run(call: LibraryCall) -> Int:
+        arguments = call.arguments
         braces = arguments[0].node if len(arguments) == 1 else None
-        if isinstance(braces, Call) and not braces.callee:
-            arguments = use.evaluator.spread(braces.arguments, arguments[0].frame)  # max({a, b})
+        if isinstance(braces, Call) and not braces.callee:  # max({a, b})
+            arguments = call.evaluator.expand_packs(braces.arguments, arguments[0].frame)
         if len(arguments) < fewest:
-            use.exactly(fewest)
-        operate = partial(arithmetic.binary, span=use.span)
-        return reduce(partial(formula, operate), use.evaluator.numbers(arguments))
+            call.exactly(fewest)
+        operate = partial(arithmetic.binary, span=call.span)
+        return reduce(partial(formula, operate), call.evaluator.numbers(arguments))
 
     return run
 
 
 def _of_two(formula: _Formula) -> Handler:
-    return lambda use: _of_several(formula)(use.given(use.exactly(2)))
+    return lambda call: _of_several(formula)(call.with_arguments(call.exactly(2)))
 
 
 def _of_one(formula: Callable[[int], Int], least: int) -> Handler:
-    def run(use: Use) -> Int:
-        number = use.evaluator.number(use.exactly(1)[0]).value
+    def run(call: LibraryCall) -> Int:
+        number = call.evaluator.number(call.exactly(1)[0]).value
         if not least <= number <= 1 << 30:
-            message = f"{use.name.text} takes {least} to 2^30, not {number}"
-            raise CppError("overflow", message, use.span)
+            message = f"{call.name.text} takes {least} to 2^30, not {number}"
+            raise CppError("overflow", message, call.span)
         return formula(number)
 
     return run
@@ -52,17 +52,17 @@ def _gcd(do: _Operate, a: Int, b: Int) -> Int:
     return Int(math.gcd(a.value, b.value), a.type)
 
 
-def _clamp(use: Use) -> Int:
-    number, low, high = use.evaluator.numbers(use.exactly(3))
+def _clamp(call: LibraryCall) -> Int:
+    number, low, high = call.evaluator.numbers(call.exactly(3))
     return replace(number, value=min(max(number.value, low.value), high.value))
 
 
-def _wave_size(use: Use) -> Int:
-    return Int(use.evaluator.program.target.wave_size)
+def _wave_size(call: LibraryCall) -> Int:
+    return Int(call.evaluator.program.target.wave_size)
 
 
-def _lds_bytes(use: Use) -> Int | None:
-    target = use.evaluator.program.target
+def _lds_bytes(call: LibraryCall) -> Int | None:
+    target = call.evaluator.program.target
     return Int(target.lds_bytes) if target.is_amd else None
 
 
@@ -70,8 +70,8 @@ FUNCTIONS: dict[str, Handler] = {
     "get_warp_size": _wave_size,
     "__builtin_amdgcn_wavefrontsize": _wave_size,
     "get_smem_capacity": _lds_bytes,
-    "get_n_lds_banks": lambda use: Int(use.evaluator.program.target.lds_reads[16].banks),
-    "get_n_words_per_128b": lambda use: Int(4),
+    "get_n_lds_banks": lambda call: Int(call.evaluator.program.target.lds_reads[16].banks),
+    "get_n_words_per_128b": lambda call: Int(4),
     "min": _of_several(lambda do, a, b: b if b.value < a.value else a, fewest=1),
     "max": _of_several(lambda do, a, b: b if b.value > a.value else a, fewest=1),
     "clamp": _clamp,

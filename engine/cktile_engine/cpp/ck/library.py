@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from cktile_engine.cpp.ck import (
     containers,
@@ -11,7 +12,7 @@ from cktile_engine.cpp.ck import (
     type_traits,
     warp_gemm,
 )
-from cktile_engine.cpp.ck.invocation import Handler, Use
+from cktile_engine.cpp.ck.calls import Handler, LibraryCall
 from cktile_engine.cpp.evaluation.arithmetic import BOOL, SCALARS, Int
 from cktile_engine.cpp.evaluation.evaluator import Evaluator, Library
 from cktile_engine.cpp.evaluation.open_names import LAYOUT_TAGS, normal_name
@@ -20,9 +21,7 @@ from cktile_engine.cpp.evaluation.values import (
     LIBRARY_NAMESPACE_NAMES,
     VOID,
     Frame,
-    Lazy,
-    Members,
-    Native,
+    LibraryType,
     Seq,
     Tag,
     Tup,
@@ -38,7 +37,7 @@ _VECTOR = re.compile(r"([a-z]+\d+)x(\d{1,2})_t")
 
 
 def _layouts(name: str) -> Value | None:
-    return Members(name, Tag) if name in ("gemm", "convolution") else None
+    return LibraryType(name, Tag) if name in ("gemm", "convolution") else None
 
 
 _CONSTANTS: dict[str, Value] = {
@@ -47,10 +46,10 @@ _CONSTANTS: dict[str, Value] = {
     "void": VOID,
     **{name: Tag(name) for name in LAYOUT_TAGS},
     **dict.fromkeys(LIBRARY_NAMESPACE_NAMES, LIBRARY_NAMESPACE),
-    "tensor_layout": Members("tensor_layout", _layouts),
+    "tensor_layout": LibraryType("tensor_layout", _layouts),
     **SCALARS,
-    "tile_distribution_pattern": Members("tile_distribution_pattern", Tag),
-    "WGAttrNumAccessEnum": Members(
+    "tile_distribution_pattern": LibraryType("tile_distribution_pattern", Tag),
+    "WGAttrNumAccessEnum": LibraryType(
         "WGAttrNumAccessEnum", {"Single": Int(1), "Double": Int(2), "Quad": Int(4)}.get
     ),
 }
@@ -82,46 +81,46 @@ def _look_up(evaluator: Evaluator, name: Name, frame: Frame) -> Value | None:
     text = name.text
     if name.arguments is None and text in _CONSTANTS:
         return _CONSTANTS[text]
-    use = Use(evaluator, name, (), evaluator.span(name))
+    call = LibraryCall(evaluator, name, (), evaluator.span(name))
     if text in _FUNCTIONS:
-        return Native(lambda given, span: _call(use.given((), span), given, frame))
+        return call.method(partial(_call, frame))
     if text.startswith("WarpGemm") or (name.arguments is not None and text in TEMPLATES):
-        use = use.given(evaluator.spread(name.arguments, frame))
-        return TEMPLATES.get(text, warp_gemm.named)(use)
+        call = call.with_arguments(evaluator.expand_packs(name.arguments, frame))
+        return TEMPLATES.get(text, warp_gemm.named)(call)
     if text in ("warpSize", "__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__"):
         return Int(evaluator.program.target.wave_size)
     if (match := _VECTOR.fullmatch(text)) and (element := SCALARS.get(f"{match[1]}_t")):
         return type_traits.vector_of(element, int(match[2]))
-    return containers.operator_object(text, use)
+    return containers.operator_object(text, call)
 
 
-def _call(use: Use, given: tuple[Lazy, ...], frame: Frame) -> Value:
-    evaluator, name = use.evaluator, use.name
+def _call(frame: Frame, call: LibraryCall) -> Value:
+    evaluator, name = call.evaluator, call.name
     if name.text in _TAKE_TEMPLATE_ARGUMENTS:
-        given = evaluator.spread(name.arguments, frame) + given
-    if (result := _FUNCTIONS[name.text](use.given(given))) is not None:
+        call = call.with_arguments(evaluator.expand_packs(name.arguments, frame) + call.arguments)
+    if (result := _FUNCTIONS[name.text](call)) is not None:
         return result
-    return open_name(normal_name(evaluator.stream.source[slice(*use.span)]), use.span)
+    return open_name(normal_name(evaluator.stream.source[slice(*call.span)]), call.span)
 
 
 def _member(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Value | None:
     """A member of one of the library's types."""
-    use = Use(evaluator, name, (), evaluator.span(name))
+    call = LibraryCall(evaluator, name, (), evaluator.span(name))
     match owner:
-        case Members():
+        case LibraryType():
             found = owner.find(name.text)
             if isinstance(found, Encoding) and name.text in tile_distribution.PATTERN_CALLS:
-                return tile_distribution.from_pattern(use, found)
+                return tile_distribution.from_pattern(call, found)
             return found
         case Int() if name.text in ("value", "type"):
             return replace(owner, is_constant=name.text == "type")
         case Seq() | Tup():
-            explicit = evaluator.spread(name.arguments, frame)
-            return containers.member(owner, use.given(explicit))
+            explicit = evaluator.expand_packs(name.arguments, frame)
+            return containers.member(owner, call.with_arguments(explicit))
         case Encoding():
             return tile_distribution.member(owner, name.text)
         case TensorDescriptor():
-            return tensor_descriptor.member(owner, use)
+            return tensor_descriptor.member(owner, call)
     return None
 
 

@@ -8,14 +8,14 @@ from math import prod
 from typing import Any
 
 from cktile_engine.catalogue.patterns import Pattern2D, Raking
-from cktile_engine.cpp.ck.invocation import Use
+from cktile_engine.cpp.ck.calls import LibraryCall
 from cktile_engine.cpp.evaluation.arithmetic import Int, Scalar
 from cktile_engine.cpp.evaluation.errors import Undecided, gather
 from cktile_engine.cpp.evaluation.open_names import Wanted
 from cktile_engine.cpp.evaluation.values import (
+    Builtin,
     Lazy,
-    Members,
-    Native,
+    LibraryType,
     Seq,
     Tag,
     Tup,
@@ -48,44 +48,47 @@ _ENCODING_FIELDS = {
 }
 
 
-def spelled(use: Use) -> Encoding:
-    use.note_site()
-    if len(use.arguments) != len(FIELDS):
-        raise _wrong_count(use)
-    fields = zip(use.arguments, _TITLES, FIELDS, strict=True)
+def spelled(call: LibraryCall) -> Encoding:
+    call.record()
+    if len(call.arguments) != len(FIELDS):
+        raise _wrong_count(call)
+    fields = zip(call.arguments, _TITLES, FIELDS, strict=True)
     parts: list[Any] = gather(
-        partial(_tuple if field in NESTED_FIELDS else _sequence, use, argument, title)
+        partial(_tuple if field in NESTED_FIELDS else _sequence, call, argument, title)
         for argument, title, field in fields
     )
-    return Encoding(**dict(zip(FIELDS, parts, strict=True)), span=_own_span(use))
+    return Encoding(**dict(zip(FIELDS, parts, strict=True)), span=_own_span(call))
 
 
-def embed(use: Use) -> Encoding:
-    use.note_site()
-    outer, inner = use.exactly(2)
-    halves = gather([partial(_outer_half, use, outer), partial(_encoding, use, inner)])
-    return _composed(use, partial(algebra.make_embed_tile_distribution_encoding, *halves))
+def embed(call: LibraryCall) -> Encoding:
+    call.record()
+    outer, inner = call.exactly(2)
+    halves = gather([partial(_outer_half, call, outer), partial(_encoding, call, inner)])
+    return _composed(call, partial(algebra.make_embed_tile_distribution_encoding, *halves))
 
 
-def reduce(use: Use) -> Encoding:
+def reduce(call: LibraryCall) -> Encoding:
     def run(encoding: Encoding, dims: tuple[int, ...]) -> Encoding:
         doubts = algebra.check_reduce(encoding)
-        use.evaluator.trace.findings += (replace(doubt, span=_own_span(use)) for doubt in doubts)
+        call.evaluator.trace.findings += (replace(doubt, span=_own_span(call)) for doubt in doubts)
         return algebra.reduce_dims(encoding, dims)
 
-    return _with_sequence(use, run, "The dims to reduce")
+    return _with_sequence(call, run, "The dims to reduce")
 
 
-def shuffle(use: Use) -> Encoding:
-    return _with_sequence(use, algebra.tile_distribution_encoding_shuffle, "The new order")
+def shuffle(call: LibraryCall) -> Encoding:
+    return _with_sequence(call, algebra.tile_distribution_encoding_shuffle, "The new order")
 
 
-def pattern(use: Use) -> Members:
-    evaluator = use.evaluator
-    if len(use.arguments) not in (5, 6):
-        raise CppError("arguments", f"{use.name.text} takes 5 or 6 arguments", use.span)
-    kind, sizes = use.arguments[4], (*use.arguments[:4], *use.arguments[5:])
-    tasks: _Tasks = [partial(evaluator.numbers, sizes), partial(evaluator.known, kind, Wanted.TYPE)]
+def pattern(call: LibraryCall) -> LibraryType:
+    evaluator = call.evaluator
+    if len(call.arguments) not in (5, 6):
+        raise CppError("arguments", f"{call.name.text} takes 5 or 6 arguments", call.span)
+    kind, sizes = call.arguments[4], (*call.arguments[:4], *call.arguments[5:])
+    tasks: _Tasks = [
+        partial(evaluator.numbers, sizes),
+        partial(evaluator.resolve, kind, Wanted.TYPE),
+    ]
     numbers, raking = gather(tasks)
     if not (isinstance(raking, Tag) and raking.name in list(Raking)):
         raise evaluator.mismatch(kind, "thread_raked, warp_raked or block_raked", raking)
@@ -94,14 +97,14 @@ def pattern(use: Use) -> Members:
     try:
         members: dict[str, Value] = {name: Int(length) for name, length in made.lengths.items()}
     except InputError as refusal:
-        raise CppError("static-assert", f"The pattern does not fit: {refusal}", use.span) from None
+        raise CppError("static-assert", f"The pattern does not fit: {refusal}", call.span) from None
     members |= {name: made.encoding(shuffled=turned) for name, turned in PATTERN_CALLS.items()}
-    return Members(use.name.text, members.get, made)
+    return LibraryType(call.name.text, members.get, made)
 
 
-def from_pattern(use: Use, encoding: Encoding) -> Encoding:
-    use.note_site()
-    return _composed(use, lambda: encoding)
+def from_pattern(call: LibraryCall, encoding: Encoding) -> Encoding:
+    call.record()
+    return _composed(call, lambda: encoding)
 
 
 def member(encoding: Encoding, name: str) -> Value | None:
@@ -109,7 +112,7 @@ def member(encoding: Encoding, name: str) -> Value | None:
     if name == "DstrEncode":
         return encoding
     if name == "get_static_tile_distribution_encoding":
-        return Native(lambda arguments, span: encoding)
+        return Builtin(lambda arguments, span: encoding)
     if name == "get_lengths" and not blocking_errors(encoding):
         return Tup(tuple(map(Int, encoding.x_lengths)))
     for field, spellings in _ENCODING_FIELDS.items():
@@ -121,7 +124,7 @@ def member(encoding: Encoding, name: str) -> Value | None:
     return None
 
 
-def tensor(encoding: Encoding, dtype: Value) -> Members:
+def tensor(encoding: Encoding, dtype: Value) -> LibraryType:
     """A `static_distributed_tensor`. Calling a member that is no function gives that member."""
     members = {"DataType": dtype}
     members |= dict.fromkeys(("get_tile_distribution", "StaticTileDistribution"), encoding)
@@ -129,82 +132,85 @@ def tensor(encoding: Encoding, dtype: Value) -> Members:
         members["get_lengths"] = Tup(tuple(map(Int, encoding.x_lengths)))
         if isinstance(dtype, Scalar):
             members["get_thread_buffer_size"] = Int(prod(encoding.y_lengths) // dtype.packed)
-    return Members("static_distributed_tensor", members.get, (encoding, dtype))
+    return LibraryType("static_distributed_tensor", members.get, (encoding, dtype))
 
 
-def distributed_tensor(use: Use) -> Value | None:
+def distributed_tensor(call: LibraryCall) -> Value | None:
     """A distributed tensor is known if its distribution is; otherwise its members are asked for."""
     with suppress(Undecided):
-        if len(use.arguments) == 2:
-            dtype, distribution = map(use.evaluator.force, use.arguments)
+        if len(call.arguments) == 2:
+            dtype, distribution = map(call.evaluator.force, call.arguments)
             if isinstance(distribution, Encoding):
                 return tensor(distribution, dtype)
     return None
 
 
 def _with_sequence(
-    use: Use, operation: Callable[[Encoding, tuple[int, ...]], Encoding], title: str
+    call: LibraryCall, operation: Callable[[Encoding, tuple[int, ...]], Encoding], title: str
 ) -> Encoding:
-    use.note_site()
-    encoding, numbers = use.exactly(2)
-    tasks: _Tasks = [partial(_encoding, use, encoding), partial(_sequence, use, numbers, title)]
-    return _composed(use, partial(operation, *gather(tasks)))
+    call.record()
+    encoding, numbers = call.exactly(2)
+    tasks: _Tasks = [partial(_encoding, call, encoding), partial(_sequence, call, numbers, title)]
+    return _composed(call, partial(operation, *gather(tasks)))
 
 
-def _own_span(use: Use) -> Span:
-    return use.evaluator.stream.span_at(use.name.at)
+def _own_span(call: LibraryCall) -> Span:
+    return call.evaluator.stream.span_at(call.name.at)
 
 
-def _composed(use: Use, operation: Callable[[], Encoding]) -> Encoding:
+def _composed(call: LibraryCall, operation: Callable[[], Encoding]) -> Encoding:
     try:
         result = operation()
     except InputError as refusal:
-        raise use.refusal(refusal) from None
-    return Encoding(**{field: getattr(result, field) for field in FIELDS}, span=_own_span(use))
+        raise call.refusal(refusal) from None
+    return Encoding(**{field: getattr(result, field) for field in FIELDS}, span=_own_span(call))
 
 
-def _outer_half(use: Use, argument: Lazy) -> Encoding:
-    trace = use.evaluator.trace
+def _outer_half(call: LibraryCall, argument: Lazy) -> Encoding:
+    trace = call.evaluator.trace
     before, trace.in_outer_half = trace.in_outer_half, True
     try:
-        return _encoding(use, argument)
+        return _encoding(call, argument)
     finally:
         trace.in_outer_half = before
 
 
-def _encoding(use: Use, argument: Lazy) -> Encoding:
-    return use.evaluator.expect(argument, Wanted.ENCODING, Encoding, "an encoding")
+def _encoding(call: LibraryCall, argument: Lazy) -> Encoding:
+    return call.evaluator.expect(argument, Wanted.ENCODING, Encoding, "an encoding")
 
 
-def _sequence(use: Use, argument: Lazy, title: str) -> tuple[int, ...]:
-    return _items(use, use.evaluator.force(argument), argument, f"{title} must be a sequence")
+def _sequence(call: LibraryCall, argument: Lazy, title: str) -> tuple[int, ...]:
+    return _items(call, call.evaluator.force(argument), argument, f"{title} must be a sequence")
 
 
-def _tuple(use: Use, argument: Lazy, title: str) -> list[tuple[int, ...]]:
-    value = use.evaluator.known(argument, Wanted.SEQUENCE)
+def _tuple(call: LibraryCall, argument: Lazy, title: str) -> list[tuple[int, ...]]:
+    value = call.evaluator.resolve(argument, Wanted.SEQUENCE)
     rule = f"{title} must be a tuple of sequences"
     if not isinstance(value, Tup):
         fix = "Wrap it in tuple<...>." if isinstance(value, Seq) else None
-        span = use.evaluator.span(argument.node)
+        span = call.evaluator.span(argument.node)
         raise CppError("wrong-kind", f"{rule}, not {describe(value)}", span, fix)
-    return gather(partial(_items, use, item, argument, rule) for item in value.items)
+    return gather(partial(_items, call, item, argument, rule) for item in value.items)
 
 
-def _items(use: Use, value: Value, argument: Lazy, rule: str) -> tuple[int, ...]:
-    value = use.evaluator.settled(value, Wanted.SEQUENCE)
+def _items(call: LibraryCall, value: Value, argument: Lazy, rule: str) -> tuple[int, ...]:
+    value = call.evaluator.substitute(value, Wanted.SEQUENCE)
     if not isinstance(value, Seq):
-        span = use.evaluator.span(argument.node)
+        span = call.evaluator.span(argument.node)
         raise CppError("wrong-kind", f"{rule}, but {describe(value)} stands there", span)
     return value.items
 
 
-def _wrong_count(use: Use) -> CppError:
-    message = f"{SPELLED} has {len(use.arguments)} arguments where {len(FIELDS)} are needed"
-    texts = use.evaluator.stream.texts
-    if len(use.arguments) == len(FIELDS) - 1 and texts[use.arguments[0].node.code.start] == "tuple":
+def _wrong_count(call: LibraryCall) -> CppError:
+    message = f"{SPELLED} has {len(call.arguments)} arguments where {len(FIELDS)} are needed"
+    texts = call.evaluator.stream.texts
+    if (
+        len(call.arguments) == len(FIELDS) - 1
+        and texts[call.arguments[0].node.code.start] == "tuple"
+    ):
         fix = "Start with sequence<> if nothing is replicated."
-        return CppError("arguments", f"{message}; the R lengths are missing", _own_span(use), fix)
-    return CppError("arguments", message, _own_span(use), f"They are: {', '.join(_TITLES)}.")
+        return CppError("arguments", f"{message}; the R lengths are missing", _own_span(call), fix)
+    return CppError("arguments", message, _own_span(call), f"They are: {', '.join(_TITLES)}.")
 
 
 TEMPLATES = {SPELLED: spelled, "tile_distribution_encoding_shuffle_t": shuffle}

@@ -12,40 +12,40 @@ from cktile_engine.catalogue.warp_gemms import (
     find_warp_gemm,
 )
 from cktile_engine.cpp.ck import tile_distribution
-from cktile_engine.cpp.ck.invocation import Use
+from cktile_engine.cpp.ck.calls import LibraryCall
 from cktile_engine.cpp.evaluation.arithmetic import SCALARS, Int, Scalar
 from cktile_engine.cpp.evaluation.errors import Undecided, gather
 from cktile_engine.cpp.evaluation.open_names import Wanted
-from cktile_engine.cpp.evaluation.values import Lazy, Members, Open, Tag, Value
+from cktile_engine.cpp.evaluation.values import Lazy, LibraryType, Open, Tag, Value
 from cktile_engine.cpp.text.errors import CppError, did_you_mean
 from cktile_engine.findings import InputError
 
 _WARP_GEMM_MEMBER = re.compile(r"(.+?)::(?:[ABC]WarpDstr|WarpGemmAttribute)|(WG|WarpGemm\d?)::k")
 
 
-def named(use: Use) -> Members | None:
-    gemm = _find(use, use.name.text)
-    if gemm and use.arguments:
-        (argument,) = use.exactly(1)
-        gemm = _with_argument(gemm, use, argument)
-    return _as_type(use.name.text, gemm) if gemm else None
+def named(call: LibraryCall) -> LibraryType | None:
+    gemm = _find(call, call.name.text)
+    if gemm and call.arguments:
+        (argument,) = call.exactly(1)
+        gemm = _with_argument(gemm, call, argument)
+    return _as_type(call.name.text, gemm) if gemm else None
 
 
-def dispatched(use: Use) -> Members | None:
+def dispatched(call: LibraryCall) -> LibraryType | None:
     """While an argument is open it stays one open name, as picking a GEMM is less to ask."""
-    if not 7 <= len(use.arguments) <= 10:
+    if not 7 <= len(call.arguments) <= 10:
         return None
-    evaluator = use.evaluator
+    evaluator = call.evaluator
     try:
-        types = gather(partial(evaluator.known, x, Wanted.TYPE) for x in use.arguments[:3])
-        m, n, k, *flags = (number.value for number in evaluator.numbers(use.arguments[3:]))
+        types = gather(partial(evaluator.resolve, x, Wanted.TYPE) for x in call.arguments[:3])
+        m, n, k, *flags = (number.value for number in evaluator.numbers(call.arguments[3:]))
     except Undecided:
         return None
     a, b, c = (kind.name if isinstance(kind, Scalar) else "" for kind in types)
     name = dispatch((a, b, c), (m, n, k), evaluator.program.target.name, *map(bool, flags[:3]))
-    gemm = _find(use, name) if name else None
+    gemm = _find(call, name) if name else None
     if gemm and flags[3:] not in ([], [1]):
-        gemm = _with_argument(gemm, use, use.arguments[-1])
+        gemm = _with_argument(gemm, call, call.arguments[-1])
     return _as_type(name.removesuffix("_TransC"), gemm) if name and gemm else None
 
 
@@ -67,27 +67,27 @@ def refuse_unknown(given: Tag, owner: Open, member: Open) -> None:
         raise CppError("bad-parameter", message, owner.span, fix)
 
 
-def _find(use: Use, name: str) -> WarpGemm | None:
+def _find(call: LibraryCall, name: str) -> WarpGemm | None:
     try:
-        return find_warp_gemm(name, use.evaluator.program.target.name)
+        return find_warp_gemm(name, call.evaluator.program.target.name)
     except InputError as refusal:
-        raise CppError("wrong-target", f"{name} cannot be used: {refusal}", use.span) from None
+        raise CppError("wrong-target", f"{name} cannot be used: {refusal}", call.span) from None
 
 
-def _with_argument(gemm: WarpGemm, use: Use, argument: Lazy) -> WarpGemm:
-    number = use.evaluator.number(argument)
+def _with_argument(gemm: WarpGemm, call: LibraryCall, argument: Lazy) -> WarpGemm:
+    number = call.evaluator.number(argument)
     if gemm.family is not Family.MFMA:
         return replace(gemm, transposed=bool(number.value))
     whole = gemm.c_groups if gemm.swizzle else gemm.k // gemm.k_lanes
     if number.value < 1 or whole % number.value:
-        raise use.evaluator.mismatch(argument, f"a divisor of {whole}", number)
+        raise call.evaluator.mismatch(argument, f"a divisor of {whole}", number)
     if gemm.swizzle:
         return replace(gemm, swizzle=number.value)
     return replace(gemm, accesses=number.value)
 
 
 @cache
-def _as_type(name: str, gemm: WarpGemm) -> Members:
+def _as_type(name: str, gemm: WarpGemm) -> LibraryType:
     instruction = {
         "kM": gemm.m,
         "kN": gemm.n,
@@ -116,6 +116,7 @@ def _as_type(name: str, gemm: WarpGemm) -> Members:
         members |= dict.fromkeys((f"{operand}WarpDstr", f"{operand}WarpDstrEncoding"), encoding)
         members[f"{operand}DataType"] = kind = SCALARS[f"{dtype}_t"]
         members[f"{operand}WarpTensor"] = tile_distribution.tensor(encoding, kind)
-    members["Impl"] = Members("Impl", {name: Int(size) for name, size in instruction.items()}.get)
-    members["WarpGemmAttribute"] = Members("WarpGemmAttribute", members.get)
-    return Members(name, members.get, gemm)
+    impl = {name: Int(size) for name, size in instruction.items()}
+    members["Impl"] = LibraryType("Impl", impl.get)
+    members["WarpGemmAttribute"] = LibraryType("WarpGemmAttribute", members.get)
+    return LibraryType(name, members.get, gemm)

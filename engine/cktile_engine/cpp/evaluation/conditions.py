@@ -11,7 +11,7 @@ from cktile_engine.cpp.evaluation.open_names import Parameter
 from cktile_engine.cpp.evaluation.program import CheckedScope
 from cktile_engine.cpp.evaluation.values import Frame, Lazy
 from cktile_engine.cpp.syntax import tree
-from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.stream import TokenRange
 from cktile_engine.cpp.syntax.tree import Block, BlockKind, Name, Node
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.text.tokens import TokenKind
@@ -25,7 +25,7 @@ _Check = Callable[[Evaluator, Frame], list[Finding]]
 def check_scopes(evaluator: Evaluator, frame: Frame, *, is_live: bool) -> CheckedScope:
     """Checks the assertions of the enclosing scopes, and decides their branches."""
     program, trace = evaluator.program, evaluator.trace
-    scopes = [] if program.is_exhausted else frame.outward()
+    scopes = [] if program.is_exhausted else frame.enclosing()
     findings: list[Finding] = []
     shared: list[CheckedScope] = []
 
@@ -52,7 +52,7 @@ def _check_once(check: _Check, asker: Evaluator, block: Block) -> CheckedScope:
     kept = asker.program.checked_scopes
     if (block, check) not in kept:
         asker.program.renew_steps()
-        own = asker.afresh()
+        own = asker.fork()
         fails, trace = check(own, own.generic_frame(block)), own.trace
         kept[block, check] = CheckedScope(fails, _used(own), trace.constants, trace.branches)
     return kept[block, check]
@@ -65,7 +65,7 @@ def _used(evaluator: Evaluator) -> dict[str, Parameter]:
 def why_dead(evaluator: Evaluator, frame: Frame, at: int) -> str:
     """The condition that keeps this token from being reached, or nothing if it is reached."""
     stream = evaluator.stream
-    for scope in reversed(frame.outward()):
+    for scope in reversed(frame.enclosing()):
         if (branch := scope.block.guard) and scope.parent:
             taken = evaluator.taken_arm(branch, scope.parent)
             if taken is not scope.block:
@@ -83,7 +83,7 @@ def _returns_before(evaluator: Evaluator, frame: Frame, at: int) -> tree.If | No
 
 
 def _is_sure_to_return(evaluator: Evaluator, statement: tree.Statement, frame: Frame) -> bool:
-    evaluator.spend(1, Code(frame.block.start, frame.block.start))
+    evaluator.spend(1, TokenRange(frame.block.start, frame.block.start))
     if isinstance(statement, Block):
         inner = frame.inner(statement)
         return any(_is_sure_to_return(evaluator, each, inner) for each in statement.statements)
@@ -134,9 +134,7 @@ def _values_in(evaluator: Evaluator, node: Node, frame: Frame) -> Iterator[str]:
         match pending.pop():
             case tree.Binary(left=left, right=right):
                 pending += (right, left)
-            case tree.Unary(operator=operator, operand=operand) if not operator.startswith(
-                "sizeof"
-            ):
+            case tree.Unary(operator=mark, operand=operand) if not mark.startswith("sizeof"):
                 pending.append(operand)
             case Name() as name:
                 with suppress(CppError, Undecided):

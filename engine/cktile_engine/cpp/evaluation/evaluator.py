@@ -26,11 +26,11 @@ from cktile_engine.cpp.evaluation.program import Program, Trace
 from cktile_engine.cpp.evaluation.spelling import Speller
 from cktile_engine.cpp.evaluation.values import (
     VOID,
+    Builtin,
     Frame,
     Function,
     Known,
     Lazy,
-    Native,
     Open,
     Scope,
     Seq,
@@ -43,12 +43,13 @@ from cktile_engine.cpp.evaluation.values import (
     elementwise,
 )
 from cktile_engine.cpp.syntax import tree
-from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.stream import TokenRange
 from cktile_engine.cpp.syntax.tree import Block, BlockKind, Declaration, Name, Node
 from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import Span
 
 T = TypeVar("T")
+_Exit = Value | tree.Jump | None  # how a statement ends: by a return, by a jump, or normally
 _STEPS_PER_STATEMENT = 20  # so that an endless loop is refused as quickly as an endless call
 _ITEMS_PER_STEP = 200  # that an assignment copies
 _HARMLESS = ("(void)", "static_cast<void>(", "assert(", "ignore=", "[[fallthrough]]")
@@ -69,20 +70,20 @@ class Evaluator:
     def __init__(self, program: Program, library: Library, parameters: Parameters) -> None:
         self.program, self.library, self.parameters = program, library, parameters
         self.stream, self.outline, self.parser = program.stream, program.outline, program.parser
-        self.spend, self.once = program.spend, program.once
+        self.spend, self.memoized = program.spend, program.memoized
         self.nested, self.instantiated = program.nested, program.instantiated
         self.trace = Trace()
         self.file = Frame(program.outline.file, None)
 
-    def afresh(self) -> Evaluator:
+    def fork(self) -> Evaluator:
         """Another evaluator of this program, which has evaluated and asked nothing yet."""
-        return Evaluator(self.program, self.library, self.parameters.afresh())
+        return Evaluator(self.program, self.library, self.parameters.fork())
 
     @property
     def speller(self) -> Speller:
-        return Speller(self.program, self.value)
+        return Speller(self.program, self.evaluate)
 
-    def open_name(self, code: Code, frame: Frame, reason: str | None = None) -> Open:
+    def open_name(self, code: TokenRange, frame: Frame, reason: str | None = None) -> Open:
         return self.speller.spell(code, frame, reason)
 
     def generic_frame(self, block: Block) -> Frame:
@@ -98,7 +99,7 @@ class Evaluator:
 
     # Arguments, and the values that they must have
 
-    def spread(self, nodes: tuple[Node, ...] | None, frame: Frame) -> tuple[Lazy, ...]:
+    def expand_packs(self, nodes: tuple[Node, ...] | None, frame: Frame) -> tuple[Lazy, ...]:
         """A list of arguments, with its packs expanded."""
         arguments: list[Lazy] = []
         for node in nodes or ():
@@ -114,35 +115,35 @@ class Evaluator:
         if outcome is not None and not isinstance(outcome, Exception):
             return outcome
         if isinstance(node, tree.Literal):
-            return self.value(node, frame)
-        return self.once(frame, node, self.span(node), partial(self.value, node, frame))
+            return self.evaluate(node, frame)
+        return self.memoized(frame, node, self.span(node), partial(self.evaluate, node, frame))
 
     def force_all(self, arguments: Iterable[Lazy]) -> list[Value]:
         return gather(partial(self.force, each) for each in arguments)
 
-    def settled(self, value: Value, wanted: Wanted, choice: str | None = None) -> Value:
+    def substitute(self, value: Value, wanted: Wanted, choice: str | None = None) -> Value:
         """The value itself, or for an open name the one that the user gave."""
         if not isinstance(value, Open):
             return value
-        given = names.in_source(self, self.parameters.value_of(value, wanted, choice), value.span)
+        given = names.declared_as(self, self.parameters.value_of(value, wanted, choice), value.span)
         if isinstance(given, Int):
             return reduce(arithmetic.convert, value.conversions, given)
         return given
 
-    def known(self, lazy: Lazy, wanted: Wanted) -> Value:
-        return self.settled(self.force(lazy), wanted)
+    def resolve(self, lazy: Lazy, wanted: Wanted) -> Value:
+        return self.substitute(self.force(lazy), wanted)
 
     def expect(self, lazy: Lazy, wanted: Wanted, kind: type[T], description: str) -> T:
-        if not isinstance(value := self.known(lazy, wanted), kind):
+        if not isinstance(value := self.resolve(lazy, wanted), kind):
             raise self.mismatch(lazy, description, value)
         return value
 
     def number(self, lazy: Lazy, wanted: Wanted = Wanted.NUMBER) -> Int:
-        value = self.known(lazy, wanted)
+        value = self.resolve(lazy, wanted)
         if isinstance(value, Scope) and value.frame.block.bases:  # a trait derived from a constant
             name = Name(lazy.node.code, None, "value", lazy.node.code.start, None)
             member = names.find_in(self, value.frame, name, lazy.frame)
-            value = self.settled(member or value, wanted)
+            value = self.substitute(member or value, wanted)
         if not isinstance(value, Int):
             raise self.mismatch(lazy, "a number", value)
         return value
@@ -155,7 +156,7 @@ class Evaluator:
 
     # Expressions
 
-    def value(self, node: Node, frame: Frame) -> Value:
+    def evaluate(self, node: Node, frame: Frame) -> Value:
         self.spend(1, node.code)
         match node:
             case tree.Literal():
@@ -163,12 +164,12 @@ class Evaluator:
             case Name(owner=None):
                 return names.look_up(self, node, frame)
             case Name(owner=Node() as owner):
-                return names.member(self, self.value(owner, frame), node, frame)
+                return names.member(self, self.evaluate(owner, frame), node, frame)
             case tree.Call():
                 return self._call(node, frame)
             case tree.Subscript():
                 index = Lazy(node.index, frame)
-                return self.item(self.value(node.owner, frame), index, self.span(node))
+                return self.subscript(self.evaluate(node.owner, frame), index, self.span(node))
             case tree.Unary(operator="sizeof"):
                 return self._size_of(Lazy(node.operand, frame))
             case tree.Unary(operator="sizeof..."):
@@ -183,7 +184,7 @@ class Evaluator:
                 return self._chain(node, frame)
             case tree.Ternary():
                 taken = node.then if self.holds(node.condition, frame) else node.otherwise
-                return self.value(taken, frame)
+                return self.evaluate(taken, frame)
             case tree.Lambda():
                 return self._closure(node, frame)
             case tree.Assignment():
@@ -212,11 +213,11 @@ class Evaluator:
         if mark in ("&&", "||"):
             return arithmetic.truth(self._logical(mark == "||", *operands))
         if mark in ("==", "!="):
-            left, right = templates.settle_pair(self, *operands, Wanted.NUMBER)
+            left, right = templates.comparands(self, *operands, Wanted.NUMBER)
             if type(left) is type(right) and isinstance(left, Tag | Seq):
                 return arithmetic.truth((left == right) == (mark == "=="))
         else:
-            left, right = gather(partial(self.known, each, Wanted.NUMBER) for each in operands)
+            left, right = gather(partial(self.resolve, each, Wanted.NUMBER) for each in operands)
         if isinstance(left, Int) and isinstance(right, Int):
             first, second = left, right
         elif result := elementwise(mark, left, right, self.span(node)):
@@ -244,7 +245,7 @@ class Evaluator:
             raise
 
     def _size_of(self, operand: Lazy) -> Int:
-        value = self.known(operand, Wanted.TYPE)
+        value = self.resolve(operand, Wanted.TYPE)
         is_open = isinstance(self.force(operand), Open)
         kind = value.type if isinstance(value, Int) and not is_open else value
         if isinstance(kind, Scope):
@@ -253,11 +254,11 @@ class Evaluator:
             raise self.mismatch(operand, "a data type such as fp16", value)
         return Int(kind.size, SIZE)
 
-    def item(self, owner: Value, index: Lazy, span: Span) -> Value:
+    def subscript(self, owner: Value, index: Lazy, span: Span) -> Value:
         if isinstance(owner, Open) and not self.parameters.is_given(owner):
-            brackets = Code(index.node.code.start - 1, index.node.code.end + 1)
+            brackets = TokenRange(index.node.code.start - 1, index.node.code.end + 1)
             return self.speller.extend(owner, brackets, index.frame, span)
-        owner = self.settled(owner, Wanted.SEQUENCE)
+        owner = self.substitute(owner, Wanted.SEQUENCE)
         if not isinstance(owner, Seq | Tup):
             raise Unsupported(f"an index into {describe(owner)}", span)
         position = checked_index(self.number(index).value, owner, span)
@@ -271,21 +272,21 @@ class Evaluator:
         if isinstance(value, Open) and not value.is_absent:
             if not self.parameters.is_given(value):
                 raise Undetectable(f"whether {value.name} exists", value.span)
-            value = self.settled(value, Wanted.TYPE)
+            value = self.substitute(value, Wanted.TYPE)
         return value is not None and not isinstance(value, Open)
 
     # Calls
 
     def _call(self, node: tree.Call, frame: Frame) -> Value:
         span = self.span(node)
-        callee = self.value(node.callee, frame) if node.callee else None
+        callee = self.evaluate(node.callee, frame) if node.callee else None
         # `Encoding()` constructs a type that the user has given.
         if isinstance(callee, Open) and node.callee:
             if not node.arguments and (node.braced or self.parameters.is_given(callee)):
                 return callee
-            suffix = Code(node.callee.code.end, node.code.end)
+            suffix = TokenRange(node.callee.code.end, node.code.end)
             return self.speller.extend(callee, suffix, frame, span)
-        arguments = self.spread(node.arguments, frame)
+        arguments = self.expand_packs(node.arguments, frame)
         if callee is None or (isinstance(callee, Tup) and arguments and node.braced):
             items = self.force_all(arguments)
             is_bare = len(items) == 1 and (callee is None or isinstance(items[0], Tup))
@@ -296,7 +297,7 @@ class Evaluator:
         match callee:
             case Scope():
                 return names.construct(self, callee, arguments, span)
-            case Native():
+            case Builtin():
                 return callee.run(arguments, span)
             case Function():
                 try:
@@ -317,7 +318,7 @@ class Evaluator:
         if any("=" in capture[1:] for capture in captures):
             raise Unsupported("a capture with an initializer", self.span(node))
         is_copying = any(capture[:1] not in (["&"], ["this"]) for capture in captures)
-        if is_copying and any(scope.variables for scope in frame.outward()):
+        if is_copying and any(scope.variables for scope in frame.enclosing()):
             raise Unsupported("a copy of variables that may change", self.span(node))
         return Function((node.block,), frame)
 
@@ -326,7 +327,7 @@ class Evaluator:
         function: Value | None = self.force(callee)
         if isinstance(function, Scope):
             function = self._call_operator(function, callee.node)
-        if isinstance(function, Native):
+        if isinstance(function, Builtin):
             return function.run(arguments, span)
         if not isinstance(function, Function):
             raise Unsupported(f"a call of {self.stream.spelling(callee.node.code)[:60]}", span)
@@ -363,42 +364,42 @@ class Evaluator:
         """
         if frame.block.is_imperative:
             frame.variables = {}
-        result = self._run(frame, frame.block.statements)
+        result = self._statements(frame, frame.block.statements)
         return None if isinstance(result, tree.Jump) else result
 
-    def _run(self, frame: Frame, statements: list[tree.Statement]) -> Value | tree.Jump | None:
+    def _statements(self, frame: Frame, statements: list[tree.Statement]) -> _Exit:
         for statement in statements:
-            if (result := self._step(statement, frame)) is not None:
+            if (result := self._statement(statement, frame)) is not None:
                 return result
         return None
 
-    def _enter(self, block: Block, frame: Frame) -> Value | tree.Jump | None:
+    def _block(self, block: Block, frame: Frame) -> _Exit:
         steps = 1 if frame.variables is None else _STEPS_PER_STATEMENT * (1 + len(block.statements))
-        self.spend(steps, Code(block.start, block.start))
-        return self._run(frame.inner(block), block.statements)
+        self.spend(steps, TokenRange(block.start, block.start))
+        return self._statements(frame.inner(block), block.statements)
 
-    def _step(self, statement: tree.Statement, frame: Frame) -> Value | tree.Jump | None:
+    def _statement(self, statement: tree.Statement, frame: Frame) -> _Exit:
         match statement:
             case tree.Return(value=code):
                 if code.is_empty:
                     return VOID
-                node, inner = self._fresh(code, frame)
-                blocks = (scope.block for scope in frame.outward())
+                node, inner = self._parsed(code, frame)
+                blocks = (scope.block for scope in frame.enclosing())
                 function = next(each for each in blocks if each.kind is BlockKind.FUNCTION)
                 return names.initialized(self, node, function.returns, inner)
             case tree.If():
                 arm = self.taken_arm(statement, frame)
-                return self._enter(arm, frame) if arm else None
+                return self._block(arm, frame) if arm else None
             case Block():
-                return self._enter(statement, frame)
+                return self._block(statement, frame)
             case Declaration() if frame.variables is not None:
                 # A variable that cannot be worked out matters only if it is used.
                 try:
                     frame.variables[statement.name] = names.variable(self, statement, frame)
                 except (CppError, Undecided) as failure:
                     frame.variables[statement.name] = failure
-            case tree.Effect():
-                self._perform(statement.code, frame)
+            case tree.ExprStatement():
+                self._expression_statement(statement.code, frame)
             case tree.Loop():
                 return self._loop(statement, frame)
             case tree.RangeLoop():
@@ -410,18 +411,18 @@ class Evaluator:
         return None
 
     def taken_arm(self, branch: tree.If, frame: Frame) -> Block | None:
-        holds = self.holds(*self._fresh(branch.condition, frame))
+        holds = self.holds(*self._parsed(branch.condition, frame))
         taken, noted = branch.then if holds else branch.otherwise, self.trace.branches
         for arm in (branch.then, branch.otherwise):
             if arm and branch.is_constexpr:
-                span = self.stream.span(Code(arm.start, arm.end))
+                span = self.stream.span(TokenRange(arm.start, arm.end))
                 noted[span] = noted.get(span, False) or arm is taken
         return taken
 
-    def _fresh(self, code: Code, frame: Frame) -> Lazy:
-        return Lazy(self.parser.parse(code), frame.forgetful())
+    def _parsed(self, code: TokenRange, frame: Frame) -> Lazy:
+        return Lazy(self.parser.parse(code), frame.uncached())
 
-    def _perform(self, code: Code, frame: Frame) -> None:
+    def _expression_statement(self, code: TokenRange, frame: Frame) -> None:
         stream = self.stream
         self.spend(code.end - code.start, code)
         spelling = stream.spelling(code).removeprefix("ck_tile::").removeprefix("std::")
@@ -432,50 +433,51 @@ class Evaluator:
         for part in stream.split(code):
             effect = None
             with suppress(CppError):
-                effect = self._fresh(part, frame)
+                effect = self._parsed(part, frame)
             if not effect or not (
                 isinstance(effect.node, tree.Assignment) or spelling.startswith("static_for<")
             ):
                 raise Unsupported(f"the statement on line {span.line_in(stream.source)}", span)
-            self.value(*effect)
+            self.evaluate(*effect)
 
     def _loop(self, loop: tree.Loop, frame: Frame) -> Value | None:
         is_tested = loop.tests_first and not loop.condition.is_empty
-        while not is_tested or self.holds(*self._fresh(loop.condition, frame)):
-            result = self._enter(loop.body, frame)
+        while not is_tested or self.holds(*self._parsed(loop.condition, frame)):
+            result = self._block(loop.body, frame)
             if result not in (None, tree.Jump.CONTINUE):
                 return None if isinstance(result, tree.Jump) else result
-            self._perform(loop.step, frame)
+            self._expression_statement(loop.step, frame)
             is_tested = not loop.condition.is_empty
         return None
 
     def _range_loop(self, loop: tree.RangeLoop, frame: Frame) -> Value | None:
-        items = self._fresh(loop.items, frame)
-        whole, span = self.known(items, Wanted.SEQUENCE), self.span(items.node)
+        items = self._parsed(loop.items, frame)
+        whole, span = self.resolve(items, Wanted.SEQUENCE), self.span(items.node)
         if frame.variables is None or not isinstance(whole, Tup | Int):
             raise Unsupported("a loop over this", span)
         for each in whole.items if isinstance(whole, Tup) else [whole]:
             frame.variables[loop.name] = each
-            result = self._enter(loop.body, frame)
+            result = self._block(loop.body, frame)
             if result not in (None, tree.Jump.CONTINUE):
                 return None if isinstance(result, tree.Jump) else result
         return None
 
-    def _switch(self, switch: tree.Switch, frame: Frame) -> Value | tree.Jump | None:
-        value, statements = self._fresh(switch.value, frame), switch.body.statements
+    def _switch(self, switch: tree.Switch, frame: Frame) -> _Exit:
+        value, statements = self._parsed(switch.value, frame), switch.body.statements
         labels = [
             (i, each.value) for i, each in enumerate(statements) if isinstance(each, tree.Label)
         ]
         for start, code in sorted(labels, key=lambda label: label[1] is None):
-            if code is None or templates.same(self, value, self._fresh(code, frame), Wanted.NUMBER):
-                result = self._run(frame.inner(switch.body), statements[start:])
+            case = code and self._parsed(code, frame)
+            if case is None or templates.same(self, value, case, Wanted.NUMBER):
+                result = self._statements(frame.inner(switch.body), statements[start:])
                 return None if result is tree.Jump.BREAK else result
         return None
 
     def _assign(self, node: tree.Assignment, frame: Frame) -> Value:
         span, target = self.span(node), Lazy(node.target, frame)
         if node.operator == "=" and node.value:
-            return self._store(node.target, self.value(node.value, frame), frame)
+            return self._store(node.target, self.evaluate(node.value, frame), frame)
         old, *others = self.numbers([target, Lazy(node.value, frame)] if node.value else [target])
         new = arithmetic.binary(node.operator[:-1], old, others[0] if others else Int(1), span)
         stored = self._store(node.target, arithmetic.convert(new, old.type), frame)
@@ -484,19 +486,19 @@ class Evaluator:
     def _store(self, target: Node, value: Value, frame: Frame) -> Value:
         span = self.span(target)
         if isinstance(target, tree.Subscript):
-            whole, index = self.value(target.owner, frame), Lazy(target.index, frame)
-            old = self.item(whole, index, span)
+            whole, index = self.evaluate(target.owner, frame), Lazy(target.index, frame)
+            old = self.subscript(whole, index, span)
             if isinstance(whole, Tup) and not isinstance(old, Seq):
                 self.spend(len(whole.items) // _ITEMS_PER_STEP, target.code)
                 items = list(whole.items)
                 items[self.number(index).value] = value
                 self._store(target.owner, replace(whole, items=tuple(items)), frame)
                 return value
-        for scope in frame.outward() if isinstance(target, Name) and not target.owner else ():
+        for scope in frame.enclosing() if isinstance(target, Name) and not target.owner else ():
             assert isinstance(target, Name)
             declared = scope.declared(target.text, target.at)
             if variable := declared[-1] if declared else scope.formal(target.text):
-                kind = variable.type or Code(0, 0)
+                kind = variable.type or TokenRange(0, 0)
                 # What a reference stands for is not tracked.
                 if scope.variables is None or "&" in self.stream.texts[slice(*kind)]:
                     break

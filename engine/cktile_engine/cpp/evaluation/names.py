@@ -18,7 +18,7 @@ from cktile_engine.cpp.evaluation import arithmetic, templates
 from cktile_engine.cpp.evaluation.arithmetic import BOOL, SCALARS, Int, Scalar
 from cktile_engine.cpp.evaluation.errors import NoMember, Undecided, reason_for, value_or_raise
 from cktile_engine.cpp.evaluation.open_names import Wanted
-from cktile_engine.cpp.evaluation.program import Shared
+from cktile_engine.cpp.evaluation.program import SharedConstant
 from cktile_engine.cpp.evaluation.values import (
     LIBRARY_NAMESPACE,
     LIBRARY_NAMESPACE_NAMES,
@@ -26,7 +26,7 @@ from cktile_engine.cpp.evaluation.values import (
     Function,
     Known,
     Lazy,
-    Members,
+    LibraryType,
     Open,
     Pack,
     Scope,
@@ -39,7 +39,7 @@ from cktile_engine.cpp.evaluation.values import (
 )
 from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.parser import ASSIGNMENTS
-from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.stream import TokenRange
 from cktile_engine.cpp.syntax.tree import (
     Block,
     BlockKind,
@@ -65,7 +65,7 @@ _INCREMENTS = {"++", "--"}
 
 
 def look_up(evaluator: Evaluator, name: Name, frame: Frame) -> Value:
-    frames = frame.outward()
+    frames = frame.enclosing()
     if evaluator.stream.texts[name.at - 1] == "::":
         frames = frames[-1:]
     for scope in frames:
@@ -74,7 +74,7 @@ def look_up(evaluator: Evaluator, name: Name, frame: Frame) -> Value:
     if (found := evaluator.library.look_up(evaluator, name, frame)) is not None:
         return found
     # Pasted pieces need not be in order, so a later declaration beats none at all.
-    if later := next((d for d in frames[-1].declared(name.text) if not _defines(d, name)), None):
+    if later := next((d for d in frames[-1].declared(name.text) if not _encloses(d, name)), None):
         return _declared(evaluator, [later], frames[-1], name, frame)
     return evaluator.open_name(name.code, frame)
 
@@ -88,7 +88,7 @@ def find_in(
     if name.text in scope.block.declarations:
         visible = scope.declared(name.text, before)
         evaluator.spend(len(visible) // _DECLARATIONS_PER_STEP, name.code)
-        visible = [d for d in visible if before is None or not _defines(d, name)]
+        visible = [d for d in visible if before is None or not _encloses(d, name)]
         # CK's own headers define these, and so does a reproducer that does without them.
         is_ck = name.text in evaluator.library.reserved and scope.block.kind is BlockKind.NAMESPACE
         if visible and not (is_ck and visible[0].template is not None):
@@ -96,7 +96,7 @@ def find_in(
     if formal := scope.formal(name.text):
         value = _argument(evaluator, scope, formal)
         if isinstance(value, Open) and name.arguments is not None:
-            suffix = Code(name.at + 1, name.code.end)
+            suffix = TokenRange(name.at + 1, name.code.end)
             return evaluator.speller.extend(value, suffix, user, evaluator.span(name))
         if isinstance(value, Scope) and name.arguments is not None and value.frame.parent:
             # A template that was passed as an argument.
@@ -113,21 +113,21 @@ def find_in(
             search = partial(find_in, evaluator, base.frame, name, user)
             inherited = evaluator.nested(evaluator.span(name), search)
             if inherited is not None and before and scope.block.kind is not BlockKind.STRUCT:
-                inherited = _nearer(evaluator, scope, base.frame, name, user) or inherited
+                inherited = _hiding(evaluator, scope, base.frame, name, user) or inherited
         # A namespace of layout tags would answer to any name.
-        elif not (isinstance(base, Members) and base.find is Tag):
+        elif not (isinstance(base, LibraryType) and base.find is Tag):
             inherited = evaluator.library.member(evaluator, base, name, user)
         if inherited is not None:
             return inherited
     return None
 
 
-def _nearer(
+def _hiding(
     evaluator: Evaluator, scope: Frame, namespace: Frame, name: Name, user: Frame
 ) -> Value | None:
     """`using namespace` puts its names into the nearest scope that holds both, and no nearer."""
     around = namespace.block.ancestry()
-    between = takewhile(lambda frame: frame.block not in around, scope.outward()[1:])
+    between = takewhile(lambda frame: frame.block not in around, scope.enclosing()[1:])
     return next(filter(None, (find_in(evaluator, f, name, user, name.at) for f in between)), None)
 
 
@@ -154,7 +154,7 @@ def _bases(evaluator: Evaluator, scope: Frame, used_at: int | None = None) -> li
     return found
 
 
-def _defines(declaration: Declaration, name: Name) -> bool:
+def _encloses(declaration: Declaration, name: Name) -> bool:
     """Whether the name is part of this very definition, and so means an outer one."""
     code = declaration.value
     return code is not None and declaration.template is None and code.start <= name.at < code.end
@@ -164,7 +164,7 @@ def _argument(evaluator: Evaluator, scope: Frame, formal: Formal) -> Value:
     stream = evaluator.stream
     name = open_name(formal.name, stream.span_at(formal.at))
     kind = _scalar_named(evaluator, formal.type)
-    argument = None if scope.arguments is None else templates.argument_for(evaluator, scope, formal)
+    argument = None if scope.bindings is None else templates.argument_for(evaluator, scope, formal)
     if isinstance(argument, Pack) or formal.is_pack:
         raise Unsupported(f"the pack {formal.name} without its '...'", name.span)
     if argument:
@@ -172,11 +172,11 @@ def _argument(evaluator: Evaluator, scope: Frame, formal: Formal) -> Value:
         if isinstance(value, Int) and formal in scope.block.template and not formal.is_type:
             value = replace(value, is_constant=False)
     elif formal.default is None:
-        if scope.arguments is not None:
+        if scope.bindings is not None:
             raise Unsupported(f"how {formal.name} is deduced", name.span)
         return name
     else:
-        if scope.arguments is None:
+        if scope.bindings is None:
             # The enumerators of a 2D pattern are known by name, as types are.
             is_named = formal.is_type or "tile_distribution_pattern" in stream.spelling(formal.type)
             wanted = Wanted.BOOL if kind is BOOL else Wanted.TYPE if is_named else Wanted.NUMBER
@@ -199,27 +199,27 @@ def _declared(
         span = evaluator.span(name)
         if evaluator.nested(span, lambda: any(isinstance(each, Function) for each in imports)):
             raise Unsupported(f"the overloads of {name.text} from several scopes", span)
-        arguments = evaluator.spread(name.arguments, user)
+        arguments = evaluator.expand_packs(name.arguments, user)
         return Function(tuple(d.block for d in visible if d.block), scope, arguments)
     declaration = visible[-1]
     block, span = declaration.block, evaluator.stream.span_at(declaration.at)
     if declaration.is_import:
         return evaluator.nested(span, partial(_imported, evaluator, declaration, scope, name, user))
     if declaration.template is not None and name.arguments is not None:
-        return evaluator.instantiated(span, partial(_instance, evaluator, scope, name, user))
+        return evaluator.instantiated(span, partial(_instantiate, evaluator, scope, name, user))
     # Inside a template, its bare name means the instantiation at hand.
-    for frame in user.outward():
+    for frame in user.enclosing():
         if frame.block.name == name.text and frame.block.parent is scope.block:
             return Scope(frame)
     if block:
-        return evaluator.once(scope, declaration, span, lambda: Scope(Frame(block, scope)))
+        return evaluator.memoized(scope, declaration, span, lambda: Scope(Frame(block, scope)))
     if declaration.template is not None and declaration.value is None:
         return evaluator.open_name(name.code, user)
     if declaration.type and len(visible) > 1 and visible[-2].type:
         message = f"{name.text} is defined again here, which C++ refuses; this definition is used"
         evaluator.trace.findings.append(warning("redefinition", message, span))
     work = partial(_constant, evaluator, declaration, scope)
-    return evaluator.once(scope, declaration, span, work)
+    return evaluator.memoized(scope, declaration, span, work)
 
 
 def _imported(
@@ -227,7 +227,7 @@ def _imported(
 ) -> Value:
     assert declaration.value
     path = evaluator.parser.parse(declaration.value)
-    owner = evaluator.value(path.owner, scope) if isinstance(path, Name) and path.owner else None
+    owner = evaluator.evaluate(path.owner, scope) if isinstance(path, Name) and path.owner else None
     if isinstance(owner, Open):
         here = evaluator.open_name(name.code, user)
         there = owner.extended(f"::{evaluator.stream.spelling(name.code)}", here.span)
@@ -235,13 +235,13 @@ def _imported(
     if owner is None or (owner is LIBRARY_NAMESPACE and scope.parent is None):
         found = evaluator.library.look_up(evaluator, name, user)
         return found or evaluator.open_name(name.code, user)
-    return _of_known(evaluator, owner, name, user)
+    return _member_of(evaluator, owner, name, user)
 
 
-def _instance(evaluator: Evaluator, scope: Frame, name: Name, user: Frame) -> Value:
+def _instantiate(evaluator: Evaluator, scope: Frame, name: Name, user: Frame) -> Value:
     # A specialization counts wherever it stands, since it precedes the instantiation.
     primaries = [each for each in scope.declared(name.text) if each.pattern is None]
-    arguments = evaluator.spread(name.arguments, user)
+    arguments = evaluator.expand_packs(name.arguments, user)
     arguments = templates.with_defaults(evaluator, name.text, arguments, scope)
     found = None
     if written := scope.block.specializations.get(name.text):
@@ -268,28 +268,28 @@ def _instance(evaluator: Evaluator, scope: Frame, name: Name, user: Frame) -> Va
 
 def member(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Value:
     if not isinstance(owner, Open):
-        return _of_known(evaluator, owner, name, frame)
+        return _member_of(evaluator, owner, name, frame)
     assert name.owner is not None
-    suffix = Code(name.owner.code.end, name.code.end)
+    suffix = TokenRange(name.owner.code.end, name.code.end)
     extended = evaluator.speller.extend(owner, suffix, frame, evaluator.span(name))
     if evaluator.parameters.is_given(extended) or not evaluator.parameters.is_given(owner):
         return extended
     # Ask for the owner under the name that its members use: `WarpGemm`, and not the aliased type.
     shown = replace(owner, name=owner.prefix, aliases=(owner.name, *owner.aliases))
-    given = evaluator.settled(shown, Wanted.TYPE)
+    given = evaluator.substitute(shown, Wanted.TYPE)
     if isinstance(given, Tag):
         evaluator.library.check_type(given, owner, extended)
         return extended  # a type from another file
     try:
-        return _of_known(evaluator, given, name, frame)
+        return _member_of(evaluator, given, name, frame)
     except NoMember:
         return extended  # the library lacks it, so it is asked for by itself
 
 
-def _of_known(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Value:
+def _member_of(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Value:
     if owner is LIBRARY_NAMESPACE:
         # The file may itself be in namespace ck_tile.
-        bare = Name(Code(name.at, name.code.end), None, name.text, name.at, name.arguments)
+        bare = Name(TokenRange(name.at, name.code.end), None, name.text, name.at, name.arguments)
         is_std = evaluator.stream.texts[name.at - 2] == "std"
         found = evaluator.library.look_up(evaluator, bare, frame) if is_std else None
         found = found or find_in(evaluator, evaluator.file, bare, frame, before=name.at)
@@ -300,24 +300,24 @@ def _of_known(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> V
         if found is None and owner.frame.block.name in LIBRARY_NAMESPACE_NAMES:
             found = evaluator.library.look_up(evaluator, name, frame)
         # A namespace goes on in other files, a struct in its bases, and a paste may be cut off.
-        return found or replace(
-            evaluator.open_name(name.code, frame),
-            is_absent=_is_complete(evaluator, owner.frame),
-        )
+        if found is None:
+            missing = evaluator.open_name(name.code, frame)
+            found = replace(missing, is_absent=_is_complete(evaluator, owner.frame))
+        return found
     if (found := evaluator.library.member(evaluator, owner, name, frame)) is None:
         raise NoMember(f"the member {name.text} of {describe(owner)}", evaluator.span(name))
     return found
 
 
-def in_source(evaluator: Evaluator, value: Value, span: Span) -> Value:
+def declared_as(evaluator: Evaluator, value: Value, span: Span) -> Value:
     """What the source declares under the name that the user gave, if it declares any."""
     if isinstance(value, Tup):
-        return Tup(tuple(in_source(evaluator, item, span) for item in value.items))
+        return Tup(tuple(declared_as(evaluator, item, span) for item in value.items))
     if not isinstance(value, Tag):
         return value
     homes = {
         home.declarations[value.name][0]: home
-        for home in evaluator.outline.homes.get(value.name, ())
+        for home in evaluator.outline.scopes_of.get(value.name, ())
         if _is_named_by(home, value.qualifiers)
     }
     at_top = [home for home in homes.values() if home.parent is None]
@@ -328,11 +328,11 @@ def in_source(evaluator: Evaluator, value: Value, span: Span) -> Value:
         raise CppError("bad-parameter", message, span, f"Write {options}.")
     if not found:
         return value
-    end = Code(evaluator.stream.size, evaluator.stream.size)
-    known = (Known(end, in_source(evaluator, each, span)) for each in value.arguments or ())
+    end = TokenRange(evaluator.stream.size, evaluator.stream.size)
+    known = (Known(end, declared_as(evaluator, each, span)) for each in value.arguments or ())
     arguments = None if value.arguments is None else tuple(known)
     scope, name = evaluator.generic_frame(found[0]), Name(end, None, value.name, end.end, arguments)
-    meant = evaluator.once(
+    meant = evaluator.memoized(
         scope, value, span, lambda: find_in(evaluator, scope, name, scope) or value
     )
     return value if isinstance(meant, Open) else meant
@@ -350,7 +350,7 @@ def _is_named_by(home: Block, qualifiers: tuple[str, ...]) -> bool:
 
 def variable(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
     """The value that a variable starts with, in a function that runs in order."""
-    value = _initial_value(evaluator, declaration, scope.forgetful())
+    value = _initial_value(evaluator, declaration, scope.uncached())
     return value.through(declaration.name) if isinstance(value, Open) else value
 
 
@@ -363,7 +363,7 @@ def _constant(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> V
     if not _is_shared(evaluator, declaration, scope):
         return _own_constant(evaluator, declaration, scope)
     outcome, parameters, trace = _shared(evaluator, declaration, scope)
-    here = Code(declaration.at, declaration.at)
+    here = TokenRange(declaration.at, declaration.at)
     evaluator.spend(len(parameters.asked) + len(trace.findings), here)
     evaluator.parameters.absorb(parameters)
     if isinstance(outcome, Undecided) and outcome.names & evaluator.parameters.answered:
@@ -397,17 +397,17 @@ def _is_shared(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> 
         return False
     return _scalar_named(evaluator, declaration.type) is not None and not any(
         each.block.template or each.block.parameters or each.variables is not None
-        for each in scope.outward()
+        for each in scope.enclosing()
     )
 
 
-def _shared(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Shared:
+def _shared(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> SharedConstant:
     kept = evaluator.program.shared
     if declaration in kept:
         if (found := kept[declaration]) is None:
             raise evaluator.program.cycle(evaluator.stream.span_at(declaration.at))
         return found
-    own, kept[declaration] = evaluator.afresh(), None
+    own, kept[declaration] = evaluator.fork(), None
     outcome: Value | CppError | Undecided
     try:
         outcome = _own_constant(own, declaration, own.generic_frame(scope.block))
@@ -415,7 +415,7 @@ def _shared(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Sha
         outcome = failure.with_traceback(None)
     finally:
         del kept[declaration]
-    found = Shared(outcome, own.parameters, own.trace)
+    found = SharedConstant(outcome, own.parameters, own.trace)
     # Whether a limit is reached depends on who asks.
     if not (isinstance(outcome, CppError) and outcome.finding.code == "limit"):
         kept[declaration] = found
@@ -427,7 +427,7 @@ def _initial_value(evaluator: Evaluator, declaration: Declaration, scope: Frame)
     node = parse(declaration.value) if declaration.value else None
     if specifiers is None:
         if node and not declaration.increment:
-            return evaluator.value(node, scope)
+            return evaluator.evaluate(node, scope)
         first = evaluator.number(Lazy(node, scope)).value if node else 0
         return Int(first + declaration.increment)
     if declaration.extent:
@@ -436,7 +436,7 @@ def _initial_value(evaluator: Evaluator, declaration: Declaration, scope: Frame)
         # `constexpr Encoding e{};` has its whole meaning in its type.
         texts, span = evaluator.stream.texts, evaluator.stream.span_at(declaration.at)
         first = next((i for i in range(*specifiers) if texts[i] not in _SPECIFIERS), specifiers.end)
-        kind = evaluator.value(parse(Code(first, specifiers.end)), scope)
+        kind = evaluator.evaluate(parse(TokenRange(first, specifiers.end)), scope)
         if isinstance(kind, Scalar) and node is None:
             raise Unsupported(f"{declaration.name}, which is given no value", span)
         if isinstance(kind, Scope):
@@ -444,13 +444,13 @@ def _initial_value(evaluator: Evaluator, declaration: Declaration, scope: Frame)
         return Int(0, kind) if isinstance(kind, Scalar) else kind
     if declaration.element is not None:
         index = Lazy(Known(node.code, declaration.element), scope)
-        whole = evaluator.known(Lazy(node, scope), Wanted.SEQUENCE)
-        return evaluator.item(whole, index, evaluator.span(node))
+        whole = evaluator.resolve(Lazy(node, scope), Wanted.SEQUENCE)
+        return evaluator.subscript(whole, index, evaluator.span(node))
     return initialized(evaluator, node, specifiers, scope)
 
 
-def _array(evaluator: Evaluator, extent: Code, node: Node | None, scope: Frame) -> Tup:
-    written = evaluator.spread(node.arguments, scope) if isinstance(node, tree.Call) else ()
+def _array(evaluator: Evaluator, extent: TokenRange, node: Node | None, scope: Frame) -> Tup:
+    written = evaluator.expand_packs(node.arguments, scope) if isinstance(node, tree.Call) else ()
     items = evaluator.force_all(written)
     size = len(items)
     if not extent.is_empty:
@@ -462,7 +462,7 @@ def _array(evaluator: Evaluator, extent: Code, node: Node | None, scope: Frame) 
 def _require_unchanged(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> None:
     name = declaration.name
     later = evaluator.stream.texts[declaration.at + 2 : scope.block.end]
-    evaluator.spend(len(later) // 10, Code(declaration.at, declaration.at))
+    evaluator.spend(len(later) // 10, TokenRange(declaration.at, declaration.at))
     if any(text == name and _is_changed(later, at) for at, text in enumerate(later)):
         span = evaluator.stream.span_at(declaration.at)
         raise Unsupported(f"{name}, which is assigned more than once", span)
@@ -477,13 +477,13 @@ def _is_changed(texts: list[str], at: int) -> bool:
 # What a declared type does to a value
 
 
-def _scalar_named(evaluator: Evaluator, code: Code) -> Scalar | None:
+def _scalar_named(evaluator: Evaluator, code: TokenRange) -> Scalar | None:
     """The built-in type that ends these specifiers, if they end in one."""
     words = [word for word in evaluator.stream.texts[slice(*code)] if word not in _SPECIFIERS]
     return next(filter(None, (SCALARS.get(" ".join(words[i:])) for i in (-3, -2, -1))), None)
 
 
-def _type_named(evaluator: Evaluator, code: Code | None, frame: Frame) -> Value | None:
+def _type_named(evaluator: Evaluator, code: TokenRange | None, frame: Frame) -> Value | None:
     """The type that ends these specifiers: a built-in one, an alias, a parameter or a struct."""
     if code is None or code.is_empty:
         return None
@@ -493,20 +493,20 @@ def _type_named(evaluator: Evaluator, code: Code | None, frame: Frame) -> Value 
     if (kind := _scalar_named(evaluator, code)) or texts[at - 1] == "::":
         return kind
     name = identifier(texts[at], at)
-    return evaluator.value(name, frame) if frame.declaring(name.text, at) else None
+    return evaluator.evaluate(name, frame) if frame.declaring(name.text, at) else None
 
 
-def initialized(evaluator: Evaluator, node: Node, kind: Code | None, frame: Frame) -> Value:
+def initialized(evaluator: Evaluator, node: Node, kind: TokenRange | None, frame: Frame) -> Value:
     """The value that a variable or a result of this type takes from the expression."""
     if isinstance(node, tree.Call) and node.callee is None:
         struct = _type_named(evaluator, kind, frame)
         if isinstance(struct, Scope):
-            arguments = evaluator.spread(node.arguments, frame)
+            arguments = evaluator.expand_packs(node.arguments, frame)
             return construct(evaluator, struct, arguments, evaluator.span(node))
-    return as_declared(evaluator, evaluator.value(node, frame), kind, frame)
+    return as_declared(evaluator, evaluator.evaluate(node, frame), kind, frame)
 
 
-def as_declared(evaluator: Evaluator, value: Value, code: Code | None, frame: Frame) -> Value:
+def as_declared(evaluator: Evaluator, value: Value, code: TokenRange | None, frame: Frame) -> Value:
     if code is None or not isinstance(value, Int | Open):
         return value
     # An open value may be anything, so a type that is still to be deduced from it says nothing.

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from cktile_engine import limits
 from cktile_engine.cpp.evaluation.errors import Undecided
-from cktile_engine.cpp.evaluation.values import Members, Open, Value
+from cktile_engine.cpp.evaluation.values import LibraryType, Open, Value
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.findings import Span
 
@@ -64,7 +64,7 @@ class Parameters:
         self.consulted: Consulted = {}
         self.is_recorded = True  # whether `consulted` has all that the result depends on
 
-    def afresh(self) -> "Parameters":
+    def fork(self) -> "Parameters":
         return Parameters(self._given, self._read_value)
 
     def absorb(self, other: "Parameters") -> None:
@@ -134,7 +134,7 @@ class Parameters:
                 f"The value of {shown}, {self._given[key][:60]!r}, cannot be read. {failure}",
                 name.span,
             ) from None
-        if isinstance(self.values[shown], Members):
+        if isinstance(self.values[shown], LibraryType):
             self.asked[name.resolved] = replace(self.asked[name.resolved], kind=Wanted.WARP_GEMM)
         return self.values[shown]
 

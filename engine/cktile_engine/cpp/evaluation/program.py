@@ -13,8 +13,8 @@ from cktile_engine.cpp.evaluation.errors import Undecided, value_or_raise
 from cktile_engine.cpp.evaluation.open_names import Parameter, Parameters
 from cktile_engine.cpp.evaluation.values import Frame, Value
 from cktile_engine.cpp.syntax.outline import Outline
-from cktile_engine.cpp.syntax.parser import Parser, Trees
-from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.parser import ParseCache, Parser
+from cktile_engine.cpp.syntax.stream import TokenRange
 from cktile_engine.cpp.syntax.tree import Block, Declaration
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.findings import Finding, Span
@@ -24,8 +24,10 @@ T = TypeVar("T")
 _STEPS_PER_TOKEN = 20
 _STEPS_PER_INSTANCE = 40  # matching a call or a template takes as long as this many operations
 
-Index = dict[tuple[int, ...], dict[tuple[int, ...], list[Declaration]]]
-"""By the places at which a pattern has plain numbers, and then by those numbers."""
+BuiltFrom = dict[int, bool]
+"""The entries that were used, by token, and whether each was the outer half of an embed."""
+SpecializationIndex = dict[tuple[int, ...], dict[tuple[int, ...], list[Declaration]]]
+"""Specializations by the positions of their plain numbers, and then by those numbers."""
 
 
 class Constants(Mapping[Span, int]):
@@ -63,8 +65,7 @@ class Constants(Mapping[Span, int]):
 @dataclass
 class Trace:
     constants: Constants = field(default_factory=Constants)
-    sites: dict[int, bool] = field(default_factory=dict)
-    """By token: whether it served as the outer half of an embed."""
+    built_from: BuiltFrom = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     in_outer_half: bool = False
     branches: dict[Span, bool] = field(default_factory=dict)  # by arm: whether it ever won
@@ -72,13 +73,13 @@ class Trace:
     def absorb(self, other: Trace) -> None:
         self.constants.others.append(other.constants)
         self.findings = list(dict.fromkeys([*self.findings, *other.findings]))
-        for at, is_outer in other.sites.items():
-            self.sites[at] = self.sites.get(at) or is_outer or self.in_outer_half
+        for at, is_outer in other.built_from.items():
+            self.built_from[at] = self.built_from.get(at) or is_outer or self.in_outer_half
         for arm, has_won in other.branches.items():
             self.branches[arm] = self.branches.get(arm) or has_won
 
 
-class Shared(NamedTuple):
+class SharedConstant(NamedTuple):
     outcome: Value | CppError | Undecided
     parameters: Parameters
     trace: Trace
@@ -98,12 +99,12 @@ class Program:
     """
 
     def __init__(
-        self, outline: Outline, target: Target, templates: Container[str], trees: Trees
+        self, outline: Outline, target: Target, templates: Container[str], cache: ParseCache
     ) -> None:
         self.outline, self.stream, self.target = outline, outline.stream, target
-        self.parser = Parser(outline, templates, SCALARS, trees)
-        self.shared: dict[Declaration, Shared | None] = {}  # None while it is being worked out
-        self.indexes: dict[Declaration, Index] = {}  # by a template's first specialization
+        self.parser = Parser(outline, templates, SCALARS, cache)
+        self.shared: dict[Declaration, SharedConstant | None] = {}  # None while in progress
+        self.indexes: dict[Declaration, SpecializationIndex] = {}  # by the first one
         self.checked_scopes: dict[tuple[Block, object], CheckedScope] = {}  # by block and check
         self.steps = self._depth = 0
         self.step_limit = limits.MAX_EVALUATION_STEPS
@@ -123,7 +124,7 @@ class Program:
         """Whether what others have spent leaves less than a whole budget."""
         return self.step_limit == self._most_steps
 
-    def spend(self, steps: int, code: Code) -> None:
+    def spend(self, steps: int, code: TokenRange) -> None:
         self.steps += max(steps, 0)
         if self.steps > self.step_limit:
             limit = f"{limits.MAX_EVALUATION_STEPS} steps"
@@ -147,7 +148,7 @@ class Program:
         self.steps += _STEPS_PER_INSTANCE  # the work's first step checks them
         return self.nested(span, work)
 
-    def once(self, frame: Frame, key: object, span: Span, work: Callable[[], Value]) -> Value:
+    def memoized(self, frame: Frame, key: object, span: Span, work: Callable[[], Value]) -> Value:
         """Works a value out on first use, and remembers it or its failure."""
         if key not in frame.outcomes:
             frame.outcomes[key] = None

@@ -15,7 +15,7 @@ from cktile_engine.cpp.evaluation.errors import Undecided
 from cktile_engine.cpp.evaluation.open_names import normal_name
 from cktile_engine.cpp.evaluation.program import Program
 from cktile_engine.cpp.evaluation.values import Frame, Open, Tag, Value, open_name
-from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.stream import TokenRange
 from cktile_engine.cpp.syntax.tree import Name, identifier
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.findings import Span
@@ -25,16 +25,16 @@ class Speller(NamedTuple):
     program: Program
     evaluate: Callable[[Name, Frame], Value]  # for the identifiers among a name's arguments
 
-    def spell(self, code: Code, frame: Frame, reason: str | None) -> Open:
+    def spell(self, code: TokenRange, frame: Frame, reason: str | None) -> Open:
         """The open name that this code spells."""
         stream = self.program.stream
         span = stream.span(code)
-        first = open_name(stream.spelling(Code(code.start, code.start + 1)), span, reason)
+        first = open_name(stream.spelling(TokenRange(code.start, code.start + 1)), span, reason)
         if code.end - code.start <= 1:
             return first
-        return self.extend(first, Code(code.start + 1, code.end), frame, span)
+        return self.extend(first, TokenRange(code.start + 1, code.end), frame, span)
 
-    def extend(self, owner: Open, suffix: Code, frame: Frame, span: Span) -> Open:
+    def extend(self, owner: Open, suffix: TokenRange, frame: Frame, span: Span) -> Open:
         """`Outside<N>` is another name in each instantiation, so N's value is put into it."""
         stream = self.program.stream
         texts, spelling = stream.texts, stream.spelling(suffix).lstrip(")")
@@ -49,7 +49,7 @@ class Speller(NamedTuple):
         self.program.spend(len(arguments) // 10, suffix)  # recursion can double it each time
         return self._unaliased(owner.extended(spelling, span, arguments), suffix, frame)
 
-    def _unaliased(self, name: Open, suffix: Code, frame: Frame) -> Open:
+    def _unaliased(self, name: Open, suffix: TokenRange, frame: Frame) -> Open:
         """`F<Alias>` and `F<remove_cvref_t<Problem::T>>` both resolve to `F<Problem::T>`."""
         texts = self.program.stream.texts
         if name.is_filled or "<" not in texts[slice(*suffix)]:
@@ -59,7 +59,7 @@ class Speller(NamedTuple):
             text = texts[at]
             if not self.program.stream.is_name(at) or texts[at - 1] not in ("<", ",", "typename"):
                 continue
-            last = next((ds[-1] for s in frame.outward() if (ds := s.declared(text, at))), None)
+            last = next((ds[-1] for s in frame.enclosing() if (ds := s.declared(text, at))), None)
             is_alias = last and not last.type and last.template is None
             if last and is_alias and last.value and last.value.end <= at:
                 with suppress(CppError, Undecided):
@@ -89,7 +89,7 @@ class Speller(NamedTuple):
             return text
         is_formal = not home.declared(text, at)
         if not is_formal and home.variables is None:
-            value_code = home.declared(text, at)[-1].value or Code(0, 0)
+            value_code = home.declared(text, at)[-1].value or TokenRange(0, 0)
             if self.program.outline.variables.isdisjoint(texts[slice(*value_code)]):
                 return text  # the same in every instantiation, as `I0 = number<0>{}` is
         with suppress(CppError, Undecided):

@@ -20,9 +20,9 @@ from cktile_engine.cpp.evaluation import arithmetic
 from cktile_engine.cpp.evaluation.arithmetic import BOOL, Int, Scalar
 from cktile_engine.cpp.evaluation.errors import SubstitutionFailure, Undecided, gather
 from cktile_engine.cpp.evaluation.open_names import LAYOUT_TAGS, Wanted, normal_name
-from cktile_engine.cpp.evaluation.program import Index
+from cktile_engine.cpp.evaluation.program import SpecializationIndex
 from cktile_engine.cpp.evaluation.values import (
-    Bound,
+    Bindings,
     Frame,
     Function,
     Known,
@@ -38,7 +38,7 @@ from cktile_engine.cpp.evaluation.values import (
     open_name,
 )
 from cktile_engine.cpp.syntax import tree
-from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.stream import TokenRange
 from cktile_engine.cpp.syntax.tree import Block, Declaration, Formal, Name, Node
 from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import Span
@@ -72,7 +72,7 @@ def same(evaluator: Evaluator, first: Lazy, second: Lazy, wanted: Wanted = Wante
         return True
     if number := next((each for each in (a, b) if isinstance(each, Int)), None):
         wanted = Wanted.BOOL if number.type is BOOL else Wanted.NUMBER
-    a, b = settle_pair(evaluator, first, second, wanted)
+    a, b = comparands(evaluator, first, second, wanted)
     span = evaluator.span(first.node)
     if isinstance(a, Scope) and isinstance(b, Scope):
         return evaluator.nested(span, partial(_same_instance, evaluator, a.frame, b.frame))
@@ -94,33 +94,33 @@ def _same_instance(evaluator: Evaluator, a: Frame | None, b: Frame | None) -> bo
     while a and b and a is not b:
         if a.block is not b.block:
             return False
-        if (a.arguments is None) != (b.arguments is None):
+        if (a.bindings is None) != (b.bindings is None):
             span = evaluator.stream.span_at(a.block.start)
             raise Unsupported(f"a comparison of {a.block.name} with its own template", span)
-        if not all_same(evaluator, a.given, b.given):
+        if not all_same(evaluator, a.arguments, b.arguments):
             return False
         a, b = a.parent, b.parent
     return True
 
 
-def settle_pair(evaluator: Evaluator, first: Lazy, second: Lazy, wanted: Wanted) -> list[Value]:
+def comparands(evaluator: Evaluator, first: Lazy, second: Lazy, wanted: Wanted) -> list[Value]:
     """Two values to compare. An enumerator from another file needs no number for that."""
     pair = first, second
-    values = gather(partial(_beside, evaluator, *two, wanted) for two in (pair, pair[::-1]))
+    values = gather(partial(_comparand, evaluator, *two, wanted) for two in (pair, pair[::-1]))
     if not any(isinstance(value, Open) for value in values):
         return values
     if any(isinstance(value, Tag) for value in values):
         return [Tag(v.resolved.rpartition("::")[2]) if isinstance(v, Open) else v for v in values]
-    return gather(partial(evaluator.settled, value, wanted) for value in values)
+    return gather(partial(evaluator.substitute, value, wanted) for value in values)
 
 
-def _beside(evaluator: Evaluator, this: Lazy, other: Lazy, wanted: Wanted) -> Value:
+def _comparand(evaluator: Evaluator, this: Lazy, other: Lazy, wanted: Wanted) -> Value:
     value = evaluator.force(this)
     if not isinstance(value, Open) or _enumerator(evaluator, this):
         return value
     last_word = evaluator.stream.texts[other.node.code.end - 1]
     choice = last_word if last_word in LAYOUT_TAGS else _enumerator(evaluator, other)
-    return evaluator.settled(value, Wanted.TYPE if choice else wanted, choice)
+    return evaluator.substitute(value, Wanted.TYPE if choice else wanted, choice)
 
 
 def _enumerator(evaluator: Evaluator, lazy: Lazy) -> str | None:
@@ -135,7 +135,7 @@ def _enumerator(evaluator: Evaluator, lazy: Lazy) -> str | None:
 # Matching patterns
 
 
-class _Mismatch(Exception):
+class _NoMatch(Exception):
     pass
 
 
@@ -143,11 +143,11 @@ class _Matcher:
     """Binds a template's parameters so that its patterns equal the arguments."""
 
     def __init__(self, evaluator: Evaluator, frame: Frame, *, is_call: bool = False) -> None:
-        assert frame.arguments is not None
+        assert frame.bindings is not None
         self._evaluator, self._frame, self._is_call = evaluator, frame, is_call
-        self._bound = frame.arguments
+        self._bound = frame.bindings
         self._formals = {each.name: each for each in frame.block.template if each.name}
-        self._later: list[tuple[Node, Lazy]] = []  # patterns from which nothing is deduced
+        self._non_deduced: list[tuple[Node, Lazy]] = []  # patterns from which nothing is deduced
 
     def match_instance(
         self, patterns: tuple[Node, ...], arguments: tuple[Lazy, ...], name: str, home: Frame
@@ -159,7 +159,7 @@ class _Matcher:
         *ranks, last = self.match_all(patterns, written)
         defaults = with_defaults(self._evaluator, name, written, home)[len(written) :]
         if not all_same(self._evaluator, defaults, rest):
-            raise _Mismatch
+            raise _NoMatch
         return [*ranks, *[_EXACT] * len(rest), last]
 
     def match_all(self, patterns: tuple[Node, ...], arguments: tuple[Lazy, ...]) -> _Ranks:
@@ -167,7 +167,7 @@ class _Matcher:
         single = patterns[:-1] if isinstance(last, tree.Expansion) else patterns
         rest = arguments[len(single) :]
         if len(arguments) < len(single) or (rest and not isinstance(last, tree.Expansion)):
-            raise _Mismatch
+            raise _NoMatch
         ranks = list(map(self.match, single, arguments))
         if isinstance(last, tree.Expansion):
             ranks += self.match_pack(last.pattern, rest)
@@ -175,7 +175,7 @@ class _Matcher:
 
     def match_parameters(self, only: str | None = None) -> _Ranks:
         """Matches a call's arguments, or only those whose declared type mentions this name."""
-        stream, arguments = self._evaluator.stream, self._frame.given
+        stream, arguments = self._evaluator.stream, self._frame.arguments
         ranks: _Ranks = []
         for index, formal in enumerate(self._frame.block.parameters[: len(arguments) + 1]):
             if only and only not in stream.texts[slice(*formal.type)]:
@@ -192,7 +192,7 @@ class _Matcher:
 
     def match_pack(self, pattern: Node, arguments: tuple[Lazy, ...]) -> _Ranks:
         packs = [name for name in self._mentioned(pattern) if self._formals[name].is_pack]
-        found: list[Bound] = []
+        found: list[Bindings] = []
         for argument in arguments:
             for name in packs:
                 self._bound.pop(name, None)
@@ -215,32 +215,32 @@ class _Matcher:
         elif isinstance(pattern, Name):
             inner = _Matcher(self._evaluator, self._frame)
             if (ranks := inner._match_parts(pattern, argument)) is not None:
-                self._later += inner._later
+                self._non_deduced += inner._non_deduced
                 return _SHAPED + (sum(ranks) / len(ranks) - _CONVERTED) / 8
-        self._later.append((pattern, argument))
+        self._non_deduced.append((pattern, argument))
         return _SHAPED
 
     def check(self) -> _Ranks:
         """Tests what had to wait for the deductions, and ranks a constrained template higher."""
         evaluator, frame, parser = self._evaluator, self._frame, self._evaluator.parser
-        for pattern, argument in self._later:
+        for pattern, argument in self._non_deduced:
             if not same(evaluator, Lazy(pattern, frame), argument):
-                raise _Mismatch
+                raise _NoMatch
         formals = frame.block.template
         if any(
             not (each.default or each.is_pack or name in self._bound)
             for name, each in self._formals.items()
         ):
-            raise _Mismatch
+            raise _NoMatch
         places = [frame.block.returns, *(c for each in formals for c in (each.type, each.default))]
         for at in (at for code in places if code for at in range(*code)):
             if evaluator.stream.texts[at : at + 2] in (["enable_if_t", "<"], ["enable_if", "<"]):
                 conditions = parser.parse_arguments(at + 1)[:1]
                 if not all(evaluator.holds(condition, frame) for condition in conditions):
-                    raise _Mismatch
+                    raise _NoMatch
         constraints = [each.type for each in formals if each.is_constraint]
         if not all(evaluator.holds(parser.parse(code), frame) for code in constraints):
-            raise _Mismatch
+            raise _NoMatch
         return [len(constraints)]
 
     def _mentioned(self, pattern: Node) -> list[str]:
@@ -259,13 +259,13 @@ class _Matcher:
         if self._is_call and evaluator.stream.spelling(pattern.code) == "auto":
             return _ANYTHING
         if self._is_call and isinstance(kind := evaluator.force(wanted), Scalar):
-            value = evaluator.known(argument, Wanted.NUMBER if kind.is_integer else Wanted.TYPE)
+            value = evaluator.resolve(argument, Wanted.NUMBER if kind.is_integer else Wanted.TYPE)
             if isinstance(value, Int):
                 return _EXACT if value.type == kind and not value.is_constant else _CONVERTED
             if isinstance(value, Scalar):
                 return _EXACT if value == kind else _CONVERTED
         if not same(evaluator, wanted, argument):
-            raise _Mismatch
+            raise _NoMatch
         return _EXACT
 
     def _match_parts(self, pattern: Name, argument: Lazy) -> _Ranks | None:
@@ -275,24 +275,25 @@ class _Matcher:
             return None
         if text in _CONSTANTS:
             if not isinstance(evaluator.force(argument), Int | Open):
-                raise _Mismatch
+                raise _NoMatch
             return self.match_all(pattern.arguments[-1:], (argument,))
         if text in ("sequence", "tuple"):
-            value = evaluator.known(argument, Wanted.SEQUENCE)
+            value = evaluator.resolve(argument, Wanted.SEQUENCE)
             if not isinstance(value, Seq | Tup) or isinstance(value, Seq) != (text == "sequence"):
-                raise _Mismatch
+                raise _NoMatch
             return self.match_all(pattern.arguments, argument.holding(value.items))
-        homes = evaluator.outline.homes.get(text, ())
+        homes = evaluator.outline.scopes_of.get(text, ())
         if not any(each.block for home in homes for each in home.declarations[text]):
             return None
-        value = evaluator.known(argument, Wanted.TYPE)
+        value = evaluator.resolve(argument, Wanted.TYPE)
         if not (isinstance(value, Scope) and value.frame.block.name == text):
-            raise _Mismatch
-        assert value.frame.parent
-        return self.match_instance(pattern.arguments, value.frame.given, text, value.frame.parent)
+            raise _NoMatch
+        instance = value.frame
+        assert instance.parent
+        return self.match_instance(pattern.arguments, instance.arguments, text, instance.parent)
 
 
-def _closest(matches: list[tuple[T, _Ranks]], what: str, span: Span) -> T:
+def _best_match(matches: list[tuple[T, _Ranks]], what: str, span: Span) -> T:
     def beats(ours: _Ranks, theirs: _Ranks) -> bool:
         # The last rank, for constraints, only breaks ties.
         pairs = zip(ours[:-1], theirs[:-1], strict=False)
@@ -331,7 +332,7 @@ def candidates(
     if options[0] not in indexes:
         indexes[options[0]] = _index(evaluator, options)
     for places, rows in indexes[options[0]].items():
-        evaluator.spend(1, Code(options[0].at, options[0].at))
+        evaluator.spend(1, TokenRange(options[0].at, options[0].at))
         if places and places[-1] >= len(arguments):
             continue
         try:
@@ -343,8 +344,8 @@ def candidates(
             yield from rows.get(numbers, ())
 
 
-def _index(evaluator: Evaluator, options: list[Declaration]) -> Index:
-    index: Index = defaultdict(dict)
+def _index(evaluator: Evaluator, options: list[Declaration]) -> SpecializationIndex:
+    index: SpecializationIndex = defaultdict(dict)
     for option in options:
         assert option.pattern is not None
         numbers = {}
@@ -358,14 +359,14 @@ def _index(evaluator: Evaluator, options: list[Declaration]) -> Index:
 
 def specialization_for(
     evaluator: Evaluator, options: Iterable[Declaration], arguments: tuple[Lazy, ...], scope: Frame
-) -> tuple[Declaration, Bound] | None:
+) -> tuple[Declaration, Bindings] | None:
     matches = []
     for option in options:
         assert option.pattern is not None
-        evaluator.spend(_STEPS_PER_SPECIALIZATION, Code(option.at, option.at))
-        bound: Bound = {}
+        evaluator.spend(_STEPS_PER_SPECIALIZATION, TokenRange(option.at, option.at))
+        bound: Bindings = {}
         matcher = _Matcher(evaluator, scope.binding(option.template or (), bound))
-        with suppress(_Mismatch, SubstitutionFailure):
+        with suppress(_NoMatch, SubstitutionFailure):
             patterns = evaluator.parser.parse_arguments(option.pattern)
             _refuse_qualifiers(evaluator, patterns)
             ranks = matcher.match_instance(patterns, arguments, option.name, scope)
@@ -373,7 +374,7 @@ def specialization_for(
     if not matches:
         return None
     span = evaluator.stream.span_at(option.at)
-    return _closest(matches, f"specialization of {option.name}", span)
+    return _best_match(matches, f"specialization of {option.name}", span)
 
 
 def _refuse_qualifiers(evaluator: Evaluator, patterns: tuple[Node, ...]) -> None:
@@ -402,9 +403,9 @@ def overload_for(
     if len(frames) > 1:
         matches = []
         for frame in frames:
-            with suppress(_Mismatch, SubstitutionFailure):
+            with suppress(_NoMatch, SubstitutionFailure):
                 matches.append((frame, _rank_call(evaluator, frame, explicit)))
-        frames = [_closest(matches, f"overload of {name}", span)] if matches else []
+        frames = [_best_match(matches, f"overload of {name}", span)] if matches else []
     for block in fitting:
         if block.pattern is not None and _is_specialized(evaluator, block, frames, function):
             return Frame(block, function.frame, bind(block.parameters, arguments), arguments)
@@ -416,14 +417,14 @@ def overload_for(
 
 def argument_for(evaluator: Evaluator, frame: Frame, formal: Formal) -> Lazy | Pack | None:
     """What a call or an instantiation binds the parameter to. Deduction waits until now."""
-    assert frame.arguments is not None
-    if formal.name not in frame.arguments and frame.block.parameters:
-        with suppress(_Mismatch):
+    assert frame.bindings is not None
+    if formal.name not in frame.bindings and frame.block.parameters:
+        with suppress(_NoMatch):
             _Matcher(evaluator, frame, is_call=True).match_parameters(only=formal.name)
-    return frame.arguments.get(formal.name)
+    return frame.bindings.get(formal.name)
 
 
-def _bind_call(block: Block, explicit: tuple[Lazy, ...], arguments: tuple[Lazy, ...]) -> Bound:
+def _bind_call(block: Block, explicit: tuple[Lazy, ...], arguments: tuple[Lazy, ...]) -> Bindings:
     # An empty pack of template arguments may yet be deduced.
     bound = {k: v for k, v in bind(block.template, explicit).items() if v != Pack(())}
     return bound | bind(block.parameters, arguments)
@@ -439,14 +440,14 @@ def _rank_call(evaluator: Evaluator, frame: Frame, explicit: tuple[Lazy, ...]) -
     for formal, argument in zip(frame.block.template, explicit, strict=False):
         value = evaluator.force(argument)
         if isinstance(value, Int) and formal.is_type and not value.is_constant:
-            raise _Mismatch
+            raise _NoMatch
         if isinstance(value, Scalar | Scope | Seq | Tup) and not formal.is_type:
-            raise _Mismatch
-    for formal, argument in zip(frame.block.parameters, frame.given, strict=False):
+            raise _NoMatch
+    for formal, argument in zip(frame.block.parameters, frame.arguments, strict=False):
         if set(evaluator.stream.texts[slice(*formal.type)][:3]) & set(_CONSTANTS):
-            number: Value = evaluator.known(argument, Wanted.NUMBER)
+            number: Value = evaluator.resolve(argument, Wanted.NUMBER)
             if isinstance(number, Int) and not number.is_constant:
-                raise _Mismatch
+                raise _NoMatch
     matcher = _Matcher(evaluator, frame, is_call=True)
     return matcher.match_parameters() + matcher.check()
 
@@ -504,7 +505,7 @@ def fold(evaluator: Evaluator, node: tree.Fold, frame: Frame) -> Value:
         whole = reduce(lambda b, a: tree.Binary(node.code, node.operator, a, b), reversed(known))
     else:
         whole = reduce(lambda a, b: tree.Binary(node.code, node.operator, a, b), known)
-    return evaluator.value(whole, frame)
+    return evaluator.evaluate(whole, frame)
 
 
 def _packs_in(evaluator: Evaluator, node: Node, frame: Frame) -> list[tuple[Formal, Frame]]:
@@ -514,16 +515,16 @@ def _packs_in(evaluator: Evaluator, node: Node, frame: Frame) -> list[tuple[Form
         if texts[at - 1] in ("::", ".") or texts[at + 1 : node.code.end][:1] == ["..."]:
             continue
         if evaluator.stream.is_name(at) and not is_counted:
-            scope = next((each for each in frame.outward() if each.formal(texts[at])), None)
+            scope = next((each for each in frame.enclosing() if each.formal(texts[at])), None)
             if scope and (formal := scope.formal(texts[at])) and formal.is_pack:
                 found[formal] = scope
     return list(found.items())
 
 
 def _items(evaluator: Evaluator, formal: Formal, scope: Frame, use: Node) -> tuple[Lazy, ...]:
-    if scope.arguments is None:
+    if scope.bindings is None:
         name = open_name(formal.name, evaluator.stream.span_at(formal.at))
-        value = evaluator.settled(name, Wanted.SEQUENCE)
+        value = evaluator.substitute(name, Wanted.SEQUENCE)
         return Lazy(use, scope).holding(value.items if isinstance(value, Seq | Tup) else [value])
     pack = argument_for(evaluator, scope, formal)
     return pack.items if isinstance(pack, Pack) else ()

@@ -51,7 +51,7 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Members:
+class LibraryType:
     """A struct or namespace of CK or the standard library."""
 
     name: str
@@ -59,7 +59,7 @@ class Members:
     arguments: object = None  # what tells two instances of one template apart
 
 
-LIBRARY_NAMESPACE = Members("namespace", lambda member: None)
+LIBRARY_NAMESPACE = LibraryType("namespace", lambda member: None)
 LIBRARY_NAMESPACE_NAMES = ("ck_tile", "std", "detail", "impl")
 
 
@@ -71,7 +71,7 @@ class Function:
 
 
 @dataclass(frozen=True)
-class Native:
+class Builtin:
     """A function that the reader knows itself. It takes the arguments and the call's place."""
 
     run: Callable[[tuple[Lazy, ...], Span], Value]
@@ -116,9 +116,9 @@ Value = (
     | Tag
     | Encoding
     | Scope
-    | Members
+    | LibraryType
     | Function
-    | Native
+    | Builtin
     | Open
     | TensorDescriptor
     | Transform
@@ -129,7 +129,7 @@ def describe(value: Value) -> str:
     match value:
         case Int():
             return f"the number {value.value}"
-        case Scalar() | Tag() | Members():
+        case Scalar() | Tag() | LibraryType():
             return f"the type {value.name}"
         case Seq():
             return "a bare sequence"
@@ -193,37 +193,37 @@ class Pack:
     items: tuple[Lazy, ...]
 
 
-Bound = dict[str, Lazy | Pack]
+Bindings = dict[str, Lazy | Pack]
 _LATEST = 3  # of a name that is defined again and again: the one in hand, and two before it
 _NOTHING = Block(BlockKind.BODY, None, 0, 0)
 
 
 @dataclass(eq=False)
 class Frame:
-    """Without `arguments`, a frame is generic: its parameters are open names."""
+    """Without `bindings`, a frame is generic: its parameters are open names."""
 
     block: Block
     parent: Frame | None
-    arguments: Bound | None = None
-    given: tuple[Lazy, ...] = ()  # a call's arguments, or a struct's template arguments
+    bindings: Bindings | None = None
+    arguments: tuple[Lazy, ...] = ()  # a call's arguments, or a struct's template arguments
     variables: dict[str, Value | Exception] | None = None  # while statements run in order
     outcomes: dict[object, Value | Exception | None] = field(default_factory=dict)
-    """None while it is being worked out."""
+    """Values and failures, by node or declaration. None while one is being worked out."""
 
     def inner(self, block: Block) -> Frame:
         return Frame(block, self, variables=None if self.variables is None else {})
 
-    def forgetful(self) -> Frame:
-        """Where to evaluate once: while variables change, no earlier result may be reused."""
+    def uncached(self) -> Frame:
+        """A frame for one evaluation. While variables change, no earlier result may be reused."""
         return self if self.variables is None else Frame(_NOTHING, self)
 
-    def binding(self, formals: tuple[Formal, ...], arguments: Bound) -> Frame:
+    def binding(self, formals: tuple[Formal, ...], bindings: Bindings) -> Frame:
         """A scope that holds nothing but these parameters."""
-        return Frame(Block(BlockKind.BODY, self.block, 0, 0, template=formals), self, arguments)
+        return Frame(Block(BlockKind.BODY, self.block, 0, 0, template=formals), self, bindings)
 
     @property
     def is_generic(self) -> bool:
-        return self.arguments is None and (self.parent is None or self.parent.is_generic)
+        return self.bindings is None and (self.parent is None or self.parent.is_generic)
 
     def formal(self, name: str) -> Formal | None:
         for formals in (self.block.parameters, self.block.template):
@@ -244,17 +244,18 @@ class Frame:
 
     def declaring(self, name: str, before: int | None = None) -> Frame | None:
         """The nearest frame that has a parameter or a declaration of this name."""
-        return next((s for s in self.outward() if s.formal(name) or s.declared(name, before)), None)
+        frames = (s for s in self.enclosing() if s.formal(name) or s.declared(name, before))
+        return next(frames, None)
 
-    def outward(self) -> list[Frame]:
+    def enclosing(self) -> list[Frame]:
         frames = [self]
         while frames[-1].parent is not None:
             frames.append(frames[-1].parent)
         return frames
 
 
-def bind(formals: tuple[Formal, ...], arguments: tuple[Lazy, ...]) -> Bound:
-    bound: Bound = {}
+def bind(formals: tuple[Formal, ...], arguments: tuple[Lazy, ...]) -> Bindings:
+    bound: Bindings = {}
     for index, formal in enumerate(formals):
         if formal.is_pack:
             return bound | {formal.name: Pack(arguments[index:])}

@@ -9,18 +9,18 @@ from dataclasses import replace
 
 from cktile_engine import limits
 from cktile_engine.cpp.syntax import tree
-from cktile_engine.cpp.syntax.stream import Code, Stream
+from cktile_engine.cpp.syntax.stream import TokenRange, TokenStream
 from cktile_engine.cpp.syntax.tree import Block, BlockKind, Declaration, Formal, Template
 from cktile_engine.cpp.text.errors import too_deep
 
 _TRANSPARENT_NAMESPACES = ("", "ck_tile")
 _LOCAL = (BlockKind.FUNCTION, BlockKind.BODY)
-_STARTS_A_TYPE_PARAMETER = ("typename", "class", "template")
+_TYPE_PARAMETERS = ("typename", "class", "template")
 _ENDS_A_TYPE = (">", "&", "&&", "*", ")")
 
 
 class Outline:
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: TokenStream) -> None:
         self.stream = stream
         self._texts = stream.texts
         self._depth = 0
@@ -48,14 +48,14 @@ class Outline:
         self.lambdas: dict[int, Block] = {}  # by the place of their `[`
         self.variables: set[str] = set()
         self.templates: set[str] = set()
-        self.homes: dict[str, list[Block]] = {}  # the namespaces and structs that declare a name
+        self.scopes_of: dict[str, list[Block]] = {}  # the namespaces and structs declaring a name
         self.specialized_members: set[str] = set()  # `template <> int Owner<char>::name`
         self.functions: list[Block] = []
-        self.stretches: list[tuple[Code, Block, str]] = []
+        self.statement_ranges: list[tuple[TokenRange, Block, str]] = []
         """The code of each statement, with its block and the name it declares, outer ones first."""
-        self._fill(self.file, Code(0, stream.size))
+        self._fill(self.file, TokenRange(0, stream.size))
 
-    def _fill(self, block: Block, code: Code) -> None:
+    def _fill(self, block: Block, code: TokenRange) -> None:
         index = code.start
         while index < code.end:
             index = max(self._statement(block, index, code.end), index + 1)
@@ -91,7 +91,7 @@ class Outline:
                 return
         block.declarations.setdefault(declaration.name, []).append(declaration)
         if block.kind in (BlockKind.NAMESPACE, BlockKind.STRUCT):
-            self.homes.setdefault(declaration.name, []).append(block)
+            self.scopes_of.setdefault(declaration.name, []).append(block)
         elif declaration.type and "constexpr" not in self._texts[slice(*declaration.type)]:
             block.statements.append(declaration)
         if declaration.template is not None:
@@ -109,38 +109,35 @@ class Outline:
         after = self.stream.after_angles(at + 1, end) if self._texts[at + 1] == "<" else None
         if after is None:
             return at + 1
-        formals = self._formals(Code(at + 2, after - 1))
+        formals = self._formals(TokenRange(at + 2, after - 1))
         if self._texts[after] == "requires":
             formals += (self._constraint(after, end),)
             after = formals[-1].type.end
         return self._statement(block, after, end, formals)
 
     def _constraint(self, at: int, end: int) -> Formal:
-        clause = Code(at + 1, self.stream.constraint_end(at, end))
+        clause = TokenRange(at + 1, self.stream.constraint_end(at, end))
         return Formal("", at, clause, None, is_constraint=True)
 
-    def _formals(self, code: Code) -> tuple[Formal, ...]:
+    def _formals(self, code: TokenRange) -> tuple[Formal, ...]:
         stream, texts, found = self.stream, self._texts, []
         for part in stream.split(code):
             if stream.spelling(part) == "void":
                 continue
             equals = stream.find("=", part)
             while equals < part.end and stream.is_at_least(equals - 1):
-                equals = stream.find("=", Code(equals + 1, part.end))
+                equals = stream.find("=", TokenRange(equals + 1, part.end))
             last = max(equals - 1, part.start)
             has_type = texts[part.start : last] not in ([], ["const"])
             is_named = has_type and stream.is_name(last) and texts[last - 1] != "::"
             end = last if is_named else equals
             is_pack = texts[end - 1] == "..."
-            kind = Code(part.start, end - is_pack)
+            kind = TokenRange(part.start, end - is_pack)
             # `typename T::Index n` is a number.
-            is_type = (
-                texts[part.start] in _STARTS_A_TYPE_PARAMETER and "::" not in texts[slice(*kind)]
-            )
-            default = Code(equals + 1, part.end) if equals < part.end else None
-            found.append(
-                Formal(texts[last] if is_named else "", last, kind, default, is_pack, is_type)
-            )
+            is_type = texts[part.start] in _TYPE_PARAMETERS and "::" not in texts[slice(*kind)]
+            default = TokenRange(equals + 1, part.end) if equals < part.end else None
+            name = texts[last] if is_named else ""
+            found.append(Formal(name, last, kind, default, is_pack, is_type))
         self.variables.update(formal.name for formal in found if not formal.is_type)
         return tuple(found)
 
@@ -152,7 +149,7 @@ class Outline:
             return self._using(block, at, end, None)
         if self._texts[brace] != "{":
             return brace
-        for name in self.stream.spelling(Code(at + 1, brace)).split("::"):
+        for name in self.stream.spelling(TokenRange(at + 1, brace)).split("::"):
             if name in _TRANSPARENT_NAMESPACES or self._texts[at - 1] == "inline":
                 continue
             earlier = block.declarations.get(name, [Declaration(name, at)])[0].block
@@ -169,13 +166,13 @@ class Outline:
                 self._declare(block, Declaration(self._texts[at + 1], at, template=template))
             return at + 1
         colon, brace = body
-        name_end = self.stream.find("<", Code(at, colon))
+        name_end = self.stream.find("<", TokenRange(at, colon))
         name = self._texts[name_end - 1 - (self._texts[name_end - 1] == "final")]
-        block = self._home(block, name_end - 1)
+        block = self._owner_scope(block, name_end - 1)
         struct = self._open(BlockKind.STRUCT, block, brace, name)
         struct.template = template or ()
-        struct.bases = self.stream.split(Code(colon + 1, brace))
-        self.stretches.append((Code(at, brace), block, name))
+        struct.bases = self.stream.split(TokenRange(colon + 1, brace))
+        self.statement_ranges.append((TokenRange(at, brace), block, name))
         pattern = name_end if name_end < colon else None
         self._declare(
             block, Declaration(name, at, template=template, block=struct, pattern=pattern)
@@ -193,7 +190,7 @@ class Outline:
         value, increment = None, 0
         for part in self.stream.split(self.stream.inside(brace)):
             if self._texts[part.start + 1] == "=":
-                value, increment = Code(part.start + 2, part.end), 0
+                value, increment = TokenRange(part.start + 2, part.end), 0
             member = Declaration(self._texts[part.start], part.start, value, increment=increment)
             self._declare(members, member)
             if self._texts[at + 1] not in ("class", "struct"):
@@ -205,14 +202,17 @@ class Outline:
         stop = self.stream.statement_end(at + 1, end)
         name = ""
         if self._texts[at + 1] == "namespace":
-            block.bases.append(Code(at + 2, stop))
+            block.bases.append(TokenRange(at + 2, stop))
         elif self._texts[at + 2] == "=":
             name = self._texts[at + 1]
-            self._declare(block, Declaration(name, at + 1, Code(at + 3, stop), template=template))
+            value = TokenRange(at + 3, stop)
+            self._declare(block, Declaration(name, at + 1, value, template=template))
         elif self._texts[stop - 2] == "::":
-            imported = Declaration(self._texts[stop - 1], at, Code(at + 1, stop), is_import=True)
+            imported = Declaration(
+                self._texts[stop - 1], at, TokenRange(at + 1, stop), is_import=True
+            )
             self._declare(block, imported)
-        return self._expression(block, Code(at, stop), name, template)
+        return self._expression(block, TokenRange(at, stop), name, template)
 
     def _typedef(self, block: Block, at: int, end: int, template: Template) -> int:
         stop = self.stream.statement_end(at + 1, end)
@@ -222,8 +222,8 @@ class Outline:
             self._declare(block, Declaration(name, at, block=struct))
             self._fill(struct, self.stream.inside(at + 2))
             return stop
-        self._declare(block, Declaration(name, stop - 1, Code(at + 1, stop - 1)))
-        return self._expression(block, Code(at, stop), name)
+        self._declare(block, Declaration(name, stop - 1, TokenRange(at + 1, stop - 1)))
+        return self._expression(block, TokenRange(at, stop), name)
 
     def _declaration(self, block: Block, at: int, end: int, template: Template) -> int:
         stream, texts = self.stream, self._texts
@@ -235,10 +235,10 @@ class Outline:
             title = "operator" + texts[name + 1] if texts[name] == "operator" else texts[name]
             if title == "operator(":
                 title = "operator()"
-            block = self._home(block, name)
+            block = self._owner_scope(block, name)
             function = self._function(block, index, brace, title)
             function.template = (*(template or ()), *function.template)
-            function.returns, function.pattern = Code(at, name), pattern
+            function.returns, function.pattern = TokenRange(at, name), pattern
             self._declare(block, Declaration(title, at, template=template, block=function))
             self.functions.append(function)
             self._fill(function, stream.inside(brace))
@@ -246,22 +246,22 @@ class Outline:
         stop = self.stream.statement_end(index, end)
         if texts[name] in ("auto", "&", "&&") and texts[name + 1] == "[" and texts[index] == "=":
             for place, part in enumerate(stream.split(stream.inside(name + 1))):
-                value, kind = Code(index + 1, stop), Code(at, name + 1)
+                value, kind = TokenRange(index + 1, stop), TokenRange(at, name + 1)
                 bound = Declaration(texts[part.start], part.start, value, kind, element=place)
                 self._declare(block, bound)
-            return self._expression(block, Code(at, stop))
+            return self._expression(block, TokenRange(at, stop))
         is_typed = name > at and (stream.is_name(name - 1) or texts[name - 1] in _ENDS_A_TYPE)
-        variable = Declaration(texts[name], name, None, Code(at, name), template)
+        variable = Declaration(texts[name], name, None, TokenRange(at, name), template)
         is_field = block.kind is BlockKind.STRUCT and "static" not in texts[at:name]
         if is_typed and is_field and texts[index] != "(":
             block.fields.append(variable)
         if is_typed and stream.is_name(name) and self._is_variable(block, name, index):
             return self._variables(block, replace(variable, pattern=pattern), index, stop)
-        block.statements.append(tree.Effect(Code(at, stop)))
+        block.statements.append(tree.ExprStatement(TokenRange(at, stop)))
         self._mark_imperative(block)
-        return self._expression(block, Code(at, stop))
+        return self._expression(block, TokenRange(at, stop))
 
-    def _home(self, block: Block, name: int) -> Block:
+    def _owner_scope(self, block: Block, name: int) -> Block:
         """`Owner::name` is defined for that struct or namespace, wherever it stands."""
         is_qualified = self._texts[name - 1] == "::"
         owners = block.declarations.get(self._texts[name - 2], ()) if is_qualified else ()
@@ -286,9 +286,9 @@ class Outline:
                 index = self.stream.after(index)
             index, name = min(index, stop), variable.at
             extent = self.stream.inside(name + 1) if texts[name + 1] == "[" else None
-            value = Code(start, index) if start < index or texts[start - 1] == "=" else None
+            value = TokenRange(start, index) if start < index or texts[start - 1] == "=" else None
             self._declare(block, replace(variable, value=value, extent=extent))
-            self._expression(block, Code(first, index), variable.name, variable.template)
+            self._expression(block, TokenRange(first, index), variable.name, variable.template)
             variable = replace(variable, name=texts[index + 1], at=index + 1)
             first, index = index + 1, index + 2
         return stop + (texts[stop] == ";")
@@ -297,8 +297,8 @@ class Outline:
         function = self._open(BlockKind.FUNCTION, parent, brace, name)
         if paren is not None:
             function.parameters = self._formals(self.stream.inside(paren))
-            self.stretches.append((Code(paren, brace), parent, name))
-            if (clause := self.stream.find("requires", Code(paren, brace))) < brace:
+            self.statement_ranges.append((TokenRange(paren, brace), parent, name))
+            if (clause := self.stream.find("requires", TokenRange(paren, brace))) < brace:
                 function.template = (self._constraint(clause, brace),)
         return function
 
@@ -309,10 +309,10 @@ class Outline:
         arm.end = self._statement(arm, at, end)
         return arm
 
-    def _head(self, block: Block, paren: int) -> tuple[Code, int]:
+    def _head(self, block: Block, paren: int) -> tuple[TokenRange, int]:
         """What the parentheses hold, and what follows them. They may have been cut off."""
         if self._texts[paren] != "(":
-            return Code(paren, paren), paren
+            return TokenRange(paren, paren), paren
         inside = self.stream.inside(paren)
         self._expression(block, inside)
         return inside, self.stream.after(paren)
@@ -333,8 +333,8 @@ class Outline:
         if (semicolon := stream.find(";", condition)) < condition.end:
             scope = Block(BlockKind.BODY, block, at, end)
             block.statements.append(scope)
-            self._fill(scope, Code(condition.start, semicolon))
-            block, condition = scope, Code(semicolon + 1, condition.end)
+            self._fill(scope, TokenRange(condition.start, semicolon))
+            block, condition = scope, TokenRange(semicolon + 1, condition.end)
         self._expression(block, condition)
         then = self._arm(block, stream.after(paren), end)
         has_else = then.end < end and stream.texts[then.end] == "else"
@@ -358,18 +358,18 @@ class Outline:
         first = stream.find(";", head)
         if first == head.end:
             colon = stream.find(":", head)
-            items = Code(min(colon + 1, head.end), head.end)
+            items = TokenRange(min(colon + 1, head.end), head.end)
             self._expression(scope, items)
             body = self._arm(scope, stream.after(at + 1), end)
             self.variables.add(stream.texts[colon - 1])
             scope.statements.append(tree.RangeLoop(stream.texts[colon - 1], items, body))
         else:
-            second = stream.find(";", Code(first + 1, head.end))
-            self._fill(scope, Code(head.start, first))
-            self._expression(scope, Code(first + 1, head.end))
+            second = stream.find(";", TokenRange(first + 1, head.end))
+            self._fill(scope, TokenRange(head.start, first))
+            self._expression(scope, TokenRange(first + 1, head.end))
             body = self._arm(scope, stream.after(at + 1), end)
-            step = Code(min(second + 1, head.end), head.end)
-            scope.statements.append(tree.Loop(Code(first + 1, second), step, body))
+            step = TokenRange(min(second + 1, head.end), head.end)
+            scope.statements.append(tree.Loop(TokenRange(first + 1, second), step, body))
         scope.end = body.end
         return body.end
 
@@ -377,7 +377,7 @@ class Outline:
         self._mark_imperative(block)
         condition, after = self._head(block, at + 1)
         body = self._arm(block, after, end)
-        block.statements.append(tree.Loop(condition, Code(at, at), body))
+        block.statements.append(tree.Loop(condition, TokenRange(at, at), body))
         return body.end
 
     def _do(self, block: Block, at: int, end: int) -> int:
@@ -386,7 +386,7 @@ class Outline:
         if self._texts[body.end] != "while":
             return body.end
         condition, after = self._head(block, body.end + 1)
-        block.statements.append(tree.Loop(condition, Code(at, at), body, tests_first=False))
+        block.statements.append(tree.Loop(condition, TokenRange(at, at), body, tests_first=False))
         return after
 
     def _switch(self, block: Block, at: int, end: int) -> int:
@@ -403,7 +403,7 @@ class Outline:
         is_label = colon < end and self._texts[colon] == ":"
         if not is_label or self.stream.statement_end(at + 1, colon) < colon:
             return at + 1
-        block.statements.append(tree.Label(Code(at + 1, colon) if colon > at + 1 else None))
+        block.statements.append(tree.Label(TokenRange(at + 1, colon) if colon > at + 1 else None))
         return colon + 1
 
     def _jump(self, block: Block, at: int, end: int) -> int:
@@ -411,24 +411,24 @@ class Outline:
         return at + 1 + (self._texts[at + 1] == ";")
 
     def _return(self, block: Block, at: int, end: int) -> int:
-        value = Code(at + 1, self.stream.statement_end(at + 1, end))
+        value = TokenRange(at + 1, self.stream.statement_end(at + 1, end))
         block.statements.append(tree.Return(at, value))
         return self._expression(block, value)
 
     def _static_assert(self, block: Block, at: int, end: int) -> int:
         if self._texts[at + 1] == "(":
             block.assertions.append(self.stream.inside(at + 1))
-        return self._expression(block, Code(at, self.stream.statement_end(at + 1, end)))
+        return self._expression(block, TokenRange(at, self.stream.statement_end(at + 1, end)))
 
     # Expressions
 
     def _expression(
-        self, block: Block, code: Code, name: str = "", template: Template = None
+        self, block: Block, code: TokenRange, name: str = "", template: Template = None
     ) -> int:
         """Notes whose code this is, outlines its lambdas, and returns the next statement."""
         if template:
             block = Block(BlockKind.BODY, block, *code, template=template)
-        self.stretches.append((code, block, name))
+        self.statement_ranges.append((code, block, name))
         index = code.start
         while index < code.end:
             index = self._lambda(block, index, code.end) if self._texts[index] == "[" else index + 1
@@ -440,7 +440,7 @@ class Outline:
             return at + 1  # a subscript
         template: tuple[Formal, ...] = ()
         if self._texts[after] == "<" and (closed := self.stream.after_angles(after, end)):
-            template, after = self._formals(Code(after + 1, closed - 1)), closed
+            template, after = self._formals(TokenRange(after + 1, closed - 1)), closed
         paren = after if self._texts[after] == "(" else None
         brace = self.stream.function_body(at if paren is None else paren, end)
         if brace is None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from cktile_engine import limits
 from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.outline import Outline
-from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.stream import TokenRange
 from cktile_engine.cpp.syntax.tree import Name, Node
 from cktile_engine.cpp.text.errors import CppError, Unsupported, too_deep
 from cktile_engine.cpp.text.tokens import TokenKind
@@ -29,25 +29,25 @@ _Arguments = tuple[tuple[Node, ...], int]
 
 
 @dataclass
-class Trees:
+class ParseCache:
     """What has been parsed of one stream. Any number of parsers may share it."""
 
-    whole: dict[Code, Node] = field(default_factory=dict)
+    whole: dict[TokenRange, Node] = field(default_factory=dict)
     angles: dict[int, _Arguments | None] = field(default_factory=dict)  # each is tried only once
 
 
 class Parser:
     def __init__(
-        self, outline: Outline, templates: Container[str], types: Container[str], trees: Trees
+        self, outline: Outline, templates: Container[str], types: Container[str], cache: ParseCache
     ) -> None:
         """`templates` and `types` name those that are known without a declaration."""
         self._stream = outline.stream
         self._outline = outline
         self._templates, self._types = templates, types
         self._at = self._end = self._depth = 0
-        self._parsed, self._angles = trees.whole, trees.angles
+        self._parsed, self._angles = cache.whole, cache.angles
 
-    def parse(self, code: Code) -> Node:
+    def parse(self, code: TokenRange) -> Node:
         """The expression that fills this code."""
         if code not in self._parsed:
             self._start(code)
@@ -57,23 +57,23 @@ class Parser:
             self._parsed[code] = node
         return self._parsed[code]
 
-    def parse_first(self, code: Code) -> Node:
+    def parse_first(self, code: TokenRange) -> Node:
         """The expression that starts this code."""
         self._start(code)
         return self._expression(in_angles=False)
 
     def parse_use(self, at: int, *, is_call: bool) -> Node:
         """The name at this token with its arguments, whatever surrounds it."""
-        self._start(Code(at, self._stream.size))
+        self._start(TokenRange(at, self._stream.size))
         name = self._name(None, at)
         return self._call(name, at) if is_call else name
 
     def parse_arguments(self, opener: int) -> tuple[Node, ...]:
         """The template arguments that this `<` opens."""
-        self._start(Code(opener, self._stream.size))
+        self._start(TokenRange(opener, self._stream.size))
         return self._list()
 
-    def _start(self, code: Code) -> None:
+    def _start(self, code: TokenRange) -> None:
         self._at, self._end, self._depth = code.start, code.end, 0
 
     def _peek(self, ahead: int = 0) -> str:
@@ -83,8 +83,8 @@ class Parser:
     def _is_ahead(self, first: str, *rest: str) -> bool:
         return self._peek() == first and all(self._peek(i) == t for i, t in enumerate(rest, 1))
 
-    def _from(self, start: int) -> Code:
-        return Code(start, self._at)
+    def _from(self, start: int) -> TokenRange:
+        return TokenRange(start, self._at)
 
     def _expression(self, in_angles: bool) -> Node:
         start = self._at
@@ -277,10 +277,8 @@ class Parser:
             try:
                 arguments = self._list()
                 # In `a < b && c > d`, what follows the `>` shows that it was no bracket.
-                follows = self._stream.tokens[self._at]
-                is_operand = (
-                    self._peek() not in ("", "const") and follows.kind is not TokenKind.MARK
-                )
+                kind = self._stream.tokens[self._at].kind
+                is_operand = self._peek() not in ("", "const") and kind is not TokenKind.MARK
                 self._angles[opener] = None if is_operand else (arguments, self._at)
             except CppError as failure:
                 if failure.finding.code == "limit":
@@ -316,7 +314,7 @@ class Parser:
     def _never_closed(self, opener: int) -> CppError:
         stream = self._stream
         is_named = stream.is_name(opener - 1)
-        span = stream.span(Code(opener - is_named, opener + 1))
+        span = stream.span(TokenRange(opener - is_named, opener + 1))
         owner = f" of {stream.texts[opener - 1]}" if is_named else ""
         return CppError(
             "unclosed",

@@ -23,7 +23,7 @@ _LOOKAHEAD = 4
 _LONG_SEARCH = 32
 
 
-class Code(NamedTuple):
+class TokenRange(NamedTuple):
     """The tokens from `start` up to `end`."""
 
     start: int
@@ -34,7 +34,7 @@ class Code(NamedTuple):
         return self.start >= self.end
 
 
-class Stream:
+class TokenStream:
     """Pasted code is often cut off, so an unclosed bracket runs as far as it can."""
 
     def __init__(self, tokens: list[Token], source: str) -> None:
@@ -45,7 +45,7 @@ class Stream:
         self.texts = [token.text for token in self.tokens]
         self._inside: dict[int, int] = {}
         self._unclosed: set[int] = set()
-        self._spans: dict[Code, Span] = {}
+        self._spans: dict[TokenRange, Span] = {}
         self._found: dict[tuple[str, ...], dict[int, int]] = {}
         self._pair_brackets()
 
@@ -65,8 +65,8 @@ class Stream:
         text = self.texts[index]
         return -(not self.is_at_least(index)) if text == ">" else int(text == "<")
 
-    def inside(self, opener: int) -> Code:
-        return Code(opener + 1, self._inside[opener])
+    def inside(self, opener: int) -> TokenRange:
+        return TokenRange(opener + 1, self._inside[opener])
 
     def after(self, index: int) -> int:
         """The next token, or the one after the group if a bracket opens here."""
@@ -100,19 +100,19 @@ class Stream:
             at = index
         return at
 
-    def split(self, code: Code) -> list[Code]:
+    def split(self, code: TokenRange) -> list[TokenRange]:
         """The parts between the commas that are outside all brackets, angles included."""
         parts, start, depth, index = [], code.start, 0, code.start
         while index < code.end:
             text = self.texts[index]
             depth = max(depth + self.angle_change(index), 0)
             if text == "," and depth == 0:
-                parts.append(Code(start, index))
+                parts.append(TokenRange(start, index))
                 start = index + 1
             index = self.after(index)
-        return [*parts, Code(start, code.end)] if start < code.end else parts
+        return [*parts, TokenRange(start, code.end)] if start < code.end else parts
 
-    def find(self, text: str, code: Code) -> int:
+    def find(self, text: str, code: TokenRange) -> int:
         """The first such token outside brackets, or the end."""
         index = code.start
         while index < code.end and self.texts[index] != text:
@@ -154,7 +154,7 @@ class Stream:
         while index < stop and texts[index] not in ("=", "{"):
             text = texts[index]
             if text == "operator":
-                return index, self.find("(", Code(min(index + 2, stop), stop))
+                return index, self.find("(", TokenRange(min(index + 2, stop), stop))
             if text == "(" and texts[index - 1] not in _NOT_A_FUNCTION:
                 break
             if text not in ("<", "["):
@@ -206,7 +206,7 @@ class Stream:
                 index = self.after(index)
         return index if index < end and texts[index] == "{" else None
 
-    def span(self, code: Code) -> Span:
+    def span(self, code: TokenRange) -> Span:
         if (span := self._spans.get(code)) is None:
             first, last = self.tokens[code.start], self.tokens[max(code.end - 1, code.start)]
             span = self._spans[code] = Span(first.start, max(last.end, first.end))
@@ -215,11 +215,11 @@ class Stream:
     def span_at(self, index: int) -> Span:
         return self.tokens[index].span
 
-    def written(self, code: Code) -> str:
+    def written(self, code: TokenRange) -> str:
         """The code as it stands in the source, on one line."""
         return " ".join(self.source[slice(*self.span(code))].split())
 
-    def spelling(self, code: Code) -> str:
+    def spelling(self, code: TokenRange) -> str:
         """The code without spaces, `typename` or `template`: the form in which names are set."""
         texts = self.texts[code.start : code.end]
         return "".join(text for text in texts if text not in ("typename", "template"))

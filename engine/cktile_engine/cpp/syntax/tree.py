@@ -13,7 +13,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from cktile_engine.cpp.syntax.stream import Code
+from cktile_engine.cpp.syntax.stream import TokenRange
 
 
 class BlockKind(Enum):
@@ -29,8 +29,8 @@ class Formal:
 
     name: str
     at: int
-    type: Code
-    default: Code | None
+    type: TokenRange
+    default: TokenRange | None
     is_pack: bool = False
     is_type: bool = False
     is_constraint: bool = False  # no parameter, but the `requires` clause that follows them
@@ -45,14 +45,14 @@ class Block:
     name: str = ""
     template: tuple[Formal, ...] = ()
     parameters: tuple[Formal, ...] = ()
-    bases: list[Code] = field(default_factory=list)  # `using namespace` too
-    returns: Code | None = None  # a function's specifiers and return type
+    bases: list[TokenRange] = field(default_factory=list)  # `using namespace` too
+    returns: TokenRange | None = None  # a function's specifiers and return type
     guard: If | None = None  # the `if constexpr` that this is an arm of
     declarations: dict[str, list[Declaration]] = field(default_factory=dict)
     specializations: dict[str, list[Declaration]] = field(default_factory=dict)
     """Only the first of each name is in `declarations` too, since a table may have thousands."""
     statements: list[Statement] = field(default_factory=list)
-    assertions: list[Code] = field(default_factory=list)
+    assertions: list[TokenRange] = field(default_factory=list)
     pattern: int | None = None  # the `<` of a function's explicit specialization
     fields: list[Declaration] = field(default_factory=list)  # a struct's, in order
     is_enum: bool = False
@@ -74,13 +74,13 @@ class Declaration:
 
     name: str
     at: int
-    value: Code | None = None
-    type: Code | None = None  # of a variable
+    value: TokenRange | None = None
+    type: TokenRange | None = None  # of a variable
     template: tuple[Formal, ...] | None = None
     block: Block | None = None
     increment: int = 0  # how far an enumerator lies past the last explicit one
     pattern: int | None = None  # the `<` of a specialization's arguments
-    extent: Code | None = None  # of an array
+    extent: TokenRange | None = None  # of an array
     element: int | None = None  # which of a structured binding it is
     is_import: bool = False  # `using Base::name;`
 
@@ -92,7 +92,7 @@ class Declaration:
 
 class If(Struct, frozen=True):
     at: int
-    condition: Code
+    condition: TokenRange
     then: Block
     otherwise: Block | None
     is_constexpr: bool
@@ -100,35 +100,35 @@ class If(Struct, frozen=True):
 
 class Return(Struct, frozen=True):
     at: int
-    value: Code
+    value: TokenRange
 
 
-class Effect(Struct, frozen=True):
+class ExprStatement(Struct, frozen=True):
     """An expression statement."""
 
-    code: Code
+    code: TokenRange
 
 
 class Loop(Struct, frozen=True):
-    condition: Code
-    step: Code
+    condition: TokenRange
+    step: TokenRange
     body: Block
     tests_first: bool = True
 
 
 class RangeLoop(Struct, frozen=True):
     name: str
-    items: Code
+    items: TokenRange
     body: Block
 
 
 class Switch(Struct, frozen=True):
-    value: Code
+    value: TokenRange
     body: Block
 
 
 class Label(Struct, frozen=True):
-    value: Code | None  # None for `default`
+    value: TokenRange | None  # None for `default`
 
 
 class Jump(Enum):
@@ -137,7 +137,9 @@ class Jump(Enum):
 
 
 Template = tuple[Formal, ...] | None
-Statement = If | Return | Effect | Loop | RangeLoop | Switch | Label | Jump | Declaration | Block
+Statement = (
+    If | Return | ExprStatement | Loop | RangeLoop | Switch | Label | Jump | Declaration | Block
+)
 
 
 def may_return(statement: Statement | None) -> bool:
@@ -149,7 +151,7 @@ def may_return(statement: Statement | None) -> bool:
 
 
 class Node(Struct, frozen=True, eq=False):
-    code: Code
+    code: TokenRange
 
 
 class Literal(Node, frozen=True):
@@ -167,7 +169,7 @@ class Name(Node, frozen=True):
 
 def identifier(text: str, at: int) -> Name:
     """The token at this position as a name by itself."""
-    return Name(Code(at, at + 1), None, text, at, None)
+    return Name(TokenRange(at, at + 1), None, text, at, None)
 
 
 class Call(Node, frozen=True):

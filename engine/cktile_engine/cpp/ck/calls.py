@@ -1,4 +1,4 @@
-"""One use of a library template or function, with the checks that all of them share."""
+"""One call of a library function or template, with the checks that all of them share."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cktile_engine import limits
 from cktile_engine.cpp.evaluation.errors import gather
 from cktile_engine.cpp.evaluation.evaluator import Evaluator
-from cktile_engine.cpp.evaluation.values import Known, Lazy, Members, Native, Value
+from cktile_engine.cpp.evaluation.values import Builtin, Known, Lazy, LibraryType, Value
 from cktile_engine.cpp.syntax.tree import Name
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.findings import InputError, Span
@@ -21,18 +21,18 @@ from cktile_engine.wording import count
 _NAMED = re.compile(r"(?:number<)?(?:\w+(?:::|\.))*?(?!value\b)([^\W\d]\w*)(?:\.value|>\{\})?")
 
 
-class Use(NamedTuple):
+class LibraryCall(NamedTuple):
     evaluator: Evaluator
     name: Name
     arguments: tuple[Lazy, ...]
     span: Span
 
-    def given(self, arguments: tuple[Lazy, ...], span: Span | None = None) -> Use:
-        return Use(self.evaluator, self.name, arguments, span or self.span)
+    def with_arguments(self, arguments: tuple[Lazy, ...], span: Span | None = None) -> LibraryCall:
+        return LibraryCall(self.evaluator, self.name, arguments, span or self.span)
 
-    def method(self, run: Callable[[Use], Value]) -> Native:
+    def method(self, run: Callable[[LibraryCall], Value]) -> Builtin:
         """A function that gets the arguments of its call after those that this one holds."""
-        return Native(lambda more, span: run(self.given(self.arguments + more, span)))
+        return Builtin(lambda more, span: run(self.with_arguments(self.arguments + more, span)))
 
     def refusal(self, failure: InputError) -> CppError:
         return CppError("cannot-compose", f"{self.name.text} fails: {failure}", self.span)
@@ -43,10 +43,10 @@ class Use(NamedTuple):
             raise CppError("arguments", f"{message}, not {len(self.arguments)}", self.span)
         return self.arguments
 
-    def note_site(self) -> None:
-        """Records that whatever is being evaluated is built from this."""
+    def record(self) -> None:
+        """Notes that the entry which is being evaluated is built from this call."""
         trace = self.evaluator.trace
-        trace.sites[self.name.at] = trace.sites.get(self.name.at) or trace.in_outer_half
+        trace.built_from[self.name.at] = trace.built_from.get(self.name.at) or trace.in_outer_half
 
     def indices(self) -> tuple[int, ...]:
         """The arguments as `index_t`s that remember their names and places."""
@@ -67,14 +67,14 @@ class Use(NamedTuple):
         return SourceInt(number.value, name, span, number.cause)
 
 
-Handler = Callable[[Use], Value | None]
-"""It gives None if the use is better asked for as an open name."""
+Handler = Callable[[LibraryCall], Value | None]
+"""A handler gives None if the call is better asked for as an open name."""
 
 
-def typed(name: str, handler: Handler) -> dict[str, Handler]:
+def type_trait(name: str, handler: Handler) -> dict[str, Handler]:
     """A trait in both of its spellings: `name_t<...>` and `name<...>::type`."""
 
-    def struct(use: Use) -> Members:
-        return Members(name, lambda member: handler(use) if member == "type" else None)
+    def struct(call: LibraryCall) -> LibraryType:
+        return LibraryType(name, lambda member: handler(call) if member == "type" else None)
 
     return {f"{name}_t": handler, name: struct}
