@@ -1,1 +1,1 @@
-"""Reading encodings out of C++: text → tokens → outline → lazily evaluated values."""
+"""Reads encodings and descriptors out of C++: `text/` → `syntax/` → `evaluation/` → `ck/`."""

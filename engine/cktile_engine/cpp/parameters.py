@@ -23,6 +23,7 @@ from cktile_engine.cpp.syntax.outline import Outline
 from cktile_engine.cpp.syntax.parser import ParseCache
 from cktile_engine.cpp.syntax.stream import TokenRange, TokenStream
 from cktile_engine.cpp.syntax.tree import Call, Name, Node
+from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.text.tokens import Token, tokenize
 from cktile_engine.dtypes import DTYPES, DataType
@@ -103,6 +104,7 @@ def _evaluate(evaluator: Evaluator, node: Node) -> Value:
         raise CppError("syntax", f"{unknown.name} is not defined", unknown.span) from None
 
 
+@stack.recursive
 def _value_or_type(evaluator: Evaluator, node: Node) -> Value:
     value = _evaluate(evaluator, node)
     name = node.callee if isinstance(node, Call) and not node.arguments else node
@@ -119,6 +121,7 @@ def _tag(spelling: str) -> Tag:
     return Tag(name, tuple(qualifiers))
 
 
+@stack.recursive
 def _without_spans(value: Value) -> Value:
     """Drops the spans, which point into the user's value and not into the source."""
     match value:

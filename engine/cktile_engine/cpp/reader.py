@@ -11,11 +11,11 @@
 """
 
 import itertools
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
 
 from cktile_engine import limits
 from cktile_engine.cpp.ck import library
@@ -37,6 +37,7 @@ from cktile_engine.cpp.evaluation.values import Value
 from cktile_engine.cpp.parameters import read_value
 from cktile_engine.cpp.syntax.stream import TokenRange
 from cktile_engine.cpp.syntax.tree import Block
+from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError, too_deep
 from cktile_engine.cpp.translation_unit import CachedEntry, translation_unit
 from cktile_engine.dtypes import get_dtype
@@ -47,7 +48,7 @@ from cktile_engine.wording import size
 
 __all__ = ["Entry", "Reading", "check_size", "read_source"]
 
-_PYTHON_FRAMES_PER_LEVEL = 60
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,11 @@ class Reading:
 
     @cached_property
     def descriptors(self) -> tuple[Entry, ...]:
-        """Every step of every chain, worked out only when asked for. The last is no `is_part`."""
-        return self.find_descriptors()
+        """Every step of every chain, worked out only when asked for. Only the last is no part."""
+        return _with_room(self.find_descriptors)
+
+
+_TOO_DEEP = Reading((), (too_deep(None).finding,))  # made now, since then the stack may be full
 
 
 def check_size(n_bytes: int) -> None:
@@ -79,19 +83,21 @@ def read_source(
 ) -> Reading:
     """`parameters` holds C++ text for the open names. `line` leaves out all other entries.
 
-    Any thread may call this at any time.
+    Any thread may call this at any time, and from any depth of its stack.
     """
     for text in (source, *(parameters or {}).values()):
         check_size(len(text))
-    # The reader recurses, and its own nesting limit is the one that should speak.
-    frames = _PYTHON_FRAMES_PER_LEVEL * limits.MAX_NESTING
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), frames))
     try:
-        return _Reader(source, parameters or {}, target, dtype, line).read()
+        return _with_room(lambda: _Reader(source, parameters or {}, target, dtype, line).read())
     except CppError as failure:
         return Reading((), (failure.finding,))
     except RecursionError:
-        return Reading((), (too_deep(None).finding,))
+        return _TOO_DEEP
+
+
+def _with_room(work: Callable[[], T]) -> T:
+    """A deep caller gets one new thread at the start, which is cheaper than many later on."""
+    return stack.in_new_thread(work) if stack.is_low(share=0.1) else work()
 
 
 class _Reader:

@@ -13,6 +13,7 @@ from cktile_engine.cpp.evaluation.values import Frame, Lazy
 from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.stream import TokenRange
 from cktile_engine.cpp.syntax.tree import Block, BlockKind, Name, Node
+from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.text.tokens import TokenKind
 from cktile_engine.findings import Finding, error
@@ -82,6 +83,7 @@ def _returns_before(evaluator: Evaluator, frame: Frame, at: int) -> tree.If | No
     return next((each for each in earlier if _is_sure_to_return(evaluator, each, frame)), None)
 
 
+@stack.recursive
 def _is_sure_to_return(evaluator: Evaluator, statement: tree.Statement, frame: Frame) -> bool:
     evaluator.spend(1, TokenRange(frame.block.start, frame.block.start))
     if isinstance(statement, Block):
@@ -93,6 +95,7 @@ def _is_sure_to_return(evaluator: Evaluator, statement: tree.Statement, frame: F
     return isinstance(statement, tree.Return)
 
 
+@stack.recursive
 def _decide_branches(evaluator: Evaluator, frame: Frame) -> list[Finding]:
     """Notes the winner of every `if constexpr` here that the values at hand decide."""
     for statement in frame.block.statements:

@@ -45,12 +45,14 @@ from cktile_engine.cpp.evaluation.values import (
 from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.stream import TokenRange
 from cktile_engine.cpp.syntax.tree import Block, BlockKind, Declaration, Name, Node
+from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import Span
 
 T = TypeVar("T")
 _Exit = Value | tree.Jump | None  # how a statement ends: by a return, by a jump, or normally
 _STEPS_PER_STATEMENT = 20  # so that an endless loop is refused as quickly as an endless call
+_SHORT = 32  # tokens, which cannot nest deeply enough to fill the stack
 _ITEMS_PER_STEP = 200  # that an assignment copies
 _HARMLESS = ("(void)", "static_cast<void>(", "assert(", "ignore=", "[[fallthrough]]")
 
@@ -87,7 +89,7 @@ class Evaluator:
         return self.speller.spell(code, frame, reason)
 
     def generic_frame(self, block: Block) -> Frame:
-        return Frame(block, self.generic_frame(block.parent)) if block.parent else self.file
+        return reduce(Frame.inner, block.ancestry()[1:], self.file)
 
     def span(self, node: Node) -> Span:
         return self.stream.span(node.code)
@@ -157,6 +159,8 @@ class Evaluator:
     # Expressions
 
     def evaluate(self, node: Node, frame: Frame) -> Value:
+        if node.code.end - node.code.start > _SHORT and stack.is_low():
+            return stack.in_new_thread(self.evaluate, node, frame)
         self.spend(1, node.code)
         match node:
             case tree.Literal():
@@ -373,6 +377,7 @@ class Evaluator:
                 return result
         return None
 
+    @stack.recursive
     def _block(self, block: Block, frame: Frame) -> _Exit:
         steps = 1 if frame.variables is None else _STEPS_PER_STATEMENT * (1 + len(block.statements))
         self.spend(steps, TokenRange(block.start, block.start))

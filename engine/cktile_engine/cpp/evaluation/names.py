@@ -49,6 +49,7 @@ from cktile_engine.cpp.syntax.tree import (
     Node,
     identifier,
 )
+from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import Span, warning
 
@@ -131,6 +132,7 @@ def _hiding(
     return next(filter(None, (find_in(evaluator, f, name, user, name.at) for f in between)), None)
 
 
+@stack.recursive
 def _is_complete(evaluator: Evaluator, scope: Frame) -> bool:
     """Whether the source shows every member of this struct, inherited ones included."""
     block, found = scope.block, _bases(evaluator, scope)
@@ -309,6 +311,7 @@ def _member_of(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> 
     return found
 
 
+@stack.recursive
 def declared_as(evaluator: Evaluator, value: Value, span: Span) -> Value:
     """What the source declares under the name that the user gave, if it declares any."""
     if isinstance(value, Tup):

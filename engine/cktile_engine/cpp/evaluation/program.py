@@ -16,11 +16,13 @@ from cktile_engine.cpp.syntax.outline import Outline
 from cktile_engine.cpp.syntax.parser import ParseCache, Parser
 from cktile_engine.cpp.syntax.stream import TokenRange
 from cktile_engine.cpp.syntax.tree import Block, Declaration
+from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.findings import Finding, Span
 from cktile_engine.targets import Target
 
 T = TypeVar("T")
+_LEVELS_PER_STACK_CHECK = 4
 _STEPS_PER_TOKEN = 20
 _STEPS_PER_INSTANCE = 40  # matching a call or a template takes as long as this many operations
 
@@ -140,7 +142,8 @@ class Program:
             raise CppError("limit", f"Calls and definitions nest deeper than {limit}", span)
         self._depth += 1
         try:
-            return work()
+            is_low = self._depth % _LEVELS_PER_STACK_CHECK == 0 and stack.is_low()
+            return stack.in_new_thread(work) if is_low else work()
         finally:
             self._depth -= 1
 

@@ -40,6 +40,7 @@ from cktile_engine.cpp.evaluation.values import (
 from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.stream import TokenRange
 from cktile_engine.cpp.syntax.tree import Block, Declaration, Formal, Name, Node
+from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import Span
 
@@ -84,6 +85,7 @@ def same(evaluator: Evaluator, first: Lazy, second: Lazy, wanted: Wanted = Wante
     return a == b
 
 
+@stack.recursive
 def all_same(evaluator: Evaluator, left: Sequence[Lazy], right: Sequence[Lazy]) -> bool:
     return len(left) == len(right) and all(
         same(evaluator, a, b) for a, b in zip(left, right, strict=True)
@@ -162,6 +164,7 @@ class _Matcher:
             raise _NoMatch
         return [*ranks, *[_EXACT] * len(rest), last]
 
+    @stack.recursive
     def match_all(self, patterns: tuple[Node, ...], arguments: tuple[Lazy, ...]) -> _Ranks:
         last = patterns[-1] if patterns else None
         single = patterns[:-1] if isinstance(last, tree.Expansion) else patterns

@@ -223,7 +223,10 @@ class Frame:
 
     @property
     def is_generic(self) -> bool:
-        return self.bindings is None and (self.parent is None or self.parent.is_generic)
+        frame = self
+        while frame.bindings is None and frame.parent:
+            frame = frame.parent
+        return frame.bindings is None
 
     def formal(self, name: str) -> Formal | None:
         for formals in (self.block.parameters, self.block.template):

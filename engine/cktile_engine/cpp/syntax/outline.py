@@ -11,6 +11,7 @@ from cktile_engine import limits
 from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.stream import TokenRange, TokenStream
 from cktile_engine.cpp.syntax.tree import Block, BlockKind, Declaration, Formal, Template
+from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import too_deep
 
 _TRANSPARENT_NAMESPACES = ("", "ck_tile")
@@ -60,6 +61,7 @@ class Outline:
         while index < code.end:
             index = max(self._statement(block, index, code.end), index + 1)
 
+    @stack.recursive
     def _statement(self, block: Block, at: int, end: int, template: Template = None) -> int:
         text = self._texts[at]
         if at >= end:

@@ -12,6 +12,7 @@ from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.outline import Outline
 from cktile_engine.cpp.syntax.stream import TokenRange
 from cktile_engine.cpp.syntax.tree import Name, Node
+from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError, Unsupported, too_deep
 from cktile_engine.cpp.text.tokens import TokenKind
 
@@ -23,6 +24,7 @@ ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=", "%=", "<<=", ">>=", "&=", "|=", "^="
 _INTEGER_WORDS = ("unsigned", "signed", "long", "short", "int", "char")
 _ENDS_A_TYPE = (",", ">", ")", ";", "...", "")
 _LONGEST_CAST = 3  # in tokens
+_SHALLOW = 4  # levels, for which the stack always has room
 _CLOSERS = {"(": ")", "{": "}", "[": "]", "<": ">"}
 
 _Arguments = tuple[tuple[Node, ...], int]
@@ -87,6 +89,8 @@ class Parser:
         return TokenRange(start, self._at)
 
     def _expression(self, in_angles: bool) -> Node:
+        if self._depth > _SHALLOW and stack.is_low():
+            return stack.in_new_thread(self._expression, in_angles)
         start = self._at
         node = self._binary(0, in_angles)
         mark, width = (">>=", 3) if self._is_ahead(">", ">", "=") else (self._peek(), 1)
@@ -131,6 +135,8 @@ class Parser:
             raise too_deep(self._stream.span_at(self._at))
 
     def _unary(self) -> Node:
+        if self._depth > _SHALLOW and stack.is_low():
+            return stack.in_new_thread(self._unary)
         self._descend()
         while self._peek() in _NOISE:
             self._at += 1

@@ -14,6 +14,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from cktile_engine.cpp.syntax.stream import TokenRange
+from cktile_engine.cpp.text import stack
 
 
 class BlockKind(Enum):
@@ -65,7 +66,10 @@ class Block:
 
     def ancestry(self) -> list[Block]:
         """From the file down to this block."""
-        return [*(self.parent.ancestry() if self.parent else []), self]
+        blocks = [self]
+        while blocks[-1].parent:
+            blocks.append(blocks[-1].parent)
+        return blocks[::-1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +146,7 @@ Statement = (
 )
 
 
+@stack.recursive
 def may_return(statement: Statement | None) -> bool:
     if isinstance(statement, If):
         return may_return(statement.then) or may_return(statement.otherwise)

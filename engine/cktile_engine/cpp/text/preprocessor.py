@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cktile_engine import limits
+from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.text.tokens import Token, TokenKind, tokenize
 from cktile_engine.findings import Span
@@ -129,6 +130,7 @@ class Preprocessor:
                 name, _ = next(tokens, token), next(tokens, None)
             yield token._replace(kind=TokenKind.NUMBER, text=str(int(self._is_defined(name.text))))
 
+    @stack.recursive
     def _expand(self, tokens: list[Token], active: frozenset[str], depth: int) -> list[Token]:
         result: list[Token] = []
         index = 0

@@ -1,0 +1,74 @@
+"""Room for deep recursion, without changing the recursion limit of the whole process.
+
+Python counts each thread's depth separately. So a recursive function that has used about half of
+the limit carries on in a new thread, and waits for it. CK's own headers do not get that deep.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import wraps
+from threading import Thread, local
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_USUAL_LIMIT = 1000  # a higher one may not fit into the thread's real stack
+_MOST_THREADS = 50  # room for the deepest nesting of any one kind, but not of all kinds at once
+# A loop that sits right at the mark would start a thread in every turn. So the mark moves on to the
+# next of these shares whenever many threads have been started at it.
+_SHARES, _STARTS_PER_SHARE = (0.4, 0.5, 0.25), 32
+
+
+class _ThreadState(local):
+    waiting = 0  # how many threads are waiting for this one
+    started = 0  # how many threads it has started
+
+
+_state = _ThreadState()
+
+
+def is_low(share: float | None = None) -> bool:
+    """Whether this thread's frames fill that share of the limit. Calls through C count on top."""
+    share = share or _SHARES[_state.started // _STARTS_PER_SHARE % len(_SHARES)]
+    try:
+        sys._getframe(int(share * min(sys.getrecursionlimit(), _USUAL_LIMIT)))
+    except ValueError:
+        return False
+    return True
+
+
+def in_new_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    results: list[T] = []
+    failures: list[BaseException] = []
+    _state.started += 1
+    if (waiting := _state.waiting + 1) > _MOST_THREADS:
+        raise RecursionError("too many threads are waiting for each other")
+
+    def run() -> None:
+        _state.waiting = waiting
+        try:
+            results.append(function(*args, **kwargs))
+        except BaseException as failure:
+            failures.append(failure)
+
+    thread = Thread(target=run, daemon=True)
+    try:
+        thread.start()
+    except RuntimeError as failure:
+        raise RecursionError("there is no thread to carry on in") from failure
+    thread.join()
+    if failures:
+        raise failures.pop()
+    return results[0]
+
+
+def recursive(function: Callable[P, T]) -> Callable[P, T]:
+    """Checks for room at every call. The hottest functions check for themselves, and less often."""
+
+    @wraps(function)
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
+        if is_low():
+            return in_new_thread(function, *args, **kwargs)
+        return function(*args, **kwargs)
+
+    return guarded
