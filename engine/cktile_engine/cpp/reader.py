@@ -61,7 +61,7 @@ class Reading:
 
     @cached_property
     def descriptors(self) -> tuple[Entry, ...]:
-        """Every step of every chain, worked out only when asked for. Only the last is no part."""
+        """Every step of every chain, worked out when asked for. All but the last are parts."""
         return _with_room(self.find_descriptors)
 
 

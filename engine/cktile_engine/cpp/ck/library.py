@@ -118,7 +118,7 @@ def _member(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Val
             explicit = evaluator.expand_packs(name.arguments, frame)
             return containers.member(owner, call.with_arguments(explicit))
         case Encoding():
-            return tile_distribution.member(owner, name.text)
+            return tile_distribution.member(owner, call)
         case TensorDescriptor():
             return tensor_descriptor.member(owner, call)
     return None

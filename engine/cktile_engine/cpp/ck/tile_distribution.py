@@ -12,16 +12,7 @@ from cktile_engine.cpp.ck.calls import LibraryCall
 from cktile_engine.cpp.evaluation.arithmetic import Int, Scalar
 from cktile_engine.cpp.evaluation.errors import Undecided, gather
 from cktile_engine.cpp.evaluation.open_names import Wanted
-from cktile_engine.cpp.evaluation.values import (
-    Builtin,
-    Lazy,
-    LibraryType,
-    Seq,
-    Tag,
-    Tup,
-    Value,
-    describe,
-)
+from cktile_engine.cpp.evaluation.values import Lazy, LibraryType, Seq, Tag, Tup, Value, describe
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.findings import InputError, Span
 from cktile_engine.tile import algebra
@@ -107,14 +98,15 @@ def from_pattern(call: LibraryCall, encoding: Encoding) -> Encoding:
     return _composed(call, lambda: encoding)
 
 
-def member(encoding: Encoding, name: str) -> Value | None:
+def member(encoding: Encoding, call: LibraryCall) -> Value | None:
+    name = call.name.text
     # `make_static_tile_distribution` gives its encoding back, so a distribution's members are here.
     if name == "DstrEncode":
         return encoding
     if name == "get_static_tile_distribution_encoding":
-        return Builtin(lambda arguments, span: encoding)
-    if name == "get_lengths" and not blocking_errors(encoding):
-        return Tup(tuple(map(Int, encoding.x_lengths)))
+        return call.method(lambda _: encoding)
+    if name == "get_lengths":
+        return _lengths(encoding)
     for field, spellings in _ENCODING_FIELDS.items():
         if name in spellings:
             items = getattr(encoding, field)
@@ -124,12 +116,16 @@ def member(encoding: Encoding, name: str) -> Value | None:
     return None
 
 
+def _lengths(encoding: Encoding) -> Tup | None:
+    return None if blocking_errors(encoding) else Tup(tuple(map(Int, encoding.x_lengths)))
+
+
 def tensor(encoding: Encoding, dtype: Value) -> LibraryType:
     """A `static_distributed_tensor`. Calling a member that is no function gives that member."""
     members = {"DataType": dtype}
     members |= dict.fromkeys(("get_tile_distribution", "StaticTileDistribution"), encoding)
-    if not blocking_errors(encoding):
-        members["get_lengths"] = Tup(tuple(map(Int, encoding.x_lengths)))
+    if lengths := _lengths(encoding):
+        members["get_lengths"] = lengths
         if isinstance(dtype, Scalar):
             members["get_thread_buffer_size"] = Int(prod(encoding.y_lengths) // dtype.packed)
     return LibraryType("static_distributed_tensor", members.get, (encoding, dtype))

@@ -4,13 +4,8 @@ import re
 from dataclasses import replace
 from functools import cache, partial
 
-from cktile_engine.catalogue.warp_gemms import (
-    WARP_GEMM_NAMES,
-    Family,
-    WarpGemm,
-    dispatch,
-    find_warp_gemm,
-)
+from cktile_engine.catalogue import warp_gemms
+from cktile_engine.catalogue.warp_gemms import Family, WarpGemm
 from cktile_engine.cpp.ck import tile_distribution
 from cktile_engine.cpp.ck.calls import LibraryCall
 from cktile_engine.cpp.evaluation.arithmetic import SCALARS, Int, Scalar
@@ -42,7 +37,8 @@ def dispatched(call: LibraryCall) -> LibraryType | None:
     except Undecided:
         return None
     a, b, c = (kind.name if isinstance(kind, Scalar) else "" for kind in types)
-    name = dispatch((a, b, c), (m, n, k), evaluator.program.target.name, *map(bool, flags[:3]))
+    target = evaluator.program.target.name
+    name = warp_gemms.dispatch((a, b, c), (m, n, k), target, *map(bool, flags[:3]))
     gemm = _find(call, name) if name else None
     if gemm and flags[3:] not in ([], [1]):
         gemm = _with_argument(gemm, call, call.arguments[-1])
@@ -63,13 +59,13 @@ def refuse_unknown(given: Tag, owner: Open, member: Open) -> None:
     """A type that is given for a warp GEMM must be in the catalogue."""
     if given.name.startswith("WarpGemm") or warp_gemm_of(member.name):
         message = f"{owner.prefix} is {given.name}, which is not in the catalogue"
-        fix = did_you_mean(given.name, WARP_GEMM_NAMES)
+        fix = did_you_mean(given.name, warp_gemms.WARP_GEMM_NAMES)
         raise CppError("bad-parameter", message, owner.span, fix)
 
 
 def _find(call: LibraryCall, name: str) -> WarpGemm | None:
     try:
-        return find_warp_gemm(name, call.evaluator.program.target.name)
+        return warp_gemms.find_warp_gemm(name, call.evaluator.program.target.name)
     except InputError as refusal:
         raise CppError("wrong-target", f"{name} cannot be used: {refusal}", call.span) from None
 

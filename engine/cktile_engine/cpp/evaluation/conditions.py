@@ -3,7 +3,7 @@
 from collections import ChainMap
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice, takewhile
+from itertools import takewhile
 
 from cktile_engine.cpp.evaluation.errors import Undecided
 from cktile_engine.cpp.evaluation.evaluator import Evaluator
@@ -71,16 +71,12 @@ def why_dead(evaluator: Evaluator, frame: Frame, at: int) -> str:
             taken = evaluator.taken_arm(branch, scope.parent)
             if taken is not scope.block:
                 return f"{stream.written(branch.condition)} is {str(taken is branch.then).lower()}"
-        if branch := _returns_before(evaluator, scope, at):
-            return f"if constexpr({stream.written(branch.condition)}) returns before it"
+        for branch in scope.block.early_returns:
+            if (branch.otherwise or branch.then).end > at:
+                break
+            if _is_sure_to_return(evaluator, branch, scope):
+                return f"if constexpr({stream.written(branch.condition)}) returns before it"
     return ""
-
-
-def _returns_before(evaluator: Evaluator, frame: Frame, at: int) -> tree.If | None:
-    """The `if constexpr` of this block that returns before the token is reached."""
-    branches = frame.block.early_returns
-    earlier = takewhile(lambda each: (each.otherwise or each.then).end <= at, branches)
-    return next((each for each in earlier if _is_sure_to_return(evaluator, each, frame)), None)
 
 
 @stack.recursive
@@ -109,12 +105,8 @@ def _decide_branches(evaluator: Evaluator, frame: Frame) -> list[Finding]:
 
 
 def _check_assertions(evaluator: Evaluator, scope: Frame) -> list[Finding]:
-    return list(islice(_failed_assertions(evaluator, scope), _MOST_FAILURES))
-
-
-def _failed_assertions(evaluator: Evaluator, scope: Frame) -> Iterator[Finding]:
-    stream = evaluator.stream
-    for code in scope.block.assertions:
+    stream, failures = evaluator.stream, list[Finding]()
+    for code in takewhile(lambda _: len(failures) < _MOST_FAILURES, scope.block.assertions):
         evaluator.program.renew_steps()
         # An assertion that cannot be decided says nothing about the layout.
         with suppress(CppError, Undecided):
@@ -128,7 +120,8 @@ def _failed_assertions(evaluator: Evaluator, scope: Frame) -> Iterator[Finding]:
             remark = "".join(word.text.strip('"') for word in words if word.kind is TokenKind.TEXT)
             written = stream.written(condition.code)
             message = f"static_assert({written}) fails" + (f" with {values}" if values else "")
-            yield error("static-assert", message, span, remark or None)
+            failures.append(error("static-assert", message, span, remark or None))
+    return failures
 
 
 def _values_in(evaluator: Evaluator, node: Node, frame: Frame) -> Iterator[str]:

@@ -21,9 +21,8 @@ from cktile_engine.cpp.evaluation.errors import (
     Undetectable,
     gather,
 )
-from cktile_engine.cpp.evaluation.open_names import Parameters, Wanted
+from cktile_engine.cpp.evaluation.open_names import Parameters, Speller, Wanted
 from cktile_engine.cpp.evaluation.program import Program, Trace
-from cktile_engine.cpp.evaluation.spelling import Speller
 from cktile_engine.cpp.evaluation.values import (
     VOID,
     Builtin,
@@ -83,7 +82,7 @@ class Evaluator:
 
     @property
     def speller(self) -> Speller:
-        return Speller(self.program, self.evaluate)
+        return Speller(self.outline, self.spend, self.evaluate)
 
     def open_name(self, code: TokenRange, frame: Frame, reason: str | None = None) -> Open:
         return self.speller.spell(code, frame, reason)
@@ -296,7 +295,8 @@ class Evaluator:
             is_bare = len(items) == 1 and (callee is None or isinstance(items[0], Tup))
             defaults = callee.items[len(items) :] if callee else ()
             return items[0] if is_bare else Tup((*items, *defaults))
-        if isinstance(callee, Scope) and not node.braced and not _names_its_type(node, callee):
+        written = node.callee.text if isinstance(node.callee, Name) else None
+        if isinstance(callee, Scope) and not node.braced and written != callee.frame.block.name:
             callee = self._call_operator(callee, node) or callee
         match callee:
             case Scope():
@@ -511,7 +511,3 @@ class Evaluator:
                 scope.variables[target.text] = stored
                 return stored
         raise Unsupported(f"the assignment to {self.stream.spelling(target.code)[:60]}", span)
-
-
-def _names_its_type(node: tree.Call, callee: Scope) -> bool:
-    return isinstance(node.callee, Name) and node.callee.text == callee.frame.block.name

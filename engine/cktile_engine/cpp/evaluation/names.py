@@ -40,15 +40,7 @@ from cktile_engine.cpp.evaluation.values import (
 from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.parser import ASSIGNMENTS
 from cktile_engine.cpp.syntax.stream import TokenRange
-from cktile_engine.cpp.syntax.tree import (
-    Block,
-    BlockKind,
-    Declaration,
-    Formal,
-    Name,
-    Node,
-    identifier,
-)
+from cktile_engine.cpp.syntax.tree import Block, BlockKind, Declaration, Formal, Name, Node
 from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import Span, warning
@@ -495,7 +487,7 @@ def _type_named(evaluator: Evaluator, code: TokenRange | None, frame: Frame) -> 
         return None
     if (kind := _scalar_named(evaluator, code)) or texts[at - 1] == "::":
         return kind
-    name = identifier(texts[at], at)
+    name = tree.identifier(texts[at], at)
     return evaluator.evaluate(name, frame) if frame.declaring(name.text, at) else None
 
 

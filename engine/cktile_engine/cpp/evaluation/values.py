@@ -108,21 +108,9 @@ def open_name(name: str, span: Span, reason: str | None = None) -> Open:
     return Open(name, name, name, (), span, reason)
 
 
-Value = (
-    Int
-    | Scalar
-    | Seq
-    | Tup
-    | Tag
-    | Encoding
-    | Scope
-    | LibraryType
-    | Function
-    | Builtin
-    | Open
-    | TensorDescriptor
-    | Transform
-)
+_TileValue = Encoding | TensorDescriptor | Transform
+_Callable = Function | Builtin
+Value = Int | Scalar | Seq | Tup | Tag | Scope | LibraryType | Open | _Callable | _TileValue
 
 
 def describe(value: Value) -> str:

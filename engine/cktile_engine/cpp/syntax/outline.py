@@ -341,7 +341,7 @@ class Outline:
         then = self._arm(block, stream.after(paren), end)
         has_else = then.end < end and stream.texts[then.end] == "else"
         otherwise = self._arm(block, then.end + 1, end) if has_else else None
-        branch = tree.If(at, condition, then, otherwise, is_constexpr)
+        branch = tree.If(condition, then, otherwise, is_constexpr)
         for arm in (then, otherwise):
             if arm and is_constexpr:
                 arm.guard = branch

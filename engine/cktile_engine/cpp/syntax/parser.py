@@ -140,7 +140,7 @@ class Parser:
         self._descend()
         while self._peek() in _NOISE:
             self._at += 1
-        start, text = self._at, self._peek()
+        start, text, before = self._at, self._peek(), self._stream.texts[self._at - 1]
         node: Node
         if text in ("-", "+", "!", "~", "sizeof"):
             self._at += 1
@@ -153,7 +153,8 @@ class Parser:
             self._at += 1
             operand = self._unary()
             node = tree.Assignment(self._from(start), text, operand, None)
-        elif text in ("*", "&") and self._stream.is_name(start + 1) and self._is_first(start):
+        elif text in ("*", "&") and self._stream.is_name(start + 1) and before not in _POWER:
+            # After another operator, a `*` is more likely a typo than a pointer.
             raise Unsupported("a pointer", self._stream.span_at(start))
         elif text == "(" and self._is_cast(start):
             kind = self._primary()
@@ -163,10 +164,6 @@ class Parser:
             node = self._postfix(self._primary(), start)
         self._depth -= 1
         return node
-
-    def _is_first(self, at: int) -> bool:
-        """After another operator, a `*` is more likely a typo than a pointer."""
-        return self._stream.texts[at - 1] not in _POWER
 
     def _is_cast(self, paren: int) -> bool:
         inside = self._stream.inside(paren)

@@ -95,7 +95,6 @@ class Declaration:
 
 
 class If(Struct, frozen=True):
-    at: int
     condition: TokenRange
     then: Block
     otherwise: Block | None
@@ -141,9 +140,8 @@ class Jump(Enum):
 
 
 Template = tuple[Formal, ...] | None
-Statement = (
-    If | Return | ExprStatement | Loop | RangeLoop | Switch | Label | Jump | Declaration | Block
-)
+_Control = If | Loop | RangeLoop | Switch | Label | Jump | Return
+Statement = _Control | ExprStatement | Declaration | Block
 
 
 @stack.recursive

@@ -65,9 +65,10 @@ def _clean(source: str) -> str:
         source = _spaces(match[0]) + source[match.end() :]
     if "distribution_encoding&lt;" in source or "number&lt;" in source:
         source = _ESCAPED.sub(lambda run: html.unescape(run[0]).ljust(len(run[0])), source)
-    lines = _types_in_diagnostics(_keep_fenced(_drop_quoting(source.split("\n"))))
+    lines = _types_in_diagnostics(_keep_fenced(_drop_common(_QUOTE, source.split("\n"))))
     # A web page's diff numbers both of its sides.
-    bare = _drop_origins(_drop_line_numbers(_drop_line_numbers(lines)))
+    bare = _drop_line_numbers(_drop_line_numbers(lines))
+    bare = _drop_common(_BLAME, _drop_common(_FILE_NAME, bare))
     return _printed_as_types("\n".join(_keep_new_side(bare, is_shifted=bare != lines)))
 
 
@@ -89,14 +90,6 @@ def _drop_prefixes(lines: list[str], ends: list[int]) -> list[str]:
 def _drop_common(prefix: re.Pattern[str], lines: list[str]) -> list[str]:
     ends = [match.end() if (match := prefix.match(line)) else 0 for line in lines]
     return _drop_prefixes(lines, ends) if 4 * sum(map(bool, ends)) >= 3 * _filled(lines) else lines
-
-
-def _drop_quoting(lines: list[str]) -> list[str]:
-    return _drop_common(_QUOTE, lines)
-
-
-def _drop_origins(lines: list[str]) -> list[str]:
-    return _drop_common(_BLAME, _drop_common(_FILE_NAME, lines))
 
 
 def _keep_fenced(lines: list[str]) -> list[str]:
