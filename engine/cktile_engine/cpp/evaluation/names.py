@@ -225,7 +225,7 @@ def _imported(
     if isinstance(owner, Open):
         here = evaluator.open_name(name.code, user)
         there = owner.extended(f"::{evaluator.stream.spelling(name.code)}", here.span)
-        return replace(here, aliases=(*here.aliases, there.name, there.resolved))
+        return structs.replace(here, aliases=(*here.aliases, there.name, there.resolved))
     if owner is None or (owner is LIBRARY_NAMESPACE and scope.parent is None):
         found = evaluator.library.look_up(evaluator, name, user)
         return found or evaluator.open_name(name.code, user)
@@ -269,7 +269,7 @@ def member(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Valu
     if evaluator.parameters.is_given(extended) or not evaluator.parameters.is_given(owner):
         return extended
     # Ask for the owner under the name that its members use: `WarpGemm`, and not the aliased type.
-    shown = replace(owner, name=owner.prefix, aliases=(owner.name, *owner.aliases))
+    shown = structs.replace(owner, name=owner.prefix, aliases=(owner.name, *owner.aliases))
     given = evaluator.substitute(shown, Wanted.TYPE)
     if isinstance(given, Tag):
         evaluator.library.check_type(given, owner, extended)
@@ -296,7 +296,7 @@ def _member_of(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> 
         # A namespace goes on in other files, a struct in its bases, and a paste may be cut off.
         if found is None:
             missing = evaluator.open_name(name.code, frame)
-            found = replace(missing, is_absent=_is_complete(evaluator, owner.frame))
+            found = structs.replace(missing, is_absent=_is_complete(evaluator, owner.frame))
         return found
     if (found := evaluator.library.member(evaluator, owner, name, frame)) is None:
         raise NoMember(f"the member {name.text} of {describe(owner)}", evaluator.span(name))
@@ -514,7 +514,7 @@ def as_declared(evaluator: Evaluator, value: Value, code: TokenRange | None, fra
             return value  # `half_t{}`, passed on for its type
         raise Unsupported("floating-point arithmetic", evaluator.stream.span(code))
     if isinstance(value, Open):
-        return replace(value, conversions=(*value.conversions, kind))
+        return structs.replace(value, conversions=(*value.conversions, kind))
     return arithmetic.convert(value, kind)
 
 

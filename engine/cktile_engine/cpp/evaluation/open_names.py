@@ -10,6 +10,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from msgspec import structs
+
 from cktile_engine import limits
 from cktile_engine.cpp.evaluation.arithmetic import Int, Scalar
 from cktile_engine.cpp.evaluation.errors import Undecided
@@ -212,7 +214,8 @@ class Speller(NamedTuple):
             for alias, meant in _member_aliases(self.outline.stream.source)
             if f"<{meant}" in resolved or f",{meant}" in resolved
         )
-        return replace(name, resolved=resolved, aliases=(*name.aliases, name.resolved, *others))
+        aliases = (*name.aliases, name.resolved, *others)
+        return structs.replace(name, resolved=resolved, aliases=aliases)
 
     def _filled_in(self, at: int, frame: Frame) -> str:
         texts = self.outline.stream.texts

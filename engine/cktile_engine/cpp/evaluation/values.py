@@ -8,8 +8,10 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, structs
 
 from cktile_engine.cpp.evaluation.arithmetic import Int, Scalar, binary
 from cktile_engine.cpp.syntax.tree import Block, BlockKind, Declaration, Formal, Node
@@ -77,8 +79,7 @@ class Builtin:
     run: Callable[[tuple[Lazy, ...], Span], Value]
 
 
-@dataclass(frozen=True)
-class Open:
+class Open(Struct, frozen=True):
     """A name that the source does not define. Its members and calls are open too."""
 
     name: str  # as the source spells it where it is used
@@ -92,7 +93,7 @@ class Open:
     conversions: tuple[Scalar, ...] = ()  # the declared types that it has passed through
 
     def through(self, name: str) -> Open:
-        return replace(self, prefix=name, aliases=(*self.aliases, name))
+        return structs.replace(self, prefix=name, aliases=(*self.aliases, name))
 
     def extended(self, suffix: str, span: Span, filled: str | None = None) -> Open:
         """`filled` is the suffix with the arguments of the instantiation at hand put in."""

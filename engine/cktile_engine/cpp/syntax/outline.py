@@ -5,7 +5,8 @@ fails: what is not recognised is stepped over. Expressions are parsed when a val
 """
 
 from collections.abc import Callable
-from dataclasses import replace
+
+from msgspec import structs
 
 from cktile_engine import limits
 from cktile_engine.cpp.syntax import tree
@@ -258,7 +259,7 @@ class Outline:
         if is_typed and is_field and texts[index] != "(":
             block.fields.append(variable)
         if is_typed and stream.is_name(name) and self._is_variable(block, name, index):
-            return self._variables(block, replace(variable, pattern=pattern), index, stop)
+            return self._variables(block, structs.replace(variable, pattern=pattern), index, stop)
         block.statements.append(tree.ExprStatement(TokenRange(at, stop)))
         self._mark_imperative(block)
         return self._expression(block, TokenRange(at, stop))
@@ -289,9 +290,9 @@ class Outline:
             index, name = min(index, stop), variable.at
             extent = self.stream.inside(name + 1) if texts[name + 1] == "[" else None
             value = TokenRange(start, index) if start < index or texts[start - 1] == "=" else None
-            self._declare(block, replace(variable, value=value, extent=extent))
+            self._declare(block, structs.replace(variable, value=value, extent=extent))
             self._expression(block, TokenRange(first, index), variable.name, variable.template)
-            variable = replace(variable, name=texts[index + 1], at=index + 1)
+            variable = structs.replace(variable, name=texts[index + 1], at=index + 1)
             first, index = index + 1, index + 2
         return stop + (texts[stop] == ";")
 

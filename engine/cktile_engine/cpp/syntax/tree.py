@@ -72,8 +72,7 @@ class Block:
         return blocks[::-1]
 
 
-@dataclass(frozen=True, eq=False)
-class Declaration:
+class Declaration(Struct, frozen=True, eq=False):
     """A variable, alias or enumerator has a `value`; a struct, namespace or function a `block`."""
 
     name: str
