@@ -98,9 +98,8 @@ def _joined(call: LibraryCall) -> Seq:
 def _range(call: LibraryCall, start: int, stop: int, step: int = 1) -> _Items:
     if step == 0:
         raise CppError("arguments", f"{call.name.text} has a step of 0", call.span)
-    numbers = range(start, stop, step)
     call.evaluator.spend(abs((stop - start) // step), call.name.code)
-    return tuple(numbers)
+    return tuple(range(start, stop, step))
 
 
 def _numbers(call: LibraryCall, number: int) -> list[int]:

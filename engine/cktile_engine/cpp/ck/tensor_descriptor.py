@@ -25,12 +25,11 @@ def _number(call: LibraryCall, argument: Lazy) -> int:
 
 
 def _each(kind: type[T], wanted: Wanted, call: LibraryCall, argument: Lazy) -> list[T]:
-    evaluator = call.evaluator
     whole = containers.container(call, argument)
     given = (Int(item) if isinstance(item, int) else item for item in whole.items)
-    items = gather(partial(evaluator.substitute, item, wanted) for item in given)
+    items = gather(partial(call.evaluator.substitute, item, wanted) for item in given)
     if strangers := [item for item in items if not isinstance(item, kind)]:
-        raise evaluator.mismatch(argument, "a tuple of other things", strangers[0])
+        raise call.evaluator.mismatch(argument, "a tuple of other things", strangers[0])
     return [item for item in items if isinstance(item, kind)]
 
 
