@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from cktile_engine.analysis.checks import check_layout
 from cktile_engine.analysis.matrix_operands import operand_matches
-from cktile_engine.cpp.encodings import SPELLED
+from cktile_engine.cpp.ck.tile_distribution import SPELLED
 from cktile_engine.document import Document, Resolution, resolve
 from cktile_engine.editing.structure_cures import structure_cures
 from cktile_engine.editing.value_cures import SHORT_SOURCE, value_cures
@@ -102,7 +102,7 @@ def _structure_trials(resolution: Resolution, finding: Finding) -> Iterator[_Tri
             if finding.severity is Severity.NOTE and _is_operand(layout) > _is_operand(after):
                 continue
             fix = QuickFix(
-                title + ", in an expanded copy" * is_composed,
+                f"{title}, in an expanded copy" if is_composed else title,
                 partial(plan.written_into, resolution),
             )
             yield _Trial(fix, after, check_layout(after, outer=entry.is_outer))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from cktile_engine.cpp.parameters import Parameter, normal_name
-from cktile_engine.cpp.tokens import Kind
+from cktile_engine.cpp.text.tokens import TokenKind
 from cktile_engine.editing import constants
 from cktile_engine.editing.edits import Edit, Merge, Rename, Resize, Split
 from cktile_engine.editing.text import Patch, Text
@@ -111,7 +111,7 @@ def _splits(
             yield Proposal((outer, last))
     if (constant := constants.plain_constant(text, expression)) and constant.statement:
         taken = {*text.words, *(parameter.name for parameter in parameters)}
-        stems = (f"{whole}{f'_{number}' * (number > 1)}" for number in count(1))
+        stems = (f"{whole}_{number}" if number > 1 else whole for number in count(1))
         endings = ("a", "b") if whole[-1].isdigit() else ("0", "1")
         pairs = ((stem + endings[0], stem + endings[1]) for stem in stems)
         high, low = next(pair for pair in pairs if taken.isdisjoint(pair))
@@ -170,7 +170,7 @@ def _unwrapped(text: Text, expression: range) -> range:
 
 
 def _is_literal(text: Text, expression: range) -> bool:
-    return len(expression) == 1 and text.tokens[expression.start].kind is Kind.NUMBER
+    return len(expression) == 1 and text.tokens[expression.start].kind is TokenKind.NUMBER
 
 
 def _as_factor(expression: str, *, is_last: bool = False) -> str:

@@ -1,0 +1,118 @@
+"""The catalogue's warp GEMMs as C++ types, whose members are constants and encodings."""
+
+import re
+from dataclasses import replace
+from functools import cache, partial
+
+from cktile_engine.catalogue import warp_gemms
+from cktile_engine.catalogue.warp_gemms import Family, WarpGemm
+from cktile_engine.cpp.ck import tile_distribution
+from cktile_engine.cpp.ck.calls import LibraryCall
+from cktile_engine.cpp.evaluation.arithmetic import SCALARS, Int, Scalar
+from cktile_engine.cpp.evaluation.errors import Undecided, gather
+from cktile_engine.cpp.evaluation.open_names import Wanted
+from cktile_engine.cpp.evaluation.values import Lazy, LibraryType, Open, Tag, Value
+from cktile_engine.cpp.text.errors import CppError, did_you_mean
+from cktile_engine.findings import InputError
+
+_WARP_GEMM_MEMBER = re.compile(r"(.+?)::(?:[ABC]WarpDstr|WarpGemmAttribute)|(WG|WarpGemm\d?)::k")
+
+
+def named(call: LibraryCall) -> LibraryType | None:
+    gemm = _find(call, call.name.text)
+    if gemm and call.arguments:
+        (argument,) = call.exactly(1)
+        gemm = _with_argument(gemm, call, argument)
+    return _as_type(call.name.text, gemm) if gemm else None
+
+
+def dispatched(call: LibraryCall) -> LibraryType | None:
+    """While an argument is open it stays one open name, as picking a GEMM is less to ask."""
+    if not 7 <= len(call.arguments) <= 10:
+        return None
+    evaluator = call.evaluator
+    try:
+        types = gather(partial(evaluator.resolve, x, Wanted.TYPE) for x in call.arguments[:3])
+        m, n, k, *flags = (number.value for number in evaluator.numbers(call.arguments[3:]))
+    except Undecided:
+        return None
+    a, b, c = (kind.name if isinstance(kind, Scalar) else "" for kind in types)
+    target = evaluator.program.target.name
+    name = warp_gemms.dispatch((a, b, c), (m, n, k), target, *map(bool, flags[:3]))
+    gemm = _find(call, name) if name else None
+    if gemm and flags[3:] not in ([], [1]):
+        gemm = _with_argument(gemm, call, call.arguments[-1])
+    return _as_type(name.removesuffix("_TransC"), gemm) if name and gemm else None
+
+
+def warp_gemm_of(name: str) -> str | None:
+    """The type that this is a member of, if the member or the type's name shows it is a warp GEMM.
+
+    >>> warp_gemm_of("Mma::CWarpDstrEncoding"), warp_gemm_of("WG::kM"), warp_gemm_of("Shape::kM")
+    ('Mma', 'WG', None)
+    """
+    match = _WARP_GEMM_MEMBER.match(name)
+    return match and (match[1] or match[2])
+
+
+def refuse_unknown(given: Tag, owner: Open, member: Open) -> None:
+    """A type that is given for a warp GEMM must be in the catalogue."""
+    if given.name.startswith("WarpGemm") or warp_gemm_of(member.name):
+        message = f"{owner.prefix} is {given.name}, which is not in the catalogue"
+        fix = did_you_mean(given.name, warp_gemms.WARP_GEMM_NAMES)
+        raise CppError("bad-parameter", message, owner.span, fix)
+
+
+def _find(call: LibraryCall, name: str) -> WarpGemm | None:
+    try:
+        return warp_gemms.find_warp_gemm(name, call.evaluator.program.target.name)
+    except InputError as refusal:
+        raise CppError("wrong-target", f"{name} cannot be used: {refusal}", call.span) from None
+
+
+def _with_argument(gemm: WarpGemm, call: LibraryCall, argument: Lazy) -> WarpGemm:
+    number = call.evaluator.number(argument)
+    if gemm.family is not Family.MFMA:
+        return replace(gemm, transposed=bool(number.value))
+    whole = gemm.c_groups if gemm.swizzle else gemm.k // gemm.k_lanes
+    if number.value < 1 or whole % number.value:
+        raise call.evaluator.mismatch(argument, f"a divisor of {whole}", number)
+    if gemm.swizzle:
+        return replace(gemm, swizzle=number.value)
+    return replace(gemm, accesses=number.value)
+
+
+@cache
+def _as_type(name: str, gemm: WarpGemm) -> LibraryType:
+    instruction = {
+        "kM": gemm.m,
+        "kN": gemm.n,
+        "kK": gemm.instruction_k,
+        "kAMBlock": gemm.m // gemm.side,
+        "kBNBlock": gemm.n // gemm.side,
+        "kAMLane": gemm.side,
+        "kBNLane": gemm.side,
+        "kABKLane": gemm.k_lanes,
+        "kCMLane": gemm.c_lanes,
+        "kCNLane": gemm.side,
+        "kCM0PerLane": gemm.c_groups,
+        "kCM1PerLane": gemm.c_run,
+    }
+    per_lane = gemm.instruction_k // gemm.k_lanes
+    if gemm.family is Family.MFMA:
+        instruction["kABKPerLane"] = per_lane
+    else:
+        instruction |= {"kABK0PerLane": 1, "kABK1PerLane": per_lane, "kRepeat": 2 // gemm.k_lanes}
+    sizes = {name: instruction[name] for name in ("kM", "kN", "kCMLane")}
+    sizes |= {"kK": gemm.k, "kKPerThread": gemm.k // gemm.k_lanes}
+    sizes["get_num_of_access"] = gemm.k // gemm.instruction_k
+    members: dict[str, Value] = {name: Int(size) for name, size in sizes.items()}
+    operands = zip("ABC", (gemm.a, gemm.b, gemm.c), gemm.types, strict=True)
+    for operand, encoding, dtype in operands:
+        members |= dict.fromkeys((f"{operand}WarpDstr", f"{operand}WarpDstrEncoding"), encoding)
+        members[f"{operand}DataType"] = kind = SCALARS[f"{dtype}_t"]
+        members[f"{operand}WarpTensor"] = tile_distribution.tensor(encoding, kind)
+    impl = {name: Int(size) for name, size in instruction.items()}
+    members["Impl"] = LibraryType("Impl", impl.get)
+    members["WarpGemmAttribute"] = LibraryType("WarpGemmAttribute", members.get)
+    return LibraryType(name, members.get, gemm)
