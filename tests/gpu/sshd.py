@@ -47,11 +47,14 @@ def running_sshd(folder):
 
 
 def _configure(folder, port, closed_port):
+    # A login inherits nothing, and the worker there must import the code that is under test.
+    names = "PYTHONPATH", "OPENBLAS_NUM_THREADS"
+    variables = [f'"{name}={os.environ[name]}"' for name in names if name in os.environ]
     (folder / "sshd_config").write_text(f"""
 ListenAddress 127.0.0.1:{port}
 HostKey {folder}/host
 AuthorizedKeysFile {folder}/user.pub
-SetEnv HOME={folder}/home
+SetEnv HOME={folder}/home {" ".join(variables)}
 AuthenticationMethods publickey
 PidFile none
 StrictModes no

@@ -248,7 +248,7 @@ def test_files_in_the_current_folder_are_not_imported(monkeypatch, tmp_path, wor
 def test_the_worker_needs_nothing_of_the_window_or_the_command_line(monkeypatch, tmp_path):
     for name in ("PySide6", "pyqtgraph", "typer", "rich", "cktile_viz"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit(9)")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     with Worker() as worker:
         assert verifies(worker)
 
