@@ -1,8 +1,9 @@
-from collections import Counter
+from collections import Counter, defaultdict
 
 import pytest
 
 from cktile_gpu import Worker
+from tests.gpu.workers import KeptWorker
 from tests.support import needs_amd, needs_compiler, needs_hip_python, needs_nvidia
 
 ON_CARDS = [
@@ -13,7 +14,7 @@ ON_CARDS = [
 HIP_ON_HOST = pytest.param("hip-on-host", marks=[needs_compiler, needs_hip_python])
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def empty_cache(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("CKTILE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
 
@@ -42,14 +43,28 @@ def real_backend(request, monkeypatch, rocm_stand_in):
 
 
 @pytest.fixture
-def calls(monkeypatch, rocm_stand_in, tmp_path):
+def calls(empty_cache, monkeypatch, rocm_stand_in, tmp_path):
     """How often the stand-in for ROCm has been asked for what."""
     monkeypatch.setenv("ROCM_PATH", rocm_stand_in("host"))
     monkeypatch.setenv("STAND_IN_LOG", str(tmp_path / "calls"))
     return lambda: Counter((tmp_path / "calls").read_text().split())
 
 
+@pytest.fixture(scope="module")
+def running_workers():
+    running = defaultdict(Worker)
+    yield running
+    for worker in running.values():
+        worker.close()
+
+
 @pytest.fixture
-def worker():
+def worker(running_workers):
+    return KeptWorker(running_workers)
+
+
+@pytest.fixture
+def own_worker():
+    """For a test that interrupts its worker, or looks at what it leaves behind."""
     with Worker() as worker:
         yield worker

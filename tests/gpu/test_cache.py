@@ -7,6 +7,8 @@ from cktile_gpu import Worker
 from cktile_gpu.backends import code_cache
 from tests.support import GEMM_A, needs_compiler, needs_hip_python
 
+pytestmark = pytest.mark.usefixtures("empty_cache")
+
 
 @pytest.fixture
 def build():

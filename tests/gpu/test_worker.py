@@ -40,6 +40,11 @@ def scratch(monkeypatch, tmp_path):
 
 
 @pytest.fixture
+def worker(own_worker):
+    return own_worker
+
+
+@pytest.fixture
 def compiler(monkeypatch, tmp_path):
     compiler = Compiler(tmp_path)
     monkeypatch.setenv("CXX", str(compiler.path))

@@ -226,6 +226,7 @@ def test_doctor_tries_things_and_says_how_to_get_the_rest(cli, monkeypatch):
     def host_check():
         return next(c for c in cli("doctor", "--json").json["checks"] if c["name"] == "host")
 
+    monkeypatch.delenv("CK_ROOT", raising=False)  # that check is slow, and has a test of its own
     assert host_check()["ok"]
     monkeypatch.setenv("CXX", "no-such-c++")
     check = host_check()

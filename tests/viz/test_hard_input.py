@@ -123,7 +123,9 @@ def restricted(*given):
 recovery.write_atomically = restricted
 main()
 """
-    return subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
+    # Without -B, a limit on the size of files could leave half-written bytecode behind.
+    command = [sys.executable, "-B", "-c", code, *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
 
 
 @needs_qt

@@ -17,7 +17,8 @@ from cktile_gpu import Snippet, Toolchain, Worker
 from cktile_viz.gallery import gallery_document, gallery_names
 from tests.support import needs_real_ck
 
-pytestmark = needs_real_ck
+# The first test waits for all the compiling, on cores that other tests are using too.
+pytestmark = [needs_real_ck, pytest.mark.timeout(600)]
 SEEDS = range(16)
 REFUSED = {"y-points-at-r", "no-y", "no-p", "too-many-p", "empty-p", "too-many-dims", "empty-x"}
 
@@ -67,20 +68,13 @@ GALLERY = gallery_layouts()
 RANDOM = {seed: random_layout(seed) for seed in SEEDS}
 
 
-def judged(layouts):
+@pytest.fixture(scope="module")
+def reports():
+    """By name or by seed. One job reads CK's headers less often than two would."""
+    layouts = GALLERY | RANDOM
     with Worker() as worker:
-        reports = worker.judge_all([*map(Snippet.of, layouts.values())], Toolchain())
-    return dict(zip(layouts, reports, strict=True))
-
-
-@pytest.fixture(scope="module")
-def gallery_reports():
-    return judged(GALLERY)
-
-
-@pytest.fixture(scope="module")
-def random_reports():
-    return judged(RANDOM)
+        judged = worker.judge_all([*map(Snippet.of, layouts.values())], Toolchain())
+    return dict(zip(layouts, judged, strict=True))
 
 
 def assert_agrees(layout, report):
@@ -101,20 +95,20 @@ def assert_agrees(layout, report):
 
 
 @pytest.mark.parametrize("name", GALLERY)
-def test_ck_agrees_on_the_gallery(gallery_reports, name):
-    assert_agrees(GALLERY[name], gallery_reports[name])
+def test_ck_agrees_on_the_gallery(reports, name):
+    assert_agrees(GALLERY[name], reports[name])
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_ck_agrees_on_a_random_layout(random_reports, seed):
-    assert_agrees(RANDOM[seed], random_reports[seed])
+def test_ck_agrees_on_a_random_layout(reports, seed):
+    assert_agrees(RANDOM[seed], reports[seed])
 
 
-def test_one_ck_has_one_order_and_it_shows_just_where_the_two_differ(random_reports):
+def test_one_ck_has_one_order_and_it_shows_just_where_the_two_differ(reports):
     orders = set()
     for seed, layout in RANDOM.items():
         is_monotonic = (np.diff(layout.traversal.registers[:, 0]) > 0).all()  # of the snake
-        order = random_reports[seed].window.order
+        order = reports[seed].window.order
         assert (order == "indistinguishable") == is_monotonic
         orders.add(order)
     assert orders in ({"indistinguishable", "row-major"}, {"indistinguishable", "snake"})

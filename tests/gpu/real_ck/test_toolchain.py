@@ -26,6 +26,11 @@ def machine(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture
+def worker(own_worker):
+    return own_worker
+
+
 def install(name, version="clang version 19.1.0", compiling="pass"):
     program = Path("bin", name)
     program.write_text(
