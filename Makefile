@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench
+.PHONY: run test quick lint bench
 
 run:
 	@$(PYTHON) scripts/set_up.py
@@ -9,7 +9,11 @@ run:
 
 test:
 	@$(PYTHON) scripts/set_up.py test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n auto $(ARGS)
+
+quick:
+	@$(PYTHON) scripts/set_up.py test
+	$(BIN)/pytest -n auto -m "not slow" $(ARGS)
 
 lint:
 	@$(PYTHON) scripts/set_up.py test lint

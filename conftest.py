@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -8,6 +9,11 @@ from tests.support import NEEDS_A_GPU, qt_problem
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["PYTEST_QT_API"] = "pyside6"
+# The tests start hundreds of Python processes. Each would otherwise start BLAS threads that it
+# never uses and, in many container images, compile our modules all over again.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+gc.set_threshold(20_000)  # as the command line does
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -21,8 +27,13 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk through all of Qt and every test
+
+
 def pytest_sessionfinish(session):
-    if not session.config.getoption("--fail-on-skip"):
+    # xdist's controller hears of every skip, and its exit status is the one that counts.
+    if "PYTEST_XDIST_WORKER" in os.environ or not session.config.getoption("--fail-on-skip"):
         return
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     for report in reporter.stats.get("skipped", []):
@@ -33,8 +44,12 @@ def pytest_sessionfinish(session):
 
 @pytest.fixture(scope="session", autouse=True)
 def cache_apart_from_the_users(tmp_path_factory):
+    """One cache for the whole run, so that a kernel that many tests use is compiled once."""
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder = folder.parent
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CKTILE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("CKTILE_CACHE_DIR", str(folder / "kernels"))
         yield
 
 
