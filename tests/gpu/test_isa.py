@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -15,9 +16,10 @@ from tests.support import GEMM_A, ROCM, gallery_layout, needs_nvrtc, needs_rocm
 
 AMD_TARGETS = ["gfx90a", "gfx942", "gfx1100", "gfx1201"]
 BUILD = """
-import sys
+import json, sys
 from cktile_gpu.backends import hip
-sys.stdout.buffer.write(hip.compile_source(sys.stdin.read(), sys.argv[1]))
+for source in json.load(sys.stdin):
+    print(hip.compile_source(source, sys.argv[1]).hex())
 """
 
 
@@ -37,9 +39,10 @@ def test_hiprtc_builds_every_kernel(target):
     masked = Case(Layout(gallery_layout("rmsnorm").encoding, linear), moves=((1, 0),))
     checks = list(map(Kernel, Op))
     sums = [(Case(Layout(GEMM_A, Settings(t, target))), [Kernel.UPDATE]) for t in ("fp64", "fp8")]
-    for case, kernels in ((swizzled, list(Kernel)), (masked, checks), *sums):
-        source = kernel_source(case, kernels).encode()
-        code = subprocess.check_output([sys.executable, "-c", BUILD, target], input=source)
+    builds = (swizzled, list(Kernel)), (masked, checks), *sums
+    sources = json.dumps([kernel_source(*build) for build in builds])
+    out = subprocess.check_output([sys.executable, "-c", BUILD, target], input=sources, text=True)
+    for (_, kernels), code in zip(builds, map(bytes.fromhex, out.split()), strict=True):
         assert code.startswith(b"\x7fELF")
         for word in (target, *(SYMBOLS[kernel] for kernel in kernels)):
             assert word.encode() in code
