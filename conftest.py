@@ -2,10 +2,10 @@ import gc
 import os
 
 import pytest
-from hypothesis import settings
+from hypothesis import is_hypothesis_test, settings
 
 from tests.gpu.stand_in.build import build_stand_in
-from tests.support import NEEDS_A_GPU, qt_problem
+from tests.support import NEEDS_A_GPU, needs_a_toolchain, qt_problem
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["PYTEST_QT_API"] = "pyside6"
@@ -17,6 +17,16 @@ gc.set_threshold(20_000)  # as the command line does
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# These tests count as marked `slow`. Each takes several seconds without any toolchain.
+HEAVY = (
+    "test_a_thousand_random_edits",
+    "test_an_option_beats_what_is_remembered",
+    "test_damaged_code_gives_findings",
+    "test_every_view_of_every_gallery_layout_paints",
+    "test_half_typed_text_always_gives",
+    "test_the_winner_has_full_vectors",
+)
+
 if qt_problem() is None:
     pytest_plugins = ["pytestqt.plugin"]
 
@@ -25,6 +35,13 @@ def pytest_addoption(parser):
     parser.addoption(
         "--fail-on-skip", action="store_true", help=f'fail on any skip but "{NEEDS_A_GPU}"'
     )
+
+
+def pytest_itemcollected(item):
+    is_property = is_hypothesis_test(getattr(item, "function", None))
+    is_heavy = needs_a_toolchain(item) or is_property or item.name.startswith(HEAVY)
+    if is_heavy and not item.get_closest_marker("quick"):
+        item.add_marker("slow")
 
 
 def pytest_collection_finish():

@@ -57,6 +57,15 @@ needs_nvidia = pytest.mark.skipif(
 )
 needs_real_ck = pytest.mark.skipif(bool(_problem := real_ck_problem()), reason=_problem or "")
 needs_amd = pytest.mark.skipif(not Path("/dev/kfd").exists(), reason=NEEDS_A_GPU)
+NEEDS_CK_HEADERS = "needs CK's headers in CK_ROOT"
+_TOOLCHAINS = needs_compiler, needs_rocm, needs_nvrtc, needs_real_ck, needs_nvidia, needs_amd
+
+
+def needs_a_toolchain(test):
+    return any(
+        mark.kwargs.get("reason") == NEEDS_CK_HEADERS or mark in (each.mark for each in _TOOLCHAINS)
+        for mark in test.iter_markers("skipif")
+    )
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from cktile_engine.storage import read_document
 
 
 @pytest.mark.parametrize("case", PAST_A_LIMIT)
+@pytest.mark.slow
 def test_the_limit_is_named(case):
     text, limit, suffix = PAST_A_LIMIT[case]
     try:
@@ -27,6 +28,7 @@ def test_the_limit_is_named(case):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.slow
 def test_a_long_source_stays_within_the_steps(shape):
     reading = read_source(SHAPES[shape](400))
     found = [*reading.findings, *(each for entry in reading.entries for each in entry.findings)]

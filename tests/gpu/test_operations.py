@@ -53,6 +53,7 @@ def test_the_random_sample_covers_what_the_engine_models():
     }
 
 
+@pytest.mark.quick
 def test_every_operation_passes_on_a_straddled_edge_before_and_after_a_move(worker, backend):
     layout = gemm_a(lengths=(200, 50), pad=True, vector_length=8, strides=(56, 1))
     case = Case(replace(layout, lds=SWIZZLE), OPERAND, moves=((64, 0),))

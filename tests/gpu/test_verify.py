@@ -71,6 +71,7 @@ def test_planted_faults_are_caught_in_both_directions(real_backend, fault):
 
 
 @needs_compiler
+@pytest.mark.quick
 def test_the_mismatches_are_the_swapped_lanes_elements_and_no_others():
     with faulty_worker("two lanes swapped") as worker:
         report = worker.verify(Layout(GEMM_A), "host")

@@ -89,6 +89,7 @@ def test_a_compile_error_carries_the_log(backend):
         worker.verify(LAYOUT, backend)
 
 
+@pytest.mark.quick
 def test_a_kernel_that_crashes_costs_only_its_job():
     with faulty_worker("a wild write") as worker:
         with pytest.raises(GpuError, match=r"Segmentation fault.* while running a kernel"):

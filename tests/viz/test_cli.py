@@ -158,6 +158,7 @@ def test_the_csv_has_a_row_per_register(cli):
 @pytest.mark.parametrize(
     "flags", ["--format=json", "", "--numbers", "--function", "--function --numbers"]
 )
+@pytest.mark.slow
 def test_an_export_reads_back_through_standard_input(cli, flags):
     text = cli("export", "gallery:gemm-a", *flags.split()).out
     assert ("K1" in text) == (flags in ("", "--function"))
@@ -179,6 +180,7 @@ def test_the_gallery_is_large_and_sound(cli):
 
 
 @needs_compiler
+@pytest.mark.quick
 def test_verify_passes_or_exits_1(cli):
     run = cli("verify", "gallery:gemm-a", "--backend", "host", "--op", "load", "--json")
     assert run.status == 0

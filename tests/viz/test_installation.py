@@ -31,6 +31,7 @@ def test_version(cli):
         ("inspect my", ""),  # which leaves it to bash's own completion of paths
     ],
 )
+@pytest.mark.slow
 def test_bash_completes(words, offered):
     script = f"""
 eval "$(cktile-viz --show-completion)"

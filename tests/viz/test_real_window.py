@@ -33,6 +33,7 @@ def running(command, **options):
 
 @needs_qt
 @pytest.mark.skipif(not all(map(shutil.which, TOOLS)), reason=f"needs {', '.join(TOOLS)}")
+@pytest.mark.slow
 def test_edit_kill_recover_copy_and_quit_in_a_real_window(monkeypatch, tmp_path):
     monkeypatch.delenv("QT_QPA_PLATFORM")
     if missing := display.missing_libraries(window=True):

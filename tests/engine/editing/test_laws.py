@@ -73,11 +73,13 @@ def check_edit(before, edit, after):
 
 
 @pytest.mark.parametrize("name", gallery_names())
+@pytest.mark.slow
 def test_on_the_gallery(name):
     check_edits(gallery_document(name), name, 16)
 
 
 @pytest.mark.parametrize("name", GOOD_SAMPLES)
+@pytest.mark.slow
 def test_on_the_reader_s_samples(name):
     check_edits(sample(name), name, 16)
 

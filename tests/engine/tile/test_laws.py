@@ -18,6 +18,7 @@ def test_every_element_is_owned_once_per_replica(encoding):
 
 
 @given(encodings(), st.data())
+@pytest.mark.quick
 def test_owners_are_exactly_the_registers_that_hold_the_element(encoding, data):
     distribution = TileDistribution(encoding)
     element = [data.draw(st.integers(0, length - 1)) for length in encoding.x_lengths]
