@@ -1,15 +1,31 @@
+import gc
 import os
 
 import pytest
-from hypothesis import settings
+from hypothesis import is_hypothesis_test, settings
 
 from tests.gpu.stand_in.build import build_stand_in
-from tests.support import NEEDS_A_GPU, qt_problem
+from tests.support import NEEDS_A_GPU, needs_a_toolchain, qt_problem
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["PYTEST_QT_API"] = "pyside6"
+# The tests start hundreds of Python processes. Each would otherwise start BLAS threads that it
+# never uses and, in many container images, compile our modules all over again.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+gc.set_threshold(20_000)  # as the command line does
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# These tests count as marked `slow`. Each takes several seconds without any toolchain.
+HEAVY = (
+    "test_a_thousand_random_edits",
+    "test_an_option_beats_what_is_remembered",
+    "test_damaged_code_gives_findings",
+    "test_every_view_of_every_gallery_layout_paints",
+    "test_half_typed_text_always_gives",
+    "test_the_winner_has_full_vectors",
+)
 
 if qt_problem() is None:
     pytest_plugins = ["pytestqt.plugin"]
@@ -21,8 +37,20 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_itemcollected(item):
+    is_property = is_hypothesis_test(getattr(item, "function", None))
+    is_heavy = needs_a_toolchain(item) or is_property or item.name.startswith(HEAVY)
+    if is_heavy and not item.get_closest_marker("quick"):
+        item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk through all of Qt and every test
+
+
 def pytest_sessionfinish(session):
-    if not session.config.getoption("--fail-on-skip"):
+    # xdist's controller hears of every skip, and its exit status is the one that counts.
+    if "PYTEST_XDIST_WORKER" in os.environ or not session.config.getoption("--fail-on-skip"):
         return
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     for report in reporter.stats.get("skipped", []):
@@ -33,8 +61,12 @@ def pytest_sessionfinish(session):
 
 @pytest.fixture(scope="session", autouse=True)
 def cache_apart_from_the_users(tmp_path_factory):
+    """One cache for the whole run, so that a kernel that many tests use is compiled once."""
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder = folder.parent
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CKTILE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("CKTILE_CACHE_DIR", str(folder / "kernels"))
         yield
 
 

@@ -40,6 +40,11 @@ def scratch(monkeypatch, tmp_path):
 
 
 @pytest.fixture
+def worker(own_worker):
+    return own_worker
+
+
+@pytest.fixture
 def compiler(monkeypatch, tmp_path):
     compiler = Compiler(tmp_path)
     monkeypatch.setenv("CXX", str(compiler.path))
@@ -84,6 +89,7 @@ def test_a_compile_error_carries_the_log(backend):
         worker.verify(LAYOUT, backend)
 
 
+@pytest.mark.quick
 def test_a_kernel_that_crashes_costs_only_its_job():
     with faulty_worker("a wild write") as worker:
         with pytest.raises(GpuError, match=r"Segmentation fault.* while running a kernel"):
@@ -248,7 +254,7 @@ def test_files_in_the_current_folder_are_not_imported(monkeypatch, tmp_path, wor
 def test_the_worker_needs_nothing_of_the_window_or_the_command_line(monkeypatch, tmp_path):
     for name in ("PySide6", "pyqtgraph", "typer", "rich", "cktile_viz"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit(9)")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     with Worker() as worker:
         assert verifies(worker)
 
