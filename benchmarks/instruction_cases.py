@@ -7,8 +7,8 @@ from random import Random
 from typing import Any
 
 from cktile_engine import Encoding, export_ck
-from cktile_engine.dtypes import DTYPES
-from cktile_engine.targets import get_target
+from cktile_engine.hardware.dtypes import DTYPES
+from cktile_engine.hardware.targets import get_target
 
 THREADS = 256
 _TYPES = ("fp16", "fp16", "bf16", "bf16", "fp32", "fp32", "fp8", "fp8", "int8", "int32", "fp64")

@@ -14,8 +14,8 @@ from itertools import islice
 from typing import Any
 
 from benchmarks.instruction_cases import THREADS, random_case, vector_cases
-from cktile_engine.dtypes import DTYPES
-from cktile_engine.targets import get_target
+from cktile_engine.hardware.dtypes import DTYPES
+from cktile_engine.hardware.targets import get_target
 from cktile_gpu import GpuError, Toolchain
 from cktile_gpu.real_ck.assembly import read_kernel
 from cktile_gpu.real_ck.toolchain import find_compiler

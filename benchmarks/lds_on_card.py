@@ -7,7 +7,7 @@ import sys
 from dataclasses import replace
 
 from cktile_engine import Encoding, Layout, Settings
-from cktile_engine.analysis.buffers import LdsBuffer, Padding, XorSwizzle
+from cktile_engine.access.lds_schemes import LdsBuffer, Padding, XorSwizzle
 from cktile_gpu import Case, Worker
 from cktile_gpu.reports import LdsTiming
 

@@ -7,10 +7,9 @@ from math import prod
 from random import Random
 
 from cktile_engine import Encoding, InputError, Layout, Order, Settings
-from cktile_engine.analysis.buffers import LdsBuffer, Padding, XorSwizzle
-from cktile_engine.dtypes import DTYPES
-from cktile_engine.layout import memory_order
-from cktile_engine.targets import TARGETS
+from cktile_engine.access.lds_schemes import LdsBuffer, Padding, XorSwizzle
+from cktile_engine.hardware.dtypes import DTYPES
+from cktile_engine.hardware.targets import TARGETS
 from cktile_engine.tile import transforms as t
 from cktile_engine.tile.algebra import assemble
 from cktile_engine.tile.descriptor import (
@@ -18,9 +17,10 @@ from cktile_engine.tile.descriptor import (
     make_naive_tensor_descriptor_packed,
     transform_and_check,
 )
+from cktile_engine.tile.digits import memory_order
 from cktile_engine.tile.encoding import DimId
 from cktile_engine.tile.hazards import check_placement
-from cktile_engine.tile.placement import Fate
+from cktile_engine.tile.placement import Bounds
 from cktile_gpu import Case, Op
 from cktile_gpu.refusals import why_not
 
@@ -48,8 +48,8 @@ def traits(case: Case, op: Op) -> Iterator[str]:
     """What a case exercises, so that a run can show its coverage."""
     layout = case.layout
     yield from (f"op {op}", f"type {layout.dtype.name}", f"{len(layout.encoding.hs)} X dims")
-    fates = {fate for each in case.placements for fate, n in each.census().items() if n}
-    yield from (fate.name.lower() for fate in fates - {Fate.INSIDE})
+    bounds = {kind for each in case.placements for kind, n in each.census().items() if n}
+    yield from (kind.name.lower() for kind in bounds - {Bounds.INSIDE})
     chains = [case.descriptor, *([layout.lds_descriptor] if op is Op.LDS else [])]
     links = (link for chain in chains for step in chain.steps for link in step)
     yield from {f"transform {type(link.transform).__name__}" for link in links}

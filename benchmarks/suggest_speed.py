@@ -9,9 +9,9 @@ from cktile_engine import Encoding, Layout, Settings, resolve
 from cktile_engine.analysis import bandwidth
 from cktile_engine.analysis.coalescing import coalescing, line_map
 from cktile_engine.analysis.lds import lds_read_cost, lds_read_map, lds_write_cost
-from cktile_engine.analysis.suggest import Request, suggest
-from cktile_engine.analysis.swizzle import find_cures
 from cktile_engine.editing.starters import new_layout
+from cktile_engine.search.suggest import Request, suggest
+from cktile_engine.search.swizzle import find_cures
 from cktile_engine.wording import shape
 
 COALESCING_MILLISECONDS, SUGGEST_SECONDS = 1.0, 1.0

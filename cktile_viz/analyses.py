@@ -4,10 +4,10 @@ from cktile_engine.analysis.coalescing import coalescing
 from cktile_engine.analysis.lds import LdsCost
 from cktile_engine.analysis.matrix_operands import matrix_operands
 from cktile_engine.analysis.reduction import reduction_costs
-from cktile_engine.analysis.swizzle import Cure, Cures
-from cktile_engine.exports.phrases import coalescing_text, lds_text
 from cktile_engine.hardware.memory_instructions import Support
 from cktile_engine.layout import Layout
+from cktile_engine.reports.phrases import coalescing_text, lds_text
+from cktile_engine.search.swizzle import Cure, Cures
 from cktile_engine.wording import sentence, size
 from cktile_viz.describe import Rows
 

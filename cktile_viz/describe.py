@@ -3,20 +3,20 @@
 from collections.abc import Mapping
 from math import prod
 
-from cktile_engine.exports.phrases import instruction_text, lds_text
 from cktile_engine.layout import Layout
+from cktile_engine.reports.phrases import instruction_text, lds_text
 from cktile_engine.tile.encoding import Dim, Encoding
-from cktile_engine.tile.placement import Fate
+from cktile_engine.tile.placement import Bounds
 from cktile_engine.tile.transforms import UNKNOWN
 from cktile_engine.wording import count, listing, point, shape, size, unless_confirmed
 from cktile_gpu.messages import CkOrder, JudgeReport
 from cktile_gpu.reports import Bandwidth, CompileReport, LdsTiming, Occupancy, VerifyReport
 
 Rows = list[tuple[str, str]]
-FATES = {
-    Fate.MASKED: "masked: loads give 0, stores skip",
-    Fate.STRADDLING: "straddling: past the edge, in a vector that starts inside",
-    Fate.OVERRUN: "overrun: outside the tensor and unchecked",
+BOUNDS = {
+    Bounds.MASKED: "masked: loads give 0, stores skip",
+    Bounds.STRADDLING: "straddling: past the edge, in a vector that starts inside",
+    Bounds.OVERRUN: "overrun: outside the tensor and unchecked",
 }
 _ORDERS = {
     CkOrder.EITHER: "indistinguishable: snake and row-major are the same for this layout",

@@ -3,8 +3,8 @@
 from importlib.resources import files
 
 from cktile_engine.document import Document
+from cktile_engine.document.storage import SUFFIX, read_document
 from cktile_engine.findings import InputError
-from cktile_engine.storage import SUFFIX, read_document
 
 PREFIX = "gallery:"
 FIRST = "gemm-a"

@@ -11,9 +11,9 @@ from msgspec.structs import asdict
 from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import Ints
 from cktile_engine.tile.encoding import Dim, Role
-from cktile_engine.tile.placement import Fate
+from cktile_engine.tile.placement import Bounds
 from cktile_engine.wording import count, point
-from cktile_viz.describe import FATES
+from cktile_viz.describe import BOUNDS
 from cktile_viz.picks import DimPick, ElementPick, Pick, SlotPick
 
 _MOST_OWNERS_APART = 8
@@ -67,8 +67,8 @@ def _about_element(layout: Layout, pick: ElementPick) -> Answer:
         first = int(layout.distribution.first_slots[element])
         rows = [("Held by", _owners(layout, first + layout.distribution.replica_steps))]
         is_inside = layout.placement.is_plainly_inside
-        if not is_inside and (fate := Fate(int(layout.placement.fates.flat[first]))):
-            rows.append(("Edge", [FATES[fate]]))
+        if not is_inside and (kind := Bounds(int(layout.placement.bounds.flat[first]))):
+            rows.append(("Edge", [BOUNDS[kind]]))
         place = layout.traversal.place_in_vector[owner.register]
         access = Link(str(owner.access), SlotPick(access=owner.access))
         rows.append(("Access", [access, f", element {place} of its vector"]))

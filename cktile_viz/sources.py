@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from cktile_engine.document import Document
+from cktile_engine.document.storage import read_document
 from cktile_engine.findings import InputError
-from cktile_engine.storage import read_document
 from cktile_viz import gallery
 
 

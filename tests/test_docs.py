@@ -10,7 +10,7 @@ import pytest
 import cktile_engine
 import cktile_gpu
 from cktile_engine import ck, resolve
-from cktile_engine.storage import read_document
+from cktile_engine.document.storage import read_document
 from tests.support import ROOT, needs_compiler, needs_qt
 
 

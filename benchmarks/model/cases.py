@@ -7,12 +7,12 @@ from random import Random
 from typing import NamedTuple
 
 from cktile_engine import Layout, Settings
-from cktile_engine.analysis.buffers import LdsBuffer, Scheme
-from cktile_engine.analysis.candidates import Candidate, Digit, candidates
+from cktile_engine.access.lds_schemes import LdsBuffer, Scheme
 from cktile_engine.analysis.coalescing import coalescing
-from cktile_engine.analysis.suggest import Request
-from cktile_engine.analysis.swizzle import paddings, xor_swizzles
-from cktile_engine.dtypes import get_dtype
+from cktile_engine.hardware.dtypes import get_dtype
+from cktile_engine.search.candidates import Candidate, Digit, candidates
+from cktile_engine.search.suggest import Request
+from cktile_engine.search.swizzle import paddings, xor_swizzles
 
 TARGET, LANES = "sm_90", 32
 LDS_BYTES = 48 << 10

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from cktile_engine import Encoding, Layout, Settings
-from cktile_engine.analysis.buffers import Padding, Scheme, XorSwizzle
+from cktile_engine.access.lds_schemes import Padding, Scheme, XorSwizzle
 
 MEASURED = Path(__file__).parent / "measured"
 Record = dict[str, Any]

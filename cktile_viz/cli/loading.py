@@ -7,7 +7,9 @@ import msgspec
 
 from cktile_engine.cpp.parameters import normal_name
 from cktile_engine.cpp.reader import Entry, Reading
-from cktile_engine.document import Choice, ChoiceByLine, Document, Resolution, candidates, resolve
+from cktile_engine.document import Choice, Document, Resolution, resolve
+from cktile_engine.document.model import ChoiceByLine
+from cktile_engine.document.resolution import candidates
 from cktile_engine.findings import Finding, InputError, has_errors, warning
 from cktile_engine.layout import Settings
 from cktile_engine.tile.descriptor import TensorDescriptor

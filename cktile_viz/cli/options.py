@@ -10,10 +10,10 @@ import msgspec
 import typer
 
 from cktile_engine.document import Document
-from cktile_engine.dtypes import DTYPES, get_dtype
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.dtypes import DTYPES, get_dtype
+from cktile_engine.hardware.targets import TARGETS, get_target
 from cktile_engine.layout import Settings
-from cktile_engine.targets import TARGETS, get_target
 from cktile_engine.tile.traversal import Order
 from cktile_engine.wording import whole_numbers
 from cktile_viz.cli.completion import complete_file

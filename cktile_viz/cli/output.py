@@ -12,9 +12,9 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from cktile_engine.document import Resolution
-from cktile_engine.exports.report import findings_report
 from cktile_engine.findings import Finding, Severity, has_errors
 from cktile_engine.layout import Layout
+from cktile_engine.reports.inspection import findings_report
 from cktile_viz.cli.ending import Status
 from cktile_viz.sources import split_line
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from cktile_engine.document import Resolution
-from cktile_engine.exports.report import findings_report
 from cktile_engine.layout import Layout
+from cktile_engine.reports.inspection import findings_report
 from cktile_gpu.client import Worker
 from cktile_gpu.messages import Toolchain
 from cktile_viz import describe

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cktile_engine.layout import Layout
-from cktile_engine.tile.placement import Fate
+from cktile_engine.tile.placement import Bounds
 from cktile_viz.picks import Pick
 from cktile_viz.pictures.palette import Colours
 from cktile_viz.pictures.picture import Light
@@ -93,9 +93,11 @@ class Scene:
         return OwnerPicture(self.layout)
 
     @cached_property
-    def fates(self) -> NDArray[np.uint8]:
+    def bounds(self) -> NDArray[np.uint8]:
         layout = self.layout
-        return self._first_plane(layout.distribution.in_tile(layout.placement.fates, Fate.INSIDE))
+        return self._first_plane(
+            layout.distribution.in_tile(layout.placement.bounds, Bounds.INSIDE)
+        )
 
     def element_at(self, row: float, column: float) -> tuple[int, ...] | None:
         window, rank = self.window, len(self.layout.encoding.hs)

@@ -9,8 +9,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox, QWidget
 
 from cktile_engine.document import Document
+from cktile_engine.document.storage import SUFFIX, write_document
 from cktile_engine.findings import InputError
-from cktile_engine.storage import SUFFIX, write_document
 from cktile_engine.wording import count, sentence
 from cktile_viz.qt.recovery import Recovery, write_atomically
 from cktile_viz.qt.state.preferences import Preferences

@@ -6,8 +6,8 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
+from cktile_engine.editing.transformations import ranges
 from cktile_engine.tile.slicing import slice_steps
-from cktile_engine.transform import ranges
 from cktile_viz.picks import Element
 from cktile_viz.qt.dialogs.transform import (
     EmbedDialog,

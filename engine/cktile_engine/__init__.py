@@ -4,9 +4,9 @@ import importlib
 from types import ModuleType
 
 from cktile_engine.analysis.checks import check_layout
+from cktile_engine.codegen.encoding import export_ck
 from cktile_engine.cpp.reader import read_source
 from cktile_engine.document import Document, resolve
-from cktile_engine.exports.ck import export_ck
 from cktile_engine.findings import Finding, FindingWarning, InputError, Severity
 from cktile_engine.layout import Layout, Settings
 from cktile_engine.tile.distribution import TileDistribution

@@ -5,13 +5,13 @@ from cktile_engine.analysis.comparison import compare
 from cktile_engine.analysis.lds import lds_read_cost, lds_read_map, lds_write_cost, lds_write_map
 from cktile_engine.analysis.matrix_operands import matrix_operands
 from cktile_engine.analysis.reduction import reduction_costs
-from cktile_engine.analysis.requests import Operand, Request
-from cktile_engine.analysis.suggest import SearchCancelled, suggest
-from cktile_engine.analysis.sweep import Sweep
-from cktile_engine.analysis.sweep_axes import parse_axis
-from cktile_engine.analysis.swizzle import find_cures
+from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
+from cktile_engine.editing.additions import with_lds_buffer
 from cktile_engine.editing.fixes import quick_fixes
-from cktile_engine.exports.lds_descriptor import export_lds_descriptor, with_lds_buffer
+from cktile_engine.search.requests import Operand, Request
+from cktile_engine.search.suggest import SearchCancelled, suggest
+from cktile_engine.search.sweep import Sweep, parse_axis
+from cktile_engine.search.swizzle import find_cures
 
 __all__ = [
     "Operand",

@@ -13,17 +13,17 @@ from cktile_engine import limits
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.lowering import lower
 from cktile_engine.access.transfer import Buffer, Transfer, covering_origins
-from cktile_engine.dtypes import DataType, get_dtype
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.dtypes import DataType, get_dtype
 from cktile_engine.hardware.memory_instructions import Operation, Space
-from cktile_engine.targets import REGISTER_BYTES, WIDEST_ACCESS_BYTES, Target, get_target
+from cktile_engine.hardware.targets import REGISTER_BYTES, WIDEST_ACCESS_BYTES, Target, get_target
 from cktile_engine.tile.descriptor import (
     TensorDescriptor,
     make_naive_tensor_descriptor,
     pad_tensor_descriptor,
     transpose_tensor_descriptor,
 )
-from cktile_engine.tile.digits import packed_strides
+from cktile_engine.tile.digits import memory_order, packed_strides
 from cktile_engine.tile.distribution import TileDistribution
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.placement import Placement
@@ -274,10 +274,6 @@ def _guarantee(what: str, given: int | None, default: int) -> int:
             f"the {what} must lie in 1 to {limits.MAX_INDEX}, or be -1 for none, not {given}"
         )
     return default if given is None else given
-
-
-def memory_order(num_dims: int, contiguous_dim: int) -> list[int]:
-    return [*(x for x in range(num_dims) if x != contiguous_dim), contiguous_dim]
 
 
 def _packed_along(lengths: Sequence[int], contiguous_dim: int) -> list[int]:

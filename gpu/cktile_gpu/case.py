@@ -13,8 +13,8 @@ from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.lowering import in_aligned_vectors
 from cktile_engine.access.transfer import Transfer, covering_origins
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.targets import REGISTER_BYTES
 from cktile_engine.layout import Layout
-from cktile_engine.targets import REGISTER_BYTES
 from cktile_engine.tile.descriptor import (
     TensorDescriptor,
     make_naive_tensor_descriptor,

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from cktile_engine.findings import InputError
-from cktile_engine.targets import TARGETS
+from cktile_engine.hardware.targets import TARGETS
 from cktile_gpu.backends import NO_CUDA_EXTRA, NO_HIP_PYTHON, optional_import
 from cktile_gpu.case import Case
 from cktile_gpu.errors import BackendMissing, GpuError

@@ -6,9 +6,9 @@ from typing import Any, Literal, Self
 
 from msgspec import Struct
 
-from cktile_engine.exports.function import spell_functions
+from cktile_engine.codegen.window import spell_functions
+from cktile_engine.hardware.targets import MAX_BLOCK_THREADS
 from cktile_engine.layout import Layout
-from cktile_engine.targets import MAX_BLOCK_THREADS
 from cktile_gpu.reports import (
     BackendName,
     BenchReport,

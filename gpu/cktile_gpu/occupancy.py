@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cktile_engine.targets import KIB, TARGETS
+from cktile_engine.hardware.targets import KIB, TARGETS
 from cktile_gpu.reports import Occupancy
 
 _SIMDS = 4  # that share one LDS: a CDNA compute unit, an RDNA workgroup processor or an SM

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from cktile_engine.analysis.checks import check_layout
-from cktile_engine.dtypes import DataType
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.dtypes import DataType
+from cktile_engine.hardware.targets import MAX_BLOCK_THREADS
 from cktile_engine.layout import Layout
-from cktile_engine.targets import MAX_BLOCK_THREADS
 from cktile_engine.tile.placement import Placement
 from cktile_engine.wording import count, listing, point, size
 from cktile_gpu.atomic_adds import ATOMIC_ADDS

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from cktile_engine import InputError, resolve
-from cktile_engine.storage import read_document
+from cktile_engine.document.storage import read_document
 from tests.support import GEMM_A, spell
 
 SOURCE = "// café\n" + spell("1", "kM / 32, 4, 8 | 8, 8", "1 | 1, 2", "1 | 2, 0", "1, 2", "0, 1")

@@ -8,7 +8,7 @@ import pytest
 
 from cktile_engine import Document, InputError, Order, Settings, resolve
 from cktile_engine.document import Choice, Run
-from cktile_engine.storage import read_document, write_document
+from cktile_engine.document.storage import read_document, write_document
 from cktile_viz.runs import report_of
 
 DATA = (Path(__file__).parent / "documents/format-1.cktile").read_bytes()

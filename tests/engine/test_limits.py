@@ -12,8 +12,8 @@ from cktile_engine import (
     read_source,
     resolve,
 )
+from cktile_engine.document.storage import read_document
 from cktile_engine.findings import Span
-from cktile_engine.storage import read_document
 
 
 @pytest.mark.parametrize("case", PAST_A_LIMIT)

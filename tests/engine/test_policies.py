@@ -7,17 +7,16 @@ import pytest
 from msgspec.structs import replace
 
 from cktile_engine import Document, resolve
-from cktile_engine.analysis.baseline import baseline
-from cktile_engine.analysis.suggest import Request, suggest
-from cktile_engine.analysis.sweep import Sweep
-from cktile_engine.analysis.sweep_axes import parse_axis
-from cktile_engine.analysis.swizzle import packed_buffer
-from cktile_engine.document import candidates
+from cktile_engine.document.resolution import candidates
+from cktile_engine.document.type_parameters import follow_parameter
 from cktile_engine.editing import Resize, apply_edit
+from cktile_engine.editing.additions import descriptor_name_in, with_lds_buffer
 from cktile_engine.editing.fixes import quick_fixes
-from cktile_engine.exports.lds_descriptor import descriptor_name_in, with_lds_buffer
+from cktile_engine.search.baseline import baseline
+from cktile_engine.search.suggest import Request, suggest
+from cktile_engine.search.sweep import Sweep, parse_axis
+from cktile_engine.search.swizzle import packed_buffer
 from cktile_engine.tile.encoding import DimId
-from cktile_engine.type_parameters import follow_parameter
 from cktile_gpu import Toolchain, Worker
 from tests.support import needs_real_ck
 

@@ -4,8 +4,8 @@ import msgspec
 import pytest
 
 from cktile_engine import Document, InputError, Settings, advice, resolve, transform
+from cktile_engine.editing.additions import add_to_source
 from cktile_engine.findings import has_errors
-from cktile_engine.rewrite import add_to_source
 from cktile_viz.gallery import gallery_document
 from tests.support import GEMM_A, SAMPLES
 

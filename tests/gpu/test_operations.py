@@ -7,8 +7,8 @@ import pytest
 
 from benchmarks.random_cases import random_case, traits
 from cktile_engine import Encoding, InputError, Layout, Settings
-from cktile_engine.analysis.buffers import LdsBuffer, XorSwizzle
-from cktile_engine.dtypes import DTYPES
+from cktile_engine.access.lds_schemes import LdsBuffer, XorSwizzle
+from cktile_engine.hardware.dtypes import DTYPES
 from cktile_engine.tile import transforms
 from cktile_engine.tile.descriptor import (
     make_naive_tensor_descriptor,

@@ -24,7 +24,7 @@ def test_a_spec_survives_json_and_builds_the_same_placement():
             (case.lds_write, built.lds_write),
         ):
             assert (old.accessed_offsets == new.accessed_offsets).all()
-            assert (old.fates == new.fates).all()
+            assert (old.bounds == new.bounds).all()
 
 
 @pytest.fixture(scope="module")

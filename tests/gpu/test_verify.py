@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from cktile_engine import Encoding, InputError, Layout, Order, Settings
-from cktile_engine.dtypes import DTYPES
+from cktile_engine.hardware.dtypes import DTYPES
 from cktile_viz.gallery import FAIL_TO_VERIFY, gallery_names
 from tests.gpu.faults import faulty_worker
 from tests.reference.rows import FOLDER

@@ -6,9 +6,9 @@ import pytest
 from cktile_engine import Layout, resolve
 from cktile_engine.catalogue.patterns import Pattern2D, Raking
 from cktile_engine.catalogue.warp_gemms import find_warp_gemm
+from cktile_engine.codegen.encoding import EDITOR_COLUMNS
+from cktile_engine.document.storage import SUFFIX
 from cktile_engine.editing import Move, Release, Row, RowKind, apply_edit
-from cktile_engine.exports.ck import EDITOR_COLUMNS
-from cktile_engine.storage import SUFFIX
 from cktile_engine.tile.encoding import DimId
 from cktile_viz.gallery import FIRST, MISTAKES, gallery_document, gallery_names, gallery_sections
 from tests.support import gallery_layout

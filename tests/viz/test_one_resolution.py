@@ -4,7 +4,7 @@ import pytest
 
 from cktile_engine import Document, Settings, resolve
 from cktile_engine.document import Choice
-from cktile_engine.storage import write_document
+from cktile_engine.document.storage import write_document
 from tests.support import SAMPLES, spell
 
 ROWS = spell("", "64 | 8", "1", "0", "2", "0")

@@ -13,7 +13,7 @@ SAVER = """
 import itertools, os, resource, signal, sys, time
 from pathlib import Path
 from cktile_engine.document import Document
-from cktile_engine.storage import write_document
+from cktile_engine.document.storage import write_document
 from cktile_viz.qt.recovery import write_atomically
 path = Path(sys.argv[1])
 def save(letter, length):

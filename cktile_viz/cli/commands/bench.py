@@ -6,11 +6,10 @@ from typing import Annotated
 import msgspec
 import typer
 
-from cktile_engine.analysis.sweep import Sweep
-from cktile_engine.analysis.sweep_axes import SweepAxis, parse_axis
 from cktile_engine.document import Resolution, resolve
 from cktile_engine.findings import Finding, InputError, has_errors
 from cktile_engine.layout import Layout
+from cktile_engine.search.sweep import Sweep, SweepAxis, parse_axis
 from cktile_engine.wording import size
 from cktile_gpu.case import Case
 from cktile_gpu.refusals import require_measurable

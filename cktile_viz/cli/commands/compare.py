@@ -7,8 +7,7 @@ import typer
 
 from cktile_engine.analysis import comparison
 from cktile_engine.analysis.comparison import NEED_TITLES, Comparison, Verdict
-from cktile_engine.exports.answers import comparison_report
-from cktile_engine.exports.report import findings_report
+from cktile_engine.reports.inspection import comparison_report, findings_report
 from cktile_engine.wording import shape
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load

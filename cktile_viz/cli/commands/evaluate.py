@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from cktile_engine.document.storage import SUFFIX
 from cktile_engine.findings import InputError
-from cktile_engine.storage import SUFFIX
-from cktile_engine.targets import TARGETS, get_target
+from cktile_engine.hardware.targets import TARGETS, get_target
 from cktile_gpu.messages import Toolchain
 from cktile_viz import gallery
 from cktile_viz.cli import output

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from cktile_engine.exports.ck import alias_for, export_ck
-from cktile_engine.exports.function import export_function
-from cktile_engine.exports.report import findings_report
-from cktile_engine.exports.table import export_csv
+from cktile_engine.codegen.encoding import alias_for, export_ck
+from cktile_engine.codegen.window import export_function
 from cktile_engine.findings import InputError
+from cktile_engine.reports.inspection import findings_report
+from cktile_engine.reports.tables import export_csv
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load
 from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options

@@ -6,9 +6,7 @@ import typer
 
 from cktile_engine.document import Resolution
 from cktile_engine.editing.fixes import quick_fixes
-from cktile_engine.exports.report import (
-    inspection_report,
-)
+from cktile_engine.reports.inspection import inspection_report
 from cktile_viz import describe
 from cktile_viz.analyses import analysis_rows
 from cktile_viz.cli import output

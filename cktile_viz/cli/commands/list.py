@@ -4,13 +4,9 @@ from cktile_engine.analysis.checks import check_threads
 from cktile_engine.cpp.parameters import ASKS_FOR_A_VALUE
 from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Document
-from cktile_engine.exports.report import (
-    descriptor_report,
-    entry_report,
-    finding_report,
-)
 from cktile_engine.findings import Finding, Severity, has_errors, worst_first
 from cktile_engine.layout import Layout, Settings
+from cktile_engine.reports.inspection import descriptor_report, entry_report, finding_report
 from cktile_engine.tile.validation import blocking_errors
 from cktile_engine.wording import shape
 from cktile_viz.cli import output

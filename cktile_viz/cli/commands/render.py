@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from cktile_engine.exports.report import findings_report
 from cktile_engine.findings import InputError
+from cktile_engine.reports.inspection import findings_report
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load_with_lds
 from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options

@@ -9,13 +9,13 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from cktile_engine.analysis.baseline import Baseline, baseline
-from cktile_engine.analysis.suggest import Operand, Request, Suggestions, suggest
 from cktile_engine.document import Document
 from cktile_engine.editing.starters import catalogue_layout
-from cktile_engine.exports.advice import suggestion_code, suggestions_report
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
+from cktile_engine.reports.advice import suggestion_code, suggestions_report
+from cktile_engine.search.baseline import Baseline, baseline
+from cktile_engine.search.suggest import Operand, Request, Suggestions, suggest
 from cktile_engine.wording import count, listing, shape, whole_numbers
 from cktile_gpu.reports import BackendName, BenchReport
 from cktile_viz.cli import output

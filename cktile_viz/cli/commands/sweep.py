@@ -8,12 +8,11 @@ import typer
 from rich.console import Console
 from rich.progress import track
 
-from cktile_engine.analysis.sweep import Sweep, SweepRow
-from cktile_engine.analysis.sweep_axes import MAX_CASES, parse_axis
 from cktile_engine.cpp.parameters import normal_name
-from cktile_engine.exports.answers import table_csv
-from cktile_engine.exports.report import finding_report
 from cktile_engine.findings import Finding, InputError, Severity
+from cktile_engine.reports.inspection import finding_report
+from cktile_engine.reports.tables import table_csv
+from cktile_engine.search.sweep import MAX_CASES, Sweep, SweepRow, parse_axis
 from cktile_engine.wording import count
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load_chosen, unused_parameters

@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from cktile_engine.analysis.swizzle import find_cures
-from cktile_engine.exports.advice import cures_report
-from cktile_engine.exports.lds_descriptor import descriptor_name_in, export_lds_descriptor
-from cktile_engine.exports.report import findings_report
+from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
+from cktile_engine.editing.additions import descriptor_name_in
+from cktile_engine.reports.advice import cures_report
+from cktile_engine.reports.inspection import findings_report
+from cktile_engine.search.swizzle import find_cures
 from cktile_engine.wording import listing
 from cktile_viz.analyses import cure_rows
 from cktile_viz.cli import output

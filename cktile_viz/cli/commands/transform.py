@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import typer
 
 from cktile_engine import transform as operations
+from cktile_engine.codegen.encoding import export_ck
 from cktile_engine.document import Resolution
-from cktile_engine.exports.ck import export_ck
-from cktile_engine.exports.report import finding_report
+from cktile_engine.editing.additions import add_to_source, commentary, result_alias
 from cktile_engine.findings import InputError, has_errors, worst_first
-from cktile_engine.rewrite import add_to_source, commentary, result_alias
+from cktile_engine.reports.inspection import finding_report
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.validation import check_encoding
 from cktile_viz.cli import output

@@ -16,11 +16,11 @@ from PySide6.QtWidgets import (
 from cktile_engine.catalogue.patterns import Raking
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
 from cktile_engine.document import Document, resolve
-from cktile_engine.dtypes import DTYPES
 from cktile_engine.editing import starters
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.dtypes import DTYPES
+from cktile_engine.hardware.targets import TARGETS
 from cktile_engine.layout import Settings
-from cktile_engine.targets import TARGETS
 from cktile_engine.wording import whole_number, whole_numbers
 from cktile_viz import describe
 from cktile_viz.qt.heatmap.export import thumbnail

@@ -4,11 +4,10 @@ from msgspec.structs import replace
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QApplication, QGridLayout, QLineEdit, QWidget
 
-from cktile_engine.analysis.sweep import Sweep, SweepRow
-from cktile_engine.analysis.sweep_axes import make_axis
-from cktile_engine.document import parameter_text
-from cktile_engine.exports.answers import table_csv
+from cktile_engine.document.model import parameter_text
 from cktile_engine.findings import InputError, Severity
+from cktile_engine.reports.tables import table_csv
+from cktile_engine.search.sweep import Sweep, SweepRow, make_axis
 from cktile_engine.wording import count
 from cktile_viz.qt.dialogs.question import QuestionDialog, ResultTable
 from cktile_viz.qt.panels.findings import SIGNS

@@ -3,13 +3,10 @@
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QApplication, QFormLayout, QWidget
 
-from cktile_engine.analysis.swizzle import Cure, Cures, find_cures
-from cktile_engine.exports.lds_descriptor import (
-    descriptor_name_in,
-    export_lds_descriptor,
-    with_lds_buffer,
-)
+from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
+from cktile_engine.editing.additions import descriptor_name_in, with_lds_buffer
 from cktile_engine.findings import InputError
+from cktile_engine.search.swizzle import Cure, Cures, find_cures
 from cktile_engine.wording import doubts_text
 from cktile_viz import analyses
 from cktile_viz.qt.dialogs.question import QuestionDialog, ResultTable

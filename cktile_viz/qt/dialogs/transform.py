@@ -5,12 +5,12 @@ from textwrap import dedent
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QVBoxLayout, QWidget
 
-from cktile_engine import transform
+from cktile_engine.editing import transformations
+from cktile_engine.editing.additions import plan_addition
+from cktile_engine.editing.transformations import Transformed
 from cktile_engine.findings import InputError, worst_first
-from cktile_engine.rewrite import plan_addition
 from cktile_engine.tile.slicing import slice_steps
 from cktile_engine.tile.validation import check_encoding
-from cktile_engine.transform import Transformed
 from cktile_viz.qt.editor.code_edit import CodePreview
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
@@ -99,7 +99,7 @@ class ShuffleDialog(TransformDialog):
         )
 
     def _result(self) -> Transformed:
-        return transform.shuffled(self._encoding, self.order.text())
+        return transformations.shuffled(self._encoding, self.order.text())
 
 
 class ReduceDialog(TransformDialog):
@@ -110,7 +110,7 @@ class ReduceDialog(TransformDialog):
         return "The layout of a sum or maximum along these dims. Their threads become replicas."
 
     def _result(self) -> Transformed:
-        return transform.reduced(self._encoding, self.dims.text())
+        return transformations.reduced(self._encoding, self.dims.text())
 
 
 class SliceDialog(TransformDialog):
@@ -118,7 +118,7 @@ class SliceDialog(TransformDialog):
 
     def _build(self) -> str:
         lengths, steps = self._encoding.x_lengths, slice_steps(self._encoding)
-        self.ranges = self._field("Ranges", transform.ranges([0] * len(steps), steps))
+        self.ranges = self._field("Ranges", transformations.ranges([0] * len(steps), steps))
         rules = (
             f"X{x} cannot be cut" if step == length else f"X{x} cuts at multiples of {step}"
             for x, (step, length) in enumerate(zip(steps, lengths, strict=True))
@@ -126,7 +126,7 @@ class SliceDialog(TransformDialog):
         return f"Every thread keeps the same registers, so {', and '.join(rules)}."
 
     def _result(self) -> Transformed:
-        return transform.sliced(self._encoding, self.ranges.text())
+        return transformations.sliced(self._encoding, self.ranges.text())
 
 
 class EmbedDialog(TransformDialog):
@@ -154,9 +154,9 @@ class EmbedDialog(TransformDialog):
         for field in (self.repeats, self.waves):
             field.setEnabled(which < 0)
         if which < 0:
-            return transform.repeated(self._encoding, self.repeats.text(), self.waves.text())
+            return transformations.repeated(self._encoding, self.repeats.text(), self.waves.text())
         other = self._others[which]
         assert other.encoding is not None
         if is_outer:
-            return transform.embedded(self._encoding, other.encoding, f"around {other.name}")
-        return transform.embedded(other.encoding, self._encoding, f"inside {other.name}")
+            return transformations.embedded(self._encoding, other.encoding, f"around {other.name}")
+        return transformations.embedded(other.encoding, self._encoding, f"inside {other.name}")

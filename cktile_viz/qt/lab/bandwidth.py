@@ -14,9 +14,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from cktile_engine.analysis.sweep_axes import parse_axis
 from cktile_engine.document import Run
 from cktile_engine.findings import InputError
+from cktile_engine.search.sweep import parse_axis
 from cktile_engine.wording import count
 from cktile_gpu import BenchReport
 from cktile_viz import runs

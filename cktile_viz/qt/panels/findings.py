@@ -9,7 +9,7 @@ from PySide6.QtCore import QTimer, Signal
 
 from cktile_engine.document import Resolution
 from cktile_engine.findings import Finding, InputError, Severity
-from cktile_engine.targets import WIDEST_ACCESS_BYTES
+from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QToolBar, QWidget
 
-from cktile_engine.dtypes import DTYPES, DTYPES_BY_SPELLING
-from cktile_engine.targets import TARGETS
+from cktile_engine.hardware.dtypes import DTYPES, DTYPES_BY_SPELLING
+from cktile_engine.hardware.targets import TARGETS
 from cktile_engine.tile.traversal import Order
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace

@@ -6,10 +6,10 @@ from enum import Enum
 
 from PySide6.QtCore import QObject, Signal
 
-from cktile_engine.analysis.sweep_axes import SweepAxis
 from cktile_engine.document import resolve
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
+from cktile_engine.search.sweep import SweepAxis
 from cktile_engine.wording import count, size
 from cktile_gpu import BenchReport, Case, Kernel, Op, VerifyReport, Worker
 from cktile_gpu.messages import Device
@@ -145,7 +145,7 @@ class GpuJobs(QObject):
         return self.case()
 
     def _swept(self, axes: Sequence[SweepAxis]) -> list[Case]:
-        from cktile_engine.analysis.sweep import Sweep  # the start does not wait for it
+        from cktile_engine.search.sweep import Sweep  # the start does not wait for it
 
         sweep, cases, obstacles = Sweep(self._workspace.snapshot.document, axes), [], self.left_out
         reader = present.reader if (present := self.case()) else None

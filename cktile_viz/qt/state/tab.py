@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from cktile_engine.cpp.reader import Reading
 from cktile_engine.document import Choice, Document, Resolution
+from cktile_engine.document.storage import SUFFIX
 from cktile_engine.layout import Layout
-from cktile_engine.storage import SUFFIX
 from cktile_viz.picks import Pick
 
 _TYPING_PAUSE_SECONDS = 1.0  # keystrokes closer together than this are one undo step

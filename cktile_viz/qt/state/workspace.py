@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from cktile_engine.cpp.reader import Reading
 from cktile_engine.document import Choice, Document, Resolution, Run, resolve
-from cktile_engine.type_parameters import follow_parameter
+from cktile_engine.document.type_parameters import follow_parameter
 from cktile_viz.qt.state.runner import Runner
 from cktile_viz.qt.state.selection import Selection
 from cktile_viz.qt.state.snapshot import News, Snapshot

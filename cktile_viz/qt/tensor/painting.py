@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter, QPen
 
-from cktile_engine.tile.placement import Fate
-from cktile_viz.describe import FATES
+from cktile_engine.tile.placement import Bounds
+from cktile_viz.describe import BOUNDS
 from cktile_viz.picks import ElementPick, Pick
 from cktile_viz.pictures.scene import Box, Scene
 from cktile_viz.qt.heatmap.cells import paint_cells
@@ -21,9 +21,9 @@ from cktile_viz.qt.widgets import theme
 _SMALLEST_TILE = 6
 # A pattern as well as a colour, so that they differ for everyone.
 _STYLES = {
-    Fate.MASKED: ("#101216", "#6b7380", Qt.BrushStyle.BDiagPattern),
-    Fate.STRADDLING: ("#ffe14d", "#000000", Qt.BrushStyle.DiagCrossPattern),
-    Fate.OVERRUN: ("#e5383b", "#000000", Qt.BrushStyle.FDiagPattern),
+    Bounds.MASKED: ("#101216", "#6b7380", Qt.BrushStyle.BDiagPattern),
+    Bounds.STRADDLING: ("#ffe14d", "#000000", Qt.BrushStyle.DiagCrossPattern),
+    Bounds.OVERRUN: ("#e5383b", "#000000", Qt.BrushStyle.FDiagPattern),
 }
 
 
@@ -73,9 +73,9 @@ def paint_detail(painter: QPainter, scene: Scene, camera: Camera, pick: Pick | N
     _paint_vector_edges(painter, scene, camera, frame)
     if (light := scene.light(pick)) is not None:
         paint_cells(painter, veils(light, theme.active.panel), frame)
-    marks = {fate: _rects(scene.fates == fate, frame) for fate in _STYLES}
-    for fate in (Fate.MASKED, Fate.OVERRUN):
-        _fill(painter, [rect & camera.area for rect in marks[fate]], fate)
+    marks = {kind: _rects(scene.bounds == kind, frame) for kind in _STYLES}
+    for kind in (Bounds.MASKED, Bounds.OVERRUN):
+        _fill(painter, [rect & camera.area for rect in marks[kind]], kind)
     painter.setBrush(Qt.BrushStyle.NoBrush)
     painter.setPen(QPen(QColor(theme.active.text), 2))
     painter.drawRect(camera.rect(window))
@@ -84,8 +84,8 @@ def paint_detail(painter: QPainter, scene: Scene, camera: Camera, pick: Pick | N
     # A few elements wide at most, so these go on top, and are never too thin to see.
     _fill(
         painter,
-        [at_least_visible(rect) & camera.area for rect in marks[Fate.STRADDLING]],
-        Fate.STRADDLING,
+        [at_least_visible(rect) & camera.area for rect in marks[Bounds.STRADDLING]],
+        Bounds.STRADDLING,
     )
     if isinstance(pick, ElementPick) and (place := scene.place_of(pick.element)):
         cell = camera.rect(Box(*place, place[0] + 1, place[1] + 1))
@@ -95,11 +95,11 @@ def paint_detail(painter: QPainter, scene: Scene, camera: Camera, pick: Pick | N
 
 def paint_key(painter: QPainter, scene: Scene, top_left: QPointF, line: float) -> None:
     census = scene.layout.placement.census()
-    for index, fate in enumerate(_STYLES):
+    for index, kind in enumerate(_STYLES):
         swatch = QRectF(top_left.x(), top_left.y() + index * line, 28, line - 6)
-        _fill(painter, [swatch], fate)
-        painter.setPen(QColor(theme.active.text if census[fate] else theme.active.faint))
-        painter.drawText(swatch.bottomRight() + QPointF(8, -3), f"{census[fate]} {FATES[fate]}")
+        _fill(painter, [swatch], kind)
+        painter.setPen(QColor(theme.active.text if census[kind] else theme.active.faint))
+        painter.drawText(swatch.bottomRight() + QPointF(8, -3), f"{census[kind]} {BOUNDS[kind]}")
 
 
 def _paint_tensor(painter: QPainter, scene: Scene, camera: Camera) -> None:
@@ -178,8 +178,8 @@ def _rects(mask: NDArray[np.bool_], frame: QRectF) -> list[QRectF]:
     return rects
 
 
-def _fill(painter: QPainter, rects: list[QRectF], fate: Fate) -> None:
-    ground, ink, pattern = _STYLES[fate]
+def _fill(painter: QPainter, rects: list[QRectF], kind: Bounds) -> None:
+    ground, ink, pattern = _STYLES[kind]
     for rect in rects:
         painter.fillRect(rect, QColor(ground))
         painter.fillRect(rect, QBrush(QColor(ink), pattern))

@@ -28,7 +28,7 @@ from cktile_engine.hardware.memory_instructions import (
     Support,
     mnemonic,
 )
-from cktile_engine.targets import WIDEST_ACCESS_BYTES, Target
+from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES, Target
 from cktile_engine.tile.digits import Ints, Mask
 from cktile_engine.tile.transforms import Xor
 

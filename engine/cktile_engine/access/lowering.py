@@ -30,7 +30,7 @@ from cktile_engine.hardware.memory_instructions import (
     Support,
     ck_support,
 )
-from cktile_engine.targets import REGISTER_BYTES, WIDEST_ACCESS_BYTES, Target
+from cktile_engine.hardware.targets import REGISTER_BYTES, WIDEST_ACCESS_BYTES, Target
 
 
 def lower(transfer: Transfer, target: Target) -> Accesses:

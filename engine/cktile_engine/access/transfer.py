@@ -8,8 +8,8 @@ from math import prod
 import numpy as np
 
 from cktile_engine import limits
-from cktile_engine.dtypes import DataType
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.dtypes import DataType
 from cktile_engine.hardware.memory_instructions import Operation, Space
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.digits import Ints, Mask

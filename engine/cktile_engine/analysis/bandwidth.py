@@ -14,8 +14,8 @@ import numpy as np
 
 from cktile_engine.access.strided import Steps, StridedAccesses
 from cktile_engine.analysis.coalescing import Coalescing, summarise
+from cktile_engine.hardware.targets import REGISTER_BYTES, WIDEST_ACCESS_BYTES, CacheRule
 from cktile_engine.layout import Layout
-from cktile_engine.targets import REGISTER_BYTES, WIDEST_ACCESS_BYTES, CacheRule
 from cktile_engine.tile.digits import weighted_digits
 
 FITTED_TARGET = "sm_90"

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cktile_engine.targets import LdsRule
+from cktile_engine.hardware.targets import LdsRule
 from cktile_engine.tile.digits import Ints, Mask
 
 BANK_BYTES = 4

@@ -6,9 +6,9 @@ from dataclasses import replace
 from cktile_engine.analysis.memory_checks import check_coalescing, check_instructions, check_lds
 from cktile_engine.analysis.wave_mismatch import consequence, wave_mismatch
 from cktile_engine.findings import Finding, Severity, has_errors, warning, worst_first
+from cktile_engine.hardware.targets import MAX_BLOCK_THREADS
 from cktile_engine.layout import Layout, strides_overlap
 from cktile_engine.limits import MAX_INDEX
-from cktile_engine.targets import MAX_BLOCK_THREADS
 from cktile_engine.tile.hazards import check_placement, check_replicas
 from cktile_engine.tile.validation import check_encoding
 from cktile_engine.wording import point, shape

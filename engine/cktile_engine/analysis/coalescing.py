@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.hardware.memory_instructions import Support
+from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES, CacheRule
 from cktile_engine.layout import Layout
-from cktile_engine.targets import WIDEST_ACCESS_BYTES, CacheRule
 from cktile_engine.tile.digits import Ints, Mask
 
 NO_LINE = -1

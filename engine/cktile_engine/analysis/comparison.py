@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 
 from cktile_engine.analysis.exchange import Exchange, Need, Pairing, pairings, tilings
 from cktile_engine.analysis.fragments import Plane
-from cktile_engine.analysis.matrix_instructions import Matrix
 from cktile_engine.analysis.matrix_operands import operand_matches
+from cktile_engine.catalogue.matrix_instructions import Matrix
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout, Settings
 from cktile_engine.tile.digits import Ints

@@ -20,8 +20,8 @@ from cktile_engine.analysis.banks import (
     shares_words,
 )
 from cktile_engine.hardware.memory_instructions import Operation
+from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES, LdsRule, Target
 from cktile_engine.layout import Layout
-from cktile_engine.targets import WIDEST_ACCESS_BYTES, LdsRule, Target
 from cktile_engine.tile.digits import Ints, Mask
 from cktile_engine.tile.traversal import Traversal
 from cktile_engine.wording import count

@@ -13,10 +13,10 @@ from itertools import product
 from typing import NamedTuple
 
 from cktile_engine.analysis.fragments import Break, Fit, Plane, first_break, fit_of
-from cktile_engine.analysis.matrix_instructions import Instruction, Matrix, instructions_of
-from cktile_engine.dtypes import DTYPES
+from cktile_engine.catalogue.matrix_instructions import Instruction, Matrix, instructions_of
+from cktile_engine.hardware.dtypes import DTYPES
+from cktile_engine.hardware.targets import REGISTER_BYTES, TARGETS
 from cktile_engine.layout import Layout
-from cktile_engine.targets import REGISTER_BYTES, TARGETS
 from cktile_engine.tile.encoding import Encoding, Role
 from cktile_engine.wording import count, listing, point, unless_confirmed
 

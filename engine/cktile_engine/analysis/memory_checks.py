@@ -8,8 +8,8 @@ from cktile_engine.analysis.coalescing import Coalescing, coalescing
 from cktile_engine.analysis.lds import bank_map, lds_cost
 from cktile_engine.findings import Finding, note, warning
 from cktile_engine.hardware.memory_instructions import Support
+from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.layout import Layout
-from cktile_engine.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.tile.encoding import Dim, Role
 from cktile_engine.tile.vectors import check_vector, last_h
 from cktile_engine.wording import doubts_text, listing, sentence, size

@@ -22,8 +22,8 @@ from cktile_engine.cpp.syntax.stream import TokenRange, TokenStream
 from cktile_engine.cpp.syntax.tree import Block, BlockKind, If, Node, Return
 from cktile_engine.cpp.text.errors import CppError, did_you_mean
 from cktile_engine.cpp.text.tokens import Token
-from cktile_engine.dtypes import DTYPES_BY_SPELLING, DataType
 from cktile_engine.findings import Finding, Span, error, note, warning
+from cktile_engine.hardware.dtypes import DTYPES_BY_SPELLING, DataType
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.encoding import Encoding
 

@@ -26,9 +26,9 @@ from cktile_engine.cpp.syntax.tree import Call, Name, Node
 from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.text.tokens import Token, tokenize
-from cktile_engine.dtypes import DTYPES, DataType
 from cktile_engine.findings import InputError
-from cktile_engine.targets import Target
+from cktile_engine.hardware.dtypes import DTYPES, DataType
+from cktile_engine.hardware.targets import Target
 from cktile_engine.tile.encoding import Encoding
 
 TILE_DTYPE = "dtype"

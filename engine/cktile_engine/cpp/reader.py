@@ -40,9 +40,9 @@ from cktile_engine.cpp.syntax.tree import Block
 from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError, too_deep
 from cktile_engine.cpp.translation_unit import CachedEntry, translation_unit
-from cktile_engine.dtypes import get_dtype
 from cktile_engine.findings import Finding, InputError, Span, worst_first
-from cktile_engine.targets import get_target
+from cktile_engine.hardware.dtypes import get_dtype
+from cktile_engine.hardware.targets import get_target
 from cktile_engine.tile.validation import check_encoding
 from cktile_engine.wording import size
 

@@ -22,7 +22,7 @@ from cktile_engine.cpp.text.paste import blank_non_code
 from cktile_engine.cpp.text.preprocessor import DeadRegion, Preprocessor
 from cktile_engine.cpp.text.tokens import Token, refuse_floods, tokenize
 from cktile_engine.findings import Finding
-from cktile_engine.targets import Target
+from cktile_engine.hardware.targets import Target
 
 _Values = frozenset[tuple[str, str]]
 _SOURCES_KEPT = 4

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, count
 
-from cktile_engine.document import Resolution, parameter_text
+from cktile_engine.document import Resolution
+from cktile_engine.document.model import parameter_text
+from cktile_engine.editing.additions import Formulas
 from cktile_engine.editing.formulas import axis_names, derive_lengths, dim_name
-from cktile_engine.rewrite import Formulas
 from cktile_engine.tile.encoding import Dim, Encoding, sourced
 
 

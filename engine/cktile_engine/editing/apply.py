@@ -7,18 +7,19 @@ from itertools import product
 from msgspec.structs import replace
 
 from cktile_engine.cpp.reader import Entry, Reading
-from cktile_engine.document import Choice, Document, Resolution, default_entry
+from cktile_engine.document import Choice, Document, Resolution
+from cktile_engine.document.resolution import default_entry
+from cktile_engine.editing.additions import add_to_source, with_fitting_tensor
 from cktile_engine.editing.draft import Draft
 from cktile_engine.editing.edits import Edit, Rename, Resize
 from cktile_engine.editing.lengths import proposals
 from cktile_engine.editing.sequences import SequenceWriter
 from cktile_engine.editing.spelled import Spelled
 from cktile_engine.editing.text import Text, patched
+from cktile_engine.editing.transformations import Transformed
 from cktile_engine.findings import InputError
-from cktile_engine.rewrite import add_to_source, with_fitting_tensor
 from cktile_engine.tile.encoding import FIELDS, DimId, Encoding, sourced
 from cktile_engine.tile.validation import blocking_errors, require, structural_errors
-from cktile_engine.transform import Transformed
 
 
 class NeedsExpansion(InputError):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from cktile_engine.exports.ck import spell_alias
+from cktile_engine.codegen.encoding import spell_alias
 from cktile_engine.tile.encoding import DimId, Encoding
 
 WAVE_SIZE = "get_warp_size()"

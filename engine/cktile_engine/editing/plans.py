@@ -12,10 +12,10 @@ from cktile_engine.tile.encoding import DimId, Encoding, Role
 
 
 @dataclass(frozen=True)
-class Plan:
+class EditPlan:
     """A step that cannot be taken raises `InputError`.
 
-    >>> wide = Plan(Encoding([], [[16], [8, 8]], [[1, 2]], [[0, 0]], [2], [1]))
+    >>> wide = EditPlan(Encoding([], [[16], [8, 8]], [[1, 2]], [[0, 0]], [2], [1]))
     >>> wide.shift(2, Role.LANE, Role.WAVE).encoding.p_lengths
     (2, 64)
     """
@@ -23,8 +23,8 @@ class Plan:
     encoding: Encoding  # after the edits
     edits: tuple[Edit, ...] = ()
 
-    def then(self, edit: Edit) -> "Plan":
-        return Plan(edited(self.encoding, edit), (*self.edits, edit))
+    def then(self, edit: Edit) -> "EditPlan":
+        return EditPlan(edited(self.encoding, edit), (*self.edits, edit))
 
     def row(self, role: Role) -> Row:
         if role is Role.REGISTER:
@@ -37,12 +37,12 @@ class Plan:
     def dims_of(self, role: Role) -> tuple[DimId, ...]:
         return dims_in(self.encoding, self.row(role))
 
-    def give(self, dim: DimId, role: Role, position: int | None = None) -> "Plan":
+    def give(self, dim: DimId, role: Role, position: int | None = None) -> "EditPlan":
         """Last, unless a position is given."""
         place = len(self.dims_of(role)) if position is None else position
         return self.then(Move(dim, self.row(role), place))
 
-    def cut(self, dim: DimId, factor: int, *, inner: bool) -> tuple["Plan", DimId]:
+    def cut(self, dim: DimId, factor: int, *, inner: bool) -> tuple["EditPlan", DimId]:
         """With the dim's inner or outer part of this length as a dim of its own."""
         length = self.encoding.length_of(dim)
         if factor == length:
@@ -50,7 +50,7 @@ class Plan:
         split = self.then(Split(dim, factor if inner else length // factor))
         return split, DimId(dim.major, dim.minor + inner)
 
-    def shift(self, factor: int, source: Role, to: Role) -> "Plan":
+    def shift(self, factor: int, source: Role, to: Role) -> "EditPlan":
         """Between the wave and the lane every thread keeps its number and its elements."""
         plan, inner = self, (source, to) == (Role.WAVE, Role.LANE)
         while factor > 1:

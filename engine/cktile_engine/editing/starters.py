@@ -5,14 +5,15 @@ from math import gcd, prod
 
 from cktile_engine.catalogue.patterns import Pattern2D, Raking
 from cktile_engine.catalogue.warp_gemms import locate_warp_gemm
+from cktile_engine.codegen.encoding import dim_names, spell_alias
 from cktile_engine.document import Document
-from cktile_engine.dtypes import get_dtype
 from cktile_engine.editing.formulas import axis_names, write_with_formulas
-from cktile_engine.exports.ck import dim_names, spell_alias
 from cktile_engine.findings import InputError, Severity
-from cktile_engine.layout import Settings, memory_order
-from cktile_engine.targets import WIDEST_ACCESS_BYTES, get_target
+from cktile_engine.hardware.dtypes import get_dtype
+from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES, get_target
+from cktile_engine.layout import Settings
 from cktile_engine.tile.algebra import assemble
+from cktile_engine.tile.digits import memory_order
 from cktile_engine.tile.encoding import DimId, Encoding
 from cktile_engine.tile.validation import check_encoding, require_tile
 from cktile_engine.wording import one_of, shape

@@ -6,19 +6,19 @@ from functools import partial
 from math import gcd, prod
 
 from cktile_engine.editing.edits import Add, Merge, Move, Release, Remove, Row, RowKind
-from cktile_engine.editing.plans import Plan
+from cktile_engine.editing.plans import EditPlan
 from cktile_engine.editing.titles import OWNER_TITLES
 from cktile_engine.findings import Finding
+from cktile_engine.hardware.targets import MAX_BLOCK_THREADS, WIDEST_ACCESS_BYTES
 from cktile_engine.layout import Layout
-from cktile_engine.targets import MAX_BLOCK_THREADS, WIDEST_ACCESS_BYTES
 from cktile_engine.tile.encoding import Dim, DimId, Encoding, Role
 from cktile_engine.wording import listing
 
-Cures = Iterator[tuple[str, Callable[[], Plan]]]
+Cures = Iterator[tuple[str, Callable[[], EditPlan]]]
 
 
 def structure_cures(layout: Layout, finding: Finding) -> Cures:
-    plan, encoding = Plan(layout.encoding), layout.encoding
+    plan, encoding = EditPlan(layout.encoding), layout.encoding
     match finding.code:
         case "h-unused" | "r-unused" if dim := _subject(encoding, finding):
             yield from _unused(plan, dim)
@@ -56,7 +56,7 @@ def _uses(encoding: Encoding, dim: DimId) -> list[int]:
     return [index for index, claim in enumerate(encoding.claims) if claim.dim == dim]
 
 
-def _unused(plan: Plan, dim: Dim) -> Cures:
+def _unused(plan: EditPlan, dim: Dim) -> Cures:
     yield from _repointings(plan, meant=dim.id)
     if dim.x is not None:
         in_order = sum(y < dim.id for y in plan.encoding.ys)
@@ -70,8 +70,8 @@ def _unused(plan: Plan, dim: Dim) -> Cures:
     yield f"Remove {dim.name}{shrinks}", partial(plan.then, Remove(dim.id))
 
 
-def _used_twice(plan: Plan, dim: Dim) -> Cures:
-    def keep(kept: int) -> Plan:
+def _used_twice(plan: EditPlan, dim: Dim) -> Cures:
+    def keep(kept: int) -> EditPlan:
         result = plan
         for use in reversed(uses):
             result = result if use == kept else result.then(Release(use))
@@ -87,11 +87,11 @@ def _used_twice(plan: Plan, dim: Dim) -> Cures:
         )
 
 
-def _repointings(plan: Plan, doubled: DimId | None = None, meant: DimId | None = None) -> Cures:
+def _repointings(plan: EditPlan, doubled: DimId | None = None, meant: DimId | None = None) -> Cures:
     """One dim used twice and another never is most often a single wrong minor."""
     encoding = plan.encoding
 
-    def repoint(use: int, to: DimId) -> Plan:
+    def repoint(use: int, to: DimId) -> EditPlan:
         role = encoding.claims[use].role
         position = sum(claim.role is role for claim in encoding.claims[:use])
         return plan.give(to, role, position).then(Release(use + 1))
@@ -104,7 +104,7 @@ def _repointings(plan: Plan, doubled: DimId | None = None, meant: DimId | None =
                 yield title, partial(repoint, use, dim.id)
 
 
-def _refused(plan: Plan, finding: Finding) -> Cures:
+def _refused(plan: EditPlan, finding: Finding) -> Cures:
     encoding, number = plan.encoding, re.match(r"[PXY](\d+)", finding.message)
     index = int(number[1]) if number else 0
     edit: Add | Release
@@ -121,7 +121,7 @@ def _refused(plan: Plan, finding: Finding) -> Cures:
     yield title, partial(plan.then, edit)
 
 
-def _fit_wave(plan: Plan, wave_size: int) -> Cures:
+def _fit_wave(plan: EditPlan, wave_size: int) -> Cures:
     lanes = plan.encoding.num_lanes
     if lanes % wave_size == 0:
         ways = (Role.LANE, Role.WAVE), (Role.LANE, Role.REGISTER)
@@ -133,7 +133,7 @@ def _fit_wave(plan: Plan, wave_size: int) -> Cures:
         yield f"Fill the wave with {factor} copies", partial(plan.then, copies)
 
 
-def _shifts(plan: Plan, factor: int, *ways: tuple[Role, Role]) -> Cures:
+def _shifts(plan: EditPlan, factor: int, *ways: tuple[Role, Role]) -> Cures:
     for source, to in ways:
         title = f"Move a factor of {factor} from {OWNER_TITLES[source]} to {OWNER_TITLES[to]}"
         yield title, partial(plan.shift, factor, source, to)
@@ -144,7 +144,7 @@ def _least_factor(of: int, number: int, limit: int) -> int:
     return next((n for n in range(least, min(of, MAX_BLOCK_THREADS * least) + 1) if of % n == 0), 1)
 
 
-def _widen(plan: Plan, x: int, width: int) -> Cures:
+def _widen(plan: EditPlan, x: int, width: int) -> Cures:
     encoding = plan.encoding
     own = _in_registers(encoding, x)
     if chosen := _enough(own, width):
@@ -165,7 +165,7 @@ def _widen(plan: Plan, x: int, width: int) -> Cures:
         yield title, lambda: _gather(_trade(plan, factor, y, p), x, width)
 
 
-def _close_ranks(plan: Plan, x: int) -> Cures:
+def _close_ranks(plan: EditPlan, x: int) -> Cures:
     """Lanes touch the fewest lines when their dims come right before the vector."""
     dims = plan.encoding.h_dims(x)
     if lanes := [dim for dim in dims if dim.role is Role.LANE and dim.length > 1]:
@@ -175,7 +175,7 @@ def _close_ranks(plan: Plan, x: int) -> Cures:
         yield title, partial(_line_up, plan, x, lanes, len(dims) - has_vector)
 
 
-def _line_up(plan: Plan, x: int, dims: list[Dim], end: int) -> Plan:
+def _line_up(plan: EditPlan, x: int, dims: list[Dim], end: int) -> EditPlan:
     """So that these dims of an X keep their order and stop at this place."""
     if [dim.id.minor for dim in dims] != list(range(end - len(dims), end)):
         for moved, dim in enumerate(dims):
@@ -194,7 +194,7 @@ def _enough(dims: list[Dim], width: int) -> list[Dim]:
     return next((way for way in ways if prod(dim.length for dim in way) % reach == 0), [])
 
 
-def _gather(plan: Plan, x: int, width: int) -> Plan:
+def _gather(plan: EditPlan, x: int, width: int) -> EditPlan:
     """CK vectorises only the last H, and never fuses two Ys."""
     chosen, end = _enough(_in_registers(plan.encoding, x), width), len(plan.encoding.hs[x])
     plan = _line_up(plan, x, chosen, end)
@@ -203,7 +203,7 @@ def _gather(plan: Plan, x: int, width: int) -> Plan:
     return plan
 
 
-def _trade(plan: Plan, factor: int, y: Dim, p: Dim) -> Plan:
+def _trade(plan: EditPlan, factor: int, y: Dim, p: Dim) -> EditPlan:
     plan, for_threads = plan.cut(y.id, factor, inner=True)
     plan, for_registers = plan.cut(p.id, factor, inner=True)
     # The rest of that dim moves down a place, so that neighbouring threads stay neighbours.

@@ -10,13 +10,14 @@ from msgspec.structs import replace
 
 from cktile_engine.cpp.parameters import TILE_DTYPE
 from cktile_engine.cpp.text.tokens import tokenize
-from cktile_engine.document import Choice, Document, Resolution, parameter_text, resolve
-from cktile_engine.dtypes import DTYPES_BY_SPELLING
+from cktile_engine.document import Choice, Document, Resolution, resolve
+from cktile_engine.document.model import parameter_text
+from cktile_engine.document.type_parameters import named_dtype
 from cktile_engine.editing.formulas import WAVE_SIZE
 from cktile_engine.findings import Finding
+from cktile_engine.hardware.dtypes import DTYPES_BY_SPELLING
+from cktile_engine.hardware.targets import TARGETS, WIDEST_ACCESS_BYTES
 from cktile_engine.layout import Layout
-from cktile_engine.targets import TARGETS, WIDEST_ACCESS_BYTES
-from cktile_engine.type_parameters import named_dtype
 
 Cures = Iterator[tuple[str, Document]]
 SHORT_SOURCE = 16_000  # characters; a longer one takes too long to read again for each proposal

@@ -2,8 +2,8 @@
 
 from enum import Enum, StrEnum
 
-from cktile_engine.dtypes import DataType
-from cktile_engine.targets import Isa
+from cktile_engine.hardware.dtypes import DataType
+from cktile_engine.hardware.targets import Isa
 
 
 class Space(StrEnum):
@@ -53,7 +53,7 @@ WIDEST_GLOBAL_STORE_BYTES = {"bf16": 8}
 
 def ck_support(space: Space, operation: Operation, dtype: DataType, length: int) -> Support:
     """
-    >>> from cktile_engine.dtypes import DTYPES
+    >>> from cktile_engine.hardware.dtypes import DTYPES
     >>> [ck_support(Space.GLOBAL, Operation.STORE, DTYPES["fp16"], n).value for n in (8, 16, 32)]
     ['moves', 'drops', 'refuses']
     """

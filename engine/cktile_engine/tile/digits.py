@@ -39,3 +39,7 @@ def divisors(number: int) -> list[int]:
     """
     small = [each for each in range(1, isqrt(number) + 1) if number % each == 0]
     return sorted({*small, *(number // each for each in small)})
+
+
+def memory_order(num_dims: int, contiguous_dim: int) -> list[int]:
+    return [*(x for x in range(num_dims) if x != contiguous_dim), contiguous_dim]

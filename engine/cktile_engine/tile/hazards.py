@@ -7,7 +7,7 @@ import numpy as np
 
 from cktile_engine.findings import Finding, Span, note, warning
 from cktile_engine.tile.digits import Mask
-from cktile_engine.tile.placement import Fate, Placement
+from cktile_engine.tile.placement import Bounds, Placement
 from cktile_engine.tile.vectors import misalignments
 from cktile_engine.tile.view import MemoryOperation, TensorView
 from cktile_engine.wording import count, listing, point, shape
@@ -53,7 +53,7 @@ def check_update(placement: Placement, view: TensorView) -> Iterator[Finding]:
 
 
 def check_store(placement: Placement) -> Iterator[Finding]:
-    inside = placement.fates == Fate.INSIDE
+    inside = placement.bounds == Bounds.INSIDE
     places, elements = placement.element_offsets[inside], placement.distribution.elements[inside]
     if len(np.unique(places)) < len(np.unique(elements)):
         yield warning(
@@ -91,7 +91,7 @@ def _wrong_elements(placement: Placement) -> Iterator[Finding]:
     steps = descriptor.steps_at(placement.origin)
     if not descriptor.is_affine or steps[x] != 1:
         astray = placement.accessed_offsets != placement.element_offsets
-        if (astray := astray & (placement.fates == Fate.INSIDE)).any():
+        if (astray := astray & (placement.bounds == Bounds.INSIDE)).any():
             truth = f"the stride is {steps[x]}" if steps[x] != 1 else "a transform breaks the run"
             finding = warning(
                 "false-stride-guarantee",
@@ -139,24 +139,24 @@ def _edge_forecast(placement: Placement, x: int) -> str:
 def _edges(placement: Placement) -> Iterator[Finding]:
     if placement.is_plainly_inside:
         return
-    fates, distribution = placement.fates, placement.distribution
+    bounds, distribution = placement.bounds, placement.distribution
     tensor = f"the {shape(map(len, placement.descriptor.extents))} tensor"
 
-    def number_of(fate: Fate) -> str:
-        return count(placement.census()[fate], "element")
+    def number_of(kind: Bounds) -> str:
+        return count(placement.census()[kind], "element")
 
-    if (straddling := fates == Fate.STRADDLING).any():
+    if (straddling := bounds == Bounds.STRADDLING).any():
         finding = warning(
             "vector-straddles-edge",
             f"Vectors of {placement.traversal.scalar_per_vector} straddle the edge of {tensor}. CK "
-            f"checks only their first element, so {number_of(Fate.STRADDLING)} past the edge "
+            f"checks only their first element, so {number_of(Bounds.STRADDLING)} past the edge "
             "are read from or written over what follows in memory",
             _vector_span(placement),
             "Promise a vector length that divides the tensor's length and the origin.",
         )
         yield _about(finding, placement, straddling)
     strays = len(placement.stray_offsets)
-    if (overrun := fates == Fate.OVERRUN).any():
+    if (overrun := bounds == Bounds.OVERRUN).any():
         is_negative = min(placement.origin) < 0
         ends = np.add(placement.origin, distribution.encoding.x_lengths)
         beyond = [
@@ -166,7 +166,7 @@ def _edges(placement: Placement) -> Iterator[Finding]:
         finding = warning(
             "window-overrun",
             f"The {shape(distribution.encoding.x_lengths)} window at {point(placement.origin)} "
-            f"leaves {tensor}, and nothing masks the {number_of(Fate.OVERRUN)} outside" + worse,
+            f"leaves {tensor}, and nothing masks the {number_of(Bounds.OVERRUN)} outside" + worse,
             fix="Padding does not mask a negative origin, so move the window."
             if is_negative
             else f"Pad the view along {' and '.join(beyond) or 'that dim'}, or move the window.",
@@ -182,8 +182,8 @@ def _edges(placement: Placement) -> Iterator[Finding]:
         yield _about(
             finding, placement, np.isin(placement.accessed_offsets, placement.stray_offsets)
         )
-    if (masked := fates == Fate.MASKED).any():
-        message = f"The padding masks {number_of(Fate.MASKED)}: loads give 0 and stores skip them"
+    if (masked := bounds == Bounds.MASKED).any():
+        message = f"The padding masks {number_of(Bounds.MASKED)}: loads give 0 and stores skip them"
         yield _about(note("masked", message), placement, masked)
 
 

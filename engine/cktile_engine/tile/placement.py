@@ -14,8 +14,11 @@ from cktile_engine.tile.distribution import TileDistribution
 from cktile_engine.tile.traversal import Order, Traversal, plan_traversal
 
 
-class Fate(IntEnum):
-    """What becomes of an element of the window. CK checks a vector's first element only."""
+class Bounds(IntEnum):
+    """Where an element of the window lies, against the tensor's bounds.
+
+    CK checks a vector's first element only.
+    """
 
     INSIDE = 0
     MASKED = 1  # loads give 0 and stores skip it
@@ -87,8 +90,8 @@ class Placement:
         return self.descriptor.is_plain and not self.overhangs
 
     @cached_property
-    def fates(self) -> NDArray[np.uint8]:
-        """`[thread][register]`: the `Fate` of what the register holds."""
+    def bounds(self) -> NDArray[np.uint8]:
+        """`[thread][register]`: the `Bounds` of what the register holds."""
         if self.is_plainly_inside:
             return np.zeros(self.distribution.elements.shape, np.uint8)
         index = self.distribution.coords + self.origin
@@ -97,18 +100,23 @@ class Placement:
         access = self.traversal.access_of_register
         starts_inside = inside[:, self.traversal.registers[access, 0]]
         cases = [~self.valid[:, access], inside, starts_inside]
-        fates = np.select(cases, [Fate.MASKED, Fate.INSIDE, Fate.STRADDLING], Fate.OVERRUN)
-        return fates.astype(np.uint8)
+        bounds = np.select(cases, [Bounds.MASKED, Bounds.INSIDE, Bounds.STRADDLING], Bounds.OVERRUN)
+        return bounds.astype(np.uint8)
 
-    def census(self) -> dict[Fate, int]:
-        """How many of the elements that are held meet each fate."""
-        numbers = np.bincount(self.fates.ravel(), minlength=len(Fate)).tolist()
-        return {fate: numbers[fate] // self.distribution.num_replicas for fate in Fate}
+    @property
+    def fates(self) -> NDArray[np.uint8]:
+        """The name under which `bounds` was released."""
+        return self.bounds
+
+    def census(self) -> dict[Bounds, int]:
+        """How many of the elements that are held are of each kind."""
+        numbers = np.bincount(self.bounds.ravel(), minlength=len(Bounds)).tolist()
+        return {kind: numbers[kind] // self.distribution.num_replicas for kind in Bounds}
 
     @cached_property
     def stray_offsets(self) -> Ints:
         """The offsets outside the allocation that are read or written, ascending."""
-        reached = self.accessed_offsets[self.fates != Fate.MASKED]
+        reached = self.accessed_offsets[self.bounds != Bounds.MASKED]
         return np.unique(reached[(reached < 0) | (reached >= self.descriptor.element_space_size)])
 
     @cached_property

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from cktile_engine.findings import Finding, note, warning
-from cktile_engine.targets import WIDEST_ACCESS_BYTES
+from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.tile.encoding import Dim, Encoding, Role
 from cktile_engine.tile.placement import Placement
 from cktile_engine.tile.transforms import UNKNOWN

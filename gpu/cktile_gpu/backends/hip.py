@@ -12,7 +12,7 @@ from typing import Any
 from numpy.typing import NDArray
 from rocm.bindings import hip, hiprtc
 
-from cktile_engine.targets import TARGETS
+from cktile_engine.hardware.targets import TARGETS
 from cktile_gpu.backends.base import Launch, owned
 from cktile_gpu.backends.code_cache import cached
 from cktile_gpu.errors import BackendMissing, CompileError, DriverError, GpuError

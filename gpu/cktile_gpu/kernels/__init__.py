@@ -10,8 +10,8 @@ import jinja2
 
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.lowering import in_aligned_pieces
+from cktile_engine.hardware.targets import MAX_BLOCK_THREADS
 from cktile_engine.layout import Layout
-from cktile_engine.targets import MAX_BLOCK_THREADS
 from cktile_engine.tile.traversal import Order
 from cktile_gpu.atomic_adds import ATOMIC_ADDS
 from cktile_gpu.case import Case, Packing

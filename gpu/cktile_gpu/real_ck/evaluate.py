@@ -5,8 +5,8 @@ from enum import IntEnum
 from functools import partial
 from itertools import islice
 
+from cktile_engine.codegen.encoding import export_ck
 from cktile_engine.cpp.reader import check_size
-from cktile_engine.exports.ck import export_ck
 from cktile_engine.findings import InputError
 from cktile_engine.tile.encoding import Encoding
 from cktile_gpu.messages import Evaluation, Toolchain

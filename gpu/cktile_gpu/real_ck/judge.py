@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.targets import MAX_BLOCK_THREADS
 from cktile_engine.layout import Layout
-from cktile_engine.targets import MAX_BLOCK_THREADS
 from cktile_gpu.errors import GpuError
 from cktile_gpu.messages import CkKernel, JudgeReport, Snippet, Toolchain
 from cktile_gpu.real_ck.assembly import read_kernel, read_record

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cktile_engine.findings import InputError
-from cktile_engine.targets import get_target
+from cktile_engine.hardware.targets import get_target
 from cktile_gpu.errors import BackendMissing
 from cktile_gpu.messages import Toolchain
 

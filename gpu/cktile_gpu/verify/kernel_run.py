@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cktile_engine.dtypes import DataType
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.dtypes import DataType
 from cktile_engine.tile.digits import Ints
-from cktile_engine.tile.placement import Fate, Placement
+from cktile_engine.tile.placement import Bounds, Placement
 from cktile_engine.wording import size
 from cktile_gpu.backends.base import Backend, Card, Launch, holding, require_block
 from cktile_gpu.case import Case
@@ -34,7 +34,7 @@ class Allocation(NamedTuple):
 
     @classmethod
     def around(cls, placement: Placement, dtype: DataType) -> Self:
-        made = placement.fates != Fate.MASKED
+        made = placement.bounds != Bounds.MASKED
         offsets = np.append(placement.accessed_offsets[made], meant_offsets(placement)[made])
         low, high = (int(offsets.min()), int(offsets.max())) if offsets.size else (0, 0)
         first = (low // GUARD_ELEMENTS - 1) * GUARD_ELEMENTS
@@ -48,13 +48,13 @@ class Allocation(NamedTuple):
 
 def meant_offsets(placement: Placement) -> Ints:
     """Where each register's own element lies. Outside the tensor, CK's behaviour is the rule."""
-    inside = placement.fates == Fate.INSIDE
+    inside = placement.bounds == Bounds.INSIDE
     return np.where(inside, placement.element_offsets, placement.accessed_offsets)
 
 
 def names_of(placement: Placement, first: int = 0) -> tuple[Ints, Ints]:
     """`[slot]`, twice: the name of the place that the layout means, and of the one CK accesses."""
-    masked = placement.fates == Fate.MASKED
+    masked = placement.bounds == Bounds.MASKED
     meant, accessed = (
         np.where(masked, 0, offsets - first + 1).ravel()
         for offsets in (meant_offsets(placement), placement.accessed_offsets)

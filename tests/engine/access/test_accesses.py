@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from cktile_engine import Encoding, Layout, Settings, check_layout
 from cktile_engine.access.lowering import in_aligned_pieces, lower
 from cktile_engine.access.strided import StridedAccesses
-from cktile_engine.dtypes import DataType
-from cktile_engine.targets import TARGETS
+from cktile_engine.hardware.dtypes import DataType
+from cktile_engine.hardware.targets import TARGETS
 from cktile_engine.tile.descriptor import make_naive_tensor_descriptor
 from cktile_engine.tile.digits import weighted_digits
 from tests.support import GEMM_A, encodings

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from cktile_engine import Encoding, Layout, Settings, check_layout
 from cktile_engine.analysis.coalescing import NO_LINE, coalescing, line_map
-from cktile_engine.targets import TARGETS
+from cktile_engine.hardware.targets import TARGETS
 from tests.support import GEMM_A, encodings
 
 ROW_PER_LANE = Encoding([], [[64], [8, 8]], [[1]], [[0]], [2, 2], [0, 1])

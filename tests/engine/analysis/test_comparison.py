@@ -10,10 +10,10 @@ from cktile_engine import Encoding, InputError, Layout, Settings
 from cktile_engine.analysis.comparison import compare
 from cktile_engine.analysis.exchange import Exchange, Need, Pairing
 from cktile_engine.catalogue.warp_gemms import find_warp_gemm
+from cktile_engine.editing.transformations import repeated
 from cktile_engine.tile.algebra import assemble
 from cktile_engine.tile.encoding import DimId
 from cktile_engine.tile.slicing import slice_distribution_from_x
-from cktile_engine.transform import repeated
 from tests.support import GEMM_A, gallery_layout
 
 TRANSPOSED = "TransposedCDistribution"

@@ -9,7 +9,7 @@ from cktile_engine.analysis.comparison import compare
 from cktile_engine.analysis.lds import lds_write_cost
 from cktile_engine.editing.fixes import quick_fixes
 from cktile_engine.editing.starters import catalogue_layout, new_layout
-from cktile_engine.tile.placement import Fate
+from cktile_engine.tile.placement import Bounds
 from cktile_gpu import Worker
 from cktile_gpu.reports import Op
 from cktile_viz.gallery import gallery_document
@@ -37,7 +37,7 @@ def test_a_false_guarantee_leads_to_the_tile_that_straddles():
     first = load(lengths=(128, 100), vector_length=8, pad=True)
     false = finding(first.findings, "false-alignment-guarantee")
     edge = resolve(quick_fixes(first, false)[-1].apply()).layout
-    assert (edge.tensor.origin, edge.placement.census()[Fate.STRADDLING]) == ((0, 64), 128 * 4)
+    assert (edge.tensor.origin, edge.placement.census()[Bounds.STRADDLING]) == ((0, 64), 128 * 4)
     assert "at (0, 64)" in false.message
     assert "by 4 elements" in false.message
 

@@ -16,7 +16,7 @@ from cktile_engine.analysis.lds import (
     lds_write_cost,
     lds_write_map,
 )
-from cktile_engine.targets import TARGETS
+from cktile_engine.hardware.targets import TARGETS
 from cktile_engine.tile.descriptor import make_naive_tensor_descriptor, transform_tensor_descriptor
 from cktile_engine.tile.transforms import Merge, Pad, PassThrough, Unmerge, Xor
 from cktile_gpu import Case

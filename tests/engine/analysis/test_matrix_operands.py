@@ -6,13 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cktile_engine import Encoding, Layout, Settings, TileDistribution
-from cktile_engine.analysis.matrix_instructions import Matrix, instructions_of
 from cktile_engine.analysis.matrix_operands import matrix_operands
+from cktile_engine.catalogue.matrix_instructions import Matrix, instructions_of
 from cktile_engine.catalogue.warp_gemms import find_warp_gemm
-from cktile_engine.targets import TARGETS
+from cktile_engine.editing.transformations import repeated
+from cktile_engine.hardware.targets import TARGETS
 from cktile_engine.tile.algebra import assemble
 from cktile_engine.tile.encoding import DimId
-from cktile_engine.transform import repeated
 from tests.reference.rows import FOLDER, each_row
 from tests.support import GEMM_A, gallery_layout
 

@@ -3,10 +3,10 @@ from itertools import islice, product
 import pytest
 
 from cktile_engine import Document, InputError, resolve
-from cktile_engine.analysis.sweep import Sweep
-from cktile_engine.analysis.sweep_axes import MAX_CASES, parse_axis
-from cktile_engine.document import Choice, ChoiceByLine
-from cktile_engine.targets import TARGETS
+from cktile_engine.document import Choice
+from cktile_engine.document.model import ChoiceByLine
+from cktile_engine.hardware.targets import TARGETS
+from cktile_engine.search.sweep import MAX_CASES, Sweep, parse_axis
 from cktile_viz.gallery import gallery_document
 from tests.support import SAMPLES, spell
 

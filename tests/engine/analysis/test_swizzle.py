@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 from cktile_engine import Document, Encoding, Layout, Settings, export_ck, resolve
-from cktile_engine.analysis.buffers import LdsBuffer, Padding, XorSwizzle
+from cktile_engine.access.lds_schemes import LdsBuffer, Padding, XorSwizzle
 from cktile_engine.analysis.lds import lds_read_cost, lds_write_cost
-from cktile_engine.analysis.swizzle import find_cures
-from cktile_engine.dtypes import get_dtype
+from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
+from cktile_engine.editing.additions import with_lds_buffer
 from cktile_engine.editing.starters import new_layout
-from cktile_engine.exports.lds_descriptor import export_lds_descriptor, with_lds_buffer
-from cktile_engine.targets import TARGETS
+from cktile_engine.hardware.dtypes import get_dtype
+from cktile_engine.hardware.targets import TARGETS
+from cktile_engine.search.swizzle import find_cures
 from cktile_gpu import Toolchain, Worker
 from tests.support import GEMM_A, needs_real_ck
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from cktile_engine import Document, Settings, export_ck, resolve
-from cktile_engine.document import ChoiceByLine
+from cktile_engine.document.model import ChoiceByLine
 from cktile_engine.editing.fixes import quick_fixes
 from cktile_engine.tile.algebra import assemble
 from cktile_viz.gallery import gallery_document, gallery_names

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from cktile_engine import resolve
 from cktile_engine.catalogue.patterns import Pattern2D, Raking
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES, find_warp_gemm
-from cktile_engine.dtypes import DTYPES
 from cktile_engine.editing import is_editable
 from cktile_engine.editing.starters import catalogue_layout, new_layout, pattern_layout
 from cktile_engine.findings import InputError, has_errors
-from cktile_engine.targets import TARGETS
+from cktile_engine.hardware.dtypes import DTYPES
+from cktile_engine.hardware.targets import TARGETS
 
 
 def test_a_new_layout_reads_like_one_of_ck_s():

@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from cktile_engine import Document, Settings, resolve
+from cktile_engine.codegen.encoding import export_ck
 from cktile_engine.document import Choice
 from cktile_engine.editing import (
     NEW_WAVE,
@@ -25,7 +26,6 @@ from cktile_engine.editing import (
     expand,
     is_editable,
 )
-from cktile_engine.exports.ck import export_ck
 from cktile_engine.findings import InputError
 from cktile_engine.tile.encoding import DimId
 from cktile_viz.gallery import gallery_document

@@ -156,14 +156,14 @@ def test_an_atomic_add_takes_the_vectors_that_ck_asserts(dtype, width, compiles)
 
 
 def test_a_pad_of_part_of_a_dim_masks_the_rest_as_a_right_pad_does():
-    def fates(pad):
+    def bounds(pad):
         each = [[0], [1]]
         view = ck.transform_tensor_view(
             view_of(), [pad, ck.make_pass_through_transform(4)], each, each
         )
-        return ck.make_tile_window(view, TILE, (0, 0), ROWS).placement.fates.tolist()
+        return ck.make_tile_window(view, TILE, (0, 0), ROWS).placement.bounds.tolist()
 
-    assert fates(ck.make_pad_transform(3, 0, 1)) == fates(ck.make_right_pad_transform(3, 1))
+    assert bounds(ck.make_pad_transform(3, 0, 1)) == bounds(ck.make_right_pad_transform(3, 1))
 
 
 def test_a_slice_of_a_window_replaces_its_origin():

@@ -8,9 +8,9 @@ import pytest
 
 from cktile_engine import Layout, Settings, resolve
 from cktile_engine.analysis.checks import check_layout
-from cktile_engine.dtypes import DTYPES
 from cktile_engine.findings import Severity
-from cktile_engine.targets import get_target
+from cktile_engine.hardware.dtypes import DTYPES
+from cktile_engine.hardware.targets import get_target
 from cktile_engine.tile.algebra import assemble
 from cktile_engine.tile.encoding import DimId
 from cktile_gpu import Snippet, Toolchain, Worker

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from cktile_engine.storage import write_document
+from cktile_engine.document.storage import write_document
 from cktile_viz.sources import open_document
 from tests.support import needs_qt
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from cktile_engine.cpp.text.errors import CppError, Unsupported
-from cktile_engine.dtypes import DTYPES
 from cktile_engine.findings import Span
+from cktile_engine.hardware.dtypes import DTYPES
 
 _LITERAL = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]*)(u?l{0,2}u?)")
 _LONGEST_LITERAL = 70

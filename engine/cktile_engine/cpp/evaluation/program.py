@@ -19,7 +19,7 @@ from cktile_engine.cpp.syntax.tree import Block, Declaration
 from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.findings import Finding, Span
-from cktile_engine.targets import Target
+from cktile_engine.hardware.targets import Target
 
 T = TypeVar("T")
 _LEVELS_PER_STACK_CHECK = 4

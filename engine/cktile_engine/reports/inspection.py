@@ -1,9 +1,10 @@
-"""Readings and layouts as plain data, under the keys that `--json` promises."""
+"""Readings, layouts and comparisons as plain data, under the keys that `--json` promises."""
 
 from dataclasses import asdict
 from typing import Any
 
 from cktile_engine.analysis.coalescing import Coalescing, coalescing, line_map
+from cktile_engine.analysis.comparison import Comparison
 from cktile_engine.analysis.lds import (
     BankMap,
     LdsCost,
@@ -12,11 +13,10 @@ from cktile_engine.analysis.lds import (
     lds_write_cost,
     lds_write_map,
 )
-from cktile_engine.analysis.matrix_operands import matrix_operands
-from cktile_engine.analysis.reduction import reduction_costs
+from cktile_engine.analysis.matrix_operands import MatrixOperands, matrix_operands
+from cktile_engine.analysis.reduction import ReductionCost, reduction_costs
 from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Resolution
-from cktile_engine.exports.answers import matrix_report, reduction_report
 from cktile_engine.findings import Finding
 from cktile_engine.layout import Layout
 from cktile_engine.tile.encoding import Encoding
@@ -142,7 +142,7 @@ def _layout_fields(layout: Layout, reader: Layout | None) -> dict[str, Any]:
         "replicas": layout.distribution.num_replicas,
         "holes": int(layout.distribution.holes.sum()),
         "elements": {
-            fate.name.lower(): number for fate, number in layout.placement.census().items()
+            kind.name.lower(): number for kind, number in layout.placement.census().items()
         },
         "vector_dim_y": traversal.vector_dim_y,
         "scalar_per_vector": traversal.scalar_per_vector,
@@ -159,3 +159,31 @@ def _layout_fields(layout: Layout, reader: Layout | None) -> dict[str, Any]:
             | _worst_access(lds_read_map(layout, reader)),
         },
     }
+
+
+def comparison_report(found: Comparison, *, arrays: bool = False) -> dict[str, Any]:
+    example, other = found.example, found.if_transposed
+    report = {
+        "verdict": found.verdict,
+        "sentence": found.sentence,
+        **asdict(found.pairing),
+        "elements": {need.name.lower(): number for need, number in found.counts.items()},
+        "permutation": None if found.permutation is None else found.permutation.tolist(),
+        "example": example
+        and {
+            **vars(example),
+            "source": example.source and example.source._asdict(),
+            "destination": example.destination._asdict(),
+        },
+        "notes": found.notes,
+        "if_transposed": other and comparison_report(other, arrays=arrays),
+    }
+    return report | {"needs": found.needs.tolist()} if arrays else report
+
+
+def matrix_report(found: MatrixOperands) -> dict[str, Any]:
+    return {"valid": found.is_valid, **asdict(found)}
+
+
+def reduction_report(cost: ReductionCost) -> dict[str, Any]:
+    return vars(cost) | {"encoding": cost.encoding and cost.encoding.to_dict()}

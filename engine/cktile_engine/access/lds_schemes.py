@@ -14,16 +14,15 @@ from math import gcd, prod
 
 import numpy as np
 
-from cktile_engine.dtypes import DataType
-from cktile_engine.layout import memory_order
-from cktile_engine.targets import WIDEST_ACCESS_BYTES
+from cktile_engine.hardware.dtypes import DataType
+from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.tile.descriptor import (
     TensorDescriptor,
     make_naive_tensor_descriptor,
     transform_tensor_descriptor,
     transpose_tensor_descriptor,
 )
-from cktile_engine.tile.digits import Ints, packed_strides
+from cktile_engine.tile.digits import Ints, memory_order, packed_strides
 from cktile_engine.tile.transforms import Merge, PassThrough, Unmerge, Xor
 from cktile_engine.wording import count, size
 

@@ -1,4 +1,4 @@
-"""A document is source text, parameters and settings; resolving it gives everything else."""
+"""Resolving a document gives its layout and findings, for the window and the command line alike."""
 
 import re
 from collections.abc import Sequence
@@ -8,65 +8,12 @@ import msgspec
 
 from cktile_engine.analysis.checks import check_layout
 from cktile_engine.cpp.parameters import Parameter, with_warp_gemms_merged
-from cktile_engine.cpp.reader import Entry, Reading, read_source
+from cktile_engine.cpp.reader import Entry, Reading
+from cktile_engine.document.model import Choice, ChoiceByLine, Document
 from cktile_engine.findings import Finding, InputError, error, worst_first
-from cktile_engine.layout import Layout, Settings
+from cktile_engine.layout import Layout
 from cktile_engine.tile.validation import blocking_errors
 from cktile_engine.wording import sentence
-
-
-class Choice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Which encoding or descriptor is meant. Unlike a line number, it survives edits."""
-
-    name: str
-    ordinal: int = 0
-
-    @staticmethod
-    def of(entry: Entry) -> "Choice":
-        return Choice(entry.name, entry.ordinal)
-
-    def names(self, entry: Entry) -> bool:
-        return (self.name, self.ordinal) == (entry.name, entry.ordinal)
-
-
-class ChoiceByLine(Choice, frozen=True):
-    """As `FILE:LINE` makes it. It means that very entry, even in a dead branch."""
-
-
-class Run(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """A GPU report that the document keeps."""
-
-    report: str  # as `verify --json` or `bench --json` prints it
-    pinned: bool = False  # the next run does not replace it
-
-
-class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    source: str
-    parameters: dict[str, str | int | bool] = {}
-    settings: Settings = Settings()
-    encoding: Choice | None = None
-    lds: Choice | None = None  # the descriptor that is the layout's LDS buffer
-    title: str = ""
-    about: str = ""
-    runs: tuple[Run, ...] = ()
-    lds_from: "Document | None" = None  # where `lds` is chosen, if not in this document
-
-    @property
-    def file_text(self) -> str | None:
-        """The text in which a finding's line and column mean something to the user."""
-        return self.source
-
-    def read(self) -> Reading:
-        given = {name: parameter_text(value) for name, value in self.parameters.items()}
-        return read_source(self.source, given, self.settings.target, self.settings.dtype)
-
-
-class JsonDocument(Document, frozen=True):
-    """Its source was written from JSON, so places in it are not places in the user's file."""
-
-    @property
-    def file_text(self) -> None:
-        return None
 
 
 @dataclass(frozen=True)
@@ -85,10 +32,6 @@ class Resolution:
         entries = (entry for entry in (self.entry, self.lds_entry) if entry)
         asked = [parameter for entry in entries for parameter in entry.parameters]
         return with_warp_gemms_merged([*self.reading.macros, *asked])
-
-
-def parameter_text(value: str | int | bool) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def candidates(reading: Reading) -> list[Entry]:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cktile_engine.analysis.suggest import Suggestions, cost_of
 from cktile_engine.layout import Layout
+from cktile_engine.search.suggest import Suggestions, cost_of
 
 _TIE = 5e-4  # costs are shown to three decimals
 

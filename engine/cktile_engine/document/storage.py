@@ -9,10 +9,11 @@ import msgspec
 import tomli_w
 
 from cktile_engine import limits
+from cktile_engine.codegen.encoding import export_ck
 from cktile_engine.cpp.parameters import encoding_from_json
 from cktile_engine.cpp.reader import check_size
-from cktile_engine.document import Document, JsonDocument
-from cktile_engine.exports.ck import export_ck
+from cktile_engine.document import Document
+from cktile_engine.document.model import JsonDocument
 from cktile_engine.findings import InputError
 
 FORMAT = 1

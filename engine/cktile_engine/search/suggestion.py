@@ -6,19 +6,18 @@ from functools import cached_property
 import msgspec
 
 from cktile_engine.analysis.coalescing import Coalescing, coalescing
-from cktile_engine.analysis.partners import LdsRoundTrip
-from cktile_engine.analysis.reasons import reason_for
-from cktile_engine.analysis.requests import Request
+from cktile_engine.codegen.encoding import export_ck
 from cktile_engine.document import Document, Resolution, resolve
+from cktile_engine.editing.additions import add_to_source, with_lds_buffer
 from cktile_engine.editing.adoption import adopted_formulas
 from cktile_engine.editing.formulas import axis_names, write_with_formulas
-from cktile_engine.exports.ck import export_ck
-from cktile_engine.exports.lds_descriptor import with_lds_buffer
+from cktile_engine.editing.transformations import Transformed
 from cktile_engine.layout import Layout
-from cktile_engine.rewrite import add_to_source
+from cktile_engine.search.partners import LdsRoundTrip
+from cktile_engine.search.reasons import reason_for
+from cktile_engine.search.requests import Request
 from cktile_engine.tile.algebra import assemble
 from cktile_engine.tile.encoding import Encoding, SourceInt, sourced
-from cktile_engine.transform import Transformed
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,14 @@
-"""Writing a transformed encoding into a document's source. Nothing that is there is changed."""
+"""Writing a new encoding or LDS descriptor into a document. Nothing that is there is changed."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 
+import msgspec
 from msgspec.structs import replace
 
-from cktile_engine.cpp.reader import Entry, Reading
-from cktile_engine.document import Choice, Document, Resolution, resolve
-from cktile_engine.exports.ck import alias_for, dim_names, export_ck, spell_alias
-from cktile_engine.exports.insertion import (
+from cktile_engine.access.lds_schemes import LdsBuffer
+from cktile_engine.codegen.encoding import alias_for, dim_names, export_ck, spell_alias
+from cktile_engine.codegen.insertion import (
     as_comment,
     at_file_scope,
     below,
@@ -17,9 +17,12 @@ from cktile_engine.exports.insertion import (
     qualified_like,
     with_line_breaks_of,
 )
+from cktile_engine.codegen.lds_descriptor import descriptor_name, export_lds_descriptor
+from cktile_engine.cpp.reader import Entry, Reading
+from cktile_engine.document import Choice, Document, Resolution, resolve
+from cktile_engine.editing.transformations import Transformed
 from cktile_engine.findings import InputError
 from cktile_engine.tile.encoding import DimId, Encoding, sourced
-from cktile_engine.transform import Transformed
 
 _MISFITS = {"settings", "window-overrun", "overlapping-strides"}  # codes of findings
 Formulas = Mapping[DimId, tuple[str, str]]
@@ -136,3 +139,39 @@ def _beside(source: str, entry: Entry, text: str) -> tuple[int, str]:
     if "return" in source[line_start:start]:
         return line_start, text + "\n"
     return below(source, end, text)
+
+
+def descriptor_name_in(resolution: Resolution) -> str:
+    """The name that `with_lds_buffer` writes: after the chosen encoding, and free in the source."""
+    stem = descriptor_name(resolution.entry.name if resolution.entry else "Tile")
+    names = (stem.replace("Lds", f"{n}Lds") if n > 1 else stem for n in count(1))
+    return first_unused(names, resolution.document.source)
+
+
+def with_lds_buffer(document: Document, buffer: LdsBuffer) -> Document:
+    """The document with the buffer's function beside its encoding's, and chosen as its LDS."""
+    resolution = resolve(document)
+    source, name = document.source, descriptor_name_in(resolution)
+    for at, lines in _places(source, resolution.entry, export_lds_descriptor(buffer, name)):
+        text = source[:at] + with_line_breaks_of(source, lines) + source[at:]
+        changed = msgspec.structs.replace(document, source=text)
+        for entry in changed.read().descriptors:
+            made = entry.descriptor if entry.live and not entry.is_part else None
+            if made and entry.name == name and made.lengths == buffer.tile:
+                settings = msgspec.structs.replace(document.settings, lds_strides=None)
+                return msgspec.structs.replace(changed, lds=Choice.of(entry), settings=settings)
+    raise InputError("the descriptor cannot be written into this text")
+
+
+def _places(source: str, entry: Entry | None, code: str) -> Iterator[tuple[int, str]]:
+    if entry:
+        code = qualified_like(source, entry.span.start, code)
+        # The closing brace of its function, or else the start of its own statement.
+        anchor = entry.function.end - 1 if entry.function else entry.statement.start
+        if not entry.function or source[anchor] == "}":
+            end = anchor if entry.function else entry.statement.end
+            yield below(source, end, indented_like(source, anchor, code))
+    # A paste that is cut off inside a comment or a dead branch would swallow what follows it.
+    alone = at_file_scope(source, code)
+    yield len(source), ("\n" if source.endswith("\n") else "\n\n") + alone
+    yield 0, alone + "\n"

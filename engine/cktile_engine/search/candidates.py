@@ -16,10 +16,9 @@ from math import gcd, prod
 from typing import NamedTuple
 
 from cktile_engine.access.strided import StridedAccesses
-from cktile_engine.dtypes import DataType
-from cktile_engine.layout import memory_order
+from cktile_engine.hardware.dtypes import DataType
 from cktile_engine.tile.algebra import assemble, make_embed_tile_distribution_encoding
-from cktile_engine.tile.digits import divisors
+from cktile_engine.tile.digits import divisors, memory_order
 from cktile_engine.tile.encoding import DimId, Encoding, SourceInt
 from cktile_engine.tile.validation import CK_MAX_P_AND_Y_DIMS
 

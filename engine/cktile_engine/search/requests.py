@@ -7,8 +7,8 @@ from typing import NamedTuple
 from cktile_engine.access.transfer import covering_origins
 from cktile_engine.catalogue.warp_gemms import locate_warp_gemm
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.targets import get_target
 from cktile_engine.layout import Layout, Settings
-from cktile_engine.targets import get_target
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.validation import require_tile

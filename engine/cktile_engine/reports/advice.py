@@ -3,12 +3,12 @@
 from dataclasses import asdict
 from typing import Any
 
-from cktile_engine.analysis.buffers import LdsBuffer
-from cktile_engine.analysis.suggestion import Suggestion, Suggestions
-from cktile_engine.analysis.swizzle import Cure, Cures
-from cktile_engine.exports.ck import export_ck
-from cktile_engine.exports.lds_descriptor import export_lds_descriptor
-from cktile_engine.exports.report import coalescing_report, lds_cost_report
+from cktile_engine.access.lds_schemes import LdsBuffer
+from cktile_engine.codegen.encoding import export_ck
+from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
+from cktile_engine.reports.inspection import coalescing_report, lds_cost_report
+from cktile_engine.search.suggestion import Suggestion, Suggestions
+from cktile_engine.search.swizzle import Cure, Cures
 
 
 def cures_report(cures: Cures, function: str) -> dict[str, Any]:

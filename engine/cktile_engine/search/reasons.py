@@ -7,10 +7,10 @@ from cktile_engine.access.strided import StridedAccesses
 from cktile_engine.analysis.bandwidth import contiguous_run
 from cktile_engine.analysis.coalescing import Coalescing
 from cktile_engine.analysis.lds import LdsCost
-from cktile_engine.analysis.partners import LdsRoundTrip
-from cktile_engine.analysis.requests import Operand
+from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.layout import Layout
-from cktile_engine.targets import WIDEST_ACCESS_BYTES
+from cktile_engine.search.partners import LdsRoundTrip
+from cktile_engine.search.requests import Operand
 from cktile_engine.tile.encoding import Dim, Encoding, Role
 from cktile_engine.wording import count, listing, mean_count, sentence, size
 

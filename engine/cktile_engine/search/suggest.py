@@ -14,18 +14,13 @@ from math import gcd, log2, prod
 from cktile_engine import limits
 from cktile_engine.access.strided import StridedAccesses
 from cktile_engine.analysis.bandwidth import FITTED_TARGET, terms_of, weigh
-from cktile_engine.analysis.candidates import (
-    MAX_CANDIDATES,
-    Candidate,
-    candidates,
-    operand_encodings,
-)
-from cktile_engine.analysis.partners import Partnership
-from cktile_engine.analysis.requests import Operand, Request
-from cktile_engine.analysis.suggestion import Suggestion, Suggestions
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.layout import Layout
-from cktile_engine.targets import WIDEST_ACCESS_BYTES
+from cktile_engine.search.candidates import MAX_CANDIDATES, Candidate, candidates, operand_encodings
+from cktile_engine.search.partners import Partnership
+from cktile_engine.search.requests import Operand, Request
+from cktile_engine.search.suggestion import Suggestion, Suggestions
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.validation import CK_MAX_P_AND_Y_DIMS
 from cktile_engine.wording import count, shape

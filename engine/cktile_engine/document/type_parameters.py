@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from cktile_engine.cpp.parameters import normal_name
 from cktile_engine.document import Document, Resolution
-from cktile_engine.dtypes import DTYPES_BY_SPELLING
+from cktile_engine.hardware.dtypes import DTYPES_BY_SPELLING
 
 
 def named_dtype(value: str | int | bool) -> str | None:

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from textwrap import indent
 
-from cktile_engine.exports.ck import declare_lengths, dim_names, spell_alias
+from cktile_engine.codegen.encoding import declare_lengths, dim_names, spell_alias
 from cktile_engine.findings import InputError
-from cktile_engine.layout import Layout, memory_order
+from cktile_engine.layout import Layout
+from cktile_engine.tile.digits import memory_order
 from cktile_engine.tile.encoding import DimId
 
 _INDENT = "    "

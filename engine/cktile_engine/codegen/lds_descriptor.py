@@ -1,27 +1,15 @@
-"""An LDS buffer as the C++ function that makes its descriptor, and that function in a document."""
+"""An LDS buffer as the C++ function that makes its descriptor."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
+from collections.abc import Iterable, Sequence
 from math import prod
 from textwrap import indent
 
-import msgspec
-
-from cktile_engine.analysis.buffers import LdsBuffer, Padding, XorSwizzle
-from cktile_engine.cpp.reader import Entry
-from cktile_engine.document import Choice, Document, Resolution, resolve
-from cktile_engine.exports.ck import alias_for
-from cktile_engine.exports.insertion import (
+from cktile_engine.access.lds_schemes import LdsBuffer, Padding, XorSwizzle
+from cktile_engine.codegen.encoding import alias_for
+from cktile_engine.codegen.insertion import (
     as_comment,
-    at_file_scope,
-    below,
-    first_unused,
-    indented_like,
-    qualified_like,
-    with_line_breaks_of,
 )
-from cktile_engine.findings import InputError
 from cktile_engine.wording import shape, size
 
 
@@ -47,42 +35,6 @@ def export_lds_descriptor(buffer: LdsBuffer, name: str = "MakeLdsBlockDescriptor
         body = _swizzled(buffer, buffer.scheme)
     head = f"CK_TILE_HOST_DEVICE static constexpr auto\n{name}()"
     return f"{as_comment(remark)}{head}\n{{\n{indent(body, '    ')}}}\n"
-
-
-def descriptor_name_in(resolution: Resolution) -> str:
-    """The name that `with_lds_buffer` writes: after the chosen encoding, and free in the source."""
-    stem = descriptor_name(resolution.entry.name if resolution.entry else "Tile")
-    names = (stem.replace("Lds", f"{n}Lds") if n > 1 else stem for n in count(1))
-    return first_unused(names, resolution.document.source)
-
-
-def with_lds_buffer(document: Document, buffer: LdsBuffer) -> Document:
-    """The document with the buffer's function beside its encoding's, and chosen as its LDS."""
-    resolution = resolve(document)
-    source, name = document.source, descriptor_name_in(resolution)
-    for at, lines in _places(source, resolution.entry, export_lds_descriptor(buffer, name)):
-        text = source[:at] + with_line_breaks_of(source, lines) + source[at:]
-        changed = msgspec.structs.replace(document, source=text)
-        for entry in changed.read().descriptors:
-            made = entry.descriptor if entry.live and not entry.is_part else None
-            if made and entry.name == name and made.lengths == buffer.tile:
-                settings = msgspec.structs.replace(document.settings, lds_strides=None)
-                return msgspec.structs.replace(changed, lds=Choice.of(entry), settings=settings)
-    raise InputError("the descriptor cannot be written into this text")
-
-
-def _places(source: str, entry: Entry | None, code: str) -> Iterator[tuple[int, str]]:
-    if entry:
-        code = qualified_like(source, entry.span.start, code)
-        # The closing brace of its function, or else the start of its own statement.
-        anchor = entry.function.end - 1 if entry.function else entry.statement.start
-        if not entry.function or source[anchor] == "}":
-            end = anchor if entry.function else entry.statement.end
-            yield below(source, end, indented_like(source, anchor, code))
-    # A paste that is cut off inside a comment or a dead branch would swallow what follows it.
-    alone = at_file_scope(source, code)
-    yield len(source), "\n" * (2 - source.endswith("\n")) + alone
-    yield 0, alone + "\n"
 
 
 def _strided(buffer: LdsBuffer, strides: tuple[int, ...]) -> str:

@@ -1,0 +1,1 @@
+"""Encodings, windows and LDS descriptors, written as C++."""

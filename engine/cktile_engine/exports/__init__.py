@@ -1,1 +1,0 @@
-"""A layout as text for other programs."""

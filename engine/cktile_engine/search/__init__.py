@@ -1,0 +1,1 @@
+"""Searches that try many layouts, buffers or values: suggestions, cures and sweeps."""
