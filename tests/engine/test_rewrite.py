@@ -3,7 +3,8 @@ import json
 import msgspec
 import pytest
 
-from cktile_engine import Document, InputError, Settings, advice, resolve, transform
+from cktile_engine import Document, InputError, Settings, advice, resolve
+from cktile_engine.editing import transformations
 from cktile_engine.editing.additions import add_to_source
 from cktile_engine.findings import has_errors
 from cktile_viz.gallery import gallery_document
@@ -14,7 +15,7 @@ EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
 
 def reversed_ys(resolution):
     encoding = resolution.entry.encoding
-    return transform.shuffled(encoding, ",".join(map(str, reversed(range(len(encoding.ys))))))
+    return transformations.shuffled(encoding, ",".join(map(str, reversed(range(len(encoding.ys))))))
 
 
 @pytest.mark.parametrize("name", [name for name, each in EXPECTED.items() if "encodings" in each])
@@ -43,7 +44,7 @@ def test_a_second_result_gets_another_name_and_a_reduce_drops_the_old_tensor():
     )
     for name in ("ATileReduced", "ATileReduced2"):
         before = resolve(msgspec.structs.replace(document, encoding=None))
-        document = add_to_source(before, transform.reduced(before.entry.encoding, "1"))
+        document = add_to_source(before, transformations.reduced(before.entry.encoding, "1"))
         assert (document.encoding.name, resolve(document).layout.encoding.x_lengths) == (
             name,
             (64,),
@@ -53,9 +54,9 @@ def test_a_second_result_gets_another_name_and_a_reduce_drops_the_old_tensor():
 @pytest.mark.parametrize(
     ("operation", "keeps_buffer"),
     [
-        (lambda encoding: transform.reduced(encoding, "1"), False),
-        (lambda encoding: transform.repeated(encoding, "2,1", ""), False),
-        (lambda encoding: transform.sliced(encoding, ":,:"), True),
+        (lambda encoding: transformations.reduced(encoding, "1"), False),
+        (lambda encoding: transformations.repeated(encoding, "2,1", ""), False),
+        (lambda encoding: transformations.sliced(encoding, ":,:"), True),
     ],
 )
 def test_an_lds_buffer_is_kept_only_if_the_result_fits_it(operation, keeps_buffer):
@@ -71,4 +72,4 @@ def test_an_lds_buffer_is_kept_only_if_the_result_fits_it(operation, keeps_buffe
 @pytest.mark.parametrize("ranges", ["0 32:64, :", "0:32 64, :", "0x20:64, :"])
 def test_a_range_with_a_number_too_many_is_refused(ranges):
     with pytest.raises(InputError, match="must be one number"):
-        transform.sliced(GEMM_A, ranges)
+        transformations.sliced(GEMM_A, ranges)

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from cktile_engine import transform as operations
 from cktile_engine.codegen.encoding import export_ck
 from cktile_engine.document import Resolution
+from cktile_engine.editing import transformations
 from cktile_engine.editing.additions import add_to_source, commentary, result_alias
 from cktile_engine.findings import InputError, has_errors, worst_first
 from cktile_engine.reports.inspection import finding_report
@@ -53,19 +53,19 @@ def transform(
     resolution = load(file, options, quiet=embed is not None)
     encoding = _encoding_of(resolution, file, as_json)
     if shuffle is not None:
-        result = operations.shuffled(encoding, shuffle)
+        result = transformations.shuffled(encoding, shuffle)
     elif reduce is not None:
-        result = operations.reduced(encoding, reduce)
+        result = transformations.reduced(encoding, reduce)
     elif ranges is not None:
-        result = operations.sliced(encoding, ranges)
+        result = transformations.sliced(encoding, ranges)
     elif embed is not None:
         inner = load(embed, options.for_another_tile(), quiet=True)
         name = inner.entry.name if inner.entry else embed
-        result = operations.embedded(
+        result = transformations.embedded(
             encoding, _encoding_of(inner, embed, as_json), f"around {name}"
         )
     else:
-        result = operations.repeated(encoding, repeat or "", waves or "")
+        result = transformations.repeated(encoding, repeat or "", waves or "")
 
     assert resolution.entry is not None
     if source:
