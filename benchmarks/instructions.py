@@ -17,9 +17,8 @@ from benchmarks.instruction_cases import THREADS, random_case, vector_cases
 from cktile_engine.hardware.dtypes import DTYPES
 from cktile_engine.hardware.targets import get_target
 from cktile_gpu import GpuError, Toolchain
-from cktile_gpu.real_ck.assembly import read_kernel
 from cktile_gpu.real_ck.toolchain import find_compiler
-from cktile_gpu.real_ck.unit import Part, assemble, render
+from cktile_gpu.real_ck.unit import Part, assemble, read_kernel, render
 
 _BATCH = 100
 _WIDTHS = {"8": 1, "16": 2, "32": 4, "64": 8, "96": 12, "128": 16, "byte": 1, "short": 2}

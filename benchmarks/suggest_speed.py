@@ -7,10 +7,11 @@ from functools import partial
 from benchmarks.figures import Figure, at_most, median_seconds, report
 from cktile_engine import Encoding, Layout, Settings, resolve
 from cktile_engine.analysis import bandwidth
+from cktile_engine.analysis.banks import lds_read_cost, lds_read_map, lds_write_cost
 from cktile_engine.analysis.coalescing import coalescing, line_map
-from cktile_engine.analysis.lds import lds_read_cost, lds_read_map, lds_write_cost
 from cktile_engine.editing.starters import new_layout
-from cktile_engine.search.suggest import Request, suggest
+from cktile_engine.search.requests import Request
+from cktile_engine.search.suggest import suggest
 from cktile_engine.search.swizzle import find_cures
 from cktile_engine.wording import shape
 

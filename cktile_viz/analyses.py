@@ -1,7 +1,7 @@
 """Whether a layout is good, in words."""
 
+from cktile_engine.analysis.banks import LdsCost
 from cktile_engine.analysis.coalescing import coalescing
-from cktile_engine.analysis.lds import LdsCost
 from cktile_engine.analysis.matrix_operands import matrix_operands
 from cktile_engine.analysis.reduction import reduction_costs
 from cktile_engine.hardware.memory_instructions import Support

@@ -11,7 +11,7 @@ from cktile_engine.access.lds_schemes import LdsBuffer, Scheme
 from cktile_engine.analysis.coalescing import coalescing
 from cktile_engine.hardware.dtypes import get_dtype
 from cktile_engine.search.candidates import Candidate, Digit, candidates
-from cktile_engine.search.suggest import Request
+from cktile_engine.search.requests import Request
 from cktile_engine.search.swizzle import paddings, xor_swizzles
 
 TARGET, LANES = "sm_90", 32

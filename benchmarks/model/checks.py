@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from benchmarks.model import cases, probes, records
 from cktile_engine.analysis.bandwidth import copy_time
-from cktile_engine.analysis.banks import serve
+from cktile_engine.analysis.banks import lds_read_cost, lds_rule, lds_write_cost, serve
 from cktile_engine.analysis.coalescing import coalescing
-from cktile_engine.analysis.lds import lds_read_cost, lds_rule, lds_write_cost
 from cktile_engine.hardware.targets import TARGETS
 from cktile_engine.layout import Layout
-from cktile_engine.search.suggest import Request, suggest
+from cktile_engine.search.requests import Request
+from cktile_engine.search.suggest import suggest
 from cktile_engine.tile.digits import memory_order
 
 CLEAR_DIFFERENCE = 1.2

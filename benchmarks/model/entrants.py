@@ -10,7 +10,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from benchmarks.model import cases, records
 from cktile_engine import Layout
-from cktile_engine.search.suggest import Request, suggest
+from cktile_engine.search.requests import Request
+from cktile_engine.search.suggest import suggest
 from cktile_gpu.backends.cuda import compile_source
 from cktile_gpu.bench import PREFERRED_BYTES, plan_cover
 from cktile_gpu.case import Case

@@ -19,7 +19,7 @@ import numpy as np
 from benchmarks.model import cases, probes, records
 from benchmarks.model.records import Record
 from cktile_engine import Layout
-from cktile_engine.analysis.lds import lds_read_map, lds_write_map
+from cktile_engine.analysis.banks import lds_read_map, lds_write_map
 from cktile_engine.tile.digits import Ints
 from cktile_gpu import Worker
 from cktile_gpu.backends import cuda

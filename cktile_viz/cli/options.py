@@ -28,27 +28,25 @@ File = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-Reader = Annotated[
-    str | None,
-    typer.Option(
-        metavar="FILE",
-        help="The layout that reads the tile back from LDS.",
-        rich_help_panel="Layout",
-    ),
-]
-LdsDescriptor = Annotated[
-    str | None,
-    typer.Option(
-        metavar="FILE:LINE", help="The LDS buffer, read from C++.", rich_help_panel="Layout"
-    ),
-]
 _PER_DIM = ("lengths", "strides", "origin", "lds_strides", "linear_dims")
 
 
-def _option(text: str, default: str | bool = False, metavar: str | None = None, *names: str) -> Any:
-    return typer.Option(
-        *names, help=text, show_default=default, metavar=metavar, rich_help_panel="Layout"
-    )
+def options_in(panel: str) -> Callable[..., Any]:
+    """Makes the options that the help lists under one title."""
+
+    def option(
+        text: str, default: str | bool = False, metavar: str | None = None, *names: str
+    ) -> Any:
+        return typer.Option(
+            *names, help=text, show_default=default, metavar=metavar, rich_help_panel=panel
+        )
+
+    return option
+
+
+_option = options_in("Layout")
+Reader = Annotated[str | None, _option("The layout that reads the tile from LDS.", False, "FILE")]
+LdsDescriptor = Annotated[str | None, _option("The LDS buffer, read from C++.", False, "FILE:LINE")]
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cktile_engine.analysis.comparison import NEED_TITLES, Comparison
-from cktile_engine.analysis.exchange import Need
+from cktile_engine.analysis.comparison import NEED_TITLES, Comparison, Need
 from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import Ints
 from cktile_viz.pictures import palette

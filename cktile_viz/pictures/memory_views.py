@@ -4,9 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from cktile_engine.analysis.banks import IDLE
+from cktile_engine.analysis.banks import IDLE, BankMap, lds_read_map, lds_write_map
 from cktile_engine.analysis.coalescing import NO_LINE, LineMap, coalescing, line_map
-from cktile_engine.analysis.lds import BankMap, lds_read_map, lds_write_map
 from cktile_engine.layout import Layout
 from cktile_engine.reports.phrases import collision_text, collisions_text
 from cktile_engine.tile.digits import Ints

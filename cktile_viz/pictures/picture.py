@@ -46,6 +46,11 @@ class Picture(ABC):
         self.replica = replica
         self.reader = reader  # of the tile in LDS
         self._registers = layout.encoding.thread_buffer_size
+        self._lay_out()
+
+    @abstractmethod
+    def _lay_out(self) -> None:
+        """Sets `grid` and `slots`."""
 
     @cached_property
     def block(self) -> tuple[int, int]:
@@ -148,14 +153,8 @@ class Picture(ABC):
 class TilePicture(Picture, ABC):
     """A cell is an element, shown as one of its owners has it."""
 
-    def __init__(
-        self,
-        layout: Layout,
-        plane: Plane | None = None,
-        replica: int = 0,
-        reader: Layout | None = None,
-    ) -> None:
-        super().__init__(layout, plane, replica, reader)
+    def _lay_out(self) -> None:
+        layout, replica = self.layout, self.replica
         self.grid = lay_out(layout.encoding, self.plane)
         self.slots = self.arrange(layout.distribution.first_slots)
         if replica:

@@ -15,7 +15,7 @@ from cktile_engine.tile.encoding import Role
 from cktile_engine.wording import point
 from cktile_viz.picks import ElementPick, SlotPick
 from cktile_viz.pictures import palette
-from cktile_viz.pictures.grid import Axis, Plane, lay_out_registers
+from cktile_viz.pictures.grid import Axis, lay_out_registers
 from cktile_viz.pictures.memory_views import BankPicture, LinePicture
 from cktile_viz.pictures.palette import Colours
 from cktile_viz.pictures.picture import LABEL_STYLES, Light, Picture, Swatch, TilePicture
@@ -150,14 +150,8 @@ class RegisterPicture(Picture):
     about = "Which element each register of each thread holds"
     least_label_height = 10  # commas hang below the line
 
-    def __init__(
-        self,
-        layout: Layout,
-        plane: Plane | None = None,
-        replica: int = 0,
-        reader: Layout | None = None,
-    ) -> None:
-        super().__init__(layout, plane, replica, reader)
+    def _lay_out(self) -> None:
+        layout = self.layout
         self.grid = lay_out_registers(layout.encoding)
         self._places = layout.distribution.elements
         self.slots = np.arange(self._places.size).reshape(self._places.shape)

@@ -4,8 +4,7 @@ from PySide6.QtCore import QByteArray, QMimeData
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
-from cktile_engine.codegen.encoding import alias_for, export_ck
-from cktile_engine.codegen.window import export_function
+from cktile_engine.codegen.encoding import alias_for, export_ck, export_function
 from cktile_engine.findings import InputError
 from cktile_engine.reports.tables import export_csv
 from cktile_engine.wording import count

@@ -1,8 +1,8 @@
 """Whether a layout is good, why not, and which is better. docs/python.md has an example of each."""
 
+from cktile_engine.analysis.banks import lds_read_cost, lds_read_map, lds_write_cost, lds_write_map
 from cktile_engine.analysis.coalescing import coalescing, line_map
 from cktile_engine.analysis.comparison import compare
-from cktile_engine.analysis.lds import lds_read_cost, lds_read_map, lds_write_cost, lds_write_map
 from cktile_engine.analysis.matrix_operands import matrix_operands
 from cktile_engine.analysis.reduction import reduction_costs
 from cktile_engine.codegen.lds_descriptor import export_lds_descriptor

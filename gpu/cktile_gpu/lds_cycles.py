@@ -3,7 +3,7 @@
 import numpy as np
 
 from cktile_engine.access.lowering import in_aligned_pieces
-from cktile_engine.analysis.lds import lds_cost
+from cktile_engine.analysis.banks import lds_cost
 from cktile_engine.findings import InputError
 from cktile_engine.hardware.targets import TARGETS
 from cktile_engine.tile.digits import Ints

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from msgspec import Struct
 
-from cktile_engine.codegen.window import spell_functions
+from cktile_engine.codegen.encoding import spell_functions
 from cktile_engine.hardware.targets import MAX_BLOCK_THREADS
 from cktile_engine.layout import Layout
 from cktile_gpu.reports import (

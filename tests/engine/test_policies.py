@@ -12,8 +12,8 @@ from cktile_engine.document.type_parameters import follow_parameter
 from cktile_engine.editing import Resize, apply_edit
 from cktile_engine.editing.additions import descriptor_name_in, with_lds_buffer
 from cktile_engine.editing.fixes import quick_fixes
-from cktile_engine.search.baseline import baseline
-from cktile_engine.search.suggest import Request, suggest
+from cktile_engine.search.requests import Request
+from cktile_engine.search.suggest import baseline, suggest
 from cktile_engine.search.sweep import Sweep, parse_axis
 from cktile_engine.search.swizzle import packed_buffer
 from cktile_engine.tile.encoding import DimId

@@ -163,7 +163,7 @@ def test_a_missing_ssh_is_named(cli, monkeypatch, tmp_path):
 
 
 def test_a_worker_that_never_greets_is_given_up(monkeypatch):
-    monkeypatch.setattr("cktile_gpu.connection.SECONDS_TO_START", 0.5)
+    monkeypatch.setattr("cktile_gpu.client.SECONDS_TO_START", 0.5)
     with (
         Worker.remote("gpu", "cat > /dev/null") as worker,
         pytest.raises(RemoteUnavailable, match="on gpu did not start"),

@@ -6,7 +6,7 @@ import pytest
 from benchmarks.random_cases import random_case
 from cktile_engine import InputError
 from cktile_gpu import LayoutSpec, read_report
-from cktile_gpu.occupancy import occupancy
+from cktile_gpu.isa import occupancy
 from tests.gpu.faults import faulty_worker
 from tests.gpu.test_operations import SWIZZLED
 from tests.support import needs_compiler

@@ -15,9 +15,9 @@ from cktile_gpu.case import Case
 from cktile_gpu.refusals import require_measurable
 from cktile_gpu.reports import BackendName, Bandwidth, BenchReport, LdsTiming, Measure, Rate
 from cktile_viz.cli import output
+from cktile_viz.cli.job_options import Backend, Command, Host, open_worker
 from cktile_viz.cli.loading import load, load_chosen, load_with_lds, with_lds_descriptor
 from cktile_viz.cli.options import Json, LayoutOptions, LdsDescriptor, Reader, with_layout_options
-from cktile_viz.cli.remote import Backend, Command, Host, open_worker
 from cktile_viz.describe import cycles_text
 
 _OVER = "Measure every value, as for sweep: kK=32,64,128. Repeatable."

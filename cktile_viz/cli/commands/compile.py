@@ -10,6 +10,7 @@ from cktile_gpu.case import Case
 from cktile_gpu.reports import CompileReport, Kernel
 from cktile_viz import describe
 from cktile_viz.cli import output
+from cktile_viz.cli.job_options import Command, Host, open_worker
 from cktile_viz.cli.loading import load_with_lds
 from cktile_viz.cli.options import (
     File,
@@ -19,7 +20,6 @@ from cktile_viz.cli.options import (
     Reader,
     with_layout_options,
 )
-from cktile_viz.cli.remote import Command, Host, open_worker
 
 
 @with_layout_options

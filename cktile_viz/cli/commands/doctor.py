@@ -13,9 +13,9 @@ from cktile_gpu.messages import Toolchain
 from cktile_gpu.protocol import version
 from cktile_gpu.reports import BackendName
 from cktile_viz import display, gallery
-from cktile_viz.cli import output, real_ck
+from cktile_viz.cli import job_options, output
+from cktile_viz.cli.job_options import Command, Host, open_worker
 from cktile_viz.cli.options import Json
-from cktile_viz.cli.remote import Command, Host, open_worker
 
 
 class Check(NamedTuple):
@@ -25,9 +25,9 @@ class Check(NamedTuple):
 
 
 def doctor(
-    ck_include: real_ck.CkInclude = None,
-    compiler: real_ck.CompilerName = None,
-    hip_include: real_ck.HipInclude = None,
+    ck_include: job_options.CkInclude = None,
+    compiler: job_options.CompilerName = None,
+    hip_include: job_options.HipInclude = None,
     remote: Host = None,
     remote_command: Command = None,
     as_json: Json = False,

@@ -13,9 +13,16 @@ from cktile_gpu.messages import Toolchain
 from cktile_viz import gallery
 from cktile_viz.cli import output
 from cktile_viz.cli.ending import Status
+from cktile_viz.cli.job_options import (
+    CkInclude,
+    Command,
+    CompilerName,
+    HipInclude,
+    Host,
+    Includes,
+    open_worker,
+)
 from cktile_viz.cli.options import Json
-from cktile_viz.cli.real_ck import CkInclude, CompilerName, HipInclude, Includes
-from cktile_viz.cli.remote import Command, Host, open_worker
 from cktile_viz.sources import open_document
 
 _AMD_TARGETS = ", ".join(name for name, target in TARGETS.items() if target.is_amd)

@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cktile_engine.codegen.encoding import alias_for, export_ck
-from cktile_engine.codegen.window import export_function
+from cktile_engine.codegen.encoding import alias_for, export_ck, export_function
 from cktile_engine.findings import InputError
 from cktile_engine.reports.inspection import findings_report
 from cktile_engine.reports.tables import export_csv

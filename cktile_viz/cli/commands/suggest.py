@@ -14,14 +14,15 @@ from cktile_engine.editing.starters import catalogue_layout
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.reports.advice import suggestion_code, suggestions_report
-from cktile_engine.search.baseline import Baseline, baseline
-from cktile_engine.search.suggest import Operand, Request, Suggestions, suggest
+from cktile_engine.search.requests import Operand, Request
+from cktile_engine.search.suggest import Baseline, baseline, suggest
+from cktile_engine.search.suggestion import Suggestions
 from cktile_engine.wording import count, listing, shape, whole_numbers
 from cktile_gpu.reports import BackendName, BenchReport
 from cktile_viz.cli import output
+from cktile_viz.cli.job_options import Command, Host, open_worker
 from cktile_viz.cli.loading import load, read_descriptor
 from cktile_viz.cli.options import Json, LayoutOptions, with_layout_options
-from cktile_viz.cli.remote import Command, Host, open_worker
 from cktile_viz.describe import outline
 
 _DEFAULT_THREADS = 256

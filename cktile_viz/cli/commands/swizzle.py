@@ -1,9 +1,6 @@
 """`swizzle`: the cure for an LDS conflict."""
 
 import sys
-from typing import Annotated
-
-import typer
 
 from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
 from cktile_engine.editing.additions import descriptor_name_in
@@ -14,20 +11,22 @@ from cktile_engine.wording import listing
 from cktile_viz.analyses import cure_rows
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load_with_lds
-from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
+from cktile_viz.cli.options import (
+    File,
+    Json,
+    LayoutOptions,
+    LdsDescriptor,
+    Reader,
+    with_layout_options,
+)
 
 
 @with_layout_options
 def swizzle(
     file: File,
     options: LayoutOptions,
-    reader: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="The layout that reads the tile back from LDS."),
-    ] = None,
-    lds_descriptor: Annotated[
-        str | None, typer.Option(metavar="FILE:LINE", help="The present buffer, read from C++.")
-    ] = None,
+    reader: Reader = None,
+    lds_descriptor: LdsDescriptor = None,
     as_json: Json = False,
 ) -> None:
     """Find the padding and the XOR swizzle that free a write and a read of LDS conflicts."""

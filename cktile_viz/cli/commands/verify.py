@@ -1,8 +1,9 @@
 """`verify`: one layout as a kernel, or against the real CK."""
 
+import sys
 from dataclasses import replace
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, NoReturn
 
 import msgspec
 import typer
@@ -10,15 +11,18 @@ import typer
 from cktile_engine.document import Resolution
 from cktile_engine.findings import InputError, worst_first
 from cktile_engine.layout import Layout
+from cktile_engine.reports.inspection import findings_report
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.hazards import check_placement
 from cktile_engine.wording import whole_numbers
 from cktile_gpu.case import Case
+from cktile_gpu.client import Worker
 from cktile_gpu.messages import Toolchain
 from cktile_gpu.refusals import why_not
 from cktile_gpu.reports import BackendName, Op
 from cktile_viz import describe
-from cktile_viz.cli import output, real_ck
+from cktile_viz.cli import job_options, output
+from cktile_viz.cli.job_options import ABOUT_BACKENDS, Command, Host, open_worker
 from cktile_viz.cli.loading import load_with_lds, read_descriptor
 from cktile_viz.cli.options import (
     File,
@@ -26,9 +30,9 @@ from cktile_viz.cli.options import (
     LayoutOptions,
     LdsDescriptor,
     Reader,
+    options_in,
     with_layout_options,
 )
-from cktile_viz.cli.remote import ABOUT_BACKENDS, Command, Host, open_worker
 
 
 class Verifier(StrEnum):
@@ -50,8 +54,7 @@ class OpChoice(StrEnum):
     ALL = "all"
 
 
-def _window_option(text: str, metavar: str) -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Window")
+_window = options_in("Window")
 
 
 @with_layout_options
@@ -71,21 +74,21 @@ def verify(
     reader: Reader = None,
     lds_descriptor: LdsDescriptor = None,
     move: Annotated[
-        list[str] | None, _window_option("Move the window, and check again. Repeatable.", "N,N")
+        list[str] | None, _window("Move the window, and check again. Repeatable.", False, "N,N")
     ] = None,
     descriptor: Annotated[
-        str | None, _window_option("The global tensor, read from C++.", "FILE:LINE")
+        str | None, _window("The global tensor, read from C++.", False, "FILE:LINE")
     ] = None,
     async_strides: Annotated[
-        str | None, _window_option("The LDS strides of async_load's issues and waves.", "N,N")
+        str | None, _window("The LDS strides of async_load's issues and waves.", False, "N,N")
     ] = None,
     async_descriptor: Annotated[
-        str | None, _window_option("Or its issues × waves × lanes, read from C++.", "FILE:LINE")
+        str | None, _window("Or its issues × waves × lanes, read from C++.", False, "FILE:LINE")
     ] = None,
-    ck_include: real_ck.CkInclude = None,
-    compiler: real_ck.CompilerName = None,
-    hip_include: real_ck.HipInclude = None,
-    isa: real_ck.Isa = False,
+    ck_include: job_options.CkInclude = None,
+    compiler: job_options.CompilerName = None,
+    hip_include: job_options.HipInclude = None,
+    isa: job_options.Isa = False,
     remote: Host = None,
     remote_command: Command = None,
     as_json: Json = False,
@@ -119,7 +122,7 @@ def verify(
     if backend is Verifier.CK:
         if case != Case(layout, name=file) or lds_descriptor:
             raise InputError("--backend ck builds a plain window: no LDS or move")
-        real_ck.judge(worker, resolution, layout, toolchain, isa=isa, as_json=as_json)
+        _judge(worker, resolution, layout, toolchain, isa=isa, as_json=as_json)
     ops, skipped = _chosen_ops(case, op or [])
     with worker:
         report = worker.verify(case, backend, ops)
@@ -167,3 +170,28 @@ def _chosen_ops(case: Case, chosen: list[OpChoice]) -> tuple[list[str], list[str
     reasons = {op: why_not(case, op) for op in Op if op not in named}
     skipped = [f"The {op} was left out: {reason}." for op, reason in reasons.items() if reason]
     return [op for op in Op if not reasons.get(op)], skipped
+
+
+def _judge(
+    worker: Worker,
+    resolution: Resolution,
+    layout: Layout,
+    toolchain: Toolchain,
+    *,
+    isa: bool,
+    as_json: bool,
+) -> NoReturn:
+    with worker:
+        report = worker.judge(layout, toolchain)
+    if as_json:
+        findings = findings_report(resolution)
+        output.print_json(output.fields(report, without="elements") | {"findings": findings})
+    else:
+        output.say(
+            output.plain(describe.ck_verdict(report), "green" if report.passed else "bold red")
+        )
+        output.say(describe.ck_origin(report))
+        output.print_rows(describe.ck_rows(report))
+        if isa and report.kernel:
+            sys.stdout.write(f"\n{report.kernel.listing}")
+    output.finish(resolution, passed=report.passed)

@@ -4,8 +4,7 @@ import numpy as np
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QFormLayout, QWidget
 
-from cktile_engine.analysis.comparison import NEED_TITLES, Comparison, compare
-from cktile_engine.analysis.exchange import Need
+from cktile_engine.analysis.comparison import NEED_TITLES, Comparison, Need, compare
 from cktile_engine.layout import Layout
 from cktile_engine.wording import point
 from cktile_viz.inspector import runs

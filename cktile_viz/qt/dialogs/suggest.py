@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QHBoxLayout, QLabel, QLineEdit, QWidget
 
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
 from cktile_engine.findings import InputError
-from cktile_engine.search.baseline import baseline
-from cktile_engine.search.suggest import Operand, Request, Suggestion, Suggestions, suggest
+from cktile_engine.search.requests import Operand, Request
+from cktile_engine.search.suggest import baseline, suggest
+from cktile_engine.search.suggestion import Suggestion, Suggestions
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.wording import count, doubts_text, shape, whole_number, whole_numbers
 from cktile_gpu.reports import BenchReport

@@ -9,10 +9,70 @@ from enum import Flag, auto
 from pathlib import Path
 from typing import NamedTuple
 
-from cktile_engine.document import Document, Resolution
+from msgspec.structs import replace
+
+from cktile_engine.cpp.reader import Reading
+from cktile_engine.document import Choice, Document, Resolution, resolve
+from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
-from cktile_viz.qt.state.partner import Partner
-from cktile_viz.qt.state.tab import Tab
+from cktile_viz.gallery import gallery_document, gallery_names
+from cktile_viz.qt.state.tab import ITSELF, PartnerOffer, Tab
+
+CATALOGUE = PartnerOffer("from the catalogue, or new…", None)
+
+
+@dataclass(frozen=True)
+class Partner:
+    """The second layout, which the open one is compared with, and which reads it from LDS."""
+
+    offer: PartnerOffer
+    layout: Layout | None  # as it stands
+    on_our_target: Layout | None  # a writer and its reader run in one kernel
+
+    @staticmethod
+    def of(tab: Tab) -> "Partner":
+        origin, own = tab.partner.origin, tab.resolution
+        if origin is None or isinstance(origin, Tab):
+            found = origin.resolution if origin else own
+        elif isinstance(origin, Choice):
+            settings = own.document.settings.without_tensor()
+            document = replace(own.document, encoding=origin, settings=settings, lds=None)
+            found = _resolved(tab, document, own.reading)
+        else:
+            found = _resolved(tab, origin)
+        settings = replace(found.document.settings, target=own.document.settings.target)
+        if settings == found.document.settings:
+            return Partner(tab.partner, found.layout, found.layout)
+        moved = _resolved(tab, replace(found.document, settings=settings))
+        return Partner(tab.partner, found.layout, moved.layout)
+
+    def reader(self) -> Layout | None:
+        """None for the open layout itself."""
+        if self.offer.origin is None:
+            return None
+        if self.on_our_target is None:
+            raise InputError(f"the other layout ({self.offer.title}) has no tile yet")
+        return self.on_our_target
+
+
+def partners_for(tabs: Sequence[Tab], tab: Tab) -> list[PartnerOffer]:
+    own = tab.resolution
+    entries = (e for e in own.reading.entries if e.live is not False and e is not own.entry)
+    examples = map(gallery_document, gallery_names())
+    return [
+        ITSELF,
+        *(PartnerOffer(f"tab: {each.name}", each) for each in tabs if each is not tab),
+        *(PartnerOffer(f"line {each.line}: {each.title}", Choice.of(each)) for each in entries),
+        CATALOGUE,
+        *(PartnerOffer(f"gallery: {each.title}", each) for each in examples),
+    ]
+
+
+def _resolved(tab: Tab, document: Document, reading: Reading | None = None) -> Resolution:
+    if not (found := next((each for key, each in tab.partners_read if key == document), None)):
+        found = resolve(document, reading)
+        tab.partners_read.append((document, found))
+    return found
 
 
 class News(Flag):

@@ -2,8 +2,7 @@
 
 from PySide6.QtWidgets import QComboBox
 
-from cktile_viz.qt.state.partner import CATALOGUE, partners_for
-from cktile_viz.qt.state.snapshot import News, Snapshot
+from cktile_viz.qt.state.snapshot import CATALOGUE, News, Snapshot, partners_for
 from cktile_viz.qt.state.tab import PartnerOffer
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets.controls import NARROW

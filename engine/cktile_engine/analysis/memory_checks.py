@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from cktile_engine.access.accesses import Accesses
+from cktile_engine.analysis.banks import bank_map, lds_cost
 from cktile_engine.analysis.coalescing import Coalescing, coalescing
-from cktile_engine.analysis.lds import bank_map, lds_cost
 from cktile_engine.findings import Finding, note, warning
 from cktile_engine.hardware.memory_instructions import Support
 from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.layout import Layout
 from cktile_engine.tile.encoding import Dim, Role
-from cktile_engine.tile.vectors import check_vector, last_h
+from cktile_engine.tile.hazards import check_vector, last_h
 from cktile_engine.wording import doubts_text, listing, sentence, size
 
 # Rows of half a line are everyday in GEMM loads, and the next step along K uses the other half.

@@ -6,8 +6,7 @@ from math import prod
 from textwrap import indent
 
 from cktile_engine.access.lds_schemes import LdsBuffer, Padding, XorSwizzle
-from cktile_engine.codegen.encoding import alias_for
-from cktile_engine.codegen.insertion import as_comment
+from cktile_engine.codegen.encoding import alias_for, as_comment
 from cktile_engine.wording import shape, size
 
 

@@ -11,11 +11,12 @@
 """
 
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TypeVar
+from functools import cached_property, lru_cache
+from typing import NamedTuple, TypeVar
 
 from cktile_engine import limits
 from cktile_engine.cpp.ck import library
@@ -30,25 +31,98 @@ from cktile_engine.cpp.entries import (
     find_occurrences,
     occurrence_tokens,
 )
+from cktile_engine.cpp.evaluation.arithmetic import Int
 from cktile_engine.cpp.evaluation.errors import value_or_raise
-from cktile_engine.cpp.evaluation.open_names import Parameter, Parameters
+from cktile_engine.cpp.evaluation.open_names import Consulted, Parameter, Parameters, Wanted
 from cktile_engine.cpp.evaluation.program import BuiltFrom, Program
 from cktile_engine.cpp.evaluation.values import Value
-from cktile_engine.cpp.parameters import read_value
-from cktile_engine.cpp.syntax.stream import TokenRange
+from cktile_engine.cpp.parameters import evaluate_alone, read_value
+from cktile_engine.cpp.syntax.outline import Outline
+from cktile_engine.cpp.syntax.parser import ParseCache
+from cktile_engine.cpp.syntax.stream import TokenRange, TokenStream
 from cktile_engine.cpp.syntax.tree import Block
 from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError, too_deep
-from cktile_engine.cpp.translation_unit import CachedEntry, translation_unit
+from cktile_engine.cpp.text.paste import blank_non_code
+from cktile_engine.cpp.text.preprocessor import DeadRegion, Preprocessor
+from cktile_engine.cpp.text.tokens import Token, refuse_floods, tokenize
 from cktile_engine.findings import Finding, InputError, Span, worst_first
 from cktile_engine.hardware.dtypes import get_dtype
-from cktile_engine.hardware.targets import get_target
+from cktile_engine.hardware.targets import Target, get_target
 from cktile_engine.tile.validation import check_encoding
 from cktile_engine.wording import size
 
+_Values = frozenset[tuple[str, str]]
+_SOURCES_KEPT = 4
+_DIRECTIVE = re.compile(r"#(?:\\[ \t]*\r?\n|.)*+")
 __all__ = ["Entry", "Reading", "check_size", "read_source"]
 
 T = TypeVar("T")
+
+
+class CachedEntry(NamedTuple):
+    consulted: Consulted
+    entry: Entry
+    built_from: BuiltFrom
+    exhausts: bool  # it ran past the limit on steps
+
+
+@dataclass(frozen=True)
+class TranslationUnit:
+    """Kept for the next reading. Threads share it, and a race at worst repeats some work."""
+
+    outline: Outline
+    dead: list[DeadRegion]
+    findings: tuple[Finding, ...]
+    macros: tuple[Parameter, ...]  # the given values that an `#if` used
+    cache: ParseCache = field(default_factory=ParseCache)
+    entries: dict[tuple[int, str], CachedEntry] = field(default_factory=dict)
+    """The latest for each occurrence and data type."""
+
+
+def translation_unit(source: str, target: Target, given: Mapping[str, str]) -> TranslationUnit:
+    words = _words_in_directives(source)
+    values = frozenset(each for each in given.items() if each[0] in words)
+    if isinstance(unit := _unit_or_refusal(source, target, values), Finding):
+        raise CppError(unit.code, unit.message, unit.span, unit.fix)
+    return unit
+
+
+@lru_cache(maxsize=_SOURCES_KEPT)
+def _words_in_directives(source: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", " ".join(_DIRECTIVE.findall(source))))
+
+
+@lru_cache(maxsize=_SOURCES_KEPT)
+def _unit_or_refusal(source: str, target: Target, values: _Values) -> TranslationUnit | Finding:
+    """A refusal is kept too, so that a sweep does not work it out again for every case."""
+    try:
+        return _preprocess(source, target, values)
+    except CppError as failure:
+        return failure.finding
+
+
+def _preprocess(source: str, target: Target, values: _Values) -> TranslationUnit:
+    refuse_floods(source)
+    given, findings, macros = dict(values), [], {}
+
+    def given_macro(name: str) -> str | None:
+        if name in given:
+            macros[name] = Parameter(name, Wanted.NUMBER, None, key=name)
+        return given.get(name)
+
+    def is_true(condition: list[Token], directive: Token) -> bool:
+        try:
+            return evaluate_alone(condition, source, target) != Int(0)
+        except CppError as failure:
+            message = f"This #{directive.text} cannot be evaluated. {failure}"
+            findings.append(CppError("preprocessor", message, directive.span).finding)
+            return False
+
+    preprocessor = Preprocessor(target.macros, given_macro, is_true)
+    live, dead = preprocessor.run(tokenize(blank_non_code(source)))
+    outline = Outline(TokenStream(live, source))
+    return TranslationUnit(outline, dead, tuple(findings), tuple(macros.values()))
 
 
 @dataclass(frozen=True)

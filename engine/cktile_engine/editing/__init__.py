@@ -17,10 +17,10 @@ from cktile_engine.editing.edits import (
     Row,
     RowKind,
     Split,
+    describe_edit,
     dims_in,
     rows_of,
 )
-from cktile_engine.editing.titles import describe_edit
 
 __all__ = [
     "NEW_WAVE",

@@ -1,22 +1,15 @@
 """Writing a new encoding or LDS descriptor into a document. Nothing that is there is changed."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
+from textwrap import indent
 
 import msgspec
 from msgspec.structs import replace
 
 from cktile_engine.access.lds_schemes import LdsBuffer
-from cktile_engine.codegen.encoding import alias_for, dim_names, export_ck, spell_alias
-from cktile_engine.codegen.insertion import (
-    as_comment,
-    at_file_scope,
-    below,
-    first_unused,
-    indented_like,
-    qualified_like,
-    with_line_breaks_of,
-)
+from cktile_engine.codegen.encoding import alias_for, as_comment, dim_names, export_ck, spell_alias
 from cktile_engine.codegen.lds_descriptor import descriptor_name, export_lds_descriptor
 from cktile_engine.cpp.reader import Entry, Reading
 from cktile_engine.document import Choice, Document, Resolution, resolve
@@ -27,6 +20,10 @@ from cktile_engine.tile.encoding import DimId, Encoding, sourced
 _MISFITS = {"settings", "window-overrun", "overlapping-strides"}  # codes of findings
 Formulas = Mapping[DimId, tuple[str, str]]
 """A new constant and its value for each dim, in the order of their declarations."""
+_CK_NAME = re.compile(
+    r"(?<![\w:])(?:index_t\b|(?:sequence|tuple|number|tile_distribution_encoding)(?=<)"
+    r"|(?:make_\w+|transform_tensor_descriptor|get_warp_size)(?=\())"
+)
 
 
 def result_alias(entry: Entry, result: Transformed) -> str:
@@ -175,3 +172,34 @@ def _places(source: str, entry: Entry | None, code: str) -> Iterator[tuple[int, 
     alone = at_file_scope(source, code)
     yield len(source), ("\n" if source.endswith("\n") else "\n\n") + alone
     yield 0, alone + "\n"
+
+
+def first_unused(names: Iterable[str], source: str) -> str:
+    return next(name for name in names if not re.search(rf"\b{name}\b", source))
+
+
+def qualified_like(source: str, at: int, code: str) -> str:
+    """With `ck_tile::` before CK's names, if the word at this place in the source has it."""
+    is_qualified = source.endswith(("ck_tile::", "ck_tile::detail::"), 0, at)
+    return _CK_NAME.sub(r"ck_tile::\g<0>", code) if is_qualified else code
+
+
+def at_file_scope(source: str, code: str) -> str:
+    """For either end of the source. A paste that never names the namespace is inside it."""
+    is_outside = re.search(r"\bnamespace\s+ck_tile\b|\bck_tile::", source)
+    return f"namespace ck_tile {{\n{code}}} // namespace ck_tile\n" if is_outside else code
+
+
+def indented_like(source: str, at: int, code: str) -> str:
+    line = source[source.rfind("\n", 0, at) + 1 : at]
+    return indent(code, line[: len(line) - len(line.lstrip())])
+
+
+def below(source: str, at: int, code: str) -> tuple[int, str]:
+    """Where to insert what, so that the code follows this place's line after a blank one."""
+    rest_of_line = source[at:].partition("\n")[0].removesuffix("\r")
+    return at + len(rest_of_line), "\n\n" + code.rstrip("\n")
+
+
+def with_line_breaks_of(source: str, code: str) -> str:
+    return code.replace("\n", "\r\n") if "\r\n" in source else code

@@ -13,8 +13,7 @@ from cktile_engine.editing.additions import add_to_source, with_fitting_tensor
 from cktile_engine.editing.draft import Draft
 from cktile_engine.editing.edits import Edit, Rename, Resize
 from cktile_engine.editing.lengths import proposals
-from cktile_engine.editing.sequences import SequenceWriter
-from cktile_engine.editing.spelled import Spelled
+from cktile_engine.editing.sequences import SequenceWriter, Spelled
 from cktile_engine.editing.text import Text, patched
 from cktile_engine.editing.transformations import Transformed
 from cktile_engine.findings import InputError

@@ -1,9 +1,14 @@
-"""A new encoding as a CK author writes it: a few chosen lengths, and the others derived."""
+"""An encoding as a CK author writes it: a few chosen lengths, or the user's own, and formulas."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, count
 
 from cktile_engine.codegen.encoding import spell_alias
-from cktile_engine.tile.encoding import DimId, Encoding
+from cktile_engine.document import Resolution
+from cktile_engine.document.model import parameter_text
+from cktile_engine.editing.additions import Formulas
+from cktile_engine.tile.encoding import Dim, DimId, Encoding, sourced
 
 WAVE_SIZE = "get_warp_size()"
 
@@ -56,3 +61,61 @@ def axis_names(rank: int) -> list[str]:
 def dim_name(dim: DimId, axes: Sequence[str]) -> str:
     axis = axes[dim.major - 1] if dim.major else "R"
     return f"{axis}h{dim.minor}" if axis[-1].isdigit() else f"{axis}{dim.minor}"
+
+
+def adopted_formulas(resolution: Resolution, encoding: Encoding, along: int) -> Iterator[Formulas]:
+    """Those that follow the most come first. It is for the reader to confirm one."""
+    own, source = resolution.entry and resolution.entry.encoding, resolution.document.source
+    if not own or own.x_lengths != encoding.x_lengths:
+        return
+    axes = _axes(own)
+    stems = {dim: dim_name(dim, axes) for dim in encoding.dims}
+    words = set(re.findall(r"\w+", source))
+    endings = chain(("", "s"), (f"s{number}" for number in count(2)))
+    ending = next(e for e in endings if words.isdisjoint(stem + e for stem in stems.values()))
+    names = {dim: stem + ending for dim, stem in stems.items()}
+    known = {n: v for n, v in _known(resolution).items() if n not in own.names.values()}
+
+    def named(pattern: str, value: int) -> str | None:
+        return next((n for n, v in known.items() if v == value and re.search(pattern, n)), None)
+
+    numbers = [*map(str, (*encoding.x_lengths, encoding.num_threads))]
+    products = [_product(source, own.h_dims(x)) for x in range(len(axes))]
+    products.append(_product(source, (own.dims[dim] for parts in own.ps for dim in parts)))
+    if own.num_threads != encoding.num_threads:
+        products[-1] = numbers[-1]
+    patterns = [rf"(^k?|::k?){axis}(PerBlock|PerTile|\d)?$" for axis in axes]
+    wholes = map(named, [*patterns, r"(?i)block_?size|threads"], map(int, numbers))
+    best = [whole or product for whole, product in zip(wholes, products, strict=True)]
+    for *tile, threads in dict.fromkeys(map(tuple, (best, products, numbers))):
+        lengths = derive_lengths(encoding, names, along, tile, threads)
+        yield {dim: (names[dim], formula) for dim, formula in lengths.items()}
+
+
+def _axes(encoding: Encoding) -> list[str]:
+    """The letter that each X's names start with, as M for M0, M1 and MLane."""
+    names = ([name for n in row if (name := sourced(n).name)] for row in encoding.hs)
+    starts = ({name.removeprefix("k")[:1] for name in row} for row in names)
+    letters = [a for each in starts if len(each) == 1 for a in each if a.isupper() and a != "R"]
+    return letters if len(set(letters)) == len(encoding.hs) else axis_names(len(encoding.hs))
+
+
+def _known(resolution: Resolution) -> dict[str, int]:
+    """The constants that the encoding used, the nearest first, and then its parameters."""
+    document, entry = resolution.document, resolution.entry
+    assert entry is not None
+    known: dict[str, int] = {}
+    for span in sorted(entry.constants, reverse=True):
+        is_near = not entry.function or entry.function.start <= span.start
+        name = re.search(r"(\w+)\s*=\s*$", document.source[max(span.start - 100, 0) : span.start])
+        if is_near and span.start < entry.span.start and name:
+            known.setdefault(name[1], entry.constants[span])
+    for each in entry.parameters:
+        if (text := parameter_text(document.parameters.get(each.key or "", ""))).isdecimal():
+            known.setdefault(each.name, int(text))
+    return known
+
+
+def _product(source: str, dims: Iterable[Dim]) -> str:
+    texts = [source[slice(*dim.span)] if dim.span else str(dim.length) for dim in dims]
+    return " * ".join(t if re.fullmatch(r"[\w:]+", t) else f"({t})" for t in texts) or "1"

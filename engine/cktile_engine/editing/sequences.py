@@ -1,21 +1,171 @@
-"""The patches that turn the six sequences in the text into those of a draft."""
+"""The six sequences in the text: where their items stand, and the patches that change them."""
 
+import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import NamedTuple
 
+from cktile_engine.cpp.ck.tile_distribution import SPELLED
+from cktile_engine.cpp.text.tokens import TokenKind
 from cktile_engine.editing.draft import Digit, Draft, Group, Use
-from cktile_engine.editing.lists import (
-    ArgumentList,
-    deletion,
-    insertion,
-    is_one_per_line,
-    with_comments,
-)
-from cktile_engine.editing.spelled import Place, Spelled
-from cktile_engine.editing.text import Patch
+from cktile_engine.editing.text import Patch, Text
 from cktile_engine.findings import Span
-from cktile_engine.tile.encoding import FIELDS, NESTED_FIELDS, sourced
+from cktile_engine.tile.encoding import FIELDS, NESTED_FIELDS, Encoding, sourced
+
+_COMMENT = r"/\*(?:(?!\*/)[^\r\n])*\*/"
+_COMMENTS_BEFORE = re.compile(rf"(?:{_COMMENT}[ \t]*)+\Z")
+_COMMENTS_AFTER = re.compile(rf"(?:[ \t]*{_COMMENT})+")
+_SEQUENCES = ("sequence", "seq", "S")
+_CONDITIONALS = ("conditional_t", "conditional")
+
+
+@dataclass(frozen=True)
+class ArgumentList:
+    head: range  # `ck_tile::sequence`
+    items: tuple[range, ...]
+    closer: int
+
+
+def parse_list(text: Text, start: int, numbers: Mapping[int, int]) -> ArgumentList | None:
+    """The `name<...>` that starts at this token, unless it is broken or has an `#if` in it.
+
+    `numbers` has the end of each expression that the reader took for a number, by its first token.
+    They are stepped over, because only the reader can tell `a < b` from a template.
+    """
+    opener = start
+    while text.word(opener) == "::" or (
+        text.word(opener) and text.tokens[opener].kind is TokenKind.NAME
+    ):
+        opener += 1
+    if opener == start or text.word(opener) != "<":
+        return None
+    items, angles, brackets = [], 0, 0
+    first = at = opener + 1
+    while (word := text.word(at)) not in ("", ";", "#"):
+        if not angles and not brackets and word in (",", ">"):
+            if at > first:
+                items.append(range(first, at))
+            if word == ">":
+                return ArgumentList(range(start, opener), tuple(items), at)
+            first = at + 1
+        elif at in numbers and text.word(numbers[at]) in (",", ">"):
+            at = numbers[at] - 1
+        else:
+            brackets += (word in ("(", "[", "{")) - (word in (")", "]", "}"))
+            angles += 0 if brackets else (word == "<") - (word == ">")
+        at += 1
+    return None
+
+
+def with_comments(text: Text, item: range) -> Span:
+    """The item and the `/* comments */` that touch it, which go where it goes."""
+    start, end = text.span(item)
+    before = _COMMENTS_BEFORE.search(text.source, text.tokens[item.start - 1].end, start)
+    after = _COMMENTS_AFTER.match(text.source, end, text.tokens[item.stop].start)
+    return Span(before.start() if before else start, after.end() if after else end)
+
+
+def insertion(text: Text, into: ArgumentList, at: int, new: Sequence[str], comma: str) -> Patch:
+    """`comma` is the separator on one line. A list with an item on each line stays so."""
+    if not into.items:
+        position = text.tokens[into.head.stop].end
+        return Patch(position, position, comma.join(new))
+    start, end = with_comments(text, into.items[max(at - 1, 0)])
+    # In a numbered listing, a length on a new line would be taken for the line's number.
+    if is_one_per_line(text, into) and not (text.remark_after(end) or text.is_marked(end)):
+        comma = f",{text.newline}{text.margin(with_comments(text, into.items[-1]).start)}"
+    if at == 0:
+        return Patch(start, start, "".join(each + comma for each in new))
+    return Patch(end, end, "".join(comma + each for each in new))
+
+
+def deletion(text: Text, items: Sequence[Span], first: int, stop: int) -> Span:
+    """These items and as many commas, chosen so that the other items stay on their lines."""
+    start, end = items[first].start, items[stop - 1].end
+    shares_a_line = first > 0 and "\n" not in text.source[items[first - 1].end : start]
+    if stop < len(items) and not shares_a_line:
+        return Span(start, items[stop].start)
+    return Span(items[first - 1].end if first else start, end)
+
+
+def is_one_per_line(text: Text, arguments: ArgumentList) -> bool:
+    spans = [text.span(item) for item in arguments.items]
+    return len(spans) > 1 and all("\n" in text.source[a.end : b.start] for a, b in pairwise(spans))
+
+
+@dataclass(frozen=True)
+class Place:
+    """A sequence or tuple. Without `arguments` it is opaque, and can only be replaced whole."""
+
+    tokens: range
+    arguments: ArgumentList | None = None
+    rows: tuple["Place", ...] = ()  # of a tuple
+
+
+class Spelled:
+    """`own` is None if the six arguments are not there to edit, as in a composed layout.
+
+    With `follows_aliases`, an alias that nothing else uses is edited where it is defined.
+    """
+
+    def __init__(self, text: Text, encoding: Encoding, *, follows_aliases: bool) -> None:
+        self.text = text
+        self._follows_aliases = follows_aliases
+        fields = [_rows_of(encoding, name) for name in FIELDS]
+        spans = (sourced(number).span for rows in fields for row in rows for number in row)
+        numbers = (text.tokens_in(span) for span in spans if span)
+        self._numbers = {each.start: each.stop for each in numbers if len(each) > 1}
+        at = text.token_at(encoding.span.start) if encoding.span else -1
+        own = parse_list(text, at, self._numbers) if text.word(at) == SPELLED else None
+        self.own = own if own and len(own.items) == len(FIELDS) else None
+        self.fields = [
+            self._tuple(item, rows) if name in NESTED_FIELDS else self._sequence(item, rows[0])
+            for name, rows, item in zip(FIELDS, fields, own.items if own else (), strict=False)
+        ]
+
+    def _tuple(self, item: range, rows: Sequence[Sequence[int]]) -> Place:
+        found = self._list(item, ("tuple",), [number for row in rows for number in row])
+        if found is None or len(found.items) != len(rows):
+            return Place(item)
+        return Place(item, found, tuple(map(self._sequence, found.items, rows)))
+
+    def _sequence(self, item: range, numbers: Sequence[int]) -> Place:
+        found = self._list(item, _SEQUENCES, numbers)
+        return Place(item, found if found and len(found.items) == len(numbers) else None)
+
+    def _list(
+        self, item: range, heads: Sequence[str], numbers: Sequence[int]
+    ) -> ArgumentList | None:
+        text = self.text
+        if len(item) == 1:
+            value = self._private_alias(item.start) if self._follows_aliases else None
+            return self._list(value, heads, numbers) if value else None
+        found = parse_list(text, item.start, self._numbers)
+        head = text.word(found.head[-1]) if found else ""
+        if found and head in _CONDITIONALS and numbers and (first := sourced(numbers[0]).span):
+            taken = (arm for arm in found.items[1:] if text.token_at(first.start) in arm)
+            return next((self._list(arm, heads, numbers) for arm in taken), None)
+        return found if found and head in heads and found.closer == item[-1] else None
+
+    def _private_alias(self, use: int) -> range | None:
+        text = self.text
+        mentions = text.occurrences[text.word(use)]
+        if len(mentions) != 2 or mentions[1] != use:
+            return None
+        name = mentions[0]
+        if text.word(name - 1) == "using" and ";" in text.words[name:use]:
+            return range(name + 2, text.words.index(";", name))
+        start = name
+        while text.word(start - 1) not in ("", ";", "typedef"):
+            start -= 1
+        return range(start, name) if text.word(start - 1) == "typedef" else None
+
+
+def _rows_of(encoding: Encoding, field: str) -> Sequence[Sequence[int]]:
+    rows: Sequence[Sequence[int]] = getattr(encoding, field)
+    return rows if field in NESTED_FIELDS else [getattr(encoding, field)]
 
 
 class _Cell(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 
 from cktile_engine.findings import InputError
 
@@ -121,51 +122,42 @@ _GFX950_READS = {
     16: _crossed(_CROSSED_16, 64, 64),
 }
 _SM_90_READS = {width: replace(rule, merges_pairs=width > 4) for width, rule in _plain(32).items()}
+_cdna = partial(Target, wave_size=64, registers_per_lane=512, lds_bytes=64 * KIB)
+_rdna = partial(_cdna, wave_size=32, registers_per_lane=256, broadcast_confirmed=False)
 
 TARGETS = {
     target.name: target
     for target in (
-        Target(
+        _cdna(
             name="gfx908",
             card="MI100",
-            wave_size=64,
-            registers_per_lane=512,
             last_level_cache_bytes=8 * MIB,
             macros=("__gfx908__", "__gfx9__", "__GFX9__"),
             lds_reads=_unconfirmed(_CDNA_READS, 4, 8, 12, 16),
             lds_writes=_unconfirmed(_amd(64), 4, 8, 12, 16),
-            lds_bytes=64 * KIB,
             cache=CacheRule(64, 32),
         ),
-        Target(
+        _cdna(
             name="gfx90a",
             card="MI250X",
-            wave_size=64,
-            registers_per_lane=512,
             last_level_cache_bytes=8 * MIB,
             macros=("__gfx90a__", "__gfx9__", "__GFX9__"),
             lds_reads=_unconfirmed(_CDNA_READS, 4, 8, 12, 16),
             lds_writes=_unconfirmed(_amd(64), 4, 8, 12, 16),
-            lds_bytes=64 * KIB,
             cache=CacheRule(64, 32),
         ),
-        Target(
+        _cdna(
             name="gfx942",
             card="MI300X",
-            wave_size=64,
-            registers_per_lane=512,
             last_level_cache_bytes=256 * MIB,
             macros=("__gfx942__", "__gfx94__", "__gfx9__", "__GFX9__"),
             lds_reads=_unconfirmed(_CDNA_READS, 12),
             lds_writes=_unconfirmed(_amd(64), 8, 12),
-            lds_bytes=64 * KIB,
             cache=CacheRule(128, 64),
         ),
-        Target(
+        _cdna(
             name="gfx950",
             card="MI355X",
-            wave_size=64,
-            registers_per_lane=512,
             last_level_cache_bytes=256 * MIB,
             macros=("__gfx950__", "__gfx94__", "__gfx9__", "__GFX9__"),
             lds_reads=_unconfirmed(_GFX950_READS, 4),
@@ -175,31 +167,23 @@ TARGETS = {
             widest_access_confirmed=False,
             needs_newer_clang=True,
         ),
-        Target(
+        _rdna(
             name="gfx1100",
             card="RX 7900 XTX",
-            wave_size=32,
-            registers_per_lane=256,
             last_level_cache_bytes=96 * MIB,
             macros=("__gfx1100__", "__gfx11__", "__GFX11__"),
             lds_reads=_unconfirmed(_RDNA3_READS, 12),
             lds_writes=_unconfirmed(_amd(32), 4, 8, 12, 16),
-            lds_bytes=64 * KIB,
             cache=CacheRule(128, 64),
-            broadcast_confirmed=False,
         ),
-        Target(
+        _rdna(
             name="gfx1201",
             card="RX 9070 XT",
-            wave_size=32,
-            registers_per_lane=256,
             last_level_cache_bytes=64 * MIB,
             macros=("__gfx1201__", "__gfx12__", "__GFX12__"),
             lds_reads=_unconfirmed(_amd(32), 12),
             lds_writes=_unconfirmed(_amd(32), 4, 8, 12, 16),
-            lds_bytes=64 * KIB,
             cache=CacheRule(128, 64, confirmed=False),
-            broadcast_confirmed=False,
         ),
         Target(
             name="sm_90",

@@ -3,9 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from cktile_engine.analysis.coalescing import Coalescing, coalescing, line_map
-from cktile_engine.analysis.comparison import Comparison
-from cktile_engine.analysis.lds import (
+from cktile_engine.analysis.banks import (
     BankMap,
     LdsCost,
     lds_read_cost,
@@ -13,6 +11,8 @@ from cktile_engine.analysis.lds import (
     lds_write_cost,
     lds_write_map,
 )
+from cktile_engine.analysis.coalescing import Coalescing, coalescing, line_map
+from cktile_engine.analysis.comparison import Comparison
 from cktile_engine.analysis.matrix_operands import MatrixOperands, matrix_operands
 from cktile_engine.analysis.reduction import ReductionCost, reduction_costs
 from cktile_engine.cpp.reader import Entry

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from cktile_engine.access.accesses import Accesses
-from cktile_engine.analysis.banks import Collision
+from cktile_engine.analysis.banks import BankMap, Collision, LdsCost, bank_map, lds_cost
 from cktile_engine.analysis.coalescing import Coalescing
-from cktile_engine.analysis.lds import BankMap, LdsCost, bank_map, lds_cost
 from cktile_engine.hardware.memory_instructions import Support
 from cktile_engine.wording import count, doubts_text, mean_count, point
 

@@ -5,14 +5,13 @@ from math import gcd, prod
 
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.lds_schemes import LdsBuffer, Scheme
-from cktile_engine.analysis.banks import BANK_BYTES
-from cktile_engine.analysis.lds import LdsCost, lds_cost
+from cktile_engine.analysis.banks import BANK_BYTES, LdsCost, lds_cost
 from cktile_engine.layout import Layout
 from cktile_engine.search.requests import Request
 from cktile_engine.search.swizzle import best_schemes, packed_buffer, paddings, xor_swizzles
 from cktile_engine.tile.digits import divisors
 from cktile_engine.tile.encoding import Encoding
-from cktile_engine.tile.vectors import register_run
+from cktile_engine.tile.hazards import register_run
 
 _BUFFERS_OF_A_KIND = 3
 

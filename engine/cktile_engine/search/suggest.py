@@ -7,9 +7,11 @@
 
 from bisect import insort
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from math import gcd, log2, prod
+
+import numpy as np
 
 from cktile_engine import limits
 from cktile_engine.access.strided import StridedAccesses
@@ -19,13 +21,11 @@ from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.layout import Layout
 from cktile_engine.search.candidates import MAX_CANDIDATES, Candidate, candidates, operand_encodings
 from cktile_engine.search.partners import Partnership
-from cktile_engine.search.requests import Operand, Request
+from cktile_engine.search.requests import Request
 from cktile_engine.search.suggestion import Suggestion, Suggestions
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.validation import CK_MAX_P_AND_Y_DIMS
 from cktile_engine.wording import count, shape
-
-__all__ = ["Operand", "Request", "SearchCancelled", "Suggestion", "Suggestions", "suggest"]
 
 # A copy hardly notices more instructions, but a kernel with other work does.
 _COST_OF_HALVING_THE_VECTOR = 0.01
@@ -34,6 +34,7 @@ _COST_OF_TURNED_LANES = 0.005
 # In the time of one LDS cycle, an H100's memory brings each of its SMs about this many bytes.
 _BYTES_PER_LDS_CYCLE = 13
 _REPORT_EVERY = 256
+_TIE = 5e-4  # costs are shown to three decimals
 
 
 class SearchCancelled(Exception):
@@ -167,3 +168,39 @@ def _doubts(best: Suggestion) -> tuple[str, ...]:
     if target != FITTED_TARGET:
         doubts.append(f"that {target} ranks layouts as the NVIDIA H100 behind the model does")
     return tuple(dict.fromkeys(doubts))
+
+
+@dataclass(frozen=True)
+class Baseline:
+    cost: float | None  # None if the layout does not do what the candidates do
+    equals: int | None  # the index of the candidate that moves the same vectors in every thread
+    ties: int | None  # the index of the first candidate of the same cost
+    sentence: str
+
+
+def baseline(layout: Layout, found: Suggestions) -> Baseline:
+    best, encoding = found.candidates[0], layout.encoding
+    request = best.request
+    covers = encoding.x_lengths == request.tile and not layout.distribution.holes.any()
+    wanted = request.threads, request.sample.target.wave_size
+    if not covers or (encoding.num_threads, encoding.num_lanes) != wanted:
+        why = f"it does not cover the tile with {wanted[0]} threads in waves of {wanted[1]}"
+        return Baseline(None, None, None, f"The present layout has no cost, since {why}.")
+    cost, ranked = cost_of(request, encoding), list(enumerate(found.candidates))
+    ties = [(index, each) for index, each in ranked if abs(each.cost - cost) < _TIE]
+    equals = next((index for index, each in ties if _moves_alike(layout, each.layout)), None)
+    if equals is not None:
+        is_level = equals > 0 and ties[0][0] == 0
+        standing = f"it is number {equals + 1}" + (", as cheap as number 1" if is_level else "")
+    elif ties:
+        standing = f"it ties with number {ties[0][0] + 1}"
+    else:
+        more = "more" if cost > best.cost else "less"
+        standing = f"{abs(cost / best.cost - 1):.1%} {more} than number 1"
+    sentence = f"The present layout costs {cost:.3f}: {standing}."
+    return Baseline(cost, equals, ties[0][0] if ties else None, sentence)
+
+
+def _moves_alike(a: Layout, b: Layout) -> bool:
+    first, second = (np.sort(each.distribution.elements, axis=1) for each in (a, b))
+    return a.vector_bytes == b.vector_bytes and np.array_equal(first, second)

@@ -12,8 +12,15 @@ import numpy as np
 
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.lds_schemes import LdsBuffer, Padding, Scheme, XorSwizzle
-from cktile_engine.analysis.banks import BANK_BYTES, serve
-from cktile_engine.analysis.lds import LdsCost, as_asked, lds_read_cost, lds_write_cost, rule_of
+from cktile_engine.analysis.banks import (
+    BANK_BYTES,
+    LdsCost,
+    as_asked,
+    lds_read_cost,
+    lds_write_cost,
+    rule_of,
+    serve,
+)
 from cktile_engine.hardware.targets import Target
 from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import Ints, Mask, divisors

@@ -10,9 +10,8 @@ from cktile_engine.cpp.reader import check_size
 from cktile_engine.findings import InputError
 from cktile_engine.tile.encoding import Encoding
 from cktile_gpu.messages import Evaluation, Toolchain
-from cktile_gpu.real_ck.assembly import read_record
 from cktile_gpu.real_ck.toolchain import Compiler, find_compiler, require_amd
-from cktile_gpu.real_ck.unit import Part, assemble, render
+from cktile_gpu.real_ck.unit import Part, assemble, read_record, render
 
 _NO_VALUE = (
     "the expression is not an encoding, something that has a tile distribution, or a whole number"

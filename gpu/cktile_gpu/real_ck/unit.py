@@ -6,7 +6,7 @@ trail of instantiations to the part that caused it, and the unit is compiled aga
 
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,13 +16,20 @@ from typing import Any
 import jinja2
 
 from cktile_gpu.errors import BackendMissing, GpuError
-from cktile_gpu.real_ck.diagnostics import read_errors
+from cktile_gpu.isa import count_mnemonics
+from cktile_gpu.messages import CkKernel
 from cktile_gpu.real_ck.toolchain import Compiler
 
 _DEVICE = ("--cuda-device-only", "-O3", "-S")
 HOST = ("--cuda-host-only", "-O1", "-no-hip-rt")
 _MAX_LOG_LENGTH = 800
 _UNKNOWN_TARGET = re.compile(r"invalid target ID|unsupported HIP gpu architecture")
+_MAX_LENGTH = 400
+_ERROR = re.compile(r"(?P<place>.*?)(?::\d+)?: (?:fatal )?error: (?P<message>.*)")
+_REASON = re.compile(r"(?P<place>.*?)(?::\d+)?: note: (?!in |while |expanded )(?P<message>.*)")
+_TRAIL = re.compile(r": note: .*(requested here|required here|in call to|while substituting)")
+_PART = re.compile(r"(?:In file included from )?[a-z]+#(\d+):")
+_OWN_VARIABLE = "constexpr variable 'cktile_viz_"
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,3 +113,77 @@ def _templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         keep_trailing_newline=True,
     )
+
+
+def read_errors(log: str, compiler: Compiler) -> Iterator[tuple[int | None, str]]:
+    """Each error, with the last part that its includes and its trail lead to.
+
+    A part uses only earlier ones, so the last is the one that asked for what failed.
+    """
+    parts: set[int] = set()
+    includers: set[int] = set()
+    message, lacks_reason = "", False
+    for line in log.replace(f"{compiler.ck_include}/", "").splitlines():
+        if match := _PART.match(line):
+            includers.add(int(match[1]))
+        if line.startswith("In file included from"):
+            continue
+        here, includers = includers, set()
+        if error := _ERROR.fullmatch(line):
+            if message:
+                yield max(parts, default=None), message
+            parts, message = here, _worded(error, compiler)
+            # Such an error leaves it to a note to say why, or which limit was reached.
+            lacks_reason = "constant expression" in line
+        elif _TRAIL.search(line):
+            parts |= here
+        elif lacks_reason and (note := _REASON.fullmatch(line)):
+            reason, lacks_reason = _worded(note, compiler), False
+            message = reason if _OWN_VARIABLE in message else f"{message} ({reason})"
+    if message:
+        yield max(parts, default=None), message
+
+
+def _worded(diagnostic: re.Match[str], compiler: Compiler) -> str:
+    place = re.sub(r"^([a-z]+)#\d+", r"\1", diagnostic["place"])
+    message = diagnostic["message"].replace("ck_tile::", "")
+    message = message.replace("step limit", f"step limit of {compiler.limits.constexpr_steps}")
+    message = re.sub(r" due to requirement '.{160,}': ", ": ", message)
+    if len(message) > _MAX_LENGTH:
+        # The middle is spelled-out types.
+        half = _MAX_LENGTH // 2
+        message = f"{message[:half]} … {message[-half:]}"
+    return f"{place}: {message}"
+
+
+def read_record(assembly: str, symbol: str) -> list[int]:
+    """The numbers in a `Record` of templates/record.hip, which starts with their count."""
+    data = _find(rf"^{symbol}:(.*?)^\s*\.size\s", assembly, symbol)
+    numbers: list[int] = []
+    for directive, value in re.findall(r"^\s*\.(quad|zero)\s+(-?\d+)", data, re.MULTILINE):
+        numbers += [int(value)] if directive == "quad" else [0] * (int(value) // 8)
+    return numbers[1 : 1 + numbers[0]]
+
+
+def read_kernel(assembly: str, symbol: str) -> CkKernel:
+    body = _find(rf"^{symbol}:(.*?)^(?:\s*\.section|\.Lfunc_end)", assembly, symbol)
+    lines = (line.partition(";")[0].rstrip() for line in body.splitlines())
+    listing = "".join(f"{line.expandtabs(4)}\n" for line in lines if line)
+
+    def usage(key: str) -> int:
+        # The metadata's keys are sorted, and these all follow the kernel's name.
+        return int(_find(rf"^\s*\.name:\s+{symbol}$.*?\.{key}:\s+(\d+)", assembly, symbol))
+
+    return CkKernel(
+        vgprs=usage("vgpr_count"),
+        sgprs=usage("sgpr_count"),
+        scratch_bytes=usage("private_segment_fixed_size"),
+        instructions=count_mnemonics(r"^ +([a-z]\w+)", listing),
+        listing=listing,
+    )
+
+
+def _find(pattern: str, assembly: str, symbol: str) -> str:
+    if match := re.search(pattern, assembly, re.MULTILINE | re.DOTALL):
+        return match[1]
+    raise GpuError(f"the compiler's output does not describe {symbol}")

@@ -8,9 +8,9 @@ from itertools import chain
 import numpy as np
 
 from cktile_engine.findings import FindingWarning, InputError
-from cktile_engine.tile.async_copy import place_in_lds
 from cktile_engine.tile.digits import Ints, packed_strides
 from cktile_engine.tile.view import TensorView
+from cktile_engine.tile.windows import place_in_lds
 from cktile_engine.wording import point
 from cktile_gpu.case import Case
 from cktile_gpu.reports import NOTHING, Mismatch, Observed

@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cktile_engine import Encoding, InputError, Layout, Settings
-from cktile_engine.analysis.comparison import compare
-from cktile_engine.analysis.exchange import Exchange, Need, Pairing
+from cktile_engine.analysis.comparison import Exchange, Need, Pairing, compare
 from cktile_engine.catalogue.warp_gemms import find_warp_gemm
 from cktile_engine.editing.transformations import repeated
 from cktile_engine.tile.algebra import assemble

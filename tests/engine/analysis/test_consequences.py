@@ -5,8 +5,8 @@ import pytest
 from msgspec.structs import replace
 
 from cktile_engine import InputError, Layout, Settings, check_layout, resolve
+from cktile_engine.analysis.banks import lds_write_cost
 from cktile_engine.analysis.comparison import compare
-from cktile_engine.analysis.lds import lds_write_cost
 from cktile_engine.editing.fixes import quick_fixes
 from cktile_engine.editing.starters import catalogue_layout, new_layout
 from cktile_engine.tile.placement import Bounds

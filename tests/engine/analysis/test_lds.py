@@ -9,8 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cktile_engine import Encoding, InputError, Layout, Settings
-from cktile_engine.analysis.banks import serve
-from cktile_engine.analysis.lds import lds_read_cost, lds_read_map, lds_write_cost, lds_write_map
+from cktile_engine.analysis.banks import (
+    lds_read_cost,
+    lds_read_map,
+    lds_write_cost,
+    lds_write_map,
+    serve,
+)
 from cktile_engine.hardware.targets import TARGETS
 from cktile_engine.tile.descriptor import make_naive_tensor_descriptor, transform_tensor_descriptor
 from cktile_engine.tile.transforms import Merge, Pad, PassThrough, Unmerge, Xor

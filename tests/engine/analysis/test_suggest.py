@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from cktile_engine import Encoding, InputError, Layout, Settings, Severity, check_layout, resolve
 from cktile_engine.access.strided import StridedAccesses
 from cktile_engine.analysis.bandwidth import strided_coalescing
+from cktile_engine.analysis.banks import lds_read_cost, lds_write_cost
 from cktile_engine.analysis.coalescing import coalescing
-from cktile_engine.analysis.lds import lds_read_cost, lds_write_cost
 from cktile_engine.catalogue.warp_gemms import find_warp_gemm
 from cktile_engine.hardware.targets import TARGETS
 from cktile_engine.search import suggest as searching
-from cktile_engine.search.baseline import baseline
-from cktile_engine.search.suggest import Operand, Request, SearchCancelled, suggest
+from cktile_engine.search.requests import Operand, Request
+from cktile_engine.search.suggest import SearchCancelled, baseline, suggest
 from cktile_viz.gallery import gallery_document
 from tests.support import GEMM_A
 

@@ -5,7 +5,7 @@ import pytest
 
 from cktile_engine import Document, Encoding, Layout, Settings, export_ck, resolve
 from cktile_engine.access.lds_schemes import LdsBuffer, Padding, XorSwizzle
-from cktile_engine.analysis.lds import lds_read_cost, lds_write_cost
+from cktile_engine.analysis.banks import lds_read_cost, lds_write_cost
 from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
 from cktile_engine.editing.additions import with_lds_buffer
 from cktile_engine.editing.starters import new_layout

@@ -6,8 +6,8 @@ import threading
 import pytest
 
 from cktile_engine import advice
+from cktile_engine.analysis.banks import lds_read_cost
 from cktile_engine.analysis.coalescing import coalescing
-from cktile_engine.analysis.lds import lds_read_cost
 from cktile_engine.findings import InputError
 from cktile_viz.gallery import gallery_document
 from cktile_viz.picks import ElementPick
@@ -185,7 +185,7 @@ def test_the_summary_makes_room_for_an_lds_buffer(app):
 
 
 def with_a_blank_tab(app):
-    from cktile_viz.qt.state.partner import partners_for
+    from cktile_viz.qt.state.snapshot import partners_for
 
     app.window.files.add_blank()
     app.press("Ctrl+Tab")

@@ -1,0 +1,37 @@
+"""Where a command's jobs run: on which back end and machine, and with which compiler and CK."""
+
+from typing import Annotated
+
+import typer
+
+from cktile_engine.findings import InputError
+from cktile_gpu.client import Worker
+from cktile_gpu.remote import COMMAND_VARIABLE
+from cktile_gpu.reports import BackendName
+from cktile_viz.cli.options import options_in
+
+ABOUT_BACKENDS = "hip is for AMD cards, cuda for NVIDIA, host for the CPU."
+Backend = Annotated[BackendName, typer.Option(help=ABOUT_BACKENDS)]
+
+_remote = options_in("Remote card")
+_WORKER = f"${COMMAND_VARIABLE}, or cktile-worker"
+Host = Annotated[str | None, _remote("Run there, through ssh.", False, "HOST")]
+Command = Annotated[str | None, _remote("What starts the worker there.", _WORKER, "COMMAND")]
+
+_ck = options_in("Real CK")
+_COMPILER, _HIP = "$CKTILE_COMPILER, or from PATH", "$CKTILE_HIP_INCLUDE, or ROCm's"
+CkInclude = Annotated[str | None, _ck("CK's root or include folder.", "$CK_ROOT", "DIR")]
+CompilerName = Annotated[str | None, _ck("hipcc or clang++.", _COMPILER, "PROGRAM")]
+HipInclude = Annotated[str | None, _ck("HIP's headers, for clang.", _HIP, "DIR")]
+Includes = Annotated[
+    list[str] | None, _ck("A further include folder. Repeatable.", False, "DIR", "-I")
+]
+Isa = Annotated[bool, _ck("Print the kernel's whole listing.", False, None, "--isa")]
+
+
+def open_worker(host: str | None, command: str | None) -> Worker:
+    if host is not None:
+        return Worker.remote(host, command)
+    if command is not None:
+        raise InputError("--remote-command goes with --remote")
+    return Worker()
