@@ -63,7 +63,6 @@ def test_a_tile_too_large_for_lds_still_has_a_bandwidth(worker, timed_backend):
     assert "LDS was not timed: the kernel needs" in result.notes[0]
 
 
-@pytest.mark.quick
 def test_progress_rises_through_verifying_and_measuring(worker, timed_backend):
     heard = []
     worker.on_progress = lambda *step: heard.append(step)

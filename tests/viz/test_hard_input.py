@@ -66,6 +66,7 @@ def test_endless_input_is_refused():
 
 
 @pytest.mark.parametrize("words", ["gallery", "gallery --json", "export gallery:gemm-a"])
+@pytest.mark.slow
 def test_a_closed_pipe_is_quiet(words):
     reader, writer = os.pipe()
     os.close(reader)
@@ -91,6 +92,7 @@ def test_a_console_without_unicode_still_gets_the_report():
 
 
 @pytest.mark.parametrize("command", [["inspect"], []])
+@pytest.mark.slow
 def test_ctrl_c_is_quiet_while_a_file_is_read(tmp_path, command):
     os.mkfifo(slow := tmp_path / "slow.hpp")
     with (

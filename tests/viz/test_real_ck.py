@@ -89,6 +89,7 @@ def test_a_file_may_have_a_quote_in_its_name(cli, tmp_path):
 @pytest.mark.parametrize(
     "command", ["verify gallery:gemm-a --backend ck", "evaluate gallery:gemm-a kM"]
 )
+@pytest.mark.slow
 def test_missing_headers_exit_3_with_one_line(cli, command, tmp_path, monkeypatch):
     monkeypatch.delenv("CK_ROOT", raising=False)
     for flags, words in (([], "are needed"), (["--ck-include", tmp_path], "does not hold")):
