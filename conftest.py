@@ -17,19 +17,6 @@ gc.set_threshold(20_000)  # as the command line does
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-# These tests and files count as marked `slow`. Each takes seconds without any toolchain.
-HEAVY = (
-    "analysis/test_model_against_card.py",
-    "qt/test_questions.py",
-    "test_a_thousand_random_edits",
-    "test_an_option_beats_what_is_remembered",
-    "test_damaged_code_gives_findings",
-    "test_every_edit_has_keys",
-    "test_every_view_of_every_gallery_layout_paints",
-    "test_half_typed_text_always_gives",
-    "test_the_winner_has_full_vectors",
-)
-
 if qt_problem() is None:
     pytest_plugins = ["pytestqt.plugin"]
 
@@ -42,10 +29,7 @@ def pytest_addoption(parser):
 
 def pytest_itemcollected(item):
     is_property = is_hypothesis_test(getattr(item, "function", None))
-    is_heavy = any(name in item.nodeid for name in HEAVY)
-    if (is_property or is_heavy or needs_a_toolchain(item)) and not item.get_closest_marker(
-        "quick"
-    ):
+    if (is_property or needs_a_toolchain(item)) and not item.get_closest_marker("quick"):
         item.add_marker("slow")
 
 

@@ -5,6 +5,8 @@ import pytest
 from benchmarks.model import cases, checks, fit, probes, records
 from cktile_engine.analysis.bandwidth import WEIGHTS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("counter", ["load_sectors", "store_sectors"])
 def test_sectors_equal_the_profiler_s(counter):

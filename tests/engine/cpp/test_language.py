@@ -141,6 +141,7 @@ def test_stand_ins_for_ck_s_own_templates_are_ignored():
     assert value_of(before, "sequence<1, 2>::size()") == 2
 
 
+@pytest.mark.slow
 def test_damaged_code_gives_findings_and_never_a_traceback():
     rng = random.Random(0)
     for before, expression in [*LANGUAGE, *cases("library_cases.txt")] * 20:

@@ -58,6 +58,7 @@ def test_mistakes_are_explained_and_placed(name, severity, words):
 
 
 @pytest.mark.parametrize("name", EXPECTED)
+@pytest.mark.slow
 def test_half_typed_text_always_gives_a_layout_or_an_error(name):
     text, params = text_of(name), as_text(EXPECTED[name].get("params", {}))
     rng = random.Random(name)

@@ -14,6 +14,8 @@ def open_window(request, monkeypatch, tmp_path_factory):
 
     # A busy machine must not turn a small source into one that is read only after a pause.
     monkeypatch.setattr("cktile_viz.qt.state.workspace._INSTANT_SECONDS", float("inf"))
+    # Nor may a message leave the status bar before the test has read it.
+    monkeypatch.setattr("cktile_viz.qt.main_window._MESSAGE_MILLISECONDS", 0)
     qtbot = request.getfixturevalue("qtbot")
     # As in a real start. A sheet left by an earlier test would move the docks by a pixel.
     request.getfixturevalue("qapp").setStyleSheet("")

@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from cktile_engine.document.storage import write_document
 from cktile_viz.sources import open_document
 from tests.support import needs_qt
@@ -61,6 +63,7 @@ def test_a_path_that_qt_cannot_hold_is_refused(cli, tmp_path, monkeypatch):
     assert (status, said) == (2, "error: the window cannot open a file whose path is not UTF-8\n")
 
 
+@pytest.mark.slow
 def test_an_option_beats_what_is_remembered_even_if_it_names_the_default(tmp_path):
     (file := tmp_path / "a.hpp").write_text(open_document("gallery:gemm-a").source)
     steps = ["print(window.workspace.snapshot.document.settings.dtype)", "window.close()"]

@@ -85,6 +85,7 @@ def test_holes_are_hatched_and_their_finding_points_at_them(open_window):
     assert app.window.tile.status.text().startswith("1024 elements")
 
 
+@pytest.mark.slow
 def test_every_view_of_every_gallery_layout_paints(app):
     for name in gallery_names():
         app.window.files.open(f"gallery:{name}")

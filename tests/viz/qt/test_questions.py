@@ -13,6 +13,8 @@ from cktile_viz.gallery import gallery_document
 from cktile_viz.picks import ElementPick
 from tests.support import needs_compiler, needs_hip_python
 
+pytestmark = pytest.mark.slow
+
 
 def choose_partner(app, box, title):
     app.click_on(box)

@@ -63,6 +63,7 @@ def test_a_drop_outside_the_rows_or_after_escape_changes_nothing(app):
         ("Shift+Del", "X0", "K0 K1"),
     ],
 )
+@pytest.mark.slow
 def test_every_edit_has_keys(app, keys, row, chips):
     app.press("Alt+2", *keys.split())
     assert app.chips()[row] == chips
@@ -137,6 +138,7 @@ def test_a_new_layout_starts_from_a_shape_or_the_catalogue(app):
     assert len(app.workspace.tabs) == 2
 
 
+@pytest.mark.slow
 def test_a_thousand_random_edits_undos_and_redos_leave_text_chips_and_picture_in_agreement(app):
     rng, workspace, board = random.Random(5), app.workspace, app.board
     keys = [

@@ -84,6 +84,7 @@ def test_every_arrangement_of_bits_in_the_family_is_offered_exactly_once():
 
 
 @pytest.mark.parametrize(("target", "along"), list(product(TARGETS, (0, 1))))
+@pytest.mark.slow
 def test_the_winner_has_full_vectors_and_wastes_no_line(target, along):
     request = Request((128, 64), 256, Settings(target=target, contiguous_dim=along))
     found = suggest(request, limit=None)

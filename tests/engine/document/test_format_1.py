@@ -1,4 +1,4 @@
-"""Every version must open `documents/format-1.cktile`, and read the same from it."""
+"""Every version must open `format-1.cktile`, and read the same from it."""
 
 import io
 import tomllib
@@ -11,7 +11,7 @@ from cktile_engine.document import Choice, Run
 from cktile_engine.document.storage import read_document, write_document
 from cktile_viz.runs import report_of
 
-DATA = (Path(__file__).parent / "documents/format-1.cktile").read_bytes()
+DATA = (Path(__file__).parent / "format-1.cktile").read_bytes()
 FIELDS = tomllib.loads(DATA.decode())
 TABLES = {
     "document": (Document, FIELDS),
