@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.lds_on_card import cases as lds_cases
-from cktile_engine import Encoding, InputError, Layout, Settings
+from cktile_engine import Encoding, InputError, Layout, Settings, ck
 from cktile_gpu import BackendMissing, Case, GpuError, LayoutSpec
 from tests.gpu.faults import faulty_worker
 from tests.support import GEMM_A, gallery_layout, needs_compiler, needs_hip_python, needs_nvidia
@@ -54,6 +54,19 @@ def test_on_a_card_the_cycles_give_the_ways_that_the_engine_predicts(worker):
     assert all(
         each.lds_read.predicted_ways in (None, round(each.lds_read.ways)) for each in results
     )
+
+
+@needs_nvidia
+@pytest.mark.parametrize(("pitch", "width", "ways"), [(64, 16, 8), (72, 16, 1), (68, 8, 1)])
+def test_merged_lds_accesses_are_timed_as_merged_unless_misaligned(worker, pitch, width, ways):
+    # A row per lane, as scalars. At a pitch of 128 B, the 8 lanes of a phase share their banks.
+    rows = Encoding([], [[64], [8, 8]], [[1]], [[0]], [2, 2], [0, 1])
+    layout = Layout(rows, lds=ck.make_naive_tensor_descriptor([64, 64], [pitch, 1]))
+    (result,) = worker.bench([layout], "cuda", ["lds"]).results
+    for timing in (result.lds_write, result.lds_read):
+        assert (timing.bytes_per_lane, timing.predicted_ways) == (width, ways)
+        assert round(timing.ways) == ways
+    assert any("ds_write_b128" in note for note in result.notes) == (width < 16)
 
 
 def test_a_tile_too_large_for_lds_still_has_a_bandwidth(worker, timed_backend):
