@@ -38,21 +38,27 @@ def rows_of(name):
     return list(map(json.loads, (FOLDER / f"{name}.jsonl").read_text().splitlines()))
 
 
-@pytest.mark.parametrize("name", ["instructions"])
-def test_widths_and_mnemonics_are_the_compiler_s_and_a_miss_is_marked(name):
-    rows, widths, mnemonics = rows_of(name), 0, 0
+@pytest.mark.parametrize("name", ["instructions", "random_instructions"])
+def test_widths_and_mnemonics_are_a_compiler_s_and_every_miss_is_marked(name):
+    rows, widths, newer_widths, mnemonics = rows_of(name), 0, 0, 0
     for row in rows:
         accesses = lowered(row)
-        suffix = "_clang22" if accesses.target.needs_newer_clang else ""
-        is_right = width(accesses) == row[f"bytes_per_lane{suffix}"]
-        widths += is_right
-        mnemonics += accesses.instruction in (row[f"isa{suffix}"] or [None])
-        newer = width(accesses.with_newer_clang or accesses)
-        assert accesses.doubt or (is_right and newer == row.get("bytes_per_lane_clang22")), row[
-            "id"
-        ]
-    assert widths >= AGREEMENT * len(rows)
-    assert mnemonics >= AGREEMENT * len(rows)
+        newer = row.get("bytes_per_lane_clang22")
+        older = row.get("bytes_per_lane", newer)
+        widths += width(accesses) in (older, newer)
+        newer_widths += width(accesses.with_newer_clang or accesses) == newer
+        emitted = {**(row.get("isa") or {}), **(row.get("isa_clang22") or {})}
+        mnemonics += accesses.instruction in (emitted or [None])
+        assert accesses.doubt or width(accesses) == older, row["id"]
+    assert min(widths, newer_widths, mnemonics) >= AGREEMENT * len(rows)
+
+
+@each_row("vector_instructions")
+def test_ck_refuses_and_drops_the_vectors_that_we_say(row):
+    accesses = lowered(row)
+    due = Support.REFUSES if row["isa"] is None else Support.MOVES if row["isa"] else Support.DROPS
+    assert accesses.support is due
+    assert accesses.doubt or width(accesses) == row["bytes_per_lane"]
 
 
 @each_row("instructions")

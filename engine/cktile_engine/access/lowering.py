@@ -84,22 +84,27 @@ def _in_lds(unmerged: Accesses) -> Accesses:
         doubt = f"how the compiler stores {vector} B, which it may pad to a power of two"
         return replace(unmerged, bytes_per_lane=width, doubt=doubt)
     merged = _merged(unmerged, range(len(descriptor.lengths)))
-    if merged is unmerged:
+    is_chain = descriptor.has_padding or not descriptor.is_affine
+    while is_chain and merged.merged_ys and not _is_contiguous(merged):
+        merged = _at_width(merged, merged.bytes_per_lane // 2)
+    if not merged.merged_ys:
         return unmerged
-    if descriptor.has_padding or not descriptor.is_affine:
-        doubt = "how far the compiler merges neighbouring accesses through this descriptor"
-        return replace(unmerged, doubt=doubt) if _is_contiguous(merged) else unmerged
     aligned = _at_width(merged, max(gcd(merged.bytes_per_lane, merged.alignment), vector))
-    is_newer_only = unmerged.target.needs_newer_clang
-    if merged.bytes_per_lane <= REGISTER_BYTES:
-        doubt = "that clang 19 merges these accesses, as clang 22 does; it depends on their use"
-        return aligned if is_newer_only or not aligned.merged_ys else replace(aligned, doubt=doubt)
-    # Clang 19 does not know the alignment yet when it merges, and so goes by the sizes alone.
-    older = merged if vector < REGISTER_BYTES else unmerged
-    newer = aligned if aligned.bytes_per_lane >= REGISTER_BYTES else merged
-    if is_newer_only or newer.bytes_per_lane == older.bytes_per_lane:
-        return newer
-    return replace(older, with_newer_clang=newer)
+    doubt: str | None
+    if is_chain:
+        older, newer = unmerged, unmerged if descriptor.has_padding else aligned
+        doubt = "how far the compiler merges neighbouring accesses through this descriptor"
+    elif merged.bytes_per_lane <= REGISTER_BYTES:
+        older = newer = aligned
+        is_sure = unmerged.target.needs_newer_clang and not merged.is_misaligned
+        doubt = None if is_sure else "whether the compiler merges such short runs in your kernel"
+    else:
+        # Clang 19 does not know the alignment yet when it merges, and so goes by the sizes alone.
+        older, doubt = merged if vector < REGISTER_BYTES else unmerged, None
+        newer = aligned if aligned.bytes_per_lane >= REGISTER_BYTES else merged
+    if unmerged.target.needs_newer_clang or newer.bytes_per_lane == older.bytes_per_lane:
+        return replace(newer, doubt=doubt)
+    return replace(older, with_newer_clang=newer, doubt=doubt)
 
 
 def _merged(unmerged: Accesses, xs: Iterable[int]) -> Accesses:
@@ -129,11 +134,11 @@ def _at_width(accesses: Accesses, width: int) -> Accesses:
 
 
 def _is_contiguous(merged: Accesses) -> bool:
-    """Whether every lane's first two accesses of a run are neighbours, beyond the origin too."""
+    """Whether what the strides at the origin promise holds for every lane and issue."""
     placement = merged.transfer.placement
     length = placement.traversal.scalar_per_vector
-    pair = placement.distribution.coords_of(merged.registers[0, [0, length]])
-    return bool((np.diff(placement.descriptor.calculate_offset(pair)) == length).all())
+    accesses = placement.traversal.access_of_register[merged.registers[:, ::length]]
+    return bool((np.diff(placement.offsets[:, accesses]) == length).all())
 
 
 def _vector_x(transfer: Transfer) -> int | None:

@@ -187,7 +187,7 @@ def test_the_transposing_kernel_s_pairs_of_halves_are_merged():
     columns = Encoding([1], [[4, 8, 2], [8, 8]], [[1], [1, 2]], [[0], [1, 0]], [1, 2], [2, 1])
     read = lds_read_cost(Layout(columns, lds=make_naive_tensor_descriptor([64, 64], [1, 64])))
     assert (read.instruction, read.ways) == ("ds_read2_b32", 8)
-    assert "clang 19" in read.doubts[0]
+    assert "in your kernel" in read.doubts[0]
 
 
 def test_a_small_reader_is_judged_where_its_window_fares_worst():
