@@ -14,7 +14,7 @@ Here each lane holds 8 halves in a row, but the descriptors guarantee no vector:
 ('buffer_load_ushort', 'ds_write_b128')
 """
 
-from collections.abc import Iterable
+from collections.abc import Container
 from dataclasses import replace
 from math import gcd
 
@@ -71,61 +71,73 @@ def _in_global_memory(unmerged: Accesses) -> Accesses:
             return _at_width(unmerged, widest)
         if transfer.buffer.descriptor.has_padding:  # each store's mask goes into its own offset
             return unmerged
-    if unmerged.bytes_per_lane < REGISTER_BYTES or not transfer.buffer.descriptor.is_affine:
+    can_merge = REGISTER_BYTES <= unmerged.bytes_per_lane < WIDEST_ACCESS_BYTES
+    if not (can_merge and transfer.buffer.descriptor.is_affine):
         return unmerged
     # The other strides are run-time values, so the compiler cannot see that two rows meet.
-    return _merged(unmerged, (x for x, stride in enumerate(transfer.strides) if stride == 1))
+    merged, run = _merged(unmerged, [x for x, stride in enumerate(transfer.strides) if stride == 1])
+    if run == TRIPLE_BYTES:
+        return replace(merged, bytes_per_lane=run)
+    return replace(_at_width(merged, merged.bytes_per_lane), doubt=_ragged(merged, run))
 
 
 def _in_lds(unmerged: Accesses) -> Accesses:
     descriptor, vector = unmerged.transfer.buffer.descriptor, unmerged.transfer.vector_bytes
     if vector.bit_count() > 1:
         width = vector if vector == TRIPLE_BYTES else unmerged.bytes_per_lane
-        doubt = f"how the compiler stores {vector} B, which it may pad to a power of two"
-        return replace(unmerged, bytes_per_lane=width, doubt=doubt)
-    merged = _merged(unmerged, range(len(descriptor.lengths)))
+        padding = f"how the compiler stores {vector} B, which it may pad to a power of two"
+        return replace(unmerged, bytes_per_lane=width, doubt=padding)
+    if vector >= WIDEST_ACCESS_BYTES:
+        return unmerged
+    merged, run = _merged(unmerged, range(len(descriptor.lengths)))
+    merged = _at_width(merged, merged.bytes_per_lane)
     is_chain = descriptor.has_padding or not descriptor.is_affine
     while is_chain and merged.merged_ys and not _is_contiguous(merged):
         merged = _at_width(merged, merged.bytes_per_lane // 2)
+    is_newer_only, is_narrow = unmerged.target.needs_newer_clang, vector < REGISTER_BYTES
+    doubt = _ragged(merged, run) if (is_narrow or is_newer_only) and not is_chain else None
     if not merged.merged_ys:
-        return unmerged
+        return replace(unmerged, doubt=doubt) if doubt else unmerged
     aligned = _at_width(merged, max(gcd(merged.bytes_per_lane, merged.alignment), vector))
-    doubt: str | None
     if is_chain:
         older, newer = unmerged, unmerged if descriptor.has_padding else aligned
         doubt = "how far the compiler merges neighbouring accesses through this descriptor"
     elif merged.bytes_per_lane <= REGISTER_BYTES:
         older = newer = aligned
-        is_sure = unmerged.target.needs_newer_clang and not merged.is_misaligned
-        doubt = None if is_sure else "whether the compiler merges such short runs in your kernel"
+        if merged.is_misaligned or not is_newer_only:
+            doubt = doubt or "whether the compiler merges such short runs in your kernel"
     else:
         # Clang 19 does not know the alignment yet when it merges, and so goes by the sizes alone.
-        older, doubt = merged if vector < REGISTER_BYTES else unmerged, None
+        older = merged if is_narrow else unmerged
         newer = aligned if aligned.bytes_per_lane >= REGISTER_BYTES else merged
-    if unmerged.target.needs_newer_clang or newer.bytes_per_lane == older.bytes_per_lane:
+    if is_newer_only or newer.bytes_per_lane == older.bytes_per_lane:
         return replace(newer, doubt=doubt)
     return replace(older, with_newer_clang=newer, doubt=doubt)
 
 
-def _merged(unmerged: Accesses, xs: Iterable[int]) -> Accesses:
-    """With a thread's accesses joined as far as Ys of these X dims put them side by side."""
+def _merged(unmerged: Accesses, xs: Container[int]) -> tuple[Accesses, int]:
+    """A thread's accesses, joined where Ys of these X dims make a run, and the bytes of the run."""
     transfer = unmerged.transfer
-    if unmerged.bytes_per_lane == WIDEST_ACCESS_BYTES:
-        return unmerged
     encoding, traversal = transfer.distribution.encoding, transfer.traversal
-    visible, run, steps = set(xs), traversal.scalar_per_vector, []
+    run, steps = traversal.scalar_per_vector, []
     for y, dim in enumerate(map(encoding.dims.__getitem__, encoding.ys)):
         within = run if y == traversal.vector_dim_y else 1
-        if dim.x is not None and dim.x in visible and dim.owner == f"Y{y}" and dim.length > within:
+        if dim.x is not None and dim.x in xs and dim.owner == f"Y{y}" and dim.length > within:
             steps.append((dim.step * within * transfer.strides[dim.x], dim.length // within, y))
     ys = [traversal.vector_dim_y] if run > 1 else []
     for apart, length, y in sorted(steps):
         if apart == run:
             run, ys = run * length, ys if y in ys else [y, *ys]
-    width = gcd(transfer.buffer.dtype.bytes_of(run), WIDEST_ACCESS_BYTES)
-    if width == unmerged.bytes_per_lane:
-        return unmerged
-    return replace(unmerged, bytes_per_lane=width, merged_ys=tuple(ys))
+    n_bytes = transfer.buffer.dtype.bytes_of(run)
+    width = gcd(n_bytes, WIDEST_ACCESS_BYTES)
+    return replace(unmerged, bytes_per_lane=width, merged_ys=tuple(ys)), n_bytes
+
+
+def _ragged(merged: Accesses, run: int) -> str | None:
+    """All our issues have one width, but the compiler makes 16 B and 8 B of a run of 24."""
+    if merged.bytes_per_lane in (run, WIDEST_ACCESS_BYTES):
+        return None
+    return f"how the compiler moves a lane's run of {run} B, which may be in fewer, wider pieces"
 
 
 def _at_width(accesses: Accesses, width: int) -> Accesses:

@@ -167,7 +167,7 @@ def _ranks(values: Ints) -> Ints:
 
 
 def _doubts(accesses: Accesses) -> tuple[str, ...]:
-    target, doubts = accesses.target, []
+    target, doubts = accesses.target, [accesses.doubt] if accesses.doubt else []
     if not target.cache.confirmed:
         doubts.append(f"that a cache line of {target.name} is {target.cache.line_bytes} B")
     is_capped = accesses.bytes_per_lane == WIDEST_ACCESS_BYTES < accesses.transfer.vector_bytes

@@ -75,7 +75,8 @@ def check_lds(layout: Layout) -> Iterator[Finding]:
             "compilers-differ",
             f"Clang 19 writes the chosen LDS buffer with {writes.instruction}, and clang 22 with "
             f"{newer.instruction}. The figures are for clang 19",
-            fix="Guarantee an aligned vector as long as each lane's run, and the two will agree.",
+            fix="They agree once CK's own vector covers a lane's run. Make the run one H, "
+            "and let the descriptor guarantee it.",
         )
     if layout.encoding.num_threads * layout.encoding.thread_buffer_size > _MOST_SLOTS:
         return
@@ -107,7 +108,7 @@ def _refused(*both: Accesses) -> str:
 def check_coalescing(layout: Layout) -> Iterator[Finding]:
     """Only a note, since a matrix operand's layout may never meet global memory."""
     found = coalescing(layout)
-    if found.lines <= _TOLERATED_EXCESS * found.fewest_lines:
+    if layout.loads.doubt or found.lines <= _TOLERATED_EXCESS * found.fewest_lines:
         return
     culprit = _first_jump(layout)
     cause = (

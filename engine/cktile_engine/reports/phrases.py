@@ -7,7 +7,7 @@ from cktile_engine.access.accesses import Accesses
 from cktile_engine.analysis.banks import BankMap, Collision, LdsCost, bank_map, lds_cost
 from cktile_engine.analysis.coalescing import Coalescing
 from cktile_engine.hardware.memory_instructions import Support
-from cktile_engine.wording import count, doubts_text, mean_count, point
+from cktile_engine.wording import count, doubts_text, mean_count, point, unless_confirmed
 
 
 def coalescing_text(found: Coalescing) -> str:
@@ -25,21 +25,22 @@ def instruction_text(accesses: Accesses) -> str:
         is_dropped = accesses.support is Support.DROPS
         return "NOTHING: CK emits no instruction" if is_dropped else "CK does not compile it"
     vector, width = accesses.transfer.vector_bytes, accesses.bytes_per_lane
+    name = accesses.instruction + unless_confirmed(not accesses.doubt)
     if width > vector:
-        return f"{accesses.instruction}, merged from {width // vector} vectors"
-    return accesses.instruction + (f", {vector // width} per vector" if width < vector else "")
+        return f"{name}, merged from {width // vector} vectors"
+    return name + (f", {vector // width} per vector" if width < vector else "")
 
 
 def lds_text(accesses: Accesses, *, with_collisions: bool = False) -> str:
     cost, transfer = lds_cost(accesses), accesses.transfer
     vector = f"{transfer.traversal.scalar_per_vector} × {transfer.buffer.dtype.name}"
     lines = [_conflict_text(cost), f"vector of {vector}: {instruction_text(accesses)}"]
-    if newer := cost.with_clang22:
-        lines[-1] += " (clang 19)"
-        lines.append(f"clang 22 emits {newer.instruction}: {_conflict_text(newer)}")
     if with_collisions and cost.ways > 1:
         banks = bank_map(accesses)
         lines.append(collisions_text(banks, *banks.worst))
+    if newer := cost.with_clang22:
+        lines[1] += " (clang 19)"
+        lines.append(f"clang 22 emits {newer.instruction}: {_conflict_text(newer)}")
     return "\n".join(lines)
 
 

@@ -10,6 +10,7 @@ import jinja2
 
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.lowering import in_aligned_pieces
+from cktile_engine.hardware.memory_instructions import Support
 from cktile_engine.hardware.targets import MAX_BLOCK_THREADS
 from cktile_engine.layout import Layout
 from cktile_engine.tile.traversal import Order
@@ -125,6 +126,16 @@ def kernel_notes(case: Case) -> tuple[str, ...]:
         notes.append(
             f"Each {vector} B vector was split into {vector // piece} aligned pieces of {piece} B."
         )
+        if (
+            piece < (loads := case.layout.loads).bytes_per_lane
+            and loads.instruction
+            and not case.view
+        ):
+            notes.append(f"CK would not split it so far, but use {loads.instruction}.")
+    for real in (case.layout.loads, case.layout.stores) if not case.view else ():
+        if real.instruction is None:
+            what = "emits nothing for" if real.support is Support.DROPS else "does not compile"
+            notes.append(f"This kernel is our own: CK {what} the {real.transfer.operation}.")
     if fault := wave_fault(case.layout):
         notes.append(fault)
     return tuple(notes)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cktile_engine import Encoding, Layout, Settings, check_layout
+from cktile_engine import Encoding, Layout, Settings, advice, check_layout
 from cktile_engine.access.lowering import in_aligned_pieces, lower
 from cktile_engine.access.strided import StridedAccesses
 from cktile_engine.hardware.dtypes import DataType
@@ -139,3 +139,16 @@ def test_merged_loads_are_not_called_scalar():
     found = messages(Layout(row_of(4), Settings("fp32", vector_length=-1)))["narrow-vector"]
     assert "merges their loads into buffer_load_dwordx4" in found
     assert "scalar" not in found
+
+
+@pytest.mark.parametrize(("dtype", "length", "vector"), [("fp32", 3, 1), ("fp16", 6, 2)])
+def test_a_run_of_12_bytes_is_one_instruction_as_with_clang_19(dtype, length, vector):
+    layout = Layout(row_of(length), Settings(dtype, vector_length=vector))
+    assert (layout.loads.instruction, layout.loads.doubt) == ("buffer_load_dwordx3", None)
+    assert layout.stores.instruction == "buffer_store_dwordx3"
+
+
+def test_a_run_that_takes_unequal_instructions_is_marked_and_not_blamed():
+    layout = Layout(row_of(6), Settings("fp32", vector_length=2))
+    assert "run of 24 B" in advice.coalescing(layout).doubts[0]
+    assert "uncoalesced" not in messages(layout)
