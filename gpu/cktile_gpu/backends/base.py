@@ -1,5 +1,6 @@
 """What every back end can do. Addresses and kernel arguments are plain 64-bit integers."""
 
+import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from itertools import pairwise
@@ -70,6 +71,11 @@ def holding(backend: Backend, data: NDArray[Any]) -> Iterator[int]:
     with backend.allocate(data.nbytes) as address:
         backend.upload(address, data)
         yield address
+
+
+def run_compiler(command: Sequence[str], text: str = "") -> subprocess.CompletedProcess[str]:
+    """It reads `text`, and never the worker's own standard input, which carries its jobs."""
+    return subprocess.run(command, input=text, capture_output=True, text=True, errors="replace")
 
 
 def require_block(device: Device, threads: int, lds_bytes: int) -> None:

@@ -5,7 +5,6 @@ import os
 import platform
 import shlex
 import shutil
-import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -16,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cktile_gpu.backends.base import Launch
+from cktile_gpu.backends.base import Launch, run_compiler
 from cktile_gpu.backends.code_cache import cached
 from cktile_gpu.errors import BackendMissing, CompileError, GpuError, how_it_ended
 from cktile_gpu.kernels import kernel_file
@@ -59,7 +58,7 @@ class HostBackend:
 
     @cached_property
     def _version(self) -> str:
-        return _run([*self._compiler, "--version"]).stdout
+        return run_compiler([*self._compiler, "--version"]).stdout
 
     @contextmanager
     def allocate(self, n_bytes: int) -> Iterator[int]:
@@ -76,15 +75,9 @@ class HostBackend:
 def _compile(command: Sequence[str], source: str) -> bytes:
     with TemporaryDirectory() as folder:
         path = Path(folder, "tile.so")
-        built = _run([*command, "-", "-o", str(path)], source)
+        built = run_compiler([*command, "-", "-o", str(path)], source)
         if built.returncode < 0:
             raise GpuError(f"the compiler {command[0]} {how_it_ended(built.returncode)}")
         if built.returncode:
             raise CompileError(command[0], built.stderr)
         return path.read_bytes()
-
-
-def _run(command: Sequence[str], text: str = "") -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        command, input=text, capture_output=True, text=True, errors="replace", check=False
-    )

@@ -3,13 +3,13 @@
 import os
 import re
 import shutil
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from cktile_engine.findings import InputError
 from cktile_engine.hardware.targets import get_target
+from cktile_gpu.backends.base import run_compiler
 from cktile_gpu.errors import BackendMissing
 from cktile_gpu.messages import Toolchain
 
@@ -134,13 +134,6 @@ def _rocm() -> str:
 
 def _ask(program: str, flag: str) -> str:
     try:
-        return subprocess.run(
-            [program, flag],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            check=False,
-        ).stdout
+        return run_compiler([program, flag]).stdout
     except OSError as failure:
         raise BackendMissing(f"{program} does not start: {failure.strerror}") from None

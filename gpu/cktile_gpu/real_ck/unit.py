@@ -5,16 +5,15 @@ trail of instantiations to the part that caused it, and the unit is compiled aga
 """
 
 import re
-import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import jinja2
 
+from cktile_gpu.backends.base import run_compiler
 from cktile_gpu.errors import BackendMissing, GpuError
 from cktile_gpu.isa import count_mnemonics
 from cktile_gpu.messages import CkKernel
@@ -30,6 +29,11 @@ _REASON = re.compile(r"(?P<place>.*?)(?::\d+)?: note: (?!in |while |expanded )(?
 _TRAIL = re.compile(r": note: .*(requested here|required here|in call to|while substituting)")
 _PART = re.compile(r"(?:In file included from )?[a-z]+#(\d+):")
 _OWN_VARIABLE = "constexpr variable 'cktile_viz_"
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("cktile_gpu.real_ck"),
+    undefined=jinja2.StrictUndefined,
+    keep_trailing_newline=True,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +45,7 @@ class Part:
 
 
 def render(template: str, **values: Any) -> str:
-    return _templates().get_template(template).render(**values)
+    return _TEMPLATES.get_template(template).render(**values)
 
 
 def build(
@@ -60,14 +64,7 @@ def build(
         present = {index: part for index, part in enumerate(parts) if part not in errors}
         texts = (f'#line 1 "{part.title}#{n}"\n{part.text}\n\n' for n, part in present.items())
         source.write_text("".join([prelude, *texts]), "utf-8")
-        run = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,  # the worker's own carries its jobs
-            capture_output=True,
-            text=True,
-            errors="replace",
-            check=False,
-        )
+        run = run_compiler(command)
         if run.returncode == 0:
             break
         found = list(read_errors(run.stderr, compiler))
@@ -103,15 +100,6 @@ def _failure(compiler: Compiler, target: str, message: str) -> GpuError:
     return GpuError(
         f"{compiler.name} failed on the headers in {compiler.ck_include}: "
         f"{message[-_MAX_LOG_LENGTH:]}"
-    )
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    return jinja2.Environment(
-        loader=jinja2.PackageLoader("cktile_gpu.real_ck"),
-        undefined=jinja2.StrictUndefined,
-        keep_trailing_newline=True,
     )
 
 
