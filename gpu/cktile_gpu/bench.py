@@ -7,6 +7,7 @@ from functools import partial
 from math import prod
 
 import numpy as np
+from msgspec.structs import asdict
 
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
@@ -68,16 +69,14 @@ def bench(
     wanted = max(CACHE_MULTIPLE * device.last_level_cache_bytes, min(PREFERRED_BYTES, free // 8))
     wanted += -wanted % _BATCH_ALIGNMENT
     covers = [plan_cover(case.layout, wanted) for case in cases]
-    sizes = (
-        c.layout.dtype.bytes_of(p.allocated_elements) for p, c in zip(covers, cases, strict=True)
-    )
-    n_bytes = max(sizes)
+    planned = list(zip(cases, covers, strict=True))
+    n_bytes = max(case.layout.dtype.bytes_of(cover.allocated_elements) for case, cover in planned)
     if (needed := 2 * n_bytes + _SPARE_BYTES) > free:
         raise InputError(f"measuring needs {size(needed)}, but the card has {size(free)} free")
     results, steps = [], 2 * len(cases)
     with card.allocate(n_bytes) as source, card.allocate(n_bytes) as target:
         own = None
-        for index, (case, cover) in enumerate(zip(cases, covers, strict=True)):
+        for index, (case, cover) in enumerate(planned):
             name = case.name or "the layout"
             progress(2 * index / steps, f"Compiling {name}")
             notes = list(kernel_notes(case))
@@ -93,10 +92,7 @@ def bench(
                 results.append(
                     Bandwidth(
                         name=case.name,
-                        gb_per_s=copy.gb_per_s,
-                        spread=copy.spread,
-                        fraction_of_copy=copy.fraction_of_copy,
-                        repeats=copy.repeats,
+                        **asdict(copy),
                         bytes_read=run.moved_bytes,
                         tiles_per_block=Packing.of(case.layout).tiles,
                         read=run.read(own, checksum) if Measure.READ in measures else None,

@@ -61,6 +61,7 @@ from cktile_gpu.specs import LayoutSpec
 
 SECONDS_TO_START = 120.0  # a cluster's scheduler may stand between ssh and the worker
 _SECONDS_TO_END = 5.0
+_REPLIES = msgspec.json.Decoder[Reply | Progress](Reply | Progress)
 R = TypeVar("R", bound=msgspec.Struct)
 # -P keeps the current folder, which may hold anyone's files, off the worker's import path.
 LOCAL_WORKER = (sys.executable, "-P", "-m", "cktile_gpu.worker")
@@ -122,13 +123,9 @@ class Connection:
 
     def receive(self, timeout: float) -> Reply | Progress | None:
         """None if nothing came in time."""
-        try:
-            reply: Reply | Progress = msgspec.json.decode(
-                self._next(timeout), type=Reply | Progress
-            )
-        except Empty:
-            return None
-        return reply
+        with suppress(Empty):
+            return _REPLIES.decode(self._next(timeout))
+        return None
 
     def cancel(self) -> None:
         """Does not wait. A supervisor cleans up on this signal, and a remote one when ssh goes."""

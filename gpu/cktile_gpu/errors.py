@@ -40,7 +40,6 @@ class DriverError(GpuError):
 class CompileError(GpuError):
     def __init__(self, compiler: str, log: str) -> None:
         super().__init__(f"{compiler} could not compile the kernel:\n{log.strip()[:4000]}")
-        self.log = log
 
 
 class Cancelled(GpuError):

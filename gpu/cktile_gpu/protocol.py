@@ -25,9 +25,8 @@ class Greeting(msgspec.Struct, frozen=True):
 def version() -> str:
     """With a digest of the messages, since two clones may differ under one release number."""
     files = (messages.__file__, reports.__file__, specs.__file__)
-    shapes = "".join(
-        [*(Path(file).read_text("utf-8") for file in files), *Settings.__struct_fields__]
-    )
+    texts = (Path(file).read_text("utf-8") for file in files)
+    shapes = "".join([*texts, *Settings.__struct_fields__])
     return f"{__version__}+{zlib.crc32(shapes.encode()):08x}"
 
 

@@ -104,11 +104,8 @@ def _require_block(layout: Layout, dtype: DataType) -> None:
 def _require_atomic_add(case: Case) -> None:
     dtype, vector = case.layout.dtype.name, case.placements[0].traversal.scalar_per_vector
     if (kind := ATOMIC_ADDS.get(dtype)) is None or vector % kind.per_add:
-        has = (
-            f"takes {dtype} {kind.per_add} at a time"
-            if kind
-            else f"has one for {listing(ATOMIC_ADDS)}"
-        )
+        others = f"has one for {listing(ATOMIC_ADDS)}"
+        has = f"takes {dtype} {kind.per_add} at a time" if kind else others
         raise InputError(
             f"CK has no atomic add for {vector} × {dtype}, so there is no update to run; it {has}"
         )

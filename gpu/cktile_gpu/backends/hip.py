@@ -80,9 +80,7 @@ class HipBackend:
     def __init__(self) -> None:
         try:
             _call(hip.hipSetDevice, 0)
-        except BackendMissing:
-            raise
-        except GpuError as failure:
+        except DriverError as failure:
             raise BackendMissing(f"ROCm finds no AMD card ({failure})") from None
         properties = _call(hip.hipGetDeviceProperties, 0)
         self._arch = str(properties.gcnArchName)  # with its features: gfx942:sramecc+:xnack-
@@ -112,21 +110,9 @@ class HipBackend:
                 raise GpuError(f"HIP cannot launch {blocks} blocks of {threads} threads at once")
             function = _call(hip.hipModuleGetFunction, module, kernel.encode())
             packed = tuple(map(ctypes.c_int64, arguments))
+            shape = blocks, 1, 1, threads, 1, 1
             # HIP takes the arguments in `extra`, the last place, and not in `kernelParams`.
-            _call(
-                hip.hipModuleLaunchKernel,
-                function,
-                blocks,
-                1,
-                1,
-                threads,
-                1,
-                1,
-                lds_bytes,
-                None,
-                None,
-                packed,
-            )
+            _call(hip.hipModuleLaunchKernel, function, *shape, lds_bytes, None, None, packed)
 
         with owned(module, partial(_call, hip.hipModuleUnload)):
             yield launch

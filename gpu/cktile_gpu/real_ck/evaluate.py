@@ -51,14 +51,9 @@ def _records(
     """For each expression, its record or the compiler's error."""
     # By the time that values are asked for, the source is known to compile by itself.
     given = Part("source", source, is_wanted=not by_value)
+    case = partial(render, "expression_case.hip", by_value=by_value)
     parts = [
-        Part(
-            "expression",
-            render(
-                "expression_case.hip", n=n, expression=each.strip().rstrip(";"), by_value=by_value
-            ),
-            given,
-        )
+        Part("expression", case(n=n, expression=each.strip().rstrip(";")), given)
         for n, each in enumerate(expressions)
     ]
     prelude = render("expression.hip", Kind=Kind)

@@ -156,9 +156,8 @@ def judge(snippets: Sequence[Snippet], toolchain: Toolchain) -> tuple[JudgeRepor
     reports = []
     for n, (layout, (coords, host_error)) in enumerate(zip(layouts, on_host.result(), strict=True)):
         walk, kernel, error = windows[n]
-        reports.append(
-            verdict(layout, Answers(coords, walk, kernel, error or host_error), compiler)
-        )
+        answers = Answers(coords, walk, kernel, error or host_error)
+        reports.append(verdict(layout, answers, compiler))
     return tuple(reports)
 
 
@@ -195,12 +194,9 @@ def _coordinates(
     with TemporaryDirectory() as folder:
         program = Path(folder, "host")
         errors = build(compiler, target, HOST, render("coordinates.hip"), parts, program)
-        if any(dump not in errors for dump in dumps):
-            status = subprocess.run([program], cwd=folder, check=False).returncode
-            if status:
-                raise GpuError(
-                    f"the program that lists CK's coordinates ended with status {status}"
-                )
+        is_built = any(dump not in errors for dump in dumps)
+        if is_built and (status := subprocess.run([program], cwd=folder).returncode):
+            raise GpuError(f"the program that lists CK's coordinates ended with status {status}")
         return [
             (None if dump in errors else _read(Path(folder, f"coordinates_{n}")), errors.get(dump))
             for n, dump in enumerate(dumps)
@@ -219,11 +215,8 @@ def _windows(
     for n, snippet in cases.items():
         layout = snippet.layout.build()
         exported = _exported(n, f"{snippet.distribution}\n{snippet.window}")
-        values = {
-            "n": n,
-            "dtype": layout.dtype.ck_names[0],
-            "threads": min(layout.encoding.num_threads, MAX_BLOCK_THREADS),
-        }
+        threads = min(layout.encoding.num_threads, MAX_BLOCK_THREADS)
+        values = {"n": n, "dtype": layout.dtype.ck_names[0], "threads": threads}
         walk = Part("window", render("window_case.hip", **values), exported)
         kernel = Part("kernel", render("kernel_case.hip", **values), walk)
         parts += [exported, walk, kernel]

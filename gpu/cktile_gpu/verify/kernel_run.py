@@ -6,6 +6,7 @@ and the digits are put together again. Name 0 stands for "nothing".
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -76,23 +77,21 @@ def require_room(
         raise InputError(f"verifying needs {size(needed)}, but the card has {size(free)} free")
 
 
+@dataclass(eq=False)
 class KernelRun:
-    def __init__(
-        self,
-        case: Case,
-        op: Op,
-        moves: int,
-        span: Allocation,
-        backend: Backend,
-        launch: Launch,
-        stack: ExitStack,
-    ) -> None:
-        self.case, self.op, self.moves, self.span = case, op, moves, span
-        self.placement = case.placements[moves]
-        self.meant, self.accessed = names_of(self.placement, span.first)
-        self.bits = np.dtype(f"u{case.layout.dtype.size}")
-        self._backend, self._launch, self._stack = backend, launch, stack
-        self._escapes = stack.enter_context(holding(backend, np.zeros(1, np.int32)))
+    case: Case
+    op: Op
+    moves: int
+    span: Allocation
+    _backend: Backend
+    _launch: Launch
+    _stack: ExitStack
+
+    def __post_init__(self) -> None:
+        self.placement = self.case.placements[self.moves]
+        self.meant, self.accessed = names_of(self.placement, self.span.first)
+        self.bits = np.dtype(f"u{self.case.layout.dtype.size}")
+        self._escapes = self._stack.enter_context(holding(self._backend, np.zeros(1, np.int32)))
         self._addresses: list[int] = []
         self._launches = 0
 

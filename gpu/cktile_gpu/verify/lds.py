@@ -22,9 +22,7 @@ def round_trip(run: KernelRun) -> CheckResult:
     case, namer = run.case, Namer(run)
     size, reader = case.lds_write.descriptor.element_space_size, case.reader or case.layout
     meant_write, accessed_write = names_of(case.lds_write)
-    meant_read, accessed_read = map(
-        np.concatenate, zip(*map(names_of, case.lds_reads), strict=True)
-    )
+    meant_read, accessed_read = np.hstack([names_of(read) for read in case.lds_reads])
     seen = run.read_tensor(
         size + len(meant_read), lambda tensor, out: run.launch(tensor, out[:size], out[size:])
     )
