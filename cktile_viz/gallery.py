@@ -20,7 +20,8 @@ FAIL_TO_VERIFY = ("mistake-used-twice", "mistake-wave64-on-wave32")
 """The other mistakes load less or more slowly than was meant, but what they load is in place."""
 
 _FOLDER = files("cktile_assets") / "gallery"
-_SECTIONS = {
+# The names under each title, in teaching order.
+SECTIONS = {
     "GEMM loads": (
         FIRST,
         "gemm-a-column-major",
@@ -56,13 +57,8 @@ _SECTIONS = {
 }
 
 
-def gallery_sections() -> dict[str, list[str]]:
-    """The names under each title, in teaching order."""
-    return {title: list(names) for title, names in _SECTIONS.items()}
-
-
 def gallery_names() -> list[str]:
-    return [name for names in _SECTIONS.values() for name in names]
+    return [name for names in SECTIONS.values() for name in names]
 
 
 def gallery_document(name: str) -> Document:

@@ -89,9 +89,7 @@ def _owners(layout: Layout, slots: Ints) -> Words:
     waves, lanes, registers = map(np.unique, np.unravel_index(slots, shape))
     if len(slots) > _MOST_OWNERS_APART:
         kinds = {"wave": waves, "lane": lanes, "register": registers}
-        lines = (
-            f"{kind}{'s' if len(each) > 1 else ''} {runs(each)}" for kind, each in kinds.items()
-        )
+        lines = (f"{kind}{'s' if len(ns) > 1 else ''} {runs(ns)}" for kind, ns in kinds.items())
         return ["\n".join([f"{len(slots)} replicas, every combination of", *lines])]
     words: Words = []
     for wave, lane, register in product(waves.tolist(), lanes.tolist(), registers.tolist()):
@@ -106,9 +104,8 @@ def _about_slots(layout: Layout, pick: SlotPick) -> Answer:
     threads, registers = pick.threads(layout), pick.registers(layout)
     # A coordinate is a part from the thread plus a part from the register.
     of_threads = distribution.coords_of(np.zeros(1, np.int64))[threads, 0]
-    of_registers = np.stack(
-        np.unravel_index(distribution.elements[0, registers], layout.encoding.x_lengths), axis=-1
-    )
+    places = distribution.elements[0, registers]
+    of_registers = np.stack(np.unravel_index(places, layout.encoding.x_lengths), axis=-1)
     reached = [
         np.add.outer(np.unique(thread_part), np.unique(register_part))
         for thread_part, register_part in zip(of_threads.T, of_registers.T, strict=True)
@@ -124,8 +121,9 @@ def _about_slots(layout: Layout, pick: SlotPick) -> Answer:
     for access in accesses[:_MOST_ACCESSES]:
         coords = of_threads + of_registers[of_register == access]
         first = ElementPick(tuple(coords[0].tolist()))
+        box = ", ".join(map(runs, coords.T))
         filled = f"r{runs(registers[of_register == access])} ← "
-        rows.append((f"Access {access}", [filled, Link(f"({_box(coords)})", first)]))
+        rows.append((f"Access {access}", [filled, Link(f"({box})", first)]))
     more = len(accesses) - _MOST_ACCESSES
     return rows + ([("", [f"and {more} more; name an access to see it"])] if more > 0 else [])
 
@@ -172,7 +170,3 @@ def _in_digits(number: int, dims: Sequence[Dim]) -> Words:
         terms += [" + " if terms else " = ", Link(str(pick.value), pick), weight]
         names += [", " if names else "\u00a0 (", Link(dim.name, pick)]
     return [str(number), *terms, *names, ")" if names else ""]
-
-
-def _box(coords: Ints) -> str:
-    return ", ".join(runs(along) for along in coords.T)

@@ -20,10 +20,9 @@ _MOST_BYTES = 1 << 20  # of one report; past it, where each element went is not 
 @lru_cache(maxsize=64)
 def report_of(run: Run) -> VerifyReport | BenchReport | None:
     """None if it was damaged by hand, which takes nothing from the rest of the document."""
-    try:
+    with suppress(InputError):
         return read_report(run.report.encode())
-    except InputError:
-        return None
+    return None
 
 
 def last_verify(runs: Sequence[Run]) -> VerifyReport | None:
@@ -54,10 +53,7 @@ def is_about(spec: LayoutSpec, layout: Layout | None) -> bool:
 def report_in(path: Path) -> VerifyReport | BenchReport | None:
     """None unless the file starts as a report does, so that it can be opened as a layout."""
     with suppress(OSError), path.open("rb") as file:
-        if (
-            b'"backend"' in (start := file.read(_START_BYTES))
-            and b'"device"' in start
-            and b"{" in start[:8]
-        ):
+        start = file.read(_START_BYTES)
+        if b'"backend"' in start and b'"device"' in start and b"{" in start[:8]:
             return read_report(start + file.read(_MOST_FILE_BYTES))
     return None

@@ -10,13 +10,13 @@ from cktile_engine.codegen.encoding import EDITOR_COLUMNS
 from cktile_engine.document.storage import SUFFIX
 from cktile_engine.editing import Move, Release, Row, RowKind, apply_edit
 from cktile_engine.tile.encoding import DimId
-from cktile_viz.gallery import FIRST, MISTAKES, gallery_document, gallery_names, gallery_sections
+from cktile_viz.gallery import FIRST, MISTAKES, SECTIONS, gallery_document, gallery_names
 from tests.support import gallery_layout
 
 
 def test_every_file_is_in_one_section_and_the_mistakes_come_last():
     shipped = [file.name for file in (files("cktile_assets") / "gallery").iterdir()]
-    sections = list(gallery_sections().values())
+    sections = list(SECTIONS.values())
     assert sorted(name + SUFFIX for name in gallery_names()) == sorted(shipped)
     assert gallery_names() == [name for names in sections for name in names]
     assert gallery_names()[0] == FIRST

@@ -13,7 +13,7 @@ from cktile_engine.search.sweep import Sweep, SweepAxis, parse_axis
 from cktile_engine.wording import size
 from cktile_gpu.case import Case
 from cktile_gpu.refusals import require_measurable
-from cktile_gpu.reports import BackendName, Bandwidth, BenchReport, LdsTiming, Measure, Rate
+from cktile_gpu.reports import BackendName, Bandwidth, BenchReport, Measure, Rate
 from cktile_viz.cli import output
 from cktile_viz.cli.job_options import Backend, Command, Host, open_worker
 from cktile_viz.cli.loading import load, load_chosen, load_with_lds, with_lds_descriptor
@@ -118,13 +118,14 @@ def _print(report: BenchReport) -> None:
         f"Medians over {size(report.results[0].bytes_read)}, with each kernel's work checked. "
         "A copy counts bytes read plus bytes written, and is what all fractions are of."
     )
-    timed = [result for result in report.results if result.lds_write]
+    timed = [
+        (each.name, cycles_text(each.lds_write), cycles_text(each.lds_read))
+        for each in report.results
+        if each.lds_write and each.lds_read
+    ]
     if timed:
         output.say("")
-        output.print_rows(
-            ((each.name, _cycles(each.lds_write), _cycles(each.lds_read)) for each in timed),
-            ("slowest LDS instruction", "write", "read"),
-        )
+        output.print_rows(timed, ("slowest LDS instruction", "write", "read"))
     for result in report.results:
         for note in result.notes:
             output.say(f"{result.name}: {note}")
@@ -132,7 +133,3 @@ def _print(report: BenchReport) -> None:
 
 def _speed(rate: Rate | Bandwidth | None) -> str:
     return f"{rate.gb_per_s:7.1f} {rate.spread:5.1%} {rate.fraction_of_copy:6.3f}" if rate else ""
-
-
-def _cycles(timing: LdsTiming | None) -> str:
-    return cycles_text(timing) if timing else ""

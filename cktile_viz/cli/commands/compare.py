@@ -29,13 +29,10 @@ def compare(
 ) -> None:
     """Say whether A feeds B as it is, through registers, across lanes, or only through LDS."""
     both = [load(a, options, quiet=True), load(b, options.for_another_tile(), quiet=True)]
-    for spec, resolution in zip((a, b), both, strict=True):
+    findings = []
+    for name, spec, resolution in zip("AB", (a, b), both, strict=True):
         output.warn_about(resolution, spec)
-    findings = [
-        finding | {"layout": name}
-        for name, resolution in zip("AB", both, strict=True)
-        for finding in findings_report(resolution)
-    ]
+        findings += [finding | {"layout": name} for finding in findings_report(resolution)]
     first, second = (resolution.layout for resolution in both)
     if first is None or second is None:
         if as_json:
@@ -45,9 +42,13 @@ def compare(
     if as_json:
         output.print_json(comparison_report(found, arrays=arrays) | {"findings": findings})
     else:
-        tiles = (shape(layout.encoding.x_lengths) for layout in (first, second))
-        names = [f"{spec}, {tile}" for spec, tile in zip((a, b), tiles, strict=True)]
-        output.print_rows([*zip("AB", names, strict=True), *_rows(found)])
+        output.print_rows(
+            [
+                ("A", f"{a}, {shape(first.encoding.x_lengths)}"),
+                ("B", f"{b}, {shape(second.encoding.x_lengths)}"),
+                *_rows(found),
+            ]
+        )
     output.finish(*both, passed=found.verdict is not None)
 
 

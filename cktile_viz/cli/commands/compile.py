@@ -1,6 +1,7 @@
 """`compile`: what one of a layout's kernels uses, without a card."""
 
 import sys
+from itertools import compress
 from typing import Annotated
 
 import typer
@@ -50,7 +51,7 @@ def compile_kernel(
         output.print_report(report, resolution)
     else:
         output.print_rows(_usage_rows(report))
-        for text in ([report.source] if source else []) + ([report.listing] if isa else []):
+        for text in compress((report.source, report.listing), (source, isa)):
             sys.stdout.write(f"\n{text.rstrip()}\n")
     output.finish(resolution, *readers)
 

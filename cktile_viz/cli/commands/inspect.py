@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from cktile_engine.document import Resolution
 from cktile_engine.editing.fixes import quick_fixes
 from cktile_engine.reports.inspection import inspection_report
 from cktile_viz import describe
@@ -35,10 +34,11 @@ def inspect(
     """Show a layout's shape, vector, access order, coalescing, LDS conflicts and findings."""
     resolution, readers = load_with_lds(file, options, reader, lds_descriptor)
     reading_layout = output.require_reader(readers, reader, as_json)
+    fixes = [[fix.title for fix in quick_fixes(resolution, each)] for each in resolution.findings]
     if as_json:
         report = inspection_report(resolution, reading_layout, arrays=arrays)
-        for finding, titles in zip(report["findings"], _fix_titles(resolution), strict=True):
-            finding["quick_fixes"] = titles
+        for reported, titles in zip(report["findings"], fixes, strict=True):
+            reported["quick_fixes"] = titles
         output.print_json(report)
         output.finish(resolution, *readers)
     if (layout := resolution.layout) and resolution.entry:
@@ -52,17 +52,8 @@ def inspect(
             ]
         )
         output.say("" if resolution.findings else "\nNo findings.")
-    _print_findings_with_fixes(resolution, file)
-    output.finish(resolution, *readers)
-
-
-def _fix_titles(resolution: Resolution) -> list[list[str]]:
-    """For each finding."""
-    return [[fix.title for fix in quick_fixes(resolution, each)] for each in resolution.findings]
-
-
-def _print_findings_with_fixes(resolution: Resolution, spec: str) -> None:
-    for finding, titles in zip(resolution.findings, _fix_titles(resolution), strict=True):
-        output.print_findings([finding], spec, resolution.document.file_text)
+    for finding, titles in zip(resolution.findings, fixes, strict=True):
+        output.print_findings([finding], file, resolution.document.file_text)
         for title in titles:
             output.say(output.plain(f"  Quick fix: {title}", "dim"))
+    output.finish(resolution, *readers)

@@ -45,13 +45,8 @@ def list_encodings(file: File, options: LayoutOptions, as_json: Json = False) ->
             output.print_rows(rows, ("line", "name", "state"))
         elif not reading.findings:
             output.say(f"{file} has no tile_distribution_encoding")
-        doubts = (
-            finding
-            for entry in descriptors
-            for finding in entry.findings
-            if finding.code not in ASKS_FOR_A_VALUE
-        )
-        found = [*general, *problems, *doubts]
+        doubts = (finding for entry in descriptors for finding in entry.findings)
+        found = [*general, *problems, *(f for f in doubts if f.code not in ASKS_FOR_A_VALUE)]
         serious = (each for each in found if each.severity is not Severity.NOTE)
         output.print_findings(worst_first(serious), file, source)
     output.finish(passed=not has_errors([*general, *problems]))

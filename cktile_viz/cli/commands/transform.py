@@ -61,9 +61,8 @@ def transform(
     elif embed is not None:
         inner = load(embed, options.for_another_tile(), quiet=True)
         name = inner.entry.name if inner.entry else embed
-        result = transformations.embedded(
-            encoding, _encoding_of(inner, embed, as_json), f"around {name}"
-        )
+        other = _encoding_of(inner, embed, as_json)
+        result = transformations.embedded(encoding, other, f"around {name}")
     else:
         result = transformations.repeated(encoding, repeat or "", waves or "")
 
@@ -88,6 +87,4 @@ def transform(
 
 def _encoding_of(resolution: Resolution, spec: str, as_json: bool) -> Encoding:
     """Only the result is judged, since half of an embed is not a sound layout by itself."""
-    if resolution.layout:
-        return resolution.layout.encoding
-    return output.require_layout(resolution, spec, as_json).encoding
+    return (resolution.layout or output.require_layout(resolution, spec, as_json)).encoding

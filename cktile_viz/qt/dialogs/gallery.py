@@ -5,7 +5,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QDialog, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from cktile_engine.document import resolve
-from cktile_viz.gallery import PREFIX, gallery_document, gallery_sections
+from cktile_viz.gallery import PREFIX, SECTIONS, gallery_document
 from cktile_viz.qt.heatmap.export import thumbnail
 from cktile_viz.qt.widgets import theme
 
@@ -23,7 +23,7 @@ class GalleryDialog(QDialog):
         self.list = QListWidget()
         self.list.setIconSize(_THUMBNAIL)
         self.list.setWordWrap(True)
-        for section, names in gallery_sections().items():
+        for section, names in SECTIONS.items():
             heading = QListWidgetItem(section.upper(), self.list)
             heading.setFlags(Qt.ItemFlag.NoItemFlags)
             heading.setFont(theme.text_font(11))
