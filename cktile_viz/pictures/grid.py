@@ -5,7 +5,7 @@ from math import isqrt, log, prod
 from typing import Any
 
 import numpy as np
-from msgspec import Struct, structs
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from cktile_engine.tile.digits import Ints
@@ -65,9 +65,8 @@ class Plane(Struct, frozen=True):
     def fitted(self, lengths: tuple[int, ...]) -> "Plane":
         if len(lengths) != len(self.at):
             return Plane.whole(len(lengths))
-        return structs.replace(
-            self, at=tuple(min(i, n - 1) for i, n in zip(self.at, lengths, strict=True))
-        )
+        at = tuple(min(i, n - 1) for i, n in zip(self.at, lengths, strict=True))
+        return Plane(self.shown, at)
 
     def cut(self, tile: NDArray[Any]) -> NDArray[Any]:
         at = tuple(self.at[x] for x in self.held)

@@ -14,7 +14,7 @@ from cktile_viz.picks import ElementPick, Pick, SlotPick
 from cktile_viz.pictures import palette
 from cktile_viz.pictures.grid import Axis
 from cktile_viz.pictures.palette import Colours
-from cktile_viz.pictures.picture import LABEL_STYLES, Swatch, TilePicture
+from cktile_viz.pictures.picture import LABEL_STYLES, Legend, Swatch, TilePicture
 
 _LINE_COLOURS = 8
 
@@ -55,14 +55,12 @@ class LinePicture(TilePicture):
         colours[lines == NO_LINE] = palette.GREY
         return colours
 
-    def _legend(self) -> tuple[list[Swatch], list[str]]:
+    def _legend(self) -> Legend:
         found = coalescing(self.layout)
         swatch = Swatch(f"line 0 → {_LINE_COLOURS - 1}, then again", palette.ordered(_LINE_COLOURS))
         each = f"{found.lines_per_instruction:.3g} lines of {found.cache.line_bytes} B per load"
-        return [swatch], [
-            each,
-            f"{found.used:.0%} used{'' if found.confirmed else ', unconfirmed'}",
-        ]
+        used = f"{found.used:.0%} used{'' if found.confirmed else ', unconfirmed'}"
+        return [swatch], [each, used]
 
 
 class BankPicture(TilePicture):
@@ -70,6 +68,7 @@ class BankPicture(TilePicture):
 
     title = "Banks"
     about = "Each element's LDS bank, and the lanes that collide"
+    names_registers = False
 
     @cached_property
     def _user(self) -> Layout:
@@ -98,9 +97,6 @@ class BankPicture(TilePicture):
         clash = ("!" if style == LABEL_STYLES - 1 else f" ×{ways}") if ways > 1 else ""
         return "" if bank == IDLE else f"{'bank ' if style == 0 else ''}{bank}{clash}"
 
-    def cell_labels(self, slot: int, style: int) -> tuple[str, ...]:
-        return (self.label(slot, style),)
-
     def explain(self, pick: Pick) -> list[tuple[str, str]]:
         banks, title = self._map, "LDS read" if self.reader else "LDS write"
         if isinstance(pick, SlotPick) and pick.access is not None and not self.reader:
@@ -110,22 +106,18 @@ class BankPicture(TilePicture):
         if not isinstance(pick, ElementPick) or self._banks[pick.element] == IDLE:
             return []
         inside = tuple(np.subtract(pick.element, banks.origin))
-        thread, register = divmod(
-            int(self._user.distribution.first_slots[inside]), self._user.encoding.thread_buffer_size
-        )
+        slot = int(self._user.distribution.first_slots[inside])
+        thread, register = divmod(slot, self._user.encoding.thread_buffer_size)
         wave, lane = divmod(thread, self.layout.target.wave_size)
         collisions = banks.collisions(wave, int(banks.traversal.access_of_register[register]))
-        met = next(
-            (collision_text(each) for each in collisions if lane in each.lanes), "no conflict"
-        )
+        met = next((collision_text(c) for c in collisions if lane in c.lanes), "no conflict")
         return [(title, f"bank {self._banks[pick.element]}, by wave {wave}, lane {lane}\n{met}")]
 
     def _in_tile(self, of_slots: Ints, elsewhere: int) -> Ints:
         tile = np.full(self.layout.encoding.x_lengths, elsewhere)
         part = self._user.distribution.in_tile(of_slots, elsewhere)
-        tile[
-            tuple(slice(at, at + n) for at, n in zip(self._map.origin, part.shape, strict=True))
-        ] = part
+        origin = self._map.origin
+        tile[tuple(map(slice, origin, np.add(origin, part.shape)))] = part
         return tile
 
     def _block_along(self, axis: Axis) -> int:
@@ -146,18 +138,15 @@ class BankPicture(TilePicture):
         colours[self._banks == IDLE] = palette.GREY
         return self.arrange(colours)
 
-    def _legend(self) -> tuple[list[Swatch], list[str]]:
+    def _legend(self) -> Legend:
         banks, ways = self._map, int(self._map.ways.max())
         swatches = [Swatch("no conflict", self._shades[0])]
         if ways > 1:
             swatches.append(Swatch(f"conflict (! or ×), up to {ways} ways", self._shades[1]))
-        remarks = [f"bank 0 → {banks.rule.banks - 1}, light to dark"]
-        remarks.append(
-            f"the {'read' if self.reader else 'write'}, {banks.bytes_per_lane} B per lane"
-        )
+        side = f"the {'read' if self.reader else 'write'}, {banks.bytes_per_lane} B per lane"
+        remarks = [f"bank 0 → {banks.rule.banks - 1}, light to dark", side]
         if self._user.encoding.x_lengths != self.layout.encoding.x_lengths:
             remarks.append(f"where it fares worst, at {point(banks.origin)}")
-            swatches.append(
-                Swatch("outside the reader's window", np.array([palette.GREY], np.uint32))
-            )
+            grey = np.array([palette.GREY], np.uint32)
+            swatches.append(Swatch("outside the reader's window", grey))
         return swatches, remarks + ([] if banks.rule.confirmed else ["unconfirmed phases"])

@@ -67,7 +67,7 @@ def ordered(steps: int) -> Colours:
     """Viridis, for values that have an order."""
     # Two or three steps would otherwise be the scale's glaring ends.
     margin = 0.5 / (steps + 1)
-    stops, places = _oklab(_VIRIDIS), np.linspace(margin, 1 - margin, steps)
+    stops, places = oklab_of(linear_rgb(_VIRIDIS)), np.linspace(margin, 1 - margin, steps)
     known = np.linspace(0, 1, len(stops))
     return _packed(np.stack([np.interp(places, known, channel) for channel in stops.T], axis=-1))
 
@@ -99,10 +99,6 @@ def linear_rgb(colours: ArrayLike) -> NDArray[np.float64]:
 
 def oklab_of(linear: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(np.cbrt(linear @ _TO_CONES.T) @ _TO_OKLAB.T)
-
-
-def _oklab(colours: ArrayLike) -> NDArray[np.float64]:
-    return oklab_of(linear_rgb(colours))
 
 
 def _packed(oklab: NDArray[np.float64]) -> Colours:

@@ -25,12 +25,16 @@ class Swatch(NamedTuple):
     pick: Pick | None = None
 
 
+Legend = tuple[list[Swatch], list[str]]  # the swatches and the remarks
+
+
 class Picture(ABC):
     """A *block* is a rectangle of cells that share one label."""
 
     title: str
     about: str
     least_label_height = 8.5  # pixels
+    names_registers = True  # under a cell's own label
     grid: Grid
     slots: Ints  # `[row][column]`; negative for a hole
 
@@ -65,8 +69,7 @@ class Picture(ABC):
         return colours
 
     @cached_property
-    def legend(self) -> tuple[list[Swatch], list[str]]:
-        """The swatches and the remarks."""
+    def legend(self) -> Legend:
         swatches, remarks = self._legend()
         return swatches, remarks + (["hatched: never loaded"] if self.has_holes else [])
 
@@ -112,7 +115,8 @@ class Picture(ABC):
 
     def cell_labels(self, slot: int, style: int) -> tuple[str, ...]:
         """One or two lines, for when each cell has room for its own."""
-        return self.label(slot, style), f"r{slot % self._registers}"
+        label = self.label(slot, style)
+        return (label, f"r{slot % self._registers}") if self.names_registers else (label,)
 
     def _block_along(self, axis: Axis) -> int:
         """One vector, if it lies along this axis."""
@@ -147,7 +151,7 @@ class Picture(ABC):
     def _colour(self, slots: Ints) -> Colours: ...
 
     @abstractmethod
-    def _legend(self) -> tuple[list[Swatch], list[str]]: ...
+    def _legend(self) -> Legend: ...
 
 
 class TilePicture(Picture, ABC):
@@ -170,9 +174,8 @@ class TilePicture(Picture, ABC):
     def pick_at(self, row: int, column: int) -> ElementPick:
         indices = np.unravel_index(row * self.grid.shape[1] + column, self._shown_lengths)
         shown = dict(zip(self.plane.shown, map(int, indices), strict=True))
-        return ElementPick(
-            tuple(shown.get(*held) for held in enumerate(self.plane.at)), self.replica
-        )
+        element = tuple(shown.get(x, held) for x, held in enumerate(self.plane.at))
+        return ElementPick(element, self.replica)
 
     def cells_of(self, pick: ElementPick) -> Ints:
         return self._cells(np.array(pick.element)[:, None])

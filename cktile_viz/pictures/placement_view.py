@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import Mask
 from cktile_engine.tile.distribution import HOLE
 from cktile_gpu import Case
@@ -16,7 +15,7 @@ class PlacementPicture(OwnerPicture):
     """On the layout's tile, even where the owners are those of its reader."""
 
     def __init__(self, case: Case, seen: Observed | None, *, is_observed: bool) -> None:
-        self._holder = case.reader if case.reader and seen and seen.by_reader else case.layout
+        self.holder = case.reader if case.reader and seen and seen.by_reader else case.layout
         super().__init__(case.layout)
         lengths, first = case.layout.encoding.x_lengths, self.holder.distribution.first_slots
         owners = np.full(lengths, HOLE)
@@ -33,10 +32,6 @@ class PlacementPicture(OwnerPicture):
                 owners.flat[found[found >= 0]] = slots[found >= 0]
         self._owners, self.slots = owners, self.arrange(owners)
         self._registers = self.holder.encoding.thread_buffer_size
-
-    @property
-    def holder(self) -> Layout:
-        return self._holder
 
     @property
     def has_holes(self) -> bool:

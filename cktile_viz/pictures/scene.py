@@ -94,10 +94,8 @@ class Scene:
 
     @cached_property
     def bounds(self) -> NDArray[np.uint8]:
-        layout = self.layout
-        return self._first_plane(
-            layout.distribution.in_tile(layout.placement.bounds, Bounds.INSIDE)
-        )
+        of_slots = self.layout.placement.bounds
+        return self._first_plane(self.layout.distribution.in_tile(of_slots, Bounds.INSIDE))
 
     def element_at(self, row: float, column: float) -> tuple[int, ...] | None:
         window, rank = self.window, len(self.layout.encoding.hs)

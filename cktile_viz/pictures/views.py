@@ -18,7 +18,7 @@ from cktile_viz.pictures import palette
 from cktile_viz.pictures.grid import Axis, lay_out_registers
 from cktile_viz.pictures.memory_views import BankPicture, LinePicture
 from cktile_viz.pictures.palette import Colours
-from cktile_viz.pictures.picture import LABEL_STYLES, Light, Picture, Swatch, TilePicture
+from cktile_viz.pictures.picture import LABEL_STYLES, Legend, Light, Picture, Swatch, TilePicture
 
 _MOST_WAVES_IN_LEGEND = 16
 _POSITION_SHADES = 64
@@ -38,7 +38,7 @@ class OwnerPicture(TilePicture):
     title = "Owner"
     about = "Which wave and lane holds each element"
 
-    @property
+    @cached_property
     def holder(self) -> Layout:
         """Whose threads the slots are."""
         return self.layout
@@ -64,7 +64,7 @@ class OwnerPicture(TilePicture):
         owner = (f"W{wave} " if encoding.num_waves > 1 else "") + f"L{lane}" if style == 0 else lane
         return f"{owner}{times}"
 
-    def _legend(self) -> tuple[list[Swatch], list[str]]:
+    def _legend(self) -> Legend:
         encoding, firsts = self.holder.encoding, self.slots[:: self.block[0], :: self.block[1]]
         per_wave = encoding.num_lanes * self._registers
         shown = np.bincount(firsts[firsts >= 0] // per_wave).nonzero()[0]
@@ -96,13 +96,11 @@ class OrderPicture(TilePicture):
     def telling_slots(self) -> list[int]:
         return [self._registers - 1, int(self.layout.traversal.registers[-1, 0])]
 
-    def _legend(self) -> tuple[list[Swatch], list[str]]:
+    def _legend(self) -> Legend:
         traversal = self.layout.traversal
         text = "access 0" + (f" → {traversal.num_access - 1}" if traversal.num_access > 1 else "")
-        return [Swatch(text, self._scale)], [
-            f"{traversal.order} order",
-            "arrows: one thread's path",
-        ]
+        remarks = [f"{traversal.order} order", "arrows: one thread's path"]
+        return [Swatch(text, self._scale)], remarks
 
 
 class VectorPicture(TilePicture):
@@ -135,7 +133,7 @@ class VectorPicture(TilePicture):
         register = slot % self._registers
         return f"[{self.layout.traversal.place_in_vector[register]}]", f"r{register}"
 
-    def _legend(self) -> tuple[list[Swatch], list[str]]:
+    def _legend(self) -> Legend:
         width, n_bytes = self.layout.traversal.scalar_per_vector, self.layout.vector_bytes
         what = f"{width} × {self.layout.dtype.name} = {n_bytes} B"
         swatches = [Swatch("one vector" if width > 1 else "one scalar", self._shades[0])]
@@ -155,12 +153,8 @@ class RegisterPicture(Picture):
         self.grid = lay_out_registers(layout.encoding)
         self._places = layout.distribution.elements
         self.slots = np.arange(self._places.size).reshape(self._places.shape)
-        is_flat = len(layout.encoding.hs) == 1
-        self._scale = (
-            palette.ordered(_POSITION_SHADES)[None]
-            if is_flat
-            else palette.two_way(_POSITION_SHADES)
-        )
+        scale = palette.ordered if len(layout.encoding.hs) == 1 else palette.two_way
+        self._scale = np.atleast_2d(scale(_POSITION_SHADES))
 
     def pick_at(self, row: int, column: int) -> ElementPick:
         slot, distribution = int(self.slots[row, column]), self.layout.distribution
@@ -207,18 +201,15 @@ class RegisterPicture(Picture):
     def _colour(self, slots: Ints) -> Colours:
         *others, columns = self.layout.encoding.x_lengths
         rows = np.arange(prod(others)) * _POSITION_SHADES // prod(others)
-        return self._scale[np.ix_(rows, np.arange(columns) * _POSITION_SHADES // columns)].take(
-            self._places
-        )
+        across = np.arange(columns) * _POSITION_SHADES // columns
+        return self._scale[np.ix_(rows, across)].take(self._places)
 
-    def _legend(self) -> tuple[list[Swatch], list[str]]:
+    def _legend(self) -> Legend:
         *others, columns = self.layout.encoding.x_lengths
         swatches = [Swatch(f"X{len(others)} 0 → {columns - 1}", self._scale[0])]
         if others:
-            names, last = (
-                ", ".join(map(str, each))
-                for each in zip(*((f"X{x}", n - 1) for x, n in enumerate(others)), strict=True)
-            )
+            names = ", ".join(f"X{x}" for x in range(len(others)))
+            last = ", ".join(str(length - 1) for length in others)
             swatches.insert(0, Swatch(f"{names} 0 → {last}", self._scale[:, _POSITION_SHADES // 2]))
         return swatches, ["a row is a thread"]
 

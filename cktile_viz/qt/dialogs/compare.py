@@ -9,7 +9,7 @@ from cktile_engine.layout import Layout
 from cktile_engine.wording import point
 from cktile_viz.inspector import runs
 from cktile_viz.picks import Element, ElementPick
-from cktile_viz.pictures.category_view import difference_picture
+from cktile_viz.pictures.difference_view import DifferencePicture
 from cktile_viz.pictures.views import OwnerPicture
 from cktile_viz.qt.dialogs.question import QuestionDialog
 from cktile_viz.qt.heatmap.view import HeatmapView
@@ -68,7 +68,7 @@ class CompareDialog(QuestionDialog):
     def show_answer(self, found: Comparison) -> None:
         a, self.comparison = self._compared[0], found
         assert a is not None
-        self.difference.show_picture(difference_picture(a, found))
+        self.difference.show_picture(DifferencePicture(a, found))
         details = [*([found.example.sentence] if found.example else []), *found.notes]
         if found.example and found.permutation is not None:
             order = found.permutation[0]
