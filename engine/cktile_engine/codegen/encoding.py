@@ -185,9 +185,9 @@ def _window_lines(layout: Layout, distribution: str) -> list[str]:
     stored = memory_order(len(tile), tensor.contiguous_dim)
     lengths = [tensor.lengths[x] for x in stored]
     lines = [
-        f"const auto lengths = {_made(f'number<{length}>{{}}' for length in tile)};",
+        f"const auto lengths = {make_tuple(f'number<{length}>{{}}' for length in tile)};",
         "const auto stored  = make_naive_tensor_view<address_space_enum::global>(",
-        f"{_INDENT}data, {_made(lengths)}, {_made(tensor.strides[x] for x in stored)}, "
+        f"{_INDENT}data, {make_tuple(lengths)}, {make_tuple(tensor.strides[x] for x in stored)}, "
         f"number<{tensor.vector_length}>{{}}, number<{tensor.vector_stride}>{{}});",
     ]
     view = "stored"
@@ -196,9 +196,9 @@ def _window_lines(layout: Layout, distribution: str) -> list[str]:
         lines += [
             "const auto turned = transform_tensor_view(",
             f"{_INDENT}stored,",
-            f"{_INDENT}{_made(f'make_pass_through_transform({length})' for length in lengths)},",
-            f"{_INDENT}{_made(f'sequence<{x}>{{}}' for x in sorted(stored))},",
-            f"{_INDENT}{_made(f'sequence<{x}>{{}}' for x in stored)});",
+            f"{_INDENT}{make_tuple(f'make_pass_through_transform({length})' for length in lengths)},",
+            f"{_INDENT}{make_tuple(f'sequence<{x}>{{}}' for x in sorted(stored))},",
+            f"{_INDENT}{make_tuple(f'sequence<{x}>{{}}' for x in stored)});",
         ]
     if tensor.pad:
         flags = ", ".join("1" * len(tile))
@@ -215,5 +215,5 @@ def _function(head: str, lines: list[str]) -> str:
     return f"{head}\n{{\n{body}\n}}\n"
 
 
-def _made(items: Iterable[object]) -> str:
-    return f"make_tuple({', '.join(map(str, items))})"
+def make_tuple(items: Iterable[object], joint: str = ", ") -> str:
+    return f"make_tuple({joint.join(map(str, items))})"

@@ -6,7 +6,7 @@ from math import prod
 from textwrap import indent
 
 from cktile_engine.access.lds_schemes import LdsBuffer, Padding, XorSwizzle
-from cktile_engine.codegen.encoding import alias_for, as_comment
+from cktile_engine.codegen.encoding import alias_for, as_comment, make_tuple
 from cktile_engine.wording import shape, size
 
 
@@ -96,10 +96,10 @@ def _transform(
     upper: Sequence[Iterable[int]],
 ) -> str:
     sequences = (
-        _tuple(f"sequence<{', '.join(map(str, dims))}>{{}}" for dims in side)
+        make_tuple(f"sequence<{', '.join(map(str, dims))}>{{}}" for dims in side)
         for side in (lower, upper)
     )
-    listed = _tuple(transforms, joint=f",\n{'':15}")
+    listed = make_tuple(transforms, joint=f",\n{'':15}")
     return _call("transform_tensor_descriptor", descriptor, listed, *sequences)
 
 
@@ -108,12 +108,8 @@ def _call(function: str, *arguments: str) -> str:
 
 
 def _numbers(values: Iterable[object]) -> str:
-    return _tuple(map(_number, values))
+    return make_tuple(map(_number, values))
 
 
 def _number(value: object) -> str:
     return f"number<{value}>{{}}"
-
-
-def _tuple(items: Iterable[str], joint: str = ", ") -> str:
-    return f"make_tuple({joint.join(items)})"

@@ -1,6 +1,7 @@
 """What a suggestion costs in LDS beside its partner, in the best of a few buffers."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from math import gcd, prod
 
 from cktile_engine.access.accesses import Accesses
@@ -34,22 +35,19 @@ class Partnership:
         self._request, self._partner = request, partner.encoding
         self._packed = packed_buffer(request.sample)
         self._trips: dict[object, LdsRoundTrip] = {}
-        self._partner_costs: dict[LdsBuffer | None, LdsCost] = {}
         is_given = request.lds or request.settings.lds_strides
         vectors = divisors(self._packed.vector_length)
         self._buffers = {vector: [None] if is_given else self._suited(vector) for vector in vectors}
-        for buffer in {buffer for some in self._buffers.values() for buffer in some}:
-            self._partner_costs[buffer] = self._cost(
-                partner.encoding, buffer, request.partner_writes
-            )
+        self._partner_costs = {
+            buffer: lds_cost(self._accesses(self._partner, buffer, request.partner_writes))
+            for buffer in set(chain(*self._buffers.values()))
+        }
 
     @property
     def least_cycles(self) -> float:
         """No trip takes fewer: the partner at its best, and every bank busy for the rest."""
-        sample = self._request.sample
-        rules = (
-            sample.target.lds_reads if self._request.partner_writes else sample.target.lds_writes
-        )
+        sample, is_reader = self._request.sample, self._request.partner_writes
+        rules = sample.target.lds_reads if is_reader else sample.target.lds_writes
         per_cycle = max(rule.banks for rule in rules.values()) * BANK_BYTES
         own = sample.dtype.bytes_of(prod(self._request.tile)) / per_cycle
         return own + min(cost.total_cycles for cost in self._partner_costs.values())
@@ -67,7 +65,8 @@ class Partnership:
 
     def _trip(self, encoding: Encoding, buffer: LdsBuffer | None) -> LdsRoundTrip:
         is_reader = self._request.partner_writes
-        own, other = self._cost(encoding, buffer, not is_reader), self._partner_costs[buffer]
+        own = lds_cost(self._accesses(encoding, buffer, not is_reader))
+        other = self._partner_costs[buffer]
         return LdsRoundTrip(buffer, other, own) if is_reader else LdsRoundTrip(buffer, own, other)
 
     def _suited(self, vector: int) -> list[LdsBuffer | None]:
@@ -76,15 +75,10 @@ class Partnership:
         partner = self._accesses(self._partner, packed, self._request.partner_writes)
         buffers = [packed]
         for kind in (xor_swizzles, paddings):
-            schemes: list[Scheme] = list(
-                kind(packed, max(vector, partner.elements_per_lane), target)
-            )
+            schemes = list[Scheme](kind(packed, max(vector, partner.elements_per_lane), target))
             best = best_schemes(schemes, [partner], _BUFFERS_OF_A_KIND)
             buffers += (replace(packed, scheme=scheme) for scheme in best if scheme)
         return [each for each in buffers if each.n_bytes <= max(target.lds_bytes, packed.n_bytes)]
-
-    def _cost(self, encoding: Encoding, buffer: LdsBuffer | None, writes: bool) -> LdsCost:
-        return lds_cost(self._accesses(encoding, buffer, writes))
 
     def _accesses(self, encoding: Encoding, buffer: LdsBuffer | None, writes: bool) -> Accesses:
         request = self._request

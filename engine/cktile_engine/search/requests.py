@@ -71,11 +71,9 @@ class Request:
         if able != target:
             raise InputError(f"{target} does not have {name}; {able} does")
         warp = gemm.operand(which)
-        parts = warp.x_lengths
-        if len(self.tile) != len(parts) or any(
-            n % p for n, p in zip(self.tile, parts, strict=True)
-        ):
+        tile, parts = self.tile, warp.x_lengths
+        if len(tile) != len(parts) or any(n % p for n, p in zip(tile, parts, strict=True)):
             raise InputError(
-                f"a {shape(self.tile)} tile is not whole {shape(parts)} tiles of operand {which}"
+                f"a {shape(tile)} tile is not whole {shape(parts)} tiles of operand {which}"
             )
         return warp

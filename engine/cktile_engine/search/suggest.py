@@ -93,15 +93,14 @@ def _cycle_weight(request: Request) -> float:
 
 
 def _all_candidates(request: Request) -> Iterator[Candidate | Encoding]:
-    sample, lanes = request.sample, request.sample.target.wave_size
+    sample = request.sample
+    lanes, waves = sample.target.lanes_and_waves(request.threads)
     if request.warp and request.operand:
-        grids = operand_encodings(
-            request.tile, request.warp, request.threads // lanes, request.operand.axes
-        )
+        grids = operand_encodings(request.tile, request.warp, waves, request.operand.axes)
         yield from (g for g in grids if g.num_threads * g.thread_buffer_size <= limits.MAX_ELEMENTS)
     elif _held(request) <= limits.MAX_ELEMENTS:
         widest, along = sample.loads.elements_per_lane, sample.tensor.contiguous_dim
-        yield from candidates(request.tile, along, widest, lanes, request.threads // lanes)
+        yield from candidates(request.tile, along, widest, lanes, waves)
 
 
 def _copy_costs(request: Request, found: list[Candidate | Encoding]) -> Iterator[float]:

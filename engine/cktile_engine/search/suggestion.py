@@ -38,7 +38,11 @@ class Suggestion:
 
     @cached_property
     def reason(self) -> str:
-        return reason_for(self.layout, self.coalescing, self.request.operand, self.trip)
+        sentences = [_loads(self.layout, self.coalescing), _neighbours(self.layout.encoding)]
+        sentences += _burdens(self.layout, self.request.operand)
+        if self.trip:
+            sentences.append(_through_lds(self.trip))
+        return " ".join(f"{sentence(text)}." for text in sentences)
 
     @cached_property
     def document(self) -> Document:
@@ -83,18 +87,11 @@ class Suggestions:
     doubts: tuple[str, ...]  # the unconfirmed facts that the order rests on
 
 
-def reason_for(
-    layout: Layout, found: Coalescing, operand: Operand | None, trip: LdsRoundTrip | None
-) -> str:
-    sentences = [_loads(layout, found), _neighbours(layout.encoding), *_burdens(layout, operand)]
-    if trip:
-        where = "the given buffer"
-        if trip.buffer:
-            where = f"LDS with {trip.buffer.summary}" if trip.buffer.scheme else "packed LDS"
-        sentences.append(
-            f"in {where}, the write {_fares(trip.write)} and the read {_fares(trip.read)}"
-        )
-    return " ".join(f"{sentence(text)}." for text in sentences)
+def _through_lds(trip: LdsRoundTrip) -> str:
+    where = "the given buffer"
+    if trip.buffer:
+        where = f"LDS with {trip.buffer.summary}" if trip.buffer.scheme else "packed LDS"
+    return f"in {where}, the write {_fares(trip.write)} and the read {_fares(trip.read)}"
 
 
 def _loads(layout: Layout, found: Coalescing) -> str:

@@ -50,19 +50,9 @@ def make_axis(name: str, values_text: str) -> SweepAxis:
     return SweepAxis(name, tuple(dict.fromkeys(values)))
 
 
-def count_cases(axes: Sequence[SweepAxis]) -> int:
-    """Raises `InputError` for axes that cannot be swept together."""
-    names = [normal_name(axis.name) for axis in axes]
-    for axis, name in zip(axes, names, strict=True):
-        if names.count(name) > 1:
-            raise InputError(f"{axis.name} is swept twice; give all its values in one list")
-    return _check_cases([len(axis.values) for axis in axes])
-
-
-def _check_cases(lengths: Sequence[int]) -> int:
+def _check_cases(lengths: Sequence[int]) -> None:
     if prod(lengths) > MAX_CASES:
         raise InputError(f"{shape(lengths)} cases are over the limit of {MAX_CASES}")
-    return prod(lengths)
 
 
 def _items(name: str, text: str) -> Iterator[str]:
@@ -148,10 +138,14 @@ class Sweep:
     axes: Sequence[SweepAxis]
 
     def __post_init__(self) -> None:
-        count_cases(self.axes)
+        names = [normal_name(axis.name) for axis in self.axes]
+        for axis, name in zip(self.axes, names, strict=True):
+            if names.count(name) > 1:
+                raise InputError(f"{axis.name} is swept twice; give all its values in one list")
+        _check_cases([len(axis.values) for axis in self.axes])
 
     def __len__(self) -> int:
-        return count_cases(self.axes)
+        return prod(len(axis.values) for axis in self.axes)
 
     @property
     def header(self) -> tuple[str, ...]:
