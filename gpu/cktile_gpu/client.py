@@ -61,7 +61,7 @@ from cktile_gpu.specs import LayoutSpec
 
 SECONDS_TO_START = 120.0  # a cluster's scheduler may stand between ssh and the worker
 _SECONDS_TO_END = 5.0
-_REPLIES = msgspec.json.Decoder[Reply | Progress](Reply | Progress)
+_REPLIES: msgspec.json.Decoder[Reply | Progress] = msgspec.json.Decoder(Reply | Progress)
 R = TypeVar("R", bound=msgspec.Struct)
 # -P keeps the current folder, which may hold anyone's files, off the worker's import path.
 LOCAL_WORKER = (sys.executable, "-P", "-m", "cktile_gpu.worker")

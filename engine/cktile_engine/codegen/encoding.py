@@ -193,10 +193,11 @@ def _window_lines(layout: Layout, distribution: str) -> list[str]:
     view = "stored"
     if stored != sorted(stored):
         view = "turned"
+        passes = (f"make_pass_through_transform({length})" for length in lengths)
         lines += [
             "const auto turned = transform_tensor_view(",
             f"{_INDENT}stored,",
-            f"{_INDENT}{make_tuple(f'make_pass_through_transform({length})' for length in lengths)},",
+            f"{_INDENT}{make_tuple(passes)},",
             f"{_INDENT}{make_tuple(f'sequence<{x}>{{}}' for x in sorted(stored))},",
             f"{_INDENT}{make_tuple(f'sequence<{x}>{{}}' for x in stored)});",
         ]
