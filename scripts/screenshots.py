@@ -8,7 +8,7 @@ from PySide6.QtCore import QSize
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
-from cktile_engine import editing
+from cktile_engine.editing.edits import Move, Row, RowKind
 from cktile_engine.tile.encoding import DimId
 from cktile_viz.gallery import FIRST, gallery_document
 from cktile_viz.picks import DimPick, ElementPick
@@ -56,7 +56,7 @@ def follow_the_tutorial(window: MainWindow) -> None:
     window.commands["split"].trigger()
     window.use_scheme("dark")
 
-    window.docks.structure.apply(editing.Move(K0, editing.Row(editing.RowKind.X, 1), 2))
+    window.docks.structure.apply(Move(K0, Row(RowKind.X, 1), 2))
     window.tile.show_view(View.VECTORS)
     take(window, "mistake")
     take_dialog(window, "suggest", SuggestDialog)

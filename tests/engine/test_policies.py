@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from cktile_engine import Document, resolve
 from cktile_engine.document.resolution import candidates
 from cktile_engine.document.type_parameters import follow_parameter
-from cktile_engine.editing import Resize, apply_edit
 from cktile_engine.editing.additions import descriptor_name_in, with_lds_buffer
+from cktile_engine.editing.apply import apply_edit
+from cktile_engine.editing.edits import Resize
 from cktile_engine.editing.fixes import quick_fixes
 from cktile_engine.search.requests import Request
 from cktile_engine.search.suggest import baseline, suggest

@@ -8,7 +8,8 @@ from cktile_engine.catalogue.patterns import Pattern2D, Raking
 from cktile_engine.catalogue.warp_gemms import find_warp_gemm
 from cktile_engine.codegen.encoding import EDITOR_COLUMNS
 from cktile_engine.document.storage import SUFFIX
-from cktile_engine.editing import Move, Release, Row, RowKind, apply_edit
+from cktile_engine.editing.apply import apply_edit
+from cktile_engine.editing.edits import Move, Release, Row, RowKind
 from cktile_engine.tile.encoding import DimId
 from cktile_viz.gallery import FIRST, MISTAKES, SECTIONS, gallery_document, gallery_names
 from tests.support import gallery_layout

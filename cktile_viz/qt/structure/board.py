@@ -13,7 +13,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QWidget
 
-from cktile_engine.editing import Move, Row, RowKind, describe_edit
+from cktile_engine.editing.edits import Move, Row, RowKind, describe_edit
 from cktile_engine.tile.encoding import DimId, Encoding
 from cktile_viz.picks import DimPick, ElementPick
 from cktile_viz.qt.heatmap.view import ARROWS

@@ -7,7 +7,7 @@ from msgspec import Struct
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen
 
-from cktile_engine.editing import NEW_WAVE, Row, RowKind, dims_in, rows_of
+from cktile_engine.editing.edits import NEW_WAVE, Row, RowKind, dims_in, rows_of
 from cktile_engine.tile.encoding import DimId, Encoding, Role
 from cktile_viz.qt.heatmap.text import draw_centred, width_of
 from cktile_viz.qt.widgets import theme

@@ -7,8 +7,9 @@ from math import isqrt
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QInputDialog
 
-from cktile_engine import editing, limits
-from cktile_engine.editing import NEW_WAVE, Row, RowKind
+from cktile_engine import limits
+from cktile_engine.editing import edits
+from cktile_engine.editing.edits import Row, RowKind
 from cktile_engine.tile.encoding import Dim, Encoding, Role
 from cktile_viz.qt.structure.board import ChipBoard
 from cktile_viz.qt.structure.chips import Chip
@@ -23,23 +24,17 @@ class ChipCommands(QObject):
         super().__init__(board)
         self._board = board
         self.prompt: QInputDialog | None = None
-        self._edit_for: Callable[[str], editing.Edit] | None = None
+        self._edit_for: Callable[[str], edits.Edit] | None = None
 
     def table(self) -> list[MenuItem]:
-        board = self._board
-
-        def on_chip(name: str, title: str, keys: str, run: Callable[[], None]) -> Command:
-            return Command(name, title, keys, run, needs=lambda: board.chip)
-
-        def on_row(name: str, title: str, keys: str, run: Callable[[], None]) -> Command:
-            return Command(name, title, keys, run, needs=lambda: board.shelves)
-
+        board, give = self._board, self._give
+        on_chip = partial(Command, needs=lambda: board.chip)
+        on_row = partial(Command, needs=lambda: board.shelves)
+        on_x = partial(Command, needs=lambda: board.shelves and board.shelf.row.kind is RowKind.X)
         return [
-            on_chip("to_wave", "Give to the Wave", "W", partial(self._give, Role.WAVE)),
-            on_chip("to_lane", "Give to the Lane", "L", partial(self._give, Role.LANE)),
-            on_chip(
-                "to_registers", "Give to the Registers", "R", partial(self._give, Role.REGISTER)
-            ),
+            on_chip("to_wave", "Give to the Wave", "W", partial(give, Role.WAVE)),
+            on_chip("to_lane", "Give to the Lane", "L", partial(give, Role.LANE)),
+            on_chip("to_registers", "Give to the Registers", "R", partial(give, Role.REGISTER)),
             None,
             on_chip("earlier", "Move Left", "Shift+Left", partial(self._shift, -1)),
             on_chip("later", "Move Right", "Shift+Right", partial(self._shift, 2)),
@@ -56,13 +51,7 @@ class ChipCommands(QObject):
             on_row("add", "Add a Dim", "A; Ins", self._add),
             on_chip("remove", "Remove", "Del; Backspace", self._remove),
             on_row("add_x", "Add an X Dim", "X", self._add_x),
-            Command(
-                "remove_x",
-                "Remove This X Dim",
-                "Shift+Del",
-                self._remove_x,
-                needs=lambda: board.shelves and board.shelf.row.kind is RowKind.X,
-            ),
+            on_x("remove_x", "Remove This X Dim", "Shift+Del", self._remove_x),
         ]
 
     @property
@@ -79,20 +68,14 @@ class ChipCommands(QObject):
     def _dim(self) -> Dim:
         return self._encoding.dims[self._chip.dim]
 
-    def _row_of(self, role: Role) -> Row:
-        last = len(self._encoding.ps) - 1
-        if role is Role.WAVE:
-            return Row(RowKind.P, last - 1) if last > 0 else NEW_WAVE
-        return Row(RowKind.P, last) if role is Role.LANE else Row(RowKind.Y)
-
     def _give(self, role: Role) -> None:
-        self._move(self._row_of(role))
+        self._move(edits.row_of(self._encoding, role))
 
     def _move(self, row: Row) -> None:
         """Among an owner's dims it goes where the tile's own order puts it."""
-        chip, others = self._chip, editing.dims_in(self._encoding, row)
+        chip, others = self._chip, edits.dims_in(self._encoding, row)
         position = sum(other < chip.dim for other in others)
-        self.wanted.emit(editing.Move(chip.dim, row, position, chip.claim))
+        self.wanted.emit(edits.Move(chip.dim, row, position, chip.claim))
 
     def _hop(self, by: int) -> None:
         rows = [shelf.row for shelf in self._board.shelves]
@@ -102,31 +85,31 @@ class ChipCommands(QObject):
     def _shift(self, by: int) -> None:
         chip = self._chip
         if 0 <= (position := chip.place.position + by) <= len(self._board.shelf.chips):
-            self.wanted.emit(editing.Move(chip.dim, chip.place.row, position, chip.claim))
+            self.wanted.emit(edits.Move(chip.dim, chip.place.row, position, chip.claim))
 
     def _scale(self, times: int, over: int) -> None:
         dim = self._dim
         if dim.length % over:
             self.said.emit(f"{dim.name} is {dim.length}, which has no whole half")
         else:
-            self.wanted.emit(editing.Resize(dim.id, dim.length * times // over))
+            self.wanted.emit(edits.Resize(dim.id, dim.length * times // over))
 
     def _resize(self) -> None:
         dim = self._dim
-        self._ask(f"The length of {dim.name}", dim.length, lambda n: editing.Resize(dim.id, int(n)))
+        self._ask(f"The length of {dim.name}", dim.length, lambda n: edits.Resize(dim.id, int(n)))
 
     def _rename(self) -> None:
         dim = self._dim
-        self._ask(f"A name for {dim.name}", dim.name, partial(editing.Rename, dim.id))
+        self._ask(f"A name for {dim.name}", dim.name, partial(edits.Rename, dim.id))
 
     def _split(self) -> None:
         dim, length = self._dim, max(self._dim.length, 1)
         even = max(factor for factor in range(1, isqrt(length) + 1) if length % factor == 0)
         question = f"Split {dim.name} × {dim.length} in two. The length of the inner part"
-        self._ask(question, even, lambda inner: editing.Split(dim.id, int(inner)))
+        self._ask(question, even, lambda inner: edits.Split(dim.id, int(inner)))
 
     def _merge(self) -> None:
-        self.wanted.emit(editing.Merge(self._chip.dim))
+        self.wanted.emit(edits.Merge(self._chip.dim))
 
     def _add(self) -> None:
         """A new H dim repeats the tile in registers, and a new R dim copies it to more waves."""
@@ -134,30 +117,26 @@ class ChipCommands(QObject):
         if shelf.row.is_owner:
             major = chip.dim.major if chip else 1
             row = Row(RowKind.X, major - 1) if major else Row(RowKind.R)
-            self.wanted.emit(editing.Add(row, 0, 2, shelf.row))
+            self.wanted.emit(edits.Add(row, 0, 2, shelf.row))
         else:
-            owner = self._row_of(Role.WAVE if shelf.row.kind is RowKind.R else Role.REGISTER)
+            role = Role.WAVE if shelf.row.kind is RowKind.R else Role.REGISTER
+            owner = edits.row_of(self._encoding, role)
             position = min(self._board.place.position, len(shelf.chips))
-            self.wanted.emit(editing.Add(shelf.row, position, 2, owner))
+            self.wanted.emit(edits.Add(shelf.row, position, 2, owner))
 
     def _remove(self) -> None:
         chip = self._chip
-        self.wanted.emit(
-            editing.Remove(chip.dim) if chip.claim is None else editing.Release(chip.claim)
-        )
+        edit = edits.Remove(chip.dim) if chip.claim is None else edits.Release(chip.claim)
+        self.wanted.emit(edit)
 
     def _add_x(self) -> None:
         row = self._board.shelf.row
-        self.wanted.emit(
-            editing.AddX(row.index if row.kind is RowKind.X else len(self._encoding.hs))
-        )
+        self.wanted.emit(edits.AddX(row.index if row.kind is RowKind.X else len(self._encoding.hs)))
 
     def _remove_x(self) -> None:
-        self.wanted.emit(editing.RemoveX(self._board.shelf.row.index))
+        self.wanted.emit(edits.RemoveX(self._board.shelf.row.index))
 
-    def _ask(
-        self, question: str, start: int | str, edit_for: Callable[[str], editing.Edit]
-    ) -> None:
+    def _ask(self, question: str, start: int | str, edit_for: Callable[[str], edits.Edit]) -> None:
         if self.prompt:
             self.prompt.deleteLater()
         self.prompt, self._edit_for = QInputDialog(self._board), edit_for

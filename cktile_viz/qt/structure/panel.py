@@ -3,8 +3,9 @@
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtWidgets import QMenu
 
-from cktile_engine import editing
 from cktile_engine.cpp.ck.tile_distribution import SPELLED
+from cktile_engine.editing.apply import NeedsExpansion, apply_edit, expand
+from cktile_engine.editing.edits import Edit, Move, describe_edit
 from cktile_engine.findings import InputError
 from cktile_engine.tile.validation import structural_errors
 from cktile_viz.picks import DimPick
@@ -49,31 +50,31 @@ class StructurePanel(Panel):
         notice = 0 if self.notice.isHidden() else self.notice.sizeHint().height()
         return self.board.minimumHeight() + notice
 
-    def apply(self, edit: editing.Edit) -> None:
+    def apply(self, edit: Edit) -> None:
         workspace, board = self._workspace, self.board
         workspace.settle()
         try:
-            done = editing.apply_edit(workspace.snapshot.resolution, edit)
+            done = apply_edit(workspace.snapshot.resolution, edit)
         except InputError as refusal:
-            if isinstance(refusal, editing.NeedsExpansion) and self.notice.isHidden():
+            if isinstance(refusal, NeedsExpansion) and self.notice.isHidden():
                 self.notice.say("That edit has no place in this text.")
             self._workspace.said.emit(f"Not done: {refusal}")
             return
         assert board.encoding is not None
-        self._workspace.said.emit(editing.describe_edit(board.encoding, edit))
+        self._workspace.said.emit(describe_edit(board.encoding, edit))
         # The dims are numbered anew, and the edit's effect should show unveiled.
         self._selection.hover(None)
         if isinstance(self._selection.pinned, DimPick):
             self._selection.pin(None)
         workspace.edit(done.document, reading=done.reading)
         if done.dim:
-            row = edit.to if isinstance(edit, editing.Move) else board.place.row
+            row = edit.to if isinstance(edit, Move) else board.place.row
             board.focus_on(done.dim, among_owners=row.is_owner and board.place.row.is_owner)
 
     def expand_layout(self) -> None:
         self._workspace.settle()
         try:
-            self._workspace.edit(editing.expand(self._workspace.snapshot.resolution))
+            self._workspace.edit(expand(self._workspace.snapshot.resolution))
         except InputError as refusal:
             self._workspace.said.emit(f"Not done: {refusal}")
         self.board.setFocus()
@@ -83,9 +84,8 @@ class StructurePanel(Panel):
         entry = resolution.entry
         encoding = entry.encoding if entry else None
         is_current = encoding is not None and not structural_errors(encoding)
-        is_editable = is_current and resolution.document.source.startswith(
-            SPELLED, entry.span.start if entry else 0
-        )
+        start = entry.span.start if entry else 0
+        is_editable = is_current and resolution.document.source.startswith(SPELLED, start)
         shown = encoding if is_current else layout.encoding if layout else None
         self.board.show_encoding(shown, is_editable=is_editable)
         self.notice.say("Composed: expand it to edit." if is_current and not is_editable else "")

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 from textwrap import indent
 
-import msgspec
 from msgspec.structs import replace
 
 from cktile_engine.access.lds_schemes import LdsBuffer
@@ -15,7 +14,7 @@ from cktile_engine.cpp.reader import Entry, Reading
 from cktile_engine.document import Choice, Document, Resolution, resolve
 from cktile_engine.editing.transformations import Transformed
 from cktile_engine.findings import InputError
-from cktile_engine.tile.encoding import DimId, Encoding, sourced
+from cktile_engine.tile.encoding import DimId, Encoding
 
 _MISFITS = {"settings", "window-overrun", "overlapping-strides"}  # codes of findings
 Formulas = Mapping[DimId, tuple[str, str]]
@@ -108,7 +107,8 @@ def _spell_beside(
     source: str, entry: Entry, encoding: Encoding, alias: str, formulas: Formulas
 ) -> str:
     """A dim from the catalogue has a name but no expression, so it gets a constant."""
-    lengths = _expressions(source, encoding) | {dim: name for dim, (name, _) in formulas.items()}
+    lengths = {dim.id: source[slice(*dim.span)] for dim in encoding.dims.values() if dim.span}
+    lengths |= {dim: name for dim, (name, _) in formulas.items()}
     constants = dict(formulas.values())
     for dim, name in dim_names(encoding).items():
         if dim not in lengths:
@@ -119,15 +119,6 @@ def _spell_beside(
     code = "".join(f"{specifiers} index_t {name} = {value};\n" for name, value in constants.items())
     code += spell_alias(encoding, alias, lengths, wraps=True)
     return qualified_like(source, entry.span.start, code)
-
-
-def _expressions(source: str, encoding: Encoding) -> dict[DimId, str]:
-    spans = {
-        DimId(major, minor): sourced(length).span
-        for major, lengths in enumerate(encoding.rhs)
-        for minor, length in enumerate(lengths)
-    }
-    return {dim: source[span.start : span.end] for dim, span in spans.items() if span}
 
 
 def _beside(source: str, entry: Entry, text: str) -> tuple[int, str]:
@@ -151,12 +142,12 @@ def with_lds_buffer(document: Document, buffer: LdsBuffer) -> Document:
     source, name = document.source, descriptor_name_in(resolution)
     for at, lines in _places(source, resolution.entry, export_lds_descriptor(buffer, name)):
         text = source[:at] + with_line_breaks_of(source, lines) + source[at:]
-        changed = msgspec.structs.replace(document, source=text)
+        changed = replace(document, source=text)
         for entry in changed.read().descriptors:
             made = entry.descriptor if entry.live and not entry.is_part else None
             if made and entry.name == name and made.lengths == buffer.tile:
-                settings = msgspec.structs.replace(document.settings, lds_strides=None)
-                return msgspec.structs.replace(changed, lds=Choice.of(entry), settings=settings)
+                settings = replace(document.settings, lds_strides=None)
+                return replace(changed, lds=Choice.of(entry), settings=settings)
     raise InputError("the descriptor cannot be written into this text")
 
 

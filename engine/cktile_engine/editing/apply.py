@@ -36,9 +36,8 @@ def is_editable(resolution: Resolution) -> bool:
     encoding = resolution.entry.encoding if resolution.entry else None
     if encoding is None or structural_errors(encoding):
         return False
-    return (
-        Spelled(Text(resolution.document.source), encoding, follows_aliases=False).own is not None
-    )
+    text = Text(resolution.document.source)
+    return Spelled(text, encoding, follows_aliases=False).own is not None
 
 
 def expand(resolution: Resolution) -> Document:
@@ -58,7 +57,7 @@ def apply_edit(resolution: Resolution, edit: Edit) -> Edited:
             continue
         found = reading.entries[index]
         if found.encoding and _is_right(found.encoding, wanted, edit, others_follow):
-            if isinstance(edit, Rename) and _breaks_others(resolution.reading, reading):
+            if isinstance(edit, Rename) and _outcomes(resolution.reading) != _outcomes(reading):
                 continue
             document = _keep_chosen(document, reading, found)
             document = with_fitting_tensor(document, reading, found.encoding, resolution)
@@ -116,11 +115,9 @@ def _is_right(found: Encoding, wanted: Encoding, edit: Edit, others_follow: bool
     return found == wanted
 
 
-def _breaks_others(before: Reading, after: Reading) -> bool:
-    pairs = zip(before.entries, after.entries, strict=True)
-    return any(
-        (old.encoding, len(old.needs)) != (new.encoding, len(new.needs)) for old, new in pairs
-    )
+def _outcomes(reading: Reading) -> list[tuple[Encoding | None, int]]:
+    """What a rename must leave as it is, in every entry."""
+    return [(entry.encoding, len(entry.needs)) for entry in reading.entries]
 
 
 def _keep_chosen(document: Document, reading: Reading, entry: Entry) -> Document:

@@ -119,6 +119,14 @@ def rows_of(encoding: Encoding) -> list[Row]:
     ]
 
 
+def row_of(encoding: Encoding, role: Role) -> Row:
+    """An owner's row, or `NEW_WAVE` for a P dim that is not there."""
+    if role is Role.REGISTER:
+        return Row(RowKind.Y)
+    p = len(encoding.ps) - (1 if role is Role.LANE else 2)
+    return Row(RowKind.P, p) if p >= 0 else NEW_WAVE
+
+
 def dims_in(encoding: Encoding, row: Row) -> tuple[DimId, ...]:
     if row.kind is RowKind.Y:
         return encoding.ys
@@ -184,6 +192,5 @@ def _row_title(encoding: Encoding, row: Row) -> str:
         return "a new wave dim"
     if row.kind is RowKind.P:
         return OWNER_TITLES[Role.LANE if row.index == len(encoding.ps) - 1 else Role.WAVE]
-    return {RowKind.X: f"X{row.index}", RowKind.R: "R", RowKind.Y: OWNER_TITLES[Role.REGISTER]}[
-        row.kind
-    ]
+    titles = {RowKind.X: f"X{row.index}", RowKind.R: "R", RowKind.Y: OWNER_TITLES[Role.REGISTER]}
+    return titles[row.kind]

@@ -69,8 +69,9 @@ def quick_fixes(resolution: Resolution, finding: Finding) -> list[QuickFix]:
     ]
     cures = [each for each in cures if not _added(each, resolution, Severity.WARNING)] or cures
     if finding.code == "narrow-vector":
-        cures = [each for each in cures if _vector(each.layout) == _widest(cures)]
-        return [_with_width(each) for each in cures]
+        widest = max((_vector(each.layout) for each in cures), default=0)
+        fixes = (each.fix for each in cures if _vector(each.layout) == widest)
+        return [QuickFix(f"{fix.title}, for vectors of {widest}", fix.apply) for fix in fixes]
     if finding.code == "type-differs":  # the vector is counted in elements of different sizes
         return [each.fix for each in cures]
     # Those that cost some of the vector come late, and last another target, which mends nothing.
@@ -115,10 +116,8 @@ def _structure_trials(resolution: Resolution, finding: Finding) -> Iterator[_Tri
             # Faster loads are no cure if a matrix instruction can no longer take the result.
             if finding.severity is Severity.NOTE and _is_operand(layout) > _is_operand(after):
                 continue
-            fix = QuickFix(
-                f"{title}, in an expanded copy" if is_composed else title,
-                partial(plan.written_into, resolution),
-            )
+            title += ", in an expanded copy" if is_composed else ""
+            fix = QuickFix(title, partial(plan.written_into, resolution))
             yield _Trial(fix, after, check_layout(after, outer=entry.is_outer))
 
 
@@ -158,14 +157,6 @@ def _target(layout: Layout | None) -> str | None:
 
 def _vector(layout: Layout | None) -> int:
     return layout.traversal.scalar_per_vector if layout else 0
-
-
-def _widest(trials: Sequence[_Trial]) -> int:
-    return max(_vector(each.layout) for each in trials)
-
-
-def _with_width(trial: _Trial) -> QuickFix:
-    return QuickFix(f"{trial.fix.title}, for vectors of {_vector(trial.layout)}", trial.fix.apply)
 
 
 def value_cures(resolution: Resolution, finding: Finding) -> Cures:
@@ -237,10 +228,8 @@ def _follow_wave_size(document: Document, layout: Layout) -> Cures:
     literals = (token.span for token in tokenize(source) if token.text == str(lanes))
     for span in islice(literals, _MOST_LITERALS):
         title = f"Write {WAVE_SIZE} for the {lanes} on line {span.line_in(source)}"
-        yield (
-            title,
-            replace(document, source=source[: span.start] + WAVE_SIZE + source[span.end :]),
-        )
+        mended = source[: span.start] + WAVE_SIZE + source[span.end :]
+        yield title, replace(document, source=mended)
     yield f"Switch to {_USUAL_TARGETS[lanes]}", _with(document, target=_USUAL_TARGETS[lanes])
 
 

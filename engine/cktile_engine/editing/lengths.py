@@ -13,7 +13,7 @@ from cktile_engine.cpp.text.tokens import TokenKind
 from cktile_engine.editing.edits import Edit, Merge, Rename, Resize, Split
 from cktile_engine.editing.text import Patch, Text
 from cktile_engine.findings import InputError
-from cktile_engine.tile.encoding import DimId, Encoding, sourced
+from cktile_engine.tile.encoding import DimId, Encoding
 
 _SPECIFIERS = ("constexpr", "const", "static", "inline")
 _STATEMENT_ENDS = ("", ";", "{", "}", ":")
@@ -88,29 +88,24 @@ def declare_after(text: Text, statement: range, values: Sequence[tuple[str, str]
 def declare_before(text: Text, use: int, name: str, value: str) -> Iterator[Patch]:
     """Ways to declare a constant for the statement that this token is in, the neatest first."""
     first = _statement_start(text, use)
-    if text.word(first) == "template" and set(re.findall(r"[A-Za-z_]\w*", value)) & set(
-        text.words[first:use]
-    ):
+    names = set(re.findall(r"[A-Za-z_]\w*", value))
+    if text.word(first) == "template" and names & set(text.words[first:use]):
         return  # an alias template's parameters mean nothing outside it
     if text.word(first - 1) == ";":
         previous = range(_statement_start(text, first - 1), first)
-        words = text.words[previous.start : previous.stop]
+        words = text.words_in(previous)
         if "=" in words and "constexpr" in words and {"index_t", "int"} & {*words[:6]}:
             yield declare_after(text, previous, [(name, value)])
     start = text.tokens[first].start
     kind = "ck_tile::index_t" if text.word(use - 1) == "::" else "index_t"
     specifiers = "static constexpr" if _is_in_struct(text, first) else "constexpr"
-    yield Patch(
-        start, start, f"{specifiers} {kind} {name} = {value};{text.newline}{text.margin(start)}"
-    )
+    declaration = f"{specifiers} {kind} {name} = {value};"
+    yield Patch(start, start, declaration + text.newline + text.margin(start))
 
 
 def delete_definition(text: Text, constant: Constant) -> list[Patch]:
     """Its line, if it has that to itself."""
-    if (
-        not constant.statement
-        or "," in text.words[constant.statement.start : constant.statement.stop]
-    ):
+    if not constant.statement or "," in text.words_in(constant.statement):
         return []
     start, end = text.span(constant.statement)
     line_start, line_end = text.line_start(start), text.line_end(end)
@@ -192,19 +187,20 @@ def proposals(
     """The best first. The last writes plain numbers."""
 
     def written(dim: DimId) -> range:
-        span = sourced(encoding.rhs[dim.major][dim.minor]).span
+        span = encoding.dims[dim].span
         tokens = text.tokens_in(span) if span else range(0)
         return tokens if tokens and text.span(tokens) == span else range(0)
 
+    taken = {*text.words, *(parameter.name for parameter in parameters)}
     match edit:
         case Rename(dim, name):
             yield from _renames(text, encoding, written(dim), encoding.length_of(dim), name)
             return
         case Resize(dim, length) if written(dim):
             yield from _resizes(text, written(dim), length, parameters)
-            yield from _named_beside(text, written(dim), length, parameters)
+            yield from _named_beside(text, written(dim), length, taken)
         case Split(dim, inner) if written(dim):
-            yield from _splits(text, written(dim), inner, parameters)
+            yield from _splits(text, written(dim), inner, taken)
         case Merge(dim) if written(dim) and (after := written(DimId(dim.major, dim.minor + 1))):
             yield from _merges(text, written(dim), after)
     yield Proposal()
@@ -236,20 +232,17 @@ def _resizes(
 
 
 def _named_beside(
-    text: Text, expression: range, length: int, parameters: Sequence[Parameter]
+    text: Text, expression: range, length: int, taken: set[str]
 ) -> Iterator[Proposal]:
     """A constant for this sequence alone, so that the dim keeps a name."""
     if (constant := plain_constant(text, expression)) and constant.statement:
-        taken = {*text.words, *(parameter.name for parameter in parameters)}
         names = (f"{text.spelling(expression)}b{n if n > 1 else ''}" for n in count(1))
         name = next(name for name in names if name not in taken)
         declaration = declare_after(text, constant.statement, [(name, str(length))])
         yield Proposal((name,), [declaration])
 
 
-def _splits(
-    text: Text, expression: range, inner: int, parameters: Sequence[Parameter]
-) -> Iterator[Proposal]:
+def _splits(text: Text, expression: range, inner: int, taken: set[str]) -> Iterator[Proposal]:
     if _is_literal(text, _unwrapped(text, expression)):
         return
     whole = text.spelling(expression)
@@ -258,7 +251,6 @@ def _splits(
         if outer.count("(") == outer.count(")") and not {"/", "%"} & set(last):
             yield Proposal((outer, last))
     if (constant := plain_constant(text, expression)) and constant.statement:
-        taken = {*text.words, *(parameter.name for parameter in parameters)}
         stems = (f"{whole}_{number}" if number > 1 else whole for number in count(1))
         endings = ("a", "b") if whole[-1].isdigit() else ("0", "1")
         pairs = ((stem + endings[0], stem + endings[1]) for stem in stems)
@@ -307,7 +299,7 @@ def _renames(
 
 def _unwrapped(text: Text, expression: range) -> range:
     """`number<N>{}`, `N.value` and `(N)` are all N."""
-    words = text.words[expression.start : expression.stop]
+    words = text.words_in(expression)
     if words[:2] == ["ck_tile", "::"]:
         return _unwrapped(text, expression[2:])
     if words[:2] == ["number", "<"] and words[-3:] == [">", "{", "}"]:

@@ -35,8 +35,8 @@ def parse_list(text: Text, start: int, numbers: Mapping[int, int]) -> ArgumentLi
     They are stepped over, because only the reader can tell `a < b` from a template.
     """
     opener = start
-    while text.word(opener) == "::" or (
-        text.word(opener) and text.tokens[opener].kind is TokenKind.NAME
+    while (word := text.word(opener)) and (
+        word == "::" or text.tokens[opener].kind is TokenKind.NAME
     ):
         opener += 1
     if opener == start or text.word(opener) != "<":
@@ -224,9 +224,8 @@ class SequenceWriter:
                 yield from self._replace(place, self._wrap(rows, is_tuple=True))
             return
         spans = [self._text.span(item) for item in place.arguments.items]
-        for first, stop, rows_now in _changes(
-            [row.origin for row in old], [row.origin for row in new]
-        ):
+        old_keys, new_keys = [row.origin for row in old], [row.origin for row in new]
+        for first, stop, rows_now in _changes(old_keys, new_keys):
             texts = [self._spell(new[at].items) for at in rows_now]
             yield from self._splice(place.arguments, spans, first, stop, texts)
         for row in new:

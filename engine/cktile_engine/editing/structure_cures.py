@@ -10,7 +10,6 @@ from cktile_engine.document import Document, Resolution, resolve
 from cktile_engine.editing.apply import NeedsExpansion, apply_edit, expand
 from cktile_engine.editing.draft import edited
 from cktile_engine.editing.edits import (
-    NEW_WAVE,
     OWNER_TITLES,
     Add,
     Edit,
@@ -22,6 +21,7 @@ from cktile_engine.editing.edits import (
     RowKind,
     Split,
     dims_in,
+    row_of,
 )
 from cktile_engine.findings import Finding, InputError
 from cktile_engine.hardware.targets import MAX_BLOCK_THREADS, WIDEST_ACCESS_BYTES
@@ -48,12 +48,9 @@ class EditPlan:
         return EditPlan(edited(self.encoding, edit), (*self.edits, edit))
 
     def row(self, role: Role) -> Row:
-        if role is Role.REGISTER:
-            return Row(RowKind.Y)
-        p = len(self.encoding.ps) - (1 if role is Role.LANE else 2)
-        if p < 0 and role is Role.LANE:
+        if role is Role.LANE and not self.encoding.ps:
             raise InputError("there is no lane dim")
-        return Row(RowKind.P, p) if p >= 0 else NEW_WAVE
+        return row_of(self.encoding, role)
 
     def dims_of(self, role: Role) -> tuple[DimId, ...]:
         return dims_in(self.encoding, self.row(role))
@@ -126,26 +123,17 @@ def structure_cures(layout: Layout, finding: Finding) -> Cures:
 
 def _subject(encoding: Encoding, finding: Finding) -> Dim | None:
     """A finding about one dim opens with its name."""
-    named = [
-        dim
-        for dim in encoding.dims.values()
-        if re.match(rf"{re.escape(dim.name)}[ ,]", finding.message)
-    ]
+    dims = encoding.dims.values()
+    named = (dim for dim in dims if finding.message.startswith((f"{dim.name} ", f"{dim.name},")))
     return max(named, key=lambda dim: len(dim.name), default=None)
-
-
-def _uses(encoding: Encoding, dim: DimId) -> list[int]:
-    return [index for index, claim in enumerate(encoding.claims) if claim.dim == dim]
 
 
 def _unused(plan: EditPlan, dim: Dim) -> Cures:
     yield from _repointings(plan, meant=dim.id)
     if dim.x is not None:
         in_order = sum(y < dim.id for y in plan.encoding.ys)
-        yield (
-            f"Give {dim.name} to the registers",
-            partial(plan.give, dim.id, Role.REGISTER, in_order),
-        )
+        give = partial(plan.give, dim.id, Role.REGISTER, in_order)
+        yield f"Give {dim.name} to the registers", give
     for role in (Role.LANE, Role.WAVE):
         yield f"Give {dim.name} to {OWNER_TITLES[role]}", partial(plan.give, dim.id, role, 0)
     shrinks = ", which shrinks the tile" if dim.x is not None else ""
@@ -160,13 +148,11 @@ def _used_twice(plan: EditPlan, dim: Dim) -> Cures:
         return result
 
     yield from _repointings(plan, doubled=dim.id)
-    uses = _uses(plan.encoding, dim.id)
+    uses = [use for use, claim in enumerate(plan.encoding.claims) if claim.dim == dim.id]
     for use in sorted(uses, key=lambda use: use != dim.claim):  # CK's own choice first
         claim = plan.encoding.claims[use]
-        yield (
-            f"Leave {dim.name} to {claim.owner} alone, in {OWNER_TITLES[claim.role]}",
-            partial(keep, use),
-        )
+        title = f"Leave {dim.name} to {claim.owner} alone, in {OWNER_TITLES[claim.role]}"
+        yield title, partial(keep, use)
 
 
 def _repointings(plan: EditPlan, doubled: DimId | None = None, meant: DimId | None = None) -> Cures:
@@ -241,9 +227,8 @@ def _widen(plan: EditPlan, x: int, width: int) -> Cures:
     trades = [(gcd(lacking, y.length, p.length), y, p) for p in shared for y in spare]
     if trades and (trade := max(trades, key=lambda each: each[0]))[0] > 1:
         factor, y, p = trade
-        title = (
-            f"Trade a factor of {factor} in {y.name} for one of {OWNER_TITLES[p.role]}'s {p.name}"
-        )
+        theirs = f"{OWNER_TITLES[p.role]}'s {p.name}"
+        title = f"Trade a factor of {factor} in {y.name} for one of {theirs}"
         yield title, lambda: _gather(_trade(plan, factor, y, p), x, width)
 
 

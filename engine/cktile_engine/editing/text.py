@@ -53,6 +53,9 @@ class Text:
     def tokens_in(self, span: Span) -> range:
         return range(self.token_at(span.start), self.token_at(span.end))
 
+    def words_in(self, tokens: range) -> list[str]:
+        return self.words[tokens.start : tokens.stop]
+
     def span(self, tokens: range) -> Span:
         return Span(self.tokens[tokens[0]].start, self.tokens[tokens[-1]].end)
 
@@ -112,7 +115,7 @@ class Text:
 
     def is_only_code(self, span: Span) -> bool:
         """Whether nothing would be lost with it but tokens and space."""
-        code = "".join(self.words[at] for at in self.tokens_in(span))
+        code = "".join(self.words_in(self.tokens_in(span)))
         return "".join(self.source[span.start : span.end].split()) == "".join(code.split())
 
     def erase(self, span: Span) -> list[Patch]:

@@ -3,7 +3,8 @@
 import random
 from math import prod
 
-from cktile_engine.editing import (
+from cktile_engine.editing.draft import edited
+from cktile_engine.editing.edits import (
     NEW_WAVE,
     Add,
     AddX,
@@ -17,7 +18,6 @@ from cktile_engine.editing import (
     Resize,
     Split,
     dims_in,
-    edited,
     rows_of,
 )
 from cktile_engine.findings import InputError

@@ -11,7 +11,9 @@ from msgspec.structs import replace
 
 from cktile_engine import Document, resolve
 from cktile_engine.codegen.encoding import export_ck
-from cktile_engine.editing import Merge, Rename, Resize, apply_edit, edited, expand, is_editable
+from cktile_engine.editing.apply import apply_edit, expand, is_editable
+from cktile_engine.editing.draft import edited
+from cktile_engine.editing.edits import Merge, Rename, Resize
 from cktile_engine.findings import InputError
 from cktile_viz.gallery import gallery_document, gallery_names
 from tests.engine.editing.random_edits import random_edit

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cktile_engine import Encoding
-from cktile_engine.editing import (
+from cktile_engine.editing.draft import edited
+from cktile_engine.editing.edits import (
     NEW_WAVE,
     Add,
     AddX,
@@ -23,7 +24,6 @@ from cktile_engine.editing import (
     RowKind,
     Split,
     describe_edit,
-    edited,
 )
 from cktile_engine.findings import InputError, has_errors
 from cktile_engine.tile.distribution import TileDistribution

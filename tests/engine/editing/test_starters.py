@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from cktile_engine import resolve
 from cktile_engine.catalogue.patterns import Pattern2D, Raking
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES, find_warp_gemm
-from cktile_engine.editing import is_editable
+from cktile_engine.editing.apply import is_editable
 from cktile_engine.editing.starters import catalogue_layout, new_layout, pattern_layout
 from cktile_engine.findings import InputError, has_errors
 from cktile_engine.hardware.dtypes import DTYPES

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from cktile_engine import Document, Settings, resolve
 from cktile_engine.codegen.encoding import export_ck
 from cktile_engine.document import Choice
-from cktile_engine.editing import (
+from cktile_engine.editing.apply import NeedsExpansion, apply_edit, expand, is_editable
+from cktile_engine.editing.edits import (
     NEW_WAVE,
     Add,
     AddX,
     Merge,
     Move,
-    NeedsExpansion,
     Remove,
     RemoveX,
     Rename,
@@ -22,9 +22,6 @@ from cktile_engine.editing import (
     Row,
     RowKind,
     Split,
-    apply_edit,
-    expand,
-    is_editable,
 )
 from cktile_engine.findings import InputError
 from cktile_engine.tile.encoding import DimId

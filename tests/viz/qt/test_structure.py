@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cktile_engine import Layout, resolve
-from cktile_engine.editing import Split
+from cktile_engine.editing.edits import Split
 from cktile_viz.pictures.views import OwnerPicture
 
 
