@@ -42,9 +42,8 @@ class DialogOpener(QObject):
     def new_partner(self) -> None:
         from cktile_viz.qt.dialogs.new_layout import NewLayoutDialog
 
-        dialog = NewLayoutDialog(
-            QApplication.activeWindow() or self._window, self._workspace.snapshot.document.settings
-        )
+        parent = QApplication.activeWindow() or self._window
+        dialog = NewLayoutDialog(parent, self._workspace.snapshot.document.settings)
         dialog.start_from_the_catalogue()
         dialog.made.connect(self._workspace.choose_partner_document)
         _open(dialog)
@@ -81,9 +80,8 @@ class DialogOpener(QObject):
 
     def show_report(self, report: VerifyReport | BenchReport) -> None:
         lab = self.lab()
-        lab.pages.setCurrentWidget(
-            lab.placement if isinstance(report, VerifyReport) else lab.bandwidth
-        )
+        page = lab.placement if isinstance(report, VerifyReport) else lab.bandwidth
+        lab.pages.setCurrentWidget(page)
 
     def close_all(self) -> None:
         for dialog in self._window.findChildren(QDialog):

@@ -58,9 +58,7 @@ class CompareDialog(QuestionDialog):
         self._other_selection.fit(b)
         for view, layout in ((self.a, a), (self.b, b), (self.difference, None)):
             view.show_picture(OwnerPicture(layout) if layout else None)
-        self.verdict.setText(
-            "" if a and b else coloured("Both need a tile. Fill in their parameters.")
-        )
+        self.verdict.setText("" if a and b else "Both need a tile. Fill in their parameters.")
         self.state.clear()
         if a and b:
             self.runner.start(lambda _: compare(a, b))
@@ -101,9 +99,8 @@ class CompareDialog(QuestionDialog):
         owners = (pick.owner(a), a), (in_b.owner(b), b)
         places = [owner.title(layout) if owner else "nobody" for owner, layout in owners]
         need = NEED_TITLES[Need(self.comparison.needs[pick.element])]
-        self.state.setText(
-            coloured(f"{point(pick.element)} is {need}. A: {places[0]}. B: {places[1]}.")
-        )
+        text = f"{point(pick.element)} is {need}. A: {places[0]}. B: {places[1]}."
+        self.state.setText(coloured(text))
 
     def _follow_b(self) -> None:
         pick = self._other_selection.shown
@@ -113,15 +110,11 @@ class CompareDialog(QuestionDialog):
     def _look_together(self) -> None:
         leader = self.sender()
         if self.comparison and isinstance(leader, HeatmapView) and (sight := leader.sight()):
-            in_a = (
-                sight._replace(middle=ElementPick(self._turned(sight.middle.element)))
-                if leader is self.b
-                else sight
-            )
+            in_a = sight.middle
+            if leader is self.b:
+                in_a = ElementPick(self._turned(in_a.element))
             for view in {self.a, self.b, self.difference} - {leader}:
-                view.follow(
-                    in_a._replace(middle=self._in_b(in_a.middle)) if view is self.b else in_a
-                )
+                view.follow(sight._replace(middle=self._in_b(in_a) if view is self.b else in_a))
 
 
 def _with_names(*layouts: Layout | None) -> list[object]:

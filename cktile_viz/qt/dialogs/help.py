@@ -25,10 +25,7 @@ class HelpDialog(FollowingDialog):
     """It stays open beside the window, and follows the layout and the pinned element."""
 
     def __init__(
-        self,
-        parent: QWidget,
-        workspace: Workspace,
-        keys: Mapping[str, Iterable[QAction]],
+        self, parent: QWidget, workspace: Workspace, keys: Mapping[str, Iterable[QAction]]
     ) -> None:
         size = QSize(min(560, parent.width() // 3), parent.height() - 80)
         super().__init__(parent, workspace, "How This Layout Works", size)
@@ -48,13 +45,11 @@ class HelpDialog(FollowingDialog):
         text = "<p>Open a layout, and this page explains it.</p>"
         if layout:
             middle = tuple(2 * (length - 1) // 3 for length in layout.encoding.x_lengths)
-            text = _lesson(
-                layout, pinned if isinstance(pinned, ElementPick) else ElementPick(middle)
-            )
+            example = pinned if isinstance(pinned, ElementPick) else ElementPick(middle)
+            text = _lesson(layout, example)
         for title, actions in self._keys.items():
-            rows = (
-                (a.shortcut().toString(), coloured(a.iconText())) for a in actions if a.shortcuts()
-            )
+            keyed = filter(QAction.shortcuts, actions)
+            rows = ((each.shortcut().toString(), coloured(each.iconText())) for each in keyed)
             text += f"<h3>{title}</h3>{html_table(rows, 130)}"
         place = self.page.verticalScrollBar().value()
         self.page.setHtml(text)
@@ -75,10 +70,7 @@ def _lesson(layout: Layout, example: ElementPick) -> str:
     )
     units = [*["wave"] * (len(encoding.ps) - 1), "lane"]
     ps = (
-        (
-            f"P{p}",
-            f"{count(length, units[p])} = {_product(encoding, parts)}",
-        )
+        (f"P{p}", f"{count(length, units[p])} = {_product(encoding, parts)}")
         for p, (length, parts) in enumerate(zip(encoding.p_lengths, encoding.ps, strict=True))
     )
     rs = [dim.id for dim in encoding.dims.values() if dim.x is None and dim.length > 1]
@@ -107,9 +99,8 @@ def _lesson(layout: Layout, example: ElementPick) -> str:
 
 
 def _product(encoding: Encoding, dims: Iterable[DimId]) -> str:
-    return (
-        " × ".join(f"{_link(encoding, dim)}&nbsp;{encoding.length_of(dim)}" for dim in dims) or "1"
-    )
+    factors = (f"{_link(encoding, dim)}&nbsp;{encoding.length_of(dim)}" for dim in dims)
+    return " × ".join(factors) or "1"
 
 
 def _link(encoding: Encoding, dim: DimId) -> str:

@@ -1,6 +1,7 @@
 """The frame and the table that the question dialogs share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from PySide6.QtCore import QSize
@@ -15,7 +16,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from cktile_engine.document import Document
 from cktile_engine.findings import InputError
 from cktile_viz.qt.state.runner import Runner
 from cktile_viz.qt.state.workspace import Workspace
@@ -36,13 +36,17 @@ class ResultTable(QTreeWidget):
 
     def add(self, cells: Iterable[str], colour: str | None = None) -> None:
         item = QTreeWidgetItem(self, list(cells))
-        for column in range(self.columnCount()) if colour else ():
-            item.setForeground(column, QColor(colour or ""))
+        if colour:
+            for column in range(self.columnCount()):
+                item.setForeground(column, QColor(colour))
 
     def fit_columns(self) -> None:
         for column in range(self.columnCount() - 1):  # the last takes the rest
             self.resizeColumnToContents(column)
             self.setColumnWidth(column, self.columnWidth(column) + 10)
+
+    def choose(self, row: int) -> None:
+        self.setCurrentIndex(self.model().index(row, 0))
 
     @property
     def row(self) -> int:
@@ -80,11 +84,11 @@ class QuestionDialog(FollowingDialog):
     def refuse(self, why: object) -> None:
         self.state.setText(complaint(why))
 
-    def write(self, make_document: Callable[[], Document]) -> None:
-        """Makes the edit and closes, or else says why not."""
+    @contextmanager
+    def refusing(self) -> Iterator[None]:
+        """Bad input ends the block, and the dialog says why."""
         try:
-            self._workspace.edit(make_document())
-            self.accept()
+            yield
         except InputError as refusal:
             self.refuse(refusal)
 

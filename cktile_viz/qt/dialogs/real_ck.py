@@ -96,11 +96,8 @@ class RealCkDialog(QDialog):
                 for title, text in describe.ck_rows(result)
             )
             listing = result.kernel.listing if result.kernel else ""
-            self.report.setPlainText(
-                "\n".join(
-                    [describe.ck_verdict(result), describe.ck_origin(result), *rows, "", listing]
-                )
-            )
+            head = describe.ck_verdict(result), describe.ck_origin(result)
+            self.report.setPlainText("\n".join([*head, *rows, "", listing]))
         elif isinstance(result, Evaluation):
             self.report.setPlainText(result.error or result.text or "")
             self._use(result)
@@ -109,11 +106,8 @@ class RealCkDialog(QDialog):
 
     def _use(self, result: Evaluation) -> None:
         workspace, name = self._workspace, normal_name(result.expression)
-        asked = [
-            each
-            for each in workspace.snapshot.resolution.parameters
-            if normal_name(each.name) == name
-        ]
+        parameters = workspace.snapshot.resolution.parameters
+        asked = [each for each in parameters if normal_name(each.name) == name]
         if result.text and result.encoding:
             settings = workspace.snapshot.document.settings.without_tensor()
             self.evaluated.emit(Document(result.text, settings=settings))

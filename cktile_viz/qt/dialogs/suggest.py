@@ -7,7 +7,6 @@ from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QLineEdit, QWidget
 
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
-from cktile_engine.findings import InputError
 from cktile_engine.search.requests import Operand, Request
 from cktile_engine.search.suggest import baseline, suggest
 from cktile_engine.search.suggestion import Suggestion, Suggestions
@@ -80,12 +79,11 @@ class SuggestDialog(QuestionDialog):
         layout, trip, which = self._layout, self.trip.currentIndex(), self.operand.currentIndex()
         tile = whole_numbers("the tile's lengths", self.tile.text())
         is_same_tile = tile == layout.encoding.x_lengths
+        is_same_rank = len(tile) == len(layout.encoding.hs)
         return Request(
             tile,
             whole_number("the block size", self.threads.text()),
-            layout.settings
-            if len(tile) == len(layout.encoding.hs)
-            else layout.settings.without_tensor(),
+            layout.settings if is_same_rank else layout.settings.without_tensor(),
             Operand(self.gemm.currentText(), "ABC"[which - 1]) if which else None,
             (self._workspace.snapshot.partner.reader() or layout) if trip != _NO_TRIP else None,
             partner_writes=trip == _WAS_WRITTEN,
@@ -105,14 +103,10 @@ class SuggestDialog(QuestionDialog):
         self.candidates = ()
         self.table.start(["", "dims of each X, outermost first", "next lane", "cost", "GB/s"])
         self._preview()
-        try:
-            request = self._request()
-        except InputError as refusal:
-            self.refuse(refusal)
-            return
-        self.state.setText("Searching…")
-        self.show_busy(True, _STEPS)
-        self.runner.start(partial(suggest, request, _LISTED))
+        with self.refusing():
+            self.runner.start(partial(suggest, self._request(), _LISTED))
+            self.state.setText("Searching…")
+            self.show_busy(True, _STEPS)
 
     def _advance(self, fraction: float) -> None:
         self.progress.setValue(int(fraction * _STEPS))
@@ -120,12 +114,10 @@ class SuggestDialog(QuestionDialog):
     def show_answer(self, found: Suggestions) -> None:
         self.candidates = found.candidates
         for place, each in enumerate(found.candidates, 1):
-            encoding = each.layout.encoding
-            self.table.add(
-                [str(place), outline(encoding), _next_lane(encoding), f"{each.cost:.3f}", ""]
-            )
+            encoding, cost = each.layout.encoding, f"{each.cost:.3f}"
+            self.table.add([str(place), outline(encoding), _next_lane(encoding), cost, ""])
         self.table.fit_columns()
-        self.table.setCurrentIndex(self.table.model().index(0, 0))
+        self.table.choose(0)
         considered = count(found.considered, "encoding")
         among = considered if found.is_complete else f"the first {considered}"
         best = f"The best of {among}; {_SCALE}{doubts_text(found.doubts)}."
@@ -163,18 +155,17 @@ class SuggestDialog(QuestionDialog):
         speeds, model = [result.gb_per_s for result in report.results], self.table.model()
         for row, speed in enumerate(speeds):
             model.setData(model.index(row, model.columnCount() - 1), f"{speed:.0f}")
-        self.table.setCurrentIndex(model.index(speeds.index(max(speeds)), 0))
-        self.state.setText(
-            coloured(f"Measured on {report.device}, which copies {report.copy_gb_per_s:.0f} GB/s.")
-        )
+        self.table.choose(speeds.index(max(speeds)))
+        card = f"{report.device}, which copies {report.copy_gb_per_s:.0f} GB/s"
+        self.state.setText(coloured(f"Measured on {card}."))
 
     def _apply(self) -> None:
         chosen = self.candidates[self.table.row]
-        self.write(lambda: chosen.added_to(self._workspace.snapshot.resolution))
+        with self.refusing():
+            self._workspace.edit(chosen.added_to(self._workspace.snapshot.resolution))
+            self.accept()
 
 
 def _next_lane(encoding: Encoding) -> str:
-    dim = next(
-        each for each in map(encoding.dims.__getitem__, encoding.ps[-1][::-1]) if each.length > 1
-    )
+    dim = next(encoding.dims[d] for d in reversed(encoding.ps[-1]) if encoding.length_of(d) > 1)
     return "a copy" if dim.x is None else f"+{dim.step} on X{dim.x}"

@@ -1,5 +1,7 @@
 """The open policy under many parameters, types and targets. A click opens that case."""
 
+from collections import Counter
+
 from msgspec.structs import replace
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QApplication, QGridLayout, QLineEdit, QWidget
@@ -31,11 +33,8 @@ class SweepDialog(QuestionDialog):
         self._header: tuple[str, ...] = ()
         self.rows: list[SweepRow] = []
         self.fields: dict[str, QLineEdit] = {}
-        document = workspace.snapshot.document
-        present = {
-            p.name: document.parameters.get(p.key or "", "")
-            for p in workspace.snapshot.resolution.parameters
-        }
+        document, asked = workspace.snapshot.document, workspace.snapshot.resolution.parameters
+        present = {each.name: document.parameters.get(each.key or "", "") for each in asked}
         present |= {"dtype": document.settings.dtype, "target": document.settings.target}
         grid = QGridLayout()
         for index, (name, value) in enumerate(present.items()):
@@ -57,20 +56,17 @@ class SweepDialog(QuestionDialog):
         next(iter(self.fields.values())).setFocus()
 
     def _run(self) -> None:
-        try:
+        with self.refusing():
             given = {name: field.text() for name, field in self.fields.items()}
             axes = [make_axis(name, text) for name, text in given.items() if text.strip()]
             if not axes:
                 raise InputError(_ABOUT)
             sweep = Sweep(self._tab.document, axes)
-        except InputError as refusal:
-            self.refuse(refusal)
-            return
-        self.rows, self._header = [], sweep.header
-        self.table.start(["", *(name.rpartition("::")[2] for name in sweep.header)])
-        self.show_busy(True, len(sweep))
-        self.runner.stop()
-        self.runner.start(lambda report: list(map(report, sweep)))
+            self.rows, self._header = [], sweep.header
+            self.table.start(["", *(name.rpartition("::")[2] for name in sweep.header)])
+            self.show_busy(True, len(sweep))
+            self.runner.stop()
+            self.runner.start(lambda report: list(map(report, sweep)))
 
     def _add(self, row: SweepRow) -> None:
         self.rows.append(row)
@@ -80,14 +76,10 @@ class SweepDialog(QuestionDialog):
         colour = None if is_sound else theme.active.severities[row.findings[0].severity]
         self.table.add([sign, *row.cells[:-1], "; ".join(words)], colour)
         self.progress.setValue(len(self.rows))
-        errors, warnings = (
-            sum(each.severity is severity for each in self.rows)
-            for severity in (Severity.ERROR, Severity.WARNING)
-        )
-        tally = f"{errors} with an error, {warnings} with a warning"
-        self.state.setText(
-            coloured(f"{count(len(self.rows), 'case')}: {tally}. Click one to open it.")
-        )
+        worst = Counter(each.severity for each in self.rows)
+        tally = f"{worst[Severity.ERROR]} with an error, {worst[Severity.WARNING]} with a warning"
+        cases = count(len(self.rows), "case")
+        self.state.setText(coloured(f"{cases}: {tally}. Click one to open it."))
 
     def _open_case(self) -> None:
         if self.table.selectedItems():
@@ -99,6 +91,5 @@ class SweepDialog(QuestionDialog):
             self._workspace.edit(replace(case, source=now.source), typing="sweep")
 
     def _copy(self) -> None:
-        QApplication.clipboard().setText(
-            table_csv([self._header, *(row.cells for row in self.rows)])
-        )
+        rows = [self._header, *(row.cells for row in self.rows)]
+        QApplication.clipboard().setText(table_csv(rows))

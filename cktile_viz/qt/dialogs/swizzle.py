@@ -5,7 +5,6 @@ from PySide6.QtWidgets import QApplication, QFormLayout, QWidget
 
 from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
 from cktile_engine.editing.additions import descriptor_name_in, with_lds_buffer
-from cktile_engine.findings import InputError
 from cktile_engine.search.swizzle import Cure, Cures, find_cures
 from cktile_engine.wording import doubts_text
 from cktile_viz import analyses
@@ -53,13 +52,10 @@ class SwizzleDialog(QuestionDialog):
         self._cures = []
         self.table.start(["", "write", "read", "LDS", "buffer"])
         self._show_code()
-        try:
+        with self.refusing():
             reader = self._workspace.snapshot.partner.reader()
-        except InputError as refusal:
-            self.refuse(refusal)
-            return
-        self.show_busy(True)
-        self.runner.start(lambda _: find_cures(writer, reader))
+            self.show_busy(True)
+            self.runner.start(lambda _: find_cures(writer, reader))
 
     def show_answer(self, cures: Cures) -> None:
         for row in analyses.cure_rows(cures):
@@ -67,7 +63,7 @@ class SwizzleDialog(QuestionDialog):
         self.table.fit_columns()
         self._cures = [None, cures.padding, cures.xor]
         self._present_cycles = cures.write.conflict_cycles + cures.read.conflict_cycles
-        self.table.setCurrentIndex(self.table.model().index(self._cures.index(cures.best), 0))
+        self.table.choose(self._cures.index(cures.best))
         self.state.setText(coloured(cures.verdict + doubts_text(cures.doubts)))
 
     def _show_code(self) -> None:
@@ -81,4 +77,8 @@ class SwizzleDialog(QuestionDialog):
 
     def _use(self) -> None:
         if cure := self._cure:
-            self.write(lambda: with_lds_buffer(self._workspace.snapshot.document, cure.buffer))
+            with self.refusing():
+                self._workspace.edit(
+                    with_lds_buffer(self._workspace.snapshot.document, cure.buffer)
+                )
+                self.accept()

@@ -27,10 +27,7 @@ class TransformDialog(QDialog):
         self.setWindowTitle(self.title)
         self.resize(720, 520)
         self._workspace, self._document = workspace, workspace.snapshot.document
-        entry, self._source = (
-            workspace.snapshot.resolution.entry,
-            workspace.snapshot.document.source,
-        )
+        entry, self._source = workspace.snapshot.resolution.entry, self._document.source
         assert entry and entry.encoding
         self._entry, self._encoding = entry, entry.encoding
         self._form = QFormLayout()
@@ -76,15 +73,15 @@ class TransformDialog(QDialog):
 
     def _write(self) -> None:
         if self._workspace.snapshot.document.source != self._source:
-            self._refuse(InputError("the file has changed on disk; open this dialog again"))
+            self._refuse("the file has changed on disk; open this dialog again")
             return
         self._workspace.edit(self._document)
         self.accept()
 
-    def _refuse(self, refusal: InputError) -> None:
+    def _refuse(self, why: object) -> None:
         self._apply.setEnabled(False)
         self.preview.clear()
-        self.verdict.setText(complaint(refusal))
+        self.verdict.setText(complaint(why))
 
 
 class ShuffleDialog(TransformDialog):
@@ -140,9 +137,8 @@ class EmbedDialog(TransformDialog):
         self.waves = self._field("Waves", ", ".join("1" * rank))
         self.partner = drop_down(["inside a grid of these repeats and waves"])
         for other in self._others:
-            self.partner.addItems(
-                [f"{how} {other.name} (line {other.line})" for how in ("inside", "around")]
-            )
+            for how in ("inside", "around"):
+                self.partner.addItem(f"{how} {other.name} (line {other.line})")
         self.partner.currentIndexChanged.connect(self._show_result)
         self._form.addRow(f"Put {self._entry.name}", self.partner)
         return (
