@@ -47,10 +47,9 @@ def _utf16_length(text: str) -> int:
 
 def cursor_over(document: QTextDocument, source: str, span: Span) -> QTextCursor:
     cursor, last = QTextCursor(document), document.characterCount() - 1
-    cursor.setPosition(min(_utf16_length(source[: span.start]), last))
-    cursor.setPosition(
-        min(_utf16_length(source[: span.end]), last), QTextCursor.MoveMode.KeepAnchor
-    )
+    start, end = (min(_utf16_length(source[:at]), last) for at in span)
+    cursor.setPosition(start)
+    cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
     return cursor
 
 
@@ -195,9 +194,8 @@ class CodeEdit(QPlainTextEdit):
         self.select(Span(span.start, span.start))
         self.centerCursor()
         indent = len(text := self.textCursor().block().text()) - len(text.lstrip())
-        self.horizontalScrollBar().setValue(
-            self.fontMetrics().horizontalAdvance(" " * min(indent - 4, 8))
-        )
+        skipped = self.fontMetrics().horizontalAdvance(" " * min(indent - 4, 8))
+        self.horizontalScrollBar().setValue(skipped)
 
     def visible_blocks(self) -> Iterator[tuple[QTextBlock, QRectF]]:
         block, offset = self.firstVisibleBlock(), self.contentOffset()

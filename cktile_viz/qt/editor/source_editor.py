@@ -150,9 +150,8 @@ class SourceEditor(CodeEdit):
         if notes.dims:
             self.highlighter.set_roles(notes.roles)
         self._lasting = [*map(self._dimmed, notes.dead)]
-        self._lasting += (
-            self._underline(at, found[0].severity) for at, found in notes.findings.items()
-        )
+        for span, (worst, *_) in notes.findings.items():
+            self._lasting.append(self._underline(span, worst.severity))
         self._light(self._selected_dims())
         self.colour_what_shows()
         self.viewport().update()

@@ -45,12 +45,9 @@ def render_picture(picture: Picture, pinned: Pick | None = None, *, as_svg: bool
     height, width = np.clip(cell * picture.grid.shape, *_SIDE_RANGE)
     frame = fit(picture, 0, 0)
     width += frame.x.start + MARGIN
-    below = (
-        legend.legend_height(picture, frame.x.start, width - frame.x.start - MARGIN) + MARGIN // 2
-    )
-    figure = FittedPicture(
-        picture, fit(picture, width, height + frame.y.start + below), picture.colours
-    )
+    below = legend.legend_height(picture, frame.x.start, width - frame.x.start - MARGIN)
+    viewport = fit(picture, width, height + frame.y.start + below)
+    figure = FittedPicture(picture, viewport, picture.colours)
 
     def paint(painter: QPainter) -> None:
         figure.paint_under(painter)

@@ -45,9 +45,8 @@ def paint_labels(painter: QPainter, picture: Picture, viewport: Viewport, colour
         return
     upright = _fitting_style(picture, width, height, each_cell)
     is_tall = upright is None and height >= 2 * width
-    if (
-        fitting := _fitting_style(picture, height, width, each_cell) if is_tall else upright
-    ) is None:
+    fitting = _fitting_style(picture, height, width, each_cell) if is_tall else upright
+    if fitting is None:
         return
     style, pixels = fitting
     slots = picture.slots[np.ix_(rows, columns)]
@@ -92,10 +91,8 @@ _lines_by_slot = lru_cache(maxsize=LABEL_STYLES * 2)(_LinesBySlot)
 def _middles(ruling: Ruling, starts: range) -> list[float]:
     """A block's label stays in the middle of the part of it that shows."""
     low, high = ruling.start - _OVERHANG, ruling.end + _OVERHANG
-    edges = (
-        ruling.start + (np.array([*starts, starts[-1] + starts.step]) - ruling.scroll) * ruling.size
-    )
-    edges = edges.clip(low, high)
+    bounds = np.array([*starts, starts[-1] + starts.step])
+    edges = (ruling.start + (bounds - ruling.scroll) * ruling.size).clip(low, high)
     return list(((edges[1:] + edges[:-1]) / 2).tolist())
 
 
@@ -148,7 +145,7 @@ def fit(picture: Picture, width: float, height: float) -> Viewport:
     left, top = rulers.ruler_sizes(picture.grid)
     left, top = round(left) + MARGIN // 2, top + _TOP_MARGIN
     room = max(width - left - MARGIN, 1)
-    below = legend.legend_height(picture, left, room) + MARGIN // 2
+    below = legend.legend_height(picture, left, room)
     rows, columns = picture.grid.shape
     return Viewport(Ruling(columns, left, room), Ruling(rows, top, max(height - top - below, 1)))
 

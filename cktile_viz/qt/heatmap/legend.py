@@ -30,8 +30,9 @@ class _Entry(NamedTuple):
 
 
 def legend_height(picture: Picture, left: float, room: float) -> float:
+    """With the margin under it."""
     width = _span(left, room)[1]
-    return _LINE * (max(entry.line for entry in _flow(picture, width)) + 1) + 10
+    return _LINE * (max(entry.line for entry in _flow(picture, width)) + 1) + 16
 
 
 def pick_at(picture: Picture, viewport: Viewport, at: QPointF) -> Pick | None:

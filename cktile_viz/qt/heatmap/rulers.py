@@ -40,13 +40,12 @@ def paint_rulers(painter: QPainter, grid: Grid, viewport: Viewport) -> None:
     for axis, ruling, edge in ((grid.columns, x, y.start), (grid.rows, y, x.start)):
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        if axis is grid.rows:
+        sign = -1 if axis is grid.rows else 1
+        if sign < 0:
             painter.rotate(-90)  # so the text reads upwards, and places along the axis are negative
         for level, dim in enumerate(axis.dims[:_MOST_BANDS]):
             top = edge - _bands_size(axis) + level * _BAND
-            _paint_band(
-                painter, dim, axis.extent(level), ruling, top, -1 if axis is grid.rows else 1
-            )
+            _paint_band(painter, dim, axis.extent(level), ruling, top, sign)
         painter.restore()
 
 

@@ -1,6 +1,7 @@
 """The heatmap widget: one pyqtgraph image between painted layers, with zoom, pan and picking."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -141,14 +142,14 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         viewport = fit(picture, self.width(), self.height())
         if self.figure:
             viewport = viewport.like(self.figure.viewport)
-        self._place(FittedPicture(picture, viewport, colours))
+        self.figure = FittedPicture(picture, viewport, colours)
+        self._look(viewport)
 
     def set_framing(self, is_on: bool) -> None:
         """While it is on, a drag draws a rectangle instead of panning."""
         self.is_framing = is_on
-        self.viewport().setCursor(
-            Qt.CursorShape.CrossCursor if is_on else Qt.CursorShape.ArrowCursor
-        )
+        shapes = Qt.CursorShape
+        self.viewport().setCursor(shapes.CrossCursor if is_on else shapes.ArrowCursor)
 
     def set_state(self, hint: str, *, is_stale: bool) -> None:
         """The hint shows where there is no picture."""
@@ -236,8 +237,7 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._press is None:
             return
-        was_framing = self.is_framing
-        if was_framing:
+        if was_framing := self.is_framing:
             self.mouseMoveEvent(event)
         elif self._dragged_from is None and event.button() is Qt.MouseButton.LeftButton:
             self._selection.pin(self.pick_at(event.position()))
@@ -277,10 +277,8 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
     def _element_near(self, at: QPointF) -> Element:
         assert self.figure is not None
         area = tile_rect(self.figure.viewport).adjusted(0, 0, -0.01, -0.01)
-        x, y = (
-            np.clip(at.x(), area.left(), area.right()),
-            np.clip(at.y(), area.top(), area.bottom()),
-        )
+        x = np.clip(at.x(), area.left(), area.right())
+        y = np.clip(at.y(), area.top(), area.bottom())
         cell = self.figure.viewport.cell_at(x, y)
         assert cell is not None
         return self.figure.picture.pick_at(*cell).element
@@ -302,12 +300,9 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
 
     def _look(self, viewport: Viewport) -> None:
         assert self.figure is not None
-        self._place(FittedPicture(self.figure.picture, viewport, self.figure.colours))
-
-    def _place(self, figure: FittedPicture) -> None:
-        self.figure = figure
-        self._clip.setRect(tile_rect(figure.viewport))
-        self._image.setRect(cell_rect(figure.viewport, 0, 0, figure.picture.grid.shape))
+        self.figure = replace(self.figure, viewport=viewport)
+        self._clip.setRect(tile_rect(viewport))
+        self._image.setRect(cell_rect(viewport, 0, 0, self.figure.picture.grid.shape))
         self._over.invalidate()
 
     def _selection_moved(self) -> None:

@@ -19,6 +19,7 @@ from cktile_engine.findings import InputError
 from cktile_engine.search.sweep import parse_axis
 from cktile_engine.wording import count
 from cktile_gpu import BenchReport
+from cktile_gpu.reports import Bandwidth, Rate
 from cktile_viz import runs
 from cktile_viz.describe import cycles_rows
 from cktile_viz.qt.state.gpu_jobs import GpuJobs
@@ -38,6 +39,11 @@ class _Row(NamedTuple):
     name: str
     bars: list[tuple[float, str]]  # GB/s and a label, for as many of the series as it has
     is_device_copy: bool = False
+
+
+def _bar(rate: Rate | Bandwidth) -> tuple[float, str]:
+    speed = rate.gb_per_s
+    return speed, f"{speed:.0f} ±{rate.spread:.1%}, {rate.fraction_of_copy:.2f} of the copy"
 
 
 class BandwidthPage(QWidget):
@@ -68,21 +74,15 @@ class BandwidthPage(QWidget):
 
     def _measure(self) -> None:
         try:
-            self._jobs.measure(
-                [parse_axis(each) for each in self.over.text().split(";") if each.strip()]
-            )
+            texts = filter(str.strip, self.over.text().split(";"))
+            self._jobs.measure([parse_axis(text) for text in texts])
         except InputError as refusal:
             self.details.setText(complaint(refusal))
 
     def _pin(self, item: QListWidgetItem) -> None:
-        kept, is_ticked = (
-            self._workspace.snapshot.document.runs,
-            item.checkState() is Qt.CheckState.Checked,
-        )
-        self._workspace.keep_runs(
-            self._workspace.tab,
-            runs.with_pin(kept, self._runs[self.pins.row(item)], pinned=is_ticked),
-        )
+        tab, run = self._workspace.tab, self._runs[self.pins.row(item)]
+        is_ticked = item.checkState() is Qt.CheckState.Checked
+        self._workspace.keep_runs(tab, runs.with_pin(tab.document.runs, run, pinned=is_ticked))
 
     def draw(self, snapshot: Snapshot) -> None:
         self.run.setEnabled(self._jobs.can_measure())
@@ -94,18 +94,14 @@ class BandwidthPage(QWidget):
         with QSignalBlocker(self.pins):
             self.pins.clear()
             for run, report in benches:
-                what = (
-                    report.results[0].name
-                    if len(report.results) == 1
-                    else count(len(report.results), "layout")
-                )
+                first, *others = report.results
+                what = count(len(report.results), "layout") if others else first.name
                 item = QListWidgetItem(f"Pin {what}, on {report.device}", self.pins)
                 item.setCheckState(Qt.CheckState.Checked if run.pinned else Qt.CheckState.Unchecked)
-        self.rows = list(self._rows([report for _, report in benches]))
+        reports = [report for _, report in benches]
+        self.rows = list(self._rows(reports))
         self._plot()
-        facts = [
-            row for _, report in benches for result in report.results for row in cycles_rows(result)
-        ]
+        facts = [row for report in reports for each in report.results for row in cycles_rows(each)]
         self.details.setText(table([*(("Left out", why) for why in self._jobs.left_out), *facts]))
 
     def _rows(self, reports: list[BenchReport]) -> Iterator[_Row]:
@@ -115,14 +111,7 @@ class BandwidthPage(QWidget):
             speed = same[0].copy_gb_per_s
             yield _Row(f"{device}: its own copy", [(speed, f"{speed:.0f}")], is_device_copy=True)
             for result in (result for report in same for result in report.results):
-                rates = (rate for rate in (result, result.read, result.write) if rate)
-                bars = [
-                    (
-                        r.gb_per_s,
-                        f"{r.gb_per_s:.0f} ±{r.spread:.1%}, {r.fraction_of_copy:.2f} of the copy",
-                    )
-                    for r in rates
-                ]
+                bars = [_bar(rate) for rate in (result, result.read, result.write) if rate]
                 mark = " (open)" if runs.is_about(result.layout, layout) else ""
                 yield _Row(result.name[-_LONGEST_NAME:] + mark, bars)
 
@@ -135,11 +124,8 @@ class BandwidthPage(QWidget):
             for series, (speed, text) in enumerate(row.bars):
                 y = place + (series - (len(row.bars) - 1) / 2) * _BAR
                 ink = colours.faint if row.is_device_copy else inks[series]
-                chart.addItem(
-                    pg.BarGraphItem(
-                        x0=0, width=speed, y=y, height=_BAR * 0.9, brush=ink, pen=pg.mkPen(None)
-                    )
-                )
+                shape = {"x0": 0, "width": speed, "y": y, "height": _BAR * 0.9}
+                chart.addItem(pg.BarGraphItem(**shape, brush=ink, pen=pg.mkPen(None)))
                 caption = text if row.is_device_copy else f"{_SERIES[series]} {text}"
                 label = pg.TextItem(caption, colours.muted, anchor=(0, 0.5))
                 label.setFont(theme.text_font(11))
@@ -149,12 +135,8 @@ class BandwidthPage(QWidget):
             chart.getAxis(side).setPen(colours.border)
             chart.getAxis(side).setTextPen(colours.text)
         chart.getAxis("left").setTicks([[(place, row.name) for place, row in enumerate(self.rows)]])
-        chart.setLabel(
-            "bottom", "GB/s" if self.rows else "Nothing has been measured yet.", color=colours.muted
-        )
+        unit = "GB/s" if self.rows else "Nothing has been measured yet."
+        chart.setLabel("bottom", unit, color=colours.muted)
         fastest = max((speed for row in self.rows for speed, _ in row.bars), default=1)
-        chart.setRange(
-            xRange=(0, 1.55 * fastest),
-            yRange=(-0.5, max(min(len(self.rows), _MOST_ROWS_IN_VIEW), 4) - 0.5),
-            padding=0,
-        )
+        in_view = max(min(len(self.rows), _MOST_ROWS_IN_VIEW), 4)
+        chart.setRange(xRange=(0, 1.55 * fastest), yRange=(-0.5, in_view - 0.5), padding=0)

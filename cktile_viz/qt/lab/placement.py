@@ -65,9 +65,8 @@ class PlacementPage(QWidget):
         self._selection.moved.connect(self._describe)
 
     def _verify(self) -> None:
-        self._jobs.verify(
-            [op for op, box in self.ops.items() if box.isChecked() and box.isEnabled()]
-        )
+        ops = [op for op, box in self.ops.items() if box.isChecked() and box.isEnabled()]
+        self._jobs.verify(ops)
 
     def draw(self, snapshot: Snapshot) -> None:
         case, report = self._jobs.case(), runs.last_verify(snapshot.document.runs)

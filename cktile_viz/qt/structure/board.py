@@ -122,13 +122,12 @@ class ChipBoard(QWidget):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         was_pressed, was_dragged = self._press is not None, self._drag is not None
-        self._press = self._drag = None
+        self.cancel_drag()
         if was_dragged and (move := self._move_to(event.position())):
             self.dropped.emit(move)
         elif was_pressed and not was_dragged and self.chip:
             pick = DimPick(self.chip.dim)
             self._selection.pin(None if pick == self._selection.pinned else pick)
-        self.update()
 
     def leaveEvent(self, event: QEvent) -> None:
         self._selection.hover(None)

@@ -74,11 +74,8 @@ def arrange(encoding: Encoding, width: float) -> list[Shelf]:
 
 def paint_shelf(painter: QPainter, shelf: Shelf, *, is_editable: bool) -> None:
     painter.setPen(QColor(theme.active.muted))
-    painter.drawText(
-        QRectF(_LEFT, shelf.rect.top(), _TITLES - _GAP, _PITCH),
-        Qt.AlignmentFlag.AlignVCenter,
-        shelf.title,
-    )
+    box = QRectF(_LEFT, shelf.rect.top(), _TITLES - _GAP, _PITCH)
+    painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, shelf.title)
     if is_editable and (plus := shelf.plus):
         painter.setPen(QColor(theme.active.faint))
         draw_centred(painter, plus.center().x(), plus.center().y(), "+", FONT)
@@ -118,17 +115,8 @@ def _shelf(encoding: Encoding, row: Row, first_claim: int, top: float, width: fl
             corner = QPointF(start, corner.y() + _PITCH)
         is_faulty = (dim.claim is None and dim.length > 1) if claim is None else dim.claim != claim
         rect = QRectF(corner.x(), corner.y(), size, _HEIGHT)
-        chips.append(
-            Chip(
-                ChipPlace(row, position),
-                dim.id,
-                claim,
-                role,
-                dim.name if row.is_owner else text,
-                rect,
-                is_faulty,
-            )
-        )
+        place, label = ChipPlace(row, position), dim.name if row.is_owner else text
+        chips.append(Chip(place, dim.id, claim, role, label, rect, is_faulty))
         corner += QPointF(size + _GAP, 0)
     plus = None if row.is_owner else QRectF(corner.x(), corner.y(), _PLUS - _GAP, _HEIGHT)
     area = QRectF(0, top, width, corner.y() - _INSET + _PITCH - top)
@@ -138,7 +126,7 @@ def _shelf(encoding: Encoding, row: Row, first_claim: int, top: float, width: fl
 def _title(encoding: Encoding, row: Row) -> str:
     total = prod(map(encoding.length_of, dims_in(encoding, row)))
     if row.kind is RowKind.P:
-        what = "lanes" if row != NEW_WAVE and row.index == len(encoding.ps) - 1 else "waves"
+        what = "lanes" if row.index == len(encoding.ps) - 1 else "waves"
         return "1 wave" if row == NEW_WAVE else f"P{row.index}  {what} {total}"
     titles = {RowKind.X: f"X{row.index}  length", RowKind.R: "R  copies", RowKind.Y: "Y  registers"}
     return f"{titles[row.kind]} {total}"

@@ -15,7 +15,7 @@ from cktile_viz.picks import ElementPick, Pick
 from cktile_viz.pictures.scene import Box, Scene
 from cktile_viz.qt.heatmap.cells import paint_cells
 from cktile_viz.qt.heatmap.pointers import at_least_visible, outline, veils
-from cktile_viz.qt.heatmap.text import SMALL, draw_centred, width_of
+from cktile_viz.qt.heatmap.text import draw_centred, width_of
 from cktile_viz.qt.widgets import theme
 
 _SMALLEST_TILE = 6
@@ -82,11 +82,8 @@ def paint_detail(painter: QPainter, scene: Scene, camera: Camera, pick: Pick | N
     painter.setPen(QPen(QColor(theme.active.link), 1.5))
     painter.drawRect(camera.rect(scene.tensor))
     # A few elements wide at most, so these go on top, and are never too thin to see.
-    _fill(
-        painter,
-        [at_least_visible(rect) & camera.area for rect in marks[Bounds.STRADDLING]],
-        Bounds.STRADDLING,
-    )
+    straddling = [at_least_visible(rect) & camera.area for rect in marks[Bounds.STRADDLING]]
+    _fill(painter, straddling, Bounds.STRADDLING)
     if isinstance(pick, ElementPick) and (place := scene.place_of(pick.element)):
         cell = camera.rect(Box(*place, place[0] + 1, place[1] + 1))
         outline(painter, [at_least_visible(cell)], "white", 1.5)
@@ -122,9 +119,8 @@ def _paint_vector_edges(painter: QPainter, scene: Scene, camera: Camera, frame: 
         painter.drawLines([QLineF(shown.left(), y, shown.right(), y) for y in ys[ys > shown.top()]])
     if columns * across >= _SMALLEST_TILE:
         xs = np.arange(frame.left(), shown.right(), columns * across)
-        painter.drawLines(
-            [QLineF(x, shown.top(), x, shown.bottom()) for x in xs[xs > shown.left()]]
-        )
+        xs = xs[xs > shown.left()]
+        painter.drawLines([QLineF(x, shown.top(), x, shown.bottom()) for x in xs])
 
 
 def _tile_edges(scene: Scene, camera: Camera) -> list[range]:
@@ -143,11 +139,9 @@ def _paint_coordinates(painter: QPainter, scene: Scene, camera: Camera) -> None:
             continue
         taken: list[float] = []
         # The most telling numbers come first, and the others give way to them.
-        marks = [(scene.tensor[2 + axis], theme.active.link), (window[axis], theme.active.text)]
-        marks += [
-            (window[2 + axis], theme.active.text),
-            *((edge, theme.active.muted) for edge in edges),
-        ]
+        marks = [(scene.tensor[2 + axis], theme.active.link)]
+        marks += ((side, theme.active.text) for side in window[axis::2])
+        marks += ((edge, theme.active.muted) for edge in edges)
         for index, colour in marks:
             text, at = str(int(index)), camera.point(index, index)
             along, room = (at.x(), width_of(text) + 6) if axis else (at.y(), 13)
@@ -155,12 +149,8 @@ def _paint_coordinates(painter: QPainter, scene: Scene, camera: Camera) -> None:
             if is_shown and all(abs(along - other) >= room for other in taken):
                 taken.append(along)
                 painter.setPen(QColor(colour))
-                beside = (
-                    (along, area.top() - 9)
-                    if axis
-                    else (area.left() - 6 - width_of(text) / 2, along)
-                )
-                draw_centred(painter, *beside, text, SMALL)
+                x = at.x() if axis else area.left() - 6 - width_of(text) / 2
+                draw_centred(painter, x, area.top() - 9 if axis else at.y(), text)
 
 
 def _rects(mask: NDArray[np.bool_], frame: QRectF) -> list[QRectF]:
@@ -171,9 +161,8 @@ def _rects(mask: NDArray[np.bool_], frame: QRectF) -> list[QRectF]:
     for top, bottom in pairwise(changes):
         runs = np.flatnonzero(np.diff(mask[top], prepend=False, append=False)).reshape(-1, 2)
         for left, right in runs.tolist():
-            cells = QRectF(
-                left * across, top * down, (right - left) * across, (bottom - top) * down
-            )
+            width, height = (right - left) * across, (bottom - top) * down
+            cells = QRectF(left * across, top * down, width, height)
             rects.append(QRectF(cells.translated(frame.topLeft()).toAlignedRect()))
     return rects
 
