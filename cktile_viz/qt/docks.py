@@ -131,13 +131,8 @@ class Docks(QObject):
         w = self._window
         room = w.height() - _BARS
         fields = min(self.parameters.best_height, room // 3)
-        wanted = (
-            fields,
-            min(self.structure.best_height + _TABS, room * 2 // 3 - fields, room * 9 // 20),
-        )
-        docks = self.source, self.parameters, self.structure
-        if wanted != self._wanted and all(
-            w.dockWidgetArea(d) is w.dockWidgetArea(self.source) for d in docks
-        ):
+        chips = min(self.structure.best_height + _TABS, room * 2 // 3 - fields, room * 9 // 20)
+        wanted, docks = (fields, chips), (self.source, self.parameters, self.structure)
+        if wanted != self._wanted and len(set(map(w.dockWidgetArea, docks))) == 1:
             self._wanted = wanted
             w.resizeDocks(docks, [room - sum(wanted), *wanted], Qt.Orientation.Vertical)

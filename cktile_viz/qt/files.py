@@ -90,9 +90,8 @@ class Files(QObject):
                 self._workspace.close(shown)
             elif shown.path:
                 self._workspace.show(shown)
-            self._workspace.said.emit(
-                f"Recovered {count(len(tabs), 'document')} with unsaved edits."
-            )
+            documents = count(len(tabs), "document")
+            self._workspace.said.emit(f"Recovered {documents} with unsaved edits.")
 
     def ask_to_open(self) -> None:
         names, _ = QFileDialog.getOpenFileNames(self._window, "Open", self._folder(), _READABLE)

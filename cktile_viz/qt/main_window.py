@@ -97,9 +97,7 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         event.setAccepted(self.files.close_all())
         if event.isAccepted():
-            geometry, docks = (
-                bytes(each.data()) for each in (self.saveGeometry(), self.saveState())
-            )
+            geometry, docks = bytes(self.saveGeometry().data()), bytes(self.saveState().data())
             self.preferences.change(geometry=geometry, docks=docks)
             self.dialogs.close_all()
             self.jobs.shut_down()

@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QMenu, QWidget
 
 from cktile_viz.colours import Scheme
+from cktile_viz.pictures.views import View
 from cktile_viz.qt.dialog_opener import DialogOpener
 from cktile_viz.qt.docks import Docks
 from cktile_viz.qt.exports import Exports
@@ -87,30 +88,19 @@ def view_menu(
 
     playback, editor, board = tile.playback, docks.source.editor, docks.structure.board
     to_findings = partial(docks.findings.reveal, docks.findings.text)
-    views = (
-        Command(
-            view or "tensor",
-            title,
-            f"Ctrl+{i if view else 9}",
-            partial(tile.show_view, view),
-            about,
-        )
-        for i, (view, (title, about)) in enumerate(PAGES.items(), 1)
-    )
-    schemes = (
-        Command(
-            f"theme_{name or 'system'}",
-            name.title() or "As the System",
-            "",
-            partial(use_scheme, name),
-            is_on=partial(has_scheme, name),
-        )
-        for name in ("", *Scheme)
-    )
+
+    def page(number: int, view: View | None) -> Command:
+        (title, about), keys = PAGES[view], f"Ctrl+{number if view else 9}"
+        return Command(view or "tensor", title, keys, partial(tile.show_view, view), about)
+
+    def scheme(name: str) -> Command:
+        title, use = name.title() or "As the System", partial(use_scheme, name)
+        return Command(f"theme_{name or 'system'}", title, "", use, is_on=partial(has_scheme, name))
+
     panels = QMenu("&Panels", commands.parent)
     panels.addActions([dock.toggleViewAction() for dock in docks.all])
     return [
-        *views,
+        *(page(number, view) for number, view in enumerate(PAGES, 1)),
         Command(
             "split",
             "Side by Side",
@@ -144,19 +134,13 @@ def view_menu(
         None,
         Command("wrap", "&Wrap Long Lines", "Alt+Z", editor.toggle_wrapping, is_on=editor.wraps),
         commands.fill(panels, [None, Command("reset", "Reset Their Places", "", docks.reset)]),
-        commands.fill(QMenu("&Theme", commands.parent), schemes),
+        commands.fill(QMenu("&Theme", commands.parent), map(scheme, ("", *Scheme))),
     ]
 
 
 def layout_menu(workspace: Workspace, operations: LayoutMenu, docks: Docks) -> list[MenuItem]:
-    expand = Command(
-        "expand",
-        "E&xpand",
-        "Ctrl+Shift+E",
-        docks.structure.expand_layout,
-        "Write a composed layout out as a plain encoding",
-        workspace.has_layout,
-    )
+    run, tip = docks.structure.expand_layout, "Write a composed layout out as a plain encoding"
+    expand = Command("expand", "E&xpand", "Ctrl+Shift+E", run, tip, workspace.has_layout)
     return [*operations.commands(), None, expand]
 
 

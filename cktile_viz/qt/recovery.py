@@ -48,9 +48,8 @@ class Recovery:
                 continue
             with suppress(OSError, msgspec.DecodeError):
                 for copy in msgspec.json.decode(file.read_bytes(), type=list[_Copy]):
-                    tabs.append(
-                        Tab(copy.document, copy.saved, Path(copy.path) if copy.path else None)
-                    )
+                    path = Path(copy.path) if copy.path else None
+                    tabs.append(Tab(copy.document, copy.saved, path))
                 if self.keep(tabs):
                     file.unlink()
             lock.unlock()

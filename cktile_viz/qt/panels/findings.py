@@ -65,10 +65,8 @@ class FindingsPanel(Panel):
         ]
         lines += (self.text.link(f"→ {fix.title}", fix, colours.link) for fix in fixes)
         lines += [coloured(finding.fix, colours.muted)] if finding.fix else []
-        return signed(
-            coloured(SIGNS[finding.severity], colours.severities[finding.severity]),
-            "<br>".join(lines),
-        )
+        sign = coloured(SIGNS[finding.severity], colours.severities[finding.severity])
+        return signed(sign, "<br>".join(lines))
 
     def _choose(self, target: Finding | QuickFix) -> None:
         if isinstance(target, Finding):

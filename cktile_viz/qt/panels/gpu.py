@@ -71,9 +71,8 @@ class GpuPanel(Panel):
         super().__init__("GPU", workspace, scrolls=False)
         self._jobs, self._preferences = jobs, preferences
         self._host = ""
-        self.backend = drop_down(
-            BackendName, "The back end: hip for AMD, cuda for NVIDIA, host for the CPU"
-        )
+        tip = "The back end: hip for AMD, cuda for NVIDIA, host for the CPU"
+        self.backend = drop_down(BackendName, tip)
         tip = "Where jobs run: here, or on a server that ssh reaches without a prompt"
         self.host = drop_down([_HERE], tip, NARROW)
         self.host.setEditable(True)
@@ -124,9 +123,8 @@ class GpuPanel(Panel):
         failure = failure or (jobs.device if isinstance(jobs.device, Exception) else None)
         parts = [failure_text(failure)] if failure else []
         if verified := runs.last_verify(kept):
-            parts.append(
-                placement_text(verified, is_stale=not runs.is_about(verified.layout, layout))
-            )
+            is_stale = not runs.is_about(verified.layout, layout)
+            parts.append(placement_text(verified, is_stale=is_stale))
         parts += (bandwidth_text(report, layout) for _, report in runs.benches(kept)[:1])
         if not parts and not jobs.running:
             parts.append(aside("Verify runs this layout as a kernel and checks every register."))
@@ -142,9 +140,8 @@ def placement_text(report: VerifyReport, *, is_stale: bool = False) -> str:
     details += [f"{each.op}: {each.message}" for each in report.examples[:_MOST_EXAMPLES]]
     headline = coloured(describe.verdict(report), colours.faint if is_stale else colours.text)
     rest = coloured("\n".join(details[: 1 if is_stale else None]), colours.muted)
-    return signed(
-        coloured(sign, colours.faint if is_stale else colour), f"{headline}<br>{rest}"
-    ) + stale_note(is_stale)
+    mark = coloured(sign, colours.faint if is_stale else colour)
+    return signed(mark, f"{headline}<br>{rest}") + stale_note(is_stale)
 
 
 def bandwidth_text(report: BenchReport, layout: Layout | None) -> str:
@@ -152,12 +149,9 @@ def bandwidth_text(report: BenchReport, layout: Layout | None) -> str:
     result, colours = own or report.results[0], theme.active
     longest = max(result.gb_per_s, report.copy_gb_per_s)
     ours = f"{result.gb_per_s:.0f} GB/s, {result.fraction_of_copy:.0%} of the copy"
+    name, ink = ("This layout", colours.accent) if own else (result.name, colours.faint)
     bars = [
-        (
-            f"{'This layout' if own else result.name}: {ours}",
-            result.gb_per_s,
-            colours.accent if own else colours.faint,
-        ),
+        (f"{name}: {ours}", result.gb_per_s, ink),
         (f"Device copy: {report.copy_gb_per_s:.0f} GB/s", report.copy_gb_per_s, colours.faint),
     ]
     html = "".join(

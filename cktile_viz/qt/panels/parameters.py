@@ -1,10 +1,11 @@
 """A field for each name that the source leaves open."""
 
 from html import escape
+from itertools import pairwise
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QWheelEvent
-from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel, QScrollArea
+from PySide6.QtWidgets import QComboBox, QGridLayout, QScrollArea
 
 from cktile_engine.catalogue.patterns import Raking
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
@@ -42,13 +43,11 @@ class ParameterField(QComboBox):
 
     def __init__(self, parameter: Parameter) -> None:
         super().__init__()
-        self.key = self._name = parameter.name
+        self.key = self._name = name = parameter.name
         self._kind = parameter.kind
-        name = parameter.name
         self.is_narrow = len(name) <= _LONGEST_PAIRED_NAME and self._kind is not Wanted.WARP_GEMM
-        self.label: QLabel = plain_label(
-            name if len(name) <= _LONGEST_LABEL else f"…{name[1 - _LONGEST_LABEL :]}"
-        )
+        title = name if len(name) <= _LONGEST_LABEL else f"…{name[1 - _LONGEST_LABEL :]}"
+        self.label = plain_label(title)
         self.label.setFont(theme.mono_font(12))
         self.label.setMinimumWidth(1)  # the field comes first in a narrow dock
         self.setEditable(True)
@@ -140,9 +139,7 @@ class ParametersPanel(Panel):
         is_broken = any(finding.code != "open-name" for finding in resolution.findings)
         # A half-typed edit stops the reading early, and the fields should not flicker.
         keeps_all = snapshot.is_stale and is_broken and not is_read
-        kept = (
-            n for n, field in self.fields.items() if keeps_all or n in asked or field.hasFocus()
-        )
+        kept = (n for n, old in self.fields.items() if keeps_all or n in asked or old.hasFocus())
         # New fields go last, so that none moves while it is being filled in.
         if (names := list(dict.fromkeys([*kept, *asked]))) != list(self.fields):
             self._arrange(names, asked)
@@ -162,15 +159,13 @@ class ParametersPanel(Panel):
                     widget.deleteLater()
         self.fields = {name: self.fields.get(name) or self._new(asked[name]) for name in names}
         per_row = 2 if all(field.is_narrow for field in self.fields.values()) else 1
-        previous = None
         for index, field in enumerate(self.fields.values()):
             row, column = divmod(index, per_row)
             self._grid.addWidget(field.label, row, 2 * column)
             self._grid.addWidget(field, row, 2 * column + 1)
             field.show()  # at once, so that it can take the focus
-            if previous:
-                self.setTabOrder(previous, field)
-            previous = field
+        for previous, field in pairwise(self.fields.values()):
+            self.setTabOrder(previous, field)
         self._grid.setColumnStretch(1, 1)
         self._grid.setColumnStretch(3, per_row - 1)
         self._empty.setVisible(not names)

@@ -70,12 +70,11 @@ class SourcePanel(Panel):
     @property
     def best_width(self) -> int:
         """For the lines of the encoding that is on show."""
-        resolution = self._workspace.snapshot.resolution
-        entry, source = resolution.entry, resolution.document.source
-        start = source.rfind("\n", 0, entry.span.start) + 1 if entry else 0
-        columns = max(
-            map(len, source[start : entry.statement.end if entry else 0].splitlines()), default=0
-        )
+        resolution, columns = self._workspace.snapshot.resolution, 0
+        if entry := resolution.entry:
+            source = resolution.document.source
+            lines = source[source.rfind("\n", 0, entry.span.start) + 1 : entry.statement.end]
+            columns = max(map(len, lines.splitlines()), default=0)
         return self.editor.fontMetrics().horizontalAdvance("0" * min(columns + 2, _MOST_COLUMNS))
 
     def show_encoding(self) -> None:
@@ -93,9 +92,7 @@ class SourcePanel(Panel):
             self.show_encoding()
         self._drawn = choice
         self.picker.offer([e for e in reading.entries if e.live is not False or e is drawn], drawn)
-        buffers = [
-            each for each in reading.descriptors if each.live is not False and not each.is_part
-        ]
+        buffers = [e for e in reading.descriptors if e.live is not False and not e.is_part]
         self.lds.offer([None, *buffers], resolution.lds_entry, "LDS: ")
         errors = [each for each in resolution.findings if each.severity is Severity.ERROR]
         first = next((each for each in errors if each.code not in _NOT_IN_THE_TEXT), None)

@@ -18,12 +18,11 @@ class SummaryPanel(Panel):
 
     def draw(self, snapshot: Snapshot) -> None:
         layout = snapshot.layout
-        rows = describe.summary_rows(layout) if layout else []
+        rows = []
         if layout:
-            found = coalescing(layout)
+            rows, found = describe.summary_rows(layout), coalescing(layout)
             lines = f"{found.lines_per_instruction:.3g} lines per load, {found.used:.0%} used"
             rows.insert(_BEFORE_COALESCING, ("Coalescing", lines))
-        if layout and layout.lds:
-            rows += describe.lds_rows(layout)
+            rows += describe.lds_rows(layout) if layout.lds else []
         self.retitle("(stale)" if snapshot.is_stale else "")
         self.text.setText(table(rows))

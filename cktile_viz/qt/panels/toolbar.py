@@ -21,9 +21,8 @@ class Toolbar(QToolBar):
         self.setContentsMargins(0, 0, 0, 4)
         self.toggleViewAction().setVisible(False)
         self._workspace = workspace
-        self.addActions(
-            [actions[name] for name in ("new", "open", "gallery", "copy", "compare", "suggest")]
-        )
+        for name in ("new", "open", "gallery", "copy", "compare", "suggest"):
+            self.addAction(actions[name])
         self.dtype = self._selector("Type", DTYPES, "The tile's data type")
         self.target = self._selector("Target", TARGETS, "Sets get_warp_size() and the macros")
         self.order = self._selector(

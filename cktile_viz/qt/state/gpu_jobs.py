@@ -1,5 +1,6 @@
 """GPU jobs, here or on a remote card. A report goes into the tab that its job was started from."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from enum import Enum
@@ -122,11 +123,10 @@ class GpuJobs(QObject):
 
     def measure(self, axes: Sequence[SweepAxis] = ()) -> None:
         self.left_out = []
-        swept = self._swept(axes) if axes else []
+        cases = self._swept(axes) if axes else []
         if case := self._begin():
-            self.submit(
-                GpuTask.MEASURE, lambda worker, backend: worker.bench(swept or [case], backend)
-            )
+            cases = cases or [case]
+            self.submit(GpuTask.MEASURE, lambda worker, backend: worker.bench(cases, backend))
 
     def compile(self, kernel: Kernel, arch: str) -> None:
         if case := self._begin():
@@ -165,9 +165,8 @@ class GpuJobs(QObject):
         if not cases:
             raise InputError("\n".join(["no case can be measured:", *obstacles]))
         if obstacles:
-            self._workspace.said.emit(
-                f"Left out {count(len(obstacles), 'case')}, such as {obstacles[0]}"
-            )
+            left_out = count(len(obstacles), "case")
+            self._workspace.said.emit(f"Left out {left_out}, such as {obstacles[0]}")
         return cases
 
     def _abandon(self) -> None:
@@ -195,12 +194,7 @@ class GpuJobs(QObject):
 
 def _name_of(layout: Layout) -> str:
     """Runs of one document differ in their dims or their buffer, so those tell them apart."""
-    short = (
-        outline(layout.encoding)
-        .replace(" register", "r")
-        .replace(" lane", "l")
-        .replace(" wave", "w")
-    )
+    short = re.sub(" (register|lane|wave)", lambda role: role[1][0], outline(layout.encoding))
     name = f"{short} {layout.dtype.name}"
     if layout.lds or layout.settings.lds_strides:
         return f"{name}, LDS {size(layout.lds_buffer.n_bytes)}"

@@ -1,8 +1,7 @@
 """What to show of a tile that one picture cannot hold: which replica, plane or LDS access."""
 
-from msgspec.structs import replace
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QSlider, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QSlider, QWidget
 
 from cktile_viz.pictures.grid import Plane
 from cktile_viz.qt.state.snapshot import Snapshot
@@ -17,7 +16,7 @@ class _Stepper(QWidget):
     def __init__(self, tip: str) -> None:
         super().__init__()
         self.setToolTip(tip)
-        self.label: QLabel = plain_label(muted=True)
+        self.label = plain_label(muted=True)
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setPageStep(1)
         self.slider.setMaximumWidth(140)
@@ -42,9 +41,8 @@ class ViewChoices(QWidget):
         tip = "The X dim that runs down, or all the others one after another"
         self.down = drop_down((), tip, FITTED)
         self.across = drop_down((), "The X dim that runs across", FITTED)
-        self.side = drop_down(
-            ["the write", "the read, by"], "Which LDS access the Banks view shows"
-        )
+        tip = "Which LDS access the Banks view shows"
+        self.side = drop_down(["the write", "the read, by"], tip)
         self.reader = PartnerBox(workspace)
         self.side.activated.connect(self._selection.show_read)
         self.reader.setMinimumWidth(180)
@@ -99,18 +97,17 @@ class ViewChoices(QWidget):
     def _choose_axes(self) -> None:
         plane = self._selection.plane
         down, across = self.down.currentIndex(), self.across.currentIndex()
-        if down == across:  # the other takes what this one had
-            down, across = (
-                (down, plane.shown[-2]) if across == plane.shown[-1] else (plane.shown[-1], across)
-            )
+        if down == across == plane.shown[-1]:  # the other takes what this one had
+            across = plane.shown[-2]
+        elif down == across:
+            down = plane.shown[-1]
         others = [x for x in range(len(plane.at)) if x != across]
-        self._selection.show_plane(
-            Plane((*([down] if down in others else others), across), plane.at)
-        )
+        rows = [down] if down in others else others
+        self._selection.show_plane(Plane((*rows, across), plane.at))
         self._redraw()
 
     def _slide(self) -> None:
         plane = self._selection.plane
         moved = {x: each.slider.value() for x, each in zip(plane.held, self.held, strict=False)}
         at = tuple(moved.get(x, 0) for x in range(len(plane.at)))
-        self._selection.show_plane(replace(plane, at=at))
+        self._selection.show_plane(Plane(plane.shown, at))

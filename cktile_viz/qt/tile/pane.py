@@ -31,10 +31,8 @@ class Pane(QWidget):
         self._refusal = ""
         self._drawn: tuple[object, ...] = ()
         self.chooser = drop_down((title for title, _ in PAGES.values()), "Which view to show")
-        self.tabs = QTabBar()
-        self.tabs.setDrawBase(False)
+        self.tabs = QTabBar(drawBase=False, usesScrollButtons=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.tabs.setUsesScrollButtons(False)
         for title, about in PAGES.values():
             self.tabs.setTabToolTip(self.tabs.addTab(title), about)
         self.heatmap = HeatmapView(self._selection)
@@ -48,7 +46,7 @@ class Pane(QWidget):
         self.header = pack(QHBoxLayout(), self.tabs, self.chooser, None, margins=(6, 2, 12, 0))
         pack(QVBoxLayout(self), self.header, self._pages, margins=NO_MARGINS, spacing=4)
         self.setMinimumWidth(self.heatmap.minimumWidth())
-        self.tabs.setCurrentIndex(list(PAGES).index(view))
+        self.show_view(view)
         self.chooser.setCurrentIndex(self.tabs.currentIndex())
         self.tabs.currentChanged.connect(self._turn_page)
         self.chooser.activated.connect(self.tabs.setCurrentIndex)
@@ -82,12 +80,10 @@ class Pane(QWidget):
             self._drawn, self._refusal = wanted, ""
             try:
                 reader = snapshot.partner.reader() or layout if is_read else None
-                picture = (
-                    PICTURES[view](layout, selection.plane, selection.replica, reader)
-                    if view and layout
-                    else None
+                shown = selection.plane, selection.replica, reader
+                self.heatmap.show_picture(
+                    PICTURES[view](layout, *shown) if view and layout else None
                 )
-                self.heatmap.show_picture(picture)
             except InputError as refusal:
                 self._refusal = sentence(str(refusal))
                 self.heatmap.show_picture(None)

@@ -85,9 +85,8 @@ class TilePanel(QWidget):
         for pane in self.panes:
             pane.update_picture()
         figures = (pane.heatmap.figure for pane in self.panes)
-        return list(
-            dict.fromkeys(row for each in figures if each for row in each.picture.explain(pick))
-        )
+        rows = (row for each in figures if each for row in each.picture.explain(pick))
+        return list(dict.fromkeys(rows))
 
     def start_framing(self) -> None:
         if self.first.view in (None, View.REGISTERS):
@@ -153,9 +152,8 @@ class TilePanel(QWidget):
                 SlotPick(access=access),
                 SlotPick(wave, access=access),
             ):
-                self.menu.addAction(
-                    f"Select {each.title(layout)}", partial(self._selection.pin, each)
-                )
+                pin = partial(self._selection.pin, each)
+                self.menu.addAction(f"Select {each.title(layout)}", pin)
             self.menu.addSeparator()
         self.menu.addActions(self._menu_actions)
         self.menu.popup(at)
@@ -177,7 +175,6 @@ class TilePanel(QWidget):
     def _place_status(self) -> None:
         """It floats over the tile, so that nothing moves when it comes and goes."""
         self.status.adjustSize()
-        self.status.move(
-            self.width() - self.status.width() - 12, self.first.header.sizeHint().height()
-        )
+        top = self.first.header.sizeHint().height()
+        self.status.move(self.width() - self.status.width() - 12, top)
         self.status.raise_()

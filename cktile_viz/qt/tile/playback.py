@@ -1,6 +1,5 @@
 """Stepping through the accesses, by hand or on a timer. Each step is a pin, so all views follow."""
 
-from msgspec.structs import replace
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QHBoxLayout, QSlider, QToolButton, QWidget
 
@@ -65,10 +64,8 @@ class Playback(QWidget):
 
     def _pin(self) -> None:
         scope, access = self.scope.currentIndex(), self.slider.value()
-        pick = SlotPick(
-            self._wave if scope >= _WAVE else None, self._lane if scope == _LANE else None
-        )
-        pick = replace(pick, access=access if access >= 0 else None)
+        wave, lane = self._wave if scope >= _WAVE else None, self._lane if scope == _LANE else None
+        pick = SlotPick(wave, lane, access=access if access >= 0 else None)
         self._is_stepping = True
         self._selection.pin(None if pick == SlotPick() else pick)
         self._is_stepping = False

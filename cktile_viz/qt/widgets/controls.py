@@ -47,10 +47,9 @@ class Panel(QDockWidget):
         self.setWidget(frame)
         self.body = pack(QVBoxLayout(frame), margins=NO_MARGINS, spacing=0)
         if scrolls:
-            content, scroller = QWidget(), QScrollArea()
+            content, scroller = QWidget(), QScrollArea(widgetResizable=True)
             content.setObjectName("content")
             scroller.setWidget(content)
-            scroller.setWidgetResizable(True)
             scroller.setMinimumHeight(20)
             scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -245,16 +244,13 @@ def drop_down(
 
 
 def plain_label(text: str = "", *, muted: bool = False) -> QLabel:
-    label = QLabel(text)
-    label.setTextFormat(Qt.TextFormat.PlainText)
+    label = QLabel(text, textFormat=Qt.TextFormat.PlainText)
     label.setProperty("muted", muted)
     return label
 
 
 def rich_label() -> QLabel:
-    label = QLabel()
-    label.setTextFormat(Qt.TextFormat.RichText)
-    label.setWordWrap(True)
+    label = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
     label.setMinimumWidth(1)  # a long word must not widen the dock
     label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     return label

@@ -47,6 +47,5 @@ def _described(name: str) -> str:
     name = name.lower()
     shapes = ["x".join(sides) for sides in re.findall(r"m(\d+)n(\d+)k(\d+)", name)]
     types = {"fp16": r"(?<!b)f16", "fp32": "f32f32f32", "fp8": "_f8", "int8": "i8"}
-    return " ".join(
-        [name, *shapes, *(word for word, form in types.items() if re.search(form, name))]
-    )
+    words = (word for word, form in types.items() if re.search(form, name))
+    return " ".join([name, *shapes, *words])

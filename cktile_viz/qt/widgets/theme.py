@@ -63,17 +63,14 @@ def choose_theme(choice: str = "") -> None:
         application.setFont(text_font())
     role = QPalette.ColorRole
     palette = QPalette(QColor(active.button), QColor(active.window))
-    for roles, colour in (
-        ((role.Base, role.AlternateBase), active.field),
-        ((role.Text, role.WindowText, role.ButtonText), active.text),
-        ((role.Highlight,), active.accent),
-        ((role.HighlightedText,), "white"),
-        ((role.PlaceholderText,), active.faint),
-    ):
-        for each in roles:
-            palette.setColor(each, QColor(colour))
+    palette.setColor(role.Base, active.field)
+    palette.setColor(role.AlternateBase, active.field)
+    palette.setColor(role.Highlight, active.accent)
+    palette.setColor(role.HighlightedText, "white")
+    palette.setColor(role.PlaceholderText, active.faint)
     for each in (role.Text, role.WindowText, role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(active.faint))
+        palette.setColor(each, active.text)
+        palette.setColor(QPalette.ColorGroup.Disabled, each, active.faint)
     application.setPalette(palette)
 
 
