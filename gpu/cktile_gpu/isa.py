@@ -20,14 +20,16 @@ _SIMDS = 4  # that share one LDS: a CDNA compute unit, an RDNA workgroup process
 
 
 class _Built(NamedTuple):
+    """The fields of a `CompileReport` that come from the compiler."""
+
     compiler: str
     language: str
     vgprs: int
     sgprs: int | None
     scratch_bytes: int
-    static_lds_bytes: int
+    lds_bytes: int  # without what the launch adds
+    instructions: dict[str, int]
     listing: str
-    mnemonic: str  # a pattern
     known_targets: tuple[str, ...]
 
 
@@ -40,23 +42,15 @@ def compile_case(case: Case, kernel: Kernel = Kernel.COPY, arch: str = "") -> Co
     source = kernel_source(case, [kernel])
     built = (_for_amd if arch.startswith("gfx") else _for_nvidia)(source, SYMBOLS[kernel], arch)
     threads, lds_bytes = launch_shape(case, kernel, TARGETS.get(arch, target).wave_size)
-    lds_bytes += built.static_lds_bytes
+    built = built._replace(lds_bytes=built.lds_bytes + lds_bytes)
     return CompileReport(
+        **built._asdict(),
         name=case.name,
         target=arch,
-        compiler=built.compiler,
         kernel=kernel,
-        language=built.language,
         threads=threads,
-        vgprs=built.vgprs,
-        sgprs=built.sgprs,
-        scratch_bytes=built.scratch_bytes,
-        lds_bytes=lds_bytes,
-        occupancy=occupancy(arch, built.vgprs, threads, lds_bytes),
-        instructions=count_mnemonics(built.mnemonic, built.listing),
+        occupancy=occupancy(arch, built.vgprs, threads, built.lds_bytes),
         source=source,
-        listing=built.listing,
-        known_targets=built.known_targets,
         notes=kernel_notes(case),
         layout=LayoutSpec.of(case),
     )
@@ -78,15 +72,16 @@ def _for_amd(source: str, symbol: str, arch: str) -> _Built:
     code = hip.compile_source(source, arch)
     kernels = comgr.parse_code_obj_metadata(code, len(code))["amdhsa.kernels"]
     kernel = next(each for each in kernels if each[".name"] == symbol)
+    listing = comgr.disassemble_code_obj_function(code, _ISA_PREFIX + arch, symbol)
     return _Built(
         compiler,
         "AMDGPU ISA",
         vgprs=int(kernel[".vgpr_count"]),
         sgprs=int(kernel[".sgpr_count"]),
         scratch_bytes=int(kernel[".private_segment_fixed_size"]),
-        static_lds_bytes=int(kernel[".group_segment_fixed_size"]),
-        listing=comgr.disassemble_code_obj_function(code, _ISA_PREFIX + arch, symbol),
-        mnemonic=r"^\s*([a-z]\w+)",
+        lds_bytes=int(kernel[".group_segment_fixed_size"]),
+        instructions=count_mnemonics(r"^\s*([a-z]\w+)", listing),
+        listing=listing,
         known_targets=known,
     )
 
@@ -113,9 +108,9 @@ def _for_nvidia(source: str, symbol: str, arch: str) -> _Built:
         vgprs=int(usage[2]),
         sgprs=None,
         scratch_bytes=int(usage[1]),
-        static_lds_bytes=int(shared[1]) if shared else 0,
+        lds_bytes=int(shared[1]) if shared else 0,
+        instructions=count_mnemonics(r"^\s*(?:@\S+\s+)?([a-z][\w.:]+)[\s;]", body[1]),
         listing=body[1],
-        mnemonic=r"^\s*(?:@\S+\s+)?([a-z][\w.:]+)[\s;]",
         known_targets=known,
     )
 
