@@ -98,7 +98,10 @@ def paint_path(
     points = [r.center() - QPointF(r.width() / 4 if r.width() > 40 else 0, 0) for r in rects]
     heads = [head for start, end in pairwise(points) if (head := _arrow_head(start, end))]
     for colour, width in ((_DARK, 5.0), (QColor("white"), 2.0)):
-        painter.setPen(QPen(colour, width, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin))
+        pen = QPen(colour, width)
+        pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+        pen.setCapStyle(Qt.PenCapStyle.RoundCap)
+        painter.setPen(pen)
         painter.setBrush(colour)
         painter.drawLines([QLineF(start, end) for start, end in pairwise(points)])
         for start in points[:1]:
