@@ -39,6 +39,7 @@ from cktile_engine.wording import point
 
 Cures = Iterator[tuple[str, Document]]
 SHORT_SOURCE = 16_000  # characters; a longer one takes too long to read again for each proposal
+_BREAK_THE_VECTOR = {"odd-vector", "vector-refused", "store-emits-nothing"}
 _MOST_LITERALS = 4
 _USUAL_TARGETS = {64: "gfx942", 32: "gfx1201"}
 
@@ -59,7 +60,7 @@ class _Trial(NamedTuple):
 def quick_fixes(resolution: Resolution, finding: Finding) -> list[QuickFix]:
     """The likeliest first. Each removes the finding, or widens a narrow vector, and adds no error.
 
-    Those that add a warning are left out if there are others.
+    None gives a vector that CK cannot move. Other warnings are added only if every fix adds one.
     """
     trials = [*_value_trials(resolution, finding), *_structure_trials(resolution, finding)]
     cures = [
@@ -67,8 +68,12 @@ def quick_fixes(resolution: Resolution, finding: Finding) -> list[QuickFix]:
         for trial in trials
         if _cures(trial, resolution, finding) and not _added(trial, resolution, Severity.ERROR)
     ]
+    cures = [c for c in cures if not _added(c, resolution, Severity.WARNING) & _BREAK_THE_VECTOR]
     cures = [each for each in cures if not _added(each, resolution, Severity.WARNING)] or cures
     if finding.code == "narrow-vector":
+        cures = [
+            each for each in cures if _load_bytes(each.layout) >= _load_bytes(resolution.layout)
+        ]
         widest = max((_vector(each.layout) for each in cures), default=0)
         fixes = (each.fix for each in cures if _vector(each.layout) == widest)
         return [QuickFix(f"{fix.title}, for vectors of {widest}", fix.apply) for fix in fixes]
@@ -139,12 +144,12 @@ def _cures(trial: _Trial, before: Resolution, finding: Finding) -> bool:
     return now < then
 
 
-def _added(trial: _Trial, before: Resolution, severity: Severity) -> bool:
+def _added(trial: _Trial, before: Resolution, severity: Severity) -> set[str]:
     now, then = (
         Counter(each.code for each in findings if each.severity is severity)
         for findings in (trial.findings, before.findings)
     )
-    return bool(now - then)
+    return set(now - then)
 
 
 def _is_operand(layout: Layout) -> bool:
@@ -153,6 +158,10 @@ def _is_operand(layout: Layout) -> bool:
 
 def _target(layout: Layout | None) -> str | None:
     return layout.target.name if layout else None
+
+
+def _load_bytes(layout: Layout | None) -> int:
+    return layout.instruction_bytes if layout else 0
 
 
 def _vector(layout: Layout | None) -> int:
@@ -236,7 +245,11 @@ def _follow_wave_size(document: Document, layout: Layout) -> Cures:
 def _tensor_cures(document: Document, layout: Layout, code: str) -> Cures:
     settings, tensor = document.settings, layout.tensor
     match code:
-        case "vector-straddles-edge" | "false-alignment-guarantee" | "odd-vector":
+        case _ if code in (
+            "vector-straddles-edge",
+            "false-alignment-guarantee",
+            *_BREAK_THE_VECTOR,
+        ):
             width = _true_vector(layout)
             yield f"Guarantee vectors of only {width}", _with(document, vector_length=width)
         case "false-stride-guarantee":
@@ -263,7 +276,7 @@ def _true_vector(layout: Layout) -> int:
     """The widest power of two, within the present vector, that the tensor keeps aligned."""
     tensor, x = layout.tensor, layout.tensor.contiguous_dim
     facts = (tensor.lengths[x], tensor.origin[x], *tensor.other_strides)
-    facts += (layout.traversal.scalar_per_vector, WIDEST_ACCESS_BYTES)
+    facts += (layout.traversal.scalar_per_vector, layout.dtype.elements_in(WIDEST_ACCESS_BYTES))
     return min(number & -number for number in facts if number)
 
 

@@ -1,7 +1,7 @@
 """The smallest padding, and the simplest XOR swizzle, that free a writer and a reader of conflicts.
 
-Only buffers that keep both layouts' vectors are tried: a narrower access could hide a conflict, but
-at the price of more instructions.
+Only buffers that keep the width of both layouts' instructions are tried: a narrower access could
+hide a conflict, but at the price of more instructions.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,6 +16,7 @@ from cktile_engine.analysis.banks import (
     BANK_BYTES,
     LdsCost,
     as_asked,
+    lds_cost,
     lds_read_cost,
     lds_write_cost,
     rule_of,
@@ -66,7 +67,12 @@ class Cures:
     @property
     def doubts(self) -> tuple[str, ...]:
         costs = self.write, self.read, self.xor.write, self.xor.read
-        return tuple(dict.fromkeys(doubt for cost in costs for doubt in cost.doubts))
+        doubts = [doubt for cost in costs for doubt in cost.doubts]
+        if newer := self.write.with_clang22 or self.read.with_clang22:
+            doubts.append(
+                f"that your compiler acts as clang 19 (clang 22 emits {newer.instruction})"
+            )
+        return tuple(dict.fromkeys(doubts))
 
     @property
     def verdict(self) -> str:
@@ -89,22 +95,32 @@ class Cures:
 def find_cures(writer: Layout, reader: Layout | None = None) -> Cures:
     """The tile keeps the contiguous dim that it has in the writer's buffer."""
     packed = packed_buffer(writer)
-    in_packed = replace(writer, lds=packed.descriptor)
-    both = in_packed.lds_writes, in_packed.lds_reads(reader)
-    vector = max(accesses.elements_per_lane for accesses in both)
 
-    def cure(schemes: Iterator[Scheme]) -> Cure:
-        buffer = replace(packed, scheme=best_schemes(list(schemes), both)[0])
-        cured = replace(writer, lds=buffer.descriptor)
-        fits = buffer.n_bytes <= writer.target.lds_bytes
-        return Cure(buffer, lds_write_cost(cured), lds_read_cost(cured, reader), fits)
+    def lowered(scheme: Scheme | None) -> tuple[Accesses, Accesses]:
+        cured = replace(writer, lds=replace(packed, scheme=scheme).descriptor)
+        return cured.lds_writes, cured.lds_reads(reader)
+
+    both = lowered(None)
+    widths = [accesses.elements_per_lane for accesses in both]
+
+    def cure(found: Iterator[Scheme]) -> Cure:
+        schemes = list(found)
+        if any(accesses.merged_ys for accesses in both):
+            # A compiler that merges accesses through plain strides may not through other buffers.
+            plain = [scheme for scheme in schemes if replace(packed, scheme=scheme).strides]
+            other = next((scheme for scheme in schemes if scheme not in plain), None)
+            if [accesses.elements_per_lane for accesses in lowered(other)] != widths:
+                schemes = plain
+        buffer = replace(packed, scheme=best_schemes(schemes, both)[0])
+        write, read = map(lds_cost, lowered(buffer.scheme))
+        return Cure(buffer, write, read, fits=buffer.n_bytes <= writer.target.lds_bytes)
 
     return Cures(
         lds_write_cost(writer),
         lds_read_cost(writer, reader),
         writer.lds_buffer.n_bytes,
-        cure(paddings(packed, vector, writer.target)),
-        cure(xor_swizzles(packed, vector, writer.target)),
+        cure(paddings(packed, max(widths), writer.target)),
+        cure(xor_swizzles(packed, max(widths), writer.target)),
     )
 
 

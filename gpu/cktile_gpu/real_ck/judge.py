@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cktile_engine.findings import InputError, has_errors
+from cktile_engine.hardware.memory_instructions import Support
 from cktile_engine.hardware.targets import MAX_BLOCK_THREADS
 from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import Ints
@@ -66,6 +67,9 @@ def verdict(layout: Layout, answers: Answers, compiler: Compiler) -> JudgeReport
     faults = [fault] if (fault := wave_fault(layout)) else []
     if has_errors(check_encoding(layout.encoding)):
         faults.append("The encoding itself has an error.")
+    emitted = answers.kernel.instructions if answers.kernel else ["store"]
+    if layout.stores.support is Support.DROPS and not any("store" in name for name in emitted):
+        faults.append("CK compiled the store of this vector to nothing, so the kernel is empty.")
     mismatches = len(slots) + len(differences)
     return JudgeReport(
         device=f"none (compiled for {layout.target.name}, not run on a GPU)",

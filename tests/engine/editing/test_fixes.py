@@ -85,6 +85,14 @@ CASES = [
         "Guarantee",
     ),
     ("odd-vector", spelled("", "64, 6", "1", "0", "1", "1", vector_length=6), "Guarantee vectors"),
+    *(
+        (
+            code,
+            spelled("", f"64, {n}", "1", "0", "1", "1", vector_length=n),
+            "Guarantee vectors of only 8",
+        )
+        for code, n in (("store-emits-nothing", 16), ("vector-refused", 64))
+    ),
     ("window-overrun", load(lengths=(50, 64)), "Pad the view to whole tiles"),
     ("window-overrun", load(origin=(-8, 0)), "Move the window inside"),
     ("overlapping-strides", load(strides=(8, 1)), "Use packed strides"),
@@ -184,3 +192,15 @@ def test_a_composed_layout_is_fixed_in_a_copy():
 def test_a_layout_of_three_p_dims_is_offered_no_trade_with_the_first():
     document = spelled("", "2, 64, 8 | 8", "2 | 1 | 1", "0 | 0 | 1", "1", "2")
     assert not any(title.startswith("Trade") for title in cured(document, "narrow-vector"))
+
+
+def test_no_fix_widens_a_vector_until_its_store_is_dropped():
+    def titles(vector_length):
+        before = resolve(
+            spelled("", "64 | 32, 2", "1", "0", "2, 2", "0, 1", vector_length=vector_length)
+        )
+        (narrow,) = (each for each in before.findings if each.code == "narrow-vector")
+        return [fix.title for fix in quick_fixes(before, narrow)]
+
+    assert any("for vectors of 8" in title for title in titles(8))
+    assert not any("for vectors of 16" in title for title in titles(16))

@@ -151,3 +151,14 @@ def test_the_real_ck_gives_the_same_offsets_and_sizes():
     with Worker() as worker:
         results = worker.evaluate_all(source, expressions, Toolchain())
     assert [each.error or each.number for each in results] == expected
+
+
+@pytest.mark.parametrize("target", ["gfx942", "gfx950"])
+def test_a_cure_keeps_the_width_of_merged_accesses(target):
+    pairs = Encoding([], [[64], [32, 2]], [[1]], [[0]], [2, 2], [0, 1])
+    cures = find_cures(Layout(pairs, Settings("fp8", target)))
+    assert (cures.write.bytes_per_lane, cures.write.vector_bytes, cures.write.ways) == (16, 2, 4)
+    assert cures.best.is_free
+    assert {
+        c.bytes_per_lane for each in (cures.padding, cures.xor) for c in (each.write, each.read)
+    } == {16}

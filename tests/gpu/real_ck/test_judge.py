@@ -37,6 +37,7 @@ CASES = {
     "fewer registers": exported_as(row(4), hs=[[64, 2]]),
     "narrower view": replace(GOOD, window=GOOD.window.replace("number<8>", "number<2>")),
     "odd vector": Snippet.of(row(6, vector_length=6)),
+    "dropped store": Snippet.of(row(16, vector_length=16)),
     "half a wave": Snippet.of(Layout(Encoding([], [[32, 4]], [[1]], [[0]], [1], [1]))),
     "H used twice": Snippet.of(Layout(Encoding([], [[2, 64]], [[1]], [[1]], [1, 1], [0, 0]))),
     "large": Snippet.of(
@@ -105,7 +106,12 @@ def test_a_layout_that_ck_cannot_load_is_still_compared(reports):
 
 
 @pytest.mark.parametrize(
-    ("name", "note"), [("half a wave", "lane dim is 32"), ("H used twice", "has an error")]
+    ("name", "note"),
+    [
+        ("dropped store", "to nothing"),
+        ("half a wave", "lane dim is 32"),
+        ("H used twice", "has an error"),
+    ],
 )
 def test_a_mistake_that_ck_accepts_is_no_pass(reports, name, note):
     report = reports[name]
