@@ -20,8 +20,8 @@ def analysis_rows(layout: Layout, reader: Layout | None = None) -> Rows:
         rows.append(("Store coalescing", coalescing_text(coalescing(layout, store=True))))
     return [
         *rows,
-        ("LDS write", lds_text(layout.lds_writes, with_collisions=True)),
-        ("LDS read", lds_text(layout.lds_reads(reader), with_collisions=True)),
+        ("LDS write", lds_text(layout.lds_writes, in_full=True)),
+        ("LDS read", lds_text(layout.lds_reads(reader), in_full=True)),
         ("Matrix operand", "\n".join(matrix_operands(layout).sentences)),
         *(
             (f"Reduce X{cost.x}", "\n".join([cost.sentence, cost.left, *cost.notes]))

@@ -20,7 +20,7 @@ _LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDoc
 _QUEUED = Qt.ConnectionType.QueuedConnection
 _BARS = 96  # the height of the menu, tool and status bars
 _TABS = 44
-_SUMMARY_HEIGHT, _LDS_ROWS = 228, 40
+_SUMMARY_HEIGHT, _LDS_ROWS = 264, 76
 _ROOMY_HEIGHT = 880  # under this, Findings and GPU share a place
 
 

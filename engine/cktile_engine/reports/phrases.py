@@ -31,23 +31,25 @@ def instruction_text(accesses: Accesses) -> str:
     return name + (f", {vector // width} per vector" if width < vector else "")
 
 
-def lds_text(accesses: Accesses, *, with_collisions: bool = False) -> str:
+def lds_text(accesses: Accesses, *, in_full: bool = False) -> str:
+    """In full, it also names the doubts and the lanes that collide."""
     cost, transfer = lds_cost(accesses), accesses.transfer
     vector = f"{transfer.traversal.scalar_per_vector} × {transfer.buffer.dtype.name}"
-    lines = [_conflict_text(cost), f"vector of {vector}: {instruction_text(accesses)}"]
-    if with_collisions and cost.ways > 1:
+    doubts = doubts_text(cost.doubts) if in_full else unless_confirmed(cost.confirmed)
+    lines = [_conflict_text(cost) + doubts, f"CK's {vector}: {instruction_text(accesses)}"]
+    if in_full and cost.ways > 1:
         banks = bank_map(accesses)
         lines.append(collisions_text(banks, *banks.worst))
     if newer := cost.with_clang22:
         lines[1] += " (clang 19)"
         lines.append(f"clang 22 emits {newer.instruction}: {_conflict_text(newer)}")
+        lines[-1] += unless_confirmed(newer.confirmed)
     return "\n".join(lines)
 
 
 def _conflict_text(cost: LdsCost) -> str:
     conflict = f"{cost.ways}-way conflict, {count(cost.conflict_cycles, 'extra cycle')}"
-    text = f"{conflict if cost.ways > 1 else 'no conflict'} at {cost.bytes_per_lane} B per lane"
-    return text + doubts_text(cost.doubts)
+    return f"{conflict if cost.ways > 1 else 'no conflict'} at {cost.bytes_per_lane} B per lane"
 
 
 def collisions_text(banks: BankMap, wave: int, access: int, most: int = 2) -> str:
