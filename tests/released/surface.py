@@ -12,6 +12,7 @@ import importlib
 import inspect
 import io
 import json
+import sys
 import typing
 from pathlib import Path
 from unittest import mock
@@ -175,7 +176,8 @@ def _parameters(function):
 
 
 def _text(default):
-    return repr(default) if isinstance(default, int | float | str | tuple | None) else "given"
+    is_plain = isinstance(default, int | float | str | tuple | None)
+    return repr(default).replace(sys.executable, "python") if is_plain else "given"
 
 
 @functools.cache
