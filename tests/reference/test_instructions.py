@@ -38,7 +38,9 @@ def rows_of(name):
     return list(map(json.loads, (FOLDER / f"{name}.jsonl").read_text().splitlines()))
 
 
-@pytest.mark.parametrize("name", ["instructions", "random_instructions"])
+@pytest.mark.parametrize(
+    "name", ["instructions", pytest.param("random_instructions", marks=pytest.mark.slow)]
+)
 def test_widths_and_mnemonics_are_a_compiler_s_and_every_miss_is_marked(name):
     rows, widths, newer_widths, mnemonics = rows_of(name), 0, 0, 0
     for row in rows:

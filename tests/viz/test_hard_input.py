@@ -17,6 +17,7 @@ DOCUMENT = f"format = 1\nsource = '''\n{row('kVec')}\n'''\n[parameters]\nkVec = 
 
 @pytest.mark.parametrize("command", COMMANDS)
 @pytest.mark.parametrize("case", ["huge lengths", "endless recursion", "huge file", "deep keys"])
+@pytest.mark.slow
 def test_every_command_names_the_limit(cli, tmp_path, command, case):
     text, limit, suffix = PAST_A_LIMIT[case]
     (file := tmp_path / f"past{suffix}").write_text(text)

@@ -120,7 +120,7 @@ class Accesses:
     def alignment(self) -> int:
         """The largest power of two, up to 16, that divides every active lane's address."""
         addresses, active, _ = self.kinds(WIDEST_ACCESS_BYTES)
-        return gcd(int(np.bitwise_or.reduce(addresses, None, where=active)), WIDEST_ACCESS_BYTES)
+        return gcd(int(np.bitwise_or.reduce(addresses * active, None)), WIDEST_ACCESS_BYTES)
 
     @property
     def is_misaligned(self) -> bool:
@@ -175,7 +175,8 @@ class Accesses:
             return None
         of_threads, of_registers = transfer.distribution.parts(transfer.strides)
         of_issues = of_registers[transfer.traversal.registers[accesses, 0]] + elements
-        of_issues = np.add.outer(buffer.descriptor.calculate_offset(transfer.origins), of_issues)
+        corner = buffer.descriptor.offset_at([0] * len(transfer.strides))
+        of_issues = np.add.outer(corner + transfer.origins @ transfer.strides, of_issues)
         return buffer.dtype.bytes_of(of_threads), buffer.addresses(of_issues.ravel())
 
     @cached_property

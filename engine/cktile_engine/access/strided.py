@@ -39,6 +39,8 @@ class StridedAccesses(NamedTuple):
             apart = dim.step * run * transfer.strides[dim.x or 0] if moves else 0
             if dim.length > run:
                 steps[claim.role].append((dim.length // run, buffer.dtype.bytes_of(apart)))
-        start = int(buffer.addresses(buffer.descriptor.calculate_offset(transfer.origins[0])))
+        start = buffer.base + buffer.dtype.bytes_of(
+            buffer.descriptor.offset_at(transfer.placement.origin)
+        )
         digits = (tuple(steps[role]) for role in (Role.LANE, Role.WAVE, Role.REGISTER))
         return StridedAccesses(accesses.bytes_per_lane, start, *digits)

@@ -77,7 +77,7 @@ class Transfer:
 
     def vectors(self) -> tuple[Ints, Mask]:
         """`[window][access][thread]`: the offset of each vector, and whether it is valid."""
-        if len(self.origins) == 1 or self.linear_dims is not None:
+        if self.linear_dims is not None:
             offsets, valid = zip(*((p.offsets.T, p.valid.T) for p in self.placements), strict=True)
             return np.stack(offsets), np.stack(valid)
         starts = self.distribution.coords_of(self.traversal.registers[:, 0]).swapaxes(0, 1)

@@ -95,13 +95,13 @@ def _units(addresses: Ints, bytes_per_lane: int) -> tuple[Ints, int]:
 
     An aligned access covers a whole group of banks, so that one unit can stand for all its words.
     """
-    is_idle, starts = addresses[..., None] < 0, addresses[..., None]
+    starts = addresses[..., None]
     alignment = 1 << (bytes_per_lane - 1).bit_length()
-    if not np.bitwise_or.reduce(starts, None, where=~is_idle) % alignment:
+    if not np.bitwise_or.reduce(np.maximum(addresses, 0), None) % alignment:
         unit = max(alignment, BANK_BYTES)
         return starts // unit, unit
     touched = np.append(np.arange(0, bytes_per_lane, BANK_BYTES), bytes_per_lane - 1)
-    return np.where(is_idle, IDLE, (starts + touched) // BANK_BYTES), BANK_BYTES
+    return np.where(starts < 0, IDLE, (starts + touched) // BANK_BYTES), BANK_BYTES
 
 
 def _unit_ways(addresses: Ints, units: Ints, unit: int, rule: LdsRule) -> Ints:

@@ -145,12 +145,17 @@ def _without_idle_lanes(addresses: Ints, active: Mask) -> tuple[Ints, Mask]:
 def _distinct(addresses: Ints, width: int, cache: CacheRule) -> tuple[Ints, Ints, Ints]:
     """How many different bytes, sectors and lines each instruction has."""
     starts = np.sort(addresses, axis=-1)
-    ends = starts + (width - 1)
+    if width.bit_count() == 1 and not np.bitwise_or.reduce(starts, None) % width:
+        # Two addresses lie in one aligned unit exactly when they differ only in the bits below it.
+        differences = (starts[..., 1:] ^ starts[..., :-1]).view(np.uint64)
+        units = width, cache.sector_bytes, cache.line_bytes
+        pieces, sectors, lines = (1 + (differences >= unit).sum(axis=-1) for unit in units)
+        return pieces * width, sectors, lines
 
     def covered(unit: int) -> Ints:
-        firsts, lasts = (each >> unit.bit_length() - 1 for each in (starts, ends))
+        firsts, lasts = starts // unit, (starts + width - 1) // unit
         # From the first unit to the last, less the gaps between one lane and the next.
-        gaps = np.maximum(firsts[..., 1:] - lasts[..., :-1], 1).sum(axis=-1) - starts.shape[-1] + 1
+        gaps = np.maximum(firsts[..., 1:] - lasts[..., :-1] - 1, 0).sum(axis=-1)
         return np.asarray(lasts[..., -1] - firsts[..., 0] + 1 - gaps)
 
     return covered(1), covered(cache.sector_bytes), covered(cache.line_bytes)

@@ -12,7 +12,7 @@ the strides. So a column-major matrix is described as it is stored, and then tur
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -61,8 +61,20 @@ class TensorDescriptor:
 
     def steps_at(self, index: Sequence[int]) -> list[int]:
         """How far the offset moves for one step along each dim: the strides, if it is affine."""
-        neighbours = np.add(index, np.eye(len(self.lengths), dtype=np.int64))
-        return list((self.calculate_offset(neighbours) - self.calculate_offset(index)).tolist())
+        here, dims = self.offset_at(index), range(len(self.lengths))
+        return [self.offset_at([index[x] + (x == dim) for x in dims]) - here for dim in dims]
+
+    def offset_at(self, index: Sequence[int]) -> int:
+        """`calculate_offset` for one index, without the cost of arrays."""
+        indices: list[Any] = list(index)
+        for step in reversed(self.steps):
+            below: dict[int, Ints] = {}
+            for transform, lower, upper in step:
+                below.update(
+                    zip(lower, transform.lower_index([indices[d] for d in upper]), strict=True)
+                )
+            indices = [below[dim] for dim in range(len(below))]
+        return int(indices[0])
 
     @property
     def is_affine(self) -> bool:

@@ -96,6 +96,7 @@ def test_deep_nesting_is_refused_if_no_thread_can_be_started(monkeypatch):
     assert read(NESTED["templates"](190)).code == "limit"
 
 
+@pytest.mark.slow
 def test_work_at_any_depth_starts_few_threads(monkeypatch):
     started, start = [], threading.Thread.start
     monkeypatch.setattr(threading.Thread, "start", lambda t: (started.append(t), start(t)))

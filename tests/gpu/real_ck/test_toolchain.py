@@ -86,6 +86,7 @@ def test_with_no_compiler_the_message_says_how_to_get_one():
         find_compiler(Toolchain())
 
 
+@pytest.mark.slow
 def test_a_compiler_that_crashes_costs_only_the_job(worker):
     install("clang++", compiling="os.kill(os.getpid(), 9)")
     for _ in range(2):

@@ -10,6 +10,7 @@ import pytest
         ("Ctrl+Shift+T", "ATileSlice", (32, 64), (1, 8)),
     ],
 )
+@pytest.mark.slow
 def test_each_operation_writes_its_result_into_the_source(app, keys, name, x_lengths, y_lengths):
     before = app.editor.toPlainText()
     app.press(keys)

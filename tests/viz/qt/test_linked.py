@@ -80,6 +80,7 @@ def test_the_mouse_selects_a_lane_a_wave_and_an_access(app):
     assert selection.pinned == SlotPick(access=1)
 
 
+@pytest.mark.slow
 def test_playback_steps_and_runs_for_all_a_wave_or_a_lane(app):
     playback, selection = app.window.tile.playback, app.workspace.selection
     app.fill("kM", "128")
