@@ -29,7 +29,7 @@ from cktile_engine.hardware.memory_instructions import (
     mnemonic,
 )
 from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES, Target
-from cktile_engine.tile.digits import Ints, Mask
+from cktile_engine.tile.digits import Ints, Mask, inverse_permutation
 from cktile_engine.tile.transforms import Xor
 
 _ISSUES_TO_PAIR = 64
@@ -149,9 +149,7 @@ class Accesses:
 
     @cached_property
     def _turn_of_register(self) -> Ints:
-        turns = np.empty(self.registers.size, np.int64)
-        turns[self.registers.ravel()] = np.arange(len(turns))
-        return turns
+        return inverse_permutation(self.registers)
 
     @cached_property
     def vector_starts(self) -> tuple[Ints, Ints]:

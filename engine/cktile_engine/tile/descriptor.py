@@ -66,15 +66,7 @@ class TensorDescriptor:
 
     def offset_at(self, index: Sequence[int]) -> int:
         """`calculate_offset` for one index, without the cost of arrays."""
-        indices: list[Any] = list(index)
-        for step in reversed(self.steps):
-            below: dict[int, Ints] = {}
-            for transform, lower, upper in step:
-                below.update(
-                    zip(lower, transform.lower_index([indices[d] for d in upper]), strict=True)
-                )
-            indices = [below[dim] for dim in range(len(below))]
-        return int(indices[0])
+        return int(self._descend(list(index))[0])
 
     @property
     def is_affine(self) -> bool:
@@ -98,16 +90,24 @@ class TensorDescriptor:
         index = np.asarray(index, np.int64)
         if index.shape[-1:] != (len(self.lengths),):
             raise InputError(f"an index into this tensor has {len(self.lengths)} numbers")
-        indices, valid = list(np.moveaxis(index, -1, 0)), np.ones((), bool)
+        offset, visited = self._descend(list(np.moveaxis(index, -1, 0)))
+        valid = np.ones((), bool)
+        for transform, above in visited:
+            valid = valid & transform.is_valid(above)
+        shape = index.shape[:-1]
+        return np.broadcast_to(offset, shape), np.broadcast_to(valid, shape)
+
+    def _descend(self, indices: list[Any]) -> tuple[Ints, list[tuple[Transform, list[Ints]]]]:
+        """From a number or an array per dim: the offset, and what each transform was given."""
+        visited = []
         for step in reversed(self.steps):
             below: dict[int, Ints] = {}
             for transform, lower, upper in step:
                 above = [indices[dim] for dim in upper]
-                valid = valid & transform.is_valid(above)
+                visited.append((transform, above))
                 below.update(zip(lower, transform.lower_index(above), strict=True))
             indices = [below[dim] for dim in range(len(below))]
-        shape = index.shape[:-1]
-        return np.broadcast_to(indices[0], shape), np.broadcast_to(valid, shape)
+        return indices[0], visited
 
 
 def make_naive_tensor_descriptor(

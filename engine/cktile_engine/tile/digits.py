@@ -43,3 +43,14 @@ def divisors(number: int) -> list[int]:
 
 def memory_order(num_dims: int, contiguous_dim: int) -> list[int]:
     return [*(x for x in range(num_dims) if x != contiguous_dim), contiguous_dim]
+
+
+def inverse_permutation(order: Ints) -> Ints:
+    """Where each number stands in `order`, which is read row by row.
+
+    >>> inverse_permutation(np.array([[0, 2], [3, 1]])).tolist()
+    [0, 3, 1, 2]
+    """
+    places = np.empty(order.size, np.int64)
+    places[order.ravel()] = np.arange(order.size)
+    return places

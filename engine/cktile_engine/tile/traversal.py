@@ -15,7 +15,7 @@ from math import prod
 
 import numpy as np
 
-from cktile_engine.tile.digits import Ints, packed_strides
+from cktile_engine.tile.digits import Ints, inverse_permutation, packed_strides
 from cktile_engine.tile.encoding import DimId, Encoding
 from cktile_engine.tile.transforms import Guarantee, Unmerge
 
@@ -62,9 +62,7 @@ class Traversal:
 
     @cached_property
     def _turn_of_register(self) -> Ints:
-        turns = np.empty(self.registers.size, np.int64)
-        turns[self.registers.ravel()] = np.arange(len(turns))
-        return turns
+        return inverse_permutation(self.registers)
 
     def _start_columns(self) -> list[Ints]:
         steps = [

@@ -126,19 +126,21 @@ def kernel_notes(case: Case) -> tuple[str, ...]:
         notes.append(
             f"Each {vector} B vector was split into {vector // piece} aligned pieces of {piece} B."
         )
-        if (
-            piece < (loads := case.layout.loads).bytes_per_lane
-            and loads.instruction
-            and not case.view
-        ):
-            notes.append(f"CK would not split it so far, but use {loads.instruction}.")
-    for real in (case.layout.loads, case.layout.stores) if not case.view else ():
-        if real.instruction is None:
-            what = "emits nothing for" if real.support is Support.DROPS else "does not compile"
-            notes.append(f"This kernel is our own: CK {what} the {real.transfer.operation}.")
+    if not case.view:
+        notes += _what_ck_would_do(case.layout, piece)
     if fault := wave_fault(case.layout):
         notes.append(fault)
     return tuple(notes)
+
+
+def _what_ck_would_do(layout: Layout, piece: int) -> Iterator[str]:
+    loads = layout.loads
+    if loads.instruction and piece < min(layout.vector_bytes, loads.bytes_per_lane):
+        yield f"CK would not split it so far, but use {loads.instruction}."
+    for real in (loads, layout.stores):
+        if real.instruction is None:
+            what = "emits nothing for" if real.support is Support.DROPS else "does not compile"
+            yield f"This kernel is our own: CK {what} the {real.transfer.operation}."
 
 
 def timing_notes(case: Case, *, with_lds: bool) -> Iterator[str]:
