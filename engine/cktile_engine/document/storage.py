@@ -1,12 +1,13 @@
 """Documents as bytes: reading C++, JSON and `.cktile` files, and writing the last."""
 
+import codecs
 import io
 import re
 import tomllib
-from typing import IO
+from contextlib import suppress
+from typing import IO, Any
 
 import msgspec
-import tomli_w
 
 from cktile_engine import limits
 from cktile_engine.codegen.encoding import export_ck
@@ -15,14 +16,20 @@ from cktile_engine.cpp.reader import check_size
 from cktile_engine.document import Document
 from cktile_engine.document.model import JsonDocument
 from cktile_engine.findings import InputError
+from cktile_engine.wording import size
 
 FORMAT = 1
 SUFFIX = ".cktile"
+_BLANK = f'format = {FORMAT}\nsource = ""\n'
 _TOML_LINES = (r"^format *= *\d+ *(#.*)?$", r"""^source *= *['"]""")
 # tomllib's time and memory grow steeply with a dotted key's parts and a number's digits.
 _KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+"""
 _LONG_NUMBER = r"[=\[,\n][ \t]*+[+-]?[0-9][0-9a-fA-Fxo_.:+-]{1000}"
 _DEEP_KEY = f"(?:{_KEY_PART}){{{limits.MAX_NESTING}}}"
+
+
+class FormNotKept(InputError):
+    """The document can be written, but only afresh."""
 
 
 def read_document(file: IO[bytes], name: str = "") -> Document:
@@ -31,7 +38,7 @@ def read_document(file: IO[bytes], name: str = "") -> Document:
     check_size(len(data))
     if b"\0" in data:
         raise InputError("this is not UTF-8 text: it is binary, or saved as UTF-16")
-    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
+    text = _text_of(data)
     # From a pipe, or as Notepad's .txt, it would pass for C++ and lose its settings.
     if name.lower().endswith(SUFFIX) or all(re.search(f"(?m){each}", text) for each in _TOML_LINES):
         return _from_toml(text)
@@ -40,14 +47,61 @@ def read_document(file: IO[bytes], name: str = "") -> Document:
     return Document(text)
 
 
-def write_document(document: Document) -> bytes:
+def write_document(document: Document, original: bytes = b"") -> bytes:
+    """`original` is the file that it was read from. If that was a document too, its comments, its
+    order, its line ends and its spelling of every unchanged value are kept.
+    """
     if document.lds_from:
         raise InputError(f"a {SUFFIX} document cannot hold an LDS descriptor from another file")
-    fields = {name: value for name, value in msgspec.to_builtins(document).items() if value}
-    fields = {"format": FORMAT, "source": document.source} | fields
-    data = tomli_w.dumps(fields, multiline_strings=True).encode()
-    check_size(len(data))  # or it would not open again
+    text = _text_of(original)
+    try:
+        old = _from_toml(text)
+    except InputError:
+        original, text, old = b"", _BLANK, Document("")
+    text = _rewritten(text, old, document)
+    mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
+    line_end = re.search(rb"\r\n?|\n", original)
+    data = mark + text.encode().replace(b"\n", line_end[0] if line_end else b"\n")
+    if len(data) > limits.MAX_SOURCE_BYTES:  # it would not open again
+        what = "the document with its GPU runs" if document.runs else "the document"
+        raise InputError(f"{what} is over the limit of {size(limits.MAX_SOURCE_BYTES)}")
     return data
+
+
+def first_undecodable_line(data: bytes) -> int | None:
+    """Reading puts U+FFFD in place of what is not UTF-8, and a save would make that final."""
+    try:
+        data.decode()
+    except UnicodeDecodeError as failure:
+        return len(data[: failure.end].splitlines())
+    return None
+
+
+def _text_of(data: bytes) -> str:
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
+
+
+def _fields(document: Document) -> dict[str, Any]:
+    """With the default settings too, so that one which is spelled out keeps its line."""
+    settings = msgspec.structs.asdict(document.settings)
+    fields = msgspec.structs.asdict(document) | {"settings": settings}
+    fields["runs"] = document.runs or None
+    plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(fields))
+    return plain
+
+
+def _rewritten(text: str, old: Document, new: Document) -> str:
+    # Only a save needs tomlkit, which is slow to import.
+    from tomlkit.exceptions import TOMLKitError
+
+    from cktile_engine.document.toml_edits import edited
+
+    # It stumbles over some tables whose keys are scattered, so what it writes is read back.
+    with suppress(TOMLKitError, LookupError, InputError):
+        result = edited(text, _fields(old), _fields(new))
+        if text is _BLANK or _fields(_from_toml(result)) == _fields(new):
+            return result
+    raise FormNotKept("its comments and the order of its keys cannot be kept")
 
 
 def _from_toml(text: str) -> Document:
