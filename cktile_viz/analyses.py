@@ -20,13 +20,21 @@ def analysis_rows(layout: Layout, reader: Layout | None = None) -> Rows:
         rows.append(("Store coalescing", coalescing_text(coalescing(layout, store=True))))
     return [
         *rows,
-        ("LDS write", lds_text(layout.lds_writes, in_full=True)),
-        ("LDS read", lds_text(layout.lds_reads(reader), in_full=True)),
+        *_lds_rows(layout, reader),
         ("Matrix operand", "\n".join(matrix_operands(layout).sentences)),
         *(
             (f"Reduce X{cost.x}", "\n".join([cost.sentence, cost.left, *cost.notes]))
             for cost in reduction_costs(layout)
         ),
+    ]
+
+
+def _lds_rows(layout: Layout, reader: Layout | None) -> Rows:
+    if layout.lds_problem:
+        return [("LDS", f"not known, since {layout.lds_problem}")]
+    return [
+        ("LDS write", lds_text(layout.lds_writes, in_full=True)),
+        ("LDS read", lds_text(layout.lds_reads(reader), in_full=True)),
     ]
 
 

@@ -47,7 +47,7 @@ def with_pin(runs: Runs, chosen: Run, *, pinned: bool) -> Runs:
 
 def is_about(spec: LayoutSpec, layout: Layout | None) -> bool:
     own = LayoutSpec(spec.encoding, spec.settings, spec.lds, view=spec.view)
-    return layout is not None and own == LayoutSpec.of(layout)
+    return layout is not None and not layout.lds_problem and own == LayoutSpec.of(layout)
 
 
 def report_in(path: Path) -> VerifyReport | BenchReport | None:

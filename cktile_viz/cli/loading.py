@@ -47,16 +47,12 @@ def load(
     if document.encoding and split_line(spec)[1] is not None:
         by_line = ChoiceByLine(document.encoding.name, document.encoding.ordinal)
         document = msgspec.structs.replace(document, encoding=by_line)
-    unused = []
-    if not (quiet or lds_descriptor):
-        unused = [*unused_parameters(options, reading), *_stray_keys(document, reading, options)]
-    document = with_lds_descriptor(document, lds_descriptor, options)
-    resolution = resolve(document, reading, remarks=unused)
+    resolution = resolve(with_lds_descriptor(document, lds_descriptor, options), reading)
     # What a flag gets wrong is bad usage, and not a finding about the layout.
     for finding in resolution.findings:
         if finding.code == "settings" or (finding.code == "lds-descriptor" and lds_descriptor):
             raise InputError(finding.message)
-    return resolution
+    return resolution if quiet else with_unused(resolution, options)
 
 
 def load_with_lds(
@@ -68,9 +64,20 @@ def load_with_lds(
     quiet: bool = False,
 ) -> tuple[Resolution, list[Resolution]]:
     """The layout in its LDS buffer, and its reader if one is named."""
-    resolution = load(spec, options, lds_descriptor, quiet=quiet or bool(reader))
+    resolution = load(spec, options, lds_descriptor, quiet=True)
     beside = options.beside(resolution.document.settings)
-    return resolution, [load(reader, beside, quiet=True)] if reader else []
+    readers = [load(reader, beside, quiet=True)] if reader else []
+    return resolution if quiet else with_unused(resolution, options, *readers), readers
+
+
+def with_unused(own: Resolution, options: LayoutOptions, *others: Resolution) -> Resolution:
+    """Warns of the values that no file asks for. One that stops early may not have asked yet."""
+    if any(each.layout is None for each in (own, *others)):
+        return own
+    holder = own.document.lds_from
+    readings = [each.reading for each in (own, *others)] + ([holder.read()] if holder else [])
+    unused = unused_parameters(options, *readings) + _stray_keys(own.document, own.reading, options)
+    return resolve(own.document, own.reading, remarks=unused) if unused else own
 
 
 def with_lds_descriptor(document: Document, spec: str | None, options: LayoutOptions) -> Document:
@@ -108,8 +115,10 @@ def _choose_descriptor(
     return document, entry
 
 
-def unused_parameters(options: LayoutOptions, reading: Reading) -> list[Finding]:
-    used = set(map(normal_name, _asked_keys(reading) if options.assignments else ()))
+def unused_parameters(options: LayoutOptions, *readings: Reading) -> list[Finding]:
+    if not options.assignments:
+        return []
+    used = {normal_name(key) for reading in readings for key in _asked_keys(reading)}
     return [
         warning(
             "unused-parameter",

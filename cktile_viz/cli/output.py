@@ -81,15 +81,24 @@ def warn_about(resolution: Resolution, spec: str) -> None:
 
 
 def require_layout(
-    resolution: Resolution, spec: str, as_json: bool = False, *, sound: bool = False
+    resolution: Resolution,
+    spec: str,
+    as_json: bool = False,
+    *,
+    sound: bool = False,
+    with_lds: bool = False,
 ) -> Layout:
-    """Exits unless there is a layout; a `sound` one must also have no errors."""
+    """Exits unless there is a layout; a `sound` one must also have no errors.
+
+    `with_lds` is for an answer that depends on the LDS buffer, which must then be usable.
+    """
     warn_about(resolution, spec)
-    if resolution.layout is None or (sound and has_errors(resolution.findings)):
+    layout, is_unsound = resolution.layout, sound and has_errors(resolution.findings)
+    if layout is None or is_unsound or (with_lds and layout.lds_problem):
         if as_json:
             print_json({"findings": findings_report(resolution)})
         raise typer.Exit(Status.FAILED)
-    return resolution.layout
+    return layout
 
 
 def require_reader(

@@ -101,10 +101,15 @@ class Layout:
     encoding: Encoding
     settings: Settings = Settings()  # noqa: RUF009 (frozen)
     lds: TensorDescriptor | None = field(default=None, hash=False)  # in place of the LDS strides
+    lds_problem: str = ""  # why the chosen buffer cannot be used; nothing is then said about LDS
 
     def __post_init__(self) -> None:
         # Fail here rather than at first use; none of these allocates.
-        _ = self.target, self.placement, self.lds_descriptor
+        _ = self.target, self.placement, self.lds_problem or self.lds_descriptor
+
+    def require_lds(self) -> None:
+        if self.lds_problem:
+            raise InputError(self.lds_problem)
 
     @cached_property
     def dtype(self) -> DataType:
@@ -177,6 +182,7 @@ class Layout:
 
     @cached_property
     def lds_descriptor(self) -> TensorDescriptor:
+        self.require_lds()
         tile = self.encoding.x_lengths
         if self.lds is None:
             return make_naive_tensor_descriptor(tile, self.lds_strides)

@@ -224,7 +224,7 @@ class Worker:
         self, layout: Layout | Case, backend: str = "auto", ops: Sequence[str] = ()
     ) -> VerifyReport:
         """Without `ops`: the load, the store, and the trips to LDS that the case describes."""
-        spec, name = LayoutSpec.of(layout), Case.of(layout).name
+        spec, name = _spec_of(layout), Case.of(layout).name
         job = VerifyJob(spec, BackendName(backend), tuple(map(Op, ops)), name)
         return self._run(job, VerifyReport)
 
@@ -234,14 +234,14 @@ class Worker:
         backend: str = "auto",
         measures: Sequence[str] = tuple(Measure),
     ) -> BenchReport:
-        specs, names = map(LayoutSpec.of, layouts), (Case.of(each).name for each in layouts)
+        specs, names = map(_spec_of, layouts), (Case.of(each).name for each in layouts)
         wanted = tuple(map(Measure, measures))
         job = BenchJob(tuple(specs), BackendName(backend), wanted, tuple(names))
         return self._run(job, BenchReport, max(len(layouts), 1))
 
     def compile(self, layout: Layout | Case, kernel: str = "copy", arch: str = "") -> CompileReport:
         """`arch` is any of a report's `known_targets`, in place of the layout's target."""
-        job = CompileJob(LayoutSpec.of(layout), Kernel(kernel), arch, Case.of(layout).name)
+        job = CompileJob(_spec_of(layout), Kernel(kernel), arch, Case.of(layout).name)
         return self._run(job, CompileReport)
 
     def judge(self, layout: Layout, toolchain: Toolchain) -> JudgeReport:
@@ -324,3 +324,8 @@ class Worker:
             connection.close()  # a fault can leave the card's context unusable
         errors = {"input": InputError, "missing": BackendMissing, "failed": GpuError}
         raise errors[reply.kind](where + reply.message)
+
+
+def _spec_of(subject: Layout | Case) -> LayoutSpec:
+    Case.of(subject).layout.require_lds()  # or the worker would take the plain tile for its buffer
+    return LayoutSpec.of(subject)

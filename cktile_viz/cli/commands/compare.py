@@ -10,7 +10,7 @@ from cktile_engine.analysis.comparison import NEED_TITLES, Comparison, Verdict
 from cktile_engine.reports.inspection import comparison_report, findings_report
 from cktile_engine.wording import shape
 from cktile_viz.cli import output
-from cktile_viz.cli.loading import load
+from cktile_viz.cli.loading import load, with_unused
 from cktile_viz.cli.options import Json, LayoutOptions, with_layout_options
 
 _MOST_REGISTERS = 64
@@ -29,6 +29,7 @@ def compare(
 ) -> None:
     """Say whether A feeds B as it is, through registers, across lanes, or only through LDS."""
     both = [load(a, options, quiet=True), load(b, options.for_another_tile(), quiet=True)]
+    both[0] = with_unused(both[0], options, both[1])
     findings = []
     for name, spec, resolution in zip("AB", (a, b), both, strict=True):
         output.warn_about(resolution, spec)

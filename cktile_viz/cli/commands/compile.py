@@ -43,7 +43,7 @@ def compile_kernel(
 ) -> None:
     """Build a kernel for --target, without a card, and show what it uses."""
     resolution, readers = load_with_lds(file, options, reader, lds_descriptor)
-    layout = output.require_layout(resolution, file, as_json)
+    layout = output.require_layout(resolution, file, as_json, with_lds=True)
     case = Case(layout, output.require_reader(readers, reader, as_json), file)
     with open_worker(remote, remote_command) as worker:
         report = worker.compile(case, kernel, arch)

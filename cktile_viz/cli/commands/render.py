@@ -32,7 +32,7 @@ def render(
     if out.suffix.lower() not in (".png", ".svg"):
         raise InputError(f"{out} must end in .png or .svg")
     resolution, readers = load_with_lds(file, options, reader, None)
-    layout = output.require_layout(resolution, file, as_json)
+    layout = output.require_layout(resolution, file, as_json, with_lds=view is View.BANKS)
     reading = output.require_reader(readers, reader, as_json)
     require_qt(window=False)
     from cktile_viz.qt.heatmap.export import render_layout

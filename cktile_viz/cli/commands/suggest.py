@@ -70,7 +70,10 @@ def suggest_layouts(
     worker = open_worker(remote, remote_command)  # a bad name is refused before the search
     present = None
     if file and not tile:
-        present = output.require_layout(load(file, options, quiet=True), file, as_json)
+        with_lds = bool(reader or writer) and not lds_descriptor
+        present = output.require_layout(
+            load(file, options, quiet=True), file, as_json, with_lds=with_lds
+        )
     request = _request(present, file, tile, threads, _operand(operand), options)
     if lds_descriptor:
         options.refuse_lds_strides()

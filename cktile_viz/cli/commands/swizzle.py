@@ -31,7 +31,7 @@ def swizzle(
 ) -> None:
     """Find the padding and the XOR swizzle that free a write and a read of LDS conflicts."""
     resolution, readers = load_with_lds(file, options, reader, lds_descriptor)
-    writer = output.require_layout(resolution, file, as_json)
+    writer = output.require_layout(resolution, file, as_json, with_lds=True)
     cures = find_cures(writer, output.require_reader(readers, reader, as_json))
     name = descriptor_name_in(resolution)
     if as_json:

@@ -103,7 +103,7 @@ def verify(
     resolution, readers = load_with_lds(file, options, reader, lds_descriptor, quiet=others)
     if descriptor:
         resolution = _without_tensor_findings(resolution)
-    layout = output.require_layout(resolution, file, as_json)
+    layout = output.require_layout(resolution, file, as_json, with_lds=True)
     case = Case(
         layout,
         output.require_reader(readers, reader, as_json),

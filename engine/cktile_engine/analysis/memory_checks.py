@@ -60,7 +60,7 @@ def check_instructions(layout: Layout) -> Iterator[Finding]:
 
 def check_lds(layout: Layout) -> Iterator[Finding]:
     """Only for a buffer that the user chose."""
-    if not (layout.lds or layout.settings.lds_strides):
+    if layout.lds_problem or not (layout.lds or layout.settings.lds_strides):
         return
     writes = layout.lds_writes
     length, newer = writes.transfer.traversal.scalar_per_vector, writes.with_newer_clang

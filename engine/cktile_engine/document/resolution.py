@@ -10,10 +10,12 @@ from cktile_engine.analysis.checks import check_layout
 from cktile_engine.cpp.parameters import Parameter, with_warp_gemms_merged
 from cktile_engine.cpp.reader import Entry, Reading
 from cktile_engine.document.model import Choice, ChoiceByLine, Document
-from cktile_engine.findings import Finding, InputError, error, worst_first
+from cktile_engine.findings import Finding, InputError, error, has_errors, warning, worst_first
 from cktile_engine.layout import Layout
 from cktile_engine.tile.validation import blocking_errors
-from cktile_engine.wording import sentence
+from cktile_engine.wording import listing, sentence
+
+_MOST_NAMES_OFFERED = 6
 
 
 @dataclass(frozen=True)
@@ -69,13 +71,18 @@ def resolve(
     """
     try:
         reading = reading or document.read()
-        descriptors = (document.lds_from.read() if document.lds_from else reading).descriptors
+        of_lds = document.lds_from.read() if document.lds_from else reading
     except InputError as refusal:
         return Resolution(document, Reading(()), None, None, (_as_finding("input", refusal),))
     entry, layout = _chosen(document.encoding, reading), None
+    if entry is None and document.encoding and reading.entries:
+        if (entry := _only_live_branch(document.encoding.name, reading)) is None:
+            return without_chosen_entry(document, reading)
+        moved = f"{_gone(document.encoding, reading)}; this is the function's one live branch"
+        remarks = [*remarks, warning("chosen-encoding", moved, entry.span)]
     if entry and (heir := _live_heir(entry, document.encoding, reading)):
         entry, document = heir, msgspec.structs.replace(document, encoding=Choice.of(heir))
-    buffer = _chosen_descriptor(document.lds, descriptors) if document.lds else None
+    buffer = _chosen_descriptor(document.lds, of_lds) if document.lds else None
     findings, of_buffer = list(reading.findings), list[Finding]()
     if entry is None:
         if not findings:
@@ -98,40 +105,96 @@ def resolve(
     return Resolution(document, reading, entry, layout, worst_first(findings + of_buffer), buffer)
 
 
+def without_chosen_entry(document: Document, reading: Reading) -> Resolution:
+    """For a choice that names nothing. No other encoding answers in its place."""
+    assert document.encoding
+    others = list(dict.fromkeys(entry.title for entry in candidates(reading)))
+    offer = f", such as {listing(others[:_MOST_NAMES_OFFERED], 'or')}" if others else ""
+    gone = error(
+        "chosen-encoding",
+        _gone(document.encoding, reading),
+        fix=f"Look for a typo in it, or choose another{offer}.",
+    )
+    is_own = document.lds_from is None
+    buffer = _chosen_descriptor(document.lds, reading) if document.lds and is_own else None
+    return Resolution(document, reading, None, None, worst_first([*reading.findings, gone]), buffer)
+
+
+def explicit_choice(resolution: Resolution) -> Choice | None:
+    """What a document must say to mean the same encoding to every command."""
+    choice, entry = resolution.document.encoding, resolution.entry
+    is_open = choice is None and len(candidates(resolution.reading)) > 1
+    return Choice.of(entry) if entry and is_open else choice
+
+
+def _gone(choice: Choice, reading: Reading) -> str:
+    has_namesakes = any(entry.name == choice.name for entry in reading.entries)
+    what = f"{choice.name} with ordinal {choice.ordinal}" if has_namesakes else choice.name
+    return f"The chosen encoding, {what}, is not in the source"
+
+
+def _only_live_branch(name: str, reading: Reading) -> Entry | None:
+    """Where a choice of any other of the function's encodings would move to."""
+    branches = [each for each in reading.entries if each.name == name]
+    live = [each for each in branches if each.live is not False]
+    return live[0] if len(branches) > len(live) == 1 else None
+
+
 def _chosen(choice: Choice | None, reading: Reading) -> Entry | None:
-    named = (entry for entry in reading.entries if choice and choice.names(entry))
-    return next(named, None) or default_entry(reading)
+    if choice is None:
+        return default_entry(reading)
+    namesakes = _namesakes(choice, reading.entries, reading)
+    return min(namesakes, key=lambda each: not choice.names(each), default=None)
+
+
+def _namesakes(choice: Choice, entries: Sequence[Entry], reading: Reading) -> list[Entry]:
+    """Empty if the choice names nothing, unless an `#if` has left out what it may have named."""
+    found = [each for each in entries if each.name == choice.name]
+    if any(map(choice.names, found)):
+        return found
+    bodies = [each.function for each in found if each.function]
+    dead = reading.dead_spans
+    return found if any(b.start <= d.start < b.end for b in bodies for d in dead) else []
 
 
 def _live_heir(entry: Entry, choice: Choice | None, reading: Reading) -> Entry | None:
     """The encoding that the chosen function makes instead, if the choice is dead or gone."""
     name = choice.name if choice else entry.name
     rivals = [each for each in reading.entries if each.name == name and each.live is not False]
-    if entry in rivals or isinstance(choice, ChoiceByLine):
+    is_named = choice is None or choice.names(entry)
+    if (is_named and entry in rivals) or isinstance(choice, ChoiceByLine):
         return None
     return min(rivals, key=lambda e: (not e.live, e.is_part, e.is_discarded), default=None)
 
 
-def _chosen_descriptor(choice: Choice, descriptors: Sequence[Entry]) -> Entry | None:
+def _chosen_descriptor(choice: Choice, reading: Reading) -> Entry | None:
     """Or, if its branch is dead, the one that its function makes instead."""
     if isinstance(choice, ChoiceByLine):
-        return next(filter(choice.names, descriptors), None)
-    rivals = [each for each in descriptors if each.name == choice.name and each.live is not False]
+        return next(filter(choice.names, reading.descriptors), None)
+    namesakes = _namesakes(choice, reading.descriptors, reading)
+    rivals = [each for each in namesakes if each.live is not False]
     return min(rivals, key=lambda each: (each.is_part, not choice.names(each)), default=None)
 
 
 def _in_buffer(
     layout: Layout, document: Document, buffer: Entry | None
 ) -> tuple[Layout, list[Finding]]:
-    """A buffer that cannot be used takes nothing from the rest of the layout."""
+    """A buffer that cannot be used takes only the answers about LDS from the layout."""
     if document.lds is None:
         return layout, []
-    if buffer is None:
-        return layout, [error("lds-descriptor", f"{document.lds.name} makes no LDS descriptor")]
+    name, findings = document.lds.name, list(buffer.findings if buffer else ())
+    if buffer and has_errors(findings):
+        why = f"needs {listing(buffer.needs)}" if buffer.needs else "has an error"
+        return replace(layout, lds_problem=f"the LDS descriptor {name} {why}"), findings
+    if buffer is None or buffer.descriptor is None:
+        gone = error("lds-descriptor", f"{name} makes no LDS descriptor")
+        problem = f"the chosen LDS descriptor, in {name}, is not in the source"
+        return replace(layout, lds_problem=problem), [gone, *findings]
     try:
-        return replace(layout, lds=buffer.descriptor), list(buffer.findings)
+        return replace(layout, lds=buffer.descriptor), findings
     except InputError as refusal:
-        return layout, [replace(_as_finding("lds-descriptor", refusal), span=buffer.span)]
+        misfit = replace(_as_finding("lds-descriptor", refusal), span=buffer.span)
+        return replace(layout, lds_problem=str(refusal)), [misfit]
 
 
 def _as_finding(code: str, refusal: InputError) -> Finding:

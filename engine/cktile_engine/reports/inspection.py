@@ -73,7 +73,7 @@ def inspection_report(
             report["valid"] = layout.placement.valid.tolist()
             report["offsets"] = layout.placement.offsets.tolist()
             report["lines"] = line_map(layout).line_of.tolist()
-            report["banks"] = lds_write_map(layout).bank_of.tolist()
+            report["banks"] = None if layout.lds_problem else lds_write_map(layout).bank_of.tolist()
     return report | {"findings": findings_report(resolution)}
 
 
@@ -152,12 +152,16 @@ def _layout_fields(layout: Layout, reader: Layout | None) -> dict[str, Any]:
         "matrix": matrix_report(matrix_operands(layout)),
         "reductions": [reduction_report(cost) for cost in reduction_costs(layout)],
         "coalescing": coalescing_report(layout),
-        "lds": {
-            "strides": None if layout.lds else layout.lds_strides,
-            "write": lds_cost_report(lds_write_cost(layout)) | _worst_access(lds_write_map(layout)),
-            "read": lds_cost_report(lds_read_cost(layout, reader))
-            | _worst_access(lds_read_map(layout, reader)),
-        },
+        "lds": None if layout.lds_problem else _lds_fields(layout, reader),
+    }
+
+
+def _lds_fields(layout: Layout, reader: Layout | None) -> dict[str, Any]:
+    return {
+        "strides": None if layout.lds else layout.lds_strides,
+        "write": lds_cost_report(lds_write_cost(layout)) | _worst_access(lds_write_map(layout)),
+        "read": lds_cost_report(lds_read_cost(layout, reader))
+        | _worst_access(lds_read_map(layout, reader)),
     }
 
 

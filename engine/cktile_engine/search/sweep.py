@@ -166,8 +166,10 @@ class Sweep:
         for values, document in self.documents():
             case = msgspec.structs.replace(document, encoding=choice)
             resolution = resolve(case)
-            entry = resolution.entry
-            if choice and entry and entry.name != choice.name and not is_only:
+            is_gone = resolution.entry is None and bool(resolution.reading.entries)
+            if is_gone and is_only:
+                resolution = resolve(document, resolution.reading)
+            elif is_gone and choice and shown.entry:
                 gone = error("dead-branch", f"In this case {choice.name} makes no encoding")
                 yield SweepRow(values, case, (gone,))
                 continue
