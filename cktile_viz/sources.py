@@ -1,9 +1,13 @@
 """What FILE may be: a path, `gallery:NAME` or `-`, with an optional `:LINE`."""
 
+import io
 import re
+import stat
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
+from cktile_engine import limits
 from cktile_engine.document import Document
 from cktile_engine.document.storage import read_document
 from cktile_engine.findings import InputError
@@ -33,3 +37,35 @@ def open_document(name: str) -> Document:
         raise InputError(f"cannot read {name}: {failure.strerror}") from None
     except InputError as refusal:
         raise InputError(f"{name}: {refusal}") from None
+
+
+class FileVersion(NamedTuple):
+    """What a file held at one moment."""
+
+    data: bytes = b""
+    document: Document | None = None
+    problem: str = ""  # why there is no document
+
+
+MISSING = FileVersion(problem="it does not exist")
+
+
+def version_in(data: bytes, path: Path) -> FileVersion:
+    try:
+        return FileVersion(data, read_document(io.BytesIO(data), path.name))
+    except InputError as refusal:
+        return FileVersion(data, problem=str(refusal))
+
+
+def present_version(path: Path, known: FileVersion) -> FileVersion:
+    """It goes by content, since a copy or a checkout can give a file any date."""
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):  # a pipe can be read only once
+            return MISSING if path.is_dir() else known
+        with path.open("rb") as file:
+            data = file.read(limits.MAX_SOURCE_BYTES + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        return MISSING
+    except OSError as failure:
+        return FileVersion(problem=failure.strerror or str(failure))
+    return known if data and data == known.data else version_in(data, path)

@@ -49,5 +49,6 @@ def _first_tab(document: Document, name: str) -> Tab:
         raise InputError("the window cannot open a file whose path is not UTF-8") from None
     tab = Tab.of(document, path)
     if tab.own_path:  # the command line's options are edits, which a reload must not discard
-        tab.saved = open_document(str(tab.own_path))
+        tab = Tab.of(open_document(str(path)), path)
+        tab.document = document
     return tab

@@ -1,15 +1,20 @@
 """Opening, watching, saving and closing documents, so that no edit is lost without a question."""
 
+import itertools
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from cktile_engine.document import Document
-from cktile_engine.document.storage import SUFFIX, write_document
+from cktile_engine.document.storage import (
+    SUFFIX,
+    FormNotKept,
+    first_undecodable_line,
+    write_document,
+)
 from cktile_engine.findings import InputError
 from cktile_engine.wording import count, sentence
 from cktile_viz.qt.recovery import Recovery, write_atomically
@@ -17,10 +22,12 @@ from cktile_viz.qt.state.preferences import Preferences
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.tab import Tab
 from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.messages import ask, message_box
 from cktile_viz.runs import report_in
-from cktile_viz.sources import open_document, path_of
+from cktile_viz.sources import MISSING, FileVersion, open_document, path_of, present_version
 
 _READABLE = "Layouts (*.hpp *.h *.cpp *.hip *.inc *.txt *.cktile *.json);;All files (*)"
+_CPP_SUFFIXES = (".hpp", ".h", ".hh", ".cpp", ".cc", ".cu", ".cuh", ".hip", ".inc")
 _KEEP_MILLISECONDS = 500
 _QUIET_MILLISECONDS = 150  # an editor's save is several writes
 
@@ -38,22 +45,22 @@ class Files(QObject):
         self._keeping = QTimer(self, singleShot=True, interval=_KEEP_MILLISECONDS)
         self._keeping.timeout.connect(self._keep)
         self._quiet = QTimer(self, singleShot=True, interval=_QUIET_MILLISECONDS)
-        self._quiet.timeout.connect(self._look_at_the_file)
+        self._quiet.timeout.connect(self._look_at_the_files)
         self._watcher = QFileSystemWatcher(self)
         self._watcher.fileChanged.connect(self._look_soon)
         self._watcher.directoryChanged.connect(self._look_soon)
 
     def draw(self, snapshot: Snapshot) -> None:
-        """What it keeps up to date is on disk: the recovery copies, and which file is watched."""
+        """What it keeps up to date is on disk: the recovery copies, and which files are watched."""
         if News.TAB in snapshot.news:
-            self._watch(snapshot.tab.path)
+            self._look_soon()
         if not self._keeping.isActive():  # or steady typing would put it off for ever
             self._keeping.start()
 
     def open(self, name: str) -> None:
         path = path_of(name)
         for tab in self._workspace.tabs:
-            if path and tab.path == path:
+            if path and _is_same_file(path, tab.path):
                 self._workspace.show(tab)
                 return
         try:
@@ -68,8 +75,10 @@ class Files(QObject):
         """In a tab of its own, unless the one on show is an example that nobody has touched."""
         if tab.path:
             self.preferences.note_recent(tab.path)
-            if not tab.own_path:
-                tab.document = tab.saved = self.preferences.recall(tab.path, tab.document)
+            if tab.is_header:
+                recalled = self.preferences.recall(tab.path, tab.document)
+                tab.document = tab.saved = tab.remembered = recalled
+            tab.note_on_disk(present_version(tab.path, tab.original))
         before = self._workspace.tab
         self._workspace.show(tab)
         if before is not tab and before.is_disposable:
@@ -107,16 +116,31 @@ class Files(QObject):
         return path is not None and self.save_to(path)
 
     def save_to(self, path: Path) -> bool:
-        try:
-            data = write_document(self._workspace.tab.document)
-        except InputError as refusal:
-            self.complain("Cannot save", f"{refusal}, with its GPU runs")
+        """Asks first if the save would lose anything that is in a file."""
+        self._workspace.settle()
+        tab, path = self._workspace.tab, path.absolute()
+        if (real := Path(os.path.realpath(path))).suffix.lower() in _CPP_SUFFIXES:
+            self.complain("Cannot save", f"{real} is a C++ file, which the window never writes")
             return False
-        if not self.write(path, data):
+        while True:
+            seen = self._look_at(tab)
+            self._workspace.settle()  # it may have been reloaded
+            document = tab.as_shown()
+            if (data := self._bytes_for(tab, document)) is None:
+                return False
+            is_over_its_file = _is_same_file(path, tab.path)
+            target = self._past_conflict(tab, path) if is_over_its_file else path
+            if target is None:
+                return False
+            # A question can stay open for a long time, and the answer was about what was seen.
+            if not (is_over_its_file and target == path) or self._look_at(tab) == seen:
+                break
+        if not self.write(target, data):
             return False
-        self._workspace.note_saved(path := path.absolute())
-        self.preferences.note_recent(path)
-        self._watch(path)
+        self._remember(tab)
+        self._workspace.note_saved(target, data, document)
+        self.preferences.note_recent(target)
+        self._look_soon()
         return True
 
     def write(self, path: Path, data: bytes) -> bool:
@@ -141,8 +165,9 @@ class Files(QObject):
 
     def close(self, index: int) -> None:
         if self._may_drop(tab := self._workspace.tabs[index]):
-            self._keep()
+            self._remember(tab)
             self._workspace.close(tab)
+            self._keep()
 
     def close_all(self) -> bool:
         if not all(map(self._may_drop, list(self._workspace.tabs))):
@@ -150,59 +175,102 @@ class Files(QObject):
         self._keep()
         self._keeping.stop()
         self._recovery.keep([])
+        # Or a later change on disk would wake it, to keep copies of what has been discarded.
+        self._watcher.blockSignals(True)
+        self._quiet.stop()
         return True
 
     def complain(self, title: str, text: str) -> None:
-        box = self._box(title, sentence(text))
+        box = message_box(self._window, title, sentence(text))
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         box.open()
 
+    def _bytes_for(self, tab: Tab, document: Document) -> bytes | None:
+        """None if it cannot be saved, or the user would rather not."""
+        original, losses = tab.original.data, []
+        try:
+            try:
+                data = write_document(document, original)
+            except FormNotKept as loss:
+                data = write_document(document)
+                losses.append(f"{tab.name} will be written afresh: {loss}.")
+        except InputError as refusal:
+            self.complain("Cannot save", str(refusal))
+            return None
+        if "\ufffd".encode() in data and (line := first_undecodable_line(original)):
+            losses.append(
+                f"{tab.name} has bytes that are not UTF-8, the first on line {line}. "
+                "The saved document will have \ufffd in their place."
+            )
+        text = "\n\n".join(losses)
+        may_go_on = not losses or ask(self._window, "Save with a loss?", text, risky="&Save Anyway")
+        return data if may_go_on else None
+
+    def _past_conflict(self, tab: Tab, path: Path) -> Path | None:
+        """Where to save, given what has become of the tab's file."""
+        if tab.on_disk is None or tab.on_disk is MISSING:
+            return path
+        problem, beside = tab.on_disk.problem, _free_name_beside(path)
+        text = (
+            f"{path.name} has changed on disk since it was read here"
+            + (f", and cannot be read now: {problem}." if problem else ".")
+            + f"\n\nKeep Both leaves it as it is, and saves this tab as {beside.name}."
+        )
+        both, overwrite = "&Keep Both", "&Overwrite"
+        answer = ask(self._window, "Changed on disk", text, safe=both, risky=overwrite)
+        return _free_name_beside(path) if answer == both else path if answer else None
+
     def _may_drop(self, tab: Tab) -> bool:
+        self._look_at(tab)
         if not tab.is_unsaved:
             return True
         self._workspace.show(tab)
-        box = self._box("Unsaved edits", f"{tab.name} has edits that are not saved.")
-        save = box.addButton("&Save", QMessageBox.ButtonRole.AcceptRole)
-        discard = box.addButton("&Discard", QMessageBox.ButtonRole.DestructiveRole)
-        box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole)
-        box.exec()
-        return box.clickedButton() is discard or (box.clickedButton() is save and self.save())
+        if tab.on_disk is MISSING:
+            text = f"{tab.name} has been deleted or moved, so this may be its only copy."
+        else:
+            text = f"{tab.name} has edits that are not saved."
+        answer = ask(self._window, "Unsaved edits", text, safe="&Save", risky="&Discard")
+        return self.save() if answer == "&Save" else answer is not None
 
     def _may_replace(self, path: Path) -> bool:
         if not os.path.lexists(path):
             return True
-        box = self._box("Replace the file?", f"{path.name} already exists.")
-        replace = box.addButton("&Replace", QMessageBox.ButtonRole.DestructiveRole)
-        box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole)
-        box.exec()
-        return box.clickedButton() is replace
-
-    def _watch(self, path: Path | None) -> None:
-        """Only the tab on show is watched; another is looked at when its turn comes."""
-        if watched := self._watcher.files() + self._watcher.directories():
-            self._watcher.removePaths(watched)
-        if path:
-            # The folder too, since many editors save by replacing the file.
-            self._watcher.addPath(str(path.parent))
-            self._look_soon()
+        text = f"{path.name} already exists."
+        return bool(ask(self._window, "Replace the file?", text, risky="&Replace"))
 
     def _look_soon(self) -> None:
         self._quiet.start()
 
-    def _look_at_the_file(self) -> None:
-        if (path := self._workspace.tab.path) and path.is_file():
-            if str(path) not in self._watcher.files():
-                self._watcher.addPath(str(path))
-            with suppress(InputError):  # half written; there will be another change
-                self._workspace.note_on_disk(open_document(str(path)))
+    def _look_at_the_files(self) -> None:
+        tabs = [tab for tab in self._workspace.tabs if tab.path]
+        files = {name for tab in tabs for name in (str(tab.path), os.path.realpath(str(tab.path)))}
+        # The folders too, since many editors save by replacing the file.
+        wanted = files | {str(Path(name).parent) for name in files}
+        watched = {*self._watcher.files(), *self._watcher.directories()}
+        for name in watched - wanted:
+            self._watcher.removePath(name)
+        for name in filter(os.path.exists, wanted - watched):
+            self._watcher.addPath(name)
+        for tab in tabs:
+            self._look_at(tab)
+
+    def _look_at(self, tab: Tab) -> FileVersion:
+        found = tab.on_disk or tab.original
+        if tab.path:
+            self._workspace.note_on_disk(tab, found := present_version(tab.path, found))
+        return found
 
     def _keep(self) -> None:
         tabs = self._workspace.tabs
         for tab in tabs:
-            if tab.path and not tab.own_path:
-                self.preferences.remember(tab.path, tab.document)
-        if not self._recovery.keep([tab for tab in tabs if tab.is_unsaved]):
-            self._workspace.said.emit(f"Cannot keep a recovery copy in {self.preferences.folder}")
+            self._remember(tab)
+        if problem := self._recovery.keep([tab for tab in tabs if tab.is_unsaved]):
+            self._workspace.said.emit(f"Cannot keep a recovery copy: {problem}")
+
+    def _remember(self, tab: Tab) -> None:
+        if tab.path and tab.is_header and tab.document != tab.remembered:
+            self.preferences.remember(tab.path, tab.document, tab.remembered)
+            tab.remembered = tab.document
 
     def _folder(self) -> str:
         paths = [self._workspace.tab.path, *map(Path, self.preferences.read().recent)]
@@ -218,7 +286,11 @@ class Files(QObject):
     def _open_recent(self, action: QAction) -> None:
         self.open(action.data())
 
-    def _box(self, title: str, text: str) -> QMessageBox:
-        box = QMessageBox(QMessageBox.Icon.Warning, title, text, parent=self._window)
-        box.setTextFormat(Qt.TextFormat.PlainText)
-        return box
+
+def _is_same_file(path: Path, other: Path | None) -> bool:
+    return other is not None and os.path.realpath(path) == os.path.realpath(other)
+
+
+def _free_name_beside(path: Path) -> Path:
+    names = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(name for name in names if not os.path.lexists(name))

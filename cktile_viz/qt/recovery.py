@@ -3,6 +3,7 @@
 Each window keeps one file and holds a lock on it, so a file whose lock is free was left behind.
 """
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
@@ -12,12 +13,26 @@ from PySide6.QtCore import QLockFile, QSaveFile
 
 from cktile_engine.document import Document
 from cktile_viz.qt.state.tab import Tab
+from cktile_viz.sources import version_in
 
 
 class _Copy(msgspec.Struct):
     document: Document
     saved: Document
     path: str | None
+    original: bytes = b""  # older versions kept none
+
+    @staticmethod
+    def of(tab: Tab) -> "_Copy":
+        path = str(tab.path) if tab.path else None
+        return _Copy(tab.document, tab.saved, path, tab.original.data)
+
+    def as_tab(self) -> Tab:
+        tab = Tab.of(self.saved, Path(self.path) if self.path else None)
+        if tab.path and self.original:
+            tab.original = version_in(self.original, tab.path)
+        tab.document = tab.remembered = self.document
+        return tab
 
 
 class Recovery:
@@ -26,18 +41,19 @@ class Recovery:
         self._file = folder / f"{uuid4().hex}.json"
         self._lock = _lock_of(self._file)
 
-    def keep(self, tabs: list[Tab]) -> bool:
-        copies = [_Copy(d.document, d.saved, str(d.path) if d.path else None) for d in tabs]
+    def keep(self, tabs: list[Tab]) -> str | None:
+        """What went wrong, if anything."""
         try:
-            if not copies:
+            if not tabs:
                 self._file.unlink(missing_ok=True)
                 self._lock.unlock()
-                return True
+                return None
             self._folder.mkdir(parents=True, exist_ok=True)
-        except OSError:
-            return not copies
-        is_locked = self._lock.isLocked() or self._lock.tryLock(0)
-        return is_locked and write_atomically(self._file, msgspec.json.encode(copies)) is None
+        except OSError as failure:
+            return f"cannot make {self._folder}: {failure.strerror}" if tabs else None
+        if not (self._lock.isLocked() or self._lock.tryLock(0)):
+            return f"cannot write in {self._folder}"
+        return write_atomically(self._file, msgspec.json.encode(list(map(_Copy.of, tabs))))
 
     def left_behind(self) -> list[Tab]:
         """They become this window's to keep."""
@@ -47,10 +63,8 @@ class Recovery:
             if file == self._file or not lock.tryLock(0):
                 continue
             with suppress(OSError, msgspec.DecodeError):
-                for copy in msgspec.json.decode(file.read_bytes(), type=list[_Copy]):
-                    path = Path(copy.path) if copy.path else None
-                    tabs.append(Tab(copy.document, copy.saved, path))
-                if self.keep(tabs):
+                tabs += map(_Copy.as_tab, msgspec.json.decode(file.read_bytes(), type=list[_Copy]))
+                if self.keep(tabs) is None:
                     file.unlink()
             lock.unlock()
         return tabs
@@ -59,13 +73,16 @@ class Recovery:
 def write_atomically(path: Path, data: bytes) -> str | None:
     """What went wrong, if anything. The old file then stays as it was."""
     file = QSaveFile(str(path))
-    if file.open(QSaveFile.OpenModeFlag.WriteOnly):
-        # A disk that fills up cuts a write short, which Qt takes for success. The next one fails.
-        while data and (written := file.write(data)) > 0:
-            data = data[written:]
-        if not data and file.commit():
-            return None
-    return f"cannot write {path}: {file.errorString()}"
+    if not file.open(QSaveFile.OpenModeFlag.WriteOnly):
+        return f"cannot write {path}: {file.errorString()}"
+    try:
+        # Qt's own writes lose the cause of a failure, and can take a short write for success.
+        while data:
+            data = data[os.write(file.handle(), data) :]
+        os.fsync(file.handle())
+    except OSError as failure:
+        return f"cannot write {path}: {failure.strerror}"
+    return None if file.commit() else f"cannot write {path}: {file.errorString()}"
 
 
 def _lock_of(file: Path) -> QLockFile:

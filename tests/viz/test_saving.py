@@ -25,7 +25,6 @@ def run_saver(code, path):
     return subprocess.check_output([sys.executable, "-c", SAVER + code, path], text=True)
 
 
-# Qt holds a small document back until it commits, and writes a large one at once.
 @pytest.mark.parametrize("length", [2_000, 200_000])
 def test_a_full_disk_keeps_the_old_document(tmp_path, length):
     code = f"""
@@ -33,7 +32,8 @@ save("a", 10)
 resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 print(save("b", {length}))
 """
-    assert run_saver(code, path := tmp_path / "a.cktile").startswith(f"cannot write {path}: ")
+    said = run_saver(code, path := tmp_path / "a.cktile")
+    assert said == f"cannot write {path}: File too large\n"
     assert open_document(str(path)).source == "a" * 10
     assert list(tmp_path.iterdir()) == [path]
 

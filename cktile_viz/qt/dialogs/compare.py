@@ -50,7 +50,7 @@ class CompareDialog(QuestionDialog):
 
     def draw(self, snapshot: Snapshot) -> None:
         self.chooser.draw(snapshot)
-        a, b = snapshot.layout, snapshot.partner.layout
+        a, b = snapshot.resolution.layout, snapshot.partner.layout  # never a stale one
         if _with_names(a, b) == _with_names(*self._compared):
             return
         self.stop()
@@ -58,7 +58,9 @@ class CompareDialog(QuestionDialog):
         self._other_selection.fit(b)
         for view, layout in ((self.a, a), (self.b, b), (self.difference, None)):
             view.show_picture(OwnerPicture(layout) if layout else None)
-        self.verdict.setText("" if a and b else "Both need a tile. Fill in their parameters.")
+        self.verdict.setText(
+            "" if a and b else "Both need a tile. Their findings say what is missing."
+        )
         self.state.clear()
         if a and b:
             self.runner.start(lambda _: compare(a, b))

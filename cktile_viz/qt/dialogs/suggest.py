@@ -80,6 +80,8 @@ class SuggestDialog(QuestionDialog):
         tile = whole_numbers("the tile's lengths", self.tile.text())
         is_same_tile = tile == layout.encoding.x_lengths
         is_same_rank = len(tile) == len(layout.encoding.hs)
+        if is_same_tile and trip != _NO_TRIP:
+            layout.require_lds()
         return Request(
             tile,
             whole_number("the block size", self.threads.text()),

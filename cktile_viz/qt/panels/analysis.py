@@ -33,6 +33,7 @@ class AnalysisPanel(Panel):
 
     def draw(self, snapshot: Snapshot) -> None:
         self.reader.draw(snapshot)
+        self.retitle("(stale)" if snapshot.is_stale else "")
         if self._is_on_show:
             from cktile_viz.analyses import analysis_rows  # the start does not wait for it
 
@@ -40,6 +41,6 @@ class AnalysisPanel(Panel):
             try:
                 rows = analysis_rows(layout, snapshot.partner.reader()) if layout else []
             except InputError as refusal:
-                alone = dict(analysis_rows(layout)) if layout else {}
-                rows = list((alone | {"LDS read": str(refusal)}).items())
+                alone = analysis_rows(layout) if layout else []
+                rows = [(key, str(refusal) if key == "LDS read" else text) for key, text in alone]
             self.text.setText(table(rows))

@@ -15,6 +15,7 @@ from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.controls import NARROW, Notice, Panel, button, pack, rich_label
 from cktile_viz.qt.widgets.markup import coloured
+from cktile_viz.sources import MISSING, FileVersion
 
 _NOT_IN_THE_TEXT = ("open-name", "bad-parameter")
 _MOST_COLUMNS = 102
@@ -33,16 +34,23 @@ class _Picker(QComboBox):
         self.activated.connect(self._emit)
 
     def offer(
-        self, entries: Sequence[Entry | None], chosen: Entry | None, prefix: str = ""
+        self,
+        entries: Sequence[Entry | None],
+        chosen: Entry | None,
+        choice: Choice | None,
+        prefix: str = "",
     ) -> None:
+        lost = choice.name if choice and chosen is None else ""
         self._entries = entries
         titles = [prefix + (_title(entry) if entry else "the plain tile") for entry in entries]
         if titles != [self.itemText(index) for index in range(self.count())]:
             self.clear()
             self.addItems(titles)
             self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
-        self.setCurrentIndex(next((i for i, entry in enumerate(entries) if entry is chosen), 0))
-        self.setVisible(len(entries) > 1)
+        index = next((i for i, entry in enumerate(entries) if entry is chosen), 0)
+        self.setPlaceholderText(lost and f"{prefix}{lost}  (not found)")
+        self.setCurrentIndex(-1 if lost else index)
+        self.setVisible(len(entries) > (0 if lost else 1))
 
     def _emit(self, index: int) -> None:
         self.picked.emit(self._entries[index])
@@ -53,7 +61,9 @@ class SourcePanel(Panel):
         super().__init__("Source", workspace, scrolls=False)
         self._drawn: Choice | None = None
         self.reload = button("Reload", workspace.reload)
-        self.keep = button("Keep My Edits", workspace.keep_edits)
+        self.keep = button(
+            "Keep My Edits", workspace.keep_edits, "The next save replaces that version"
+        )
         self.notice = Notice(self.reload, self.keep)
         self.picker = _Picker("Which of the source's encodings to show")
         self.lds = _Picker("Which of the source's descriptors is the layout's LDS buffer")
@@ -84,16 +94,19 @@ class SourcePanel(Panel):
     def draw(self, snapshot: Snapshot) -> None:
         self.editor.draw(snapshot)
         name, resolution = snapshot.tab.name, snapshot.resolution
-        self.notice.say(f"{name} has changed on disk." if snapshot.has_changed_on_disk else "")
+        self.notice.say(_on_disk_text(name, snapshot.on_disk))
+        for answer in (self.reload, self.keep):
+            answer.setVisible(bool(snapshot.on_disk and snapshot.on_disk.document))
         drawn, reading = resolution.entry, resolution.reading
         self.heading.setText(f"SOURCE  {drawn.title}, line {drawn.line}" if drawn else "SOURCE")
         choice = Choice.of(drawn) if drawn else None
         if choice != self._drawn and not self.editor.hasFocus():
             self.show_encoding()
         self._drawn = choice
-        self.picker.offer([e for e in reading.entries if e.live is not False or e is drawn], drawn)
+        entries = [e for e in reading.entries if e.live is not False or e is drawn]
+        self.picker.offer(entries, drawn, resolution.document.encoding)
         buffers = [e for e in reading.descriptors if e.live is not False and not e.is_part]
-        self.lds.offer([None, *buffers], resolution.lds_entry, "LDS: ")
+        self.lds.offer([None, *buffers], resolution.lds_entry, resolution.document.lds, "LDS: ")
         errors = [each for each in resolution.findings if each.severity is Severity.ERROR]
         first = next((each for each in errors if each.code not in _NOT_IN_THE_TEXT), None)
         first = first or next((each for each in errors if each.code != "open-name"), None)
@@ -113,6 +126,16 @@ class SourcePanel(Panel):
         self._workspace.choose_lds(Choice.of(entry) if entry else None)
         if entry:
             self.editor.show_place(entry.span)
+
+
+def _on_disk_text(name: str, found: FileVersion | None) -> str:
+    if found is None:
+        return ""
+    if found is MISSING:
+        return f"{name} has been deleted or moved. Save to keep what is here."
+    if found.document:
+        return f"{name} has changed on disk."
+    return f"{name} has changed on disk, and cannot be read: {found.problem}"
 
 
 def _title(entry: Entry) -> str:

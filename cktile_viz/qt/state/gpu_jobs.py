@@ -142,6 +142,12 @@ class GpuJobs(QObject):
             return None
         self.failure = None
         self.started.emit()
+        try:  # or the job would answer as if there were no reader
+            self._workspace.snapshot.partner.reader()
+        except InputError as refusal:
+            self.failure = refusal
+            self.changed.emit()
+            return None
         return self.case()
 
     def _swept(self, axes: Sequence[SweepAxis]) -> list[Case]:
@@ -196,6 +202,6 @@ def _name_of(layout: Layout) -> str:
     """Runs of one document differ in their dims or their buffer, so those tell them apart."""
     short = re.sub(" (register|lane|wave)", lambda role: role[1][0], outline(layout.encoding))
     name = f"{short} {layout.dtype.name}"
-    if layout.lds or layout.settings.lds_strides:
+    if (layout.lds or layout.settings.lds_strides) and not layout.lds_problem:
         return f"{name}, LDS {size(layout.lds_buffer.n_bytes)}"
     return name

@@ -2,12 +2,14 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from PySide6.QtCore import QSettings, QStandardPaths
 
 from cktile_engine.document import Document
 
+Fields = dict[str, Any]
 _MOST_RECENT = 10
 _MOST_HEADERS = 200
 
@@ -44,9 +46,14 @@ class Preferences:
     def note_recent(self, path: Path) -> None:
         self.change(recent=list(dict.fromkeys([str(path), *self.read().recent]))[:_MOST_RECENT])
 
-    def remember(self, path: Path, document: Document) -> None:
-        headers, bare = self.read().headers, msgspec.structs.replace(document, source="", runs=())
-        if headers.pop(str(path), Document("")) != bare:
+    def remember(self, path: Path, document: Document, since: Document | None = None) -> None:
+        """With `since`, only what differs from it, so that another window's changes stay."""
+        headers = self.read().headers
+        stored, bare = headers.pop(str(path), Document("")), _bare(document)
+        if since:
+            versions = (msgspec.to_builtins(each) for each in (stored, _bare(since), bare))
+            bare = msgspec.convert(_with_changes(*versions), Document)
+        if bare != stored:
             self.change(headers=dict([*headers.items(), (str(path), bare)][-_MOST_HEADERS:]))
 
     def recall(self, path: Path, document: Document) -> Document:
@@ -60,3 +67,19 @@ class Preferences:
             encoding=document.encoding or before.encoding,
             lds=document.lds or before.lds,
         )
+
+
+def _bare(document: Document) -> Document:
+    return msgspec.structs.replace(document, source="", runs=())
+
+
+def _with_changes(stored: Fields, old: Fields, new: Fields) -> Fields:
+    merged = dict(stored)
+    for key in old | new:
+        if key not in new:
+            merged.pop(key, None)
+        elif key in ("parameters", "settings") and isinstance(new[key], dict):
+            merged[key] = _with_changes(stored[key], old[key], new[key])
+        elif new[key] != old.get(key):
+            merged[key] = new[key]
+    return merged

@@ -17,6 +17,7 @@ from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_viz.gallery import gallery_document, gallery_names
 from cktile_viz.qt.state.tab import ITSELF, PartnerOffer, Tab
+from cktile_viz.sources import FileVersion
 
 CATALOGUE = PartnerOffer("from the catalogue, or new…", None)
 
@@ -32,8 +33,10 @@ class Partner:
     @staticmethod
     def of(tab: Tab) -> "Partner":
         origin, own = tab.partner.origin, tab.resolution
-        if origin is None or isinstance(origin, Tab):
-            found = origin.resolution if origin else own
+        if origin is None:
+            found = own
+        elif isinstance(origin, Tab):  # only the tab on show is kept up to its text
+            found = origin.resolution if origin.is_read else _resolved(tab, origin.document)
         elif isinstance(origin, Choice):
             settings = own.document.settings.without_tensor()
             document = replace(own.document, encoding=origin, settings=settings, lds=None)
@@ -61,7 +64,7 @@ def partners_for(tabs: Sequence[Tab], tab: Tab) -> list[PartnerOffer]:
     examples = map(gallery_document, gallery_names())
     return [
         ITSELF,
-        *(PartnerOffer(f"tab: {each.name}", each) for each in tabs if each is not tab),
+        *(each.as_partner() for each in tabs if each is not tab),
         *(PartnerOffer(f"line {each.line}: {each.title}", Choice.of(each)) for each in entries),
         CATALOGUE,
         *(PartnerOffer(f"gallery: {each.title}", each) for each in examples),
@@ -103,7 +106,7 @@ class Snapshot:
     layout: Layout | None  # the last good one
     partner: Partner
     is_reading: bool  # the resolution is behind the document
-    has_changed_on_disk: bool
+    on_disk: FileVersion | None  # what has taken the place of the file that was read
     can_undo: bool
     can_redo: bool
     news: News = News.NONE
@@ -118,7 +121,7 @@ class Snapshot:
             layout=tab.layout,
             partner=Partner.of(tab),
             is_reading=not tab.is_read,
-            has_changed_on_disk=tab.on_disk is not None,
+            on_disk=tab.on_disk,
             can_undo=bool(tab.past),
             can_redo=bool(tab.future),
         )

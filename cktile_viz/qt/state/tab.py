@@ -9,9 +9,11 @@ from msgspec.structs import replace
 
 from cktile_engine.cpp.reader import Reading
 from cktile_engine.document import Choice, Document, Resolution
+from cktile_engine.document.resolution import default_entry, explicit_choice
 from cktile_engine.document.storage import SUFFIX
 from cktile_engine.layout import Layout
 from cktile_viz.picks import Pick
+from cktile_viz.sources import MISSING, FileVersion
 
 _TYPING_PAUSE_SECONDS = 1.0  # keystrokes closer together than this are one undo step
 _MOST_UNDO_STEPS = 1000
@@ -34,8 +36,11 @@ class Tab:
     document: Document
     saved: Document  # as it was opened or last saved
     path: Path | None = None
-    on_disk: Document | None = None  # a newer version, held back because it would discard edits
+    original: FileVersion = MISSING  # the file that the edits started from
+    on_disk: FileVersion | None = None  # what has taken its place, until that is loaded or waived
+    remembered: Document | None = None  # of a header, as last exchanged with the preferences
     resolution: Resolution = _UNREAD
+    followed: Resolution | None = None  # the last that had an entry, which typing stays with
     layout: Layout | None = None  # the last good one, which outlasts a half-typed edit
     is_read: bool = False  # the resolution is up to the document
     is_slow: bool = False
@@ -51,7 +56,7 @@ class Tab:
 
     @staticmethod
     def of(document: Document, path: Path | None = None) -> "Tab":
-        return Tab(document, document, path and path.absolute())
+        return Tab(document, document, path and path.absolute(), FileVersion(document=document))
 
     @property
     def name(self) -> str:
@@ -63,15 +68,43 @@ class Tab:
         return self.path if self.path and self.path.suffix.lower() == SUFFIX else None
 
     @property
-    def is_unsaved(self) -> bool:
-        """A header's parameters are remembered apart from it, so only its text can be lost."""
+    def is_header(self) -> bool:
+        return self.path is not None and self.own_path is None
+
+    @property
+    def has_edits(self) -> bool:
+        """Whether the document differs from the saved one in something that is worth keeping."""
+        now, saved = self.document, self.saved
+        if {now.encoding, saved.encoding} == {None, self._default_choice()}:
+            now = replace(now, encoding=saved.encoding)
         if self.own_path:
-            return self.document != self.saved
-        return self.document.source != self.saved.source
+            return now != saved
+        # A run that is not pinned would not outlast the next one either.
+        if {run for run in now.runs if run.pinned} - set(saved.runs):
+            return True
+        if self.is_header:  # its parameters are remembered apart from it
+            return now.source != saved.source
+        return replace(now, runs=saved.runs) != saved
+
+    @property
+    def is_unsaved(self) -> bool:
+        return self.has_edits or self.on_disk is MISSING
 
     @property
     def is_disposable(self) -> bool:
         return self.path is None and self.document == self.saved
+
+    def _default_choice(self) -> Choice | None:
+        entry = default_entry(self.resolution.reading)
+        return Choice.of(entry) if entry else None
+
+    def as_shown(self) -> Document:
+        """The document to save, which names the encoding on show if there are several."""
+        choice = explicit_choice(self.resolution) if self.is_read else self.document.encoding
+        return replace(self.document, encoding=choice)
+
+    def as_partner(self) -> PartnerOffer:
+        return PartnerOffer(f"tab: {self.name}", self)
 
     def record(self, document: Document, typing: str | None = None) -> None:
         """Changes in quick succession with the same `typing` are one undo step."""
@@ -90,6 +123,7 @@ class Tab:
             self.saved = document
         self.document, self.resolution, self.is_read = document, resolution, True
         self.layout, self.is_slow = resolution.layout or self.layout, is_slow
+        self.followed = resolution if resolution.entry else self.followed
 
     def reusable_reading(self) -> Reading | None:
         """The last reading, unless something that it depends on has changed."""
@@ -99,12 +133,21 @@ class Tab:
         )
         return self.resolution.reading if now == then and self.resolution.reading.entries else None
 
+    def note_on_disk(self, found: FileVersion) -> None:
+        """A change that leaves the meaning alone, such as a new TOML comment, is taken in."""
+        new, old = found.document, self.original.document
+        if new and old and (new.source == old.source if self.is_header else new == old):
+            self.original, self.on_disk = found, None
+        else:
+            self.on_disk = found
+
     def accept_disk(self) -> bool:
-        """Takes the newer version on disk as the saved one, if there is any."""
-        newer, self.on_disk = self.on_disk, None
-        if newer:
-            self.saved = newer if self.own_path else replace(self.document, source=newer.source)
-        return newer is not None
+        """Takes the newer version on disk as the saved one, if there is any that can be read."""
+        if self.on_disk is None or (newer := self.on_disk.document) is None:
+            return False
+        self.original, self.on_disk = self.on_disk, None
+        self.saved = newer if self.own_path else replace(self.document, source=newer.source)
+        return True
 
     def undo(self) -> None:
         self._travel(self.past, self.future)
@@ -116,7 +159,7 @@ class Tab:
         if towards:
             away.append(self.document)
             self.document, self._last_edit = self.with_my_runs(towards.pop()), (None, 0.0)
-            self.is_read = False
+            self.is_read, self.followed = False, None
 
     def with_my_runs(self, document: Document) -> Document:
         """A run is no edit, so neither undo nor an edit takes one away."""

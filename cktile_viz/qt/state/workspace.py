@@ -11,12 +11,15 @@ from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from cktile_engine.cpp.reader import Reading
-from cktile_engine.document import Choice, Document, Resolution, Run, resolve
+from cktile_engine.document import Choice, Document, Resolution, Run
+from cktile_engine.document.following import resolve_after
+from cktile_engine.document.model import parameter_text
 from cktile_engine.document.type_parameters import follow_parameter
 from cktile_viz.qt.state.runner import Runner
 from cktile_viz.qt.state.selection import Selection
 from cktile_viz.qt.state.snapshot import News, Snapshot
-from cktile_viz.qt.state.tab import PartnerOffer, Tab
+from cktile_viz.qt.state.tab import ITSELF, PartnerOffer, Tab
+from cktile_viz.sources import FileVersion
 
 _LARGE_SOURCE = 16_000  # characters; past this, reading never happens on the window's thread
 _INSTANT_SECONDS = 0.05  # a source that takes longer to read is read when typing pauses
@@ -71,10 +74,11 @@ class Workspace(QObject):
     def close(self, tab: Tab) -> None:
         place = self.tabs.index(tab)
         self.tabs.remove(tab)
+        news = self._replace_partner(tab, ITSELF)
         if tab is self.tab:
             self.show((self.tabs[place:] or self.tabs[-1:] or [Tab.of(Document(""))])[0])
         else:
-            self._publish()
+            self._publish(news)
 
     def shut_down(self) -> None:
         self._pause.stop()
@@ -86,26 +90,24 @@ class Workspace(QObject):
             self._read_in_background()
         self._runner.wait()
 
-    def note_saved(self, path: Path) -> None:
-        self.tab.saved, self.tab.path, self.tab.on_disk = self.tab.document, path, None
-        self._publish()
+    def note_saved(self, path: Path, data: bytes, document: Document) -> None:
+        """`document` is the tab's, with its choice spelled out."""
+        tab = self.tab
+        tab.document = tab.saved = document
+        tab.path, tab.original, tab.on_disk = path, FileVersion(data, document), None
+        self._publish(self._replace_partner(tab, tab.as_partner()))
 
-    def note_on_disk(self, found: Document) -> None:
+    def note_on_disk(self, tab: Tab, found: FileVersion) -> None:
         """A version that differs is loaded at once, unless that would discard edits."""
-        tab, held = self.tab, self.tab.on_disk
-        is_same = found == tab.saved if tab.own_path else found.source == tab.saved.source
-        tab.on_disk = None if is_same else found
-        if tab.on_disk and not tab.is_unsaved:
-            self.reload()
+        held = tab.on_disk
+        tab.note_on_disk(found)
+        if tab.on_disk and found.document and not tab.has_edits:
+            self._reload(tab)
         elif tab.on_disk != held:
             self._publish()
 
     def reload(self) -> None:
-        if (tab := self.tab).accept_disk():
-            self._news_when_read = News.FIRST_READ
-            self.edit(tab.saved)
-            self.keep_runs(tab, tab.saved.runs)
-            self.said.emit(f"Reloaded {tab.name}. Undo brings back what was here.")
+        self._reload(self.tab)
 
     def keep_edits(self) -> None:
         self.tab.accept_disk()
@@ -128,6 +130,8 @@ class Workspace(QObject):
     ) -> None:
         """`reading` is the document's, if the caller has it already."""
         if self.tab.with_my_runs(document) != self.tab.document:
+            if typing is None and document.source != self.tab.document.source:
+                self.tab.followed = None  # a command that writes text says what it chooses
             self.tab.record(document, typing)
             self._update(reading, is_typing=typing is not None)
 
@@ -136,7 +140,9 @@ class Workspace(QObject):
 
     def set_parameter(self, name: str, value: str) -> None:
         if value.strip():
-            self.edit(follow_parameter(self.tab.document, name, value), typing=name)
+            saved = self.tab.saved.parameters.get(name, value)  # typing 64 again is no change
+            same = saved if parameter_text(saved) == value else value
+            self.edit(follow_parameter(self.tab.document, name, same), typing=name)
         else:
             given = self.tab.document.parameters
             self._change(name, parameters={key: given[key] for key in given if key != name})
@@ -148,7 +154,11 @@ class Workspace(QObject):
         self._change(settings=self.tab.document.settings.without_tensor())
 
     def choose(self, choice: Choice) -> None:
-        self._change(encoding=choice)
+        self.tab.followed = None
+        if choice != self.tab.document.encoding:
+            self._change(encoding=choice)
+        elif self.tab.resolution.entry is None:  # it has come to name the lost one's neighbour
+            self._update()
 
     def choose_lds(self, choice: Choice | None) -> None:
         self._change(lds=choice)
@@ -161,6 +171,28 @@ class Workspace(QObject):
         self.tab.redo()
         self._update()
 
+    def _reload(self, tab: Tab) -> None:
+        if not tab.accept_disk():
+            return
+        if tab.with_my_runs(tab.saved) != tab.document:
+            tab.record(tab.saved)
+        tab.document = tab.saved  # with its runs
+        if tab.own_path:  # a document says what it chooses
+            tab.followed = None
+        if tab is self.tab:
+            self._news_when_read = News.FIRST_READ
+            self._update()
+        else:
+            self._publish()
+        self.said.emit(f"Reloaded {tab.name}. Undo brings back what was here.")
+
+    def _replace_partner(self, old: Tab, new: PartnerOffer) -> News:
+        """In every tab that has it. The news is for the tab on show."""
+        concerned = [tab for tab in self.tabs if tab.partner.origin is old]
+        for tab in concerned:
+            tab.partner = new
+        return News.PARTNER if self.tab in concerned else News.NONE
+
     def _change(self, typing: str | None = None, **changes: Any) -> None:
         self.edit(replace(self.tab.document, **changes), typing)
 
@@ -172,7 +204,7 @@ class Workspace(QObject):
         tab, reading = self.tab, reading or self.tab.reusable_reading()
         is_slow = len(tab.document.source) > _LARGE_SOURCE or (is_typing and tab.is_slow)
         if reading or not is_slow:
-            answer = _work_out(tab.document, reading)
+            answer = _work_out(tab.followed, tab.document, reading)
             self._adopt(answer._replace(is_slow=tab.is_slow) if reading else answer, news)
             return
         if is_typing:
@@ -183,8 +215,8 @@ class Workspace(QObject):
 
     def _read_in_background(self) -> None:
         self._pause.stop()
-        document = self.tab.document
-        self._runner.start(lambda _: _work_out(document, None))
+        before, document = self.tab.followed, self.tab.document
+        self._runner.start(lambda _: _work_out(before, document, None))
 
     def _adopt(self, answer: _TimedResolution | Exception, news: News = News.NONE) -> None:
         if isinstance(answer, Exception):
@@ -207,8 +239,10 @@ class Workspace(QObject):
                 self._undrawn.popleft()
 
 
-def _work_out(document: Document, reading: Reading | None) -> _TimedResolution:
+def _work_out(
+    before: Resolution | None, document: Document, reading: Reading | None
+) -> _TimedResolution:
     start = time.thread_time()
-    resolution = resolve(document, reading)
+    resolution = resolve_after(before, document, reading)
     _ = resolution.reading.descriptors  # the picker lists them, and must not wait for them
     return _TimedResolution(resolution, time.thread_time() - start > _INSTANT_SECONDS)

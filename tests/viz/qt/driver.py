@@ -15,7 +15,7 @@ NO_BUTTON = Qt.MouseButton.NoButton
 
 def _as_if_saved(window):
     for tab in window.workspace.tabs:
-        tab.saved = tab.document
+        tab.saved, tab.path, tab.on_disk = tab.document, None, None
 
 
 class Driver:
