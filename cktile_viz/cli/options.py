@@ -57,7 +57,9 @@ class LayoutOptions:
         list[str] | None,
         _option("Give an open name a value. Repeatable.", False, "NAME=VALUE", "--set"),
     ] = None
-    dtype: Annotated[str | None, _option(f"{', '.join(DTYPES)}, or CK's name.", "fp16")] = None
+    dtype: Annotated[
+        str | None, _option(f"{', '.join(DTYPES)}, or CK's name.", "the source's, or fp16")
+    ] = None
     target: Annotated[str | None, _option(f"{', '.join(TARGETS)}.", "gfx942")] = None
     order: Annotated[Order | None, _option("The order of a thread's accesses.", "snake")] = None
     contiguous_dim: Annotated[
@@ -126,7 +128,10 @@ class LayoutOptions:
         )
         parameters = document.parameters | self.parameters()
         lds = None if self.lds_strides else document.lds
-        return msgspec.structs.replace(document, settings=settings, parameters=parameters, lds=lds)
+        default = None if self.dtype else document.default_dtype
+        return msgspec.structs.replace(
+            document, settings=settings, parameters=parameters, lds=lds, default_dtype=default
+        )
 
 
 def with_layout_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,11 +1,14 @@
 """`list`: the encodings and descriptors that there are to choose from."""
 
+from dataclasses import replace
+
 from cktile_engine.analysis.checks import check_threads
 from cktile_engine.cpp.parameters import ASKS_FOR_A_VALUE
 from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Document
+from cktile_engine.document.resolution import layout_of
 from cktile_engine.findings import Finding, Severity, has_errors, worst_first
-from cktile_engine.layout import Layout, Settings
+from cktile_engine.layout import Settings
 from cktile_engine.reports.inspection import descriptor_report, entry_report, finding_report
 from cktile_engine.tile.validation import blocking_errors
 from cktile_engine.wording import shape
@@ -53,10 +56,14 @@ def list_encodings(file: File, options: LayoutOptions, as_json: Json = False) ->
 
 
 def _entry_findings(entry: Entry, document: Document) -> tuple[Finding, ...]:
+    if entry.dtype and document.follows_source_type:  # then it is the tile's type
+        entry = replace(
+            entry, findings=tuple(f for f in entry.findings if f.code != "type-differs")
+        )
     if entry.encoding is None or entry.is_outer or blocking_errors(entry.encoding):
         return entry.findings
     # The tensor's settings fit one tile only, but the target applies to them all.
-    layout = Layout(entry.encoding, Settings(target=document.settings.target))
+    layout = layout_of(entry.encoding, Settings(target=document.settings.target))
     return worst_first([*entry.findings, *check_threads(layout)])
 
 
@@ -73,4 +80,5 @@ def _state(entry: Entry) -> str:
     encoding = entry.encoding
     part = ", part of another" if entry.is_part else ""
     part += ", not returned" if entry.is_discarded else ""
-    return f"{shape(encoding.x_lengths)} over {shape(encoding.p_lengths) or 1} threads{part}"
+    owners = "waves" if encoding.is_wave_level else "threads"
+    return f"{shape(encoding.x_lengths)} over {shape(encoding.p_lengths) or 1} {owners}{part}"

@@ -49,23 +49,26 @@ def sweep(
     general = [*cases.unused_axes(rows), *unused_parameters(LayoutOptions(doubtful), reading)]
     failed = sum(row.fails(strict=strict) for row in rows)
     passed = not (failed or (strict and general))
+    # A case that passes may yet fail these.
+    general += dict.fromkeys(f for row in rows if not row.fails() for f in row.unchecked)
+    source = cases.document.source
     if as_json:
         output.print_json(
             {
                 "passed": passed,
                 "failed": failed,
                 "cases": [_case_report(row, strict) for row in rows],
-                "findings": [finding_report(finding, "") for finding in general],
+                "findings": [finding_report(finding, source) for finding in general],
             }
         )
     elif as_csv:
         lines = ((*row.cells, "; ".join(each.message for each in row.findings)) for row in rows)
         sys.stdout.write(table_csv([(*cases.header, "messages"), *lines]))
-        output.print_findings(general, file, "", stderr=True)
+        output.print_findings(general, file, source, stderr=True)
     else:
         output.print_rows((row.cells for row in rows), cases.header)
         _explain(rows, file)
-        output.print_findings(general, file, "")
+        output.print_findings(general, file, source)
         output.say(f"\n{failed} of {count(len(rows), 'case')} failed.")
     output.finish(passed=passed)
 

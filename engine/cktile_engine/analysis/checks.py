@@ -27,14 +27,15 @@ def check_layout(layout: Layout, *, outer: bool = False) -> tuple[Finding, ...]:
     ]
     if not outer:
         found += check_threads(layout)
-        found += _registers(layout)
+        is_in_registers = not layout.encoding.is_wave_level  # a wave's box goes straight to LDS
+        found += _registers(layout) if is_in_registers else ()
         found += _strides(layout)
         found += check_placement(layout.placement)
-        if not has_errors(found):
+        if is_in_registers and not has_errors(found):
             # Only a note here, since most replicated layouts are only ever loaded.
             found += (replace(f, severity=Severity.NOTE) for f in check_replicas(layout.placement))
-        found += check_instructions(layout)
-        if not has_errors(found):
+        found += check_instructions(layout) if is_in_registers else ()
+        if is_in_registers and not has_errors(found):
             found += check_coalescing(layout)
             found += check_lds(layout)
     return worst_first(found)

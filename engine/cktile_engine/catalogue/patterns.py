@@ -38,7 +38,7 @@ class Pattern2D:
 
     @cached_property
     def lengths(self) -> dict[str, int]:
-        """Under CK's names: Y0 to Y2 down the rows, X0 and X1 along them."""
+        """Under CK's names: Y0 to Y2 down the rows, X0 to X2 along them."""
         if min(self.threads, self.rows, self.columns, self.vector, self.wave_groups) < 1:
             raise InputError("all of a pattern's sizes must be positive")
         _exactly(self.columns, "columns", self.vector, "the vector")
@@ -47,11 +47,20 @@ class Pattern2D:
             waves = _exactly(waves, "waves", self.wave_groups, "the number of wave groups")
         vector = min(self.vector, self.rows * self.columns // self.threads)
         across = _exactly(self.columns, "columns", vector, "a thread's share")
+        repeats = 1
+        if across > self.wave_size:
+            repeats = _exactly(across, "vectors in a row", self.wave_size, "the wave")
+            across = self.wave_size
         down = _exactly(self.wave_size, "lanes", across, "the number of vectors in a row")
         steps = _exactly(self.rows, "rows", waves * down, "what the waves cover at once")
         digits = {"wave": waves, "lane": down, "step": steps}
         named = {f"Y{i}": digits[role] for i, role in enumerate(_ROW_DIGITS[self.raking])}
-        return named | {"X0": across, "X1": vector}
+        return named | {"X0": across, "X1": vector, "X2": repeats}
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether a row has more vectors than a wave has lanes, which CK allows since mid-2026."""
+        return self.lengths["X2"] > 1
 
     def encoding(self, *, shuffled: bool = False) -> Encoding:
         """Shuffled, the tile is transposed and each thread keeps its elements."""
@@ -60,6 +69,9 @@ class Pattern2D:
         if self.raking is Raking.THREAD and self.wave_groups > 1:
             copies, rows = rows[:1], rows[1:]
         registers, turn = [name_of["step"], "X1"], -1 if shuffled else 1
+        if self.is_wide:
+            columns.append("X2")
+            registers.insert(1, "X2")
         return from_roles(
             {"R": 1} | {name: SourceInt(length, name) for name, length in self.lengths.items()},
             [copies, *[rows, columns][::turn]],

@@ -52,6 +52,7 @@ class WarpGemm:
     swizzle: int = 0  # how many of a lane's runs of C are joined, if rows are reordered for that
     accesses: int = 1  # into how many pieces a lane's run of K is spread
     types: _Types = ("fp16", "fp16", "fp32")  # of A, B and C
+    b_accesses: int | None = None  # if B's differ. The pieces of both then stay side by side.
 
     def operand(self, which: str) -> Encoding:
         if which not in ("A", "B", "C"):
@@ -108,9 +109,11 @@ class WarpGemm:
         lengths = {lane: self.side, "KLane": self.k_lanes, "KVec": self.k // self.k_lanes}
         rs, rows, ks = list[str](), [lane], ["KLane", "KVec"]
         lanes, registers = ["KLane", lane], ["KVec"]
-        if self.family is not Family.MFMA or self.accesses > 1:
-            lengths |= {"KStep": self.accesses, "KVec": lengths["KVec"] // self.accesses}
-            ks, registers = ["KStep", *ks], ["KStep", *registers]
+        accesses = self.b_accesses if self.b_accesses and axis == "N" else self.accesses
+        if self.family is not Family.MFMA or accesses > 1:
+            lengths |= {"KStep": accesses, "KVec": lengths["KVec"] // accesses}
+            ks.insert(1 if self.b_accesses else 0, "KStep")
+            registers.insert(0, "KStep")
         if self.family is not Family.MFMA:
             # On gfx11 the upper half of the wave repeats the lower.
             lengths["Copies"], rs = 2 // self.k_lanes, ["Copies"]

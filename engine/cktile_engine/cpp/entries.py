@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -11,19 +11,22 @@ from typing import Any, NamedTuple
 from cktile_engine.catalogue.patterns import Raking
 from cktile_engine.cpp.ck import library, tensor_descriptor, tile_distribution
 from cktile_engine.cpp.ck.warp_gemm import warp_gemm_of
-from cktile_engine.cpp.evaluation import conditions
-from cktile_engine.cpp.evaluation.arithmetic import Scalar
+from cktile_engine.cpp.evaluation import conditions, statements
+from cktile_engine.cpp.evaluation.arithmetic import INT, SCALARS, Scalar
 from cktile_engine.cpp.evaluation.errors import Undecided
 from cktile_engine.cpp.evaluation.evaluator import Evaluator
+from cktile_engine.cpp.evaluation.expressions import Interpreter
 from cktile_engine.cpp.evaluation.open_names import LAYOUT_TAGS, Parameter, Parameters, Wanted
 from cktile_engine.cpp.evaluation.program import BuiltFrom, Program
 from cktile_engine.cpp.evaluation.values import Lazy, Tag
+from cktile_engine.cpp.macro_doubts import MacroDoubt
+from cktile_engine.cpp.parameters import TILE_DTYPE
 from cktile_engine.cpp.syntax.stream import TokenRange, TokenStream
 from cktile_engine.cpp.syntax.tree import Block, BlockKind, If, Node, Return
 from cktile_engine.cpp.text.errors import CppError, did_you_mean
 from cktile_engine.cpp.text.tokens import Token
 from cktile_engine.findings import Finding, Span, error, note, warning
-from cktile_engine.hardware.dtypes import DTYPES_BY_SPELLING, DataType
+from cktile_engine.hardware.dtypes import DTYPES, DTYPES_BY_SPELLING, DataType
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.encoding import Encoding
 
@@ -61,6 +64,9 @@ class Entry:
     branches: Mapping[Span, bool] = field(default_factory=dict, compare=False)
     """The decided `if constexpr` arms of its function and of those called: True if it won."""
     why_dead: str = ""  # the condition that rules it out
+    is_secondary: bool = False  # it only names an instance or a member, beside a spelled encoding
+    dtype: str | None = None  # the one data type that its lengths depend on
+    unchecked: tuple[Finding, ...] = ()  # the assertions that wait for names it does not ask for
 
     @property
     def title(self) -> str:
@@ -79,7 +85,9 @@ class Occurrence(NamedTuple):
     block: Block
     declares: str
     statement: TokenRange
-    forwarded: TokenRange | None = None  # what a `return` gives, if that is the entry
+    forwarded: TokenRange | None = (
+        None  # what a `return` or a definition gives, if that is the entry
+    )
 
     @property
     def name(self) -> str:
@@ -127,18 +135,18 @@ def find_forwarders(program: Program, places: list[Occurrence]) -> list[Occurren
         Occurrence(each.at, block, "", TokenRange(each.at, each.value.end), each.value)
         for function in program.outline.functions
         if function not in spelled and _MAKES_AN_LDS_DESCRIPTOR.fullmatch(function.name)
-        for block, each in _returns(function)
+        for block, each in returns_in(function)
     ]
 
 
-def _returns(block: Block) -> Iterator[tuple[Block, Return]]:
+def returns_in(block: Block) -> Iterator[tuple[Block, Return]]:
     for statement in block.statements:
         if isinstance(statement, Return):
             yield block, statement
         inner = (statement.then, statement.otherwise) if isinstance(statement, If) else [statement]
         for each in inner:
             if isinstance(each, Block):
-                yield from _returns(each)
+                yield from returns_in(each)
 
 
 def blank_entry(source: str, name: str, span: Span, **fields: Any) -> Entry:
@@ -150,13 +158,15 @@ def blank_entry(source: str, name: str, span: Span, **fields: Any) -> Entry:
 class EntryEvaluator:
     """Evaluates the entries of one program, each with an evaluator of its own."""
 
-    def __init__(self, program: Program, dtype: DataType) -> None:
-        self.program, self._dtype = program, dtype
+    def __init__(self, program: Program, dtype: DataType, doubts: Sequence[MacroDoubt]) -> None:
+        self.program, self._dtype, self._doubts = program, dtype, doubts
         self._corrections: dict[str, str | None] = {}
         self._comparisons = 0
 
-    def evaluate(self, place: Occurrence, parameters: Parameters) -> tuple[Entry, BuiltFrom]:
-        evaluator, answered = self._start(parameters), parameters.answered
+    def evaluate(
+        self, place: Occurrence, parameters: Parameters, wanted: Wanted
+    ) -> tuple[Entry, BuiltFrom]:
+        evaluator, answered = self.start(parameters), parameters.answered
         frame = evaluator.generic_frame(place.block)
         live, value, why_dead, missing = None, None, "", frozenset[str]()
         findings: list[Finding] = []
@@ -166,7 +176,6 @@ class EntryEvaluator:
             if live:
                 evaluator.trace.built_from.clear()
                 whole = Lazy(_parse_occurrence(evaluator, place), frame)
-                wanted = Wanted.TYPE if place.forwarded else Wanted.ENCODING
                 value = evaluator.resolve(whole, wanted)
                 if not isinstance(value, Encoding | TensorDescriptor):
                     raise evaluator.mismatch(whole, "an encoding or a descriptor", value)
@@ -176,21 +185,30 @@ class EntryEvaluator:
             missing = undecided.names
             # A name was met before the alias under which it has a value, so try again.
             if missing & (parameters.answered - answered):
-                return self.evaluate(place, parameters)
+                return self.evaluate(place, parameters, wanted)
         asked = {k: v for k, v in parameters.asked.items() if k in missing or not v.is_missing}
         built_from = {at: v for at, v in evaluator.trace.built_from.items() if at != place.at}
-        other_size = _other_size(parameters, self._dtype)
+        types = _types_used(evaluator)
         findings += (self._ask_for(each) for each in _in_order(asked) if each.is_missing)
         findings += (*evaluator.trace.findings, *_unknown_types(evaluator.stream, parameters))
-        scopes = conditions.check_scopes(evaluator, frame, is_live=bool(live))
+        span = evaluator.stream.span_at(place.at)
+        for doubt in self._doubts:
+            if doubt.concerns(span, frame, evaluator.trace):
+                findings.append(doubt.finding)
+                asked[doubt.parameter.name] = doubt.parameter
+                value = None if doubt.parameter.is_missing else value
+        has_value = isinstance(value, Encoding | TensorDescriptor)
+        scopes = conditions.check_scopes(evaluator, frame, is_live=bool(live), has_value=has_value)
         entry = blank_entry(
             evaluator.stream.source,
             place.name,
-            evaluator.stream.span_at(place.at),
+            span,
             live=live,
-            encoding=value if isinstance(value, Encoding) else None,
+            encoding=tile_distribution.recast(value) if isinstance(value, Encoding) else None,
             descriptor=value if isinstance(value, TensorDescriptor) else None,
-            findings=(*findings, *scopes.findings, *other_size),
+            findings=(*findings, *scopes.findings, *_other_size(types, self._dtype)),
+            dtype=_only_dtype(types, parameters),
+            unchecked=tuple(scopes.unchecked),
             parameters=_in_order(asked | scopes.used),
             constants=scopes.constants,
             branches=scopes.branches,
@@ -200,15 +218,15 @@ class EntryEvaluator:
 
     def returned_by(self, function: Block, parameters: Parameters) -> Encoding | None:
         """The encoding that the function returns, if that can be worked out."""
-        evaluator = self._start(parameters)
+        evaluator = self.start(parameters)
         with suppress(CppError, Undecided):
-            result = evaluator.execute(evaluator.generic_frame(function))
+            result = statements.execute(evaluator, evaluator.generic_frame(function))
             return result if isinstance(result, Encoding) else None
         return None
 
-    def _start(self, parameters: Parameters) -> Evaluator:
+    def start(self, parameters: Parameters) -> Evaluator:
         self.program.renew_steps()
-        return Evaluator(self.program, library.LIBRARY, parameters)
+        return Interpreter(self.program, library.LIBRARY, parameters)
 
     def _ask_for(self, parameter: Parameter) -> Finding:
         name = parameter.name
@@ -247,7 +265,7 @@ def _parse_occurrence(evaluator: Evaluator, place: Occurrence) -> Node:
     evaluator.spend(1, here)
     is_template, code = stream.texts[at] in tile_distribution.TEMPLATES, place.forwarded
     if not code and stream.texts[at] in tile_distribution.PATTERN_CALLS:
-        code = TokenRange(stream.qualifier_start(at), stream.after(at + 1))
+        code = TokenRange(stream.name_start(at), stream.after(at + 1))
     if code:
         evaluator.spend(code.end - code.start, here)
         return parser.parse(code)
@@ -269,11 +287,32 @@ def _unknown_types(stream: TokenStream, parameters: Parameters) -> Iterator[Find
             )
 
 
-def _other_size(parameters: Parameters, dtype: DataType) -> list[Finding]:
-    sizes = {name: v.size for name, v in parameters.values.items() if isinstance(v, Scalar)}
-    if not sizes or dtype.size in sizes.values():
+def _types_used(evaluator: Evaluator) -> dict[str, Scalar]:
+    """The element types that were given or whose size was taken, by their names in the source."""
+    given = evaluator.parameters.values.items()
+    types = {name: value for name, value in given if isinstance(value, Scalar)}
+    for kind, name in evaluator.trace.sized.items():
+        # `sizeof(int32_t)` stands for a register or a bank, and not for an element.
+        is_word = kind.is_integer and kind.size >= INT.size and name.rpartition("::")[2] in SCALARS
+        if not (is_word or kind.element or kind in types.values()):
+            types[name] = kind
+    return types
+
+
+def _only_dtype(types: Mapping[str, Scalar], parameters: Parameters) -> str | None:
+    answers = (answer[1].strip() for answer in parameters.consulted.values() if answer)
+    names = {kind.name for kind in types.values()}
+    return (
+        names.pop()
+        if len(names) == 1 and names <= {*DTYPES} and TILE_DTYPE not in answers
+        else None
+    )
+
+
+def _other_size(types: Mapping[str, Scalar], dtype: DataType) -> list[Finding]:
+    if not types or any(kind.size == dtype.size for kind in types.values()):
         return []
-    name, n_bytes = next(iter(sizes.items()))
+    name, kind = next(iter(types.items()))
     shown = f"the tile is shown and run as {dtype.name}, which has {dtype.size} B"
-    fix = f"Change the tile's type, or set {name} to dtype, which follows it."
-    return [note("type-differs", f"{name} has {n_bytes} B, but {shown}", fix=fix)]
+    fix = "Change the tile's type, if that is what the tile holds."
+    return [note("type-differs", f"{name} has {kind.size} B, but {shown}", fix=fix)]

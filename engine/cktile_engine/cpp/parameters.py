@@ -12,9 +12,10 @@ from cktile_engine.cpp.ck.warp_gemm import warp_gemm_of
 from cktile_engine.cpp.evaluation.arithmetic import SCALARS
 from cktile_engine.cpp.evaluation.errors import Undecided
 from cktile_engine.cpp.evaluation.evaluator import Evaluator
+from cktile_engine.cpp.evaluation.expressions import Interpreter
 from cktile_engine.cpp.evaluation.open_names import LAYOUT_TAGS as LAYOUT_TAGS
+from cktile_engine.cpp.evaluation.open_names import Aliases, Parameters
 from cktile_engine.cpp.evaluation.open_names import Parameter as Parameter
-from cktile_engine.cpp.evaluation.open_names import Parameters
 from cktile_engine.cpp.evaluation.open_names import Wanted as Wanted
 from cktile_engine.cpp.evaluation.open_names import normal_name as normal_name
 from cktile_engine.cpp.evaluation.program import Program
@@ -22,7 +23,7 @@ from cktile_engine.cpp.evaluation.values import Builtin, Function, Open, Seq, Ta
 from cktile_engine.cpp.syntax.outline import Outline
 from cktile_engine.cpp.syntax.parser import ParseCache
 from cktile_engine.cpp.syntax.stream import TokenRange, TokenStream
-from cktile_engine.cpp.syntax.tree import Call, Name, Node
+from cktile_engine.cpp.syntax.tree import Call, Name, Node, QualifiedType
 from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.text.tokens import Token, tokenize
@@ -85,15 +86,17 @@ def read_value(text: str, target: Target, dtype: DataType) -> Value:
     return _value_or_type(*_prepare(tokenize(text), text, target))
 
 
-def evaluate_alone(tokens: list[Token], source: str, target: Target) -> Value:
-    """An expression that may use the library and nothing else."""
-    return _evaluate(*_prepare(tokens, source, target))
+def evaluate_condition(tokens: list[Token], source: str, target: Target) -> Value:
+    """That of an `#if`, which holds only numbers by now."""
+    evaluator, node = _prepare(tokens, source, target)
+    evaluator.program.is_directive = True
+    return _evaluate(evaluator, node)
 
 
 def _prepare(tokens: list[Token], source: str, target: Target) -> tuple[Evaluator, Node]:
     program = Program(Outline(TokenStream(tokens, source)), target, library.TEMPLATES, ParseCache())
     node = program.parser.parse(TokenRange(0, len(tokens)))
-    return Evaluator(program, library.LIBRARY, Parameters({}, Tag)), node
+    return Interpreter(program, library.LIBRARY, Parameters({}, Tag, Aliases(""))), node
 
 
 def _evaluate(evaluator: Evaluator, node: Node) -> Value:
@@ -106,6 +109,8 @@ def _evaluate(evaluator: Evaluator, node: Node) -> Value:
 
 @stack.recursive
 def _value_or_type(evaluator: Evaluator, node: Node) -> Value:
+    if isinstance(node, QualifiedType):
+        raise CppError("syntax", "Give the type without const or &", None)
     value = _evaluate(evaluator, node)
     name = node.callee if isinstance(node, Call) and not node.arguments else node
     if isinstance(value, Open) and isinstance(name, Name) and name.arguments is not None:
@@ -132,7 +137,7 @@ def _without_spans(value: Value) -> Value:
         case Seq():
             return Seq(tuple(map(int, value.items)))
         case Tup():
-            return Tup(tuple(map(_without_spans, value.items)))
+            return replace(value, items=tuple(map(_without_spans, value.items)))
         case Function() | Builtin():
             raise CppError("syntax", "It is a function", None)
     return value

@@ -20,6 +20,7 @@ from typing import NamedTuple, TypeVar
 
 from cktile_engine import limits
 from cktile_engine.cpp.ck import library
+from cktile_engine.cpp.derived import find_derived, is_news
 from cktile_engine.cpp.entries import (
     DESCRIPTOR_WORDS,
     ENCODING_WORDS,
@@ -33,20 +34,30 @@ from cktile_engine.cpp.entries import (
 )
 from cktile_engine.cpp.evaluation.arithmetic import Int
 from cktile_engine.cpp.evaluation.errors import value_or_raise
-from cktile_engine.cpp.evaluation.open_names import Consulted, Parameter, Parameters, Wanted
+from cktile_engine.cpp.evaluation.evaluator import Evaluator
+from cktile_engine.cpp.evaluation.open_names import (
+    Aliases,
+    Consulted,
+    Parameter,
+    Parameters,
+    Wanted,
+)
 from cktile_engine.cpp.evaluation.program import BuiltFrom, Program
 from cktile_engine.cpp.evaluation.values import Value
-from cktile_engine.cpp.parameters import evaluate_alone, read_value
+from cktile_engine.cpp.macro_doubts import MacroDoubt, macro_doubt
+from cktile_engine.cpp.parameters import evaluate_condition, read_value
 from cktile_engine.cpp.syntax.outline import Outline
 from cktile_engine.cpp.syntax.parser import ParseCache
 from cktile_engine.cpp.syntax.stream import TokenRange, TokenStream
 from cktile_engine.cpp.syntax.tree import Block
 from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError, too_deep
-from cktile_engine.cpp.text.paste import blank_non_code
+from cktile_engine.cpp.text.macros import predefined
+from cktile_engine.cpp.text.paste import blank_non_code, refuse_conflict
 from cktile_engine.cpp.text.preprocessor import DeadRegion, Preprocessor
 from cktile_engine.cpp.text.tokens import Token, refuse_floods, tokenize
-from cktile_engine.findings import Finding, InputError, Span, worst_first
+from cktile_engine.cpp.uses import find_uses
+from cktile_engine.findings import Finding, InputError, Span, error, worst_first
 from cktile_engine.hardware.dtypes import get_dtype
 from cktile_engine.hardware.targets import Target, get_target
 from cktile_engine.tile.validation import check_encoding
@@ -54,6 +65,7 @@ from cktile_engine.wording import size
 
 _Values = frozenset[tuple[str, str]]
 _SOURCES_KEPT = 4
+_MOST_DOUBTS = 64  # about macros, of which every entry looks at each
 _DIRECTIVE = re.compile(r"#(?:\\[ \t]*\r?\n|.)*+")
 __all__ = ["Entry", "Reading", "check_size", "read_source"]
 
@@ -75,8 +87,10 @@ class TranslationUnit:
     dead: list[DeadRegion]
     findings: tuple[Finding, ...]
     macros: tuple[Parameter, ...]  # the given values that an `#if` used
+    doubts: tuple[MacroDoubt, ...]
+    aliases: Aliases
     cache: ParseCache = field(default_factory=ParseCache)
-    entries: dict[tuple[int, str], CachedEntry] = field(default_factory=dict)
+    entries: dict[tuple[int, str, Wanted], CachedEntry] = field(default_factory=dict)
     """The latest for each occurrence and data type."""
 
 
@@ -104,6 +118,7 @@ def _unit_or_refusal(source: str, target: Target, values: _Values) -> Translatio
 
 def _preprocess(source: str, target: Target, values: _Values) -> TranslationUnit:
     refuse_floods(source)
+    refuse_conflict(source)
     given, findings, macros = dict(values), [], {}
 
     def given_macro(name: str) -> str | None:
@@ -113,16 +128,27 @@ def _preprocess(source: str, target: Target, values: _Values) -> TranslationUnit
 
     def is_true(condition: list[Token], directive: Token) -> bool:
         try:
-            return evaluate_alone(condition, source, target) != Int(0)
+            return evaluate_condition(condition, source, target) != Int(0)
         except CppError as failure:
             message = f"This #{directive.text} cannot be evaluated. {failure}"
             findings.append(CppError("preprocessor", message, directive.span).finding)
             return False
 
-    preprocessor = Preprocessor(target.macros, given_macro, is_true)
+    preprocessor = Preprocessor(predefined(target), given_macro, is_true)
     live, dead = preprocessor.run(tokenize(blank_non_code(source)))
     outline = Outline(TokenStream(live, source))
-    return TranslationUnit(outline, dead, tuple(findings), tuple(macros.values()))
+    for span in preprocessor.errors[:_MOST_DOUBTS]:
+        written = " ".join(source[slice(*span)].split())[:200]
+        findings.append(error("static-assert", f"The compiler would stop at {written}", span))
+    doubts = tuple(macro_doubt(guess, outline) for guess in preprocessor.guesses[:_MOST_DOUBTS])
+    return TranslationUnit(
+        outline,
+        dead,
+        tuple(dict.fromkeys(findings)),
+        tuple(macros.values()),
+        doubts,
+        Aliases(source),
+    )
 
 
 @dataclass(frozen=True)
@@ -174,6 +200,53 @@ def _with_room(work: Callable[[], T]) -> T:
     return stack.in_new_thread(work) if stack.is_low(share=0.1) else work()
 
 
+def _marked(
+    stream: TokenStream,
+    evaluated: Mapping[Occurrence, Entry],
+    sources: Mapping[Occurrence, BuiltFrom],
+    spelled: set[Occurrence],
+    returned: Mapping[Span, bool],
+    is_descriptor: bool,
+) -> list[Entry]:
+    """The entries with how they depend on each other."""
+    places = {place.at: place for place in evaluated}
+    parts, outers, stand_ins = set[int](), set[int](), set[Occurrence]()
+    for place, built_from in sources.items():
+        for at, is_outer in built_from.items():
+            origin = places.get(at)
+            home = origin and origin.function
+            if place in spelled:
+                # What a function returns is a whole, whoever else builds on it.
+                is_part = home is place.function or not (home or is_descriptor)
+            else:
+                # An instance stands in for a template that has no value by itself.
+                is_part = bool(origin and evaluated[origin].needs and not evaluated[place].needs)
+                stand_ins.update([place] * is_part)
+            parts.update([at] * is_part)
+            outers.update([at] * is_outer)
+    makers = {place.function for place in spelled}
+    returning = {p.function for p, e in evaluated.items() if p not in spelled and e.live} - {None}
+    entries = []
+    for place, entry in evaluated.items():
+        is_part = place.at in parts and not returned.get(entry.span)
+        is_outer, body = place.at in outers, place.function
+        is_replaced = place in spelled and body in returning
+        faults = check_encoding(entry.encoding, outer=is_outer) if entry.encoding else ()
+        marked = replace(
+            entry,
+            statement=stream.span(place.statement),
+            findings=worst_first([*entry.findings, *faults]),
+            declares=place.declares,
+            function=stream.span(TokenRange(body.start, body.end)) if body else None,
+            is_part=is_part,
+            is_outer=is_outer,
+            is_discarded=(is_replaced or returned.get(entry.span) is False) and not is_part,
+            is_secondary=not (place in spelled or place in stand_ins or (body and body in makers)),
+        )
+        entries.append(marked)
+    return entries
+
+
 class _Reader:
     def __init__(
         self, source: str, given: Mapping[str, str], target: str, dtype: str, line: int | None
@@ -193,6 +266,9 @@ class _Reader:
     def _program(self) -> Program:
         return Program(self._unit.outline, self._target, library.TEMPLATES, self._unit.cache)
 
+    def _parameters(self) -> Parameters:
+        return Parameters(self._given, self._read_value, self._unit.aliases)
+
     def _is_wanted(self, span: Span) -> bool:
         return self._line in (None, span.line_in(self._source))
 
@@ -208,45 +284,49 @@ class _Reader:
     ) -> tuple[Entry, ...]:
         """Evaluates each occurrence by itself, and then marks how they depend on each other."""
         stream, is_descriptor = program.stream, words is DESCRIPTOR_WORDS
-        places = [place for place in places if self._is_wanted(stream.span_at(place.at))]
-        functions = {place.at: place.function for place in places}
-        evaluator = EntryEvaluator(program, self._dtype)
+        evaluator = EntryEvaluator(program, self._dtype, self._unit.doubts)
+        wanted = Wanted.TYPE if is_descriptor else Wanted.ENCODING
+        spelled = [place for place in places if self._is_wanted(stream.span_at(place.at))]
         evaluated: dict[Occurrence, Entry] = {}
-        parts: set[int] = set()
-        outers: set[int] = set()
-        for place in places:
-            evaluated[place], built_from = self._evaluate(evaluator, place)
-            for at, is_outer in built_from.items():
-                # What a function returns is a whole, whoever else builds on it.
-                home = functions.get(at)
-                if home is functions[place.at] or not (home or is_descriptor):
-                    parts.add(at)
-                if is_outer:
-                    outers.add(at)
-        returned = {} if is_descriptor else self._returned(evaluator, evaluated)
-        entries = list(self._dead_entries(words, "descriptor" if is_descriptor else "encoding"))
-        for place, entry in evaluated.items():
-            is_part = place.at in parts and not returned.get(entry.span)
-            is_outer, body = place.at in outers, functions[place.at]
-            faults = check_encoding(entry.encoding, outer=is_outer) if entry.encoding else ()
-            marked = replace(
-                entry,
-                statement=stream.span(place.statement),
-                findings=worst_first([*entry.findings, *faults]),
-                declares=place.declares,
-                function=stream.span(TokenRange(body.start, body.end)) if body else None,
-                is_part=is_part,
-                is_outer=is_outer,
-                is_discarded=returned.get(entry.span) is False and not is_part,
-            )
-            entries.append(marked)
+        sources: dict[Occurrence, BuiltFrom] = {}
+        for place in spelled:
+            evaluated[place], sources[place] = self._evaluate(evaluator, place, wanted)
+        returned: dict[Span, bool] = {}
+        if not is_descriptor:
+            returned = self._returned(evaluator, evaluated)
+            for place in find_derived(program, places):
+                if self._is_wanted(stream.span_at(place.at)) and not program.is_exhausted:
+                    entry, built_from = self._evaluate(evaluator, place, wanted)
+                    if is_news(stream, place, entry, evaluated, built_from):
+                        evaluated[place], sources[place] = entry, built_from
+            self._note_uses(evaluator, evaluated)
+        marked = _marked(stream, evaluated, sources, set(spelled), returned, is_descriptor)
+        dead = self._dead_entries(words, "descriptor" if is_descriptor else "encoding")
+        # A derived entry comes and goes with the parameters, so it must shift no other's ordinal.
         counters: dict[str, Iterator[int]] = defaultdict(itertools.count)
-        entries.sort(key=lambda entry: entry.span)
-        return tuple(replace(entry, ordinal=next(counters[entry.name])) for entry in entries)
+        in_order = sorted([*dead, *marked[: len(spelled)]], key=lambda entry: entry.span)
+        counted = (
+            replace(e, ordinal=next(counters[e.name])) for e in in_order + marked[len(spelled) :]
+        )
+        return tuple(sorted(counted, key=lambda entry: entry.span))
 
-    def _evaluate(self, evaluator: EntryEvaluator, place: Occurrence) -> tuple[Entry, BuiltFrom]:
-        program, key = evaluator.program, (place.at, self._dtype.name)
-        parameters = Parameters(self._given, self._read_value)
+    def _note_uses(self, evaluator: EntryEvaluator, evaluated: dict[Occurrence, Entry]) -> None:
+        def start() -> Evaluator:
+            return evaluator.start(self._parameters())
+
+        by_span: dict[Span | None, list[Occurrence]] = defaultdict(list)
+        for place, entry in evaluated.items():
+            if entry.encoding:
+                by_span[entry.encoding.span].append(place)
+        for use in find_uses(evaluator.program, start) if by_span else ():
+            for place in by_span[use.encoding.span]:
+                evaluated[place] = use.applied(evaluated[place])
+
+    def _evaluate(
+        self, evaluator: EntryEvaluator, place: Occurrence, wanted: Wanted
+    ) -> tuple[Entry, BuiltFrom]:
+        program, key = evaluator.program, (place.at, self._dtype.name, wanted)
+        parameters = self._parameters()
         earlier = self._unit.entries.get(key)
         if earlier and parameters.agrees_with(earlier.consulted):
             if earlier.exhausts:
@@ -254,7 +334,7 @@ class _Reader:
             return earlier.entry, earlier.built_from
         had_steps = not program.is_exhausted
         try:
-            found = evaluator.evaluate(place, parameters)
+            found = evaluator.evaluate(place, parameters, wanted)
         except RecursionError:
             span = program.stream.span_at(place.at)
             findings = (too_deep(span).finding,)
@@ -293,7 +373,7 @@ class _Reader:
                 live[place.function].add(entry.span)
         verdicts: dict[Span, bool] = {}
         for function, spans in live.items():
-            parameters = Parameters(self._given, self._read_value)
+            parameters = self._parameters()
             returned = evaluator.returned_by(function, parameters) if len(spans) > 1 else None
             if returned and returned.span in spans:
                 verdicts |= {span: span == returned.span for span in spans}

@@ -41,6 +41,12 @@ class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     about: str = ""
     runs: tuple[Run, ...] = ()
     lds_from: "Document | None" = None  # where `lds` is chosen, if not in this document
+    default_dtype: str | None = None  # for plain C++, the type that it was last shown as
+
+    @property
+    def follows_source_type(self) -> bool:
+        """Whether nobody has chosen the tile's data type. Choosing another one ends that."""
+        return self.settings.dtype == self.default_dtype
 
     @property
     def file_text(self) -> str | None:

@@ -11,7 +11,9 @@ from cktile_engine.cpp.parameters import Parameter, with_warp_gemms_merged
 from cktile_engine.cpp.reader import Entry, Reading
 from cktile_engine.document.model import Choice, ChoiceByLine, Document
 from cktile_engine.findings import Finding, InputError, error, has_errors, warning, worst_first
-from cktile_engine.layout import Layout
+from cktile_engine.hardware.targets import get_target
+from cktile_engine.layout import Layout, Settings
+from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.validation import blocking_errors
 from cktile_engine.wording import listing, sentence
 
@@ -39,6 +41,7 @@ class Resolution:
 def candidates(reading: Reading) -> list[Entry]:
     """The encodings that could be meant when none is chosen."""
     whole = [entry for entry in reading.entries if not (entry.is_part or entry.is_discarded)]
+    whole = [entry for entry in whole if not entry.is_secondary] or whole
     if live := [entry for entry in whole if entry.live]:
         return live
     # Undecided branches of one function all wait for the same names, so the first speaks for all.
@@ -53,7 +56,7 @@ def default_entry(reading: Reading) -> Entry | None:
         entry
         for entry in reading.entries
         if entry.live is not False and not (entry.is_part or entry.is_discarded)
-        if re.search("(?i)dram|global", entry.name)
+        if re.search("(?i)dram|global", entry.name) and not entry.is_secondary
     ]
     if len(possible) > 1 and loads:
         return min((e for e in loads if e.name == loads[0].name), key=lambda e: not e.live)
@@ -65,9 +68,10 @@ def resolve(
 ) -> Resolution:
     """Never raises for what a user can type: every problem becomes a finding.
 
-    A choice in a dead `if constexpr` branch moves to its function's live one, and the resolution's
-    document then holds the new choice. `remarks` are findings about how the document was made,
-    such as a flag without effect. They join those of a layout.
+    A choice in a dead `if constexpr` branch moves to its function's live one, and a data type that
+    nobody chose becomes the source's. The resolution's document holds both changes. `remarks` are
+    findings about how the document was made, such as a flag without effect. They join those of a
+    layout.
     """
     try:
         reading = reading or document.read()
@@ -82,6 +86,10 @@ def resolve(
         remarks = [*remarks, warning("chosen-encoding", moved, entry.span)]
     if entry and (heir := _live_heir(entry, document.encoding, reading)):
         entry, document = heir, msgspec.structs.replace(document, encoding=Choice.of(heir))
+    if entry and entry.encoding and document.follows_source_type:
+        dtype = entry.dtype or Settings().dtype
+        if dtype != document.settings.dtype:
+            return _resolve_as(dtype, document, remarks)
     buffer = _chosen_descriptor(document.lds, of_lds) if document.lds else None
     findings, of_buffer = list(reading.findings), list[Finding]()
     if entry is None:
@@ -91,7 +99,7 @@ def resolve(
     elif entry.encoding and not blocking_errors(entry.encoding):
         try:
             layout, of_buffer = _in_buffer(
-                Layout(entry.encoding, document.settings), document, buffer
+                layout_of(entry.encoding, document.settings), document, buffer
             )
             findings += (*check_layout(layout, outer=entry.is_outer), *remarks)
         except InputError as refusal:
@@ -103,6 +111,19 @@ def resolve(
     if document.lds_from and document.lds_from.source != document.source:
         of_buffer = [replace(finding, span=None) for finding in of_buffer]
     return Resolution(document, reading, entry, layout, worst_first(findings + of_buffer), buffer)
+
+
+def _resolve_as(dtype: str, document: Document, remarks: Sequence[Finding]) -> Resolution:
+    settings = msgspec.structs.replace(document.settings, dtype=dtype)
+    typed = msgspec.structs.replace(document, settings=settings, default_dtype=None)
+    resolution = resolve(typed, remarks=remarks)
+    return replace(
+        resolution, document=msgspec.structs.replace(resolution.document, default_dtype=dtype)
+    )
+
+
+def layout_of(encoding: Encoding, settings: Settings) -> Layout:
+    return Layout(encoding.with_lanes(get_target(settings.target).wave_size), settings)
 
 
 def without_chosen_entry(document: Document, reading: Reading) -> Resolution:

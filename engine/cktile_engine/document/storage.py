@@ -16,6 +16,7 @@ from cktile_engine.cpp.reader import check_size
 from cktile_engine.document import Document
 from cktile_engine.document.model import JsonDocument
 from cktile_engine.findings import InputError
+from cktile_engine.layout import Settings
 from cktile_engine.wording import size
 
 FORMAT = 1
@@ -44,7 +45,7 @@ def read_document(file: IO[bytes], name: str = "") -> Document:
         return _from_toml(text)
     if name.lower().endswith(".json") or "".join(text[:200].split()).startswith('{"'):
         return JsonDocument(export_ck(encoding_from_json(text)))
-    return Document(text)
+    return Document(text, default_dtype=Settings().dtype)
 
 
 def write_document(document: Document, original: bytes = b"") -> bytes:
@@ -85,7 +86,7 @@ def _fields(document: Document) -> dict[str, Any]:
     """With the default settings too, so that one which is spelled out keeps its line."""
     settings = msgspec.structs.asdict(document.settings)
     fields = msgspec.structs.asdict(document) | {"settings": settings}
-    fields["runs"] = document.runs or None
+    fields |= {"runs": document.runs or None, "default_dtype": None}
     plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(fields))
     return plain
 
@@ -116,8 +117,8 @@ def _from_toml(text: str) -> Document:
         if version != FORMAT or version is True:
             found = "has no format line" if version is None else f"has format {version!r}"
             raise InputError(f"the document {found}; this version reads format = {FORMAT}")
-        if "lds_from" in fields:  # only a flag sets it
-            raise msgspec.ValidationError("Object contains unknown field `lds_from`")
+        for unsaved in fields.keys() & {"lds_from", "default_dtype"}:
+            raise msgspec.ValidationError(f"Object contains unknown field `{unsaved}`")
         return msgspec.convert(fields, Document)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as failure:
         raise InputError(f"not a valid {SUFFIX} document: {str(failure)[:300]}") from None

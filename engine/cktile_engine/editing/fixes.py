@@ -27,7 +27,7 @@ from cktile_engine.cpp.parameters import TILE_DTYPE
 from cktile_engine.cpp.text.tokens import tokenize
 from cktile_engine.document import Choice, Document, Resolution, resolve
 from cktile_engine.document.model import parameter_text
-from cktile_engine.document.type_parameters import named_dtype
+from cktile_engine.document.type_parameters import given_dtypes, named_dtype
 from cktile_engine.editing.formulas import WAVE_SIZE
 from cktile_engine.editing.structure_cures import structure_cures
 from cktile_engine.findings import Finding, InputError, Severity
@@ -182,6 +182,9 @@ def value_cures(resolution: Resolution, finding: Finding) -> Cures:
             movable = replace(document, encoding=Choice.of(resolution.entry))
             yield "Show the live branch", resolve(movable, resolution.reading).document
         case "type-differs":
+            entry = resolution.entry
+            if entry and entry.dtype and not given_dtypes(resolution):
+                yield f"Change the tile's type to {entry.dtype}", _with(document, dtype=entry.dtype)
             for each in resolution.parameters:
                 if each.key and finding.message.startswith(f"{each.name} "):
                     if dtype := named_dtype(document.parameters[each.key]):

@@ -180,7 +180,7 @@ TARGETS = {
             name="gfx1201",
             card="RX 9070 XT",
             last_level_cache_bytes=64 * MIB,
-            macros=("__gfx1201__", "__gfx12__", "__GFX12__"),
+            macros=("__gfx1201__", "__gfx120__", "__gfx12__", "__GFX12__"),
             lds_reads=_unconfirmed(_amd(32), 12),
             lds_writes=_unconfirmed(_amd(32), 4, 8, 12, 16),
             cache=CacheRule(128, 64, confirmed=False),

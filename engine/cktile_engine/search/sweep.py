@@ -109,6 +109,7 @@ class SweepRow:
     elements_per_thread: int | None = None
     registers: int | None = None  # of 32 bits
     asked: frozenset[str] = frozenset()  # the given names that the encoding used
+    unchecked: tuple[Finding, ...] = ()  # the assertions that wait for names it was not given
 
     @property
     def severity(self) -> Severity | None:
@@ -210,7 +211,10 @@ def _with_values(document: Document, values: Mapping[str, str]) -> Document:
     swept = set(map(normal_name, given))
     kept = {key: old for key, old in document.parameters.items() if normal_name(key) not in swept}
     settings = msgspec.structs.replace(document.settings, **chosen)
-    return msgspec.structs.replace(document, parameters=kept | given, settings=settings)
+    default = None if "dtype" in chosen else document.default_dtype
+    return msgspec.structs.replace(
+        document, parameters=kept | given, settings=settings, default_dtype=default
+    )
 
 
 def _row(values: Mapping[str, str], resolution: Resolution) -> SweepRow:
@@ -221,6 +225,7 @@ def _row(values: Mapping[str, str], resolution: Resolution) -> SweepRow:
         tuple(replace(finding, elements=None) for finding in resolution.findings),
         line=entry.line if entry else None,
         asked=frozenset(normal_name(each.key) for each in resolution.parameters if each.key),
+        unchecked=entry.unchecked if entry else (),
     )
     if layout is None:
         return row

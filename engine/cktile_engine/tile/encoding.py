@@ -15,7 +15,7 @@ Below, the lane takes the rows and the high digit of the columns, and a register
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from math import prod
@@ -98,6 +98,8 @@ class Encoding:
     ys_major: tuple[int, ...]
     ys_minor: tuple[int, ...]
     span: Span | None = field(compare=False, repr=False)
+    is_wave_level: bool = field(compare=False, repr=False)
+    """Whole waves own the boxes, as CK of 2026 allows: a single P dim is the wave, not the lane."""
 
     def __init__(
         self,
@@ -108,6 +110,7 @@ class Encoding:
         ys_major: Sequence[int],
         ys_minor: Sequence[int],
         span: Span | None = None,
+        is_wave_level: bool = False,
     ) -> None:
         vars(self).update(
             rs=tuple(rs),
@@ -117,6 +120,7 @@ class Encoding:
             ys_major=tuple(ys_major),
             ys_minor=tuple(ys_minor),
             span=span,
+            is_wave_level=is_wave_level,
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -168,12 +172,27 @@ class Encoding:
         return prod(self.p_lengths)
 
     @property
+    def has_lane_dim(self) -> bool:
+        return len(self.ps) > self.is_wave_level
+
+    def with_lanes(self, wave_size: int) -> "Encoding":
+        """In a wave-level encoding, every lane of a wave has the wave's coordinates."""
+        if self.has_lane_dim or not self.ps:
+            return self
+        return replace(
+            self,
+            rs=(*self.rs, SourceInt(wave_size, "lanes")),
+            ps_major=(*self.ps_major, (0,)),
+            ps_minor=(*self.ps_minor, (len(self.rs),)),
+        )
+
+    @property
     def num_lanes(self) -> int:
-        return self.p_lengths[-1] if self.ps else 1
+        return self.p_lengths[-1] if self.has_lane_dim else 1
 
     @property
     def num_waves(self) -> int:
-        return prod(self.p_lengths[:-1])
+        return prod(self.p_lengths[:-1] if self.has_lane_dim else self.p_lengths)
 
     @property
     def thread_buffer_size(self) -> int:
@@ -182,8 +201,9 @@ class Encoding:
     @cached_property
     def claims(self) -> tuple[Claim, ...]:
         """The digits of `thread * thread_buffer_size + register`, most significant first."""
+        lane = len(self.ps) - 1 if self.has_lane_dim else None
         of_threads = [
-            Claim(f"P{p}", Role.LANE if p == len(self.ps) - 1 else Role.WAVE, dim)
+            Claim(f"P{p}", Role.LANE if p == lane else Role.WAVE, dim)
             for p, parts in enumerate(self.ps)
             for dim in parts
         ]

@@ -1,61 +1,16 @@
 import random
-import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
 
 from cktile_engine import read_source
+from tests.engine.cpp.comparison import cases, entry_for, value_of
 from tests.engine.cpp.mutation import assert_explained, mutated
-from tests.support import needs_compiler, spell
+from tests.support import spell
 
 
-def cases(name):
-    paragraphs = Path(__file__).with_name(name).read_text().strip().split("\n\n")[1:]
-    return [tuple(paragraph.split("=> ")) for paragraph in paragraphs]
-
-
-def entry_for(before, expression, **given):
-    source = f"{before}\n{spell('', '64, @', '1', '0', '1', '1')}"
-    return read_source(source.replace("@", f"({expression})"), given).entries[-1]
-
-
-def value_of(before, expression, **given):
-    entry = entry_for(before, expression, **given)
-    assert entry.encoding, entry.findings
-    return entry.encoding.hs[0][1]
-
-
-LANGUAGE = cases("language_cases.txt")
-
-
-@pytest.fixture(scope="module")
-def compiled(tmp_path_factory):
-    headers = ("cstdio", "type_traits", "array", "tuple", "algorithm")
-    lines = [f"#include <{header}>" for header in headers]
-    for index, (before, expression) in enumerate(LANGUAGE):
-        lines.append(f"namespace n{index} {{ {before} constexpr long result = {expression}; }}")
-    prints = "".join(f'printf("%ld ", n{index}::result);' for index in range(len(LANGUAGE)))
-    program, binary = (
-        "\n".join([*lines, f"int main() {{ {prints} }}"]),
-        tmp_path_factory.mktemp("cpp") / "a",
-    )
-    command = [shutil.which("c++"), "-std=c++20", "-w", "-x", "c++", "-", "-o", binary]
-    subprocess.run(command, input=program.encode(), check=True)
-    return list(map(int, subprocess.check_output(binary).split()))
-
-
-@needs_compiler
-@pytest.mark.parametrize("index", range(len(LANGUAGE)))
-def test_the_language_agrees_with_a_real_compiler(compiled, index):
-    assert value_of(*LANGUAGE[index]) == compiled[index]
-
-
-@pytest.mark.parametrize(
-    ("before", "claim"), cases("library_cases.txt"), ids=lambda text: text[:20]
-)
-def test_the_library_agrees_with_ck(before, claim):
-    expression, value = claim.rsplit(" == ", 1)
+@pytest.mark.parametrize("case", cases("library_cases.txt"), ids=lambda case: str(case)[:20])
+def test_the_library_agrees_with_ck(case):
+    before, (expression, value) = case.before, case.expression.rsplit(" == ", 1)
     assert value_of(before, expression) == int(value)
 
 
@@ -144,7 +99,8 @@ def test_stand_ins_for_ck_s_own_templates_are_ignored():
 @pytest.mark.slow
 def test_damaged_code_gives_findings_and_never_a_traceback():
     rng = random.Random(0)
-    for before, expression in [*LANGUAGE, *cases("library_cases.txt")] * 20:
+    whole = cases("language_cases.txt") + cases("library_cases.txt")
+    for before, expression, _ in whole * 12 + cases("corner_cases.txt") + cases("ck_cases.txt"):
         encoding = spell("", "64, @", "1", "0", "1", "1").replace("@", f"({expression})")
         assert_explained(mutated(before + encoding, rng), {})
 
@@ -164,28 +120,3 @@ def test_a_variable_that_is_assigned_again_gives_no_number(mark):
 
 def test_a_variable_that_is_only_shifted_keeps_its_value():
     assert value_of("int k = 16; int half = k >> 1;", "k") == 16
-
-
-PRIMARY = "template <class T> struct C { static constexpr int f() { return 1; } };"
-SPECIAL = "template <class T> struct C<{}> {{ static constexpr int f() {{ return 2; }} }};"
-
-
-@pytest.mark.parametrize(
-    ("before", "expression"),
-    [
-        (PRIMARY + SPECIAL.format("const T"), "C<int>::f()"),
-        (PRIMARY + SPECIAL.format("T&"), "C<int>::f()"),
-        (PRIMARY + "template <> constexpr int C<char>::f() { return 2; }", "C<char>::f()"),
-        ("constexpr int f() { int a = 1; auto g = [=] { return a; }; a = 5; return g(); }", "f()"),
-        ("constexpr int a = 1; constexpr auto g = [a = 7] { return a; };", "g()"),
-        (
-            "struct B { static constexpr int f(int) { return 1; } };"
-            "struct D : B { using B::f; static constexpr int f(long) { return 2; } };",
-            "D::f(1)",
-        ),
-    ],
-)
-def test_what_the_reader_does_not_track_gives_no_number(before, expression):
-    entry = entry_for(before, expression)
-    assert entry.encoding is None
-    assert [finding.code for finding in entry.findings] == ["unsupported"]

@@ -98,7 +98,7 @@ def test_a_type_of_another_size_than_the_tile_s_is_pointed_out():
             "k is defined again",
         ),
         ("1 + is_same_v<T, half_t>", "", {"T": "f16"}, "unknown-type", "T is f16"),
-        ("1 + is_same_v<const int, int>", "", {}, "unsupported", "const"),
+        ("1 + is_same_v<int*, int>", "", {}, "unsupported", "pointer"),
         (
             "f(1)",
             f"{F}(long) {{ return 4; }} {F}(char) {{ return 8; }}",

@@ -29,7 +29,7 @@ def opened(data=DATA):
 @pytest.mark.parametrize("table", TABLES)
 def test_the_fixture_has_every_field(table):
     struct, fields = TABLES[table]
-    saved = set(struct.__struct_encode_fields__) - {"lds_from"}
+    saved = set(struct.__struct_encode_fields__) - {"lds_from", "default_dtype"}
     assert saved - set(fields) == set(), "add it to the fixture"
 
 

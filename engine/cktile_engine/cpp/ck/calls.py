@@ -34,6 +34,14 @@ class LibraryCall(NamedTuple):
         """A function that gets the arguments of its call after those that this one holds."""
         return Builtin(lambda more, span: run(self.with_arguments(self.arguments + more, span)))
 
+    @property
+    def is_std(self) -> bool:
+        """Whether the name is `std`'s. A bare one is CK's, unless the source brings `std`'s in."""
+        stream, at = self.evaluator.stream, self.name.at
+        if stream.texts[at - 1] == "::":
+            return stream.texts[at - 2] == "std"
+        return not self.evaluator.outline.from_std.isdisjoint(("namespace", self.name.text))
+
     def refusal(self, failure: InputError) -> CppError:
         return CppError("cannot-compose", f"{self.name.text} fails: {failure}", self.span)
 

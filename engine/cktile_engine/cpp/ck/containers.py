@@ -1,46 +1,70 @@
 """CK's sequences, tuples and arrays: their members, and the functions that make and fold them."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial, reduce
 
 from cktile_engine.cpp.ck.calls import Handler, LibraryCall, type_trait
-from cktile_engine.cpp.evaluation import arithmetic
-from cktile_engine.cpp.evaluation.arithmetic import Int
+from cktile_engine.cpp.evaluation import arithmetic, functions, objects
+from cktile_engine.cpp.evaluation.arithmetic import INT, SIZE, Int, Scalar, constant
+from cktile_engine.cpp.evaluation.conversions import converted, type_of
 from cktile_engine.cpp.evaluation.errors import gather
 from cktile_engine.cpp.evaluation.open_names import Wanted
 from cktile_engine.cpp.evaluation.values import (
     VOID,
     Builtin,
+    Container,
     Lazy,
     LibraryType,
     Seq,
     Tup,
     Value,
     as_value,
+    bare,
     checked_index,
+    qualified,
+    qualifiers_of,
 )
-from cktile_engine.cpp.text.errors import CppError
+from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import Span
 
 _Items = tuple[int, ...]
+OPERATORS = {"multiplies": "*", "plus": "+", "minus": "-", "maximize": ">", "minimize": "<"}
 
 
 def member(owner: Seq | Tup, call: LibraryCall) -> Value | None:
     """`call` holds the member's template arguments."""
     name = call.name.text
-    if name in ("size", "type"):
-        return Int(len(owner.items)) if name == "size" else owner
+    is_std = owner.is_std if isinstance(owner, Seq) else owner.kind.value.startswith("std")
+    if name == "size":
+        is_tuple = isinstance(owner, Tup) and owner.kind is Container.TUPLE
+        return Int(len(owner.items), SIZE if is_std or is_tuple else INT)
+    if name == "type" and not is_std:
+        return owner
     if name in ("at", "get"):
+        # An index among the template arguments is a constant.
+        call = call.with_arguments(
+            tuple(
+                i
+                for x in call.arguments
+                for i in x.holding([constant(call.evaluator.number(x).value)])
+            )
+        )
         return call.method(lambda c: c.evaluator.subscript(owner, c.exactly(1)[0], c.span))
-    if name in ("front", "back"):
-        end = 0 if name == "front" else len(owner.items) - 1
-        return as_value(owner.items[checked_index(end, owner, call.span)])
+    if name in ("front", "back") or (name in ("first", "second") and is_std):
+        end = 0 if name in ("front", "first") else len(owner.items) - 1
+        item = as_value(owner.items[checked_index(end, owner, call.span)])
+        return (
+            replace(item, wrapper=arithmetic.Wrapper.CK)
+            if isinstance(owner, Seq) and isinstance(item, Int)
+            else item
+        )
     if isinstance(owner, Seq) and name in ("sum", "product"):
         call.evaluator.spend(len(owner.items), call.name.code)
         combine = partial(arithmetic.binary, "+" if name == "sum" else "*", span=call.span)
         return reduce(combine, (Int(int(each)) for each in owner.items), Int(int(name != "sum")))
     if isinstance(owner, Seq) and name == "transform":
-        return call.method(lambda c: _mapped(c, c.exactly(1)[0], owner.items))
+        return call.method(lambda c: _mapped(c, c.exactly(1)[0], map(Int, owner.items)))
     if isinstance(owner, Seq) and name in _EDITS:
         call.evaluator.spend(len(owner.items), call.name.code)
         return call.method(lambda c: Seq(_EDITS[name](owner, _flat(c), c.span)))
@@ -106,27 +130,34 @@ def _numbers(call: LibraryCall, number: int) -> list[int]:
     return [each.value for each in call.evaluator.numbers(call.exactly(number))]
 
 
-def _results(call: LibraryCall, function: Lazy, numbers: _Items) -> list[Value]:
-    indices = function.holding(Int(number, is_constant=True) for number in numbers)
-    return gather(partial(call.evaluator.apply, function, (i,), call.span) for i in indices)
+def _results(call: LibraryCall, function: Lazy, numbers: Iterable[Int]) -> list[Value]:
+    indices = function.holding(numbers)
+    return gather(
+        partial(functions.apply, call.evaluator, function, (i,), call.span) for i in indices
+    )
 
 
-def _mapped(call: LibraryCall, function: Lazy, numbers: _Items) -> Seq:
+def _mapped(call: LibraryCall, function: Lazy, numbers: Iterable[Int]) -> Seq:
     results = function.holding(_results(call, function, numbers))
     return Seq(call.with_arguments(results).indices())
 
 
-def _generated(call: LibraryCall) -> tuple[Lazy, _Items]:
+def _generated(call: LibraryCall) -> tuple[Lazy, Iterable[Int]]:
     function, size = call.exactly(2)
-    return function, _range(call, 0, call.evaluator.number(size).value)
+    return function, map(constant, _range(call, 0, call.evaluator.number(size).value))
 
 
 def _static_for(call: LibraryCall) -> Value:
     def run(arguments: tuple[Lazy, ...], span: Span) -> Value:
         if not arguments:
             return loop  # the braces that construct it
-        for number in _range(call, *_numbers(call, 3)):
-            _results(call, arguments[0], (number,))
+        start, stop, step = _numbers(call, 3)
+        numbers = _range(call, start, stop, step)
+        if start + step * len(numbers) != stop:
+            message = f"static_for does not reach {stop} from {start} in steps of {step}"
+            raise CppError("static-assert", message, call.span)
+        for number in numbers:
+            _results(call, arguments[0], [constant(number)])
         return VOID
 
     loop = Builtin(run)
@@ -145,12 +176,40 @@ def _uniform(call: LibraryCall) -> Seq:
 
 
 def _array(call: LibraryCall) -> Tup:
-    size = call.evaluator.number(call.exactly(2)[1]).value
-    return Tup((Int(0),) * len(_range(call, 0, size)))
+    *element, size = call.exactly(1 if call.name.text == "multi_index" else 2)
+    kind = call.evaluator.force_type(element[0]) if element else INT
+    items = (kind,) * len(_range(call, 0, call.evaluator.number(size).value))
+    return Tup(items, Container.STD_ARRAY if call.is_std else Container.ARRAY)
+
+
+def _tuple_kind(call: LibraryCall) -> Container:
+    is_pair = "pair" in call.name.text
+    return (
+        Container.STD_PAIR if is_pair else Container.STD_TUPLE if call.is_std else Container.TUPLE
+    )
+
+
+def _tuple_type(call: LibraryCall) -> Tup:
+    items = gather(partial(call.evaluator.force_type, each) for each in call.arguments)
+    return Tup(tuple(items), _tuple_kind(call))
 
 
 def _tuple(call: LibraryCall) -> Tup:
-    return Tup(tuple(call.evaluator.force_all(call.arguments)))
+    return Tup(tuple(call.evaluator.force_all(call.arguments)), _tuple_kind(call))
+
+
+def _made_array(call: LibraryCall) -> Tup:
+    items = call.evaluator.force_all(call.arguments)
+    if call.name.text == "make_multi_index":
+        items = [converted(item, INT, call.span) for item in items]
+    elif len({type_of(item) for item in items if isinstance(item, Int)}) > 1:
+        raise Unsupported("the common type of this array's items", call.span)
+    return Tup(tuple(items), Container.ARRAY)
+
+
+def _number_tuple(call: LibraryCall) -> Tup:
+    numbers = _flat(call, Wanted.NUMBER if call.name.text == "number_tuple" else Wanted.SEQUENCE)
+    return Tup(tuple(constant(int(number)) for number in numbers))
 
 
 def _concatenated(call: LibraryCall) -> Value:
@@ -160,17 +219,29 @@ def _concatenated(call: LibraryCall) -> Value:
         return _joined(call)
     items = tuple(item for part in parts if isinstance(part, Tup) for item in part.items)
     evaluator.spend(len(items), call.name.code)
-    return Tup(items)
+    return Tup(items, parts[0].kind if parts and isinstance(parts[0], Tup) else Container.TUPLE)
 
 
 def _reduced(call: LibraryCall) -> Value:
-    whole, function, first = call.exactly(3)
-    numbers = whole.holding(_flat(call.with_arguments((whole,)), Wanted.SEQUENCE))
-
-    def step(total: Lazy, number: Lazy) -> Lazy:
-        return whole.holding([call.evaluator.apply(function, (total, number), call.span)])[0]
-
-    return call.evaluator.force(reduce(step, numbers, first))
+    """`container_reduce` passes the item first, and `reduce_on_sequence` the total, as ints."""
+    evaluator, is_plain = call.evaluator, call.name.text == "reduce_on_sequence"
+    whole, function, total, *bounds = (
+        call.arguments if 3 < len(call.arguments) <= 6 else call.exactly(3)
+    )
+    items = container(call, whole).items
+    given = [each.value for each in evaluator.numbers(bounds)]
+    start, stop, step = *given, *(0, len(items), 1)[len(given) :]
+    for place in _range(call, start, stop, step):
+        item = evaluator.subscript(
+            container(call, whole), whole.holding([constant(place)])[0], call.span
+        )
+        pair = (*whole.holding([bare(item)]), total)
+        if is_plain:
+            pair = whole.holding(
+                objects.cast(evaluator, INT, each, call.span) for each in reversed(pair)
+            )
+        (total,) = whole.holding([functions.apply(evaluator, function, pair, call.span)])
+    return objects.cast(evaluator, INT, total, call.span) if is_plain else evaluator.force(total)
 
 
 def _element(call: LibraryCall) -> Value | None:
@@ -178,7 +249,13 @@ def _element(call: LibraryCall) -> Value | None:
     index, whole = call.exactly(2)
     if call.evaluator.parameters.lacks(call.evaluator.force(whole)):
         return None
-    return call.evaluator.subscript(container(call, whole), index, call.span)
+    if isinstance(call.evaluator.force(index), Scalar):
+        raise Unsupported("an element that is chosen by its type", call.span)
+    found = container(call, whole)
+    if call.name.text == "get":
+        return call.evaluator.subscript(found, index, call.span)
+    item = found.items[checked_index(call.evaluator.number(index).value, found, call.span)]
+    return qualified(as_value(item), qualifiers_of(call.evaluator.force_type(whole)))
 
 
 def container(call: LibraryCall, argument: Lazy) -> Seq | Tup:
@@ -189,28 +266,36 @@ def container(call: LibraryCall, argument: Lazy) -> Seq | Tup:
 
 
 def _size(call: LibraryCall) -> Int:
-    return Int(len(container(call, call.exactly(1)[0]).items))
+    wrapper = arithmetic.Wrapper.DERIVED if call.name.text == "tuple_size" else None
+    return Int(len(container(call, call.exactly(1)[0]).items), SIZE, wrapper=wrapper)
 
 
-def operator_object(name: str, call: LibraryCall) -> Builtin | None:
-    """`multiplies{}` and its like, which folds are given."""
+def operator_object(call: LibraryCall) -> Builtin:
+    """`multiplies{}` and its like, which folds are given. `call` holds the template arguments."""
+    mark = OPERATORS[call.name.text]
 
     def run(arguments: tuple[Lazy, ...], span: Span) -> Value:
         if not arguments:
             return made
         a, b = call.evaluator.numbers(call.with_arguments(arguments).exactly(2))
-        if name in ("maximize", "minimize"):
-            return (max if name == "maximize" else min)(a, b, key=lambda each: each.value)
-        return arithmetic.binary({"multiplies": "*", "plus": "+"}[name], a, b, span)
+        kinds = [
+            each for each in call.evaluator.force_all(call.arguments) if isinstance(each, Scalar)
+        ]
+        if kinds:
+            a, b = arithmetic.convert(a, kinds[0]), arithmetic.convert(b, kinds[-1])
+        result = arithmetic.binary(mark, a, b, span)
+        if mark in "<>":
+            return a if result.value else b
+        return arithmetic.convert(result, kinds[0]) if kinds and call.is_std else result
 
     made = Builtin(run)
-    return made if name in ("multiplies", "plus", "maximize", "minimize") else None
+    return made
 
 
 TEMPLATES: dict[str, Handler] = {
     # CK's examples and comments shorten `sequence`, and its older half capitalizes it.
     **dict.fromkeys(("sequence", "seq", "S", "Sequence"), lambda call: Seq(call.indices())),
-    **dict.fromkeys(("tuple", "Tuple", "pair"), _tuple),
+    **dict.fromkeys(("tuple", "Tuple", "pair"), _tuple_type),
     **type_trait("sequence_merge", _joined),
     **type_trait("uniform_sequence_gen", _uniform),
     **type_trait("arithmetic_sequence_gen", _arithmetic_sequence),
@@ -218,12 +303,16 @@ TEMPLATES: dict[str, Handler] = {
     **dict.fromkeys(("tuple_size", "tuple_size_v"), _size),
     "tuple_element_t": _element,
     "tuple_element": lambda c: (x := _element(c)) and LibraryType(c.name.text, {"type": x}.get),
-    "make_index_sequence": lambda call: Seq(_range(call, 0, *_numbers(call, 1))),
-    "array": _array,
+    **dict.fromkeys(("array", "thread_buffer", "multi_index"), _array),
+    "make_index_sequence": lambda call: Seq(_range(call, 0, *_numbers(call, 1)), call.is_std),
+    "index_sequence": lambda call: Seq(call.indices(), is_std=True),
+    "number_tuple": _number_tuple,
     "static_for": _static_for,
 }
 FUNCTIONS: dict[str, Handler] = {
-    **dict.fromkeys(("make_tuple", "make_pair", "make_array", "make_multi_index"), _tuple),
+    **dict.fromkeys(("make_tuple", "make_pair"), _tuple),
+    **dict.fromkeys(("make_array", "make_multi_index"), _made_array),
+    "to_number_tuple": _number_tuple,
     **dict.fromkeys(("merge_sequences", "to_sequence"), _joined),
     **dict.fromkeys(("container_concat", "concat_tuple", "tuple_cat"), _concatenated),
     **dict.fromkeys(("reduce_on_sequence", "container_reduce"), _reduced),

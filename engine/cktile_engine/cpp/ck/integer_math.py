@@ -6,10 +6,11 @@ from dataclasses import replace
 from functools import partial, reduce
 
 from cktile_engine.cpp.ck.calls import Handler, LibraryCall
+from cktile_engine.cpp.ck.tile_distribution import TRANSPOSING_READ_BYTES
 from cktile_engine.cpp.evaluation import arithmetic
-from cktile_engine.cpp.evaluation.arithmetic import Int
-from cktile_engine.cpp.syntax.tree import Call
-from cktile_engine.cpp.text.errors import CppError
+from cktile_engine.cpp.evaluation.arithmetic import INT, Int, constant
+from cktile_engine.cpp.syntax.tree import Call, Lambda
+from cktile_engine.cpp.text.errors import CppError, Unsupported
 
 _Operate = Callable[[str, Int, Int], Int]
 _Formula = Callable[[_Operate, Int, Int], Int]
@@ -23,6 +24,8 @@ def _of_several(formula: _Formula, fewest: int = 2) -> Handler:
             arguments = call.evaluator.expand_packs(braces.arguments, arguments[0].frame)
         if len(arguments) < fewest:
             call.exactly(fewest)
+        if isinstance(arguments[-1].node, Lambda):
+            raise Unsupported(f"{call.name.text} with a comparison of its own", call.span)
         operate = partial(arithmetic.binary, span=call.span)
         return reduce(partial(formula, operate), call.evaluator.numbers(arguments))
 
@@ -35,26 +38,53 @@ def _of_two(formula: _Formula) -> Handler:
 
 def _of_one(formula: Callable[[int], Int], least: int) -> Handler:
     def run(call: LibraryCall) -> Int:
-        number = call.evaluator.number(call.exactly(1)[0]).value
-        if not least <= number <= 1 << 30:
-            message = f"{call.name.text} takes {least} to 2^30, not {number}"
+        number = call.evaluator.number(call.exactly(1)[0])
+        if not least <= number.value <= 1 << 30:
+            message = f"{call.name.text} takes {least} to 2^30, not {number.value}"
             raise CppError("overflow", message, call.span)
-        return formula(number)
+        result = formula(number.value)
+        if call.name.text == "abs":
+            return arithmetic.convert(result, arithmetic.result_type("+", number.type, INT))
+        is_constant = call.name.text == "next_power_of_two" and (
+            number.wrapper or call.name.arguments
+        )
+        return constant(result.value) if is_constant else result
 
     return run
 
 
 def _divide_up(do: _Operate, a: Int, b: Int) -> Int:
-    return replace(do("/", do("-", do("+", a, b), Int(1)), b), cause=None)
+    return replace(do("/", do("-", do("+", a, b), constant(1)), b), cause=None)
 
 
 def _gcd(do: _Operate, a: Int, b: Int) -> Int:
-    return Int(math.gcd(a.value, b.value), a.type)
+    value = math.gcd(*(arithmetic.wrap(each.value, INT) for each in (a, b)))
+    return constant(value) if a.is_constant and b.is_constant else Int(value)
+
+
+def _common(ours: _Formula, theirs: Callable[[int, int], int]) -> Handler:
+    """`std`'s gcd and lcm have the common type of their arguments, and are never negative."""
+
+    def in_std(do: _Operate, a: Int, b: Int) -> Int:
+        kind = arithmetic.result_type(":", a.type, b.type)
+        return arithmetic.convert(Int(theirs(a.value, b.value)), kind)
+
+    return lambda call: _of_several(in_std if call.is_std else ours)(call)
+
+
+def _extreme(mark: str, do: _Operate, a: Int, b: Int) -> Int:
+    """On a tie, a quotient that was rounded down is really the larger."""
+    kind = INT if a.is_constant or b.is_constant else arithmetic.result_type(":", a.type, b.type)
+    a, b = arithmetic.convert(a, kind), arithmetic.convert(b, kind)
+    pick = max if mark == ">" else min
+    return pick(a, b, key=lambda each: (each.value, each.cause is not None))
 
 
 def _clamp(call: LibraryCall) -> Int:
     number, low, high = call.evaluator.numbers(call.exactly(3))
-    return replace(number, value=min(max(number.value, low.value), high.value))
+    operate = partial(arithmetic.binary, span=call.span)
+    clamped = _extreme("<", operate, _extreme(">", operate, number, low), high)
+    return replace(clamped, wrapper=number.wrapper)
 
 
 def _wave_size(call: LibraryCall) -> Int:
@@ -72,11 +102,12 @@ FUNCTIONS: dict[str, Handler] = {
     "get_smem_capacity": _lds_bytes,
     "get_n_lds_banks": lambda call: Int(call.evaluator.program.target.lds_reads[16].banks),
     "get_n_words_per_128b": lambda call: Int(4),
-    "min": _of_several(lambda do, a, b: b if b.value < a.value else a, fewest=1),
-    "max": _of_several(lambda do, a, b: b if b.value > a.value else a, fewest=1),
+    "DS_READ_TR_SIZE": lambda call: Int(TRANSPOSING_READ_BYTES),
+    "min": _of_several(partial(_extreme, "<"), fewest=1),
+    "max": _of_several(partial(_extreme, ">"), fewest=1),
     "clamp": _clamp,
-    "gcd": _of_several(_gcd),
-    "lcm": _of_several(lambda do, a, b: do("/", do("*", a, b), _gcd(do, a, b))),
+    "gcd": _common(_gcd, math.gcd),
+    "lcm": _common(lambda do, a, b: do("/", do("*", a, b), _gcd(do, a, b)), math.lcm),
     "integer_divide_floor": _of_two(lambda do, a, b: do("/", a, b)),
     "integer_divide_ceil": _of_two(_divide_up),
     "integer_least_multiple": _of_two(lambda do, a, b: do("*", b, _divide_up(do, a, b))),

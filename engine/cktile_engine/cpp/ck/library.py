@@ -13,14 +13,17 @@ from cktile_engine.cpp.ck import (
     warp_gemm,
 )
 from cktile_engine.cpp.ck.calls import Handler, LibraryCall
-from cktile_engine.cpp.evaluation.arithmetic import BOOL, SCALARS, Int
+from cktile_engine.cpp.evaluation import objects
+from cktile_engine.cpp.evaluation.arithmetic import BOOL, SCALARS, Int, Wrapper
 from cktile_engine.cpp.evaluation.evaluator import Evaluator, Library
-from cktile_engine.cpp.evaluation.open_names import LAYOUT_TAGS, normal_name
+from cktile_engine.cpp.evaluation.open_names import LAYOUT_TAGS, Wanted, normal_name
 from cktile_engine.cpp.evaluation.values import (
     LIBRARY_NAMESPACE,
     LIBRARY_NAMESPACE_NAMES,
     VOID,
     Frame,
+    Known,
+    Lazy,
     LibraryType,
     Seq,
     Tag,
@@ -29,11 +32,13 @@ from cktile_engine.cpp.evaluation.values import (
     open_name,
 )
 from cktile_engine.cpp.syntax.tree import Name
+from cktile_engine.cpp.text.errors import Unsupported
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.encoding import Encoding
 
-_TAKE_TEMPLATE_ARGUMENTS = ("get", "next_power_of_two", "make_static_distributed_tensor")
-_VECTOR = re.compile(r"([a-z]+\d+)x(\d{1,2})_t")
+_TAKE_TEMPLATE_ARGUMENTS = ("get", "next_power_of_two", "make_static_distributed_tensor", "declval")
+_TAKE_A_TYPE = ("min", "max", "clamp", "make_array")
+_VECTOR = re.compile(r"([a-z_]+\d+)x(\d{1,2})_t")
 
 
 def _layouts(name: str) -> Value | None:
@@ -41,17 +46,15 @@ def _layouts(name: str) -> Value | None:
 
 
 _CONSTANTS: dict[str, Value] = {
-    "true_type": Int(1, BOOL, is_constant=True),
-    "false_type": Int(0, BOOL, is_constant=True),
+    "true_type": Int(1, BOOL, wrapper=Wrapper.STD),
+    "false_type": Int(0, BOOL, wrapper=Wrapper.STD),
     "void": VOID,
     **{name: Tag(name) for name in LAYOUT_TAGS},
     **dict.fromkeys(LIBRARY_NAMESPACE_NAMES, LIBRARY_NAMESPACE),
     "tensor_layout": LibraryType("tensor_layout", _layouts),
     **SCALARS,
     "tile_distribution_pattern": LibraryType("tile_distribution_pattern", Tag),
-    "WGAttrNumAccessEnum": LibraryType(
-        "WGAttrNumAccessEnum", {"Single": Int(1), "Double": Int(2), "Quad": Int(4)}.get
-    ),
+    "WGAttrNumAccessEnum": warp_gemm.ACCESS_COUNTS,
 }
 TEMPLATES: dict[str, Handler] = {
     **tile_distribution.TEMPLATES,
@@ -60,6 +63,7 @@ TEMPLATES: dict[str, Handler] = {
     **dict.fromkeys(("WarpGemmDispatcher", "WarpGemmMfmaDispatcher"), warp_gemm.dispatched),
     "tile_distribution_encoding_pattern_2d": tile_distribution.pattern,
     "TileDistributionEncodingPattern2D": tile_distribution.pattern,
+    **dict.fromkeys(tile_distribution.TRANSPOSING_TRAITS, tile_distribution.transposing_traits),
     "static_distributed_tensor": tile_distribution.distributed_tensor,
 }
 _FUNCTIONS: dict[str, Handler] = {
@@ -67,14 +71,15 @@ _FUNCTIONS: dict[str, Handler] = {
     **tensor_descriptor.FUNCTIONS,
     **containers.FUNCTIONS,
     **integer_math.FUNCTIONS,
-    "decltype": type_traits.itself,
-    "make_static_tile_distribution": type_traits.itself,
+    "decltype": type_traits.declared_type,
+    "declval": type_traits.itself,
+    "make_static_tile_distribution": tile_distribution.distribution,
     "make_static_distributed_tensor": tile_distribution.distributed_tensor,
 }
 NAMES = (*TEMPLATES, *_FUNCTIONS)
-_RESERVED = {"sequence", "tuple", "number", "make_tuple", "make_static_tile_distribution"}.union(
-    tile_distribution.TEMPLATES, tile_distribution.FUNCTIONS, tensor_descriptor.FUNCTIONS
-)
+_RESERVED = frozenset(
+    ("sequence", "tuple", "number", "make_tuple", "make_static_tile_distribution")
+).union(tile_distribution.TEMPLATES, tile_distribution.FUNCTIONS, tensor_descriptor.FUNCTIONS)
 
 
 def _look_up(evaluator: Evaluator, name: Name, frame: Frame) -> Value | None:
@@ -87,17 +92,33 @@ def _look_up(evaluator: Evaluator, name: Name, frame: Frame) -> Value | None:
     if text.startswith("WarpGemm") or (name.arguments is not None and text in TEMPLATES):
         call = call.with_arguments(evaluator.expand_packs(name.arguments, frame))
         return TEMPLATES.get(text, warp_gemm.named)(call)
+    if text == "array":
+        raise Unsupported("an array whose type and size are deduced", call.span)
     if text in ("warpSize", "__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__"):
         return Int(evaluator.program.target.wave_size)
     if (match := _VECTOR.fullmatch(text)) and (element := SCALARS.get(f"{match[1]}_t")):
         return type_traits.vector_of(element, int(match[2]))
-    return containers.operator_object(text, call)
+    return (
+        containers.operator_object(
+            call.with_arguments(evaluator.expand_packs(name.arguments, frame))
+        )
+        if text in containers.OPERATORS
+        else None
+    )
 
 
 def _call(frame: Frame, call: LibraryCall) -> Value:
     evaluator, name = call.evaluator, call.name
     if name.text in _TAKE_TEMPLATE_ARGUMENTS:
         call = call.with_arguments(evaluator.expand_packs(name.arguments, frame) + call.arguments)
+    elif name.arguments and name.text in _TAKE_A_TYPE:
+        kind = evaluator.resolve(Lazy(name.arguments[0], frame), Wanted.TYPE)
+        numbers = (
+            Known(x.node.code, objects.cast(evaluator, kind, x, call.span)) for x in call.arguments
+        )
+        call = call.with_arguments(tuple(Lazy(each, frame) for each in numbers))
+    elif name.arguments:
+        raise Unsupported(f"{name.text} with template arguments", call.span)
     if (result := _FUNCTIONS[name.text](call)) is not None:
         return result
     return open_name(normal_name(evaluator.stream.source[slice(*call.span)]), call.span)
@@ -112,8 +133,13 @@ def _member(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Val
             if isinstance(found, Encoding) and name.text in tile_distribution.PATTERN_CALLS:
                 return tile_distribution.from_pattern(call, found)
             return found
-        case Int() if name.text in ("value", "type"):
-            return replace(owner, is_constant=name.text == "type")
+        case Int() if name.text == "value":
+            return replace(owner, wrapper=None)
+        case Int() if name.text == "type":
+            is_trait = owner.wrapper is Wrapper.DERIVED
+            return replace(owner, wrapper=Wrapper.STD if is_trait else owner.wrapper or Wrapper.CK)
+        case Int(is_constant=True) if name.text == "value_type":
+            return owner.type
         case Seq() | Tup():
             explicit = evaluator.expand_packs(name.arguments, frame)
             return containers.member(owner, call.with_arguments(explicit))
@@ -124,4 +150,6 @@ def _member(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Val
     return None
 
 
-LIBRARY = Library(_look_up, _member, warp_gemm.refuse_unknown, _RESERVED)
+LIBRARY = Library(
+    _look_up, _member, warp_gemm.refuse_unknown, frozenset(type_traits.ALIASES), _RESERVED
+)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from cktile_engine.cpp.ck import containers
 from cktile_engine.cpp.ck.calls import LibraryCall
-from cktile_engine.cpp.evaluation.arithmetic import LONG, Int
+from cktile_engine.cpp.evaluation.arithmetic import LONG, Int, constant
 from cktile_engine.cpp.evaluation.errors import gather
 from cktile_engine.cpp.evaluation.open_names import Wanted
 from cktile_engine.cpp.evaluation.values import Lazy, Seq, Tup, Value
@@ -74,7 +74,7 @@ def member(owner: TensorDescriptor, call: LibraryCall) -> Value | None:
     def length(dim: int) -> Int:
         if not 0 <= dim < len(owner.lengths):
             raise InputError(f"the descriptor has no dim {dim}")
-        return Int(owner.lengths[dim], is_constant=True)
+        return constant(owner.lengths[dim])
 
     match call.name.text:
         case "get_lengths":

@@ -9,13 +9,23 @@ from typing import Any
 
 from cktile_engine.catalogue.patterns import Pattern2D, Raking
 from cktile_engine.cpp.ck.calls import LibraryCall
-from cktile_engine.cpp.evaluation.arithmetic import Int, Scalar
+from cktile_engine.cpp.evaluation.arithmetic import Int, Scalar, constant
 from cktile_engine.cpp.evaluation.errors import Undecided, gather
 from cktile_engine.cpp.evaluation.open_names import Wanted
-from cktile_engine.cpp.evaluation.values import Lazy, LibraryType, Seq, Tag, Tup, Value, describe
-from cktile_engine.cpp.text.errors import CppError
-from cktile_engine.findings import InputError, Span
-from cktile_engine.tile import algebra
+from cktile_engine.cpp.evaluation.values import (
+    Distribution,
+    Lazy,
+    LibraryType,
+    Seq,
+    Tag,
+    Tup,
+    Value,
+    describe,
+    qualified,
+)
+from cktile_engine.cpp.text.errors import CppError, Unsupported
+from cktile_engine.findings import InputError, Span, note
+from cktile_engine.tile import algebra, transposing
 from cktile_engine.tile.encoding import FIELDS, NESTED_FIELDS, Encoding
 from cktile_engine.tile.validation import blocking_errors
 
@@ -29,6 +39,11 @@ PATTERN_CALLS = {
     "Make2DStaticTileDistribution": False,
     "MakeShuffled2DStaticTileDistribution": True,
 }
+TRANSPOSING_TRAITS = {
+    "InputTileDistributionTraits": transposing.window_for_transposing_read,
+    "OutputTileDistributionTraits": transposing.delivered_by_transposing_read,
+}
+TRANSPOSING_READ_BYTES = 8
 _ENCODING_FIELDS = {
     "rs": ("RsLengths", "rs_lengths_", "NDimR", "get_num_of_dimension_r"),
     "hs": ("HsLengthss", "hs_lengthss_", "NDimX", "get_num_of_dimension_x"),
@@ -89,22 +104,62 @@ def pattern(call: LibraryCall) -> LibraryType:
         members: dict[str, Value] = {name: Int(length) for name, length in made.lengths.items()}
     except InputError as refusal:
         raise CppError("static-assert", f"The pattern does not fit: {refusal}", call.span) from None
+    if made.is_wide:
+        message = (
+            f"A row has more vectors than a wave has lanes, so the pattern repeats "
+            f"X2 = {made.lengths['X2']} times along it. That needs CK of mid-2026 or later"
+        )
+        fix = "In older CK this does not compile, or leaves part of every row unread."
+        evaluator.trace.findings.append(note("needs-newer-ck", message, call.span, fix))
     members |= {name: made.encoding(shuffled=turned) for name, turned in PATTERN_CALLS.items()}
     return LibraryType(call.name.text, members.get, made)
 
 
+def transposing_traits(call: LibraryCall) -> LibraryType:
+    def transposed() -> Encoding:
+        if len(call.arguments) > 2:
+            raise Unsupported(f"{call.name.text} with a policy of its own", call.span)
+        encoding, dtype = call.exactly(2)
+        tasks: _Tasks = [
+            partial(_encoding, call, encoding),
+            partial(call.evaluator.expect, dtype, Wanted.TYPE, Scalar, "a data type such as fp16"),
+        ]
+        given, kind = gather(tasks)
+        if kind.size > 2 or kind.packed > 1:
+            raise Unsupported(f"a transposing read of {kind.name}", call.span)
+        run = TRANSPOSING_READ_BYTES // kind.size
+        return _composed(call, partial(TRANSPOSING_TRAITS[call.name.text], given, run))
+
+    return LibraryType(
+        call.name.text, lambda name: transposed() if name == "TransposedDstrEncode" else None
+    )
+
+
+def distribution(call: LibraryCall) -> Value:
+    """A second argument says whether whole waves own the boxes, which `cpp/uses.py` looks into."""
+    encoding = call.evaluator.force(
+        (call.arguments if len(call.arguments) == 2 else call.exactly(1))[0]
+    )
+    return recast(encoding, Distribution) if isinstance(encoding, Encoding) else encoding
+
+
+def recast(encoding: Encoding, kind: type[Encoding] = Encoding) -> Encoding:
+    return kind(**{field: getattr(encoding, field) for field in FIELDS}, span=encoding.span)
+
+
 def from_pattern(call: LibraryCall, encoding: Encoding) -> Encoding:
+    if call.name.arguments:
+        raise Unsupported(f"{call.name.text} with template arguments", call.span)
     call.record()
     return _composed(call, lambda: encoding)
 
 
 def member(encoding: Encoding, call: LibraryCall) -> Value | None:
     name = call.name.text
-    # `make_static_tile_distribution` gives its encoding back, so a distribution's members are here.
     if name == "DstrEncode":
-        return encoding
+        return recast(encoding)
     if name == "get_static_tile_distribution_encoding":
-        return call.method(lambda _: encoding)
+        return call.method(lambda _: recast(encoding))
     if name == "get_lengths":
         return _lengths(encoding)
     for field, spellings in _ENCODING_FIELDS.items():
@@ -112,12 +167,13 @@ def member(encoding: Encoding, call: LibraryCall) -> Value | None:
             items = getattr(encoding, field)
             if name.startswith(("NDim", "get_num")):
                 return Int(len(items))
-            return Tup(tuple(map(Seq, items))) if field in NESTED_FIELDS else Seq(items)
+            value = Tup(tuple(map(Seq, items))) if field in NESTED_FIELDS else Seq(items)
+            return qualified(value, ["const"] if name.endswith("_") else [])
     return None
 
 
 def _lengths(encoding: Encoding) -> Tup | None:
-    return None if blocking_errors(encoding) else Tup(tuple(map(Int, encoding.x_lengths)))
+    return None if blocking_errors(encoding) else Tup(tuple(map(constant, encoding.x_lengths)))
 
 
 def tensor(encoding: Encoding, dtype: Value) -> LibraryType:

@@ -1,22 +1,51 @@
 """Type traits, integral constants and casts, from CK and from the standard library."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
+from msgspec import structs
+
 from cktile_engine.cpp.ck.calls import Handler, LibraryCall, type_trait
-from cktile_engine.cpp.evaluation import arithmetic, templates
-from cktile_engine.cpp.evaluation.arithmetic import BOOL, Int, Scalar
-from cktile_engine.cpp.evaluation.errors import SubstitutionFailure
+from cktile_engine.cpp.evaluation import (
+    arithmetic,
+    objects,
+    sameness,
+    templates,
+)
+from cktile_engine.cpp.evaluation.arithmetic import SCALARS, Int, Scalar, Wrapper
+from cktile_engine.cpp.evaluation.conversions import converted, type_of
+from cktile_engine.cpp.evaluation.errors import SubstitutionFailure, Undetectable
 from cktile_engine.cpp.evaluation.open_names import Wanted
-from cktile_engine.cpp.evaluation.values import VOID, Lazy, LibraryType, Value
-from cktile_engine.cpp.syntax.tree import Name
+from cktile_engine.cpp.evaluation.values import (
+    REFERENCES,
+    VOID,
+    Lazy,
+    LibraryType,
+    Tup,
+    Value,
+    bare,
+    qualified,
+    qualifiers_of,
+)
+from cktile_engine.cpp.syntax.tree import UNSURE, Name
 from cktile_engine.cpp.text.errors import Unsupported
+
+_CV = frozenset(("const", "volatile"))
+# The built-in types that CK's vectors hold in place of its own structs.
+_STORED_AS = {"pk_int4": SCALARS["int8_t"], "pk_fp4": SCALARS["uint8_t"]}
+_PREDICATES: dict[str, Callable[[Scalar], bool]] = {
+    "integral": lambda kind: kind.is_integer,
+    "signed_integral": lambda kind: kind.is_integer and kind.is_signed,
+    "unsigned_integral": lambda kind: kind.is_integer and not kind.is_signed,
+    "floating_point": lambda kind: not kind.is_integer,
+}
 
 
 def _static_cast(call: LibraryCall) -> Value:
     def run(inner: LibraryCall) -> Value:
         (operand,) = inner.exactly(1)
         kind = call.evaluator.resolve(call.exactly(1)[0], Wanted.TYPE)
-        return call.evaluator.cast(kind, operand, inner.span)
+        return objects.cast(call.evaluator, kind, operand, inner.span)
 
     return call.with_arguments(()).method(run)
 
@@ -25,39 +54,95 @@ def itself(call: LibraryCall) -> Value:
     return call.evaluator.force(call.exactly(1)[0])
 
 
+def declared_type(call: LibraryCall) -> Value:
+    *discarded, operand = call.arguments or call.exactly(1)
+    with call.evaluator.unevaluated(operand.frame):
+        for each in discarded:
+            call.evaluator.discard(each)
+        kind = type_of(call.evaluator.force_type(operand))
+    # Parentheses make a reference of a variable.
+    is_bracketed = call.evaluator.stream.texts[call.name.at + 2] == "(" and not discarded
+    return qualified(kind, [UNSURE]) if is_bracketed and isinstance(operand.node, Name) else kind
+
+
+def _removing(marks: frozenset[str]) -> Handler:
+    def run(call: LibraryCall) -> Value:
+        value = call.evaluator.force_type(call.exactly(1)[0])
+        has = qualifiers_of(value)
+        # The const of a reference belongs to what it refers to.
+        return value if (has - marks) & REFERENCES else qualified(bare(value), has - marks)
+
+    return run
+
+
 def _conditional(call: LibraryCall) -> Value:
     condition, then, otherwise = call.exactly(3)
-    return call.evaluator.force(then if call.evaluator.holds(*condition) else otherwise)
+    return call.evaluator.force_type(then if call.evaluator.holds(*condition) else otherwise)
 
 
 def _constant(call: LibraryCall) -> Value:
-    operand = call.exactly(2 if call.name.text == "integral_constant" else 1)[-1]
-    value = call.evaluator.force(operand)
+    text, evaluator = call.name.text, call.evaluator
+    *written, operand = call.exactly(2 if text == "integral_constant" else 1)
+    value = evaluator.force(operand)
     if not isinstance(value, Int):
         return value
-    is_bool = call.name.text == "bool_constant"
-    return replace(arithmetic.convert(value, BOOL) if is_bool else value, is_constant=True)
+    kind = evaluator.force(written[0]) if written else templates.CONSTANT_TYPES.get(text)
+    value = converted(value, objects.as_scalar(evaluator, kind or value.type), call.span)
+    wrapper = Wrapper.STD if call.is_std else Wrapper.DERIVED if written else Wrapper.CK
+    return replace(value, wrapper=wrapper) if isinstance(value, Int) else value
+
+
+def _verdict(call: LibraryCall, holds: bool) -> Int:
+    """A trait is a class, and its `_v` form or a concept a plain bool."""
+    is_class = call.name.text.startswith(("is_", "negation")) and not call.name.text.endswith("_v")
+    return replace(arithmetic.truth(holds), wrapper=Wrapper.DERIVED if is_class else None)
 
 
 def _is_any_of(call: LibraryCall) -> Value:
-    stream = call.evaluator.stream
-    if stream.texts[slice(*call.name.code)].count("const") > sum(
-        stream.texts[slice(*node.code)].count("const")
-        for node, _ in call.arguments
-        if isinstance(node, Name) and node.text.startswith(("remove_c", "decay"))
-    ):
-        raise Unsupported("a comparison of const types", call.span)
     first, *others = (
         call.arguments if call.arguments[2:] and "any" in call.name.text else call.exactly(2)
     )
-    return arithmetic.truth(any(templates.same(call.evaluator, first, other) for other in others))
+    return _verdict(call, any(sameness.same(call.evaluator, first, other) for other in others))
+
+
+def _is_of_a_kind(call: LibraryCall) -> Value:
+    (argument,) = call.exactly(1)
+    kind = call.evaluator.resolve(argument, Wanted.TYPE)
+    marks = qualifiers_of(call.evaluator.force_type(argument))
+    if not isinstance(kind, Scalar) or kind.element or kind.underlying or marks & REFERENCES:
+        return _verdict(call, False)
+    # What CK's small floats are made of depends on the toolchain.
+    if UNSURE in marks or (kind.size < 4 and not kind.is_integer):
+        raise Unsupported(f"{call.name.text} of this type", call.span)
+    return _verdict(call, _PREDICATES[call.name.text.removeprefix("is_").removesuffix("_v")](kind))
+
+
+def _is_constant(call: LibraryCall) -> Value:
+    (argument,) = call.exactly(1)
+    value = call.evaluator.resolve(argument, Wanted.TYPE)
+    if not isinstance(value, Int) or value.wrapper is not Wrapper.CK:
+        return _verdict(call, False)
+    (unqualified,) = argument.holding([value])
+    return _verdict(call, sameness.same(call.evaluator, argument, unqualified))
+
+
+def _is_detected(call: LibraryCall) -> Value | None:
+    operation, *arguments = call.name.arguments or ()
+    if not isinstance(operation, Name):
+        raise Unsupported("this operation of is_detected", call.span)
+    applied = structs.replace(operation, arguments=tuple(arguments))
+    try:
+        exists = call.evaluator.exists(Lazy(applied, call.arguments[0].frame))
+    except Undetectable:
+        return None
+    return replace(arithmetic.truth(exists), wrapper=Wrapper.STD)
 
 
 def _enable_if(call: LibraryCall) -> Value:
     condition, *result = call.arguments if len(call.arguments) == 1 else call.exactly(2)
     if not call.evaluator.holds(*condition):
         raise SubstitutionFailure(call.evaluator.stream.written(call.name.code)[:80], call.span)
-    return call.evaluator.force(result[0]) if result else VOID
+    return call.evaluator.force_type(result[0]) if result else VOID
 
 
 def _void(call: LibraryCall) -> Value:
@@ -67,13 +152,27 @@ def _void(call: LibraryCall) -> Value:
 
 
 def _connective(call: LibraryCall) -> Value:
-    truths = (call.evaluator.holds(*argument) for argument in call.arguments)
-    if call.name.text.startswith("negation"):
-        return arithmetic.truth(not any(truths))
-    return arithmetic.truth(all(truths) if call.name.text.startswith("con") else any(truths))
+    """A conjunction or a disjunction derives from the operand that decides it."""
+    text = call.name.text
+    if text.startswith("negation"):
+        return _verdict(call, not call.evaluator.holds(*call.exactly(1)[0]))
+    deciding = arithmetic.truth(text.startswith("con"))
+    for argument in call.arguments:
+        deciding = call.evaluator.number(argument, Wanted.BOOL)
+        if bool(deciding.value) != text.startswith("con"):
+            break
+    is_variable = text.endswith("_v")
+    return (
+        arithmetic.truth(deciding.value)
+        if is_variable
+        else replace(deciding, wrapper=Wrapper.DERIVED)
+    )
 
 
 def _data_type(call: LibraryCall, argument: Lazy) -> Scalar:
+    kind = call.evaluator.resolve(argument, Wanted.TYPE)
+    if isinstance(kind, Scalar) and qualifiers_of(call.evaluator.force_type(argument)):
+        raise Unsupported(f"{call.name.text} of a const or reference type", call.span)
     return call.evaluator.expect(argument, Wanted.TYPE, Scalar, "a data type such as fp16")
 
 
@@ -82,31 +181,52 @@ def _numeric_traits(call: LibraryCall) -> Value:
     return LibraryType("numeric_traits", {"PackedSize": Int(packed)}.get)
 
 
+def _vector_traits(call: LibraryCall) -> Value:
+    (argument,) = call.exactly(1)
+    if isinstance(whole := call.evaluator.resolve(argument, Wanted.TYPE), Tup) and whole.items:
+        element, length = whole.items[0], len(whole.items)
+    else:
+        kind = _data_type(call, argument)
+        element, length = _STORED_AS.get(kind.name, kind.element or kind), kind.length
+    return LibraryType("vector_traits", {"scalar_type": element, "vector_size": Int(length)}.get)
+
+
 def vector_of(element: Scalar, length: int) -> Scalar:
-    # Clang pads a vector to a power of two.
-    return Scalar(f"{element.name}x{length}", element.size << max(length - 1, 0).bit_length())
+    length, element = length * element.length, element.element or element
+    element = _STORED_AS.get(element.name, element)
+    size = element.size << max(length - 1, 0).bit_length()  # clang pads it to a power of two
+    return Scalar(f"{element.name}x{length}", size, element=element, length=length)
 
 
 def _vector(call: LibraryCall) -> Value:
     element, length = call.exactly(2)
-    return vector_of(_data_type(call, element), call.evaluator.number(length).value)
+    kind = call.evaluator.expect(element, Wanted.TYPE, Scalar, "a data type such as fp16")
+    return vector_of(kind, call.evaluator.number(length).value)
 
 
-TEMPLATES: dict[str, Handler] = {
-    **dict.fromkeys(("number", "Number", "long_number", "bool_constant"), _constant),
-    **dict.fromkeys(("constant", "integral_constant"), _constant),
+ALIASES: dict[str, Handler] = {
     **type_trait("remove_cvref", itself),
-    **type_trait("remove_cv", itself),
-    **type_trait("remove_const", itself),
-    **type_trait("remove_reference", itself),
     **type_trait("decay", itself),
+    **type_trait("remove_cv", _removing(_CV)),
+    **type_trait("remove_const", _removing(frozenset(["const"]))),
+    **type_trait("remove_reference", _removing(REFERENCES)),
     **type_trait("conditional", _conditional),
     **type_trait("enable_if", _enable_if),
+    "void_t": _void,
+}
+TEMPLATES: dict[str, Handler] = {
+    **ALIASES,
+    **dict.fromkeys((*templates.CONSTANT_TYPES, "constant", "integral_constant"), _constant),
     **dict.fromkeys(("is_same_v", "is_same", "same_as", "is_any_of"), _is_any_of),
+    **dict.fromkeys(_PREDICATES, _is_of_a_kind),
+    **dict.fromkeys(("is_integral", "is_integral_v"), _is_of_a_kind),
+    **dict.fromkeys(("is_floating_point", "is_floating_point_v"), _is_of_a_kind),
+    **dict.fromkeys(("is_constant", "is_constant_v"), _is_constant),
     **dict.fromkeys(("conjunction", "disjunction", "negation"), _connective),
     **dict.fromkeys(("conjunction_v", "disjunction_v", "negation_v"), _connective),
+    "is_detected": _is_detected,
     "static_cast": _static_cast,
-    "void_t": _void,
     "numeric_traits": _numeric_traits,
+    "vector_traits": _vector_traits,
     "ext_vector_t": _vector,
 }

@@ -1,6 +1,7 @@
 """The catalogue's warp GEMMs as C++ types, whose members are constants and encodings."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -8,27 +9,32 @@ from cktile_engine.catalogue import warp_gemms
 from cktile_engine.catalogue.warp_gemms import Family, WarpGemm
 from cktile_engine.cpp.ck import tile_distribution
 from cktile_engine.cpp.ck.calls import LibraryCall
-from cktile_engine.cpp.evaluation.arithmetic import SCALARS, Int, Scalar
+from cktile_engine.cpp.evaluation.arithmetic import INT, SCALARS, Int, Scalar
 from cktile_engine.cpp.evaluation.errors import Undecided, gather
 from cktile_engine.cpp.evaluation.open_names import Wanted
 from cktile_engine.cpp.evaluation.values import Lazy, LibraryType, Open, Tag, Value
-from cktile_engine.cpp.text.errors import CppError, did_you_mean
+from cktile_engine.cpp.text.errors import CppError, Unsupported, did_you_mean
 from cktile_engine.findings import InputError
 
+_ACCESS_COUNT = replace(INT, name="WGAttrNumAccessEnum", underlying=INT)
+_ACCESS_COUNTS = {"Invalid": -1, "Default": 0, "Single": 1, "Double": 2, "Quad": 4}
+ACCESS_COUNTS = LibraryType(
+    _ACCESS_COUNT.name, {name: Int(n, _ACCESS_COUNT) for name, n in _ACCESS_COUNTS.items()}.get
+)
 _WARP_GEMM_MEMBER = re.compile(r"(.+?)::(?:[ABC]WarpDstr|WarpGemmAttribute)|(WG|WarpGemm\d?)::k")
 
 
 def named(call: LibraryCall) -> LibraryType | None:
     gemm = _find(call, call.name.text)
     if gemm and call.arguments:
-        (argument,) = call.exactly(1)
-        gemm = _with_argument(gemm, call, argument)
+        first, *others = call.arguments if len(call.arguments) < 4 else call.exactly(2)
+        gemm = _with_accesses(_with_argument(gemm, call, first), call, others)
     return _as_type(call.name.text, gemm) if gemm else None
 
 
 def dispatched(call: LibraryCall) -> LibraryType | None:
     """While an argument is open it stays one open name, as picking a GEMM is less to ask."""
-    if not 7 <= len(call.arguments) <= 10:
+    if not 7 <= len(call.arguments) <= 11:
         return None
     evaluator = call.evaluator
     try:
@@ -40,8 +46,10 @@ def dispatched(call: LibraryCall) -> LibraryType | None:
     target = evaluator.program.target.name
     name = warp_gemms.dispatch((a, b, c), (m, n, k), target, *map(bool, flags[:3]))
     gemm = _find(call, name) if name else None
-    if gemm and flags[3:] not in ([], [1]):
-        gemm = _with_argument(gemm, call, call.arguments[-1])
+    if gemm and (counts := call.arguments[9:]):
+        if gemm.family is Family.MFMA and not gemm.swizzle:
+            gemm, counts = _with_argument(gemm, call, counts[0]), counts[1:]
+        gemm = _with_accesses(gemm, call, counts)
     return _as_type(name.removesuffix("_TransC"), gemm) if name and gemm else None
 
 
@@ -74,12 +82,26 @@ def _with_argument(gemm: WarpGemm, call: LibraryCall, argument: Lazy) -> WarpGem
     number = call.evaluator.number(argument)
     if gemm.family is not Family.MFMA:
         return replace(gemm, transposed=bool(number.value))
+    if number.type == _ACCESS_COUNT and number.value == 0:
+        return gemm
     whole = gemm.c_groups if gemm.swizzle else gemm.k // gemm.k_lanes
     if number.value < 1 or whole % number.value:
         raise call.evaluator.mismatch(argument, f"a divisor of {whole}", number)
     if gemm.swizzle:
         return replace(gemm, swizzle=number.value)
     return replace(gemm, accesses=number.value)
+
+
+def _with_accesses(gemm: WarpGemm, call: LibraryCall, counts: Sequence[Lazy]) -> WarpGemm:
+    """The counts that CK of 2026 takes after a GEMM's first argument, where the last is for B."""
+    numbers = {max(each.value, 1) for each in call.evaluator.numbers(counts)}
+    if numbers <= {gemm.accesses}:
+        return gemm
+    if gemm.family is not Family.MFMA or gemm.swizzle or gemm.transposed or len(counts) > 1:
+        raise Unsupported(f"{call.name.text} with these access counts", call.span)
+    return replace(
+        gemm, b_accesses=_with_argument(replace(gemm, accesses=1), call, counts[0]).accesses
+    )
 
 
 @cache

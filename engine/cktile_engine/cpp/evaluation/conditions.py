@@ -1,51 +1,57 @@
 """The `if constexpr` and `static_assert` around an encoding: whether it is live, and what fails."""
 
 from collections import ChainMap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from itertools import takewhile
 
+from cktile_engine.cpp.evaluation import templates
+from cktile_engine.cpp.evaluation.assertions import Checker
 from cktile_engine.cpp.evaluation.errors import Undecided
 from cktile_engine.cpp.evaluation.evaluator import Evaluator
 from cktile_engine.cpp.evaluation.open_names import Parameter
 from cktile_engine.cpp.evaluation.program import CheckedScope
-from cktile_engine.cpp.evaluation.values import Frame, Lazy
+from cktile_engine.cpp.evaluation.values import Frame
 from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.stream import TokenRange
-from cktile_engine.cpp.syntax.tree import Block, BlockKind, Name, Node
+from cktile_engine.cpp.syntax.tree import Block, BlockKind
 from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError
-from cktile_engine.cpp.text.tokens import TokenKind
-from cktile_engine.findings import Finding, error
 
-_CROWDED = 32  # statements or assertions, above which a scope is checked once for all its encodings
-_MOST_FAILURES = 32  # in one scope, since every encoding there repeats them
-_Check = Callable[[Evaluator, Frame], list[Finding]]
+_CROWDED = 32  # a scope with more to go through is checked once for all its encodings
+_Check = Callable[[Checker, Frame], None]
 
 
-def check_scopes(evaluator: Evaluator, frame: Frame, *, is_live: bool) -> CheckedScope:
-    """Checks the assertions of the enclosing scopes, and decides their branches."""
+def check_scopes(
+    evaluator: Evaluator, frame: Frame, *, is_live: bool, has_value: bool
+) -> CheckedScope:
+    """Checks the enclosing scopes and all that was instantiated, and decides their branches."""
     program, trace = evaluator.program, evaluator.trace
     scopes = [] if program.is_exhausted else frame.enclosing()
-    findings: list[Finding] = []
-    shared: list[CheckedScope] = []
+    scopes = [each for each in scopes if each.block.kind is not BlockKind.BODY]
+    checker, shared = Checker(evaluator, is_thorough=has_value), list[CheckedScope]()
 
-    def run(check: _Check, scope: Frame, size: int) -> None:
-        if size > _CROWDED:
+    def run(check: _Check, scope: Frame) -> None:
+        if scope.block.size > _CROWDED:
             shared.append(_check_once(check, evaluator, scope.block))
-        findings.extend(shared[-1].findings if size > _CROWDED else check(evaluator, scope))
+        else:
+            check(checker, scope)
 
-    for scope in scopes if is_live else ():
-        run(_check_assertions, scope, len(scope.block.assertions))
+    if is_live and scopes:
+        for scope in scopes:
+            run(Checker.check_scope, scope)
+        program.renew_steps()
+        checker.check_instances()
     used = _used(evaluator) if is_live else {}
     for each in shared:
         used = each.used | used
     for scope in scopes:
         if scope.block.kind is BlockKind.FUNCTION:
-            run(_decide_branches, scope, len(scope.block.statements))
+            run(_decide_branches, scope)
     trace.constants.others += (each.constants for each in shared)
     branches = ChainMap(trace.branches, *(each.branches for each in shared))
-    return CheckedScope(findings, used, trace.constants, branches)
+    findings = checker.findings + [finding for each in shared for finding in each.findings]
+    unchecked = checker.unchecked + [finding for each in shared for finding in each.unchecked]
+    return CheckedScope(findings, unchecked, used, trace.constants, branches)
 
 
 def _check_once(check: _Check, asker: Evaluator, block: Block) -> CheckedScope:
@@ -54,8 +60,13 @@ def _check_once(check: _Check, asker: Evaluator, block: Block) -> CheckedScope:
     if (block, check) not in kept:
         asker.program.renew_steps()
         own = asker.fork()
-        fails, trace = check(own, own.generic_frame(block)), own.trace
-        kept[block, check] = CheckedScope(fails, _used(own), trace.constants, trace.branches)
+        checker, trace = Checker(own, is_thorough=True), own.trace
+        check(checker, own.generic_frame(block))
+        if check is Checker.check_scope:
+            checker.check_instances()
+        kept[block, check] = CheckedScope(
+            checker.findings, checker.unchecked, _used(own), trace.constants, trace.branches
+        )
     return kept[block, check]
 
 
@@ -67,6 +78,9 @@ def why_dead(evaluator: Evaluator, frame: Frame, at: int) -> str:
     """The condition that keeps this token from being reached, or nothing if it is reached."""
     stream = evaluator.stream
     for scope in reversed(frame.enclosing()):
+        with suppress(CppError, Undecided):  # no name is asked for on a constraint's account
+            if unmet := templates.unmet_constraint(evaluator, scope):
+                return f"its constraint {stream.written(unmet)} is false"
         if (branch := scope.block.guard) and scope.parent:
             taken = evaluator.taken_arm(branch, scope.parent)
             if taken is not scope.block:
@@ -92,47 +106,12 @@ def _is_sure_to_return(evaluator: Evaluator, statement: tree.Statement, frame: F
 
 
 @stack.recursive
-def _decide_branches(evaluator: Evaluator, frame: Frame) -> list[Finding]:
+def _decide_branches(checker: Checker, frame: Frame) -> None:
     """Notes the winner of every `if constexpr` here that the values at hand decide."""
     for statement in frame.block.statements:
         if isinstance(statement, Block):
-            _decide_branches(evaluator, frame.inner(statement))
+            _decide_branches(checker, frame.inner(statement))
         elif isinstance(statement, tree.If) and statement.is_constexpr:
             with suppress(CppError, Undecided):
-                if arm := evaluator.taken_arm(statement, frame):
-                    _decide_branches(evaluator, frame.inner(arm))
-    return []
-
-
-def _check_assertions(evaluator: Evaluator, scope: Frame) -> list[Finding]:
-    stream, failures = evaluator.stream, list[Finding]()
-    for code in takewhile(lambda _: len(failures) < _MOST_FAILURES, scope.block.assertions):
-        evaluator.program.renew_steps()
-        # An assertion that cannot be decided says nothing about the layout.
-        with suppress(CppError, Undecided):
-            evaluator.spend(code.end - code.start, code)
-            condition = evaluator.parser.parse_first(code)
-            if evaluator.holds(condition, scope):
-                continue
-            span = evaluator.span(condition)
-            values = ", ".join(dict.fromkeys(_values_in(evaluator, condition, scope)))
-            words = stream.tokens[condition.code.end : code.end]
-            remark = "".join(word.text.strip('"') for word in words if word.kind is TokenKind.TEXT)
-            written = stream.written(condition.code)
-            message = f"static_assert({written}) fails" + (f" with {values}" if values else "")
-            failures.append(error("static-assert", message, span, remark or None))
-    return failures
-
-
-def _values_in(evaluator: Evaluator, node: Node, frame: Frame) -> Iterator[str]:
-    pending = [node]
-    while pending:
-        match pending.pop():
-            case tree.Binary(left=left, right=right):
-                pending += (right, left)
-            case tree.Unary(operator=mark, operand=operand) if not mark.startswith("sizeof"):
-                pending.append(operand)
-            case Name() as name:
-                with suppress(CppError, Undecided):
-                    number = evaluator.number(Lazy(name, frame))
-                    yield f"{evaluator.stream.spelling(name.code)} = {number.value}"
+                if arm := checker.evaluator.taken_arm(statement, frame):
+                    _decide_branches(checker, frame.inner(arm))

@@ -22,7 +22,10 @@ class SubstitutionFailure(CppError):
 
 
 class Undetectable(Unsupported):
-    """Whether an open type has a member. The question is then an open name itself."""
+    """Another file has the answer, as to whether an open type has a member.
+
+    The question is then an open name itself.
+    """
 
 
 class Undecided(Exception):

@@ -4,24 +4,26 @@ A name that neither the source nor the library declares is an open name, and so 
 definition the reader cannot follow.
 """
 
-from __future__ import annotations
-
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from cktile_engine.cpp.evaluation import arithmetic, templates
-from cktile_engine.cpp.evaluation.arithmetic import BOOL, SCALARS, Int, Scalar
-from cktile_engine.cpp.evaluation.errors import NoMember, Undecided, reason_for, value_or_raise
-from cktile_engine.cpp.evaluation.open_names import Wanted
-from cktile_engine.cpp.evaluation.program import SharedConstant
+from cktile_engine.cpp.evaluation import objects, templates, variables
+from cktile_engine.cpp.evaluation.arithmetic import BOOL, Int, Scalar
+from cktile_engine.cpp.evaluation.errors import (
+    NoMember,
+    SubstitutionFailure,
+    reason_for,
+    value_or_raise,
+)
+from cktile_engine.cpp.evaluation.evaluator import Evaluator
+from cktile_engine.cpp.evaluation.open_names import LAYOUT_TAGS, Wanted
 from cktile_engine.cpp.evaluation.values import (
     LIBRARY_NAMESPACE,
     LIBRARY_NAMESPACE_NAMES,
+    Builtin,
     Frame,
     Function,
     Known,
@@ -33,25 +35,19 @@ from cktile_engine.cpp.evaluation.values import (
     Tag,
     Tup,
     Value,
+    bare,
     bind,
     describe,
     open_name,
+    through,
 )
-from cktile_engine.cpp.syntax import tree
-from cktile_engine.cpp.syntax.parser import ASSIGNMENTS
 from cktile_engine.cpp.syntax.stream import TokenRange
-from cktile_engine.cpp.syntax.tree import Block, BlockKind, Declaration, Formal, Name, Node
+from cktile_engine.cpp.syntax.tree import Block, BlockKind, Declaration, Formal, Name
 from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import Span, warning
 
-if TYPE_CHECKING:
-    from cktile_engine.cpp.evaluation.evaluator import Evaluator
-
-
 _DECLARATIONS_PER_STEP = 8
-_SPECIFIERS = ("static", "inline", "constexpr", "const", "std", "ck_tile", "::")
-_INCREMENTS = {"++", "--"}
 
 
 # Unqualified names
@@ -59,6 +55,9 @@ _INCREMENTS = {"++", "--"}
 
 def look_up(evaluator: Evaluator, name: Name, frame: Frame) -> Value:
     frames = frame.enclosing()
+    if name.text == "this":
+        structs_around = (Scope(each) for each in frames if each.block.kind is BlockKind.STRUCT)
+        return next(structs_around, None) or evaluator.open_name(name.code, frame)
     if evaluator.stream.texts[name.at - 1] == "::":
         frames = frames[-1:]
     for scope in frames:
@@ -76,43 +75,81 @@ def find_in(
     evaluator: Evaluator, scope: Frame, name: Name, user: Frame, before: int | None = None
 ) -> Value | None:
     """The name in this scope or its bases. `user` is where its template arguments are read."""
-    if scope.variables and name.text in scope.variables:
-        return value_or_raise(scope.variables[name.text])
-    if name.text in scope.block.declarations:
-        visible = scope.declared(name.text, before)
+    text, block = name.text, scope.block
+    if (
+        scope.variables
+        and text in scope.variables
+        and (scope.declared(text, before) or scope.formal(text))
+    ):
+        return value_or_raise(scope.variables[text])
+    if text in block.declarations:
+        visible = scope.declared(text, before)
         evaluator.spend(len(visible) // _DECLARATIONS_PER_STEP, name.code)
         visible = [d for d in visible if before is None or not _encloses(d, name)]
         # CK's own headers define these, and so does a reproducer that does without them.
-        is_ck = name.text in evaluator.library.reserved and scope.block.kind is BlockKind.NAMESPACE
-        if visible and not (is_ck and visible[0].template is not None):
-            return _declared(evaluator, visible, scope, name, user)
-    if formal := scope.formal(name.text):
-        value = _argument(evaluator, scope, formal)
-        if isinstance(value, Open) and name.arguments is not None:
-            suffix = TokenRange(name.at + 1, name.code.end)
-            return evaluator.speller.extend(value, suffix, user, evaluator.span(name))
-        if isinstance(value, Scope) and name.arguments is not None and value.frame.parent:
-            # A template that was passed as an argument.
-            named = structs.replace(name, text=value.frame.block.name)
-            return find_in(evaluator, value.frame.parent, named, user)
-        return value
-    if not scope.block.bases:
+        is_ck = text in evaluator.library.reserved and block.kind is BlockKind.NAMESPACE
+        if visible and not (is_ck and block.name in ("", "ck") and visible[0].template is not None):
+            found = _declared(evaluator, visible, scope, name, user)
+            if isinstance(found, Function) and block.bases and block.kind is not BlockKind.STRUCT:
+                _refuse_rivals(
+                    evaluator, found, _inherited(evaluator, scope, name, user, before), name
+                )
+            return found
+    is_apart = text in evaluator.outline.specialized_members and block.kind is BlockKind.STRUCT
+    if is_apart and block.template and text in evaluator.stream.texts[block.start : block.end]:
+        raise Unsupported(f"{text}, which is defined outside its template", evaluator.span(name))
+    formal = scope.formal(text)
+    # A member of a base hides even a parameter of the struct's template.
+    may_inherit = block.bases and (not formal or block.kind is BlockKind.STRUCT)
+    if may_inherit and (inherited := _inherited(evaluator, scope, name, user, before)) is not None:
+        return inherited
+    if not formal:
         return None
+    value = _argument(evaluator, scope, formal)
+    if name.arguments is None:
+        return value
+    if isinstance(value, Open):
+        suffix = TokenRange(name.at + 1, name.code.end)
+        return evaluator.speller.extend(value, suffix, user, evaluator.span(name))
+    # A template that was passed as an argument.
+    passed = (scope.bindings or {}).get(text)
+    if not isinstance(passed, Lazy) or not isinstance(passed.node, Name):
+        raise Unsupported(f"the template {text}", evaluator.span(name))
+    known = (
+        Known(name.code, evaluator.force_type(x))
+        for x in evaluator.expand_packs(name.arguments, user)
+    )
+    home = passed.frame.probe() if user.is_probe else passed.frame
+    return evaluator.typed(structs.replace(passed.node, arguments=tuple(known)), home)
+
+
+def _inherited(
+    evaluator: Evaluator, scope: Frame, name: Name, user: Frame, before: int | None
+) -> Value | None:
+    """From a struct's bases, or from the namespaces that a scope uses."""
+    is_struct, first = scope.block.kind is BlockKind.STRUCT, None
     # The names in a list of bases are not themselves inherited.
-    in_head = scope.block.kind is BlockKind.STRUCT and name.at < scope.block.start
-    for base in [] if in_head and before else _bases(evaluator, scope, before):
-        inherited = None
+    in_head = is_struct and before and name.at < scope.block.start
+    for base in [] if in_head else objects.bases(evaluator, scope, before):
+        found = None
         if isinstance(base, Scope):
             search = partial(find_in, evaluator, base.frame, name, user)
-            inherited = evaluator.nested(evaluator.span(name), search)
-            if inherited is not None and before and scope.block.kind is not BlockKind.STRUCT:
-                inherited = _hiding(evaluator, scope, base.frame, name, user) or inherited
+            is_its_name = is_struct and name.text == base.frame.block.name and not name.arguments
+            found = base if is_its_name else evaluator.nested(evaluator.span(name), search)
+            if found is not None and before and not (is_struct or name.owner):
+                found = _hiding(evaluator, scope, base.frame, name, user) or found
         # A namespace of layout tags would answer to any name.
         elif not (isinstance(base, LibraryType) and base.find is Tag):
-            inherited = evaluator.library.member(evaluator, base, name, user)
-        if inherited is not None:
-            return inherited
-    return None
+            found = evaluator.library.member(evaluator, base, name, user)
+        if first is not None:
+            _refuse_rivals(evaluator, first, found, name)
+        first = found if first is None else first
+    return first
+
+
+def _refuse_rivals(evaluator: Evaluator, found: Value, rival: Value | None, name: Name) -> None:
+    if rival is not None and bare(rival) != bare(found):
+        raise Unsupported(f"{name.text}, which several scopes declare", evaluator.span(name))
 
 
 def _hiding(
@@ -125,27 +162,16 @@ def _hiding(
 
 
 @stack.recursive
-def _is_complete(evaluator: Evaluator, scope: Frame) -> bool:
-    """Whether the source shows every member of this struct, inherited ones included."""
-    block, found = scope.block, _bases(evaluator, scope)
-    if block.kind is not BlockKind.STRUCT or evaluator.stream.texts[block.end - 1] != "}":
+def _certainly_lacks(evaluator: Evaluator, scope: Frame, text: str) -> bool:
+    """Whether the source shows all of this struct and its bases, and none declares the name."""
+    block, texts, found = scope.block, evaluator.stream.texts, objects.bases(evaluator, scope)
+    if block.kind is not BlockKind.STRUCT or texts[block.end - 1] != "}":
         return False
     return len(found) == len(block.bases) and all(
-        isinstance(base, Int) or (isinstance(base, Scope) and _is_complete(evaluator, base.frame))
+        (isinstance(base, Int) and text not in ("value_type", "is_static"))
+        or (isinstance(base, Scope) and _certainly_lacks(evaluator, base.frame, text))
         for base in found
     )
-
-
-def _bases(evaluator: Evaluator, scope: Frame, used_at: int | None = None) -> list[Value]:
-    """`used_at` is an unqualified name's place. C++ looks for that in no dependent base."""
-    found, texts = [], evaluator.stream.texts
-    for code in scope.block.bases:
-        evaluator.spend(1, code)
-        is_dependent = any(each.name in texts[slice(*code)] for each in scope.block.template)
-        if used_at is None or (code.end <= used_at and not is_dependent):
-            with suppress(Unsupported):  # then its members stay open names
-                found.append(evaluator.force(Lazy(evaluator.parser.parse(code), scope)))
-    return found
 
 
 def _encloses(declaration: Declaration, name: Name) -> bool:
@@ -157,14 +183,14 @@ def _encloses(declaration: Declaration, name: Name) -> bool:
 def _argument(evaluator: Evaluator, scope: Frame, formal: Formal) -> Value:
     stream = evaluator.stream
     name = open_name(formal.name, stream.span_at(formal.at))
-    kind = _scalar_named(evaluator, formal.type)
     argument = None if scope.bindings is None else templates.argument_for(evaluator, scope, formal)
     if isinstance(argument, Pack) or formal.is_pack:
         raise Unsupported(f"the pack {formal.name} without its '...'", name.span)
     if argument:
-        value = evaluator.force(argument)
+        value = evaluator.force_type(argument) if formal.is_type else evaluator.force(argument)
         if isinstance(value, Int) and formal in scope.block.template and not formal.is_type:
-            value = replace(value, is_constant=False)
+            is_auto = evaluator.stream.spelling(formal.type) == "auto"
+            value = value if is_auto else replace(value, wrapper=None)
     elif formal.default is None:
         if scope.bindings is not None:
             raise Unsupported(f"how {formal.name} is deduced", name.span)
@@ -173,26 +199,35 @@ def _argument(evaluator: Evaluator, scope: Frame, formal: Formal) -> Value:
         if scope.bindings is None:
             # The enumerators of a 2D pattern are known by name, as types are.
             is_named = formal.is_type or "tile_distribution_pattern" in stream.spelling(formal.type)
-            wanted = Wanted.BOOL if kind is BOOL else Wanted.TYPE if is_named else Wanted.NUMBER
+            is_bool = stream.spelling(formal.type) == "bool"
+            wanted = Wanted.BOOL if is_bool else Wanted.TYPE if is_named else Wanted.NUMBER
             evaluator.parameters.offer(name, wanted, stream.spelling(formal.default))
             if evaluator.parameters.is_given(name):
                 return name
-        value = evaluator.force(Lazy(evaluator.parser.parse(formal.default), scope))
-    if isinstance(value, Open):
-        value = value.through(formal.name)
-    return value if formal.is_type else as_declared(evaluator, value, formal.type, scope)
+        value = evaluator.force_type(Lazy(evaluator.parser.parse(formal.default), scope))
+    value = through(value, formal.name)
+    return (
+        value if formal.is_type else objects.as_declared(evaluator, bare(value), formal.type, scope)
+    )
 
 
 def _declared(
     evaluator: Evaluator, visible: list[Declaration], scope: Frame, name: Name, user: Frame
 ) -> Value:
     if scope.block.template and name.text in evaluator.outline.specialized_members:
-        raise Unsupported(f"{name.text}, which is specialized by itself", evaluator.span(name))
-    if any(each.block and each.block.kind is BlockKind.FUNCTION for each in visible):
+        what = f"{name.text}, which is defined outside its template"
+        raise Unsupported(what, evaluator.span(name))
+    if len(visible) > 1 and any(each.is_import for each in visible):
         imports = (_imported(evaluator, d, scope, name, user) for d in visible if d.is_import)
         span = evaluator.span(name)
-        if evaluator.nested(span, lambda: any(isinstance(each, Function) for each in imports)):
+        is_repeated = len({evaluator.stream.spelling(d.value or name.code) for d in visible}) == 1
+        if not is_repeated and evaluator.nested(
+            span, lambda: any(isinstance(each, Function | Builtin) for each in imports)
+        ):
             raise Unsupported(f"the overloads of {name.text} from several scopes", span)
+    if any(each.is_function for each in visible):
+        if name.text in evaluator.outline.virtuals and not name.owner:
+            raise Unsupported(f"which override of {name.text} is called", evaluator.span(name))
         arguments = evaluator.expand_packs(name.arguments, user)
         return Function(tuple(d.block for d in visible if d.block), scope, arguments)
     declaration = visible[-1]
@@ -203,16 +238,23 @@ def _declared(
         return evaluator.instantiated(span, partial(_instantiate, evaluator, scope, name, user))
     # Inside a template, its bare name means the instantiation at hand.
     for frame in user.enclosing():
-        if frame.block.name == name.text and frame.block.parent is scope.block:
+        if frame.block.name == name.text and frame.block.parent is scope.block and frame.parent:
             return Scope(frame)
     if block:
         return evaluator.memoized(scope, declaration, span, lambda: Scope(Frame(block, scope)))
-    if declaration.template is not None and declaration.value is None:
-        return evaluator.open_name(name.code, user)
+    is_bare_member = scope.block.kind is BlockKind.STRUCT and not declaration.enum
+    if declaration.template is not None or (is_bare_member and declaration.value is None):
+        texts = evaluator.stream.texts[slice(*declaration.type or (0, 0))]
+        if "constexpr" not in texts or declaration.template is not None:
+            if user.is_probe and declaration.type and declaration.template is None:
+                return objects.declared_type(evaluator, declaration.type, scope) or Int(0)
+            return evaluator.open_name(name.code, user)
+    if declaration.is_field and scope.block.is_opaque:
+        raise Unsupported(f"how {scope.block.name} is constructed", evaluator.span(name))
     if declaration.type and len(visible) > 1 and visible[-2].type:
         message = f"{name.text} is defined again here, which C++ refuses; this definition is used"
         evaluator.trace.findings.append(warning("redefinition", message, span))
-    work = partial(_constant, evaluator, declaration, scope)
+    work = partial(variables.constant, evaluator, declaration, scope)
     return evaluator.memoized(scope, declaration, span, work)
 
 
@@ -236,6 +278,8 @@ def _instantiate(evaluator: Evaluator, scope: Frame, name: Name, user: Frame) ->
     # A specialization counts wherever it stands, since it precedes the instantiation.
     primaries = [each for each in scope.declared(name.text) if each.pattern is None]
     arguments = evaluator.expand_packs(name.arguments, user)
+    for each in arguments if user.is_probe else ():
+        evaluator.force(each)  # even an argument that is never used must be well formed
     arguments = templates.with_defaults(evaluator, name.text, arguments, scope)
     found = None
     if written := scope.block.specializations.get(name.text):
@@ -250,9 +294,16 @@ def _instantiate(evaluator: Evaluator, scope: Frame, name: Name, user: Frame) ->
     declaration, bound = found or (defined[-1], bind(defined[-1].template or (), arguments))
     if declaration.block:
         return Scope(Frame(declaration.block, scope, bound, arguments))
-    frame = scope.binding(declaration.template or (), bound)
+    is_concept = name.text in evaluator.outline.concepts
+    is_probe = is_concept or (user.is_probe and declaration.is_type)
+    frame = scope.binding(declaration.template or (), bound, is_probe=is_probe)
     try:
-        return _initial_value(evaluator, declaration, frame)
+        return variables.initial_value(evaluator, declaration, frame)
+    except SubstitutionFailure:
+        # In a disjunction, only the operand that is ill formed counts as false.
+        if not is_concept or "||" in evaluator.stream.texts[slice(*declaration.value or (0, 0))]:
+            raise
+        return Int(0, BOOL)
     except Unsupported as failure:
         return evaluator.open_name(name.code, user, reason_for(failure))
 
@@ -261,7 +312,7 @@ def _instantiate(evaluator: Evaluator, scope: Frame, name: Name, user: Frame) ->
 
 
 def member(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Value:
-    if not isinstance(owner, Open):
+    if not isinstance(owner := bare(owner), Open):
         return _member_of(evaluator, owner, name, frame)
     assert name.owner is not None
     suffix = TokenRange(name.owner.code.end, name.code.end)
@@ -290,24 +341,60 @@ def _member_of(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> 
         found = found or evaluator.library.look_up(evaluator, bare, frame)
         return found or evaluator.open_name(name.code, frame)
     if isinstance(owner, Scope):
-        found = find_in(evaluator, owner.frame, name, frame)
+        if owner.frame.block.kind is BlockKind.STRUCT:
+            evaluator.trace.instances[owner.frame] = None
+            if frame.is_probe:
+                _probe_member(evaluator, owner.frame, name)
+        # What a namespace declares further down counts only if nothing else does.
+        is_namespace = owner.frame.block.kind is BlockKind.NAMESPACE
+        found = find_in(evaluator, owner.frame, name, frame, name.at) if is_namespace else None
+        found = found or find_in(evaluator, owner.frame, name, frame)
         if found is None and owner.frame.block.name in LIBRARY_NAMESPACE_NAMES:
             found = evaluator.library.look_up(evaluator, name, frame)
         # A namespace goes on in other files, a struct in its bases, and a paste may be cut off.
-        if found is None:
-            missing = evaluator.open_name(name.code, frame)
-            found = structs.replace(missing, is_absent=_is_complete(evaluator, owner.frame))
+        if found is None and frame.is_probe and _certainly_lacks(evaluator, owner.frame, name.text):
+            raise SubstitutionFailure(evaluator.stream.written(name.code), evaluator.span(name))
+        return found or evaluator.open_name(name.code, frame)
+    if (found := evaluator.library.member(evaluator, owner, name, frame)) is not None:
         return found
-    if (found := evaluator.library.member(evaluator, owner, name, frame)) is None:
-        raise NoMember(f"the member {name.text} of {describe(owner)}", evaluator.span(name))
-    return found
+    has_none = isinstance(owner, Scalar) and owner.packed == 1
+    if frame.is_probe and (
+        has_none or (isinstance(owner, Tag) and owner.name in LAYOUT_TAGS and name.text != "name")
+    ):
+        raise SubstitutionFailure(evaluator.stream.written(name.code), evaluator.span(name))
+    raise NoMember(f"the member {name.text} of {describe(owner)}", evaluator.span(name))
+
+
+@stack.recursive
+def _probe_member(evaluator: Evaluator, struct: Frame, name: Name) -> None:
+    """A member that is there may yet be out of reach, or a value where a type is asked for."""
+    stream, span = evaluator.stream, evaluator.span(name)
+    if not (declared := struct.declared(name.text)):
+        for base in objects.bases(evaluator, struct):
+            if isinstance(base, Scope):
+                _probe_member(evaluator, base.frame, name)
+    if declared[-1] in evaluator.outline.hidden if declared else struct.block.has_hidden_base:
+        raise Unsupported(f"whether {name.text} is accessible here", span)
+    if not declared or declared[-1].is_import or stream.texts[name.code.end] == "::":
+        return
+    is_through_object = stream.texts[name.at - 1] == "."
+    specifiers = declared[-1].block and declared[-1].block.specifiers
+    needs_object = specifiers and "static" not in stream.texts[slice(*specifiers)]
+    is_called_variable = stream.texts[name.code.end] == "(" and declared[-1].type
+    if (needs_object and not is_through_object) or is_called_variable:
+        raise Unsupported(f"whether {name.text} can be called here", span)
+    is_dependent = stream.texts[name.code.start] in evaluator.outline.types
+    wants_type = stream.texts[name.code.start - 1] == "typename"
+    if is_dependent and wants_type != declared[-1].is_type:
+        raise SubstitutionFailure(stream.written(name.code), span)
 
 
 @stack.recursive
 def declared_as(evaluator: Evaluator, value: Value, span: Span) -> Value:
     """What the source declares under the name that the user gave, if it declares any."""
     if isinstance(value, Tup):
-        return Tup(tuple(declared_as(evaluator, item, span) for item in value.items))
+        items = (declared_as(evaluator, item, span) for item in value.items)
+        return replace(value, items=tuple(items))
     if not isinstance(value, Tag):
         return value
     homes = {
@@ -330,7 +417,7 @@ def declared_as(evaluator: Evaluator, value: Value, span: Span) -> Value:
     meant = evaluator.memoized(
         scope, value, span, lambda: find_in(evaluator, scope, name, scope) or value
     )
-    return value if isinstance(meant, Open) else meant
+    return value if isinstance(bare(meant), Open) else bare(meant)
 
 
 def _is_named_by(home: Block, qualifiers: tuple[str, ...]) -> bool:
@@ -338,203 +425,3 @@ def _is_named_by(home: Block, qualifiers: tuple[str, ...]) -> bool:
     if any(block.template or block.kind is BlockKind.FUNCTION for block in path):
         return False
     return not qualifiers or tuple(block.name for block in path[-len(qualifiers) :]) == qualifiers
-
-
-# Constants and variables
-
-
-def variable(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
-    """The value that a variable starts with, in a function that runs in order."""
-    value = _initial_value(evaluator, declaration, scope.uncached())
-    return value.through(declaration.name) if isinstance(value, Open) else value
-
-
-def _constant(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
-    """A number that is defined outside all templates is worked out once for all encodings.
-
-    Each encoding has its own evaluator, to learn which open names it alone asks for. Such a
-    constant gets one too, and whoever uses the constant takes over its open names and its trace.
-    """
-    if not _is_shared(evaluator, declaration, scope):
-        return _own_constant(evaluator, declaration, scope)
-    outcome, parameters, trace = _shared(evaluator, declaration, scope)
-    here = TokenRange(declaration.at, declaration.at)
-    evaluator.spend(len(parameters.asked) + len(trace.findings), here)
-    evaluator.parameters.absorb(parameters)
-    if isinstance(outcome, Undecided) and outcome.names & evaluator.parameters.answered:
-        return _own_constant(evaluator, declaration, scope)  # this one knows an alias of the name
-    evaluator.trace.absorb(trace)
-    return value_or_raise(outcome)
-
-
-def _own_constant(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
-    specifiers = evaluator.stream.texts[slice(*declaration.type)] if declaration.type else ["const"]
-    try:
-        if "const" not in specifiers and "constexpr" not in specifiers:
-            _require_unchanged(evaluator, declaration, scope)
-        value = _initial_value(evaluator, declaration, scope)
-    except Unsupported as failure:
-        span = evaluator.stream.span_at(declaration.at)
-        return open_name(declaration.name, span, reason_for(failure))
-    if isinstance(value, Open):
-        value = value.through(declaration.name)
-    code = declaration.value
-    if code and declaration.type and scope.is_generic:
-        is_literal = isinstance(evaluator.parser.parse(code), tree.Literal)
-        if isinstance(value, Int) and not is_literal:
-            evaluator.trace.constants.own[evaluator.stream.span(code)] = value.value
-    return value
-
-
-def _is_shared(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> bool:
-    """Only numbers are shared, since other values may hold the frames of one evaluator."""
-    if not (declaration.type and declaration.value) or declaration.extent:
-        return False
-    return _scalar_named(evaluator, declaration.type) is not None and not any(
-        each.block.template or each.block.parameters or each.variables is not None
-        for each in scope.enclosing()
-    )
-
-
-def _shared(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> SharedConstant:
-    kept = evaluator.program.shared
-    if declaration in kept:
-        if (found := kept[declaration]) is None:
-            raise evaluator.program.cycle(evaluator.stream.span_at(declaration.at))
-        return found
-    own, kept[declaration] = evaluator.fork(), None
-    outcome: Value | CppError | Undecided
-    try:
-        outcome = _own_constant(own, declaration, own.generic_frame(scope.block))
-    except (CppError, Undecided) as failure:
-        outcome = failure.with_traceback(None)
-    finally:
-        del kept[declaration]
-    found = SharedConstant(outcome, own.parameters, own.trace)
-    # Whether a limit is reached depends on who asks.
-    if not (isinstance(outcome, CppError) and outcome.finding.code == "limit"):
-        kept[declaration] = found
-    return found
-
-
-def _initial_value(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Value:
-    parse, specifiers = evaluator.parser.parse, declaration.type
-    node = parse(declaration.value) if declaration.value else None
-    if specifiers is None:
-        if node and not declaration.increment:
-            return evaluator.evaluate(node, scope)
-        first = evaluator.number(Lazy(node, scope)).value if node else 0
-        return Int(first + declaration.increment)
-    if declaration.extent:
-        return _array(evaluator, declaration.extent, node, scope)
-    if node is None or (isinstance(node, tree.Call) and node.callee is None and not node.arguments):
-        # `constexpr Encoding e{};` has its whole meaning in its type.
-        texts, span = evaluator.stream.texts, evaluator.stream.span_at(declaration.at)
-        first = next((i for i in range(*specifiers) if texts[i] not in _SPECIFIERS), specifiers.end)
-        kind = evaluator.evaluate(parse(TokenRange(first, specifiers.end)), scope)
-        if isinstance(kind, Scalar) and node is None:
-            raise Unsupported(f"{declaration.name}, which is given no value", span)
-        if isinstance(kind, Scope):
-            return construct(evaluator, kind, (), span)
-        return Int(0, kind) if isinstance(kind, Scalar) else kind
-    if declaration.element is not None:
-        index = Lazy(Known(node.code, declaration.element), scope)
-        whole = evaluator.resolve(Lazy(node, scope), Wanted.SEQUENCE)
-        return evaluator.subscript(whole, index, evaluator.span(node))
-    return initialized(evaluator, node, specifiers, scope)
-
-
-def _array(evaluator: Evaluator, extent: TokenRange, node: Node | None, scope: Frame) -> Tup:
-    written = evaluator.expand_packs(node.arguments, scope) if isinstance(node, tree.Call) else ()
-    items = evaluator.force_all(written)
-    size = len(items)
-    if not extent.is_empty:
-        size = evaluator.number(Lazy(evaluator.parser.parse(extent), scope)).value
-    evaluator.spend(size, extent)
-    return Tup((*items, *[Int(0)] * (size - len(items))))
-
-
-def _require_unchanged(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> None:
-    name = declaration.name
-    later = evaluator.stream.texts[declaration.at + 2 : scope.block.end]
-    evaluator.spend(len(later) // 10, TokenRange(declaration.at, declaration.at))
-    if any(text == name and _is_changed(later, at) for at, text in enumerate(later)):
-        span = evaluator.stream.span_at(declaration.at)
-        raise Unsupported(f"{name}, which is assigned more than once", span)
-
-
-def _is_changed(texts: list[str], at: int) -> bool:
-    # `>>=` is three tokens, since each `>` may close a template's arguments.
-    is_assigned = any("".join(texts[at + 1 : at + 1 + width]) in ASSIGNMENTS for width in (1, 3))
-    return is_assigned or not _INCREMENTS.isdisjoint(texts[max(at - 1, 0) : at + 2])
-
-
-# What a declared type does to a value
-
-
-def _scalar_named(evaluator: Evaluator, code: TokenRange) -> Scalar | None:
-    """The built-in type that ends these specifiers, if they end in one."""
-    words = [word for word in evaluator.stream.texts[slice(*code)] if word not in _SPECIFIERS]
-    return next(filter(None, (SCALARS.get(" ".join(words[i:])) for i in (-3, -2, -1))), None)
-
-
-def _type_named(evaluator: Evaluator, code: TokenRange | None, frame: Frame) -> Value | None:
-    """The type that ends these specifiers: a built-in one, an alias, a parameter or a struct."""
-    if code is None or code.is_empty:
-        return None
-    at, texts = code.end - 1, evaluator.stream.texts
-    if texts[at] == "auto" or not evaluator.stream.is_name(at):
-        return None
-    if (kind := _scalar_named(evaluator, code)) or texts[at - 1] == "::":
-        return kind
-    name = tree.identifier(texts[at], at)
-    return evaluator.evaluate(name, frame) if frame.declaring(name.text, at) else None
-
-
-def initialized(evaluator: Evaluator, node: Node, kind: TokenRange | None, frame: Frame) -> Value:
-    """The value that a variable or a result of this type takes from the expression."""
-    if isinstance(node, tree.Call) and node.callee is None:
-        struct = _type_named(evaluator, kind, frame)
-        if isinstance(struct, Scope):
-            arguments = evaluator.expand_packs(node.arguments, frame)
-            return construct(evaluator, struct, arguments, evaluator.span(node))
-    return as_declared(evaluator, evaluator.evaluate(node, frame), kind, frame)
-
-
-def as_declared(evaluator: Evaluator, value: Value, code: TokenRange | None, frame: Frame) -> Value:
-    if code is None or not isinstance(value, Int | Open):
-        return value
-    # An open value may be anything, so a type that is still to be deduced from it says nothing.
-    is_open = isinstance(value, Open)
-    kind = _scalar_named(evaluator, code) if is_open else _type_named(evaluator, code, frame)
-    if not isinstance(kind, Scalar):
-        return value
-    if not kind.is_integer:
-        if isinstance(value, Int) and value.type == kind:
-            return value  # `half_t{}`, passed on for its type
-        raise Unsupported("floating-point arithmetic", evaluator.stream.span(code))
-    if isinstance(value, Open):
-        return structs.replace(value, conversions=(*value.conversions, kind))
-    return arithmetic.convert(value, kind)
-
-
-def construct(
-    evaluator: Evaluator, struct: Scope, arguments: tuple[Lazy, ...], span: Span
-) -> Value:
-    frame, block = struct.frame, struct.frame.block
-    if block.is_enum:
-        return evaluator.number(arguments[0]) if arguments else Int(0)
-    if block.fields and block.name in block.declarations:
-        raise Unsupported(f"the constructor of {block.name}", span)
-    if not arguments:
-        return struct
-    if block.kind is not BlockKind.STRUCT or block.bases or len(arguments) > len(block.fields):
-        raise Unsupported(f"the type {block.name} called with arguments", span)
-    values = evaluator.force_all(arguments)
-    if isinstance(values[0], Scope) and values[0].frame.block is block:
-        return values[0]
-    fields: dict[str, Value | Exception] = {
-        field.name: as_declared(evaluator, value, field.type, frame)
-        for field, value in zip(block.fields, values, strict=False)
-    }
-    return Scope(replace(frame, variables=fields, outcomes={}))

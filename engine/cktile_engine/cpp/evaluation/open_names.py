@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -23,6 +23,11 @@ from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.findings import Span
 
 LAYOUT_TAGS = ("RowMajor", "ColumnMajor")
+_REMOVE_CVREF = re.compile(r"\bremove_cvref_t<((?:[^<>]|<(?:[^<>]|<[^<>]*+>)*+>)*+)>")
+_UNQUALIFIED = re.compile(r"(?<![\w:.])[^\W\d]\w*+(?!<)")
+_DEEPEST_ALIAS = 8
+_LONGEST_NAME = 400
+_ANY_SPELLING = "~"  # before a name that was looked for in its canonical form
 
 
 class Wanted(StrEnum):
@@ -58,6 +63,47 @@ def normal_name(name: str) -> str:
     return re.sub(r"\b(typename|template)\b|\bck_tile\s*::|\s+", "", name)
 
 
+class Aliases:
+    """Brings all spellings of a name to one, with the aliases that mean one thing in a source.
+
+    >>> aliases = Aliases("using As = remove_cvref_t<typename P::As>; using A = get_t<I0, As>;")
+    >>> {aliases.canonical(x) for x in ("A::k", "std::get_t<number<0>{},remove_cvref_t<P::As>>::k")}
+    {'get_t<0,P::As>::k'}
+    """
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._known: dict[str, str] = {}
+
+    @cached_property
+    def _meanings(self) -> dict[str, set[str]]:
+        parameters = set(
+            re.findall(r"\b(?:typename|class|struct)\s+(\w++)\s*+[,>={:](?!:)", self._source)
+        )
+        meanings = defaultdict(set)
+        for alias, value in re.findall(r"\busing\s+(\w+)\s*=([^;]{1,200});", self._source):
+            if alias not in parameters:
+                meanings[alias].add(normal_name(value))
+        return meanings
+
+    def canonical(self, name: str, depth: int = 0) -> str:
+        if name not in self._known:
+            self._known[name] = name  # for an alias that leads back to itself
+            plain = re.sub(r"\bstd::|\bnumber<(\d+)>\{\}|\bI(\d)\b", r"\1\2", name)
+            while (shorter := _REMOVE_CVREF.sub(r"\1", plain)) != plain:
+                plain = shorter
+            if depth < _DEEPEST_ALIAS and len(plain) < _LONGEST_NAME:
+                plain = _UNQUALIFIED.sub(lambda word: self._meaning(word[0], depth + 1), plain)
+            self._known[name] = plain if len(plain) < _LONGEST_NAME else name
+        return self._known[name]
+
+    def _meaning(self, word: str, depth: int) -> str:
+        written = islice(self._meanings.get(word, ()), _DEEPEST_ALIAS + 1)
+        meanings = {self.canonical(each, depth) for each in written}
+        is_sole = len(meanings) == 1 and len(self._meanings[word]) <= _DEEPEST_ALIAS
+        return meanings.pop() if is_sole else word
+
+
 Consulted = dict[str, tuple[str, str] | None]
 """Each spelling that was looked for, with the key and the text that were found."""
 
@@ -65,17 +111,20 @@ Consulted = dict[str, tuple[str, str] | None]
 class Parameters:
     """The user's values, and a record of what one encoding has asked of them."""
 
-    def __init__(self, given: Mapping[str, str], read_value: Callable[[str], Value]) -> None:
-        self._given = given
+    def __init__(
+        self, given: Mapping[str, str], read_value: Callable[[str], Value], aliases: Aliases
+    ) -> None:
+        self._given, self._aliases = given, aliases
         self._keys = {normal_name(key): key for key in given}
         self._read_value = read_value
         self.asked: dict[str, Parameter] = {}
         self.values: dict[str, Value] = {}
         self.consulted: Consulted = {}
+        self._found: dict[tuple[str, ...], str | None] = {}
         self.is_recorded = True  # whether `consulted` has all that the result depends on
 
     def fork(self) -> "Parameters":
-        return Parameters(self._given, self._read_value)
+        return Parameters(self._given, self._read_value, self._aliases)
 
     def absorb(self, other: "Parameters") -> None:
         """Takes over what another evaluation with the same values has asked."""
@@ -98,15 +147,24 @@ class Parameters:
         return all(self._answer(name) == answer for name, answer in consulted.items())
 
     def key_for(self, *spellings: str) -> str | None:
-        for name in map(normal_name, spellings):
-            answer = self.consulted[name] = self._answer(name)
-            if answer:
-                return answer[0]
-        return None
+        """The first spelling is the most complete one."""
+        if spellings not in self._found:
+            names = (*map(normal_name, spellings), _ANY_SPELLING + normal_name(spellings[0]))
+            for name in names:
+                if answer := self.consulted.setdefault(name, self._answer(name)):
+                    break
+            self._found[spellings] = answer[0] if answer else None
+        return self._found[spellings]
 
     def _answer(self, name: str) -> tuple[str, str] | None:
         key = self._keys.get(name)
+        if name[:1] == _ANY_SPELLING and self._keys:
+            key = self._canonical_keys.get(self._aliases.canonical(name[1:]))
         return None if key is None else (key, self._given[key])
+
+    @cached_property
+    def _canonical_keys(self) -> dict[str, str]:
+        return {self._aliases.canonical(name): key for name, key in self._keys.items()}
 
     def is_given(self, name: Open) -> bool:
         return self.key_for(name.resolved, name.name, *name.aliases) is not None
@@ -208,14 +266,7 @@ class Speller(NamedTuple):
         resolved = re.sub(r"(?<=[<,])remove_cvref_t<([\w:]+)>", r"\1", resolved)
         if resolved == plain:
             return name
-        # A value may have been given under an alias that only another function declares.
-        others = (
-            resolved.replace(meant, alias)
-            for alias, meant in _member_aliases(self.outline.stream.source)
-            if f"<{meant}" in resolved or f",{meant}" in resolved
-        )
-        aliases = (*name.aliases, name.resolved, *others)
-        return structs.replace(name, resolved=resolved, aliases=aliases)
+        return structs.replace(name, resolved=resolved, aliases=(*name.aliases, name.resolved))
 
     def _filled_in(self, at: int, frame: Frame) -> str:
         texts = self.outline.stream.texts
@@ -239,14 +290,3 @@ class Speller(NamedTuple):
                 case Open(resolved=name) if is_formal:
                     return name
         return text
-
-
-@lru_cache(maxsize=4)
-def _member_aliases(source: str) -> tuple[tuple[str, str], ...]:
-    """Each alias of a plain member type, unless it has two meanings in the source."""
-    meanings = defaultdict(set)
-    for alias, value in re.findall(r"\busing\s+(\w+)\s*=([^;]{1,200});", source):
-        meanings[alias].add(re.sub(r"^remove_cvref_t<([\w:]+)>$", r"\1", normal_name(value)))
-    sole = ((alias, min(values)) for alias, values in meanings.items() if len(values) == 1)
-    members = (pair for pair in sole if re.fullmatch(r"\w+(::\w+)+", pair[1]))
-    return tuple(islice(members, limits.MAX_OPEN_NAMES))

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from cktile_engine import limits
-from cktile_engine.cpp.evaluation.arithmetic import SCALARS
+from cktile_engine.cpp.evaluation.arithmetic import SCALARS, Scalar
 from cktile_engine.cpp.evaluation.errors import Undecided, value_or_raise
 from cktile_engine.cpp.evaluation.open_names import Parameter, Parameters
 from cktile_engine.cpp.evaluation.values import Frame, Value
@@ -71,14 +71,31 @@ class Trace:
     findings: list[Finding] = field(default_factory=list)
     in_outer_half: bool = False
     branches: dict[Span, bool] = field(default_factory=dict)  # by arm: whether it ever won
+    instances: dict[Frame, None] = field(default_factory=dict)  # the calls and structs, in order
+    names: set[str] = field(default_factory=set)  # that were looked up
+    borrowed: list[Trace] = field(default_factory=list)  # the traces of shared constants
+    sized: dict[Scalar, str] = field(default_factory=dict)  # by `sizeof`, with their spellings
 
     def absorb(self, other: Trace) -> None:
         self.constants.others.append(other.constants)
+        self.instances |= other.instances
+        self.borrowed.append(other)
+        self.sized = other.sized | self.sized
         self.findings = list(dict.fromkeys([*self.findings, *other.findings]))
         for at, is_outer in other.built_from.items():
             self.built_from[at] = self.built_from.get(at) or is_outer or self.in_outer_half
         for arm, has_won in other.branches.items():
             self.branches[arm] = self.branches.get(arm) or has_won
+
+    def has_looked_up(self, names: frozenset[str]) -> bool:
+        pending, seen = [self], set()
+        while pending:
+            if id(each := pending.pop()) not in seen:
+                seen.add(id(each))
+                if not names.isdisjoint(each.names):
+                    return True
+                pending += each.borrowed
+        return False
 
 
 class SharedConstant(NamedTuple):
@@ -89,6 +106,7 @@ class SharedConstant(NamedTuple):
 
 class CheckedScope(NamedTuple):
     findings: list[Finding]
+    unchecked: list[Finding]  # the assertions that wait for open names
     used: dict[str, Parameter]  # an assertion asks for nothing, but may use a given value
     constants: Constants
     branches: MutableMapping[Span, bool]
@@ -108,6 +126,7 @@ class Program:
         self.shared: dict[Declaration, SharedConstant | None] = {}  # None while in progress
         self.indexes: dict[Declaration, SpecializationIndex] = {}  # by the first one
         self.checked_scopes: dict[tuple[Block, object], CheckedScope] = {}  # by block and check
+        self.is_directive = False  # the condition of an `#if`
         self.steps = self._depth = 0
         self.step_limit = limits.MAX_EVALUATION_STEPS
         self._most_steps = limits.MAX_EVALUATION_STEPS + _STEPS_PER_TOKEN * self.stream.size

@@ -1,27 +1,33 @@
-"""Templates: equality of arguments, deduction, specializations, overloads and packs.
+"""Templates: deduction, specializations, overloads and packs.
 
 Deduction and the choice of a specialization or an overload all match a pattern against arguments.
 A match ranks each argument by how closely the pattern pins it down, and the winner must be at least
 as close as every rival on every argument.
 """
 
-from __future__ import annotations
-
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial, reduce
+from functools import reduce
 from itertools import takewhile
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
-from cktile_engine.cpp.evaluation import arithmetic
-from cktile_engine.cpp.evaluation.arithmetic import BOOL, Int, Scalar
-from cktile_engine.cpp.evaluation.errors import SubstitutionFailure, Undecided, gather
-from cktile_engine.cpp.evaluation.open_names import LAYOUT_TAGS, Wanted, normal_name
+from msgspec import structs
+
+from cktile_engine.cpp.evaluation import arithmetic, objects, sameness
+from cktile_engine.cpp.evaluation.arithmetic import BOOL, INT, LONG, Int, Scalar, Wrapper
+from cktile_engine.cpp.evaluation.conversions import type_of
+from cktile_engine.cpp.evaluation.errors import (
+    SubstitutionFailure,
+    Undecided,
+)
+from cktile_engine.cpp.evaluation.evaluator import Evaluator
+from cktile_engine.cpp.evaluation.open_names import Wanted
 from cktile_engine.cpp.evaluation.program import SpecializationIndex
 from cktile_engine.cpp.evaluation.values import (
+    REFERENCES,
+    VOID,
     Bindings,
     Frame,
     Function,
@@ -31,107 +37,31 @@ from cktile_engine.cpp.evaluation.values import (
     Pack,
     Scope,
     Seq,
-    Tag,
     Tup,
     Value,
+    bare,
     bind,
+    describe,
     open_name,
+    qualified,
+    qualifiers_of,
 )
 from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.stream import TokenRange
-from cktile_engine.cpp.syntax.tree import Block, Declaration, Formal, Name, Node
+from cktile_engine.cpp.syntax.tree import UNSURE, Block, BlockKind, Declaration, Formal, Name, Node
 from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import Span
 
-if TYPE_CHECKING:
-    from cktile_engine.cpp.evaluation.evaluator import Evaluator
-
-
 T = TypeVar("T")
 _Ranks = list[float]
-_CONVERTED, _IN_PACK, _ANYTHING, _SHAPED, _EXACT = -2.0, -1.0, 0.0, 1.0, 2.0
+_BY_A_FUNCTION, _CONVERTED, _PROMOTED = -4.0, -3.0, -2.0
+_IN_PACK, _ANYTHING, _SHAPED, _EXACT = -1.0, 0.0, 1.0, 2.0
 _STEPS_PER_SPECIALIZATION = 8
-_STEPS_PER_COMPARISON = 8
 _FEW_SPECIALIZATIONS = 8  # so few are quicker to try than to index
-_QUALIFIERS = {"const", "volatile", "&", "&&"}
-_CONSTANTS = ("number", "constant", "bool_constant", "integral_constant")
-# A name like this is taken for an enumerator of another file. A wrong guess only changes what is
-# asked for first: if the user gives a number, the enumerator's own number is asked for too.
-_ENUMERATOR = re.compile(
-    r"(\w*(?:Enum|_enum|Kind|Scheduler|Mode|Type|Number|Order|Pattern|Specialization))::(\w+)"
-)
-
-
-# Whether two types or values are the same
-
-
-def same(evaluator: Evaluator, first: Lazy, second: Lazy, wanted: Wanted = Wanted.TYPE) -> bool:
-    evaluator.spend(_STEPS_PER_COMPARISON, first.node.code)
-    a, b = evaluator.force_all((first, second))
-    if isinstance(a, Open) and isinstance(b, Open) and a.resolved == b.resolved and not a.reason:
-        return True
-    if number := next((each for each in (a, b) if isinstance(each, Int)), None):
-        wanted = Wanted.BOOL if number.type is BOOL else Wanted.NUMBER
-    a, b = comparands(evaluator, first, second, wanted)
-    span = evaluator.span(first.node)
-    if isinstance(a, Scope) and isinstance(b, Scope):
-        return evaluator.nested(span, partial(_same_instance, evaluator, a.frame, b.frame))
-    if isinstance(a, Tup) and isinstance(b, Tup):
-        return all_same(evaluator, first.holding(a.items), first.holding(b.items))
-    for one, other in ((a, b), (b, a)):
-        if isinstance(one, Int) and isinstance(other, Scalar) and not one.is_constant:
-            raise Unsupported("a comparison with the type of a variable", span)
-    return a == b
-
-
-@stack.recursive
-def all_same(evaluator: Evaluator, left: Sequence[Lazy], right: Sequence[Lazy]) -> bool:
-    return len(left) == len(right) and all(
-        same(evaluator, a, b) for a, b in zip(left, right, strict=True)
-    )
-
-
-def _same_instance(evaluator: Evaluator, a: Frame | None, b: Frame | None) -> bool:
-    while a and b and a is not b:
-        if a.block is not b.block:
-            return False
-        if (a.bindings is None) != (b.bindings is None):
-            span = evaluator.stream.span_at(a.block.start)
-            raise Unsupported(f"a comparison of {a.block.name} with its own template", span)
-        if not all_same(evaluator, a.arguments, b.arguments):
-            return False
-        a, b = a.parent, b.parent
-    return True
-
-
-def comparands(evaluator: Evaluator, first: Lazy, second: Lazy, wanted: Wanted) -> list[Value]:
-    """Two values to compare. An enumerator from another file needs no number for that."""
-    pair = first, second
-    values = gather(partial(_comparand, evaluator, *two, wanted) for two in (pair, pair[::-1]))
-    if not any(isinstance(value, Open) for value in values):
-        return values
-    if any(isinstance(value, Tag) for value in values):
-        return [Tag(v.resolved.rpartition("::")[2]) if isinstance(v, Open) else v for v in values]
-    return gather(partial(evaluator.substitute, value, wanted) for value in values)
-
-
-def _comparand(evaluator: Evaluator, this: Lazy, other: Lazy, wanted: Wanted) -> Value:
-    value = evaluator.force(this)
-    if not isinstance(value, Open) or _enumerator(evaluator, this):
-        return value
-    last_word = evaluator.stream.texts[other.node.code.end - 1]
-    choice = last_word if last_word in LAYOUT_TAGS else _enumerator(evaluator, other)
-    return evaluator.substitute(value, Wanted.TYPE if choice else wanted, choice)
-
-
-def _enumerator(evaluator: Evaluator, lazy: Lazy) -> str | None:
-    if not isinstance(lazy.node, Name) or lazy.node.owner is None:
-        return None
-    match = _ENUMERATOR.fullmatch(normal_name(evaluator.stream.spelling(lazy.node.code)))
-    if not match or lazy.frame.declaring(match[1]):
-        return None
-    return match[0] if evaluator.parameters.lacks(evaluator.force(lazy)) else None
+_CONSTANTS = ("number", "long_number", "constant", "bool_constant", "integral_constant")
+CONSTANT_TYPES = {"number": INT, "Number": INT, "long_number": LONG, "bool_constant": BOOL}
+_CONTAINERS = ("sequence", "index_sequence", "tuple", "pair", "array")
 
 
 # Matching patterns
@@ -147,6 +77,8 @@ class _Matcher:
     def __init__(self, evaluator: Evaluator, frame: Frame, *, is_call: bool = False) -> None:
         assert frame.bindings is not None
         self._evaluator, self._frame, self._is_call = evaluator, frame, is_call
+        self._explicit = set(frame.bindings)
+        self.is_of_a_base = False  # the pattern matched a base of the argument
         self._bound = frame.bindings
         self._formals = {each.name: each for each in frame.block.template if each.name}
         self._non_deduced: list[tuple[Node, Lazy]] = []  # patterns from which nothing is deduced
@@ -160,7 +92,7 @@ class _Matcher:
             return self.match_all(patterns, arguments)
         *ranks, last = self.match_all(patterns, written)
         defaults = with_defaults(self._evaluator, name, written, home)[len(written) :]
-        if not all_same(self._evaluator, defaults, rest):
+        if not sameness.all_same(self._evaluator, defaults, rest):
             raise _NoMatch
         return [*ranks, *[_EXACT] * len(rest), last]
 
@@ -184,9 +116,11 @@ class _Matcher:
             if only and only not in stream.texts[slice(*formal.type)]:
                 continue
             try:
-                pattern = self._evaluator.parser.parse(formal.type)
+                pattern = self._evaluator.parser.parse_type(formal.type)
             except CppError:
                 raise Unsupported("the type of this parameter", stream.span(formal.type)) from None
+            if pattern.type is None and stream.texts[formal.type.start] not in ("auto", "const"):
+                raise Unsupported("a constrained auto", stream.span(formal.type))
             if formal.is_pack:
                 return ranks + self.match_pack(pattern, arguments[index:])
             if index < len(arguments):
@@ -207,44 +141,108 @@ class _Matcher:
         return [_IN_PACK] * len(arguments)
 
     def match(self, pattern: Node, argument: Lazy) -> float:
+        if isinstance(pattern, tree.QualifiedType):
+            return self._match_qualified(pattern, argument)
         if not self._mentioned(pattern):
             return self._concrete(pattern, argument)
         if isinstance(pattern, Name) and pattern.owner is None and pattern.arguments is None:
+            deduced = self._as_formal(self._formals[pattern.text], argument)
             if pattern.text not in self._bound:
-                self._bound[pattern.text] = self._as_formal(self._formals[pattern.text], argument)
+                self._bound[pattern.text] = deduced
                 return _ANYTHING
-            if self._is_call:
-                return _ANYTHING  # given explicitly, and the argument is converted to it
+            if self._is_call and pattern.text in self._explicit:
+                return min(self._concrete(pattern, argument), _ANYTHING)
+            argument = deduced
         elif isinstance(pattern, Name):
             inner = _Matcher(self._evaluator, self._frame)
-            if (ranks := inner._match_parts(pattern, argument)) is not None:
+            if (ranks := inner._match_parts(pattern, argument, self._is_call)) is not None:
                 self._non_deduced += inner._non_deduced
-                return _SHAPED + (sum(ranks) / len(ranks) - _CONVERTED) / 8
+                if not self._is_call:
+                    self._without(frozenset(), argument, exactly=True)
+                if inner.is_of_a_base:
+                    return _CONVERTED + 1 / 2
+                return _SHAPED + (sum(ranks) / len(ranks) - _PROMOTED) / 8
+            if self._is_call:
+                raise Unsupported("the type of this parameter", self._evaluator.span(pattern))
         self._non_deduced.append((pattern, argument))
         return _SHAPED
 
+    def _match_qualified(self, pattern: tree.QualifiedType, argument: Lazy) -> float:
+        marks, inner = pattern.qualifiers, pattern.type
+        if inner is None:
+            return _ANYTHING
+        if not self._is_call:
+            is_exact = not (isinstance(inner, Name) and inner.text in self._formals)
+            rest = self._without(marks, argument, exactly=is_exact)
+            return self.match(inner, rest) + len(marks) / 16
+        name = inner.text if isinstance(inner, Name) and inner.text not in self._bound else ""
+        rank = self.match(inner, argument)
+        # `T&` takes over the argument's const, and `T&&` whether it is a variable.
+        deduced = self._bound.get(name)
+        if isinstance(deduced, Lazy) and marks & REFERENCES and "const" not in marks:
+            unsure = qualified(self._evaluator.force(deduced), [UNSURE])
+            (self._bound[name],) = deduced.holding([unsure])
+        return rank
+
+    def _without(self, marks: frozenset[str], argument: Lazy, *, exactly: bool) -> Lazy:
+        """What is left of the argument's type when a pattern has taken these qualifiers."""
+        value = self._evaluator.force_type(argument)
+        has = qualifiers_of(value)
+        if UNSURE in has:
+            raise sameness.unsure_qualifiers(self._evaluator, argument)
+        if not marks <= has or (has - marks) & REFERENCES or (exactly and has != marks):
+            raise _NoMatch
+        return argument.holding([qualified(bare(value), has - marks)])[0]
+
     def check(self) -> _Ranks:
         """Tests what had to wait for the deductions, and ranks a constrained template higher."""
-        evaluator, frame, parser = self._evaluator, self._frame, self._evaluator.parser
+        evaluator, frame = self._evaluator, self._frame
         for pattern, argument in self._non_deduced:
-            if not same(evaluator, Lazy(pattern, frame), argument):
+            if not sameness.same(evaluator, Lazy(pattern, frame.probe()), argument):
+                raise _NoMatch
+        for name, formal in self._formals.items():
+            if not (formal.default or formal.is_pack or name in self._bound):
                 raise _NoMatch
         formals = frame.block.template
-        if any(
-            not (each.default or each.is_pack or name in self._bound)
-            for name, each in self._formals.items()
-        ):
+        for formal in formals:
+            self._check_kind(formal)
+        if unmet_constraint(evaluator, frame) or not all(map(self._is_well_formed, self._places())):
             raise _NoMatch
-        places = [frame.block.returns, *(c for each in formals for c in (each.type, each.default))]
-        for at in (at for code in places if code for at in range(*code)):
-            if evaluator.stream.texts[at : at + 2] in (["enable_if_t", "<"], ["enable_if", "<"]):
-                conditions = parser.parse_arguments(at + 1)[:1]
-                if not all(evaluator.holds(condition, frame) for condition in conditions):
-                    raise _NoMatch
-        constraints = [each.type for each in formals if each.is_constraint]
-        if not all(evaluator.holds(parser.parse(code), frame) for code in constraints):
+        return [sum(each.is_constraint or each.has_concept for each in formals)]
+
+    def _check_kind(self, formal: Formal) -> None:
+        """A number is no argument for a type parameter, nor a type for a number."""
+        evaluator, argument = self._evaluator, self._bound.get(formal.name)
+        if not isinstance(argument, Lazy) or (self._is_call and formal.name not in self._explicit):
+            return
+        value = evaluator.force(argument)
+        if isinstance(value, Int) and formal.is_type and not value.is_constant and self._is_call:
             raise _NoMatch
-        return [len(constraints)]
+        if isinstance(value, Scalar | Scope | Seq | Tup) and not formal.is_type:
+            if isinstance(objects.declared_type(evaluator, formal.type, self._frame), Open | Scope):
+                what = f"the parameter {formal.name}, whose concept or type is not known"
+                raise Unsupported(what, evaluator.stream.span(formal.type))
+            raise _NoMatch
+
+    def _places(self) -> Iterator[Node]:
+        """The types in the template's head that depend on its parameters."""
+        block, parser = self._frame.block, self._evaluator.parser
+        formals = [each for each in block.template if not each.is_constraint and not each.is_pack]
+        types = [each.type for each in formals if not each.is_type]
+        types += [
+            each.type for each in block.parameters[len(self._frame.arguments) :] if not each.is_pack
+        ]
+        texts = self._evaluator.stream.texts
+        for code in (*types, block.returns):
+            if code and not self._formals.keys().isdisjoint(texts[slice(*code)]):
+                yield from filter(None, [parser.parse_type(code).type])
+        for each in formals:
+            if each.default and each.name not in self._bound:
+                yield parser.parse(each.default)
+
+    def _is_well_formed(self, node: Node) -> bool:
+        is_parameter = isinstance(node, Name) and node.text in self._formals and not node.owner
+        return is_parameter or self._evaluator.exists(Lazy(node, self._frame))
 
     def _mentioned(self, pattern: Node) -> list[str]:
         texts = self._evaluator.stream.texts[slice(*pattern.code)]
@@ -252,48 +250,160 @@ class _Matcher:
 
     def _as_formal(self, formal: Formal, argument: Lazy) -> Lazy:
         if self._is_call and formal.is_type:
-            value = self._evaluator.force(argument)
-            if isinstance(value, Int) and not value.is_constant:
-                return Lazy(Known(argument.node.code, value.type), argument.frame)
+            value = self._evaluator.force_type(argument)
+            if (kind := type_of(bare(value))) is not value:
+                return Lazy(Known(argument.node.code, kind), argument.frame)
         return argument
 
     def _concrete(self, pattern: Node, argument: Lazy) -> float:
         evaluator, wanted = self._evaluator, Lazy(pattern, self._frame)
-        if self._is_call and evaluator.stream.spelling(pattern.code) == "auto":
-            return _ANYTHING
-        if self._is_call and isinstance(kind := evaluator.force(wanted), Scalar):
-            value = evaluator.resolve(argument, Wanted.NUMBER if kind.is_integer else Wanted.TYPE)
-            if isinstance(value, Int):
-                return _EXACT if value.type == kind and not value.is_constant else _CONVERTED
-            if isinstance(value, Scalar):
-                return _EXACT if value == kind else _CONVERTED
-        if not same(evaluator, wanted, argument):
+        if not self._is_call:
+            if not sameness.same(evaluator, wanted, argument):
+                raise _NoMatch
+            return _EXACT
+        kind = objects.as_scalar(evaluator, evaluator.force(wanted))
+        is_number = isinstance(kind, Int) or (isinstance(kind, Scalar) and kind.is_integer)
+        value = evaluator.resolve(argument, Wanted.NUMBER if is_number else Wanted.TYPE)
+        if isinstance(kind, Scalar) and isinstance(value, Int | Scalar):
+            if type_of(value) == kind:
+                return _EXACT
+            if kind.underlying and not isinstance(evaluator.force(argument), Open):
+                raise _NoMatch  # nothing converts to an enum
+            if not isinstance(value, Int):
+                return _CONVERTED
+            if value.is_constant:
+                return _BY_A_FUNCTION + (value.type == kind) / 2
+            promoted = arithmetic.result_type("+", value.type, value.type)
+            return _PROMOTED if kind in (promoted, value.type.underlying) else _CONVERTED
+        if isinstance(kind, Int) and isinstance(value, Int):
+            return self._constant(kind, value, argument)
+        for distance, each in enumerate(objects.ancestors(evaluator, type_of(value))):
+            if sameness.same_unqualified(
+                evaluator, wanted, argument.holding([each])[0], Wanted.TYPE
+            ):
+                return _CONVERTED + 1 / (1 + distance) if distance else _EXACT
+            self._refuse_conversion(each, kind, argument)
+        raise _NoMatch
+
+    def _constant(self, kind: Int, value: Int, argument: Lazy) -> float:
+        is_given = isinstance(self._evaluator.force(argument), Open)  # a bare number may be meant
+        wrapper = Wrapper.STD if value.wrapper is Wrapper.DERIVED else value.wrapper
+        if value != kind or not (is_given or (wrapper, value.type) == (kind.wrapper, kind.type)):
             raise _NoMatch
         return _EXACT
 
-    def _match_parts(self, pattern: Name, argument: Lazy) -> _Ranks | None:
+    def _refuse_conversion(self, value: Value, kind: Value, argument: Lazy) -> None:
+        """What is not of the wanted type may still convert to it."""
+        has_function = (
+            isinstance(value, Scope) and tree.CONVERSION in value.frame.block.declarations
+        )
+        has_constructor = isinstance(kind, Scope) and kind.frame.block.is_opaque
+        is_number = isinstance(value, Int) and isinstance(kind, Scalar)  # a trait's base
+        if has_function or has_constructor or is_number:
+            what = f"whether this converts to {describe(kind)}"
+            raise Unsupported(what, self._evaluator.span(argument.node))
+
+    def _match_parts(self, pattern: Name, argument: Lazy, is_call: bool) -> _Ranks | None:
         """Matches the argument's own template arguments, if the pattern deduces from them."""
         evaluator, text = self._evaluator, pattern.text
         if pattern.arguments is None or (pattern.owner and self._mentioned(pattern.owner)):
             return None
-        if text in _CONSTANTS:
-            if not isinstance(evaluator.force(argument), Int | Open):
-                raise _NoMatch
-            return self.match_all(pattern.arguments[-1:], (argument,))
-        if text in ("sequence", "tuple"):
-            value = evaluator.resolve(argument, Wanted.SEQUENCE)
-            if not isinstance(value, Seq | Tup) or isinstance(value, Seq) != (text == "sequence"):
-                raise _NoMatch
-            return self.match_all(pattern.arguments, argument.holding(value.items))
+        is_std, span = evaluator.stream.texts[pattern.at - 2] == "std", evaluator.span(pattern)
         homes = evaluator.outline.scopes_of.get(text, ())
-        if not any(each.block for home in homes for each in home.declarations[text]):
-            return None
+        declared = [each for home in homes for each in home.declarations.get(text, ())]
+        if text in _CONSTANTS:
+            wrapper = Wrapper.STD if is_std else Wrapper.CK
+            return self._match_constant(pattern, argument, wrapper, is_call)
+        if text in _CONTAINERS and (text in ("sequence", "tuple") or not declared):
+            return self._match_container("std::" * is_std + text, pattern.arguments, argument)
+        if text not in self._formals and any(each.block for each in declared):
+            return self._match_struct(pattern, argument, is_call)
+        # An alias that computes its type deduces nothing. Any other is the template that it names.
+        computing = {"void", "typename", "decltype", *evaluator.library.aliases}
+        meanings = [evaluator.stream.texts[slice(*d.value)] for d in declared if d.value] or [
+            [text]
+        ]
+        if any(map(computing.isdisjoint, meanings)):
+            raise Unsupported(f"what {text} deduces", span)
+        return None
+
+    def _match_container(self, name: str, patterns: tuple[Node, ...], argument: Lazy) -> _Ranks:
+        items: tuple[Value | int, ...]
+        match type_of(self._evaluator.resolve(argument, Wanted.SEQUENCE)):
+            case Seq(items=items, is_std=is_std) if (
+                name == ("sequence", "std::index_sequence")[is_std]
+            ):
+                pass
+            case Tup(items=items, kind=kind) if name == kind.value:
+                items = (*items[:1], Int(len(items))) if kind.is_array else items
+            case _:
+                raise _NoMatch
+        return self.match_all(patterns, argument.holding(items))
+
+    def _match_struct(self, pattern: Name, argument: Lazy, is_call: bool) -> _Ranks:
+        evaluator, text = self._evaluator, pattern.text
         value = evaluator.resolve(argument, Wanted.TYPE)
-        if not (isinstance(value, Scope) and value.frame.block.name == text):
+        primary = evaluator.evaluate(structs.replace(pattern, arguments=None), self._frame)
+        home = primary.frame.block.parent if isinstance(primary, Scope) else None
+        for each in objects.ancestors(evaluator, value) if is_call else [value]:
+            frame = each.frame if isinstance(each, Scope) else None
+            if (
+                frame
+                and frame.parent
+                and frame.block.name == text
+                and home in (None, frame.block.parent)
+            ):
+                self.is_of_a_base = each is not value
+                return self.match_instance(
+                    pattern.arguments or (), frame.arguments, text, frame.parent
+                )
+        raise _NoMatch
+
+    def _match_constant(
+        self, pattern: Name, argument: Lazy, wrapper: Wrapper, is_call: bool
+    ) -> _Ranks:
+        value = self._evaluator.force(argument)
+        patterns = pattern.arguments or ()
+        if isinstance(value, Open):
+            return self.match_all(patterns[-1:], (argument,))
+        if isinstance(value, Scope) and is_call:
+            value = objects.as_number(self._evaluator, value, argument)
+        if not isinstance(value, Int):
             raise _NoMatch
-        instance = value.frame
-        assert instance.parent
-        return self.match_instance(pattern.arguments, instance.arguments, text, instance.parent)
+        wanted = CONSTANT_TYPES.get(pattern.text, value.type)
+        if value.wrapper not in (wrapper, Wrapper.DERIVED) or wanted != value.type:
+            raise _NoMatch
+        parts = (value.type, replace(value, wrapper=None))
+        return self.match_all(patterns, argument.holding(parts[-len(patterns) :]))
+
+
+def unmet_constraint(evaluator: Evaluator, frame: Frame) -> TokenRange | None:
+    """The `requires` clause, concept or `enable_if` that this instance does not satisfy."""
+    block, texts = frame.block, evaluator.stream.texts
+    heads = [
+        block.returns,
+        *(code for each in block.template for code in (each.type, each.default)),
+    ]
+    for at in (at for code in heads if code for at in range(*code)):
+        if texts[at] in ("enable_if_t", "enable_if") and texts[at + 1] == "<":
+            for condition in evaluator.parser.parse_arguments(at + 1)[:1]:
+                if not evaluator.holds(condition, frame.probe()):
+                    return condition.code
+    for formal in block.template:
+        if formal.is_constraint or formal.has_concept:
+            condition = evaluator.parser.parse(formal.type)
+            if formal.has_concept and isinstance(condition, Name):
+                arguments = (tree.identifier(formal.name, formal.at), *(condition.arguments or ()))
+                condition = structs.replace(condition, arguments=arguments)
+            try:
+                if not evaluator.holds(condition, frame.probe()):
+                    return formal.type
+            except SubstitutionFailure:
+                if "||" in evaluator.stream.texts[slice(*formal.type)]:
+                    span = evaluator.stream.span(formal.type)
+                    raise Unsupported("a disjunction with an ill-formed side", span) from None
+                return formal.type
+    return None
 
 
 def _best_match(matches: list[tuple[T, _Ranks]], what: str, span: Span) -> T:
@@ -368,11 +478,16 @@ def specialization_for(
         assert option.pattern is not None
         evaluator.spend(_STEPS_PER_SPECIALIZATION, TokenRange(option.at, option.at))
         bound: Bindings = {}
-        matcher = _Matcher(evaluator, scope.binding(option.template or (), bound))
+        frame = scope.binding(option.template or (), bound)
+        matcher = _Matcher(evaluator, frame)
         with suppress(_NoMatch, SubstitutionFailure):
             patterns = evaluator.parser.parse_arguments(option.pattern)
-            _refuse_qualifiers(evaluator, patterns)
             ranks = matcher.match_instance(patterns, arguments, option.name, scope)
+            primary = scope.declared(option.name)[0].template or ()
+            if not sameness.same_auto_types(
+                evaluator, primary, [Lazy(x, frame) for x in patterns], arguments
+            ):
+                continue
             matches.append(((option, bound), ranks + matcher.check()))
     if not matches:
         return None
@@ -380,22 +495,18 @@ def specialization_for(
     return _best_match(matches, f"specialization of {option.name}", span)
 
 
-def _refuse_qualifiers(evaluator: Evaluator, patterns: tuple[Node, ...]) -> None:
-    """Values do not keep them, so `const T` and `T&` would match every type."""
-    texts = evaluator.stream.texts
-    for pattern in patterns:
-        if {texts[pattern.code.start - 1], texts[pattern.code.end]} & _QUALIFIERS:
-            what = "a specialization for const or reference types"
-            raise Unsupported(what, evaluator.span(pattern))
-
-
 # Overloads and deduction
 
 
 def overload_for(
-    evaluator: Evaluator, function: Function, arguments: tuple[Lazy, ...], span: Span
+    evaluator: Evaluator,
+    function: Function,
+    arguments: tuple[Lazy, ...],
+    span: Span,
+    *,
+    is_probe: bool = False,
 ) -> Frame:
-    """The frame in which the call runs."""
+    """The frame in which the call runs. Unless it is probed, a lone candidate is trusted."""
     name, explicit = function.overloads[0].name or "the lambda", function.template_arguments
     fitting = [each for each in function.overloads if _takes(each.parameters, len(arguments))]
     frames = [
@@ -403,11 +514,16 @@ def overload_for(
         for block in fitting
         if block.pattern is None and _takes(block.template, len(explicit), may_deduce=True)
     ]
-    if len(frames) > 1:
+    special = [each for each in function.overloads if each.is_specialization]
+    uses_defaults = any(len(each.block.parameters) > len(arguments) for each in frames)
+    is_unmatched = any(uses_defaults or (explicit and each.pattern is None) for each in special)
+    if is_unmatched or (len(frames) > 1 and any(each.pattern is not None for each in special)):
+        raise Unsupported(f"which template this specialization of {name} belongs to", span)
+    if len(frames) > 1 or is_probe:
         matches = []
         for frame in frames:
             with suppress(_NoMatch, SubstitutionFailure):
-                matches.append((frame, _rank_call(evaluator, frame, explicit)))
+                matches.append((frame, _rank_call(evaluator, frame)))
         frames = [_best_match(matches, f"overload of {name}", span)] if matches else []
     for block in fitting:
         if block.pattern is not None and _is_specialized(evaluator, block, frames, function):
@@ -416,6 +532,33 @@ def overload_for(
         # Another overload may well be in another file.
         raise Unsupported(f"this call of {name}, whose arguments fit no definition here", span)
     return frames[0]
+
+
+def refuse_unseen_overloads(
+    evaluator: Evaluator, function: Function, arguments: tuple[Lazy, ...], span: Span
+) -> None:
+    """C++ also looks for a function beside the types of its arguments, even further down."""
+    name, home = function.overloads[0].name, function.frame.block
+    if home.kind is not BlockKind.NAMESPACE:
+        return
+    unseen = [
+        scope
+        for scope in evaluator.outline.scopes_of.get(name, ())
+        for each in scope.declarations[name]
+        if scope.kind is BlockKind.NAMESPACE
+        and each.block not in function.overloads
+        and each.is_function
+    ]
+    is_friend = name in evaluator.outline.friends
+    for value in evaluator.force_all(arguments) if unseen or is_friend else ():
+        for each in objects.ancestors(evaluator, value):
+            if isinstance(each, Scope):
+                around = [b for b in each.frame.block.ancestry() if b.kind is BlockKind.NAMESPACE]
+                is_found = is_friend or around[-1] in unseen or bool(each.frame.arguments)
+            else:
+                is_found = isinstance(each, Int) and each.type.underlying is not None
+            if is_found:
+                raise Unsupported(f"which {name} its arguments find", span)
 
 
 def argument_for(evaluator: Evaluator, frame: Frame, formal: Formal) -> Lazy | Pack | None:
@@ -439,13 +582,7 @@ def _takes(formals: tuple[Formal, ...], number: int, *, may_deduce: bool = False
     return fewest <= number and (number <= len(single) or any(each.is_pack for each in formals))
 
 
-def _rank_call(evaluator: Evaluator, frame: Frame, explicit: tuple[Lazy, ...]) -> _Ranks:
-    for formal, argument in zip(frame.block.template, explicit, strict=False):
-        value = evaluator.force(argument)
-        if isinstance(value, Int) and formal.is_type and not value.is_constant:
-            raise _NoMatch
-        if isinstance(value, Scalar | Scope | Seq | Tup) and not formal.is_type:
-            raise _NoMatch
+def _rank_call(evaluator: Evaluator, frame: Frame) -> _Ranks:
     for formal, argument in zip(frame.block.parameters, frame.arguments, strict=False):
         if set(evaluator.stream.texts[slice(*formal.type)][:3]) & set(_CONSTANTS):
             number: Value = evaluator.resolve(argument, Wanted.NUMBER)
@@ -470,7 +607,9 @@ def _is_specialized(
         if len(arguments) > len(patterns) or not patterns:
             span = evaluator.stream.span_at(block.pattern)
             raise Unsupported(f"this specialization of {block.name}", span)
-    return all_same(evaluator, [Lazy(each, function.frame) for each in patterns], arguments)
+    return sameness.all_same(
+        evaluator, [Lazy(each, function.frame) for each in patterns], arguments
+    )
 
 
 # Parameter packs
@@ -499,6 +638,10 @@ def fold(evaluator: Evaluator, node: tree.Fold, frame: Frame) -> Value:
     for side in filter(None, (node.left, node.right)):
         has_pack = _packs_in(evaluator, side, frame)
         operands += expand(evaluator, side, frame) if has_pack else [Lazy(side, frame)]
+    if node.operator == ",":
+        for each in operands[:-1]:
+            evaluator.discard(each)
+        return evaluator.force(operands[-1]) if operands else VOID
     known: list[Node] = [Known(node.code, number) for number in evaluator.numbers(operands)]
     if not known:
         if node.operator not in ("&&", "||"):

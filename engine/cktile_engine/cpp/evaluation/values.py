@@ -9,12 +9,13 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import NamedTuple
 
 from msgspec import Struct, structs
 
 from cktile_engine.cpp.evaluation.arithmetic import Int, Scalar, binary
-from cktile_engine.cpp.syntax.tree import Block, BlockKind, Declaration, Formal, Node
+from cktile_engine.cpp.syntax.tree import LOCAL, Block, BlockKind, Declaration, Formal, Node
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.findings import Span
 from cktile_engine.tile.descriptor import TensorDescriptor
@@ -22,15 +23,35 @@ from cktile_engine.tile.encoding import Encoding, sourced
 from cktile_engine.tile.transforms import Transform
 from cktile_engine.wording import count
 
+REFERENCES = frozenset(("&", "&&"))
+
 
 @dataclass(frozen=True)
 class Seq:
     items: tuple[int, ...]
+    is_std: bool = False  # `std::index_sequence`
+
+
+class Container(Enum):
+    TUPLE = "tuple"
+    ARRAY = "array"
+    STD_TUPLE = "std::tuple"
+    STD_PAIR = "std::pair"
+    STD_ARRAY = "std::array"
+    C_ARRAY = "array in brackets"
+    BRACES = "list in braces"
+
+    @property
+    def is_array(self) -> bool:
+        return "array" in self.value
 
 
 @dataclass(frozen=True)
 class Tup:
+    """As a type, it holds the types of its items."""
+
     items: tuple[Value, ...]
+    kind: Container = Container.TUPLE
 
 
 @dataclass(frozen=True)
@@ -43,6 +64,13 @@ class Tag:
 
 
 VOID = Tag("void")
+
+
+class Qualified(Struct, frozen=True):
+    """A const or reference type, or a variable of one. Only a comparison of types sees this."""
+
+    value: Value
+    qualifiers: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -63,6 +91,10 @@ class LibraryType:
 
 LIBRARY_NAMESPACE = LibraryType("namespace", lambda member: None)
 LIBRARY_NAMESPACE_NAMES = ("ck_tile", "std", "detail", "impl")
+
+
+class Distribution(Encoding):
+    """What `make_static_tile_distribution` makes of an encoding. It equals only its own kind."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +120,6 @@ class Open(Struct, frozen=True):
     aliases: tuple[str, ...]  # the constants and aliases that it has passed through
     span: Span
     reason: str | None = None  # what the reader could not follow, if the source does define it
-    is_absent: bool = False  # a member that a struct of the source certainly lacks
     is_filled: bool = False  # `resolved` has one instantiation's arguments in it
     conversions: tuple[Scalar, ...] = ()  # the declared types that it has passed through
 
@@ -102,7 +133,7 @@ class Open(Struct, frozen=True):
         if is_filled:
             aliases += (self.resolved + suffix,)
         resolved, is_filled = self.resolved + (filled or suffix), is_filled or self.is_filled
-        return Open(name, name, resolved, aliases, span, self.reason, self.is_absent, is_filled)
+        return Open(name, name, resolved, aliases, span, self.reason, is_filled)
 
 
 def open_name(name: str, span: Span, reason: str | None = None) -> Open:
@@ -111,7 +142,31 @@ def open_name(name: str, span: Span, reason: str | None = None) -> Open:
 
 _TileValue = Encoding | TensorDescriptor | Transform
 _Callable = Function | Builtin
-Value = Int | Scalar | Seq | Tup | Tag | Scope | LibraryType | Open | _Callable | _TileValue
+_Type = Scalar | Tag | Scope | LibraryType | Qualified
+Value = Int | Seq | Tup | Open | _Type | _Callable | _TileValue
+
+
+def bare(value: Value) -> Value:
+    return value.value if type(value) is Qualified else value
+
+
+def qualifiers_of(value: Value) -> frozenset[str]:
+    return value.qualifiers if type(value) is Qualified else frozenset()
+
+
+def qualified(value: Value, added: Iterable[str]) -> Value:
+    """A reference takes no `const`, and `&` wins over `&&`."""
+    had, added = qualifiers_of(value), frozenset(added)
+    if not added:
+        return value
+    marks = had | (added & REFERENCES if had & REFERENCES else added)
+    return Qualified(bare(value), marks - {"&&"} if "&" in marks else marks)
+
+
+def through(value: Value, name: str) -> Value:
+    """An open name remembers the constants and aliases that it passes through."""
+    inner = bare(value)
+    return qualified(inner.through(name), qualifiers_of(value)) if type(inner) is Open else value
 
 
 def describe(value: Value) -> str:
@@ -123,7 +178,7 @@ def describe(value: Value) -> str:
         case Seq():
             return "a bare sequence"
         case Tup():
-            return "a tuple"
+            return "an array" if value.kind.is_array else "a tuple"
         case Encoding():
             return "an encoding"
         case TensorDescriptor():
@@ -183,6 +238,7 @@ class Pack:
 
 
 Bindings = dict[str, Lazy | Pack]
+Variables = dict[str, Value | Exception]
 _LATEST = 3  # of a name that is defined again and again: the one in hand, and two before it
 _NOTHING = Block(BlockKind.BODY, None, 0, 0)
 
@@ -195,20 +251,42 @@ class Frame:
     parent: Frame | None
     bindings: Bindings | None = None
     arguments: tuple[Lazy, ...] = ()  # a call's arguments, or a struct's template arguments
-    variables: dict[str, Value | Exception] | None = None  # while statements run in order
+    variables: Variables | None = None  # while statements run in order
     outcomes: dict[object, Value | Exception | None] = field(default_factory=dict)
     """Values and failures, by node or declaration. None while one is being worked out."""
+    children: dict[Block, Frame] = field(default_factory=dict)  # kept while nothing can change
+    is_probe: bool = False  # here a missing member rules a template out, and is no error
 
     def inner(self, block: Block) -> Frame:
-        return Frame(block, self, variables=None if self.variables is None else {})
+        if self.variables is not None:
+            return Frame(block, self, variables={})
+        if block not in self.children:
+            self.children[block] = Frame(block, self)
+        return self.children[block]
 
     def uncached(self) -> Frame:
         """A frame for one evaluation. While variables change, no earlier result may be reused."""
         return self if self.variables is None else Frame(_NOTHING, self)
 
-    def binding(self, formals: tuple[Formal, ...], bindings: Bindings) -> Frame:
+    def probe(self) -> Frame:
+        return Frame(_NOTHING, self, is_probe=True)
+
+    @property
+    def may_change(self) -> bool:
+        """Whether a variable that is visible here may get another value."""
+        frame: Frame | None = self
+        while frame and frame.block.kind in LOCAL:
+            if frame.variables is not None:
+                return True
+            frame = frame.parent
+        return False
+
+    def binding(
+        self, formals: tuple[Formal, ...], bindings: Bindings, *, is_probe: bool = False
+    ) -> Frame:
         """A scope that holds nothing but these parameters."""
-        return Frame(Block(BlockKind.BODY, self.block, 0, 0, template=formals), self, bindings)
+        block = Block(BlockKind.BODY, self.block, 0, 0, template=formals)
+        return Frame(block, self, bindings, is_probe=is_probe or self.is_probe)
 
     @property
     def is_generic(self) -> bool:
@@ -251,6 +329,6 @@ def bind(formals: tuple[Formal, ...], arguments: tuple[Lazy, ...]) -> Bindings:
     for index, formal in enumerate(formals):
         if formal.is_pack:
             return bound | {formal.name: Pack(arguments[index:])}
-        if index < len(arguments):
+        if index < len(arguments) and formal.name:
             bound[formal.name] = arguments[index]
     return bound

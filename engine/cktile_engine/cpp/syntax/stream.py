@@ -4,6 +4,7 @@ It answers where a construct ends by looking at tokens alone, which is all that 
 """
 
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from cktile_engine import limits
@@ -11,9 +12,13 @@ from cktile_engine.cpp.text.errors import too_deep
 from cktile_engine.cpp.text.tokens import Token, TokenKind
 from cktile_engine.findings import Span
 
+INTEGER_WORDS = ("unsigned", "signed", "long", "short", "int", "char")
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 _MAY_HOLD_SEMICOLONS = ("for", "if", "constexpr", "switch")
-_NOT_A_FUNCTION = ("decltype", "alignas", "__attribute__", "__launch_bounds__", "sizeof")
+_NOT_A_FUNCTION = ("decltype", "__attribute__", "sizeof")
+_ATTRIBUTES = ("__attribute__", "alignas", "__launch_bounds__", "_Pragma")
+_LONGEST_ATTRIBUTE = 64  # in tokens
+_CHANGES = frozenset(("++", "--", "+=", "-=", "*=", "/=", "%=", "<<=", "&=", "|=", "^="))
 _FUNCTION_SUFFIXES = ("const", "constexpr", "mutable", "noexcept", "override", "final", "&", "&&")
 _STARTS_A_STATEMENT = frozenset(
     ("constexpr", "static", "using", "typedef", "static_assert", "return", "struct", "template")
@@ -34,11 +39,37 @@ class TokenRange(NamedTuple):
         return self.start >= self.end
 
 
+def _without_attributes(tokens: list[Token]) -> list[Token]:
+    """They may stand almost anywhere, and only one that makes a vector type changes a value."""
+    texts = [token.text for token in tokens]
+    starts = [
+        at
+        for at, (text, following) in enumerate(pairwise(texts))
+        if (text in _ATTRIBUTES and following == "(") or text == following == "["
+    ]
+    kept: list[Token] = []
+    resume = 0
+    for start in starts:
+        depth = 0
+        for end in range(
+            start + (texts[start] != "["), min(start + _LONGEST_ATTRIBUTE, len(texts))
+        ):
+            depth += (texts[end] in ("(", "[")) - (texts[end] in (")", "]"))
+            if start < resume or "vector" in texts[end]:
+                break
+            if depth == 0:
+                kept += tokens[resume:start]
+                resume = end + 1
+                break
+    return kept + tokens[resume:]
+
+
 class TokenStream:
     """Pasted code is often cut off, so an unclosed bracket runs as far as it can."""
 
     def __init__(self, tokens: list[Token], source: str) -> None:
         self.source = source
+        tokens = _without_attributes(tokens)
         self.size = len(tokens)
         last = tokens[-1].end if tokens else 0
         self.tokens = tokens + [Token(TokenKind.MARK, "", last, last)] * _LOOKAHEAD
@@ -60,6 +91,13 @@ class TokenStream:
         """Whether a `>=` starts here, which closes no angle bracket."""
         mark, following = self.tokens[index : index + 2]
         return (mark.text, following.text) == (">", "=") and mark.end == following.start
+
+    def may_assign(self, code: TokenRange) -> bool:
+        texts = self.texts
+        if not _CHANGES.isdisjoint(texts[slice(*code)]):
+            return True
+        equals = (at for at in range(*code) if texts[at] == "=" and texts[at - 1] != "[")
+        return any(not self.is_at_least(at - 1) or texts[at - 2] == ">" for at in equals)
 
     def angle_change(self, index: int) -> int:
         text = self.texts[index]
@@ -86,29 +124,45 @@ class TokenStream:
                 raise too_deep(self.tokens[opener].span)
         return None
 
-    def qualifier_start(self, at: int) -> int:
-        """Where `A::B<...>::name` starts, given its last name."""
-        while at > 1 and self.texts[at - 1] == "::":
-            index, depth = at - 2, 0
-            while index > 0 and self.texts[index] != ";" and (depth or self.texts[index] == ">"):
-                depth += (self.texts[index] == ">") - (self.texts[index] == "<")
-                index -= 1
-                if depth > limits.MAX_NESTING:
-                    raise too_deep(self.tokens[at].span)
-            if not self.is_name(index) or self.texts[index] == "return":
-                break
-            at = index
-        return at
+    def name_start(self, last: int) -> int:
+        """Where `A::B<...>::name<...>` starts, given its last token."""
+        while True:
+            at = self.template_name(last)
+            is_keyed = self.texts[at - 1] == "template" and self.texts[at - 2] == "::"
+            last = at - 2 - is_keyed
+            if last < 0 or self.texts[last + 1] != "::":
+                return at
+            owner = self.template_name(last)
+            if not self.is_name(owner) or self.texts[owner] in _STARTS_A_STATEMENT | {"const"}:
+                return at
 
-    def split(self, code: TokenRange) -> list[TokenRange]:
-        """The parts between the commas that are outside all brackets, angles included."""
+    def template_name(self, last: int) -> int:
+        """The name before the brackets that close here, or this very token."""
+        index, depth, texts = last, 0, self.texts
+        while index > 0 and texts[index] != ";" and (depth or texts[index] in (">", ")")):
+            depth -= self.angle_change(index)
+            index = self._openers.get(index, index) - 1
+            if depth > limits.MAX_NESTING:
+                raise too_deep(self.tokens[last].span)
+        return index
+
+    @cached_property
+    def _openers(self) -> dict[int, int]:
+        return {end: start for start, end in self._inside.items() if start not in self._unclosed}
+
+    def split(self, code: TokenRange, *, at_names: bool = False) -> list[TokenRange]:
+        """The parts between the commas that are outside all brackets, angles included.
+
+        `at_names` is for a list of definitions. There `, name =` starts a part even after a `<`,
+        since it cannot occur among template arguments.
+        """
         parts, start, depth, index = [], code.start, 0, code.start
         while index < code.end:
             text = self.texts[index]
             depth = max(depth + self.angle_change(index), 0)
-            if text == "," and depth == 0:
+            if text == "," and (depth == 0 or (at_names and self.texts[index + 2] in ("=", ";"))):
                 parts.append(TokenRange(start, index))
-                start = index + 1
+                start, depth = index + 1, 0
             index = self.after(index)
         return [*parts, TokenRange(start, code.end)] if start < code.end else parts
 
@@ -156,6 +210,8 @@ class TokenStream:
             if text == "operator":
                 return index, self.find("(", TokenRange(min(index + 2, stop), stop))
             if text == "(" and texts[index - 1] not in _NOT_A_FUNCTION:
+                break
+            if text == "__attribute__" and index > at:
                 break
             if text not in ("<", "["):
                 name = index

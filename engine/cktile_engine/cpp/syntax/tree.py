@@ -16,12 +16,19 @@ from msgspec import Struct
 from cktile_engine.cpp.syntax.stream import TokenRange
 from cktile_engine.cpp.text import stack
 
+_EXPRESSIONS_PER_STATEMENT = 4  # most of them define a constant
+CONVERSION = "operator type"  # the name of every conversion function
+UNSURE = "?"  # among a type's qualifiers: it may have any of them
+
 
 class BlockKind(Enum):
     NAMESPACE = auto()  # the file too
     STRUCT = auto()
     FUNCTION = auto()
     BODY = auto()
+
+
+LOCAL = (BlockKind.FUNCTION, BlockKind.BODY)
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,7 @@ class Formal:
     is_pack: bool = False
     is_type: bool = False
     is_constraint: bool = False  # no parameter, but the `requires` clause that follows them
+    has_concept: bool = False  # its `type` is a concept that the argument must satisfy
 
 
 @dataclass(eq=False)
@@ -47,22 +55,42 @@ class Block:
     template: tuple[Formal, ...] = ()
     parameters: tuple[Formal, ...] = ()
     bases: list[TokenRange] = field(default_factory=list)  # `using namespace` too
-    returns: TokenRange | None = None  # a function's specifiers and return type
+    specifiers: TokenRange | None = None  # all that stands before a function's name
+    returns: TokenRange | None = None  # its specifiers, or the type after its `->`
+    base_type: TokenRange | None = None  # an enum's
     guard: If | None = None  # the `if constexpr` that this is an arm of
     declarations: dict[str, list[Declaration]] = field(default_factory=dict)
     specializations: dict[str, list[Declaration]] = field(default_factory=dict)
     """Only the first of each name is in `declarations` too, since a table may have thousands."""
     statements: list[Statement] = field(default_factory=list)
     assertions: list[TokenRange] = field(default_factory=list)
+    expressions: list[TokenRange] = field(default_factory=list)
     pattern: int | None = None  # the `<` of a function's explicit specialization
     fields: list[Declaration] = field(default_factory=list)  # a struct's, in order
     is_enum: bool = False
+    is_defined: bool = True  # False for a function without a body
+    is_specialization: bool = False  # a function after `template <>`
+    is_opaque: bool = False  # a union, or a struct with bit-fields or a constructor
+    has_hidden_base: bool = False  # a private or protected one
     is_imperative: bool = False  # a function that may assign, so that order matters
 
     @cached_property
     def early_returns(self) -> list[If]:
         """The branches here that hold a `return`."""
         return [each for each in self.statements if isinstance(each, If) and may_return(each)]
+
+    @cached_property
+    def size(self) -> int:
+        """How much there is to go through, in statements, those of its arms included."""
+        total, pending = 0, [self]
+        while pending:
+            block = pending.pop()
+            total += len(block.statements) + len(block.assertions)
+            total += len(block.expressions) // _EXPRESSIONS_PER_STATEMENT
+            for each in block.statements:
+                inner = (each.then, each.otherwise) if isinstance(each, If) else [each]
+                pending += (arm for arm in inner if isinstance(arm, Block))
+        return total
 
     def ancestry(self) -> list[Block]:
         """From the file down to this block."""
@@ -86,11 +114,20 @@ class Declaration(Struct, frozen=True, eq=False):
     extent: TokenRange | None = None  # of an array
     element: int | None = None  # which of a structured binding it is
     is_import: bool = False  # `using Base::name;`
+    enum: Block | None = None  # of an enumerator
+    is_field: bool = False  # a data member that is not static
+
+    @property
+    def is_function(self) -> bool:
+        return self.block is not None and self.block.kind is BlockKind.FUNCTION
+
+    @property
+    def is_type(self) -> bool:
+        return not (self.type or self.enum or self.is_function)
 
     @property
     def may_be_overloaded(self) -> bool:
-        is_function = self.block is not None and self.block.kind is BlockKind.FUNCTION
-        return is_function or self.template is not None
+        return self.is_function or self.template is not None
 
 
 class If(Struct, frozen=True):
@@ -118,8 +155,15 @@ class Loop(Struct, frozen=True):
     tests_first: bool = True
 
 
+class Unmodelled(Struct, frozen=True):
+    """A statement that the reader knows it cannot run."""
+
+    what: str
+    at: int
+
+
 class RangeLoop(Struct, frozen=True):
-    name: str
+    variable: Declaration
     items: TokenRange
     body: Block
 
@@ -140,7 +184,7 @@ class Jump(Enum):
 
 Template = tuple[Formal, ...] | None
 _Control = If | Loop | RangeLoop | Switch | Label | Jump | Return
-Statement = _Control | ExprStatement | Declaration | Block
+Statement = _Control | ExprStatement | Unmodelled | Declaration | Block
 
 
 @stack.recursive
@@ -172,6 +216,20 @@ class Name(Node, frozen=True):
 def identifier(text: str, at: int) -> Name:
     """The token at this position as a name by itself."""
     return Name(TokenRange(at, at + 1), None, text, at, None)
+
+
+class QualifiedType(Node, frozen=True):
+    """`const T&` and its like. `auto` is the type None."""
+
+    type: Node | None
+    qualifiers: frozenset[str]
+
+
+class Requires(Node, frozen=True):
+    """`requires(T t) { expression; typename Type; requires condition; }`"""
+
+    parameters: tuple[tuple[Formal, Node], ...]  # each with its type
+    requirements: tuple[tuple[Node, bool], ...]  # each with whether it must also be true
 
 
 class Call(Node, frozen=True):

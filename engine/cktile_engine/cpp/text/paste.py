@@ -9,13 +9,21 @@ import html
 import re
 from itertools import pairwise
 
+from cktile_engine.cpp.text.errors import CppError
+from cktile_engine.findings import Span
+
 _SUBJECT = re.compile(r"distribution_encoding|[dD]istributionEncoding|tensor_descriptor")
 _INVISIBLE = re.compile(r"(\x1b\[[0-9;]*[mK]|\ufeff)")
-_END_OF_A_COMMENT = re.compile(r"(?:[^/*]|/(?![/*])|\*(?!/))*+\*/")  # whose start was cut off
+# Of a comment whose start was cut off. One inside a string, or in `2*/*n*/3`, ends nothing.
+_END_OF_A_COMMENT = re.compile(
+    r"""(?:R"(\w*)\((?s:.*?)(?:\)\1"|\Z)|"(?:\\.|[^"\\\n])*+"|[^/*]|/(?![/*])|\*(?!/))*+\*/(?![*/])"""
+)
+_CONFLICT = re.compile(r"(?m)^[ \t]*+(<{7}(?= |\r?$)|={7}(?=\r?$))")
 _BLAME = re.compile(r"\^?[0-9a-f]{7,40} [^()]{0,300}\([^()]{1,200} \d+\)")
 _ESCAPED = re.compile(r"(?:&(?:lt|gt|amp|quot|nbsp|#39);=?)++")
 _FENCE = re.compile(r"\s*(?:```[^`]*|~~~+\w*\s*)$")
 _QUOTE = re.compile(r"(?:> ?)++")
+_BLOCK_COMMENT = re.compile(r"(?s)/\*.*?(?:\*/|\Z)")
 _HUNK = re.compile(r"\s*@@ -\d+(,\d+)? \+\d+(,\d+)? @@")
 _DIFF_HEADER = re.compile(r"diff |index |--- |\+\+\+ |\s*@@ |\\ No newline")
 # No expression goes on like this after a `+` or a `-`.
@@ -58,6 +66,19 @@ def blank_non_code(source: str) -> str:
         pieces[index] = " " * len(piece) if index % 2 else cleaned[start : start + len(piece)]
         start += 0 if index % 2 else len(piece)
     return "".join(pieces)
+
+
+def refuse_conflict(source: str) -> None:
+    """Both sides of an unfinished merge would be read, one after the other."""
+    match = _CONFLICT.search(source)
+    # A row of `=` alone may underline a heading.
+    if match and ("<" in match[1] or "\n>>>>>>> " in source):
+        raise CppError(
+            "merge-conflict",
+            "The text has the conflict markers of an unfinished merge (<<<<<<<, =======, >>>>>>>)",
+            Span(*match.span(1)),
+            "Keep one side of the conflict, and delete the markers.",
+        )
 
 
 def _clean(source: str) -> str:
@@ -109,9 +130,14 @@ def _keep_fenced(lines: list[str]) -> list[str]:
 
 def _keep_new_side(lines: list[str], *, is_shifted: bool) -> list[str]:
     """After line numbers, the marks stand further right."""
-    columns = [len(match[1]) for match in map(_MARKED_CODE.match, lines) if match]
+    code = _BLOCK_COMMENT.sub("", "\n".join(lines)).split("\n")  # a comment may hold a list
+    columns = [len(match[1]) for match in map(_MARKED_CODE.match, code) if match]
     column = max(columns, default=0) if is_shifted else 0
-    is_replaced = any(a.startswith("-  ") and b.startswith("+  ") for a, b in pairwise(lines))
+    # A sum may go on in two such lines as well, but then the first ends in a name or a number.
+    is_replaced = any(
+        a.startswith("-  ") and b.startswith("+  ") and a.rstrip()[-1] in ",;<>(){}"
+        for a, b in pairwise(lines)
+    )
     if not (column in columns or is_replaced or any(map(_HUNK.match, lines))):
         return lines
     kept = []
@@ -141,6 +167,7 @@ def _drop_line_numbers(lines: list[str]) -> list[str]:
             number - 1 in numbers[max(place - 1, 0) : place]
             or number + 1 in numbers[place + 1 : place + 2]
         )
+        is_in_run &= re.fullmatch(r"\s*[-+*/|&]\s*", rest) is None  # a term of a long sum
         is_never_code = match["mark"][:1] == ":" or re.match(r"\s+[A-Za-z_]", rest)
         if match["file"] or is_in_run or (is_never_code and match["mark"] != "-"):
             ends[index] = match.end()

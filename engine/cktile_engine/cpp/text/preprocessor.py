@@ -1,17 +1,22 @@
 """`#if` and macros. An expanded token keeps the place of the macro's use."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import product
 from typing import NamedTuple
 
 from cktile_engine import limits
-from cktile_engine.cpp.text import stack
+from cktile_engine.cpp.text import macros, stack
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.text.tokens import Token, TokenKind, tokenize
 from cktile_engine.findings import Span
 
+UNDEFINED = "undefined"
+"""As the value that the user gives a macro."""
 _STARTS_ANOTHER_ARM = ("elif", "elifdef", "elifndef", "else")
 _CHARACTERS_PER_TOKEN = 64
+_TRIAL_VALUES = ("0", "1", "2", "1000000000")  # for a macro whose value is not known
+_MOST_TRIED = 2  # such macros in one condition; with more, all are taken to matter
 _ENDS_AN_ARM = (*_STARTS_ANOTHER_ARM, "endif")
 
 
@@ -19,13 +24,23 @@ _ENDS_AN_ARM = (*_STARTS_ANOTHER_ARM, "endif")
 class _Macro:
     body: list[Token]
     parameters: list[str] | None = None
+    is_variadic: bool = False  # its last parameter takes all further arguments
 
 
 @dataclass
 class _Branch:
     taken: bool
     settled: bool  # an earlier arm was taken, or the whole `#if` is dead
+    start: int
     winner: Span | None = None  # the directive of the arm that was taken
+    unknown: list[Token] = field(default_factory=list)  # the macros that its conditions turn on
+
+
+class Guess(NamedTuple):
+    """An `#if` that turns on a macro which is not known here, and is taken to be undefined."""
+
+    macro: Token
+    group: Span  # from the `#if` to its `#endif`
 
 
 class DeadRegion(NamedTuple):
@@ -38,24 +53,32 @@ class DeadRegion(NamedTuple):
 class Preprocessor:
     def __init__(
         self,
-        predefined: Iterable[str],
+        predefined: macros.Predefined,
         given: Callable[[str], str | None],
         is_true: Callable[[list[Token], Token], bool],
     ) -> None:
         """`given` has the user's values, and `is_true` evaluates the numbers after an `#if`."""
-        self._macros = {name: _Macro(tokenize("1")) for name in predefined}
-        self._given = given
-        self._is_true = is_true
+        self._predefined, self._given, self._is_true = predefined, given, is_true
+        self._macros: dict[str, _Macro] = {}
+        self._pushed: dict[str, list[_Macro | None]] = {}
+        self._own: set[str] = set()  # those that the text defines or undefines somewhere
         self._branches: list[_Branch] = []
         self._budget = limits.MAX_MACRO_TOKENS
+        self.guesses: list[Guess] = []
+        self.errors: list[Span] = []  # each `#error` that is reached
 
     def run(self, tokens: list[Token]) -> tuple[list[Token], list[DeadRegion]]:
         """The live tokens, expanded, and the dead branches."""
         self._budget += len(tokens)
+        stretches = list(_stretches(tokens))
+        lines = (line for is_directive, line in stretches if is_directive and len(line) > 2)
+        self._own = {line[2].text for line in lines if line[1].text in ("define", "undef")}
+        built_in, defaults = self._predefined
+        self._define(built_in | {k: v for k, v in defaults.items() if k not in self._own})
         live: list[Token] = []
         dead: list[DeadRegion] = []
         depth = 0  # of the `#if` whose dead arm this is in
-        for is_directive, stretch in _stretches(tokens):
+        for is_directive, stretch in stretches:
             if not is_directive and self._is_live:
                 live += self._expand(stretch, frozenset(), 0)
                 continue
@@ -67,7 +90,7 @@ class Preprocessor:
                 dead[-1] = _reaching(dead[-1], here.end)
                 dead[-1].tokens.extend(() if is_directive else stretch)
             if is_directive:
-                self._obey(stretch[1:])
+                self._obey(stretch[1:], here)
             if not depth and self._branches:
                 branch = self._branches[-1]
                 if branch.taken:
@@ -75,60 +98,134 @@ class Preprocessor:
                 else:
                     depth, start = len(self._branches), Span(here.end, here.end)
                     dead.append(DeadRegion(start, [], branch.winner or here, bool(branch.winner)))
+        while self._branches:
+            self._close_group(tokens[-1].end)
         return live, dead
 
     @property
     def _is_live(self) -> bool:
         return not self._branches or self._branches[-1].taken
 
-    def _obey(self, line: list[Token]) -> None:
+    def _obey(self, line: list[Token], here: Span) -> None:
         if not line:
             return
         word, rest = line[0].text, line[1:]
         if word in ("if", "ifdef", "ifndef"):
-            taken = self._is_live and self._holds(line[0], rest)
-            self._branches.append(_Branch(taken, settled=taken or not self._is_live))
+            was_live, branch = self._is_live, _Branch(False, True, here.start)
+            self._branches.append(branch)
+            if was_live:
+                branch.taken = branch.settled = self._holds(line)
         elif word in _STARTS_ANOTHER_ARM and self._branches:
             branch = self._branches[-1]
-            branch.taken = not branch.settled and (word == "else" or self._holds(line[0], rest))
+            branch.taken = not branch.settled and (word == "else" or self._holds(line))
             branch.settled |= branch.taken
         elif word == "endif" and self._branches:
-            self._branches.pop()
-        elif word == "define" and rest and self._is_live:
+            self._close_group(here.end)
+        elif not self._is_live:
+            return
+        elif word == "define" and rest:
             self._macros[rest[0].text] = _definition(rest)
-        elif word == "undef" and rest and self._is_live:
+        elif word == "undef" and rest:
             self._macros.pop(rest[0].text, None)
+        elif word == "error":
+            self.errors.append(here)
+        elif word == "include" and any("ck_tile" in token.text for token in rest):
+            self._define(self._predefined.defaults)
+        elif word == "pragma" and len(rest) > 2:
+            self._push_or_pop(rest[0].text, rest[2].text.strip('"'))
 
-    def _holds(self, directive: Token, condition: list[Token]) -> bool:
+    def _close_group(self, end: int) -> None:
+        branch = self._branches.pop()
+        self.guesses += (Guess(macro, Span(branch.start, end)) for macro in branch.unknown)
+
+    def _define(self, values: dict[str, str]) -> None:
+        for name, value in values.items():
+            if name not in self._macros and self._given(name) is None:
+                self._macros[name] = _Macro([Token(TokenKind.NUMBER, value, 0, 0)])
+
+    def _push_or_pop(self, pragma: str, name: str) -> None:
+        if pragma == "push_macro":
+            self._pushed.setdefault(name, []).append(self._macros.get(name))
+        elif pragma == "pop_macro" and self._pushed.get(name):
+            self._macros.pop(name, None)
+            if earlier := self._pushed[name].pop():
+                self._macros[name] = earlier
+
+    def _holds(self, line: list[Token]) -> bool:
+        directive, condition = line[0], line[1:]
         if directive.text.endswith("def") and condition:
-            return self._is_defined(condition[0].text) == directive.text.endswith("ifdef")
-        expanded = self._expand(list(self._answer_defined(condition)), frozenset(), 0)
-        numbers: list[Token] = []
-        index = 0
-        while index < len(expanded):
-            token = expanded[index]
-            index += 1
-            if token.kind is not TokenKind.NAME or token.text in ("true", "false"):
-                numbers.append(token)
-                continue
-            numbers += _placed_at(token, token, tokenize(self._given(token.text) or "0"))
-            if call := _arguments(expanded, index):  # such as __has_builtin(...)
-                index = call[1]
-        return self._is_true(numbers, directive)
+            test = "defined" if directive.text.endswith("ifdef") else "!defined"
+            condition = [*_placed_at(directive, directive, tokenize(test)), condition[0]]
+        # A macro may expand to `defined`.
+        expanded = self._expand(list(self._answer_queries(condition)), frozenset(), 0)
+        numbers = list(self._with_given(list(self._answer_queries(expanded))))
+        names = (t for t in numbers if t.kind is TokenKind.NAME and t.text not in ("true", "false"))
+        unknown = {token.text: token for token in names}
+
+        def holds_with(*values: str) -> bool:
+            guessed = dict(zip(unknown, values, strict=True))
+            filled = [
+                Token(TokenKind.NUMBER, guessed[t.text], t.start, t.end) if t.text in guessed else t
+                for t in numbers
+            ]
+            self._spend(len(filled) * bool(guessed), 0, directive)
+            return self._is_true(filled, directive)
+
+        holds = holds_with(*["0"] * len(unknown))
+        trials = product(_TRIAL_VALUES, repeat=len(unknown)) if unknown else ()
+        is_compared = any(token.text in ("==", "!=") for token in numbers)  # with any number
+        if (
+            is_compared
+            or len(unknown) > _MOST_TRIED
+            or any(holds_with(*x) != holds for x in trials)
+        ):
+            self._branches[-1].unknown += unknown.values()
+        return holds
+
+    def _is_unknown(self, name: str) -> bool:
+        is_known = name in self._macros or name in self._own or self._given(name) is not None
+        return not (is_known or macros.is_of_another_build(name))
 
     def _is_defined(self, name: str) -> bool:
-        return name in self._macros or self._given(name) is not None
+        return name in self._macros or self._given(name) not in (None, UNDEFINED)
 
-    def _answer_defined(self, condition: list[Token]) -> Iterator[Token]:
-        tokens = iter(condition)
-        for token in tokens:
-            if token.text != "defined":
+    def _answer_queries(self, tokens: list[Token]) -> Iterator[Token]:
+        """Answers `defined` and `__has_include`. What cannot be answered becomes a bare name."""
+        index = 0
+        while index < len(tokens):
+            token = tokens[index]
+            index += 1
+            call = (
+                _arguments(tokens, index) if token.text.startswith(("defined", "__has_")) else None
+            )
+            if token.text == "defined" and (
+                asked := call[0][0] if call else tokens[index : index + 1]
+            ):
+                index = call[1] if call else index + 1
+                name = asked[0].text
+                yield asked[0] if self._is_unknown(name) else _truth(token, self._is_defined(name))
+            elif call:
+                written, index = "".join(each.text for each in call[0][0]), call[1]
+                query = token._replace(text=f"{token.text}({written})")
+                yield _truth(token, True) if macros.is_always_found(written) else query
+            else:
+                yield token
+
+    def _with_given(self, tokens: list[Token]) -> Iterator[Token]:
+        """Puts in the user's values, and 0 for each name that is known to be no macro."""
+        index = 0
+        while index < len(tokens):
+            token = tokens[index]
+            index += 1
+            if token.kind is not TokenKind.NAME or token.text in ("true", "false"):
                 yield token
                 continue
-            name = next(tokens, token)
-            if name.text == "(":
-                name, _ = next(tokens, token), next(tokens, None)
-            yield token._replace(kind=TokenKind.NUMBER, text=str(int(self._is_defined(name.text))))
+            if call := _arguments(tokens, index):
+                index = call[1]
+            if (value := self._given(token.text.partition("(")[0])) is not None:
+                yield from _placed_at(token, token, tokenize("0" if value == UNDEFINED else value))
+            else:
+                yield token if self._is_unknown(token.text) else _truth(token, False)
 
     @stack.recursive
     def _expand(self, tokens: list[Token], active: frozenset[str], depth: int) -> list[Token]:
@@ -152,6 +249,12 @@ class Preprocessor:
             self._spend(_weight(body), depth, token)
             body = _placed_at(token, tokens[index - 1], body)
             result += self._expand(body, active | {token.text}, depth + 1)
+            # The expansion may end in the name of a macro whose arguments follow it.
+            last = self._macros.get(result[-1].text) if result and body else None
+            is_called = last and last is not macro and last.parameters is not None
+            if is_called and (call := _arguments(tokens, index)):
+                called, index = [result.pop(), *tokens[index : call[1]]], call[1]
+                result += self._expand(called, active, depth + 1)
         return result
 
     def _substitute(
@@ -164,20 +267,27 @@ class Preprocessor:
     ) -> list[Token]:
         names = macro.parameters or []
         values = dict(zip(names, arguments, strict=False))
-        if "..." in names:
+        if macro.is_variadic:
             comma = use._replace(kind=TokenKind.MARK, text=",")
-            rest = arguments[names.index("...") :]
-            values["__VA_ARGS__"] = [token for part in rest for token in (comma, *part)][1:]
-        texts = ["", *(token.text for token in macro.body), ""]
+            rest = arguments[len(names) - 1 :]
+            values[names[-1]] = [token for part in rest for token in (comma, *part)][1:]
+        written = _with_options(macro.body, keep=macro.is_variadic and bool(values[names[-1]]))
+        texts = ["", *(token.text for token in written), ""]
         body: list[Token] = []
-        for before, token, after in zip(texts, macro.body, texts[2:], strict=False):
-            if token.text == "##":
+        is_left_empty = False  # of a `##`
+        for before, token, after in zip(texts, written, texts[2:], strict=False):
+            if token.text in ("#", "##"):
                 continue
             value = values.get(token.text, [token])
-            if token.text in values and "##" not in (before, after):
+            if before == "#":
+                value = [use._replace(kind=TokenKind.TEXT, text='"..."')]
+            elif token.text in values and "##" not in (before, after):
                 value = self._expand(value, active, depth)
-            if before == "##" and body and value:
+            if before == "##" and body and body[-1].text == ",":  # it goes if nothing follows
+                body = body if value else body[:-1]
+            elif before == "##" and body and value and not is_left_empty:
                 value = [*tokenize(body.pop().text + value[0].text), *value[1:]]
+            is_left_empty = not value and (is_left_empty or before != "##")
             self._spend(_weight(value), depth, use)
             body += value
         return body
@@ -191,6 +301,20 @@ class Preprocessor:
         else:
             return
         raise CppError("limit", f"Macros {limit}", at.span)
+
+
+def _truth(place: Token, holds: bool) -> Token:
+    return place._replace(kind=TokenKind.NUMBER, text=str(int(holds)))
+
+
+def _with_options(body: list[Token], *, keep: bool) -> list[Token]:
+    """Keeps or drops what each `__VA_OPT__(...)` holds."""
+    result, index = [], 0
+    while index < len(body):
+        call = _arguments(body, index + 1) if body[index].text == "__VA_OPT__" else None
+        result += [body[index]] if call is None else body[index + 2 : call[1] - 1] * keep
+        index = call[1] if call else index + 1
+    return result
 
 
 def _weight(tokens: list[Token]) -> int:
@@ -215,7 +339,8 @@ def _stretches(tokens: list[Token]) -> Iterator[tuple[bool, list[Token]]]:
 def _definition(line: list[Token]) -> _Macro:
     if len(line) > 1 and line[1].start == line[0].end and (call := _arguments(line, 1)):
         parameters, end = call
-        return _Macro(line[end:], [part[-1].text for part in parameters if part])
+        names = [part[0].text.replace("...", "__VA_ARGS__") for part in parameters if part]
+        return _Macro(line[end:], names, bool(names) and line[end - 2].text == "...")
     return _Macro(line[1:])
 
 

@@ -15,8 +15,8 @@ T = TypeVar("T")
 _USUAL_LIMIT = 1000  # a higher one may not fit into the thread's real stack
 _MOST_THREADS = 50  # room for the deepest nesting of any one kind, but not of all kinds at once
 # A loop that sits right at the mark would start a thread in every turn. So the mark moves on to the
-# next of these shares whenever many threads have been started at it.
-_SHARES, _STARTS_PER_SHARE = (0.4, 0.5, 0.25), 32
+# next of these shares whenever many threads have been started at it, and stays longer each time.
+_SHARES, _STARTS_PER_SHARE = (0.4, 0.5, 0.25), 16
 
 
 class _ThreadState(local):
@@ -29,7 +29,7 @@ _state = _ThreadState()
 
 def is_low(share: float | None = None) -> bool:
     """Whether this thread's frames fill that share of the limit. Calls through C count on top."""
-    share = share or _SHARES[_state.started // _STARTS_PER_SHARE % len(_SHARES)]
+    share = share or _SHARES[(_state.started // _STARTS_PER_SHARE).bit_length() % len(_SHARES)]
     try:
         sys._getframe(int(share * min(sys.getrecursionlimit(), _USUAL_LIMIT)))
     except ValueError:

@@ -42,15 +42,18 @@ _TOKEN = re.compile(
     | (?P<TEXT> R"(?P<fence>\w{0,16})\( .*? (?: \)(?P=fence)" | \Z )
               | "(?: \\. | [^"\\\n] )*+"?
               | '(?: \\[^\n]\w{0,8} | [^'\\\n] )' )
-    | (?P<NUMBER> [0-9](?: [eEpP][+-] | '?\w | \. )*+ )
-    | (?P<NAME> [^\W0-9]\w* )
+    | (?P<NUMBER> \.?[0-9](?: [eEpP][+-] | '?\w | \. | \\\r?\n(?=\w) )*+ )
+    | (?P<NAME> [^\W0-9]\w*+ (?: \\\r?\n\w++ )*+ )
     | (?P<MARK> :: | -> | \.\.\. | <<=? | && | \|\| | \+\+ | -- | \#\# | [-+*/%&|^<=!]= | . )
     )
     """,
     re.VERBOSE | re.DOTALL,
 )
 _KINDS = {kind.name: kind for kind in TokenKind}
-_WORD_OPERATORS = {"and": "&&", "or": "||", "not": "!"}
+_WORD_OPERATORS = {
+    **{"and": "&&", "or": "||", "not": "!", "not_eq": "!="},
+    **{"bitand": "&", "bitor": "|", "xor": "^", "compl": "~"},
+}
 _BRACKETS = ("{}", "()", "[]", "<>")
 _CHUNK = 1 << 14
 # Far past the limit, because only the parser knows which `<` is a bracket.
@@ -70,6 +73,8 @@ def tokenize(source: str) -> list[Token]:
             starts_line = True
         elif group != "SPACE":
             kind, text = _KINDS[group], match[group]
+            if "\n" in text and kind is not TokenKind.TEXT:
+                text = re.sub(r"\\\r?\n", "", text)
             if text in _WORD_OPERATORS:
                 kind, text = TokenKind.MARK, _WORD_OPERATORS[text]
             tokens.append(Token(kind, text, match.start(group), match.end(), starts_line))
