@@ -10,6 +10,7 @@ from cktile_engine.analysis.checks import check_layout
 from cktile_engine.cpp.parameters import Parameter, with_warp_gemms_merged
 from cktile_engine.cpp.reader import Entry, Reading
 from cktile_engine.document.model import Choice, ChoiceByLine, Document
+from cktile_engine.document.slips import with_slip_marked
 from cktile_engine.findings import Finding, InputError, error, has_errors, warning, worst_first
 from cktile_engine.hardware.targets import get_target
 from cktile_engine.layout import Layout, Settings
@@ -110,7 +111,8 @@ def resolve(
     findings += entry.findings if entry else ()
     if document.lds_from and document.lds_from.source != document.source:
         of_buffer = [replace(finding, span=None) for finding in of_buffer]
-    return Resolution(document, reading, entry, layout, worst_first(findings + of_buffer), buffer)
+    marked = with_slip_marked(worst_first(findings + of_buffer), document, reading, entry)
+    return Resolution(document, reading, entry, layout, marked, buffer)
 
 
 def _resolve_as(dtype: str, document: Document, remarks: Sequence[Finding]) -> Resolution:

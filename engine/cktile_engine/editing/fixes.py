@@ -22,14 +22,18 @@ from msgspec.structs import replace
 
 from cktile_engine.analysis.checks import check_layout
 from cktile_engine.analysis.matrix_operands import operand_matches
+from cktile_engine.analysis.slips import Slip
 from cktile_engine.cpp.ck.tile_distribution import SPELLED
 from cktile_engine.cpp.parameters import TILE_DTYPE
+from cktile_engine.cpp.reader import Entry
 from cktile_engine.cpp.text.tokens import tokenize
 from cktile_engine.document import Choice, Document, Resolution, resolve
 from cktile_engine.document.model import parameter_text
+from cktile_engine.document.slips import is_symptom, written_slips
 from cktile_engine.document.type_parameters import given_dtypes, named_dtype
 from cktile_engine.editing.formulas import WAVE_SIZE
 from cktile_engine.editing.structure_cures import structure_cures
+from cktile_engine.editing.text import Patch, patched
 from cktile_engine.findings import Finding, InputError, Severity
 from cktile_engine.hardware.dtypes import DTYPES_BY_SPELLING
 from cktile_engine.hardware.targets import TARGETS, WIDEST_ACCESS_BYTES
@@ -60,8 +64,47 @@ class _Trial(NamedTuple):
 def quick_fixes(resolution: Resolution, finding: Finding) -> list[QuickFix]:
     """The likeliest first. Each removes the finding, or widens a narrow vector, and adds no error.
 
-    None gives a vector that CK cannot move. Other warnings are added only if every fix adds one.
+    A single wrong number comes before all else. No other fix gives a vector that CK cannot move,
+    and they add other warnings only if every one does.
     """
+    fixes: dict[str, QuickFix] = {}
+    for fix in (*_slip_fixes(resolution, finding), *_other_fixes(resolution, finding)):
+        fixes.setdefault(fix.title, fix)
+    return list(fixes.values())
+
+
+def _slip_fixes(resolution: Resolution, finding: Finding) -> Iterator[QuickFix]:
+    document, entry = resolution.document, resolution.entry
+    for holder, slip in written_slips(document, resolution.reading, entry) if entry else ():
+        title = slip.title + ("" if holder is entry else f", on line {holder.line}")
+        fix = QuickFix(title, partial(_without_slip, resolution, holder, slip))
+        if len(document.source) > SHORT_SOURCE:
+            yield from [fix] if is_symptom(finding, holder) else []
+            continue
+        with suppress(InputError):
+            after = resolve(fix.apply())
+            trial = _Trial(fix, after.layout, after.findings)
+            # Without a layout, the errors that come to light were there already.
+            does_harm = resolution.layout and _added(trial, resolution, Severity.ERROR)
+            if _cures(trial, resolution, finding) and not does_harm:
+                yield _with_width(trial) if finding.code == "narrow-vector" else fix
+
+
+def _without_slip(resolution: Resolution, holder: Entry, slip: Slip) -> Document:
+    assert slip.span is not None
+    source = patched(resolution.document.source, [Patch(*slip.span, str(slip.right_number))])
+    document = replace(resolution.document, source=source)
+    namesakes = (each for each in document.read().entries if Choice.of(holder).names(each))
+    if [each.encoding for each in namesakes] != [slip.cured]:
+        raise InputError("that number is written once for several places")
+    return document
+
+
+def _with_width(trial: _Trial) -> QuickFix:
+    return QuickFix(f"{trial.fix.title}, for vectors of {_vector(trial.layout)}", trial.fix.apply)
+
+
+def _other_fixes(resolution: Resolution, finding: Finding) -> list[QuickFix]:
     trials = [*_value_trials(resolution, finding), *_structure_trials(resolution, finding)]
     cures = [
         trial
@@ -75,14 +118,13 @@ def quick_fixes(resolution: Resolution, finding: Finding) -> list[QuickFix]:
             each for each in cures if _load_bytes(each.layout) >= _load_bytes(resolution.layout)
         ]
         widest = max((_vector(each.layout) for each in cures), default=0)
-        fixes = (each.fix for each in cures if _vector(each.layout) == widest)
-        return [QuickFix(f"{fix.title}, for vectors of {widest}", fix.apply) for fix in fixes]
+        return [_with_width(each) for each in cures if _vector(each.layout) == widest]
     if finding.code == "type-differs":  # the vector is counted in elements of different sizes
         return [each.fix for each in cures]
     # Those that cost some of the vector come late, and last another target, which mends nothing.
     cures.sort(key=lambda each: _vector(each.layout) < _vector(resolution.layout))
     cures.sort(key=lambda each: _target(each.layout) != _target(resolution.layout))
-    return [*{each.fix.title: each.fix for each in cures}.values(), *_visits(resolution, finding)]
+    return [*(each.fix for each in cures), *_visits(resolution, finding)]
 
 
 def _visits(resolution: Resolution, finding: Finding) -> Iterator[QuickFix]:

@@ -25,9 +25,12 @@ def check_encoding(encoding: Encoding, *, outer: bool = False) -> tuple[Finding,
 
 def structural_errors(encoding: Encoding) -> tuple[Finding, ...]:
     """What leaves the sequences without a meaning, so that not even lengths can be computed."""
-    return (
-        tuple(_too_many_dims(encoding)) or tuple(_unpaired(encoding)) or tuple(_dangling(encoding))
-    )
+    return shape_errors(encoding) or tuple(_dangling(encoding))
+
+
+def shape_errors(encoding: Encoding) -> tuple[Finding, ...]:
+    """What keeps the majors and minors from being read as pairs."""
+    return tuple(_too_many_dims(encoding)) or tuple(_unpaired(encoding))
 
 
 def blocking_errors(encoding: Encoding) -> tuple[Finding, ...]:

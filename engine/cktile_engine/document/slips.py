@@ -1,0 +1,60 @@
+"""Where in the source one wrong number explains an encoding's findings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cktile_engine.analysis.slips import Slip, find_slips
+from cktile_engine.cpp.ck.tile_distribution import SPELLED
+from cktile_engine.cpp.reader import Entry, Reading
+from cktile_engine.document.model import Document
+from cktile_engine.findings import Finding, Span
+from cktile_engine.hardware.targets import get_target
+from cktile_engine.tile.encoding import Encoding, sourced
+
+_ABOUT_THE_NUMBER = {"major-out-of-range", "minor-out-of-range", "y-points-at-r"}
+_SYMPTOMS = {*_ABOUT_THE_NUMBER, "h-used-twice", "r-used-twice", "h-unused", "r-unused"}
+
+
+def written_slips(document: Document, reading: Reading, entry: Entry) -> list[tuple[Entry, Slip]]:
+    """With the entry that spells each: this one, or one that it is composed of."""
+    wave_size = get_target(document.settings.target).wave_size
+    return [
+        (holder, slip)
+        for holder in reading.entries
+        if holder.encoding and any(each.code in _SYMPTOMS for each in holder.findings)
+        if document.source.startswith(SPELLED, holder.span.start) and _is_in(entry, holder)
+        for slip in find_slips(holder.encoding, None if holder.is_outer else wave_size)
+        if slip.span
+    ]
+
+
+def is_symptom(finding: Finding, holder: Entry) -> bool:
+    """A composition that fails repeats what is wrong with its part."""
+    causes = (each.message for each in holder.findings if each.code in _ABOUT_THE_NUMBER)
+    return finding.code in _SYMPTOMS or any(cause in finding.message for cause in causes)
+
+
+def with_slip_marked(
+    findings: Sequence[Finding], document: Document, reading: Reading, entry: Entry | None
+) -> tuple[Finding, ...]:
+    """The first finding that the likeliest slip explains points at the wrong number."""
+    marked = list(findings)
+    for holder, slip in written_slips(document, reading, entry)[:1] if entry else ():
+        for index in [i for i, each in enumerate(marked) if is_symptom(each, holder)][:1]:
+            marked[index] = replace(marked[index], span=slip.span)
+    return tuple(marked)
+
+
+def _is_in(whole: Entry, part: Entry) -> bool:
+    if part is whole:
+        return True
+    if whole.encoding and part.encoding:
+        return bool(_places(whole.encoding) & _places(part.encoding)) and part.is_part
+    causes = (each.message for each in part.findings if each.code in _ABOUT_THE_NUMBER)
+    return part.is_part and any(c in each.message for c in causes for each in whole.findings)
+
+
+def _places(encoding: Encoding) -> set[Span]:
+    """A length keeps its place in the source through every composition."""
+    spans = (sourced(length).span for lengths in encoding.rhs for length in lengths)
+    return set(filter(None, spans))
