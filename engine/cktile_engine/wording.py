@@ -8,6 +8,7 @@ from typing import TypeVar
 from cktile_engine.findings import InputError
 
 _Word = TypeVar("_Word", bound=StrEnum)
+_SAID_WITH_A_VOWEL = re.compile(r"8|1[18](\d{3})*(?!\d)|sm_")
 
 
 def _figure(number: int) -> str:
@@ -21,6 +22,15 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
     ('1 wave', '2 accesses')
     """
     return f"{_figure(number)} {noun if number == 1 else plural or noun + 's'}"
+
+
+def a_or_an(phrase: str) -> str:
+    """For a phrase that may start with a number or a target's name.
+
+    >>> [a_or_an(f"{ways}-way") for ways in (4, 8, 11, 16, 80, 110)], a_or_an("sm_90")
+    (['a 4-way', 'an 8-way', 'an 11-way', 'a 16-way', 'an 80-way', 'a 110-way'], 'an sm_90')
+    """
+    return f"{'an' if _SAID_WITH_A_VOWEL.match(phrase) else 'a'} {phrase}"
 
 
 def listing(words: Iterable[str], last: str = "and") -> str:

@@ -10,7 +10,7 @@ from cktile_engine.hardware.dtypes import DataType
 from cktile_engine.hardware.targets import MAX_BLOCK_THREADS
 from cktile_engine.layout import Layout
 from cktile_engine.tile.placement import Placement
-from cktile_engine.wording import count, listing, point, size
+from cktile_engine.wording import a_or_an, count, listing, point, size
 from cktile_gpu.atomic_adds import ATOMIC_ADDS
 from cktile_gpu.case import Case
 from cktile_gpu.reports import Kernel, Op
@@ -49,7 +49,7 @@ def wave_fault(layout: Layout) -> str | None:
     if lanes == target.wave_size:
         return None
     return (
-        f"The lane dim is {lanes}, but a {target.name} wave has {target.wave_size} lanes, "
+        f"The lane dim is {lanes}, but {a_or_an(target.name)} wave has {target.wave_size} lanes, "
         "so the hardware does not number the threads as the picture does."
     )
 

@@ -14,7 +14,7 @@ from cktile_engine.limits import MAX_INDEX
 from cktile_engine.tile.digits import Mask
 from cktile_engine.tile.hazards import check_placement, check_replicas
 from cktile_engine.tile.validation import check_encoding
-from cktile_engine.wording import count, point, shape
+from cktile_engine.wording import a_or_an, count, point, shape
 
 
 def check_layout(layout: Layout, *, outer: bool = False) -> tuple[Finding, ...]:
@@ -49,7 +49,8 @@ def check_threads(layout: Layout) -> Iterator[Finding]:
         finding = warning(
             "lane-not-wave-size",
             f"The lane dim P{len(encoding.ps) - 1} = {' × '.join(d.name for d in parts) or 1} "
-            f"is {encoding.num_lanes}, but a {target.name} wave has {target.wave_size} lanes"
+            f"is {encoding.num_lanes}, "
+            f"but {a_or_an(target.name)} wave has {target.wave_size} lanes"
             + (
                 f". {consequence(layout, found)}"
                 if found and (found.past or found.missed.any())
@@ -73,8 +74,9 @@ def _registers(layout: Layout) -> Iterator[Finding]:
     if layout.num_vgprs > layout.target.registers_per_lane:
         yield warning(
             "too-many-registers",
-            f"Each thread's elements fill {layout.num_vgprs} registers, but a "
-            f"{layout.target.name} lane has {layout.target.registers_per_lane}, so they will spill",
+            f"Each thread's elements fill {layout.num_vgprs} registers, but "
+            f"{a_or_an(layout.target.name)} lane has {layout.target.registers_per_lane}, "
+            "so they will spill",
             layout.encoding.span,
             "Use more waves or a smaller tile.",
         )

@@ -30,7 +30,7 @@ from cktile_engine.hardware.targets import REGISTER_BYTES, TARGETS
 from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import Ints, weighted_digits
 from cktile_engine.tile.encoding import Encoding, Role
-from cktile_engine.wording import count, listing, point, unless_confirmed
+from cktile_engine.wording import a_or_an, count, listing, point, unless_confirmed
 
 _MOST_NAMES = 2  # in one sentence
 
@@ -228,7 +228,7 @@ def matrix_operands(layout: Layout) -> MatrixOperands:
     elif encoding.num_lanes != layout.target.wave_size:
         sentences.append(
             f"Not a matrix operand: the lane dim is {encoding.num_lanes}, "
-            f"but a {target} wave has {layout.target.wave_size} lanes"
+            f"but {a_or_an(target)} wave has {layout.target.wave_size} lanes"
         )
     elif mismatch := _nearest(plane, target, dtype):
         sentences.append(mismatch.sentence)

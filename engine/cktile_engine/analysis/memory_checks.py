@@ -12,7 +12,7 @@ from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.layout import Layout
 from cktile_engine.tile.encoding import Dim, Role
 from cktile_engine.tile.hazards import check_vector, last_h
-from cktile_engine.wording import doubts_text, listing, sentence, size
+from cktile_engine.wording import a_or_an, doubts_text, listing, sentence, size
 
 # Rows of half a line are everyday in GEMM loads, and the next step along K uses the other half.
 _TOLERATED_EXCESS = 2
@@ -91,8 +91,9 @@ def check_lds(layout: Layout) -> Iterator[Finding]:
     if (cost := lds_cost(writes)).ways > 1:
         finding = note(
             "lds-conflict",
-            f"The {cost.bytes_per_lane} B write to the chosen LDS buffer has a {cost.ways}-way "
-            f"bank conflict, in {cost.total_conflict_cycles} of its {cost.total_cycles} cycles"
+            f"The {cost.bytes_per_lane} B write to the chosen LDS buffer has "
+            f"{a_or_an(str(cost.ways))}-way bank conflict, "
+            f"in {cost.total_conflict_cycles} of its {cost.total_cycles} cycles"
             f"{doubts_text(cost.doubts)}",
             fix="Let swizzle search for a padding or an XOR that frees it.",
         )

@@ -16,7 +16,7 @@ from cktile_engine.tile.algebra import assemble
 from cktile_engine.tile.digits import memory_order
 from cktile_engine.tile.encoding import DimId, Encoding
 from cktile_engine.tile.validation import check_encoding, require_tile
-from cktile_engine.wording import one_of, shape
+from cktile_engine.wording import a_or_an, one_of, shape
 
 
 def new_layout(
@@ -69,7 +69,8 @@ def pattern_layout(
         except InputError as refusal:
             refusals.append(refusal)
     else:
-        raise InputError(f"the pattern does not fit a {shape(lengths)} tile: {refusals[0]}")
+        tile = a_or_an(f"{shape(lengths)} tile")
+        raise InputError(f"the pattern does not fit {tile}: {refusals[0]}")
     _require_sound(encoding, threads)
     remark = f"CK's {raking} pattern, shuffled." if shuffled else f"CK's {raking} pattern."
     axes = ["N", "M"] if shuffled else ["M", "N"]
@@ -135,6 +136,6 @@ def _require_sound(encoding: Encoding, threads: int) -> None:
     for finding in check_encoding(encoding):
         if finding.severity is Severity.ERROR:
             raise InputError(
-                f"{threads} threads cannot cover a {shape(encoding.x_lengths)} tile. "
+                f"{threads} threads cannot cover {a_or_an(shape(encoding.x_lengths))} tile. "
                 f"{finding.message}"
             )

@@ -12,7 +12,7 @@ from cktile_engine.layout import Layout, Settings
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.validation import require_tile
-from cktile_engine.wording import shape
+from cktile_engine.wording import a_or_an, shape
 
 _AXES = {"A": "MK", "B": "NK", "C": "MN"}
 
@@ -74,6 +74,6 @@ class Request:
         tile, parts = self.tile, warp.x_lengths
         if len(tile) != len(parts) or any(n % p for n, p in zip(tile, parts, strict=True)):
             raise InputError(
-                f"a {shape(tile)} tile is not whole {shape(parts)} tiles of operand {which}"
+                f"{a_or_an(shape(tile))} tile is not whole {shape(parts)} tiles of operand {which}"
             )
         return warp

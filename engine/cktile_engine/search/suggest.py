@@ -25,7 +25,7 @@ from cktile_engine.search.requests import Request
 from cktile_engine.search.suggestion import Suggestion, Suggestions
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.validation import CK_MAX_P_AND_Y_DIMS
-from cktile_engine.wording import count, shape
+from cktile_engine.wording import a_or_an, count, shape
 
 # A copy hardly notices more instructions, but a kernel with other work does.
 _COST_OF_HALVING_THE_VECTOR = 0.01
@@ -151,7 +151,7 @@ def _held(request: Request) -> int:
 
 
 def _why_none(request: Request) -> str:
-    what = f"{request.threads} threads cannot cover a {shape(request.tile)} tile"
+    what = f"{request.threads} threads cannot cover {a_or_an(shape(request.tile))} tile"
     if request.operand and request.operand.which == "C":
         waves = count(request.threads // request.sample.target.wave_size, "wave")
         return f"{what}: its tiles of operand C cannot be shared evenly among {waves}"

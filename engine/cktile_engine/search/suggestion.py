@@ -22,7 +22,7 @@ from cktile_engine.search.partners import LdsRoundTrip
 from cktile_engine.search.requests import Operand, Request
 from cktile_engine.tile.algebra import assemble
 from cktile_engine.tile.encoding import Dim, Encoding, Role, SourceInt, sourced
-from cktile_engine.wording import count, listing, mean_count, sentence, size
+from cktile_engine.wording import a_or_an, count, listing, mean_count, sentence, size
 
 
 @dataclass(frozen=True)
@@ -129,5 +129,5 @@ def _burdens(layout: Layout, operand: Operand | None) -> Iterator[str]:
 
 
 def _fares(cost: LdsCost) -> str:
-    conflict = f"has a {cost.ways}-way conflict" if cost.ways > 1 else "is free"
+    conflict = f"has {a_or_an(str(cost.ways))}-way conflict" if cost.ways > 1 else "is free"
     return f"of {cost.bytes_per_lane} B {conflict}"
