@@ -41,15 +41,23 @@ def _lds_rows(layout: Layout, reader: Layout | None) -> Rows:
 def cure_rows(cures: Cures) -> list[tuple[str, ...]]:
     """Under the titles write, read, LDS and buffer."""
     now = "Now", _ways(cures.write), _ways(cures.read), size(cures.n_bytes), ""
-    return [now, ("Padding", *_cells(cures.padding)), ("XOR", *_cells(cures.xor))]
+    return [now, ("Padding", *_cells(cures, cures.padding)), ("XOR", *_cells(cures, cures.xor))]
 
 
-def _cells(cure: Cure) -> tuple[str, str, str, str]:
+def _cells(cures: Cures, cure: Cure) -> tuple[str, str, str, str]:
     buffer = cure.buffer
     space = size(buffer.n_bytes) + (f" (+{size(buffer.extra_bytes)})" if buffer.extra_bytes else "")
-    idle = "none is needed" if cure.is_free else "none helps"
-    what = sentence(buffer.summary if buffer.scheme else idle)
-    return _ways(cure.write), _ways(cure.read), space + ("" if cure.fits else ", too large"), what
+    space += "" if cure.fits else ", too large"
+    return _ways(cure.write), _ways(cure.read), space, sentence(_what(cures, cure))
+
+
+def _what(cures: Cures, cure: Cure) -> str:
+    helps = cures.is_helped_by(cure)
+    if cure.buffer.scheme:
+        return cure.buffer.summary + ("" if helps else " (no better than now)")
+    if helps:
+        return "the plain packed tile, which is better than the present buffer"
+    return "none is needed" if cure.is_free and not cures.has_conflicts else "none helps"
 
 
 def _ways(cost: LdsCost) -> str:

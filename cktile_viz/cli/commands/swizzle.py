@@ -42,9 +42,7 @@ def swizzle(
     output.say(f"\n{cures.verdict}")
     if cures.doubts:
         output.say(f"It is unconfirmed {listing(cures.doubts)}.")
-    if cures.write.conflict_cycles or cures.read.conflict_cycles:
-        both = cures.padding, cures.xor
-        buffers = [cure.buffer for cure in both if cure.buffer.scheme or cure.is_free]
-        for buffer in dict.fromkeys(buffers):
-            sys.stdout.write(f"\n{export_lds_descriptor(buffer, name)}")
+    helpful = filter(cures.is_helped_by, (cures.padding, cures.xor))
+    for buffer in dict.fromkeys(cure.buffer for cure in helpful):
+        sys.stdout.write(f"\n{export_lds_descriptor(buffer, name)}")
     output.finish(resolution, *readers)

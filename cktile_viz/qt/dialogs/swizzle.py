@@ -21,7 +21,7 @@ class SwizzleDialog(QuestionDialog):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         super().__init__(parent, workspace, "Remove LDS Conflicts", QSize(900, 700))
         self._cures: list[Cure | None] = []
-        self._present_cycles = 0
+        self._helpful: list[Cure] = []
         self.reader, self.table = PartnerBox(workspace), ResultTable()
         self.table.setFixedHeight(112)
         self.code = CodePreview(wraps=True)
@@ -62,7 +62,7 @@ class SwizzleDialog(QuestionDialog):
             self.table.add(row)
         self.table.fit_columns()
         self._cures = [None, cures.padding, cures.xor]
-        self._present_cycles = cures.write.conflict_cycles + cures.read.conflict_cycles
+        self._helpful = list(filter(cures.is_helped_by, (cures.padding, cures.xor)))
         self.table.choose(self._cures.index(cures.best))
         self.state.setText(coloured(cures.verdict + doubts_text(cures.doubts)))
 
@@ -70,7 +70,7 @@ class SwizzleDialog(QuestionDialog):
         cure, name = self._cure, descriptor_name_in(self._workspace.snapshot.resolution)
         self.code.setPlainText(export_lds_descriptor(cure.buffer, name) if cure else "")
         self.copy.setEnabled(cure is not None)
-        self.use.setEnabled(cure is not None and cure.conflict_cycles < self._present_cycles)
+        self.use.setEnabled(cure in self._helpful)
 
     def _copy(self) -> None:
         QApplication.clipboard().setText(self.code.toPlainText())

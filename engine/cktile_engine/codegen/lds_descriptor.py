@@ -14,8 +14,11 @@ def descriptor_name(encoding_name: str = "Tile") -> str:
     """
     >>> descriptor_name("MakeADramTileDistribution"), descriptor_name("KTile")
     ('MakeALdsBlockDescriptor', 'MakeKLdsBlockDescriptor')
+    >>> descriptor_name("LdsTile"), descriptor_name("MakeALdsStoreDistribution")
+    ('MakeLdsBlockDescriptor', 'MakeAStoreLdsBlockDescriptor')
     """
-    stem = re.sub(r"(Dram)?(Tile)?(Encoding)?$|\W", "", alias_for(encoding_name), flags=re.ASCII)
+    stem = re.sub(r"(Lds|LDS)(Block)?(Desc(riptor)?)?(?![a-z])", "", alias_for(encoding_name))
+    stem = re.sub(r"(Dram)?(Tile)?(Encoding)?$|\W", "", stem, flags=re.ASCII)
     return f"Make{stem}LdsBlockDescriptor"
 
 

@@ -18,8 +18,8 @@ def cures_report(cures: Cures, function: str) -> dict[str, Any]:
             "read": lds_cost_report(cures.read),
             "bytes": cures.n_bytes,
         },
-        "padding": _cure_report(cures.padding, function),
-        "xor": _cure_report(cures.xor, function),
+        "padding": _cure_report(cures, cures.padding, function),
+        "xor": _cure_report(cures, cures.xor, function),
         "best": "xor" if cures.best is cures.xor else "padding",
         "verdict": cures.verdict,
         "doubts": cures.doubts,
@@ -61,10 +61,11 @@ def _suggestion_report(suggestion: Suggestion) -> dict[str, Any]:
     }
 
 
-def _cure_report(cure: Cure, function: str) -> dict[str, Any]:
+def _cure_report(cures: Cures, cure: Cure, function: str) -> dict[str, Any]:
     return _buffer_report(cure.buffer, function) | {
         "free": cure.is_free,
         "fits": cure.fits,
+        "helps": cures.is_helped_by(cure),
         "write": lds_cost_report(cure.write),
         "read": lds_cost_report(cure.read),
     }

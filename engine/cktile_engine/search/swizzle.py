@@ -25,7 +25,7 @@ from cktile_engine.analysis.banks import (
 from cktile_engine.hardware.targets import Target
 from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import Ints, Mask, divisors
-from cktile_engine.wording import size
+from cktile_engine.wording import a_or_an, size
 
 _SAMPLE = 8  # instructions from which a scheme's conflicts are bounded before all are counted
 _BATCH = 256
@@ -75,21 +75,37 @@ class Cures:
         return tuple(dict.fromkeys(doubts))
 
     @property
+    def has_conflicts(self) -> bool:
+        """In the present buffer."""
+        return self.write.conflict_cycles + self.read.conflict_cycles > 0
+
+    def is_helped_by(self, cure: Cure) -> bool:
+        """A present buffer that narrows the accesses may have fewer ways, and yet more cycles."""
+        now, then = (self.write, self.read), (cure.write, cure.read)
+        return self.has_conflicts and (
+            cure.conflict_cycles < sum(cost.conflict_cycles for cost in now)
+            or sum(cost.total_cycles for cost in then) < sum(cost.total_cycles for cost in now)
+        )
+
+    @property
     def verdict(self) -> str:
         best, text = self.best, self.best.buffer.summary
-        if self.write.conflict_cycles + self.read.conflict_cycles == 0:
+        if not self.has_conflicts:
             return "The buffer is already free of conflicts."
-        if best.buffer.scheme is None:
-            if best.is_free:
-                return "The packed tile is free of conflicts, with no padding or swizzle."
-            return "No padding or XOR that keeps the vectors helps; change a layout instead."
-        extra = size(best.buffer.extra_bytes) if best.buffer.extra_bytes else "no"
+        if best.is_free and best.buffer.scheme is None:
+            return "The present buffer causes the conflicts: the plain packed tile has none."
         if best.is_free:
+            extra = size(best.buffer.extra_bytes) if best.buffer.extra_bytes else "no"
             return f"Both are freed by {text}, for {extra} more LDS."
-        return (
-            f"No padding or XOR that keeps the vectors frees both. The best is {text}: "
-            f"a {_ways(best.write)} write and a {_ways(best.read)} read."
-        )
+        least = min(self.xor.conflict_cycles, self.padding.conflict_cycles)
+        fitting = " and fits in LDS" if least < best.conflict_cycles else ""
+        none = f"No padding or XOR that keeps the vectors{fitting}"
+        if not self.is_helped_by(best):
+            return f"{none} helps; change a layout instead."
+        if best.buffer.scheme is None:
+            text = "the plain packed tile, which is better than the present buffer"
+        costs = f"{_ways(best.write)} write and {_ways(best.read)} read"
+        return f"{none} frees both. The best is {text}: {costs}."
 
 
 def find_cures(writer: Layout, reader: Layout | None = None) -> Cures:
@@ -194,7 +210,7 @@ def _conflicts(
 
 
 def _ways(cost: LdsCost) -> str:
-    return f"{cost.ways}-way" if cost.ways > 1 else "free"
+    return a_or_an(f"{cost.ways}-way" if cost.ways > 1 else "free")
 
 
 def _bank_elements(packed: LdsBuffer, target: Target) -> int:

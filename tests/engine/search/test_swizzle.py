@@ -6,7 +6,7 @@ import pytest
 from cktile_engine import Document, Encoding, Layout, Settings, export_ck, resolve
 from cktile_engine.access.lds_schemes import LdsBuffer, Padding, XorSwizzle
 from cktile_engine.analysis.banks import lds_read_cost, lds_write_cost
-from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
+from cktile_engine.codegen.lds_descriptor import descriptor_name, export_lds_descriptor
 from cktile_engine.editing.additions import with_lds_buffer
 from cktile_engine.editing.starters import new_layout
 from cktile_engine.hardware.dtypes import get_dtype
@@ -162,3 +162,17 @@ def test_a_cure_keeps_the_width_of_merged_accesses(target):
     assert {
         c.bytes_per_lane for each in (cures.padding, cures.xor) for c in (each.write, each.read)
     } == {16}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "function"),
+    [
+        ("Lds", "MakeLdsBlockDescriptor"),
+        ("a_lds_tile", "MakeALdsBlockDescriptor"),
+        ("MakeBLdsBlockDistribution", "MakeBLdsBlockDescriptor"),
+        ("MakeLDSReadTileDistribution", "MakeReadLdsBlockDescriptor"),
+        ("Fields", "MakeFieldsLdsBlockDescriptor"),
+    ],
+)
+def test_the_function_says_lds_once(encoding, function):
+    assert descriptor_name(encoding) == function

@@ -5,13 +5,13 @@ import threading
 
 import pytest
 
-from cktile_engine import advice
+from cktile_engine import Document, advice
 from cktile_engine.analysis.banks import lds_read_cost
 from cktile_engine.analysis.coalescing import coalescing
 from cktile_engine.findings import InputError
 from cktile_viz.gallery import gallery_document
 from cktile_viz.picks import ElementPick
-from tests.support import needs_compiler, needs_hip_python
+from tests.support import needs_compiler, needs_hip_python, spell
 
 pytestmark = pytest.mark.slow
 
@@ -221,3 +221,15 @@ def test_a_late_answer_does_not_replace_a_refusal(app, monkeypatch, keys, work):
     dialog.runner.start(lambda _: InputError("a later job"))
     wait(app, dialog)
     assert list(map(str, answers)) == ["a later job"]
+
+
+def test_the_plain_tile_is_offered_as_the_cure_of_a_bad_buffer(app):
+    app.workspace.edit(Document(spell("", "64 | 8", "1", "0", "2", "0")))
+    app.workspace.set_settings(lds_strides=(64, 1))
+    app.press("Ctrl+B")
+    dialog = app.dialog()
+    dialog.runner.wait()
+    assert app.text(dialog.state).startswith("The present buffer causes the conflicts")
+    assert dialog.table.currentItem().text(4).startswith("The plain packed tile")
+    app.click_on(dialog.use)
+    assert app.layout.lds.element_space_size == 64 * 8
