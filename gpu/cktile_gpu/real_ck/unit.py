@@ -5,6 +5,7 @@ trail of instantiations to the part that caused it, and the unit is compiled aga
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,12 +63,15 @@ def build(
     errors: dict[Part, str] = {}
     while _has_work(parts, errors):
         present = {index: part for index, part in enumerate(parts) if part not in errors}
-        texts = (f'#line 1 "{part.title}#{n}"\n{part.text}\n\n' for n, part in present.items())
+        texts = [f'#line 1 "{part.title}#{n}"\n{part.text}\n\n' for n, part in present.items()]
         source.write_text("".join([prelude, *texts]), "utf-8")
         run = run_compiler(command)
         if run.returncode == 0:
             break
         found = list(read_errors(run.stderr, compiler))
+        if found and found[0][0] is None:
+            needed = _parts_needed_to_fail(command, source, prelude, texts)
+            found[0] = [None, *present, None][needed], found[0][1]
         if not found or found[0][0] not in present:
             log = run.stderr.strip() or f"no message, and status {run.returncode}"
             raise _failure(compiler, target, found[0][1] if found else log)
@@ -77,6 +81,18 @@ def build(
             if message := inherited or firsts.get(index):
                 errors[part] = message
     return errors
+
+
+def _parts_needed_to_fail(
+    command: Sequence[str], source: Path, prelude: str, texts: Sequence[str]
+) -> int:
+    """For an error whose trail ends inside CK, as it does where clang put an instantiation off."""
+
+    def fails(number: int) -> bool:
+        source.write_text("".join([prelude, *texts[:number]]), "utf-8")
+        return run_compiler([*command, "-fsyntax-only"]).returncode != 0
+
+    return bisect_left(range(len(texts) + 1), True, key=fails)
 
 
 def assemble(

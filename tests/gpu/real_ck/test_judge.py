@@ -37,6 +37,7 @@ CASES = {
     "fewer registers": exported_as(row(4), hs=[[64, 2]]),
     "narrower view": replace(GOOD, window=GOOD.window.replace("number<8>", "number<2>")),
     "odd vector": Snippet.of(row(6, vector_length=6)),
+    "wide vector": Snippet.of(row(64, vector_length=64)),
     "dropped store": Snippet.of(row(16, vector_length=16)),
     "half a wave": Snippet.of(Layout(Encoding([], [[32, 4]], [[1]], [[0]], [1], [1]))),
     "H used twice": Snippet.of(Layout(Encoding([], [[2, 64]], [[1]], [[1]], [1, 1], [0, 0]))),
@@ -103,6 +104,12 @@ def test_a_layout_that_ck_cannot_load_is_still_compared(reports):
     assert (report.window.scalar_per_vector, report.kernel) == (6, None)
     assert "buffer_addressing" in report.error
     assert len(report.error) < 200
+
+
+def test_a_refusal_whose_trail_ends_inside_ck_is_still_the_layouts(reports):
+    report = reports["wide vector"]
+    assert (report.passed, report.mismatches, report.window.scalar_per_vector) == (False, 0, 64)
+    assert "not implemented" in report.error
 
 
 @pytest.mark.parametrize(
