@@ -77,6 +77,8 @@ def lds_rows(layout: Layout, reader: Layout | None = None) -> Rows:
 
 
 def verdict(report: VerifyReport) -> str:
+    if report.passed and not report.touches_memory:
+        return "Placement not tested: the window is wholly masked, so only the masking was checked"
     if report.passed:
         registers = report.layout.build().distribution.elements.size
         return f"Placement verified: all {registers} registers, in the {listing(report.ops)}"

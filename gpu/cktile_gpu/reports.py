@@ -89,6 +89,7 @@ class VerifyReport(Struct, frozen=True, tag=True, kw_only=True):
     elements: tuple[int, ...]  # the row-major places in the tile that have a mismatch
     observed: tuple[Observed, ...]
     notes: tuple[str, ...]
+    touches_memory: bool = True  # or else the window was wholly masked wherever it was checked
     layout: LayoutSpec
 
 

@@ -157,3 +157,31 @@ def test_export_gives_a_whole_program(cli):
     assert run.status == 0
     assert run.out.startswith("// A 64 x 64 tile of fp16")
     assert "int main()" in run.out
+
+
+def test_a_wholly_masked_window_says_that_it_tests_no_placement(cli):
+    masked = *ON_HOST, "--pad", "--lengths", "50,64", "--origin", "64,0", "--op", "all"
+    report = read_report(cli(*masked, "--json").out.encode())
+    assert (report.passed, report.touches_memory) == (True, False)
+    assert "no memory access. There, the load, store, update, lds and async" in report.notes[0]
+    assert verdict(report).startswith("Placement not tested")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--pad --lengths 64,64 --move 64,0", "After 1 move, the window at (64, 0) is wholly"),
+        ("--lengths 128,64 --move 0,64", "window at (0, 64) leaves the 128 × 64 tensor"),
+        ("--strides 0,1", "several elements one place"),
+    ],
+)
+def test_a_pass_says_where_it_could_not_have_failed(cli, options, words):
+    report = cli(*ON_HOST, *options.split(), "--json").json
+    assert report["passed"] and report["touches_memory"]
+    assert [note for note in report["notes"] if words in note]
+
+
+def test_a_partly_masked_window_is_verified_and_a_masked_one_is_not_timed(cli):
+    assert cli(*ON_HOST, "--pad", "--lengths", "50,64", "--json").json["notes"] == []
+    run = cli("bench", *ON_HOST[1:], "--pad", "--lengths", "50,64", "--origin", "64,0")
+    assert (run.status, "masks 4096 elements" in run.err) == (2, True)

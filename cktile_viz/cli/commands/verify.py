@@ -130,7 +130,8 @@ def verify(
     if as_json:
         output.print_report(report, resolution)
     else:
-        output.say(output.plain(describe.verdict(report), "green" if report.passed else "bold red"))
+        good = "green" if report.touches_memory else "bold yellow"
+        output.say(output.plain(describe.verdict(report), good if report.passed else "bold red"))
         output.say(f"Ran on {report.device}, through the {report.backend} back end.")
         for line in (*report.notes, *(f"  {one.op}: {one.message}" for one in report.examples)):
             output.say(line)

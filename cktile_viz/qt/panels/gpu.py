@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QVBoxLayout, QWidget
 
-from cktile_engine.findings import InputError
+from cktile_engine.findings import InputError, Severity
 from cktile_engine.layout import Layout
 from cktile_engine.wording import sentence
 from cktile_gpu import BenchReport, VerifyReport
@@ -136,6 +136,8 @@ class GpuPanel(Panel):
 def placement_text(report: VerifyReport, *, is_stale: bool = False) -> str:
     colours = theme.active
     sign, colour = ("✓", colours.good) if report.passed else ("✕", colours.bad)
+    if report.passed and not report.touches_memory:
+        sign, colour = "▲", colours.severities[Severity.WARNING]
     details = [f"on {report.device}", *report.notes]
     details += [f"{each.op}: {each.message}" for each in report.examples[:_MOST_EXAMPLES]]
     headline = coloured(describe.verdict(report), colours.faint if is_stale else colours.text)

@@ -18,6 +18,7 @@ from cktile_gpu.refusals import require_verifiable, usual_ops, wave_fault
 from cktile_gpu.reports import Kernel, Mismatch, Op, VerifyReport
 from cktile_gpu.specs import LayoutSpec
 from cktile_gpu.verify import lds, windows
+from cktile_gpu.verify.blind_spots import blind_spots, touches_memory
 from cktile_gpu.verify.kernel_run import Allocation, KernelRun, require_room
 from cktile_gpu.verify.results import CheckResult
 
@@ -58,6 +59,7 @@ def verify(
     mismatches = sum(result.mismatches for result in every)
     as_predicted = all(result.as_predicted for result in every)
     faults = list(_faults(case, ops))
+    causes = _causes(case, bool(mismatches) and as_predicted)
     return VerifyReport(
         name=case.name,
         backend=backend.device.backend,
@@ -71,7 +73,8 @@ def verify(
         examples=tuple(chain(*map(_examples, results.values()))),
         elements=tuple(np.unique(np.concatenate([each.elements for each in every])).tolist()),
         observed=tuple(seen for result in every for seen in result.observed if seen.slots),
-        notes=(*_causes(case, bool(mismatches) and as_predicted), *kernel_notes(case), *faults),
+        notes=(*causes, *blind_spots(case, ops), *kernel_notes(case), *faults),
+        touches_memory=touches_memory(case),
         layout=LayoutSpec.of(case),
     )
 
@@ -103,3 +106,5 @@ def _causes(case: Case, is_foreseen: bool) -> Iterator[str]:
             yield f"{message}."
         elif code == "vector-straddles-edge":  # no register is misplaced, and yet it does harm
             yield f"The data is still wrong, as it is in CK. {message}."
+        elif code == "window-overrun":
+            yield f"Outside the tensor there is no right element, only what CK does. {message}."

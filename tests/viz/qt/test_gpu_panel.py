@@ -91,3 +91,12 @@ def test_the_real_ck_judges_the_layout_and_fills_in_what_the_reader_cannot(open_
     app.wait_for_gpu()
     for words in ("CK agrees", "Nothing ran on a GPU", "buffer_load"):
         assert words in dialog.report.toPlainText()
+
+
+def test_a_wholly_masked_window_gets_no_tick(open_window):
+    app = on_host(open_window)
+    app.workspace.set_settings(pad=True, lengths=(50, 64), origin=(64, 0))
+    app.press("F5")
+    app.wait_for_gpu()
+    assert results(app).startswith("▲ Placement not tested")
+    assert "makes no memory access" in results(app)
