@@ -1,5 +1,6 @@
 """The engine against the `tensor-layouts` package in one run, and its growth up to the limit."""
 
+import io
 import sys
 import tracemalloc
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ import tensor_layouts
 
 from benchmarks.figures import Figure, at_least, at_most, median_seconds, report
 from cktile_engine import Encoding, Layout
+from cktile_engine.reports.tables import csv_pieces
 
 MOST_GROWTH = 2.0  # in the cost of one element
 
@@ -70,6 +72,23 @@ def figures() -> Iterator[Figure]:
         small, large = (cost(partial(everything, side, side)) / side**2 for side in (512, 2048))
         name = f"engine's {what} per element, 2048² over 512²"
         yield at_most(name, large / small, MOST_GROWTH, f"{large:.1f} and {small:.1f} {unit}")
+    yield from csv_figures()
+
+
+def csv_figures() -> Iterator[Figure]:
+    def stream(side: int) -> int:
+        return sum(map(len, csv_pieces(Layout(gemm_load(side, side)))))
+
+    text = "".join(csv_pieces(Layout(gemm_load(512, 512))))
+    rows = np.loadtxt(io.StringIO(text), np.int64, delimiter=",", skiprows=1)
+    ours = median_seconds(partial(stream, 512), 5)
+    theirs = median_seconds(lambda: np.savetxt(io.StringIO(), rows, "%d", ","), 3)
+    times = f"{ours:.2f} s and {theirs:.2f} s"
+    yield at_least("CSV of 512², times numpy.savetxt's speed", theirs / ours, 4, times)
+    yield at_most("CSV of 2048², seconds", median_seconds(partial(stream, 2048), 3), 5)
+    small, large = (peak_bytes(partial(stream, side)) / 1e6 for side in (512, 2048))
+    sizes = f"{large:.1f} and {small:.1f} MB"
+    yield at_most("CSV's peak memory, 2048² over 512²", large / small, MOST_GROWTH, sizes)
 
 
 if __name__ == "__main__":

@@ -37,6 +37,13 @@ def print_json(report: Any) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
 
 
+def print_json_with_text(pieces: Iterable[str], rest: dict[str, Any]) -> None:
+    """As `print_json({"text": "".join(pieces)} | rest)`, without holding the text."""
+    sys.stdout.buffer.write(b'{"text":"')
+    sys.stdout.buffer.writelines(msgspec.json.encode(piece)[1:-1] for piece in pieces)
+    sys.stdout.buffer.write(b'",' + msgspec.json.encode(rest)[1:] + b"\n")
+
+
 def fields(report: msgspec.Struct, without: str = "") -> dict[str, Any]:
     return {
         name: value for name, value in msgspec.structs.asdict(report).items() if name != without

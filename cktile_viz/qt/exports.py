@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication
 
 from cktile_engine.codegen.encoding import alias_for, export_ck, export_function
 from cktile_engine.findings import InputError
-from cktile_engine.reports.tables import export_csv
+from cktile_engine.reports.tables import csv_pieces
 from cktile_engine.wording import count
 from cktile_viz.qt.files import Files
 from cktile_viz.qt.state.workspace import Workspace
@@ -32,7 +32,24 @@ class Exports:
 
     def copy_map(self) -> None:
         if layout := self._workspace.snapshot.resolution.layout:
-            self._copy(export_csv(layout), "CSV")
+            content, data = QMimeData(), QByteArray()  # as text, Qt would hold two bytes for each
+            for piece in csv_pieces(layout):
+                data.append(piece.encode())
+            content.setData("text/plain", data)
+            QApplication.clipboard().setMimeData(content)
+            lines = 1 + layout.encoding.num_threads * layout.encoding.thread_buffer_size
+            self._workspace.said.emit(f"Copied {count(lines, 'line')} of CSV.")
+
+    def save_map(self) -> None:
+        layout = self._workspace.snapshot.resolution.layout
+        if layout and (path := self._files.ask_where("Export the Map", ".csv", "CSV")):
+            try:
+                with path.open("w", encoding="utf-8") as file:
+                    file.writelines(csv_pieces(layout))
+            except OSError as failure:
+                self._files.complain("Cannot save", f"cannot write {path}: {failure.strerror}")
+            else:
+                self._workspace.said.emit(f"Saved {path}")
 
     def copy_png(self) -> None:
         if data := self._picture(as_svg=False):

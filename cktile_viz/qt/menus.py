@@ -41,6 +41,7 @@ def file_menu(
         Command("save_as", "Save &As…", "Ctrl+Shift+S", files.save_as),
         export("png", "Export View as &PNG…"),
         export("svg", "Export View as S&VG…"),
+        Command("csv", "Export the &Map as CSV…", "", exports.save_map, needs=workspace.has_layout),
         None,
         Command("next", "Next Tab", "Ctrl+Tab; Ctrl+PgDown", partial(step, 1)),
         Command("previous", "Previous Tab", "Ctrl+Shift+Tab; Ctrl+PgUp", partial(step, -1)),

@@ -1,18 +1,23 @@
 """`export`: a layout as C++, JSON, CSV or a program."""
 
 import sys
+from collections.abc import Iterable
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
+import msgspec
 import typer
 
 from cktile_engine.codegen.encoding import alias_for, export_ck, export_function
+from cktile_engine.document import Resolution
 from cktile_engine.findings import InputError
 from cktile_engine.reports.inspection import findings_report
-from cktile_engine.reports.tables import export_csv
+from cktile_engine.reports.tables import csv_pieces
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load
 from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
+from cktile_viz.sources import path_of, split_line
 
 
 class Format(StrEnum):
@@ -33,29 +38,51 @@ def export(
         bool, typer.Option("--function", help="C++: whole functions, with the view and window.")
     ] = False,
     numbers: Annotated[bool, typer.Option("--numbers", help="C++: leave the names out.")] = False,
+    out: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write it into this file instead.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Print the encoding as C++ or JSON, its map as CSV, or a HIP program that runs it."""
     if (function or numbers) and kind is not Format.CK:
         raise InputError("--function and --numbers go with --format ck")
+    if out and out.exists() and (source := path_of(split_line(file)[0])) and out.samefile(source):
+        raise InputError(f"{out} is the file that is being exported")
     resolution = load(file, options)
     output.warn_about(resolution, file)
-    entry, layout, text = resolution.entry, resolution.layout, None
-    if entry and entry.encoding and kind is Format.JSON:
-        output.print_json(entry.encoding.to_dict())
-        output.finish(resolution)
+    pieces = _pieces(resolution, kind, function=function, numbers=numbers)
+    findings = {"findings": findings_report(resolution)}
+    if out and pieces:
+        with out.open("w", encoding="utf-8") as opened:
+            opened.writelines(pieces)
+        if as_json:
+            output.print_json({"output": str(out)} | findings)
+    elif as_json and not pieces:
+        output.print_json({"text": None} | findings)
+    elif as_json and pieces and kind is not Format.JSON:
+        output.print_json_with_text(pieces, findings)
+    else:
+        sys.stdout.writelines(pieces or ())
+    output.finish(resolution)
+
+
+def _pieces(
+    resolution: Resolution, kind: Format, *, function: bool, numbers: bool
+) -> Iterable[str] | None:
+    """None if the source does not give enough for this format."""
+    entry, layout = resolution.entry, resolution.layout
+    if entry is None or entry.encoding is None:
+        return None
+    if kind is Format.JSON:
+        return [msgspec.json.encode(entry.encoding.to_dict()).decode(), "\n"]
+    if kind is Format.CK and not function:
+        return [export_ck(entry.encoding, alias_for(entry.name), numbers=numbers)]
+    if layout is None:
+        return None
     if kind is Format.CSV:
-        text = layout and export_csv(layout)
-    elif kind is Format.HIP:
+        return csv_pieces(layout)
+    if kind is Format.HIP:
         from cktile_gpu.program import export_program  # only this format needs the templates
 
-        text = layout and export_program(layout)
-    elif entry and function:
-        text = layout and export_function(layout, alias_for(entry.name), numbers=numbers)
-    elif entry and entry.encoding:
-        text = export_ck(entry.encoding, alias_for(entry.name), numbers=numbers)
-    if as_json:
-        output.print_json({"text": text, "findings": findings_report(resolution)})
-    else:
-        sys.stdout.write(text or "")
-    output.finish(resolution)
+        return [export_program(layout)]
+    return [export_function(layout, alias_for(entry.name), numbers=numbers)]

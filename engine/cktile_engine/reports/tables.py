@@ -3,30 +3,64 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from cktile_engine.layout import Layout
+from cktile_engine.tile.digits import Ints
+
+_ROWS_PER_PIECE = 1 << 12
 
 
 def export_csv(layout: Layout) -> str:
-    encoding, traversal = layout.encoding, layout.traversal
-    thread, register = np.indices(layout.distribution.elements.shape)
-    columns = {
-        "thread": thread,
-        "wave": thread // encoding.num_lanes,
-        "lane": thread % encoding.num_lanes,
-        "register": register,
-        "access": traversal.access_of_register[register],
-        "place_in_vector": traversal.place_in_vector[register],
-        **{f"x{x}": layout.distribution.coords[..., x] for x in range(len(encoding.hs))},
-        "offset": layout.placement.accessed_offsets,
-        "valid": layout.placement.valid[:, traversal.access_of_register],
-    }
-    rows, text = np.stack([column.ravel() for column in columns.values()], axis=-1), io.StringIO()
-    np.savetxt(text, rows, "%d", ",", header=",".join(columns), comments="")
-    return text.getvalue()
+    return "".join(csv_pieces(layout))
+
+
+def csv_pieces(layout: Layout) -> Iterator[str]:
+    """The map in runs of whole lines, so that the largest one never has to be held at once."""
+    encoding, traversal, placement = layout.encoding, layout.traversal, layout.placement
+    axes = np.eye(len(encoding.hs), dtype=np.int64).tolist()
+    parts = zip(*map(layout.distribution.parts, axes), strict=True)
+    of_threads, of_registers = map(np.stack, parts)  # `[x][thread]` and `[x][register]`
+    xs = ",".join(f"x{x}" for x in range(len(axes)))
+    yield f"thread,wave,lane,register,access,place_in_vector,{xs},offset,valid\n"
+    total = encoding.num_threads * encoding.thread_buffer_size
+    for start in range(0, total, _ROWS_PER_PIECE):
+        slots = np.arange(start, min(start + _ROWS_PER_PIECE, total))
+        thread, register = np.divmod(slots, encoding.thread_buffer_size)
+        access, place = traversal.access_of_register[register], traversal.place_in_vector[register]
+        own, first = of_threads[:, thread], of_registers[:, traversal.registers[access, 0]]
+        starts = (own + first).T
+        yield _lines(
+            thread,
+            *np.divmod(thread, encoding.num_lanes),
+            register,
+            access,
+            place,
+            *(own + of_registers[:, register]),
+            placement.offsets_of(starts, first.T) + place,
+            placement.descriptor.is_valid(starts + placement.origin).astype(np.int64),
+        )
+
+
+def _lines(*columns: Ints) -> str:
+    """Digit by digit for all rows at once, which is many times quicker than number by number.
+
+    >>> _lines(np.array([0, 10]), np.array([-305, 7]))
+    '0,-305\\n10,7\\n'
+    """
+    characters = []  # `[place][row]`, with 0 where a row has none
+    for column in columns:
+        rest, digits = np.abs(column), list[Ints]()
+        while not digits or rest.any():
+            tens = rest // 10
+            digits.append((rest - 10 * tens + ord("0")) * (rest > 0 if digits else 1))
+            rest = tens
+        characters += [(column < 0) * ord("-"), *reversed(digits), np.full(len(column), ord(","))]
+    table = np.array(characters, np.uint8)
+    table[-1] = ord("\n")
+    return table.T.tobytes().translate(None, b"\0").decode()
 
 
 def table_csv(rows: Iterable[Sequence[str]]) -> str:

@@ -50,16 +50,20 @@ class Placement:
     @cached_property
     def offsets(self) -> Ints:
         """`[thread][access]`: the offset of each access's first element."""
+        return self.offsets_of(self._starts, self._starts[0])
+
+    def offsets_of(self, starts: Ints, of_thread_0: Ints) -> Ints:
+        """From where some accesses start in the tile, and where they do for the first thread."""
         if self.linear_dims is None:
-            return self.descriptor.calculate_offset(self._starts + self.origin)
+            return self.descriptor.calculate_offset(starts + self.origin)
         # Steps along linear dims become constants. Unless all dims are linear, CK works them out
         # from the tile's lengths, as if the tensor were no wider than the tile.
-        steps = self._starts[0] * self.linear_dims
+        steps = of_thread_0 * self.linear_dims
         if all(self.linear_dims):
             constants = self.descriptor.calculate_offset(steps)
         else:
             constants = steps @ packed_strides(self.distribution.encoding.x_lengths)
-        return self.descriptor.calculate_offset(self._starts - steps + self.origin) + constants
+        return self.descriptor.calculate_offset(starts - steps + self.origin) + constants
 
     @cached_property
     def valid(self) -> Mask:

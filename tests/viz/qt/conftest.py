@@ -18,7 +18,7 @@ def open_window(request, monkeypatch, tmp_path_factory):
     monkeypatch.setattr("cktile_viz.qt.main_window._MESSAGE_MILLISECONDS", 0)
     qtbot = request.getfixturevalue("qtbot")
     # As in a real start. A sheet left by an earlier test would move the docks by a pixel.
-    request.getfixturevalue("qapp").setStyleSheet("")
+    (qapp := request.getfixturevalue("qapp")).setStyleSheet("")
 
     folder = tmp_path_factory.mktemp("preferences")
     opened = []  # qtbot holds windows weakly, and one collected while it shows calls dead slots
@@ -28,7 +28,9 @@ def open_window(request, monkeypatch, tmp_path_factory):
         opened.append(Driver(qtbot, Tab.of(document, path_of(str(file))), worker, folder, size))
         return opened[-1]
 
-    return build
+    yield build
+    # The offscreen clipboard outlives Python, and crashes at exit if it holds an object of ours.
+    qapp.clipboard().clear()
 
 
 @pytest.fixture

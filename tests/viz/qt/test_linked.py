@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from cktile_engine.reports.tables import export_csv
 from cktile_viz.picks import DimPick, ElementPick, SlotPick
 
 K0 = 2, 0
@@ -177,3 +178,10 @@ def test_the_help_explains_the_open_layout_and_follows_it(app):
     assert app.workspace.selection.pinned == DimPick((1, 1))
     app.window.files.open("gallery:wmma-a")
     assert says("each element that is held has 2 owners")
+
+
+def test_the_map_goes_to_the_clipboard_and_into_a_file(app, tmp_path, monkeypatch):
+    monkeypatch.setattr(app.window.files, "ask_where", lambda *_: tmp_path / "map.csv")
+    for name in ("copy_map", "csv"):
+        app.window.commands[name].trigger()
+    assert app.clipboard() == (tmp_path / "map.csv").read_text() == export_csv(app.layout)
