@@ -12,6 +12,7 @@ from cktile_viz.qt.widgets import theme
 _SMALLEST_RULED_BLOCK = 4
 _SMALLEST_RULED_CELL = 9
 _HATCH_PITCH = 7
+LONGEST_IMAGE_SIDE = 32767  # that Qt paints
 _MOST_SVG_RECTANGLES = 100_000
 
 
@@ -29,7 +30,14 @@ def is_vector_device(painter: QPainter) -> bool:
     return painter.paintEngine().type() is QPaintEngine.Type.SVG
 
 
+def thinned(colours: Colours) -> Colours:
+    """With rows or columns left out, if there are more than an image can have."""
+    down, across = (-(-side // LONGEST_IMAGE_SIDE) for side in colours.shape)
+    return colours[::down, ::across]
+
+
 def image_of(colours: Colours) -> QImage:
+    colours = thinned(colours)
     rows, columns = colours.shape
     return QImage(colours.tobytes(), columns, rows, QImage.Format.Format_ARGB32).copy()
 

@@ -29,8 +29,8 @@ from cktile_viz.picks import Element, ElementPick, Pick, SlotPick
 from cktile_viz.pictures import palette
 from cktile_viz.pictures.palette import Colours
 from cktile_viz.pictures.picture import Picture
-from cktile_viz.pictures.viewport import Viewport
-from cktile_viz.qt.heatmap.cells import cell_rect, tile_rect
+from cktile_viz.pictures.viewport import Ruling, Viewport
+from cktile_viz.qt.heatmap.cells import LONGEST_IMAGE_SIDE, cell_rect, thinned, tile_rect
 from cktile_viz.qt.heatmap.export import render_picture
 from cktile_viz.qt.heatmap.figure import FittedPicture, fit
 from cktile_viz.qt.state.selection import Selection
@@ -95,6 +95,11 @@ def wheel_zoom(event: QWheelEvent) -> float:
     return float(ZOOM_STEP ** (event.angleDelta().y() / _WHEEL_NOTCH))
 
 
+def _cells_to_draw(ruling: Ruling) -> range:
+    """All of them where an image can hold them, so that panning makes no new one."""
+    return range(ruling.cells) if ruling.cells <= LONGEST_IMAGE_SIDE else ruling.visible()
+
+
 class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
     """Scene coordinates are pixels. `Viewport` does the zooming, so text and lines stay sharp."""
 
@@ -113,6 +118,7 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         self._press: QPointF | None = None
         self._dragged_from: QPointF | None = None
         self._image = pg.ImageItem(axisOrder="row-major")
+        self._in_image: tuple[range, range] | None = None
         self._clip = QGraphicsRectItem()
         self._clip.setPen(QPen(Qt.PenStyle.NoPen))
         self._clip.setFlag(QGraphicsItem.GraphicsItemFlag.ItemClipsChildrenToShape)
@@ -136,9 +142,7 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
             self._over.invalidate()
             self.viewport().update()
             return
-        colours = self._colours(picture)
-        channels = colours.view(np.uint8).reshape(*colours.shape, 4)
-        self._image.setImage(channels.take(_BGRA_TO_RGBA, axis=-1), autoLevels=False, levels=None)
+        colours, self._in_image = self._colours(picture), None
         viewport = fit(picture, self.width(), self.height())
         if self.figure:
             viewport = viewport.like(self.figure.viewport)
@@ -302,7 +306,15 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         assert self.figure is not None
         self.figure = replace(self.figure, viewport=viewport)
         self._clip.setRect(tile_rect(viewport))
-        self._image.setRect(cell_rect(viewport, 0, 0, self.figure.picture.grid.shape))
+        rows, columns = _cells_to_draw(viewport.y), _cells_to_draw(viewport.x)
+        if self._in_image != (rows, columns):
+            self._in_image = rows, columns
+            part = self.figure.colours[rows.start : rows.stop, columns.start : columns.stop]
+            colours = np.ascontiguousarray(thinned(part))  # a turned plane is not
+            channels = colours.view(np.uint8).reshape(*colours.shape, 4).take(_BGRA_TO_RGBA, -1)
+            self._image.setImage(channels, autoLevels=False, levels=None)
+        size = len(rows), len(columns)
+        self._image.setRect(cell_rect(viewport, rows.start, columns.start, size))
         self._over.invalidate()
 
     def _selection_moved(self) -> None:

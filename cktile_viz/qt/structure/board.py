@@ -1,6 +1,6 @@
 """The chips under the mouse and the arrow keys. It only asks for edits; the text is the truth."""
 
-from PySide6.QtCore import QEvent, QPointF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
     QFocusEvent,
@@ -58,12 +58,18 @@ class ChipBoard(QWidget):
 
     def show_encoding(self, encoding: Encoding | None, *, is_editable: bool) -> None:
         self.encoding, self.is_editable = encoding, is_editable
-        self.shelves = chips.arrange(encoding, self.width()) if encoding else []
+        self._arrange()
+        self._ask_for_height()
+
+    def _arrange(self) -> None:
+        self.shelves = chips.arrange(self.encoding, self.width()) if self.encoding else []
+        self.update()
+
+    def _ask_for_height(self) -> None:
         height = int(self.shelves[-1].rect.bottom()) + 4 if self.shelves else 0
         if height != self.minimumHeight():
             self.setMinimumHeight(height)
             self.height_changed.emit()
-        self.update()
 
     def focus_on(self, dim: DimId, *, among_owners: bool) -> None:
         found = [chip for shelf in self.shelves for chip in shelf.chips if chip.dim == dim]
@@ -92,7 +98,9 @@ class ChipBoard(QWidget):
                 self._paint_drag(painter, self.chip, self._drag)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.show_encoding(self.encoding, is_editable=self.is_editable)
+        self._arrange()
+        # Asked from in here, the scroll area can turn its bar on and off until the stack overflows.
+        QTimer.singleShot(0, self, self._ask_for_height)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         at = event.position()

@@ -87,6 +87,9 @@ class Pane(QWidget):
             except InputError as refusal:
                 self._refusal = sentence(str(refusal))
                 self.heatmap.show_picture(None)
+            except Exception:
+                self.heatmap.show_picture(None)  # or the old one would pass for this one
+                raise
         self.heatmap.set_state(self._refusal or _hint(snapshot), is_stale=snapshot.is_stale)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
