@@ -1,0 +1,118 @@
+"""Whatever a user does, nothing raises, and the window shows what a fresh one would.
+
+For a longer search: `CKTILE_WALK=100:140x500` takes 500 steps from each of the seeds 100 to 139.
+"""
+
+import os
+import re
+import traceback
+
+import numpy as np
+import pytest
+
+from cktile_engine import InputError, resolve
+from cktile_viz.pictures.views import PICTURES, View
+
+FIRST, END, STEPS = map(int, re.split("[:x]", os.environ.get("CKTILE_WALK", "0:4x190")))
+STARTS = "gemm-a", "batched-fp8", "replicated", "mfma-c"
+STEPS_PER_FRESH_WINDOW = 60
+
+
+def fresh_picture(app, view):
+    snapshot, selection = app.workspace.snapshot, app.workspace.selection
+    layout = snapshot.layout if snapshot.is_stale else resolve(snapshot.document).layout
+    try:
+        is_read = view is View.BANKS and selection.shows_read
+        reader = snapshot.partner.reader() or layout if is_read else None
+        picture = layout and PICTURES[view](layout, selection.plane, selection.replica, reader)
+        return picture and (picture.colours, picture.legend) and picture
+    except InputError:
+        return None
+
+
+def check_pictures(app):
+    for pane in app.window.tile.panes:
+        if pane.view and not pane.isHidden():
+            figure, due = pane.heatmap.figure, fresh_picture(app, pane.view)
+            assert (figure is None) == (due is None), f"{pane.view} has or lacks a picture wrongly"
+            if due:
+                assert type(figure.picture) is type(due)
+                assert figure.picture.grid == due.grid
+                assert np.array_equal(figure.picture.colours, due.colours)
+                assert figure.picture.legend[1] == due.legend[1]
+
+
+def check_state(app):
+    snapshot, selection = app.workspace.snapshot, app.workspace.selection
+    assert app.editor.toPlainText().split() == snapshot.document.source.split()
+    assert app.window.tab_bar.bar.currentIndex() == snapshot.tab_index
+    for pick in filter(None, (selection.pinned, selection.hovered)):
+        assert pick.problem(snapshot.layout) is None
+    if selection.marks:
+        assert selection.marks.elements.shape == snapshot.layout.encoding.x_lengths
+
+
+def readings(app):
+    docks = app.window.docks
+    return {
+        "summary": app.text(docks.summary.text),
+        "findings": docks.findings.windowTitle(),
+        "chips": app.chips(),
+        "memory": [field.placeholderText() for field in docks.memory.fields.values()],
+        "parameters": list(docks.parameters.fields),
+    }
+
+
+def check_against_a_fresh_window(app, open_window):
+    from cktile_viz.qt.state.tab import Tab
+
+    if app.workspace.has_layout():
+        fresh = open_window(size=(900, 600))
+        fresh.workspace.show(Tab.of(app.workspace.snapshot.document))
+        fresh.workspace.settle()
+        assert readings(app) == readings(fresh)
+        fresh.window.close()
+
+
+@pytest.fixture
+def faults(monkeypatch, open_window):
+    """Of slots and paints, and of jobs on other threads, which the window only puts into words."""
+    from cktile_viz.qt.state.gpu_jobs import GpuJobs
+    from cktile_viz.qt.state.runner import Runner
+
+    found, post = [], Runner._post
+
+    def watch(runner, number, item, *, is_last):
+        if isinstance(item, RuntimeError) and item.__cause__:
+            found.append(item.__cause__)
+        post(runner, number, item, is_last=is_last)
+
+    monkeypatch.setattr(Runner, "_post", watch)
+    monkeypatch.setattr(GpuJobs, "submit", lambda *_: None)  # each would take seconds
+    monkeypatch.setattr("sys.excepthook", lambda kind, fault, trace: found.append(fault))
+    # Each edit is an undo step of its own, however fast the machine is.
+    monkeypatch.setattr("cktile_viz.qt.state.tab._TYPING_PAUSE_SECONDS", -1)
+    return found
+
+
+@pytest.mark.slow
+@pytest.mark.qt_no_exception_capture
+@pytest.mark.timeout(120 + STEPS)
+@pytest.mark.parametrize("seed", range(FIRST, END))
+def test_a_random_walk(open_window, faults, seed):
+    from tests.viz.qt.walk import Walker
+
+    app = open_window(file=f"gallery:{STARTS[seed % len(STARTS)]}", size=(1300, 900))
+    walker = Walker(app, seed)
+    for step in range(1, STEPS + 1):
+        try:
+            walker.step()
+            check_pictures(app)
+            check_state(app)
+            if step % STEPS_PER_FRESH_WINDOW == 0:
+                check_against_a_fresh_window(app, open_window)
+        except Exception as fault:
+            faults.append(fault)
+        if faults:
+            report = [*walker.steps, "", *traceback.format_exception(faults[0])]
+            pytest.fail("\n".join(line.rstrip() for line in report), pytrace=False)
