@@ -7,6 +7,7 @@ from cktile_engine.cpp.parameters import ASKS_FOR_A_VALUE
 from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Document
 from cktile_engine.document.resolution import layout_of
+from cktile_engine.document.slips import with_slip_marked
 from cktile_engine.findings import Finding, Severity, has_errors, worst_first
 from cktile_engine.layout import Settings
 from cktile_engine.reports.inspection import descriptor_report, entry_report, finding_report
@@ -22,7 +23,10 @@ def list_encodings(file: File, options: LayoutOptions, as_json: Json = False) ->
     """List every encoding and descriptor in a file, with the names that it still needs."""
     document, reading = load_document(file, options)
     source = document.source
-    listed = [(entry, _entry_findings(entry, document)) for entry in reading.entries]
+    listed = [
+        (entry, with_slip_marked(_entry_findings(entry, document), document, reading, entry))
+        for entry in reading.entries
+    ]
     descriptors = [entry for entry in reading.descriptors if not entry.is_part]
     general = [*reading.findings, *unused_parameters(options, reading)]
     problems = [

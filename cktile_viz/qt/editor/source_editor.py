@@ -18,6 +18,7 @@ from PySide6.QtWidgets import QTextEdit, QToolTip
 
 from cktile_engine.cpp.parameters import ASKS_FOR_A_VALUE
 from cktile_engine.document import Resolution
+from cktile_engine.document.slips import with_slip_marked
 from cktile_engine.findings import Finding, Severity, Span
 from cktile_engine.tile.encoding import DimId, Role, sourced
 from cktile_viz.picks import DimPick, SlotPick
@@ -46,7 +47,9 @@ def _annotate(resolution: Resolution) -> _Annotations:
     elsewhere = (
         finding
         for entry in resolution.reading.entries
-        for finding in entry.findings
+        for finding in with_slip_marked(
+            entry.findings, resolution.document, resolution.reading, entry
+        )
         if finding.severity is Severity.ERROR and finding.code not in ASKS_FOR_A_VALUE
     )
     for finding in dict.fromkeys([*resolution.findings, *elsewhere]):

@@ -17,12 +17,15 @@ _SYMPTOMS = {*_ABOUT_THE_NUMBER, "h-used-twice", "r-used-twice", "h-unused", "r-
 
 def written_slips(document: Document, reading: Reading, entry: Entry) -> list[tuple[Entry, Slip]]:
     """With the entry that spells each: this one, or one that it is composed of."""
-    wave_size = get_target(document.settings.target).wave_size
+    if not entry.findings:
+        return []
+    wave_size, source = get_target(document.settings.target).wave_size, document.source
+    is_spelled = source.startswith(SPELLED, entry.span.start)
     return [
         (holder, slip)
-        for holder in reading.entries
+        for holder in ([entry] if is_spelled else reading.entries)
         if holder.encoding and any(each.code in _SYMPTOMS for each in holder.findings)
-        if document.source.startswith(SPELLED, holder.span.start) and _is_in(entry, holder)
+        if source.startswith(SPELLED, holder.span.start) and _is_in(entry, holder)
         for slip in find_slips(holder.encoding, None if holder.is_outer else wave_size)
         if slip.span
     ]

@@ -176,3 +176,11 @@ def test_the_tile_takes_the_type_that_its_parameter_is_given(open_window):
     app = open_window(source % spell("", "64, 16 / sizeof(T)", "1", "0", "1", "1"))
     app.fill("T", "float")
     assert (app.layout.dtype.name, app.layout.encoding.x_lengths) == ("fp32", (256,))
+
+
+def test_a_slip_is_marked_in_one_place_in_the_editor_and_in_the_list(open_window, cli, tmp_path):
+    source = spell("", "16 | 4, 8", "1, 2", "0, \n1", "2", "1").replace("1>>", "1\n>>")
+    (tmp_path / "a.hpp").write_text(source)
+    marks = open_window(source).editor._notes.severities
+    assert [line for line, severity in marks.items() if severity == "error"] == [2]
+    assert "a.hpp:2:1: error" in cli("list", tmp_path / "a.hpp").out
