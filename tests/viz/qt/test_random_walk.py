@@ -13,7 +13,7 @@ import pytest
 from cktile_engine import InputError, resolve
 from cktile_viz.pictures.views import PICTURES, View
 
-FIRST, END, STEPS = map(int, re.split("[:x]", os.environ.get("CKTILE_WALK", "0:4x190")))
+FIRST, END, STEPS = map(int, re.split("[:x]", os.environ.get("CKTILE_WALK", "0:4x220")))
 STARTS = "gemm-a", "batched-fp8", "replicated", "mfma-c"
 STEPS_PER_FRESH_WINDOW = 60
 
@@ -39,6 +39,8 @@ def check_pictures(app):
                 assert type(figure.picture) is type(due)
                 assert figure.picture.grid == due.grid
                 assert np.array_equal(figure.picture.colours, due.colours)
+                if not app.workspace.selection.marks:
+                    assert np.array_equal(figure.colours, due.colours)
                 assert figure.picture.legend[1] == due.legend[1]
 
 
@@ -50,6 +52,16 @@ def check_state(app):
         assert pick.problem(snapshot.layout) is None
     if selection.marks:
         assert selection.marks.elements.shape == snapshot.layout.encoding.x_lengths
+
+
+def check_that_no_panel_is_behind(app):
+    docks = app.window.docks
+    for panel in (docks.summary, docks.inspector, docks.analysis):
+        shown, shown_markup = app.text(panel.text), panel.text.text()
+        panel.redraw()
+        # A question that cannot be answered leaves its complaint until the next change.
+        is_complaint = panel is docks.inspector and "<table" not in shown_markup
+        assert is_complaint or app.text(panel.text) == shown, panel.objectName()
 
 
 def readings(app):
@@ -109,6 +121,7 @@ def test_a_random_walk(open_window, faults, seed):
             walker.step()
             check_pictures(app)
             check_state(app)
+            check_that_no_panel_is_behind(app)
             if step % STEPS_PER_FRESH_WINDOW == 0:
                 check_against_a_fresh_window(app, open_window)
         except Exception as fault:
@@ -116,3 +129,4 @@ def test_a_random_walk(open_window, faults, seed):
         if faults:
             report = [*walker.steps, "", *traceback.format_exception(faults[0])]
             pytest.fail("\n".join(line.rstrip() for line in report), pytrace=False)
+    assert walker.own_commands == [], "the walk is too short to reach its share of the commands"

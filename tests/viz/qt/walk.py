@@ -54,7 +54,9 @@ class Walker:
     def __init__(self, app, seed):
         self.app, self.window, self.random = app, app.window, random.Random(seed)
         self.steps = []
-        self._commands = []
+        # Any four seeds in a row start with every command between them.
+        self.own_commands = self._all_commands()[seed % 4 :: 4]
+        self.random.shuffle(self.own_commands)
         self._answering = QTimer(self.window, interval=5, timeout=self._answer)
         self._answering.start()
 
@@ -105,13 +107,13 @@ class Walker:
             discards = [b for b in box.findChildren(QAbstractButton) if "Discard" in b.text()]
             discards[0].click() if discards else box.reject()
 
+    def _all_commands(self):
+        return [name for name in self.window.commands if name != "quit"]
+
     def _command(self):
-        """In shuffled rounds, so that a short walk reaches many."""
-        if not self._commands:
-            self._commands = [name for name in self.window.commands if name != "quit"]
-            self._commands += ["undo", "undo", "redo", "split", "forward"] * 2
-            self.random.shuffle(self._commands)
-        self._say("command", name := self._commands.pop())
+        others = self._all_commands() + ["undo", "undo", "redo", "split", "forward"] * 3
+        name = self.own_commands.pop() if self.own_commands else self.random.choice(others)
+        self._say("command", name)
         self.window.commands[name].trigger()
 
     def _chip(self):
