@@ -32,6 +32,7 @@ class InspectorPanel(Panel):
         self.question.returnPressed.connect(self._ask)
         self.text.link_chosen.connect(self._selection.pin)
         self._selection.moved.connect(self.redraw)
+        self._selection.turned.connect(self.redraw)  # the views add to its answer
 
     def take_question(self) -> None:
         self.reveal(self.question)

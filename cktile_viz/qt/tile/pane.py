@@ -73,7 +73,7 @@ class Pane(QWidget):
         snapshot, selection, view = self._workspace.snapshot, self._selection, self.view
         layout = snapshot.layout if view and not self.isHidden() else None
         is_read = view is View.BANKS and selection.shows_read
-        other = snapshot.partner.layout if is_read else None
+        other = snapshot.partner if is_read else None
         # By identity too, since an equal layout may have new names.
         wanted = id(layout), layout, view, selection.plane, selection.replica, is_read, other
         if wanted != self._drawn:
