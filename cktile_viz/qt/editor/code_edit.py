@@ -244,7 +244,9 @@ class CodeEdit(QPlainTextEdit):
     def _place_gutter(self) -> None:
         digits = max(len(str(self.blockCount())), 2)
         width = self.fontMetrics().horizontalAdvance("9" * digits) + 14
-        self.setViewportMargins(width, 0, 0, 0)
+        # Setting them lays the scroll bars out at once, and that may resize the text again.
+        if width != self.viewportMargins().left():
+            self.setViewportMargins(width, 0, 0, 0)
         self.gutter.setGeometry(QRect(0, 0, width, self.height()))
 
 

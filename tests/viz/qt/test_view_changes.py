@@ -89,3 +89,16 @@ def test_a_reader_without_a_tile_leaves_no_old_picture(app):
     assert app.heatmap.figure
     app.workspace.choose_partner_document(Document("not C++"))
     assert app.heatmap.figure is None
+
+
+def test_the_editor_settles_at_sizes_where_its_text_just_fits(app, qapp):
+    """There, each of its scroll bars makes the other necessary."""
+    editor = app.editor
+    editor.setParent(None)
+    app.qtbot.addWidget(editor)
+    editor.show()
+    for size in product(range(370, 440, 6), range(190, 260, 6)):
+        for each in ((166, 262), size):
+            editor.resize(*each)
+            qapp.processEvents()
+        assert editor.viewportMargins().left() == editor.gutter.width()
