@@ -129,6 +129,11 @@ def test_a_macro_that_cannot_matter_is_not_mentioned(ask, source):
     assert (report["x_lengths"], codes(report)) == ([512], [])
 
 
+def test_trying_values_for_an_unknown_macro_reports_nothing(ask):
+    report = ask("inspect", SWITCHED.format("1 << SHIFT") + row("k"))
+    assert (report["x_lengths"], codes(report)) == ([512], ["unknown-macro"])
+
+
 def test_a_macro_of_the_toolchain_must_be_given(ask):
     source = SWITCHED.format("HIP_VERSION_MAJOR >= 7") + row("k")
     report = ask("inspect", source)
@@ -308,3 +313,17 @@ def test_a_name_is_set_under_any_of_its_spellings(cli, spelling):
 
     assert "Layout" in needs()
     assert "Layout" not in needs("--set", f"{spelling}=ColumnMajor")
+
+
+@pytest.mark.parametrize(
+    ("length", "given"),
+    [
+        ("CK_TILE_MAX_THREAD_PER_BLOCK / 64", "CK_TILE_MAX_THREAD_PER_BLOCK=512"),
+        ("vector_traits<V>::vector_size", "vector_traits<V>::vector_size=8"),
+        ("vector_traits<V>::vector_size", "V=fp16x8_t"),
+        ("(std::is_integral_v<T> ? 8 : 4)", "std::is_integral_v<T>=true"),
+    ],
+)
+def test_a_given_value_beats_what_the_reader_knows_of_ck(ask, length, given):
+    report = ask("inspect", row(length), "--set", given, "--dtype", "fp16")
+    assert (report["x_lengths"], "unused-parameter" in codes(report)) == ([512], False)

@@ -57,7 +57,7 @@ from cktile_engine.cpp.text.paste import blank_non_code, refuse_conflict
 from cktile_engine.cpp.text.preprocessor import DeadRegion, Preprocessor
 from cktile_engine.cpp.text.tokens import Token, refuse_floods, tokenize
 from cktile_engine.cpp.uses import find_uses
-from cktile_engine.findings import Finding, InputError, Span, error, worst_first
+from cktile_engine.findings import Finding, InputError, Span, worst_first
 from cktile_engine.hardware.dtypes import get_dtype
 from cktile_engine.hardware.targets import Target, get_target
 from cktile_engine.tile.validation import check_encoding
@@ -95,8 +95,12 @@ class TranslationUnit:
 
 
 def translation_unit(source: str, target: Target, given: Mapping[str, str]) -> TranslationUnit:
-    words = _words_in_directives(source)
-    values = frozenset(each for each in given.items() if each[0] in words)
+    words, defaults = _words_in_directives(source), predefined(target).defaults
+    values = frozenset(
+        (name, text)
+        for name, text in given.items()
+        if name in words or (name in defaults and name in source)
+    )
     if isinstance(unit := _unit_or_refusal(source, target, values), Finding):
         raise CppError(unit.code, unit.message, unit.span, unit.fix)
     return unit
@@ -119,32 +123,25 @@ def _unit_or_refusal(source: str, target: Target, values: _Values) -> Translatio
 def _preprocess(source: str, target: Target, values: _Values) -> TranslationUnit:
     refuse_floods(source)
     refuse_conflict(source)
-    given, findings, macros = dict(values), [], {}
+    given, macros = dict(values), {}
 
     def given_macro(name: str) -> str | None:
         if name in given:
             macros[name] = Parameter(name, Wanted.NUMBER, None, key=name)
         return given.get(name)
 
-    def is_true(condition: list[Token], directive: Token) -> bool:
-        try:
-            return evaluate_condition(condition, source, target) != Int(0)
-        except CppError as failure:
-            message = f"This #{directive.text} cannot be evaluated. {failure}"
-            findings.append(CppError("preprocessor", message, directive.span).finding)
-            return False
+    def is_true(condition: list[Token]) -> bool:
+        return evaluate_condition(condition, source, target) != Int(0)
 
     preprocessor = Preprocessor(predefined(target), given_macro, is_true)
     live, dead = preprocessor.run(tokenize(blank_non_code(source)))
     outline = Outline(TokenStream(live, source))
-    for span in preprocessor.errors[:_MOST_DOUBTS]:
-        written = " ".join(source[slice(*span)].split())[:200]
-        findings.append(error("static-assert", f"The compiler would stop at {written}", span))
+    findings = tuple(preprocessor.findings[:_MOST_DOUBTS])
     doubts = tuple(macro_doubt(guess, outline) for guess in preprocessor.guesses[:_MOST_DOUBTS])
     return TranslationUnit(
         outline,
         dead,
-        tuple(dict.fromkeys(findings)),
+        findings,
         tuple(macros.values()),
         doubts,
         Aliases(source),

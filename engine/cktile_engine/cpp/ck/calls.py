@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from cktile_engine import limits
-from cktile_engine.cpp.evaluation.errors import gather
+from cktile_engine.cpp.evaluation.errors import Undecided, gather
 from cktile_engine.cpp.evaluation.evaluator import Evaluator
 from cktile_engine.cpp.evaluation.values import Builtin, Known, Lazy, LibraryType, Value
 from cktile_engine.cpp.syntax.tree import Name
@@ -77,6 +77,18 @@ class LibraryCall(NamedTuple):
 
 Handler = Callable[[LibraryCall], Value | None]
 """A handler gives None if the call is better asked for as an open name."""
+
+
+def once_known(handler: Handler) -> Handler:
+    """While an argument is open the call stays one open name, which may be all that is needed."""
+
+    def run(call: LibraryCall) -> Value | None:
+        try:
+            return handler(call)
+        except Undecided:
+            return None
+
+    return run
 
 
 def type_trait(name: str, handler: Handler) -> dict[str, Handler]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial, reduce
 
-from cktile_engine.cpp.ck.calls import Handler, LibraryCall, type_trait
+from cktile_engine.cpp.ck.calls import Handler, LibraryCall, once_known, type_trait
 from cktile_engine.cpp.evaluation import arithmetic, functions, objects
 from cktile_engine.cpp.evaluation.arithmetic import INT, SIZE, Int, Scalar, constant
 from cktile_engine.cpp.evaluation.conversions import converted, type_of
@@ -303,7 +303,8 @@ TEMPLATES: dict[str, Handler] = {
     **dict.fromkeys(("tuple_size", "tuple_size_v"), _size),
     "tuple_element_t": _element,
     "tuple_element": lambda c: (x := _element(c)) and LibraryType(c.name.text, {"type": x}.get),
-    **dict.fromkeys(("array", "thread_buffer", "multi_index"), _array),
+    "array": _array,
+    **dict.fromkeys(("thread_buffer", "multi_index"), once_known(_array)),
     "make_index_sequence": lambda call: Seq(_range(call, 0, *_numbers(call, 1)), call.is_std),
     "index_sequence": lambda call: Seq(call.indices(), is_std=True),
     "number_tuple": _number_tuple,

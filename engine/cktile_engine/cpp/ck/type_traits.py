@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from cktile_engine.cpp.ck.calls import Handler, LibraryCall, type_trait
+from cktile_engine.cpp.ck.calls import Handler, LibraryCall, once_known, type_trait
 from cktile_engine.cpp.evaluation import (
     arithmetic,
     objects,
@@ -218,15 +218,15 @@ TEMPLATES: dict[str, Handler] = {
     **ALIASES,
     **dict.fromkeys((*templates.CONSTANT_TYPES, "constant", "integral_constant"), _constant),
     **dict.fromkeys(("is_same_v", "is_same", "same_as", "is_any_of"), _is_any_of),
-    **dict.fromkeys(_PREDICATES, _is_of_a_kind),
-    **dict.fromkeys(("is_integral", "is_integral_v"), _is_of_a_kind),
-    **dict.fromkeys(("is_floating_point", "is_floating_point_v"), _is_of_a_kind),
-    **dict.fromkeys(("is_constant", "is_constant_v"), _is_constant),
+    **dict.fromkeys(_PREDICATES, once_known(_is_of_a_kind)),
+    **dict.fromkeys(("is_integral", "is_integral_v"), once_known(_is_of_a_kind)),
+    **dict.fromkeys(("is_floating_point", "is_floating_point_v"), once_known(_is_of_a_kind)),
+    **dict.fromkeys(("is_constant", "is_constant_v"), once_known(_is_constant)),
     **dict.fromkeys(("conjunction", "disjunction", "negation"), _connective),
     **dict.fromkeys(("conjunction_v", "disjunction_v", "negation_v"), _connective),
-    "is_detected": _is_detected,
+    "is_detected": once_known(_is_detected),
     "static_cast": _static_cast,
     "numeric_traits": _numeric_traits,
-    "vector_traits": _vector_traits,
+    "vector_traits": once_known(_vector_traits),
     "ext_vector_t": _vector,
 }

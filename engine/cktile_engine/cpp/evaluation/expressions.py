@@ -230,8 +230,8 @@ class Interpreter(Evaluator):
                     return _specimen_of(self._result(node, frame))
         except Undecided:
             return None
-        except CppError as failure:
-            if isinstance(node, tree.Literal) or failure.finding.code == "limit":
+        except CppError:
+            if isinstance(node, tree.Literal) or self.program.is_exhausted:
                 raise
             return None
         parts = (self._specimen(each, frame) or Int(0) for each in operands)

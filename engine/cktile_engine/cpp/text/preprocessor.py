@@ -1,6 +1,6 @@
 """`#if` and macros. An expanded token keeps the place of the macro's use."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from cktile_engine import limits
 from cktile_engine.cpp.text import macros, stack
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.text.tokens import Token, TokenKind, tokenize
-from cktile_engine.findings import Span
+from cktile_engine.findings import Finding, Span, error
 
 UNDEFINED = "undefined"
 """As the value that the user gives a macro."""
@@ -55,7 +55,7 @@ class Preprocessor:
         self,
         predefined: macros.Predefined,
         given: Callable[[str], str | None],
-        is_true: Callable[[list[Token], Token], bool],
+        is_true: Callable[[list[Token]], bool],
     ) -> None:
         """`given` has the user's values, and `is_true` evaluates the numbers after an `#if`."""
         self._predefined, self._given, self._is_true = predefined, given, is_true
@@ -65,7 +65,7 @@ class Preprocessor:
         self._branches: list[_Branch] = []
         self._budget = limits.MAX_MACRO_TOKENS
         self.guesses: list[Guess] = []
-        self.errors: list[Span] = []  # each `#error` that is reached
+        self.findings: list[Finding] = []
 
     def run(self, tokens: list[Token]) -> tuple[list[Token], list[DeadRegion]]:
         """The live tokens, expanded, and the dead branches."""
@@ -128,7 +128,9 @@ class Preprocessor:
         elif word == "undef" and rest:
             self._macros.pop(rest[0].text, None)
         elif word == "error":
-            self.errors.append(here)
+            written = " ".join(token.text for token in rest)[:200]
+            message = f"The compiler would stop at #error {written}".strip()
+            self.findings.append(error("static-assert", message, here))
         elif word == "include" and any("ck_tile" in token.text for token in rest):
             self._define(self._predefined.defaults)
         elif word == "pragma" and len(rest) > 2:
@@ -162,25 +164,25 @@ class Preprocessor:
         names = (t for t in numbers if t.kind is TokenKind.NAME and t.text not in ("true", "false"))
         unknown = {token.text: token for token in names}
 
-        def holds_with(*values: str) -> bool:
+        def holds_with(values: Iterable[str]) -> bool | CppError:
             guessed = dict(zip(unknown, values, strict=True))
-            filled = [
-                Token(TokenKind.NUMBER, guessed[t.text], t.start, t.end) if t.text in guessed else t
-                for t in numbers
-            ]
-            self._spend(len(filled) * bool(guessed), 0, directive)
-            return self._is_true(filled, directive)
+            self._spend(len(numbers) * bool(guessed), 0, directive)
+            try:
+                return self._is_true(
+                    [_number(t, guessed[t.text]) if t.text in guessed else t for t in numbers]
+                )
+            except CppError as failure:
+                return failure
 
-        holds = holds_with(*["0"] * len(unknown))
+        holds = holds_with(["0"] * len(unknown))
         trials = product(_TRIAL_VALUES, repeat=len(unknown)) if unknown else ()
         is_compared = any(token.text in ("==", "!=") for token in numbers)  # with any number
-        if (
-            is_compared
-            or len(unknown) > _MOST_TRIED
-            or any(holds_with(*x) != holds for x in trials)
-        ):
+        if is_compared or len(unknown) > _MOST_TRIED or any(holds_with(x) != holds for x in trials):
             self._branches[-1].unknown += unknown.values()
-        return holds
+        if isinstance(holds, CppError):
+            message = f"This #{directive.text} cannot be evaluated. {holds}"
+            self.findings.append(error("preprocessor", message, directive.span))
+        return holds is True
 
     def _is_unknown(self, name: str) -> bool:
         is_known = name in self._macros or name in self._own or self._given(name) is not None
@@ -303,8 +305,12 @@ class Preprocessor:
         raise CppError("limit", f"Macros {limit}", at.span)
 
 
+def _number(place: Token, text: str) -> Token:
+    return place._replace(kind=TokenKind.NUMBER, text=text)
+
+
 def _truth(place: Token, holds: bool) -> Token:
-    return place._replace(kind=TokenKind.NUMBER, text=str(int(holds)))
+    return _number(place, str(int(holds)))
 
 
 def _with_options(body: list[Token], *, keep: bool) -> list[Token]:
