@@ -4,7 +4,13 @@ import os
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
+from cktile_engine.document import Choice, Document, resolve
+from cktile_engine.document.following import resolve_after
+from cktile_engine.editing.apply import NeedsExpansion, apply_edit, expand, is_editable
+from cktile_engine.editing.edits import Resize
+from cktile_engine.tile.encoding import DimId
 from tests.support import NEEDS_CK_HEADERS, spell
 
 FAULTS = Path(__file__).with_name("faults")
@@ -175,6 +181,9 @@ def test_a_truncation_shows_through_max(ask):
         ("min(12 / 8, 1)", False),
         ("(12 / 8 < 1 ? 12 / 8 : 1)", False),
         ("integer_divide_ceil(12, 8)", False),
+        ("(12 + 8 - 1) / 8", False),
+        ("(12 + 7) / 8", False),
+        ("(12 + 1) / 8", True),
     ],
 )
 def test_a_truncation_counts_where_it_decides_the_length(ask, length, is_truncated):
@@ -327,3 +336,79 @@ def test_a_name_is_set_under_any_of_its_spellings(cli, spelling):
 def test_a_given_value_beats_what_the_reader_knows_of_ck(ask, length, given):
     report = ask("inspect", row(length), "--set", given, "--dtype", "fp16")
     assert (report["x_lengths"], "unused-parameter" in codes(report)) == ([512], False)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "template <int N> auto Make() { static_assert(N <= 8); return Inner<N>(); }",
+        "template <int N, int U = Checked<N>::v> auto Make() { return @; }",
+        "template <int N> auto Make() { using X = typename Only8<N>::type; return @; }",
+        "template <int N> auto Make() { using X = std::enable_if_t<(N <= 8)>; return @; }",
+        "template <int N> auto Make() { struct Local : Checked<N> {}; return @; }",
+        "template <int N> auto Make() { int x = 1; if(Get<N>(x)) {} return @; }",
+        "template <int N> auto Make() { int spare[8 - N]; return @; }",
+    ],
+)
+def test_a_sweep_sees_checks_that_give_the_encoding_nothing(ask, check):
+    source = """template <int M> struct Checked { static_assert(M <= 8); enum { v }; };
+        template <int M> constexpr int Get(int) { static_assert(M <= 8); return M; }
+        template <int> struct Only8; template <> struct Only8<8> { using type = int; };"""
+    if "Inner" in check:
+        source += f"template <int N> auto Inner() {{ return {made('N')}; }}"
+    source += check.replace("@", made("N"))
+    assert failing(ask("sweep", source, "--over", "N=8,16")) == [16]
+
+
+@pytest.mark.parametrize("statement", ["using T = decltype(Get<N>());", "int u; u = 8 / (16 - N);"])
+def test_a_sweep_passes_what_is_never_evaluated(ask, statement):
+    source = "template <int M> constexpr int Get() { static_assert(M <= 8); return M; }"
+    source += f"template <int N> auto Make() {{ {statement} return {made('N')}; }}"
+    assert failing(ask("sweep", source, "--over", "N=8,16")) == []
+
+
+def test_a_given_type_may_be_const(ask):
+    source = (
+        "template <class T> constexpr int k = 8; template <class T> constexpr int k<const T> = 4;"
+    )
+    source += row("k<typename Problem::Type>")
+    assert ask("inspect", source)["needs"] == ["Problem::Type"]
+    for given, length in (("half_t", 512), ("const half_t", 256)):
+        assert ask("inspect", source, "--set", f"Problem::Type={given}")["x_lengths"] == [length]
+
+
+def test_two_values_for_one_name_are_reported(ask):
+    source = "using T = typename Problem::Type;" + row("16 / sizeof(T)")
+    flags = ["--set", "T=half_t", "--set"]
+    assert "conflicting-values" in codes(ask("inspect", source, *flags, "Problem::Type=float"))
+    assert "conflicting-values" not in codes(ask("inspect", source, *flags, "Problem::Type=half_t"))
+
+
+def test_a_transposed_encoding_inside_a_tensor_is_still_the_one_meant(ask):
+    source = (FAULTS / "returns_transposed.hpp").read_text()
+    source = source.replace("return make", "return make_static_distributed_tensor<half_t>(make")
+    assert ask("inspect", source.replace("{});", "{}));"))["x_lengths"] == [16, 32]
+
+
+@pytest.mark.parametrize("name", ["alias_template.hpp", "wave_level.hpp"])
+def test_what_is_not_spelled_out_by_itself_is_expanded_before_an_edit(name):
+    resolution = resolve(Document((FAULTS / name).read_text()))
+    with pytest.raises(NeedsExpansion):
+        apply_edit(resolution, Resize(DimId(2, 0), 4))
+    expanded = resolve(expand(resolution))
+    assert (is_editable(expanded), expanded.encoding) == (True, resolution.encoding)
+
+
+def test_a_wave_level_distribution_is_exported_as_one(cli, ask):
+    exported = cli("export", FAULTS / "wave_level.hpp").out
+    assert codes(ask("inspect", exported)) == ["wave-level"]
+
+
+@pytest.mark.parametrize(
+    ("name", "typo"), [("alias_template.hpp", "using R"), ("returns_transposed.hpp", "()\n{")]
+)
+def test_a_typo_shows_no_other_encoding(name, typo):
+    source = (FAULTS / name).read_text()
+    whole = resolve(Document(source, encoding=Choice("Wide") if "alias" in name else None))
+    document = replace(whole.document, source=source.replace(typo, typo[:-1], 1))
+    assert resolve_after(whole, document).encoding in (None, whole.encoding)

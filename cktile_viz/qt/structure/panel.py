@@ -82,7 +82,7 @@ class StructurePanel(Panel):
     def draw(self, snapshot: Snapshot) -> None:
         resolution, layout = snapshot.resolution, snapshot.layout
         entry = resolution.entry
-        encoding = entry.encoding if entry else None
+        encoding = resolution.encoding
         is_current = encoding is not None and not structural_errors(encoding)
         start = entry.span.start if entry else 0
         is_editable = is_current and resolution.document.source.startswith(SPELLED, start)

@@ -33,17 +33,24 @@ def export_ck(encoding: Encoding, alias: str = DEFAULT_ALIAS, *, numbers: bool =
     if not re.fullmatch(r"[A-Za-z_]\w*", alias) or alias in names.values():
         alias = DEFAULT_ALIAS
     lines = declare_lengths(encoding, names) + ([""] if names else [])
-    return "".join(f"{line}\n" for line in lines) + spell_alias(encoding, alias, names, titled=True)
+    text = "".join(f"{line}\n" for line in lines) + spell_alias(encoding, alias, names, titled=True)
+    if encoding.is_wave_level and not encoding.has_lane_dim:
+        call = f"make_static_tile_distribution({alias}{{}}, bool_constant<true>{{}})"
+        text += f"constexpr auto k{alias}ByWaves =\n{_INDENT}{call};\n"
+    return text
 
 
 def declare_lengths(encoding: Encoding, names: Mapping[DimId, str]) -> list[str]:
     """A line on the tile, and a constant for each name."""
     lines, roles = [], {}
     if not structural_errors(encoding):
+        lanes, each = f" of {count(encoding.num_lanes, 'lane')}", "thread"
+        if encoding.is_wave_level and not encoding.has_lane_dim:
+            lanes, each = "", "wave"
         lines.append(
             f"// Tile {shape(encoding.x_lengths).replace('×', 'x')}: "
-            f"{count(encoding.num_waves, 'wave')} of {count(encoding.num_lanes, 'lane')}, "
-            f"{count(encoding.thread_buffer_size, 'element')} per thread."
+            f"{count(encoding.num_waves, 'wave')}{lanes}, "
+            f"{count(encoding.thread_buffer_size, 'element')} per {each}."
         )
         roles = {name: encoding.dims[dim].role.value for dim, name in names.items()}
     constants = {name: encoding.length_of(dim) for dim, name in names.items()}

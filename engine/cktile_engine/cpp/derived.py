@@ -7,13 +7,14 @@ something that it made of its own encoding.
 import re
 from collections.abc import Mapping, Sequence
 
-from cktile_engine.cpp.entries import Entry, Occurrence, returns_in
+from cktile_engine.cpp.ck.tile_distribution import TRANSPOSED
+from cktile_engine.cpp.entries import AN_ENTRY, Entry, Occurrence, find_occurrences, returns_in
 from cktile_engine.cpp.evaluation.program import BuiltFrom, Program
 from cktile_engine.cpp.syntax.stream import TokenRange, TokenStream
 from cktile_engine.cpp.syntax.tree import Block, BlockKind
 
 _MAKES_A_DISTRIBUTION = "make_static_tile_distribution"
-_GIVES_AN_ENCODING = {"TransposedDstrEncode"}.union(
+_GIVES_AN_ENCODING = {TRANSPOSED}.union(
     *({f"{operand}WarpDstr", f"{operand}WarpDstrEncoding"} for operand in "ABC")
 )
 _CHANGES_NOTHING = {_MAKES_A_DISTRIBUTION, "decltype", "remove_cvref_t", "typename"}.union(
@@ -32,7 +33,11 @@ def find_derived(program: Program, spelled: Sequence[Occurrence]) -> list[Occurr
     sources = {place.declares for place in spelled if not place.function and place.block.template}
     sources |= {b.name for place in spelled for b in place.block.ancestry() if b.template}
     sources |= _GIVES_AN_ENCODING
-    found = []
+    found = [
+        place._replace(forwarded=TokenRange(stream.name_start(place.at), place.at + 1))
+        for place in find_occurrences(program, {TRANSPOSED})
+    ]
+    starts |= {place.at for place in found}
     for code, block, name in outline.statement_ranges:
         if name and block.kind is not BlockKind.FUNCTION and _mentions(stream, code, sources):
             sources.add(name)
@@ -81,6 +86,15 @@ def _after_arguments(stream: TokenStream, at: int, end: int) -> int:
     return (stream.texts[at + 1] == "<" and stream.after_angles(at + 1, end)) or at + 1
 
 
+def twin_of(entry: Entry, known: Mapping[Occurrence, Entry]) -> Occurrence | None:
+    """The entry that has the very same encoding."""
+    ours = entry.encoding
+    twins = (
+        p for p, e in known.items() if ours and e.encoding == ours and e.encoding.span == ours.span
+    )
+    return next(twins, None)
+
+
 def is_news(
     stream: TokenStream,
     place: Occurrence,
@@ -89,24 +103,19 @@ def is_news(
     built_from: BuiltFrom,
 ) -> bool:
     """Whether this gives an encoding that is not listed yet, or hides one that cannot be read."""
+    is_operand = _mentions(stream, place.statement, _GIVES_AN_ENCODING)
     if entry.encoding:
         # A warp GEMM's operands are written nowhere, so two equal ones are told apart by name.
-        is_operand = entry.encoding.span is None and _mentions(
-            stream, place.statement, _GIVES_AN_ENCODING
-        )
-        return is_operand or not any(
-            each.encoding == entry.encoding and each.encoding.span == entry.encoding.span
-            for each in known.values()
-            if each.encoding
-        )
-    codes = {finding.code for finding in entry.findings}
-    if not entry.live or entry.descriptor or "wrong-kind" in codes:
+        return (is_operand and entry.encoding.span is None) or twin_of(entry, known) is None
+    if stream.texts[place.at] == TRANSPOSED:
+        return bool(built_from)
+    if not entry.live or entry.descriptor or any(AN_ENTRY in f.message for f in entry.findings):
         return False
     beside = [
         each for other, each in known.items() if other.function and other.function is place.function
     ]
     if not beside:
-        return bool(built_from) and not entry.needs
+        return (bool(built_from) or is_operand) and not entry.needs
     if entry.needs and {name for each in beside for name in each.needs}.issuperset(entry.needs):
         return False  # it may yet turn out to be one of them
     if any(set(each.findings) >= set(entry.findings) for each in beside):

@@ -18,7 +18,7 @@ from cktile_engine.cpp.evaluation.evaluator import Evaluator
 from cktile_engine.cpp.evaluation.expressions import Interpreter
 from cktile_engine.cpp.evaluation.open_names import LAYOUT_TAGS, Parameter, Parameters, Wanted
 from cktile_engine.cpp.evaluation.program import BuiltFrom, Program
-from cktile_engine.cpp.evaluation.values import Lazy, Tag
+from cktile_engine.cpp.evaluation.values import Lazy, Tag, Tup
 from cktile_engine.cpp.macro_doubts import MacroDoubt
 from cktile_engine.cpp.parameters import TILE_DTYPE
 from cktile_engine.cpp.syntax.stream import TokenRange, TokenStream
@@ -37,6 +37,7 @@ ENCODING_WORDS = {
 }
 DESCRIPTOR_WORDS = {*tensor_descriptor.DESCRIPTORS}
 _MAKES_AN_LDS_DESCRIPTOR = re.compile(r"(?i)make\w*(lds|smem)\w*desc\w*")
+AN_ENTRY = "an encoding or a descriptor"
 _MOST_NAMES = 2000
 _MOST_COMPARISONS = 5000  # for a whole source, after which no more names are suggested
 
@@ -106,7 +107,7 @@ def occurrence_tokens(tokens: list[Token], words: set[str]) -> list[int]:
 
 def _is_use(tokens: list[Token], at: int) -> bool:
     text = tokens[at].text
-    if text in tile_distribution.PATTERN_CALLS:
+    if text in tile_distribution.PATTERN_CALLS or text == tile_distribution.TRANSPOSED:
         return at > 1 and tokens[at - 1].text == "::"
     opener = "<" if text in tile_distribution.TEMPLATES else "("
     if at + 1 == len(tokens) or tokens[at + 1].text != opener:
@@ -178,7 +179,7 @@ class EntryEvaluator:
                 whole = Lazy(_parse_occurrence(evaluator, place), frame)
                 value = evaluator.resolve(whole, wanted)
                 if not isinstance(value, Encoding | TensorDescriptor):
-                    raise evaluator.mismatch(whole, "an encoding or a descriptor", value)
+                    raise evaluator.mismatch(whole, AN_ENTRY, value)
         except CppError as failure:
             findings.append(failure.finding)
         except Undecided as undecided:
@@ -275,7 +276,8 @@ def _parse_occurrence(evaluator: Evaluator, place: Occurrence) -> Node:
 
 
 def _unknown_types(stream: TokenStream, parameters: Parameters) -> Iterator[Finding]:
-    for name, value in parameters.values.items():
+    given = parameters.values.items()
+    for name, value in ((n, x) for n, v in given for x in (v.items if isinstance(v, Tup) else [v])):
         if not isinstance(value, Tag) or value.name in (*LAYOUT_TAGS, *Raking, "void"):
             continue
         # Another enumerator of an enum that the source names is not a typo.

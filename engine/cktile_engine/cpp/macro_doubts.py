@@ -13,7 +13,9 @@ from cktile_engine.cpp.text.macros import is_of_a_toolchain
 from cktile_engine.cpp.text.preprocessor import UNDEFINED, Guess
 from cktile_engine.findings import Finding, Span, error, note
 
-_DEFINITION = re.compile(r"\b(?:struct|class|namespace)\s+(\w+)|\b(\w++)\s*+[=({\[]")
+_DEFINITION = re.compile(
+    r"\b(?:struct|class|namespace)\s+(\w+)|\b(\w++)(?:<[^;{}=]{0,200}>)?\s*+[=({\[]"
+)
 _CHANGES_THE_REST = re.compile(r"#\s*(?:define|undef)\b|\busing\s+namespace\b")
 
 

@@ -19,7 +19,17 @@ from cktile_engine.cpp.evaluation.open_names import Parameter as Parameter
 from cktile_engine.cpp.evaluation.open_names import Wanted as Wanted
 from cktile_engine.cpp.evaluation.open_names import normal_name as normal_name
 from cktile_engine.cpp.evaluation.program import Program
-from cktile_engine.cpp.evaluation.values import Builtin, Function, Open, Seq, Tag, Tup, Value
+from cktile_engine.cpp.evaluation.values import (
+    Builtin,
+    Function,
+    Open,
+    Qualified,
+    Seq,
+    Tag,
+    Tup,
+    Value,
+    qualified,
+)
 from cktile_engine.cpp.syntax.outline import Outline
 from cktile_engine.cpp.syntax.parser import ParseCache
 from cktile_engine.cpp.syntax.stream import TokenRange, TokenStream
@@ -110,7 +120,8 @@ def _evaluate(evaluator: Evaluator, node: Node) -> Value:
 @stack.recursive
 def _value_or_type(evaluator: Evaluator, node: Node) -> Value:
     if isinstance(node, QualifiedType):
-        raise CppError("syntax", "Give the type without const or &", None)
+        assert node.type
+        return qualified(_value_or_type(evaluator, node.type), node.qualifiers)
     value = _evaluate(evaluator, node)
     name = node.callee if isinstance(node, Call) and not node.arguments else node
     if isinstance(value, Open) and isinstance(name, Name) and name.arguments is not None:
@@ -130,6 +141,8 @@ def _tag(spelling: str) -> Tag:
 def _without_spans(value: Value) -> Value:
     """Drops the spans, which point into the user's value and not into the source."""
     match value:
+        case Qualified():
+            return qualified(_without_spans(value.value), value.qualifiers)
         case Open():
             return _tag(value.name)
         case Encoding():

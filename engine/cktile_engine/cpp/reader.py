@@ -20,7 +20,7 @@ from typing import NamedTuple, TypeVar
 
 from cktile_engine import limits
 from cktile_engine.cpp.ck import library
-from cktile_engine.cpp.derived import find_derived, is_news
+from cktile_engine.cpp.derived import find_derived, is_news, twin_of
 from cktile_engine.cpp.entries import (
     DESCRIPTOR_WORDS,
     ENCODING_WORDS,
@@ -57,7 +57,7 @@ from cktile_engine.cpp.text.paste import blank_non_code, refuse_conflict
 from cktile_engine.cpp.text.preprocessor import DeadRegion, Preprocessor
 from cktile_engine.cpp.text.tokens import Token, refuse_floods, tokenize
 from cktile_engine.cpp.uses import find_uses
-from cktile_engine.findings import Finding, InputError, Span, worst_first
+from cktile_engine.findings import Finding, InputError, Span, warning, worst_first
 from cktile_engine.hardware.dtypes import get_dtype
 from cktile_engine.hardware.targets import Target, get_target
 from cktile_engine.tile.validation import check_encoding
@@ -197,6 +197,14 @@ def _with_room(work: Callable[[], T]) -> T:
     return stack.in_new_thread(work) if stack.is_low(share=0.1) else work()
 
 
+def _with_checks_of(wrapper: Entry, entry: Entry) -> Entry:
+    """A function that hands the encoding on may have assertions of its own."""
+    failures = (each for each in wrapper.findings if each.code == "static-assert")
+    return replace(
+        entry, findings=(*entry.findings, *failures), unchecked=entry.unchecked + wrapper.unchecked
+    )
+
+
 def _marked(
     stream: TokenStream,
     evaluated: Mapping[Occurrence, Entry],
@@ -219,18 +227,32 @@ def _marked(
                 # An instance stands in for a template that has no value by itself.
                 is_part = bool(origin and evaluated[origin].needs and not evaluated[place].needs)
                 stand_ins.update([place] * is_part)
+                if (
+                    origin
+                    and home
+                    and home is place.function
+                    and stream.texts[place.at] != "return"
+                ):
+                    is_part = True
             parts.update([at] * is_part)
             outers.update([at] * is_outer)
     makers = {place.function for place in spelled}
-    returning = {p.function for p, e in evaluated.items() if p not in spelled and e.live} - {None}
+    returning = {
+        p.function for p, e in evaluated.items() if stream.texts[p.at] == "return" and e.live
+    }
     entries = []
     for place, entry in evaluated.items():
         is_part = place.at in parts and not returned.get(entry.span)
         is_outer, body = place.at in outers, place.function
-        is_replaced = place in spelled and body in returning
+        is_replaced = not is_descriptor and place in spelled and body in returning
         faults = check_encoding(entry.encoding, outer=is_outer) if entry.encoding else ()
+        encoding = entry.encoding
+        if encoding and (place not in spelled or encoding.is_wave_level):
+            # Editing the spelled sequences would change other instances too, or what P means.
+            encoding = replace(encoding, span=None if place in spelled else entry.span)
         marked = replace(
             entry,
+            encoding=encoding,
             statement=stream.span(place.statement),
             findings=worst_first([*entry.findings, *faults]),
             declares=place.declares,
@@ -258,7 +280,12 @@ class _Reader:
         unit, program = self._unit, self._program()
         entries = self._entries(program, find_occurrences(program, ENCODING_WORDS), ENCODING_WORDS)
         spans = tuple(region.span for region in unit.dead)
-        return Reading(entries, unit.findings, unit.macros, self._descriptors, spans)
+        twice = (
+            warning("conflicting-values", f"{a} and {b} are one name, but have different values")
+            for a, b in self._parameters().conflicts()
+        )
+        findings = (*unit.findings, *twice) if entries else unit.findings
+        return Reading(entries, findings, unit.macros, self._descriptors, spans)
 
     def _program(self) -> Program:
         return Program(self._unit.outline, self._target, library.TEMPLATES, self._unit.cache)
@@ -296,6 +323,8 @@ class _Reader:
                     entry, built_from = self._evaluate(evaluator, place, wanted)
                     if is_news(stream, place, entry, evaluated, built_from):
                         evaluated[place], sources[place] = entry, built_from
+                    elif place.function and (twin := twin_of(entry, evaluated)):
+                        evaluated[twin] = _with_checks_of(entry, evaluated[twin])
             self._note_uses(evaluator, evaluated)
         marked = _marked(stream, evaluated, sources, set(spelled), returned, is_descriptor)
         dead = self._dead_entries(words, "descriptor" if is_descriptor else "encoding")

@@ -88,9 +88,11 @@ def _window_lengths(
     stream: TokenStream, arguments: list[TokenRange], frame: Frame
 ) -> TokenRange | None:
     """A window is made of a view, lengths and an origin, or else of another window."""
-    if len(arguments) == 4:
-        return arguments[1]
     for _ in range(_LONGEST_CHAIN):
+        if len(arguments) == 4:
+            if not stream.spelling(arguments[1]).endswith(".get_window_lengths()"):
+                return arguments[1]
+            arguments = [TokenRange(arguments[1].start, arguments[1].end - 4)]
         name, at = stream.spelling(arguments[0]), arguments[0].start
         home = frame.declaring(name, at)
         declared = home.declared(name, at) if home else []
@@ -101,13 +103,9 @@ def _window_lengths(
         if start is None or stream.texts[start] not in _WINDOWS or stream.texts[start + 1] != "(":
             return None
         arguments = _arguments(stream, start)
-        # With three arguments, the second is the lengths unless it is an origin in braces.
-        if len(arguments) > 2 and stream.texts[arguments[1].start] != "{":
-            return (
-                arguments[1]
-                if stream.texts[arguments[2].start] == "{" or len(arguments) == 4
-                else None
-            )
+        # Of three arguments, the second is the lengths if the third is an origin in braces.
+        if len(arguments) == 3 and stream.texts[arguments[2].start] == "{":
+            return arguments[1]
     return None
 
 

@@ -21,6 +21,8 @@ from cktile_engine.document.resolution import (
     without_chosen_entry,
 )
 
+_LONGEST_TYPO = 12  # characters
+
 
 def resolve_after(
     before: Resolution | None, document: Document, reading: Reading | None = None
@@ -32,7 +34,8 @@ def resolve_after(
     edit, reading = _Edit(before.document.source, document.source), plain.reading
     if edit.old == edit.new:
         return plain
-    is_another_text = edit.replaces_most or not _names(before.reading) & _names(reading)
+    shares_no_name = not _names(before.reading) & _names(reading)
+    is_another_text = edit.replaces_most or (shares_no_name and not edit.is_a_typo)
     followed = document
     if before.lds_entry and document.lds == before.document.lds:
         buffer = edit.successor(before.lds_entry, before.reading.descriptors, reading.descriptors)
@@ -43,7 +46,8 @@ def resolve_after(
         if entry is None and not is_another_text:
             lost = replace(followed, encoding=Choice.of(before.entry))
             return without_chosen_entry(lost, reading)
-        is_obvious = entry is default_entry(reading) or len(candidates(reading)) == 1
+        is_alone = len(candidates(reading)) == 1 and not (entry and entry.is_secondary)
+        is_obvious = is_alone or entry is default_entry(reading)
         if entry is None or document.encoding or not (is_obvious or edit.replaces_most):
             followed = replace(followed, encoding=entry and Choice.of(entry))
     return plain if followed == document else resolve(followed, reading)
@@ -61,6 +65,11 @@ class _Edit:
     @cached_property
     def _same_end(self) -> int:
         return _common_length(*(text[self._same_start :][::-1] for text in (self.old, self.new)))
+
+    @property
+    def is_a_typo(self) -> bool:
+        changed = max(len(self.old), len(self.new)) - self._same_start - self._same_end
+        return changed <= _LONGEST_TYPO
 
     @cached_property
     def replaces_most(self) -> bool:

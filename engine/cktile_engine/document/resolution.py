@@ -33,6 +33,11 @@ class Resolution:
     lds_entry: Entry | None = None
 
     @property
+    def encoding(self) -> Encoding | None:
+        """As its layout has it, which gives a wave-level encoding its lanes."""
+        return self.layout.encoding if self.layout else self.entry.encoding if self.entry else None
+
+    @property
     def parameters(self) -> tuple[Parameter, ...]:
         entries = (entry for entry in (self.entry, self.lds_entry) if entry)
         asked = [parameter for entry in entries for parameter in entry.parameters]

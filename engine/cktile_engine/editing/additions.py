@@ -124,7 +124,7 @@ def _spell_beside(
 def _beside(source: str, entry: Entry, text: str) -> tuple[int, str]:
     start, end = entry.statement
     line_start, text = source.rfind("\n", 0, start) + 1, indented_like(source, start, text)
-    if "return" in source[line_start:start]:
+    if "return" in source[line_start : start + len("return")]:
         return line_start, text + "\n"
     return below(source, end, text)
 

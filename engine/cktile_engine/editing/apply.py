@@ -42,7 +42,8 @@ def is_editable(resolution: Resolution) -> bool:
 
 def expand(resolution: Resolution) -> Document:
     """The layout written out as a plain encoding beside the original, and chosen."""
-    encoding = _chosen(resolution)[1]
+    encoding = resolution.encoding or _chosen(resolution)[1]
+    require(structural_errors(encoding))
     return add_to_source(resolution, Transformed(encoding, "Expanded", "written out"))
 
 

@@ -37,7 +37,7 @@ def cases(name):
 def entry_for(before, expression, target="gfx942", **given):
     source = f"{before}\n{spell('', '64, @', '1', '0', '1', '1').replace('E', 'Shown')}"
     reading = read_source(source.replace("@", f"({expression})"), given, target)
-    entry = reading.entries[-1]
+    entry = next(each for each in reading.entries if each.name == "Shown")
     return replace(entry, findings=reading.findings + entry.findings)
 
 

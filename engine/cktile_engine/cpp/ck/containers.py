@@ -41,6 +41,8 @@ def member(owner: Seq | Tup, call: LibraryCall) -> Value | None:
         return Int(len(owner.items), SIZE if is_std or is_tuple else INT)
     if name == "type" and not is_std:
         return owner
+    if isinstance(owner, Seq) and name in ("value_type", "is_static"):
+        return arithmetic.truth(True) if name == "is_static" else SIZE if is_std else INT
     if name in ("at", "get"):
         # An index among the template arguments is a constant.
         call = call.with_arguments(
@@ -179,6 +181,8 @@ def _array(call: LibraryCall) -> Tup:
     *element, size = call.exactly(1 if call.name.text == "multi_index" else 2)
     kind = call.evaluator.force_type(element[0]) if element else INT
     items = (kind,) * len(_range(call, 0, call.evaluator.number(size).value))
+    if call.name.text == "thread_buffer":
+        return Tup(items, Container.THREAD_BUFFER)
     return Tup(items, Container.STD_ARRAY if call.is_std else Container.ARRAY)
 
 
@@ -266,7 +270,7 @@ def container(call: LibraryCall, argument: Lazy) -> Seq | Tup:
 
 
 def _size(call: LibraryCall) -> Int:
-    wrapper = arithmetic.Wrapper.DERIVED if call.name.text == "tuple_size" else None
+    wrapper = arithmetic.Wrapper.TRAIT if call.name.text == "tuple_size" else None
     return Int(len(container(call, call.exactly(1)[0]).items), SIZE, wrapper=wrapper)
 
 

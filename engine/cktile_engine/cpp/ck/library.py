@@ -30,6 +30,7 @@ from cktile_engine.cpp.evaluation.values import (
     Tup,
     Value,
     open_name,
+    qualified,
 )
 from cktile_engine.cpp.syntax.tree import Name
 from cktile_engine.cpp.text.errors import Unsupported
@@ -72,7 +73,7 @@ _FUNCTIONS: dict[str, Handler] = {
     **containers.FUNCTIONS,
     **integer_math.FUNCTIONS,
     "decltype": type_traits.declared_type,
-    "declval": type_traits.itself,
+    "declval": type_traits.declared_value,
     "make_static_tile_distribution": tile_distribution.distribution,
     "make_static_distributed_tensor": tile_distribution.distributed_tensor,
 }
@@ -120,7 +121,8 @@ def _call(frame: Frame, call: LibraryCall) -> Value:
     elif name.arguments:
         raise Unsupported(f"{name.text} with template arguments", call.span)
     if (result := _FUNCTIONS[name.text](call)) is not None:
-        return result
+        is_reference = name.text in ("min", "max", "clamp") and call.is_std and call.arguments[1:]
+        return qualified(result, ["const", "&"] if is_reference else [])
     return open_name(normal_name(evaluator.stream.source[slice(*call.span)]), call.span)
 
 
@@ -129,14 +131,16 @@ def _member(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Val
     call = LibraryCall(evaluator, name, (), evaluator.span(name))
     match owner:
         case LibraryType():
+            if name.text == tile_distribution.TRANSPOSED:
+                call.record()
             found = owner.find(name.text)
             if isinstance(found, Encoding) and name.text in tile_distribution.PATTERN_CALLS:
                 return tile_distribution.from_pattern(call, found)
             return found
         case Int() if name.text == "value":
-            return replace(owner, wrapper=None)
+            return qualified(replace(owner, wrapper=None), ["const"])
         case Int() if name.text == "type":
-            is_trait = owner.wrapper is Wrapper.DERIVED
+            is_trait = owner.wrapper is Wrapper.TRAIT
             return replace(owner, wrapper=Wrapper.STD if is_trait else owner.wrapper or Wrapper.CK)
         case Int(is_constant=True) if name.text == "value_type":
             return owner.type

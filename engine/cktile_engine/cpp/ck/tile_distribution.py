@@ -43,6 +43,7 @@ TRANSPOSING_TRAITS = {
     "InputTileDistributionTraits": transposing.window_for_transposing_read,
     "OutputTileDistributionTraits": transposing.delivered_by_transposing_read,
 }
+TRANSPOSED = "TransposedDstrEncode"  # the member of both
 TRANSPOSING_READ_BYTES = 8
 _ENCODING_FIELDS = {
     "rs": ("RsLengths", "rs_lengths_", "NDimR", "get_num_of_dimension_r"),
@@ -130,9 +131,7 @@ def transposing_traits(call: LibraryCall) -> LibraryType:
         run = TRANSPOSING_READ_BYTES // kind.size
         return _composed(call, partial(TRANSPOSING_TRAITS[call.name.text], given, run))
 
-    return LibraryType(
-        call.name.text, lambda name: transposed() if name == "TransposedDstrEncode" else None
-    )
+    return LibraryType(call.name.text, lambda name: transposed() if name == TRANSPOSED else None)
 
 
 def distribution(call: LibraryCall) -> Value:

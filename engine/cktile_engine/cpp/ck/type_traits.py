@@ -19,17 +19,21 @@ from cktile_engine.cpp.evaluation.open_names import Wanted
 from cktile_engine.cpp.evaluation.values import (
     REFERENCES,
     VOID,
+    Container,
     Lazy,
     LibraryType,
+    Scope,
+    Seq,
     Tup,
     Value,
     bare,
     qualified,
     qualifiers_of,
 )
-from cktile_engine.cpp.syntax.tree import UNSURE, Name
+from cktile_engine.cpp.syntax.tree import UNSURE, Name, Ternary
 from cktile_engine.cpp.text.errors import Unsupported
 
+_CLASSES = (Scope, Seq, Int)
 _CV = frozenset(("const", "volatile"))
 # The built-in types that CK's vectors hold in place of its own structs.
 _STORED_AS = {"pk_int4": SCALARS["int8_t"], "pk_fp4": SCALARS["uint8_t"]}
@@ -45,7 +49,11 @@ def _static_cast(call: LibraryCall) -> Value:
     def run(inner: LibraryCall) -> Value:
         (operand,) = inner.exactly(1)
         kind = call.evaluator.resolve(call.exactly(1)[0], Wanted.TYPE)
-        return objects.cast(call.evaluator, kind, operand, inner.span)
+        marks = call.evaluator.qualifiers(call.arguments[0])
+        return qualified(
+            objects.cast(call.evaluator, kind, operand, inner.span),
+            marks if marks & REFERENCES else (),
+        )
 
     return call.with_arguments(()).method(run)
 
@@ -59,10 +67,20 @@ def declared_type(call: LibraryCall) -> Value:
     with call.evaluator.unevaluated(operand.frame):
         for each in discarded:
             call.evaluator.discard(each)
-        kind = type_of(call.evaluator.force_type(operand))
-    # Parentheses make a reference of a variable.
+    kind = type_of(call.evaluator.type_only(operand))
+    # Parentheses make a reference of a variable, and so does a choice between two.
     is_bracketed = call.evaluator.stream.texts[call.name.at + 2] == "(" and not discarded
-    return qualified(kind, [UNSURE]) if is_bracketed and isinstance(operand.node, Name) else kind
+    node = operand.node
+    is_chosen = isinstance(node, Ternary) and type(node.then) is type(node.otherwise) is Name
+    return (
+        qualified(kind, [UNSURE])
+        if is_chosen or (is_bracketed and isinstance(node, Name))
+        else kind
+    )
+
+
+def declared_value(call: LibraryCall) -> Value:
+    return qualified(call.evaluator.force_type(call.exactly(1)[0]), ["&&"])
 
 
 def _removing(marks: frozenset[str]) -> Handler:
@@ -88,14 +106,16 @@ def _constant(call: LibraryCall) -> Value:
         return value
     kind = evaluator.force(written[0]) if written else templates.CONSTANT_TYPES.get(text)
     value = converted(value, objects.as_scalar(evaluator, kind or value.type), call.span)
-    wrapper = Wrapper.STD if call.is_std else Wrapper.DERIVED if written else Wrapper.CK
+    wrapper = Wrapper.STD if call.is_std else Wrapper.CK_INTEGRAL if written else Wrapper.CK
     return replace(value, wrapper=wrapper) if isinstance(value, Int) else value
 
 
-def _verdict(call: LibraryCall, holds: bool) -> Int:
-    """A trait is a class, and its `_v` form or a concept a plain bool."""
-    is_class = call.name.text.startswith(("is_", "negation")) and not call.name.text.endswith("_v")
-    return replace(arithmetic.truth(holds), wrapper=Wrapper.DERIVED if is_class else None)
+def _verdict(call: LibraryCall, holds: bool) -> Value:
+    """A trait is a class, its `_v` form a constant, and a concept a plain bool."""
+    if call.name.text.endswith("_v"):
+        return qualified(arithmetic.truth(holds), ["const"])
+    is_class = call.name.text.startswith(("is_", "negation"))
+    return replace(arithmetic.truth(holds), wrapper=Wrapper.TRAIT if is_class else None)
 
 
 def _is_any_of(call: LibraryCall) -> Value:
@@ -127,7 +147,11 @@ def _is_constant(call: LibraryCall) -> Value:
 
 
 def _is_detected(call: LibraryCall) -> Value | None:
-    operation, *arguments = call.name.arguments or ()
+    operation, *arguments = call.name.arguments or [None]
+    if call.evaluator.stream.texts[call.name.at + 2 : call.name.at + 4] == ["is_tuple", ","]:
+        kind = call.evaluator.resolve(call.exactly(2)[1], Wanted.TYPE)
+        is_tuple = isinstance(kind, Tup) and kind.kind is Container.TUPLE
+        return replace(arithmetic.truth(is_tuple), wrapper=Wrapper.STD)
     if not isinstance(operation, Name):
         raise Unsupported("this operation of is_detected", call.span)
     applied = structs.replace(operation, arguments=tuple(arguments))
@@ -136,6 +160,16 @@ def _is_detected(call: LibraryCall) -> Value | None:
     except Undetectable:
         return None
     return replace(arithmetic.truth(exists), wrapper=Wrapper.STD)
+
+
+def _is_convertible(call: LibraryCall) -> Value:
+    source, target = call.exactly(2)
+    a, b = (call.evaluator.resolve(each, Wanted.TYPE) for each in (source, target))
+    is_number = isinstance(a, Int) or (isinstance(a, Scalar) and a.is_integer and not a.underlying)
+    is_plain = isinstance(b, Scalar) and b.is_integer and not b.underlying
+    if call.evaluator.qualifiers(target) or not ((is_number and is_plain) or a == b):
+        raise Unsupported("whether this conversion exists", call.span)
+    return _verdict(call, True)
 
 
 def _enable_if(call: LibraryCall) -> Value:
@@ -165,19 +199,21 @@ def _connective(call: LibraryCall) -> Value:
     return (
         arithmetic.truth(deciding.value)
         if is_variable
-        else replace(deciding, wrapper=Wrapper.DERIVED)
+        else replace(deciding, wrapper=Wrapper.TRAIT)
     )
 
 
 def _data_type(call: LibraryCall, argument: Lazy) -> Scalar:
     kind = call.evaluator.resolve(argument, Wanted.TYPE)
-    if isinstance(kind, Scalar) and qualifiers_of(call.evaluator.force_type(argument)):
+    if isinstance(kind, Scalar) and call.evaluator.qualifiers(argument):
         raise Unsupported(f"{call.name.text} of a const or reference type", call.span)
     return call.evaluator.expect(argument, Wanted.TYPE, Scalar, "a data type such as fp16")
 
 
 def _numeric_traits(call: LibraryCall) -> Value:
-    packed = _data_type(call, call.exactly(1)[0]).packed
+    (argument,) = call.exactly(1)
+    is_class = isinstance(call.evaluator.resolve(argument, Wanted.TYPE), _CLASSES)
+    packed = 1 if is_class else _data_type(call, argument).packed
     return LibraryType("numeric_traits", {"PackedSize": Int(packed)}.get)
 
 
@@ -185,6 +221,8 @@ def _vector_traits(call: LibraryCall) -> Value:
     (argument,) = call.exactly(1)
     if isinstance(whole := call.evaluator.resolve(argument, Wanted.TYPE), Tup) and whole.items:
         element, length = whole.items[0], len(whole.items)
+    elif isinstance(whole, _CLASSES):
+        element, length = whole, 1
     else:
         kind = _data_type(call, argument)
         element, length = _STORED_AS.get(kind.name, kind.element or kind), kind.length
@@ -201,6 +239,8 @@ def vector_of(element: Scalar, length: int) -> Scalar:
 def _vector(call: LibraryCall) -> Value:
     element, length = call.exactly(2)
     kind = call.evaluator.expect(element, Wanted.TYPE, Scalar, "a data type such as fp16")
+    if kind is arithmetic.BOOL:
+        raise Unsupported("a vector of bool", call.span)
     return vector_of(kind, call.evaluator.number(length).value)
 
 
@@ -225,6 +265,7 @@ TEMPLATES: dict[str, Handler] = {
     **dict.fromkeys(("conjunction", "disjunction", "negation"), _connective),
     **dict.fromkeys(("conjunction_v", "disjunction_v", "negation_v"), _connective),
     "is_detected": once_known(_is_detected),
+    **dict.fromkeys(("convertible_to", "is_convertible_v"), once_known(_is_convertible)),
     "static_cast": _static_cast,
     "numeric_traits": _numeric_traits,
     "vector_traits": once_known(_vector_traits),

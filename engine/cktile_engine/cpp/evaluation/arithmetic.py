@@ -77,7 +77,15 @@ class Wrapper(Enum):
 
     CK = auto()  # `constant`, as in `number<4>`. Operators on two of these give another.
     STD = auto()  # `std::integral_constant`
-    DERIVED = auto()  # a trait that derives from one of them
+    TRAIT = auto()  # a class that derives from std's
+    CK_INTEGRAL = auto()  # CK's `integral_constant`, which derives from its `constant`
+
+    @property
+    def base(self) -> "Wrapper":
+        return {Wrapper.TRAIT: Wrapper.STD, Wrapper.CK_INTEGRAL: Wrapper.CK}.get(self, self)
+
+
+_OF_CK = (Wrapper.CK, Wrapper.CK_INTEGRAL)
 
 
 @dataclass(frozen=True)
@@ -175,7 +183,7 @@ def binary(mark: str, left: Int, right: Int, span: Span) -> Int:
 
 
 def _wrapped_like(result: Int, left: Int, right: Int) -> Int:
-    is_constant = left.wrapper is Wrapper.CK and right.wrapper is Wrapper.CK
+    is_constant = left.wrapper in _OF_CK and right.wrapper in _OF_CK
     return replace(result, wrapper=Wrapper.CK) if is_constant else result
 
 

@@ -7,17 +7,28 @@ its `static_assert`s and constraints, the constants that nothing needed, and the
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
 from cktile_engine.cpp.evaluation import names, objects, statements, templates
 from cktile_engine.cpp.evaluation.conversions import type_of
-from cktile_engine.cpp.evaluation.errors import Undecided
+from cktile_engine.cpp.evaluation.errors import SubstitutionFailure, Undecided
 from cktile_engine.cpp.evaluation.evaluator import Evaluator
-from cktile_engine.cpp.evaluation.values import Frame, Function, Lazy, Open, Pack, Scope, bare
+from cktile_engine.cpp.evaluation.values import (
+    VOID,
+    Frame,
+    Function,
+    Lazy,
+    Open,
+    Pack,
+    Scope,
+    bare,
+    bind,
+)
 from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.stream import TokenRange
-from cktile_engine.cpp.syntax.tree import Block, BlockKind, Declaration, Name, Node
+from cktile_engine.cpp.syntax.tree import Block, BlockKind, Declaration, Formal, Name, Node
 from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.cpp.text.tokens import TokenKind
@@ -26,6 +37,7 @@ from cktile_engine.wording import listing
 
 _MOST_FAILURES = 32  # in one scope, since every encoding there repeats them
 _MOST_INSTANCES = 400
+_UNEVALUATED = ("decltype", "sizeof", "noexcept", "requires")
 # These are faults of the code, and never a gap in the reader.
 _CERTAIN = ("static-assert", "division-by-zero", "index-out-of-range", "overflow")
 
@@ -84,13 +96,15 @@ class Checker:
             )
         return argument.node
 
-    def _attempt(self, work: Callable[[], object]) -> None:
+    def _attempt(self, work: Callable[[], object], codes: tuple[str, ...] = _CERTAIN) -> None:
         try:
             work()
         except Undecided:
             pass
+        except SubstitutionFailure as failure:
+            self.findings.append(replace(failure.finding, code="static-assert"))
         except CppError as failure:
-            if failure.finding.code in _CERTAIN:
+            if failure.finding.code in codes:
                 self.findings.append(failure.finding)
 
     def _constraints(self, frame: Frame) -> None:
@@ -110,8 +124,11 @@ class Checker:
         if block.kind is BlockKind.STRUCT:
             self._attempt(partial(self._bases, frame))
         if self._is_thorough and block.kind is not BlockKind.NAMESPACE:
+            for formal in (*block.template, *block.parameters):
+                self._attempt(partial(self._formal, formal, frame))
             for declared in block.declarations.values():
                 self._attempt(partial(self._declaration, declared[-1], frame))
+                self._attempt(partial(self._extent, declared[-1], frame))
             for code in block.expressions:
                 self._mentions(code, frame)
         for statement in block.statements:
@@ -130,11 +147,24 @@ class Checker:
                 inner = [statement]
             case tree.ExprStatement() if self._is_thorough and not frame.may_change:
                 # The function has not run, and this may be a call that only checks something.
-                if frame.block.kind in tree.LOCAL:
-                    statements.run_statement(self.evaluator, statement.code, frame)
+                is_call = self._stream.texts[statement.code.end - 1] == ")"
+                if frame.block.kind in tree.LOCAL and is_call:
+                    run = partial(statements.run_statement, self.evaluator, statement.code, frame)
+                    self._attempt(run, codes=("static-assert",))
         for block in filter(None, inner):
             self.evaluator.spend(1, TokenRange(block.start, block.start))
             self._block(frame.inner(block))
+
+    def _formal(self, formal: Formal, frame: Frame) -> None:
+        """The default of a template's parameter, or the type of a function's."""
+        evaluator = self.evaluator
+        if formal in frame.block.parameters:
+            is_by_value = self._stream.texts[formal.type.end - 1] == ">"
+            kind = objects.declared_type(evaluator, formal.type, frame) if is_by_value else None
+            if isinstance(kind, Scope):
+                evaluator.trace.instances[kind.frame] = None
+        elif formal.default and formal.name not in (frame.bindings or ()):
+            evaluator.force(Lazy(evaluator.parser.parse(formal.default), frame))
 
     def _bases(self, frame: Frame) -> None:
         """And the types of its fields."""
@@ -146,13 +176,49 @@ class Checker:
                 self.evaluator.trace.instances[part.frame] = None
 
     def _declaration(self, declaration: Declaration, frame: Frame) -> None:
-        """A struct's constants are instantiated only if they are used, but its aliases always."""
+        """A struct's constant is instantiated only if it is used, unless its type is deduced."""
+        evaluator, is_local = self.evaluator, frame.block.kind in tree.LOCAL
         specifiers = self._stream.texts[slice(*declaration.type or (0, 0))]
-        is_constant = "constexpr" in specifiers and frame.block.kind in tree.LOCAL
-        is_alias = declaration.is_type and not declaration.is_import
-        if declaration.value and declaration.template is None and (is_constant or is_alias):
-            name = tree.identifier(declaration.name, declaration.value.end)
-            names.find_in(self.evaluator, frame, name, frame)
+        is_constant = "constexpr" in specifiers and (is_local or "auto" in specifiers)
+        is_alias = declaration.is_type and not declaration.is_import and declaration.value
+        is_local_struct = is_local and declaration.is_type and declaration.block
+        if declaration.template is not None or not (
+            is_constant or is_alias or is_local_struct or declaration.enum
+        ):
+            return
+        evaluator.trace.undefined.clear()
+        name = tree.identifier(declaration.name, frame.block.end)
+        value = bare(names.find_in(evaluator, frame, name, frame) or VOID)
+        span = self._stream.span_at(declaration.at)
+        if isinstance(value, Scope) and is_local_struct:
+            evaluator.trace.instances[value.frame] = None
+        elif isinstance(value, Scope):
+            self._constraints(value.frame)
+        elif value is VOID and is_constant:
+            self.findings.append(error("static-assert", f"{declaration.name} gets no value", span))
+        elif isinstance(value, Open) and not evaluator.parameters.is_given(value):
+            self.findings += self._undefined()
+            if value.reason:
+                message = f"Whether {declaration.name} compiles is not checked. {value.reason}"
+                self.unchecked.append(note("unchecked-assert", message, span))
+
+    def _undefined(self) -> list[Finding]:
+        written = ((self._stream.written(x.code), x) for x in self.evaluator.trace.undefined)
+        return [
+            error(
+                "static-assert", f"No specialization defines {text} here", self.evaluator.span(name)
+            )
+            for text, name in written
+        ]
+
+    def _extent(self, array: Declaration, frame: Frame) -> None:
+        if array.extent and not array.extent.is_empty:
+            size = self.evaluator.number(Lazy(self.evaluator.parser.parse(array.extent), frame))
+            if size.value < 0:
+                message = f"The array {array.name} would have {size.value} items"
+                self.findings.append(
+                    error("static-assert", message, self._stream.span(array.extent))
+                )
 
     def _mentions(self, code: TokenRange, frame: Frame) -> None:
         """A template that the code names is instantiated, even on a path that is never run."""
@@ -160,6 +226,8 @@ class Checker:
         while at < code.end:
             if self._stream.texts[at] in outline.templates and self._stream.texts[at + 1] == "<":
                 self._attempt(partial(self._mention, at, frame))
+            if self._stream.texts[at] in _UNEVALUATED:
+                at = self._stream.after(at + 1) - 1
             if body := outline.lambdas.get(at):
                 types = (self._stream.texts[slice(*each.type)] for each in body.parameters)
                 if not (body.template or any("auto" in each for each in types)):
@@ -174,14 +242,22 @@ class Checker:
         named = bare(evaluator.typed(evaluator.parser.parse(TokenRange(start, end)), frame))
         if isinstance(named, Scope) and (stream.texts[end] in ("::", "{") or stream.is_name(end)):
             evaluator.trace.instances[named.frame] = None
-        elif isinstance(named, Function) and stream.texts[end : end + 2] == ["(", ")"]:
-            called = templates.overload_for(evaluator, named, (), stream.span_at(at))
+        elif isinstance(named, Function) and stream.texts[end] == "(":
+            block, arguments = named.overloads[0], named.template_arguments
+            if len(named.overloads) == 1:  # whatever its arguments are
+                called = Frame(block, named.frame, bind(block.template, arguments))
+            else:
+                given = (
+                    Lazy(evaluator.parser.parse(x), frame) for x in stream.split(stream.inside(end))
+                )
+                called = templates.overload_for(evaluator, named, tuple(given), stream.span_at(at))
             evaluator.trace.instances[called] = None
 
     def _assertion(self, code: TokenRange, scope: Frame) -> None:
         evaluator, stream, span = self.evaluator, self._stream, self._stream.span(code)
         if scope.is_generic:
             evaluator.program.renew_steps()
+        evaluator.trace.undefined.clear()
         try:
             evaluator.spend(code.end - code.start, code)
             condition = evaluator.parser.parse_first(code)
@@ -189,6 +265,7 @@ class Checker:
             if evaluator.holds(condition, scope):
                 return
         except Undecided as undecided:
+            self.findings += self._undefined()
             asked = [evaluator.parameters.asked[name] for name in sorted(undecided.names)]
             why = next((each.reason for each in asked if each.reason), None)
             message = why or f"It needs {listing(each.name for each in asked)}"

@@ -43,6 +43,7 @@ from cktile_engine.cpp.evaluation.values import (
     checked_index,
     describe,
     qualified,
+    qualifiers_of,
 )
 from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.stream import TokenRange
@@ -136,13 +137,28 @@ class Evaluator(ABC):
         """The value itself, or for an open name the one that the user gave."""
         if not isinstance(value := bare(value), Open):
             return value
-        given = self.meaning_of(self.parameters.value_of(value, wanted, choice), value.span)
+        given = self.meaning_of(bare(self.parameters.value_of(value, wanted, choice)), value.span)
         if isinstance(given, Int):
             return reduce(arithmetic.convert, value.conversions, given)
         return given
 
     def resolve(self, lazy: Lazy, wanted: Wanted) -> Value:
         return self.substitute(self.force(lazy), wanted)
+
+    def qualifiers(self, lazy: Lazy) -> frozenset[str]:
+        """Those that the source adds, and those of a type that the user gave."""
+        value = self.force_type(lazy)
+        if isinstance(name := bare(value), Open):
+            earlier = self.parameters.asked.get(name.resolved)
+            given = self.parameters.value_of(name, earlier.kind if earlier else Wanted.TYPE)
+            value = qualified(given, qualifiers_of(value))
+        return qualifiers_of(value)
+
+    def type_only(self, operand: Lazy) -> Value:
+        """The value of an operand that C++ does not evaluate, or its type if that is declared."""
+        node, frame = operand
+        with self.unevaluated(frame):
+            return self.typed(tree.Unary(node.code, "unevaluated", node), frame)
 
     def expect(self, lazy: Lazy, wanted: Wanted, kind: type[T], description: str) -> T:
         if not isinstance(value := self.resolve(lazy, wanted), kind):
@@ -199,8 +215,7 @@ class Evaluator(ABC):
     def exists(self, argument: Lazy) -> bool:
         """Whether the expression is well formed, as `requires` and `void_t` ask."""
         try:
-            with self.unevaluated(argument.frame):
-                value = self.evaluate(argument.node, argument.frame.probe())
+            value = bare(self.type_only(Lazy(argument.node, argument.frame.probe())))
         except SubstitutionFailure:
             return False
         except CppError as failure:

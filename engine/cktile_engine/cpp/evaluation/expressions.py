@@ -14,7 +14,7 @@ from cktile_engine.cpp.evaluation import (
     templates,
 )
 from cktile_engine.cpp.evaluation.arithmetic import INT, LONG, SIZE, Int, Scalar
-from cktile_engine.cpp.evaluation.conversions import converted
+from cktile_engine.cpp.evaluation.conversions import converted, type_of
 from cktile_engine.cpp.evaluation.errors import (
     Undecided,
     gather,
@@ -23,7 +23,6 @@ from cktile_engine.cpp.evaluation.evaluator import Evaluator
 from cktile_engine.cpp.evaluation.open_names import Wanted
 from cktile_engine.cpp.evaluation.values import (
     Frame,
-    Function,
     Known,
     Lazy,
     Open,
@@ -76,6 +75,12 @@ class Interpreter(Evaluator):
                 return self.subscript(self.evaluate(node.owner, frame), index, self.span(node))
             case tree.Unary(operator="sizeof"):
                 return objects.size_of(self, Lazy(node.operand, frame))
+            case tree.Unary(operator="unevaluated"):
+                return functions.declared_result(self, node.operand, frame) or self.force_type(
+                    Lazy(node.operand, frame)
+                )
+            case tree.Unary(operator="decltype"):
+                return type_of(self.type_only(Lazy(node.operand, frame)))
             case tree.Unary(operator="sizeof..."):
                 return Int(len(templates.expand(self, node.operand, frame)), SIZE)
             case tree.Unary():
@@ -129,7 +134,8 @@ class Interpreter(Evaluator):
             return self._logical(mark, *operands)
         if mark in ("==", "!="):
             left, right = sameness.comparands(self, *operands, Wanted.NUMBER)
-            if type(left) is type(right) and isinstance(left, Tag | Seq):
+            is_of_numbers = isinstance(left, Tup) and all(type(x) is Int for x in left.items)
+            if type(left) is type(right) and (is_of_numbers or isinstance(left, Tag | Seq)):
                 return arithmetic.truth((left == right) == (mark == "=="))
         else:
             left, right = gather(partial(self.resolve, each, Wanted.NUMBER) for each in operands)
@@ -149,7 +155,20 @@ class Interpreter(Evaluator):
             why = f"{divisor} is 0 because {second.cause}" if second.cause else f"{divisor} is 0"
             message = f"{self.stream.spelling(node.code)[:80]} divides by zero: {why}"
             raise CppError("division-by-zero", message, self.span(node))
-        return arithmetic.binary(mark, first, second, self.span(node))
+        number = arithmetic.binary(mark, first, second, self.span(node))
+        if number.cause and mark == "/" and self._rounds_up(node.left, second.value, frame):
+            return replace(number, cause=None)
+        return number
+
+    def _rounds_up(self, dividend: Node, divisor: int, frame: Frame) -> bool:
+        """Whether it is some number plus one less than the divisor, as in `(n + k - 1) / k`."""
+        total, rest = self.number(Lazy(dividend, frame)).value, dividend
+        while isinstance(rest, tree.Binary) and rest.operator in "+-":
+            terms = self.numbers([Lazy(rest.left, frame), Lazy(rest.right, frame)])
+            if any(total - term.value == divisor - 1 for term in terms):
+                return True
+            rest = rest.left
+        return False
 
     def _refuse_own_operator(self, mark: str, operand: Lazy) -> None:
         if f"operator{mark[0]}" in self.outline.operators:
@@ -227,7 +246,8 @@ class Interpreter(Evaluator):
                         return _specimen_of(self.evaluate(explicit[0], frame))
                     mark, operands = "+", list(node.arguments)
                 case _:
-                    return _specimen_of(self._result(node, frame))
+                    result = functions.declared_result(self, node, frame)
+                    return _specimen_of(bare(result or self.force(Lazy(node, frame))))
         except Undecided:
             return None
         except CppError:
@@ -236,19 +256,6 @@ class Interpreter(Evaluator):
             return None
         parts = (self._specimen(each, frame) or Int(0) for each in operands)
         return reduce(partial(arithmetic.specimen, mark), parts) if operands else None
-
-    def _result(self, node: Node, frame: Frame) -> Value:
-        """The node's value, or only its type if it is a call that declares one."""
-        if isinstance(node, tree.Call) and node.callee:
-            callee = self.evaluate(node.callee, frame)
-            if isinstance(callee, Function):
-                arguments = self.expand_packs(node.arguments, frame)
-                called = templates.overload_for(self, callee, arguments, self.span(node))
-                if declared := objects.declared_type(self, called.block.returns, called):
-                    return declared
-            elif isinstance(callee, Scalar):
-                return callee
-        return self.force(Lazy(node, frame))
 
     def _is_satisfied(self, node: tree.Requires, frame: Frame) -> bool:
         bound = {formal.name: Lazy(kind, frame) for formal, kind in node.parameters}

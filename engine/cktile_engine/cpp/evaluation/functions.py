@@ -1,5 +1,6 @@
 """What a call does, whether it names a function, a lambda, a type or an open name."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from cktile_engine.cpp.evaluation import names, objects, statements, templates, variables
@@ -12,6 +13,7 @@ from cktile_engine.cpp.evaluation.errors import (
 )
 from cktile_engine.cpp.evaluation.evaluator import Evaluator
 from cktile_engine.cpp.evaluation.values import (
+    REFERENCES,
     VOID,
     Builtin,
     Container,
@@ -24,6 +26,7 @@ from cktile_engine.cpp.evaluation.values import (
     Value,
     bare,
     describe,
+    qualifiers_of,
 )
 from cktile_engine.cpp.syntax import tree
 from cktile_engine.cpp.syntax.stream import TokenRange
@@ -34,7 +37,10 @@ from cktile_engine.findings import Span
 
 def call(evaluator: Evaluator, node: tree.Call, frame: Frame) -> Value:
     span = evaluator.span(node)
-    callee = evaluator.evaluate(node.callee, frame) if node.callee else None
+    callee = evaluator.typed(node.callee, frame) if node.callee else None
+    if callee and frame.is_probe and node.braced and qualifiers_of(callee) & REFERENCES:
+        raise Unsupported("whether a reference can be constructed", span)
+    callee = callee and bare(callee)
     # `Encoding()` constructs a type that the user has given.
     if isinstance(callee, Open) and node.callee:
         if not node.arguments and (node.braced or evaluator.parameters.is_given(callee)):
@@ -51,6 +57,10 @@ def call(evaluator: Evaluator, node: tree.Call, frame: Frame) -> Value:
     if isinstance(callee, Scope) and not node.braced and written != callee.frame.block.name:
         callee = _call_operator(evaluator, callee, node) or callee
     match callee := objects.as_scalar(evaluator, callee):
+        case Scope(frame=Frame(block=block)) if (
+            (block.is_opaque or block.fields) and frame.is_probe and not arguments
+        ):
+            raise Unsupported(f"whether {block.name} can be constructed so", span)
         case Scope():
             return objects.construct(evaluator, callee, evaluator.force_all(arguments), span)
         case Builtin():
@@ -67,6 +77,8 @@ def call(evaluator: Evaluator, node: tree.Call, frame: Frame) -> Value:
             return (
                 objects.cast(evaluator, callee, arguments[0], span) if arguments else Int(0, callee)
             )
+        case Tup() if _is_element(callee, node):
+            return evaluator.subscript(callee, arguments[0], span)
         case Tup():
             items = Tup(tuple(evaluator.force_all(arguments)), Container.BRACES)
             # A library function may give a tuple in place of itself, which is no type.
@@ -80,6 +92,29 @@ def call(evaluator: Evaluator, node: tree.Call, frame: Frame) -> Value:
     if isinstance(callee, Int) and is_object and not node.braced:
         return replace(callee, wrapper=None)  # a constant's call operator gives its number
     return callee
+
+
+def _is_element(callee: Tup, node: tree.Call) -> bool:
+    """CK's arrays and tuples take an index in parentheses, too."""
+    return len(node.arguments) == 1 and not node.braced and callee != type_of(callee)
+
+
+def declared_result(evaluator: Evaluator, node: Node, frame: Frame) -> Value | None:
+    """A number of the type that a call declares. Its body is then neither run nor instantiated."""
+    if not (isinstance(node, tree.Call) and isinstance(node.callee, Name)):
+        return None
+    callee = evaluator.force(Lazy(node.callee, frame))
+    if not isinstance(callee, Function) or not any(each.returns for each in callee.overloads):
+        return None
+    arguments, span = evaluator.expand_packs(node.arguments, frame), evaluator.span(node)
+    with suppress(Unsupported):  # the call itself will say why
+        called = templates.overload_for(evaluator, callee, arguments, span, is_probe=frame.is_probe)
+        kind = objects.declared_type(evaluator, called.block.returns, called)
+        if kind is VOID:
+            return kind
+        if isinstance(kind, Scalar):
+            return objects.as_declared(evaluator, Int(0, kind), called.block.returns, called)
+    return None
 
 
 def _evaluate_now(evaluator: Evaluator, arguments: tuple[Lazy, ...]) -> None:

@@ -23,6 +23,7 @@ from cktile_engine.cpp.evaluation.open_names import LAYOUT_TAGS, Wanted
 from cktile_engine.cpp.evaluation.values import (
     LIBRARY_NAMESPACE,
     LIBRARY_NAMESPACE_NAMES,
+    REFERENCES,
     Builtin,
     Frame,
     Function,
@@ -32,6 +33,7 @@ from cktile_engine.cpp.evaluation.values import (
     Open,
     Pack,
     Scope,
+    Seq,
     Tag,
     Tup,
     Value,
@@ -39,10 +41,11 @@ from cktile_engine.cpp.evaluation.values import (
     bind,
     describe,
     open_name,
+    qualifiers_of,
     through,
 )
 from cktile_engine.cpp.syntax.stream import TokenRange
-from cktile_engine.cpp.syntax.tree import Block, BlockKind, Declaration, Formal, Name
+from cktile_engine.cpp.syntax.tree import UNSURE, Block, BlockKind, Declaration, Formal, Name
 from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import Span, warning
@@ -229,7 +232,8 @@ def _declared(
         if name.text in evaluator.outline.virtuals and not name.owner:
             raise Unsupported(f"which override of {name.text} is called", evaluator.span(name))
         arguments = evaluator.expand_packs(name.arguments, user)
-        return Function(tuple(d.block for d in visible if d.block), scope, arguments)
+        templated = [d for d in visible if d.template is not None and name.arguments is not None]
+        return Function(tuple(d.block for d in templated or visible if d.block), scope, arguments)
     declaration = visible[-1]
     block, span = declaration.block, evaluator.stream.span_at(declaration.at)
     if declaration.is_import:
@@ -249,6 +253,10 @@ def _declared(
             if user.is_probe and declaration.type and declaration.template is None:
                 return objects.declared_type(evaluator, declaration.type, scope) or Int(0)
             return evaluator.open_name(name.code, user)
+    enum, code = declaration.enum, declaration.value
+    if enum and code and not (enum.base_type or declaration.increment) and name.at < enum.end:
+        # Until its enum is complete, an enumerator has the type of its initializer.
+        return evaluator.force(Lazy(evaluator.parser.parse(code), scope))
     if declaration.is_field and scope.block.is_opaque:
         raise Unsupported(f"how {scope.block.name} is constructed", evaluator.span(name))
     if declaration.type and len(visible) > 1 and visible[-2].type:
@@ -290,6 +298,10 @@ def _instantiate(evaluator: Evaluator, scope: Frame, name: Name, user: Frame) ->
             return evaluator.open_name(name.code, user, reason_for(failure))
     defined = [each for each in primaries if each.block or each.value]
     if found is None and not defined:
+        if written and evaluator.stream.texts[name.code.end] == "::":
+            if user.is_probe:
+                raise SubstitutionFailure(evaluator.stream.written(name.code), evaluator.span(name))
+            evaluator.trace.undefined.append(name)
         return evaluator.open_name(name.code, user)
     declaration, bound = found or (defined[-1], bind(defined[-1].template or (), arguments))
     if declaration.block:
@@ -301,8 +313,12 @@ def _instantiate(evaluator: Evaluator, scope: Frame, name: Name, user: Frame) ->
         return variables.initial_value(evaluator, declaration, frame)
     except SubstitutionFailure:
         # In a disjunction, only the operand that is ill formed counts as false.
-        if not is_concept or "||" in evaluator.stream.texts[slice(*declaration.value or (0, 0))]:
+        if not is_concept:
             raise
+        if "||" in evaluator.stream.texts[slice(*declaration.value or (0, 0))]:
+            return evaluator.open_name(
+                name.code, user, "The reader cannot follow a concept with an ill-formed side of ||"
+            )
         return Int(0, BOOL)
     except Unsupported as failure:
         return evaluator.open_name(name.code, user, reason_for(failure))
@@ -312,6 +328,14 @@ def _instantiate(evaluator: Evaluator, scope: Frame, name: Name, user: Frame) ->
 
 
 def member(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> Value:
+    is_scoped = frame.is_probe and "::" in evaluator.stream.texts[name.at - 2 : name.at]
+    if is_scoped and qualifiers_of(owner) & REFERENCES:  # a reference has no members
+        raise SubstitutionFailure(evaluator.stream.written(name.code), evaluator.span(name))
+    if is_scoped and UNSURE in qualifiers_of(owner):
+        raise Unsupported("whether this type is a reference", evaluator.span(name))
+    is_called = frame.is_probe and not is_scoped and evaluator.stream.texts[name.code.end] == "("
+    if is_called and "const" in qualifiers_of(owner) and isinstance(bare(owner), Scope):
+        raise Unsupported(f"whether {name.text} is a const method", evaluator.span(name))
     if not isinstance(owner := bare(owner), Open):
         return _member_of(evaluator, owner, name, frame)
     assert name.owner is not None
@@ -354,10 +378,18 @@ def _member_of(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> 
         # A namespace goes on in other files, a struct in its bases, and a paste may be cut off.
         if found is None and frame.is_probe and _certainly_lacks(evaluator, owner.frame, name.text):
             raise SubstitutionFailure(evaluator.stream.written(name.code), evaluator.span(name))
+        home = owner.frame.block
+        if (
+            found is None
+            and home.parent
+            and home.name in home.parent.specializations
+            and _certainly_lacks(evaluator, owner.frame, name.text)
+        ):
+            evaluator.trace.undefined.append(name)
         return found or evaluator.open_name(name.code, frame)
     if (found := evaluator.library.member(evaluator, owner, name, frame)) is not None:
         return found
-    has_none = isinstance(owner, Scalar) and owner.packed == 1
+    has_none = isinstance(owner, Seq) or (isinstance(owner, Scalar) and owner.packed == 1)
     if frame.is_probe and (
         has_none or (isinstance(owner, Tag) and owner.name in LAYOUT_TAGS and name.text != "name")
     ):
@@ -381,8 +413,11 @@ def _probe_member(evaluator: Evaluator, struct: Frame, name: Name) -> None:
     specifiers = declared[-1].block and declared[-1].block.specifiers
     needs_object = specifiers and "static" not in stream.texts[slice(*specifiers)]
     is_called_variable = stream.texts[name.code.end] == "(" and declared[-1].type
-    if (needs_object and not is_through_object) or is_called_variable:
+    if is_called_variable:
         raise Unsupported(f"whether {name.text} can be called here", span)
+    is_no_template = name.arguments is not None and all(d.template is None for d in declared)
+    if is_no_template or (needs_object and len(declared) == 1 and not is_through_object):
+        raise SubstitutionFailure(stream.written(name.code), span)
     is_dependent = stream.texts[name.code.start] in evaluator.outline.types
     wants_type = stream.texts[name.code.start - 1] == "typename"
     if is_dependent and wants_type != declared[-1].is_type:

@@ -38,6 +38,7 @@ from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import Span
 
+_CHANGES_A_SIZE = re.compile(r"\b(?:alignas|aligned|packed)\b|\b\d+[uU]?[lL]+\s*<<")
 _LARGE = re.compile(r"(?i)0x[89a-f][0-9a-f]{7}u?")
 
 
@@ -105,6 +106,12 @@ def construct(evaluator: Evaluator, struct: Scope, values: list[Value], span: Sp
     evaluator.trace.instances[frame] = None
     if block.is_opaque and (block.fields or values or block.bases):
         raise Unsupported(f"how {block.name} is constructed", span)
+    is_deduced = block.template and frame.bindings is None
+    if is_deduced and (values or block.name in evaluator.outline.guided):
+        raise Unsupported(f"how the arguments of {block.name} are deduced", span)
+    constructors = [each.block for each in frame.declared(block.name) if each.block]
+    if len(constructors) == 1:
+        evaluator.trace.instances[Frame(constructors[0], frame, {})] = None
     if not values:
         return struct
     if isinstance(values[0], Scope) and values[0].frame.block is block:
@@ -131,13 +138,20 @@ def cast(evaluator: Evaluator, kind: Value, argument: Lazy, span: Span) -> Value
 
 
 def size_of(evaluator: Evaluator, operand: Lazy) -> Int:
-    with evaluator.unevaluated(operand.frame):
-        value = evaluator.resolve(operand, Wanted.TYPE)
-    if isinstance(value, Int) and isinstance(evaluator.force(operand), Open):
+    written = bare(evaluator.type_only(operand))
+    value = evaluator.substitute(written, Wanted.TYPE)
+    if isinstance(value, Int) and isinstance(written, Open):
         raise evaluator.mismatch(operand, "a data type such as fp16", value)
     kind, number = as_scalar(evaluator, type_of(value)), 1
     while isinstance(kind, Tup) and kind.kind.is_array and kind.items:
         number, kind = number * len(kind.items), evaluator.substitute(kind.items[0], Wanted.TYPE)
+    is_enum = (
+        isinstance(kind, Scalar)
+        and kind.underlying
+        and not (isinstance(value, Scope) and value.frame.block.base_type)
+    )
+    if (is_enum or isinstance(kind, Scope)) and _CHANGES_A_SIZE.search(evaluator.stream.source):
+        raise Unsupported(f"the size of {describe(value)}", evaluator.span(operand.node))
     if isinstance(kind, Int | Seq) or is_empty_struct(evaluator, kind):
         return Int(number, SIZE)
     if isinstance(kind, Tag):

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -15,7 +15,15 @@ from msgspec import structs
 from cktile_engine import limits
 from cktile_engine.cpp.evaluation.arithmetic import Int, Scalar
 from cktile_engine.cpp.evaluation.errors import Undecided
-from cktile_engine.cpp.evaluation.values import Frame, LibraryType, Open, Tag, Value, open_name
+from cktile_engine.cpp.evaluation.values import (
+    Frame,
+    LibraryType,
+    Open,
+    Tag,
+    Value,
+    bare,
+    open_name,
+)
 from cktile_engine.cpp.syntax.outline import Outline
 from cktile_engine.cpp.syntax.stream import TokenRange
 from cktile_engine.cpp.syntax.tree import Name, identifier
@@ -166,6 +174,14 @@ class Parameters:
     def _canonical_keys(self) -> dict[str, str]:
         return {self._aliases.canonical(name): key for name, key in self._keys.items()}
 
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        """The pairs of keys that spell one name, and give it different values."""
+        first: dict[str, str] = {}
+        for name, key in self._keys.items():
+            other = first.setdefault(self._aliases.canonical(name), key)
+            if normal_name(self._given[other]) != normal_name(self._given[key]):
+                yield other, key
+
     def is_given(self, name: Open) -> bool:
         return self.key_for(name.resolved, name.name, *name.aliases) is not None
 
@@ -195,13 +211,14 @@ class Parameters:
         if key is None:
             raise Undecided(frozenset([name.resolved]))
         try:
-            self.values[shown] = self._read_value(self._given[key])
+            value = self._read_value(self._given[key])
         except CppError as failure:
             message = f"The value of {shown}, {self._given[key][:60]!r}, cannot be read. {failure}"
             raise CppError("bad-parameter", message, name.span) from None
-        if isinstance(self.values[shown], LibraryType):
+        self.values[shown] = bare(value)
+        if isinstance(value, LibraryType):
             self.asked[name.resolved] = replace(self.asked[name.resolved], kind=Wanted.WARP_GEMM)
-        return self.values[shown]
+        return value
 
     def _make_room(self, span: Span | None) -> None:
         if len(self.asked) >= limits.MAX_OPEN_NAMES:

@@ -15,7 +15,7 @@ from cktile_engine.cpp.evaluation.values import Frame, Value
 from cktile_engine.cpp.syntax.outline import Outline
 from cktile_engine.cpp.syntax.parser import ParseCache, Parser
 from cktile_engine.cpp.syntax.stream import TokenRange
-from cktile_engine.cpp.syntax.tree import Block, Declaration
+from cktile_engine.cpp.syntax.tree import Block, Declaration, Name
 from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.findings import Finding, Span
@@ -74,6 +74,7 @@ class Trace:
     instances: dict[Frame, None] = field(default_factory=dict)  # the calls and structs, in order
     names: set[str] = field(default_factory=set)  # that were looked up
     borrowed: list[Trace] = field(default_factory=list)  # the traces of shared constants
+    undefined: list[Name] = field(default_factory=list)  # for want of a specialization
     sized: dict[Scalar, str] = field(default_factory=dict)  # by `sizeof`, with their spellings
 
     def absorb(self, other: Trace) -> None:

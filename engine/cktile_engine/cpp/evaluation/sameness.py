@@ -44,14 +44,27 @@ def same(evaluator: Evaluator, first: Lazy, second: Lazy, wanted: Wanted = Wante
     if any(isinstance(each := bare(x), Int) and not each.is_constant for x in (a, b)):
         return True
     is_value = any(_names_a_variable(evaluator, each.node) for each in (first, second))
-    if not is_value and UNSURE in qualifiers_of(a) | qualifiers_of(b):
+    marks = [
+        qualifiers_of(value)
+        if evaluator.parameters.lacks(bare(value))
+        else evaluator.qualifiers(lazy)
+        for lazy, value in ((first, a), (second, b))
+    ]
+    if not is_value and UNSURE in marks[0] | marks[1]:
         raise unsure_qualifiers(evaluator, first)
-    return is_value or qualifiers_of(a) == qualifiers_of(b)
+    return is_value or marks[0] == marks[1]
 
 
 def unsure_qualifiers(evaluator: Evaluator, kind: Lazy) -> Unsupported:
     what = "whether this type is const or a reference, without remove_cvref_t"
     return Unsupported(what, evaluator.span(kind.node))
+
+
+def _are_bf16_and_uint16(a: Scalar, b: Scalar) -> bool:
+    return a.length == b.length and {(a.element or a).name, (b.element or b).name} == {
+        "bf16",
+        "uint16",
+    }
 
 
 def _names_a_variable(evaluator: Evaluator, node: Node) -> bool:
@@ -76,10 +89,10 @@ def same_unqualified(evaluator: Evaluator, first: Lazy, second: Lazy, wanted: Wa
         items = first.holding(a.items), first.holding(b.items)
         return a.kind is b.kind and all_same(evaluator, *items)
     if isinstance(a, Int) and isinstance(b, Int) and a == b and a.wrapper and b.wrapper:
-        if Wrapper.DERIVED in (a.wrapper, b.wrapper):
+        if Wrapper.TRAIT in (a.wrapper, b.wrapper):
             raise Unsupported("a comparison with a trait, rather than with its ::type", span)
         return (a.wrapper, a.type) == (b.wrapper, b.type)
-    if isinstance(a, Scalar) and isinstance(b, Scalar) and {a.name, b.name} == {"bf16", "uint16"}:
+    if isinstance(a, Scalar) and isinstance(b, Scalar) and _are_bf16_and_uint16(a, b):
         raise Unsupported("whether bf16_t is uint16_t, which depends on the ROCm version", span)
     if isinstance(a, LibraryType) and a == b and a.arguments is None:
         raise Unsupported(f"a comparison of two types {a.name}", span)

@@ -166,6 +166,13 @@ def assign(evaluator: Evaluator, node: tree.Assignment, frame: Frame) -> Value:
 
 def _settled(evaluator: Evaluator, target: Node, frame: Frame) -> Node:
     """With its indices worked out."""
+    if isinstance(target, tree.Call) and target.callee and len(target.arguments) == 1:
+        owner = target.callee  # `a(i)` and `a.at(i)` are `a[i]`
+        owner = (
+            owner.owner if isinstance(owner, Name) and owner.owner and owner.text == "at" else owner
+        )
+        if isinstance(evaluator.evaluate(owner, frame), Tup):
+            target = tree.Subscript(target.code, owner, target.arguments[0])
     if not isinstance(target, tree.Subscript):
         return target
     owner, index = (
@@ -192,7 +199,12 @@ def _store(
         assert isinstance(target, Name)
         declared = scope.declared(target.text, target.at)
         if variable := declared[-1] if declared else scope.formal(target.text):
-            if scope.variables is None or scope.block.kind is BlockKind.STRUCT:
+            inner = frame.enclosing()[: frame.enclosing().index(scope)]
+            written = (
+                evaluator.stream.texts[f.type.end - 1] for s in inner for f in s.block.parameters
+            )
+            may_be_aliased = not REFERENCES.isdisjoint(written)  # by a lambda's parameter
+            if scope.variables is None or scope.block.kind is BlockKind.STRUCT or may_be_aliased:
                 break
             # What a reference stands for is not tracked, and an array is passed as a pointer.
             kind = evaluator.parser.parse_type(variable.type or TokenRange(0, 0))

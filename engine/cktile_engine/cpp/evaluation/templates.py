@@ -16,7 +16,7 @@ from typing import TypeVar
 from msgspec import structs
 
 from cktile_engine.cpp.evaluation import arithmetic, objects, sameness
-from cktile_engine.cpp.evaluation.arithmetic import BOOL, INT, LONG, Int, Scalar, Wrapper
+from cktile_engine.cpp.evaluation.arithmetic import BOOL, INT, LONG, SIZE, Int, Scalar, Wrapper
 from cktile_engine.cpp.evaluation.conversions import type_of
 from cktile_engine.cpp.evaluation.errors import (
     SubstitutionFailure,
@@ -29,6 +29,7 @@ from cktile_engine.cpp.evaluation.values import (
     REFERENCES,
     VOID,
     Bindings,
+    Container,
     Frame,
     Function,
     Known,
@@ -55,7 +56,7 @@ from cktile_engine.findings import Span
 
 T = TypeVar("T")
 _Ranks = list[float]
-_BY_A_FUNCTION, _CONVERTED, _PROMOTED = -4.0, -3.0, -2.0
+_BY_AN_ELLIPSIS, _BY_A_FUNCTION, _CONVERTED, _PROMOTED = -5.0, -4.0, -3.0, -2.0
 _IN_PACK, _ANYTHING, _SHAPED, _EXACT = -1.0, 0.0, 1.0, 2.0
 _STEPS_PER_SPECIALIZATION = 8
 _FEW_SPECIALIZATIONS = 8  # so few are quicker to try than to index
@@ -78,6 +79,7 @@ class _Matcher:
         assert frame.bindings is not None
         self._evaluator, self._frame, self._is_call = evaluator, frame, is_call
         self._explicit = set(frame.bindings)
+        self._constrained_autos = 0
         self.is_of_a_base = False  # the pattern matched a base of the argument
         self._bound = frame.bindings
         self._formals = {each.name: each for each in frame.block.template if each.name}
@@ -115,17 +117,31 @@ class _Matcher:
         for index, formal in enumerate(self._frame.block.parameters[: len(arguments) + 1]):
             if only and only not in stream.texts[slice(*formal.type)]:
                 continue
+            if formal.type.is_empty:
+                return ranks + [_BY_AN_ELLIPSIS] * len(arguments[index:])
             try:
                 pattern = self._evaluator.parser.parse_type(formal.type)
             except CppError:
                 raise Unsupported("the type of this parameter", stream.span(formal.type)) from None
-            if pattern.type is None and stream.texts[formal.type.start] not in ("auto", "const"):
-                raise Unsupported("a constrained auto", stream.span(formal.type))
+            if pattern.type is None and index < len(arguments):
+                self._constrain_auto(formal, arguments[index])
             if formal.is_pack:
                 return ranks + self.match_pack(pattern, arguments[index:])
             if index < len(arguments):
                 ranks.append(self.match(pattern, arguments[index]))
         return ranks
+
+    def _constrain_auto(self, formal: Formal, argument: Lazy) -> None:
+        """For a parameter `Concept auto name`."""
+        evaluator, code = self._evaluator, formal.type
+        start = code.start + (evaluator.stream.texts[code.start] == "const")
+        if not (concept := TokenRange(start, evaluator.stream.find("auto", code))).is_empty:
+            kind = Known(concept, type_of(evaluator.resolve(argument, Wanted.TYPE)))
+            if not evaluator.holds(
+                tree.constrained(evaluator.parser.parse(concept), kind), self._frame
+            ):
+                raise _NoMatch
+            self._constrained_autos += 1
 
     def match_pack(self, pattern: Node, arguments: tuple[Lazy, ...]) -> _Ranks:
         packs = [name for name in self._mentioned(pattern) if self._formals[name].is_pack]
@@ -179,15 +195,24 @@ class _Matcher:
         rank = self.match(inner, argument)
         # `T&` takes over the argument's const, and `T&&` whether it is a variable.
         deduced = self._bound.get(name)
-        if isinstance(deduced, Lazy) and marks & REFERENCES and "const" not in marks:
+        is_temporary = isinstance(argument.node, tree.Literal | tree.Binary) or (
+            isinstance(argument.node, tree.Call) and argument.node.braced
+        )
+        if (
+            isinstance(deduced, Lazy)
+            and marks & REFERENCES
+            and "const" not in marks
+            and not is_temporary
+        ):
             unsure = qualified(self._evaluator.force(deduced), [UNSURE])
             (self._bound[name],) = deduced.holding([unsure])
         return rank
 
     def _without(self, marks: frozenset[str], argument: Lazy, *, exactly: bool) -> Lazy:
         """What is left of the argument's type when a pattern has taken these qualifiers."""
-        value = self._evaluator.force_type(argument)
-        has = qualifiers_of(value)
+        value, has = self._evaluator.force_type(argument), self._evaluator.qualifiers(argument)
+        if has != qualifiers_of(value):
+            value = self._evaluator.resolve(argument, Wanted.TYPE)
         if UNSURE in has:
             raise sameness.unsure_qualifiers(self._evaluator, argument)
         if not marks <= has or (has - marks) & REFERENCES or (exactly and has != marks):
@@ -208,7 +233,10 @@ class _Matcher:
             self._check_kind(formal)
         if unmet_constraint(evaluator, frame) or not all(map(self._is_well_formed, self._places())):
             raise _NoMatch
-        return [sum(each.is_constraint or each.has_concept for each in formals)]
+        return [
+            self._constrained_autos
+            + sum(each.is_constraint or each.has_concept for each in formals)
+        ]
 
     def _check_kind(self, formal: Formal) -> None:
         """A number is no argument for a type parameter, nor a type for a number."""
@@ -287,7 +315,7 @@ class _Matcher:
 
     def _constant(self, kind: Int, value: Int, argument: Lazy) -> float:
         is_given = isinstance(self._evaluator.force(argument), Open)  # a bare number may be meant
-        wrapper = Wrapper.STD if value.wrapper is Wrapper.DERIVED else value.wrapper
+        wrapper = value.wrapper and value.wrapper.base
         if value != kind or not (is_given or (wrapper, value.type) == (kind.wrapper, kind.type)):
             raise _NoMatch
         return _EXACT
@@ -312,7 +340,10 @@ class _Matcher:
         homes = evaluator.outline.scopes_of.get(text, ())
         declared = [each for home in homes for each in home.declarations.get(text, ())]
         if text in _CONSTANTS:
-            wrapper = Wrapper.STD if is_std else Wrapper.CK
+            of_ck = (
+                Wrapper.CK_INTEGRAL if text == "integral_constant" and not is_call else Wrapper.CK
+            )
+            wrapper = Wrapper.STD if is_std else of_ck
             return self._match_constant(pattern, argument, wrapper, is_call)
         if text in _CONTAINERS and (text in ("sequence", "tuple") or not declared):
             return self._match_container("std::" * is_std + text, pattern.arguments, argument)
@@ -336,6 +367,12 @@ class _Matcher:
                 pass
             case Tup(items=items, kind=kind) if name == kind.value:
                 items = (*items[:1], Int(len(items))) if kind.is_array else items
+                size = patterns[-1] if kind is Container.STD_ARRAY and patterns else None
+                formal = self._formals.get(size.text) if isinstance(size, Name) else None
+                if formal and objects.declared_type(
+                    self._evaluator, formal.type, self._frame
+                ) not in (None, SIZE):
+                    raise _NoMatch  # a size deduces only a parameter of its own type
             case _:
                 raise _NoMatch
         return self.match_all(patterns, argument.holding(items))
@@ -371,7 +408,9 @@ class _Matcher:
         if not isinstance(value, Int):
             raise _NoMatch
         wanted = CONSTANT_TYPES.get(pattern.text, value.type)
-        if value.wrapper not in (wrapper, Wrapper.DERIVED) or wanted != value.type:
+        if (
+            value.wrapper.base if is_call and value.wrapper else value.wrapper
+        ) is not wrapper or wanted != value.type:
             raise _NoMatch
         parts = (value.type, replace(value, wrapper=None))
         return self.match_all(patterns, argument.holding(parts[-len(patterns) :]))
@@ -392,9 +431,8 @@ def unmet_constraint(evaluator: Evaluator, frame: Frame) -> TokenRange | None:
     for formal in block.template:
         if formal.is_constraint or formal.has_concept:
             condition = evaluator.parser.parse(formal.type)
-            if formal.has_concept and isinstance(condition, Name):
-                arguments = (tree.identifier(formal.name, formal.at), *(condition.arguments or ()))
-                condition = structs.replace(condition, arguments=arguments)
+            if formal.has_concept:
+                condition = tree.constrained(condition, tree.identifier(formal.name, formal.at))
             try:
                 if not evaluator.holds(condition, frame.probe()):
                     return formal.type
@@ -517,7 +555,8 @@ def overload_for(
     special = [each for each in function.overloads if each.is_specialization]
     uses_defaults = any(len(each.block.parameters) > len(arguments) for each in frames)
     is_unmatched = any(uses_defaults or (explicit and each.pattern is None) for each in special)
-    if is_unmatched or (len(frames) > 1 and any(each.pattern is not None for each in special)):
+    is_ambiguous = sum(bool(each.block.template) for each in frames) > 1
+    if is_unmatched or (is_ambiguous and any(each.pattern is not None for each in special)):
         raise Unsupported(f"which template this specialization of {name} belongs to", span)
     if len(frames) > 1 or is_probe:
         matches = []
@@ -525,9 +564,13 @@ def overload_for(
             with suppress(_NoMatch, SubstitutionFailure):
                 matches.append((frame, _rank_call(evaluator, frame)))
         frames = [_best_match(matches, f"overload of {name}", span)] if matches else []
-    for block in fitting:
+    for block in fitting if not frames or frames[0].block.template else ():
         if block.pattern is not None and _is_specialized(evaluator, block, frames, function):
             return Frame(block, function.frame, bind(block.parameters, arguments), arguments)
+    if is_probe and (not frames or frames[0].block.is_deleted):
+        raise SubstitutionFailure(f"The call of {name}", span)
+    if frames and frames[0].block.is_deleted:
+        raise CppError("static-assert", f"This overload of {name} is deleted", span)
     if not frames:
         # Another overload may well be in another file.
         raise Unsupported(f"this call of {name}, whose arguments fit no definition here", span)

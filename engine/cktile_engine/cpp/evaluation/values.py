@@ -35,6 +35,7 @@ class Seq:
 class Container(Enum):
     TUPLE = "tuple"
     ARRAY = "array"
+    THREAD_BUFFER = "thread_buffer, an array"
     STD_TUPLE = "std::tuple"
     STD_PAIR = "std::pair"
     STD_ARRAY = "std::array"

@@ -76,6 +76,7 @@ class Outline:
         self.virtuals: set[str] = set()
         self.friends: set[str] = set()
         self.from_std: set[str] = set()  # what `using` brings in, which may be the `namespace`
+        self.guided: set[str] = set()  # the templates that have deduction guides
         self.hidden: set[Declaration] = set()  # the private and protected members
         self._is_public: dict[Block, bool] = {}  # at the place that a struct has been read to
         self._prototypes: dict[object, Block] = {}
@@ -131,8 +132,10 @@ class Outline:
             self.scopes_of.setdefault(declaration.name, []).append(block)
         elif declaration.type and "constexpr" not in self._texts[slice(*declaration.type)]:
             block.statements.append(declaration)
-            if not {"(", "&"}.isdisjoint(self._texts[slice(*declaration.value or (0, 0))]):
-                self._mark_imperative(block)  # a call may change what it is given
+            # A call may change what it is given, and so may a struct's own functions.
+            kinds = self.scopes_of.get(self._texts[declaration.type.end - 1], ())
+            if kinds or not {"(", "&"}.isdisjoint(self._texts[slice(*declaration.value or (0, 0))]):
+                self._mark_imperative(block)
         if declaration.template is not None:
             self.templates.add(declaration.name)
         elif declaration.type is not None:
@@ -169,8 +172,10 @@ class Outline:
             while equals < part.end and stream.is_at_least(equals - 1):
                 equals = stream.find("=", TokenRange(equals + 1, part.end))
             last = max(equals - 1, part.start)
-            has_type = (
-                texts[part.start : last] not in ([], ["const"]) and texts[last] not in INTEGER_WORDS
+            has_type = texts[part.start : last] not in ([], ["const"]) and texts[last] not in (
+                *INTEGER_WORDS,
+                "auto",
+                "const",
             )
             is_named = has_type and stream.is_name(last) and texts[last - 1] != "::"
             end = last if is_named else equals
@@ -298,13 +303,15 @@ class Outline:
         stream, texts = self.stream, self._texts
         name, index = stream.declarator_end(at, stream.head_end(at + 1, end))
         if block.kind is BlockKind.STRUCT:
-            is_constructor = texts[index] == "(" and texts[name] == block.name
+            is_constructor = texts[index] == "(" and texts[name] == block.name  # or its destructor
             block.is_opaque |= is_constructor
             if "virtual" in texts[at:name]:
                 self.virtuals.add(texts[name])
         if texts[index] == "(" and (brace := stream.function_body(index, end)):
             return self._named_function(block, TokenRange(at, name), index, brace, template)
         stop = self.stream.statement_end(index, end)
+        if name == at and texts[index] == "(" and texts[stream.after(index)] == "->":
+            self.guided.add(texts[name])
         if texts[name] in ("auto", "&", "&&") and texts[name + 1] == "[" and texts[index] == "=":
             for place, part in enumerate(stream.split(stream.inside(name + 1))):
                 value, kind = TokenRange(index + 1, stop), TokenRange(at, name + 1)
@@ -361,6 +368,7 @@ class Outline:
         function.returns = function.returns or function.specifiers
         function.pattern = name + 1 if template is not None and texts[name + 1] == "<" else None
         function.is_specialization, function.is_defined = template == (), texts[body] == "{"
+        function.is_deleted = texts[body - 1] == "delete"
         types = [self.stream.spelling(each.type) for each in function.parameters]
         signature = home, title, len(function.template), function.pattern, *types
         if prototype := self._prototypes.pop(signature, None):

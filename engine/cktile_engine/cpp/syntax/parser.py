@@ -308,13 +308,25 @@ class Parser:
             is_condition = self._peek() == "requires"
             self._at += is_condition
             if self._peek() == "{":
-                raise Unsupported("a compound requirement", stream.span_at(self._at))
-            requirements.append((self._expression(in_angles=False), is_condition))
+                requirements += self._compound_requirement()
+            else:
+                requirements.append((self._expression(in_angles=False), is_condition))
             if self._peek() != ";":
                 raise Unsupported("this requirement", stream.span_at(self._at - 1))
             self._at += 1
         self._at += 1
         return tree.Requires(self._from(start), tuple(parameters), tuple(requirements))
+
+    def _compound_requirement(self) -> list[tuple[Node, bool]]:
+        """`{ expression } -> Concept<...>` puts the expression's type before the arguments."""
+        start, inside = self._at, self._list()
+        if len(inside) != 1 or self._peek() != "->":
+            return [(each, False) for each in inside]
+        self._at += 1
+        kind: Node = tree.Unary(self._from(start), "decltype", inside[0])
+        if isinstance(inside[0], Name):  # it counts as if it stood in parentheses
+            kind = tree.QualifiedType(kind.code, kind, frozenset([tree.UNSURE]))
+        return [(inside[0], False), (tree.constrained(self._unary(), kind), True)]
 
     def _postfix(self, node: Node, start: int) -> Node:
         for _ in range(limits.MAX_NESTING):

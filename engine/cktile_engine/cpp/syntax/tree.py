@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from cktile_engine.cpp.syntax.stream import TokenRange
 from cktile_engine.cpp.text import stack
@@ -69,6 +69,7 @@ class Block:
     fields: list[Declaration] = field(default_factory=list)  # a struct's, in order
     is_enum: bool = False
     is_defined: bool = True  # False for a function without a body
+    is_deleted: bool = False
     is_specialization: bool = False  # a function after `template <>`
     is_opaque: bool = False  # a union, or a struct with bit-fields or a constructor
     has_hidden_base: bool = False  # a private or protected one
@@ -216,6 +217,13 @@ class Name(Node, frozen=True):
 def identifier(text: str, at: int) -> Name:
     """The token at this position as a name by itself."""
     return Name(TokenRange(at, at + 1), None, text, at, None)
+
+
+def constrained(concept: Node, kind: Node) -> Node:
+    """`Concept<...>` with this type as its first argument."""
+    if not isinstance(concept, Name):
+        return concept
+    return structs.replace(concept, arguments=(kind, *(concept.arguments or ())))
 
 
 class QualifiedType(Node, frozen=True):

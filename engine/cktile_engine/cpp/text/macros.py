@@ -41,7 +41,8 @@ _OF_OTHER_BUILDS = re.compile(
     r"|__SPIRV__|__APPLE__|__INTELLISENSE__|_MSC_VER|_WIN32|_WIN64"
 )
 _OF_A_TOOLCHAIN = re.compile(
-    r"__\w+|HIP_VERSION\w*|ROCM_VERSION\w*|U?(?:INT|LONG|SIZE)\d*_M(?:AX|IN)"
+    r"__\w+|CK_TILE_(?:HOST|DEVICE|BUFFER_RESOURCE|WORKAROUND|USE_LLVM|USE_BUFFER_ADDRESSING)\w*"
+    r"|CK_TILE_\w+_ADDR|HIP_VERSION\w*|ROCM_VERSION\w*|U?(?:INT|LONG|SIZE)\d*_M(?:AX|IN)"
 )
 _FOUND_HEADERS = re.compile(
     r"""[<"](?:ck_tile/core\.hpp|hip/hip_(?:runtime|fp16|bf16|version)\.h|(?:algorithm|array|bit"""

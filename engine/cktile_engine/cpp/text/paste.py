@@ -70,7 +70,9 @@ def blank_non_code(source: str) -> str:
 
 def refuse_conflict(source: str) -> None:
     """Both sides of an unfinished merge would be read, one after the other."""
-    match = _CONFLICT.search(source)
+    match = _CONFLICT.search(source) and _CONFLICT.search(
+        _BLOCK_COMMENT.sub(lambda c: _spaces(c[0]), source)
+    )
     # A row of `=` alone may underline a heading.
     if match and ("<" in match[1] or "\n>>>>>>> " in source):
         raise CppError(

@@ -158,7 +158,10 @@ class Preprocessor:
         if directive.text.endswith("def") and condition:
             test = "defined" if directive.text.endswith("ifdef") else "!defined"
             condition = [*_placed_at(directive, directive, tokenize(test)), condition[0]]
-        # A macro may expand to `defined`.
+        # A macro may hold a `defined`, whose name must not be expanded.
+        condition = [
+            t for each in self._answer_queries(condition) for t in self._with_defined(each)
+        ]
         expanded = self._expand(list(self._answer_queries(condition)), frozenset(), 0)
         numbers = list(self._with_given(list(self._answer_queries(expanded))))
         names = (t for t in numbers if t.kind is TokenKind.NAME and t.text not in ("true", "false"))
@@ -183,6 +186,12 @@ class Preprocessor:
             message = f"This #{directive.text} cannot be evaluated. {holds}"
             self.findings.append(error("preprocessor", message, directive.span))
         return holds is True
+
+    def _with_defined(self, token: Token) -> list[Token]:
+        macro = self._macros.get(token.text)
+        if macro and macro.parameters is None and any(t.text == "defined" for t in macro.body):
+            return _placed_at(token, token, macro.body)
+        return [token]
 
     def _is_unknown(self, name: str) -> bool:
         is_known = name in self._macros or name in self._own or self._given(name) is not None
@@ -273,7 +282,9 @@ class Preprocessor:
             comma = use._replace(kind=TokenKind.MARK, text=",")
             rest = arguments[len(names) - 1 :]
             values[names[-1]] = [token for part in rest for token in (comma, *part)][1:]
-        written = _with_options(macro.body, keep=macro.is_variadic and bool(values[names[-1]]))
+        has_options = macro.is_variadic and any(t.text == "__VA_OPT__" for t in macro.body)
+        has_more = has_options and bool(self._expand(values[names[-1]], active, depth))
+        written = _with_options(macro.body, keep=has_more)
         texts = ["", *(token.text for token in written), ""]
         body: list[Token] = []
         is_left_empty = False  # of a `##`

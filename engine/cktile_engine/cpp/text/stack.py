@@ -16,7 +16,7 @@ _USUAL_LIMIT = 1000  # a higher one may not fit into the thread's real stack
 _MOST_THREADS = 50  # room for the deepest nesting of any one kind, but not of all kinds at once
 # A loop that sits right at the mark would start a thread in every turn. So the mark moves on to the
 # next of these shares whenever many threads have been started at it, and stays longer each time.
-_SHARES, _STARTS_PER_SHARE = (0.4, 0.5, 0.25), 16
+_SHARES, _STARTS_PER_SHARE = (0.4, 0.5, 0.2), 12
 
 
 class _ThreadState(local):
