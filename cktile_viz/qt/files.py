@@ -227,6 +227,8 @@ class Files(QObject):
         self._workspace.show(tab)
         if tab.on_disk is MISSING:
             text = f"{tab.name} has been deleted or moved, so this may be its only copy."
+        elif tab.on_disk and tab.on_disk.document is None:
+            text = f"{tab.name} can no longer be read, so this may be its only good copy."
         else:
             text = f"{tab.name} has edits that are not saved."
         answer = ask(self._window, "Unsaved edits", text, safe="&Save", risky="&Discard")

@@ -88,7 +88,8 @@ class Tab:
 
     @property
     def is_unsaved(self) -> bool:
-        return self.has_edits or self.on_disk is MISSING
+        """A file that is gone or cannot be read may have left the tab as its only good copy."""
+        return self.has_edits or (self.on_disk is not None and self.on_disk.document is None)
 
     @property
     def is_disposable(self) -> bool:

@@ -122,6 +122,18 @@ def test_a_deleted_file_is_marked_and_asked_about(open_window, file, answers):
     assert file.read_bytes() == DATA
 
 
+@pytest.mark.parametrize("theirs", [b"", MISTYPED, b"<<<<<<< HEAD\n" + DATA], ids=range(3))
+def test_a_broken_file_is_marked_and_asked_about(open_window, file, answers, theirs):
+    app = open_window(file=file)
+    file.write_bytes(theirs)
+    app.qtbot.waitUntil(lambda: "•" in app.window.windowTitle())
+    answers.append(("Unsaved edits", "Cancel"))
+    assert not app.window.close()
+    answers += [("Unsaved edits", "Save"), ("Changed on disk", "Keep Both")]
+    assert app.window.close()
+    assert (file.read_bytes(), file.with_stem("a-2").read_bytes()) == (theirs, DATA)
+
+
 def test_a_file_that_comes_back_is_checked_like_any_other(edited, file, answers):
     file.unlink()
     notice = edited.window.docks.source.notice
