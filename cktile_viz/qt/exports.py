@@ -43,13 +43,7 @@ class Exports:
     def save_map(self) -> None:
         layout = self._workspace.snapshot.resolution.layout
         if layout and (path := self._files.ask_where("Export the Map", ".csv", "CSV")):
-            try:
-                with path.open("w", encoding="utf-8") as file:
-                    file.writelines(csv_pieces(layout))
-            except OSError as failure:
-                self._files.complain("Cannot save", f"cannot write {path}: {failure.strerror}")
-            else:
-                self._workspace.said.emit(f"Saved {path}")
+            self._files.write(path, map(str.encode, csv_pieces(layout)))
 
     def copy_png(self) -> None:
         if data := self._picture(as_svg=False):

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, QTimer, Signal
@@ -17,7 +18,7 @@ from cktile_engine.document.storage import (
 )
 from cktile_engine.findings import InputError
 from cktile_engine.wording import count, sentence
-from cktile_viz.qt.recovery import Recovery, write_atomically
+from cktile_viz.qt.recovery import Recovery
 from cktile_viz.qt.state.preferences import Preferences
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.tab import Tab
@@ -25,6 +26,7 @@ from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets.messages import ask, message_box
 from cktile_viz.runs import report_in
 from cktile_viz.sources import MISSING, FileVersion, open_document, path_of, present_version
+from cktile_viz.writing import write_atomically
 
 _READABLE = "Layouts (*.hpp *.h *.cpp *.hip *.inc *.txt *.cktile *.json);;All files (*)"
 _CPP_SUFFIXES = (".hpp", ".h", ".hh", ".cpp", ".cc", ".cu", ".cuh", ".hip", ".inc")
@@ -143,7 +145,7 @@ class Files(QObject):
         self._look_soon()
         return True
 
-    def write(self, path: Path, data: bytes) -> bool:
+    def write(self, path: Path, data: bytes | Iterable[bytes]) -> bool:
         if problem := write_atomically(path, data):
             self.complain("Cannot save", problem)
         else:

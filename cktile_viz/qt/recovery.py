@@ -3,17 +3,17 @@
 Each window keeps one file and holds a lock on it, so a file whose lock is free was left behind.
 """
 
-import os
 from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
 import msgspec
-from PySide6.QtCore import QLockFile, QSaveFile
+from PySide6.QtCore import QLockFile
 
 from cktile_engine.document import Document
 from cktile_viz.qt.state.tab import Tab
 from cktile_viz.sources import version_in
+from cktile_viz.writing import write_atomically
 
 
 class _Copy(msgspec.Struct):
@@ -68,21 +68,6 @@ class Recovery:
                     file.unlink()
             lock.unlock()
         return tabs
-
-
-def write_atomically(path: Path, data: bytes) -> str | None:
-    """What went wrong, if anything. The old file then stays as it was."""
-    file = QSaveFile(str(path))
-    if not file.open(QSaveFile.OpenModeFlag.WriteOnly):
-        return f"cannot write {path}: {file.errorString()}"
-    try:
-        # Qt's own writes lose the cause of a failure, and can take a short write for success.
-        while data:
-            data = data[os.write(file.handle(), data) :]
-        os.fsync(file.handle())
-    except OSError as failure:
-        return f"cannot write {path}: {failure.strerror}"
-    return None if file.commit() else f"cannot write {path}: {file.errorString()}"
 
 
 def _lock_of(file: Path) -> QLockFile:

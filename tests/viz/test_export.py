@@ -67,9 +67,26 @@ def test_no_file_is_lost_to_a_failed_export_or_to_its_own(cli, tmp_path):
     assert (source.read_text(), old.read_text()) == (text, "kept")
 
 
-def test_a_reader_that_stops_early_ends_it_quietly(tmp_path):
+def test_a_replaced_file_keeps_its_mode_and_its_symbolic_link(cli, tmp_path):
+    (file := tmp_path / "out").touch(0o600)
+    (link := tmp_path / "link").symlink_to(file)
+    assert cli("export", "gallery:gemm-a", "-o", link).status == 0
+    assert (link.is_symlink(), file.stat().st_mode & 0o777) == (True, 0o600)
+    assert file.read_text() == cli("export", "gallery:gemm-a").out
+
+
+def test_standard_output_is_not_replaced_when_it_is_a_file(cli, tmp_path):
+    command = [sys.executable, "-m", "cktile_viz", "export", "gallery:gemm-a", "-o", "/dev/stdout"]
+    with (tmp_path / "out").open("w+") as held:
+        subprocess.run(command, stdout=held, check=True)
+        assert held.read() == cli("export", "gallery:gemm-a").out
+
+
+@pytest.mark.parametrize("output", [[], ["-o", "/dev/stdout"]])
+def test_a_reader_that_stops_early_ends_it_quietly(tmp_path, output):
     (tmp_path / "a.hpp").write_text(LARGEST)
     command = [sys.executable, "-m", "cktile_viz", "export", tmp_path / "a.hpp", "--format", "csv"]
+    command += output
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout.readline().startswith(b"thread,wave,lane")
         process.stdout.close()

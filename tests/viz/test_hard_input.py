@@ -118,12 +118,12 @@ def run_restricted(restriction, *arguments):
     code = f"""
 import os, resource, sys
 from cktile_viz.cli import main
-import cktile_viz.qt.recovery as recovery
-write = recovery.write_atomically
+from cktile_viz import writing
+write = writing.write_atomically
 def restricted(*given):
     {restriction}
     return write(*given)
-recovery.write_atomically = restricted
+writing.write_atomically = restricted
 main()
 """
     # Without -B, a limit on the size of files could leave half-written bytecode behind.
@@ -136,6 +136,15 @@ def test_render_leaves_no_half_file_on_a_full_disk(tmp_path):
     (out := tmp_path / "tile.svg").write_text("before")
     fill = "resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
     run = run_restricted(fill, "render", "gallery:gemm-a", "-o", out)
+    assert (run.returncode, run.stderr) == (2, f"error: cannot write {out}: File too large\n")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["before"]
+
+
+@pytest.mark.parametrize("kind", ["csv", "hip"])
+def test_export_leaves_no_half_file_on_a_full_disk(tmp_path, kind):
+    (out := tmp_path / "tile").write_text("before")
+    fill = "resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
+    run = run_restricted(fill, "export", "gallery:gemm-a", "--format", kind, "-o", out)
     assert (run.returncode, run.stderr) == (2, f"error: cannot write {out}: File too large\n")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["before"]
 

@@ -6,15 +6,13 @@ import sys
 import pytest
 
 from cktile_viz.sources import open_document
-from tests.support import needs_qt
 
-pytestmark = needs_qt
 SAVER = """
 import itertools, os, resource, signal, sys, time
 from pathlib import Path
 from cktile_engine.document import Document
 from cktile_engine.document.storage import write_document
-from cktile_viz.qt.recovery import write_atomically
+from cktile_viz.writing import write_atomically
 path = Path(sys.argv[1])
 def save(letter, length):
     return write_atomically(path, write_document(Document(letter * length)))

@@ -18,6 +18,7 @@ from cktile_viz.cli import output
 from cktile_viz.cli.loading import load
 from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
 from cktile_viz.sources import path_of, split_line
+from cktile_viz.writing import write_atomically
 
 
 class Format(StrEnum):
@@ -53,8 +54,8 @@ def export(
     pieces = _pieces(resolution, kind, function=function, numbers=numbers)
     findings = {"findings": findings_report(resolution)}
     if out and pieces:
-        with out.open("w", encoding="utf-8") as opened:
-            opened.writelines(pieces)
+        if problem := write_atomically(out, map(str.encode, pieces)):
+            raise InputError(problem)
         if as_json:
             output.print_json({"output": str(out)} | findings)
     elif as_json and not pieces:

@@ -13,6 +13,7 @@ from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_option
 from cktile_viz.colours import Scheme
 from cktile_viz.launch import require_qt
 from cktile_viz.pictures.views import View
+from cktile_viz.writing import write_atomically
 
 
 @with_layout_options
@@ -36,7 +37,6 @@ def render(
     reading = output.require_reader(readers, reader, as_json)
     require_qt(window=False)
     from cktile_viz.qt.heatmap.export import render_layout
-    from cktile_viz.qt.recovery import write_atomically
 
     data = render_layout(layout, view, theme, reading, as_svg=out.suffix.lower() == ".svg")
     if problem := write_atomically(out, data):

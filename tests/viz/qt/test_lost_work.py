@@ -207,3 +207,16 @@ def test_a_typo_leaves_the_picture_stale_and_the_choice_alone(two):
     two.retype("_encodin", "_encoding")
     two.retype("ATile", "Load")
     assert (two.workspace.tab.document.encoding, two.layout) == (Choice("Load"), before)
+
+
+def test_a_map_that_cannot_be_finished_leaves_the_old_file(app, tmp_path, monkeypatch):
+    def until_full(layout):
+        yield "thread"
+        raise OSError(28, "No space left on device")
+
+    (old := tmp_path / "map.csv").write_text("before")
+    monkeypatch.setattr("cktile_viz.qt.exports.csv_pieces", until_full)
+    monkeypatch.setattr(app.window.files, "ask_where", lambda *_: old)
+    app.window.exports.save_map()
+    assert "No space left" in app.dialog().text()
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["before"]
