@@ -9,7 +9,7 @@ from cktile_engine.analysis.coalescing import NO_LINE, LineMap, coalescing, line
 from cktile_engine.layout import Layout
 from cktile_engine.reports.phrases import collision_text, collisions_text
 from cktile_engine.tile.digits import Ints
-from cktile_engine.wording import count, point
+from cktile_engine.wording import count, mean_count, point
 from cktile_viz.picks import ElementPick, Pick, SlotPick
 from cktile_viz.pictures import palette
 from cktile_viz.pictures.grid import Axis
@@ -58,7 +58,8 @@ class LinePicture(TilePicture):
     def _legend(self) -> Legend:
         found = coalescing(self.layout)
         swatch = Swatch(f"line 0 → {_LINE_COLOURS - 1}, then again", palette.ordered(_LINE_COLOURS))
-        each = f"{found.lines_per_instruction:.3g} lines of {found.cache.line_bytes} B per load"
+        lines = mean_count(round(found.lines_per_instruction, 2), "line")
+        each = f"{lines} of {found.cache.line_bytes} B per load"
         used = f"{found.used:.0%} used{'' if found.confirmed else ', unconfirmed'}"
         return [swatch], [each, used]
 

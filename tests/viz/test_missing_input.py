@@ -58,6 +58,17 @@ def test_what_depends_on_the_buffer_gives_only_findings(cli, file, command, monk
     assert (run.status, list(run.json)) == (1, ["findings"])
 
 
+def test_suggest_answers_without_the_buffer_but_fails(cli, file):
+    run = cli("suggest", file, "--json")
+    assert (run.status, "error:" in run.err, len(run.json["candidates"])) == (1, True, 5)
+
+
+def test_suggest_takes_a_descriptor_in_place_of_the_buffer(cli, file, tmp_path):
+    (lds := tmp_path / "lds.hpp").write_text(LDS.replace("ROWS", "64").replace("PAD", "8"))
+    run = cli("suggest", file, "--reader", "gallery:gemm-a", "--lds-descriptor", lds)
+    assert (run.status, "error:" in run.err) == (0, False)
+
+
 def test_a_sweep_fails_until_the_buffer_has_its_values(cli, tmp_path):
     file = document_in(tmp_path, UNUSABLE["open name"], lds=Choice("MakeLds"))
     assert cli("sweep", file, "--over", "kK=64").status == 1

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cktile_engine.wording import size
+from cktile_engine.wording import count, size
 from cktile_gpu.case import Case
 from cktile_gpu.reports import CompileReport, Kernel
 from cktile_viz import describe
@@ -61,7 +61,7 @@ def _usage_rows(report: CompileReport) -> describe.Rows:
     waves = describe.occupancy_text(occupancy) if occupancy else "not on record for this target"
     return [
         ("Target", f"{report.target}, with {report.compiler}"),
-        ("Kernel", f"{report.kernel}, in blocks of {report.threads} threads"),
+        ("Kernel", f"{report.kernel}, in blocks of {count(report.threads, 'thread')}"),
         ("VGPRs", str(report.vgprs)),
         *([("SGPRs", str(report.sgprs))] if report.sgprs is not None else []),
         ("Scratch", f"{report.scratch_bytes} B"),

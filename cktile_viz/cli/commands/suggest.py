@@ -68,12 +68,11 @@ def suggest_layouts(
     if remote and not measure:
         raise InputError("--remote goes with --measure")
     worker = open_worker(remote, remote_command)  # a bad name is refused before the search
-    present = None
+    present, loaded = None, []
     if file and not tile:
         with_lds = bool(reader or writer) and not lds_descriptor
-        present = output.require_layout(
-            load(file, options, quiet=True), file, as_json, with_lds=with_lds
-        )
+        loaded = [load(file, options, lds_descriptor, quiet=True)]
+        present = output.require_layout(loaded[0], file, as_json, with_lds=with_lds)
     request = _request(present, file, tile, threads, _operand(operand), options)
     if lds_descriptor:
         options.refuse_lds_strides()
@@ -96,6 +95,7 @@ def suggest_layouts(
         output.print_json(_report(found, measured) | {"present": standing and asdict(standing)})
     else:
         _print(request, found, measured, standing)
+    output.finish(*loaded)
 
 
 def _operand(text: str | None) -> Operand | None:
@@ -142,7 +142,7 @@ def _print(
 ) -> None:
     settings, considered = request.settings, count(found.considered, "encoding")
     output.say(
-        f"{shape(request.tile)} {settings.dtype} over {request.threads} threads on "
+        f"{shape(request.tile)} {settings.dtype} over {count(request.threads, 'thread')} on "
         f"{settings.target}: the best of {'' if found.is_complete else 'the first '}{considered}\n"
     )
     speeds = [result.gb_per_s for result in measured.results] if measured else []

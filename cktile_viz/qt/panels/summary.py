@@ -1,6 +1,7 @@
 """The dock with the layout's figures."""
 
 from cktile_engine.analysis.coalescing import coalescing
+from cktile_engine.wording import mean_count
 from cktile_viz import describe
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
@@ -21,7 +22,8 @@ class SummaryPanel(Panel):
         rows = []
         if layout:
             rows, found = describe.summary_rows(layout), coalescing(layout)
-            lines = f"{found.lines_per_instruction:.3g} lines per load, {found.used:.0%} used"
+            lines = mean_count(round(found.lines_per_instruction, 2), "line")
+            lines += f" per load, {found.used:.0%} used"
             rows.insert(_BEFORE_COALESCING, ("Coalescing", lines))
             rows += describe.lds_rows(layout) if layout.lds else []
         self.retitle("(stale)" if snapshot.is_stale else "")

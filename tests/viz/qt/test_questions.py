@@ -233,3 +233,8 @@ def test_the_plain_tile_is_offered_as_the_cure_of_a_bad_buffer(app):
     assert dialog.table.currentItem().text(4).startswith("The plain packed tile")
     app.click_on(dialog.use)
     assert app.layout.lds.element_space_size == 64 * 8
+
+
+def test_one_line_is_singular(open_window):
+    app = open_window(spell("", "64, 1", "1", "0", "1", "1"))
+    assert "1 line per load" in app.text(app.window.docks.summary.text)
