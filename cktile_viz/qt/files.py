@@ -127,8 +127,7 @@ class Files(QObject):
         while True:
             seen = self._look_at(tab)
             self._workspace.settle()  # it may have been reloaded
-            document = tab.as_shown()
-            if (data := self._bytes_for(tab, document)) is None:
+            if (data := self._bytes_for(tab, tab.as_shown())) is None:
                 return False
             is_over_its_file = _is_same_file(path, tab.path)
             target = self._past_conflict(tab, path) if is_over_its_file else path
@@ -140,7 +139,7 @@ class Files(QObject):
         if not self.write(target, data):
             return False
         self._remember(tab)
-        self._workspace.note_saved(target, data, document)
+        self._workspace.note_saved(target, data)
         self.preferences.note_recent(target)
         self._look_soon()
         return True

@@ -150,6 +150,13 @@ class Tab:
         self.saved = newer if self.own_path else replace(self.document, source=newer.source)
         return True
 
+    def note_saved(self, path: Path, written: FileVersion) -> None:
+        """From here on it is that document as it would open, whose type follows no source."""
+        self.path, self.original, self.on_disk = path, written, None
+        self.document = self.saved = written.document or self.document
+        for steps in (self.past, self.future):
+            steps[:] = [replace(each, default_dtype=None) for each in steps]
+
     def undo(self) -> None:
         self._travel(self.past, self.future)
 

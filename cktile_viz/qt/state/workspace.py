@@ -19,7 +19,7 @@ from cktile_viz.qt.state.runner import Runner
 from cktile_viz.qt.state.selection import Selection
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.tab import ITSELF, PartnerOffer, Tab
-from cktile_viz.sources import FileVersion
+from cktile_viz.sources import FileVersion, version_in
 
 _LARGE_SOURCE = 16_000  # characters; past this, reading never happens on the window's thread
 _INSTANT_SECONDS = 0.05  # a source that takes longer to read is read when typing pauses
@@ -90,12 +90,10 @@ class Workspace(QObject):
             self._read_in_background()
         self._runner.wait()
 
-    def note_saved(self, path: Path, data: bytes, document: Document) -> None:
-        """`document` is the tab's, with its choice spelled out."""
-        tab = self.tab
-        tab.document = tab.saved = document
-        tab.path, tab.original, tab.on_disk = path, FileVersion(data, document), None
-        self._publish(self._replace_partner(tab, tab.as_partner()))
+    def note_saved(self, path: Path, data: bytes) -> None:
+        tab, reading = self.tab, self.tab.reusable_reading()
+        tab.note_saved(path, version_in(data, path))
+        self._update(reading, news=self._replace_partner(tab, tab.as_partner()))
 
     def note_on_disk(self, tab: Tab, found: FileVersion) -> None:
         """A version that differs is loaded at once, unless that would discard edits."""

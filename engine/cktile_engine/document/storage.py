@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 import tomllib
+from collections import Counter
 from contextlib import suppress
 from typing import IO, Any
 
@@ -22,6 +23,7 @@ from cktile_engine.wording import size
 FORMAT = 1
 SUFFIX = ".cktile"
 _BLANK = f'format = {FORMAT}\nsource = ""\n'
+_NEEDS_NO_QUOTES = r"true|false|0|-?[1-9][0-9]{0,17}"  # to C++, 010 is 8
 _TOML_LINES = (r"^format *= *\d+ *(#.*)?$", r"""^source *= *['"]""")
 # tomllib's time and memory grow steeply with a dotted key's parts and a number's digits.
 _KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+"""
@@ -59,10 +61,11 @@ def write_document(document: Document, original: bytes = b"") -> bytes:
         old = _from_toml(text)
     except InputError:
         original, text, old = b"", _BLANK, Document("")
-    text = _rewritten(text, old, document)
+    text = _rewritten(text, old, _quoted_like(old, document))
     mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
-    line_end = re.search(rb"\r\n?|\n", original)
-    data = mark + text.encode().replace(b"\n", line_end[0] if line_end else b"\n")
+    line_ends = Counter(re.findall(rb"\r\n?|\n", original))
+    line_end = max(line_ends, key=line_ends.__getitem__, default=b"\n")
+    data = mark + text.encode().replace(b"\n", line_end)
     if len(data) > limits.MAX_SOURCE_BYTES:  # it would not open again
         what = "the document with its GPU runs" if document.runs else "the document"
         raise InputError(f"{what} is over the limit of {size(limits.MAX_SOURCE_BYTES)}")
@@ -89,6 +92,17 @@ def _fields(document: Document) -> dict[str, Any]:
     fields |= {"runs": document.runs or None, "default_dtype": None}
     plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(fields))
     return plain
+
+
+def _quoted_like(old: Document, new: Document) -> Document:
+    """What is typed comes as text, but a number or a bool that had no quotes gets none."""
+    bare = {
+        name: msgspec.json.decode(value)
+        for name, value in new.parameters.items()
+        if isinstance(old.parameters.get(name), int)
+        if isinstance(value, str) and re.fullmatch(_NEEDS_NO_QUOTES, value)
+    }
+    return msgspec.structs.replace(new, parameters=new.parameters | bare)
 
 
 def _rewritten(text: str, old: Document, new: Document) -> str:

@@ -45,6 +45,9 @@ def _update(table: Any, old: Fields, new: Fields) -> None:
             _update_table(table[key], was or {}, now)
         elif isinstance(was, list) and isinstance(now, list) and len(was) == len(now):
             _update_items(table[key], was, now)
+        elif _are_numbers(was) and _are_numbers(now) and "#" in table[key].as_string():
+            table[key] = tomlkit.array(_resized(table[key].as_string(), len(now)))
+            _update_items(table[key], table[key].unwrap(), now)
         else:
             table[key] = _lines(now) if isinstance(now, str) and "\n" in now else now
 
@@ -64,6 +67,23 @@ def _update_items(array: Any, old: list[Any], new: list[Any]) -> None:
             _update(array[index], was, now)
         elif was != now:
             array[index] = now
+
+
+def _are_numbers(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(each, int) for each in value)
+
+
+def _resized(array: str, length: int) -> str:
+    """Cut short, or filled up with zeros. tomlkit would drop a comment, or leave out a comma."""
+    pieces = re.split(r"(#[^\n]*|[\w+-]+|,)", array.removesuffix("]"))
+    numbers = [at for at, piece in enumerate(pieces) if re.match(r"[\d+-]", piece)]
+    commas = [at for at, piece in enumerate(pieces) if piece == ","]
+    if len(commas) < len(numbers):
+        pieces[numbers[-1]] += ","
+    for at in numbers[length:] + commas[length:]:
+        pieces[at] = ""
+    lines = [line for line in "".join(pieces).split("\n") if line.strip()]
+    return "\n".join([*lines, *["    0,"] * (length - len(numbers)), "]"])
 
 
 def _is_same(a: object, b: object) -> bool:

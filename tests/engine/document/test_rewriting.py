@@ -77,6 +77,37 @@ def test_no_change_loses_a_comment(changes):
     assert [data.count(each) for each in COMMENTS] == [1] * len(COMMENTS)
 
 
+@pytest.mark.parametrize(
+    ("typed", "written"),
+    [("128", b"128"), ("-1", b"-1"), ("true", b"true"), ("010", b'"010"'), ("2 * N", b'"2 * N"')],
+)
+def test_a_typed_value_is_quoted_only_if_it_must_be_or_was(typed, written):
+    given = opened(FILE).parameters | {"kM": typed}
+    assert saved(parameters=given) == FILE.replace(b"kM = 64", b"kM = " + written)
+    quoted = FILE.replace(b"kM = 64", b'kM = "64"')
+    assert saved(quoted, parameters=given) == quoted.replace(b'"64"', f'"{typed}"'.encode())
+
+
+@pytest.mark.parametrize("lengths", [(), (7,), (1000, 20, 3), (1, -2, 3, 4)])
+@pytest.mark.parametrize("last", [b"20,  # narrow\n", b"20  # narrow\n", b"# narrow\n20"])
+def test_an_array_of_another_length_keeps_its_comments_inside(lengths, last):
+    before = FILE.replace(b"20,  # narrow\n]", last + b"]  # after")
+    data = saved(before, settings=Settings(lengths=lengths))
+    assert opened(data).settings.lengths == lengths
+    assert data.index(b"# tall") < data.index(b"# narrow") < data.rindex(b"]  # after")
+
+
+def test_a_longer_array_gets_a_line_for_each_new_number():
+    wanted = FILE.replace(b"# narrow\n", b"# narrow\n    3,\n")
+    assert saved(settings=Settings(lengths=(1000, 20, 3))) == wanted
+
+
+def test_mixed_line_ends_become_the_commoner_one():
+    windows = FILE.replace(b"\n", b"\r\n")
+    assert saved(windows.replace(b"\r\n", b"\n", 1)) == windows
+    assert saved(FILE.replace(b"\n", b"\r\n", 1)) == FILE
+
+
 def test_a_header_lends_nothing_to_its_document():
     document = Document("#pragma once\n")
     assert write_document(document, b"#pragma once\r\n") == write_document(document)

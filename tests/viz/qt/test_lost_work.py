@@ -59,7 +59,7 @@ def test_a_save_asks_about_a_changed_file_and_can_keep_both(edited, file, answer
     file.with_stem("a-2").write_text("taken")
     answers += [("Changed on disk", "Cancel"), ("Changed on disk", "Keep Both")]
     assert [edited.window.files.save() for _ in range(2)] == [False, True]
-    assert (file.read_bytes(), rows_in(file.with_stem("a-3"))) == (theirs, "128")
+    assert (file.read_bytes(), rows_in(file.with_stem("a-3"))) == (theirs, 128)
     assert edited.window.windowTitle() == "a-3.cktile – cktile-viz"
 
 
@@ -68,7 +68,7 @@ def test_overwriting_asks_again_if_the_file_changes_under_the_question(edited, f
     answers.append(("Changed on disk", "Overwrite", lambda: file.write_bytes(MISTYPED)))
     answers.append(("Changed on disk", "Overwrite"))
     assert edited.window.files.save()
-    assert file.read_bytes() == DATA.replace(b"kM = 64", b'kM = "128"')
+    assert file.read_bytes() == DATA.replace(b"kM = 64", b"kM = 128")
 
 
 def test_quitting_checks_the_file_of_a_tab_in_the_background(edited, file, answers):
@@ -85,7 +85,7 @@ def test_two_windows_on_one_file_through_a_link(edited, open_window, file, answe
     assert other.window.files.save()
     answers.append(("Changed on disk", "Cancel"))
     assert not edited.window.files.save_to(link)
-    assert (link.is_symlink(), rows_in(file)) == (True, "32")
+    assert (link.is_symlink(), rows_in(file)) == (True, 32)
 
 
 def test_a_link_to_a_header_is_not_written_through(edited, file):
@@ -98,7 +98,7 @@ def test_a_comment_added_elsewhere_survives_save_and_save_as(edited, file, answe
     file.write_bytes(DATA + b"# theirs\n")
     assert edited.window.files.save()
     assert edited.window.files.save_to(copy := file.with_stem("b"))
-    wanted = DATA.replace(b"kM = 64", b'kM = "128"') + b"# theirs\n"
+    wanted = DATA.replace(b"kM = 64", b"kM = 128") + b"# theirs\n"
     assert file.read_bytes() == copy.read_bytes() == wanted
 
 
