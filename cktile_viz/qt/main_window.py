@@ -1,5 +1,6 @@
 """The window: its parts, the signals that connect them, and handing each the snapshot."""
 
+import re
 import sys
 from typing import Protocol
 
@@ -114,7 +115,7 @@ class MainWindow(QMainWindow):
             else:
                 self._say(f"{url.toString()} is not a file on this machine")
         if not dropped.hasUrls():
-            self.files.add_unsaved(Document("\n".join(dropped.text().splitlines())))
+            self.files.add_unsaved(Document(re.sub(r"\r\n?", "\n", dropped.text())))
         event.acceptProposedAction()
 
     def _build_menus(self) -> None:

@@ -37,7 +37,16 @@ _KEYWORDS = re.compile(
     r"|ck_tile|CK_TILE_\w+|index_t|number|sequence|tile_distribution_encoding|tuple"
 )
 _INDENT = "    "
-_AS_QT_KEEPS_THEM = {0xA0: " ", 0x2028: "\n", 0x2029: "\n"}
+# Qt breaks a line at these and C++ does not, so the editor holds noncharacters in their place.
+_BREAKS, _STAND_INS = "\u2028\u2029\ufdd0\ufdd1", "\ufde0\ufde1\ufde2\ufde3"
+_TO_QT = str.maketrans(_BREAKS, _STAND_INS)
+_FROM_QT = str.maketrans(_STAND_INS, _BREAKS)
+
+
+def _source_in(raw: str) -> str:
+    """From Qt's raw text, since its plain text turns a non-breaking space into a space."""
+    text = raw.replace("\u2029", "\n")
+    return text if text.isascii() else text.translate(_FROM_QT)
 
 
 def _utf16_length(text: str) -> int:
@@ -174,7 +183,7 @@ class CodeEdit(QPlainTextEdit):
         kept = _common_length(old[same:][::-1], source[same:][::-1])
         cursor = cursor_over(self.document(), old, Span(same, len(old) - kept))
         self._is_own_change = True
-        cursor.insertText(source[same : len(source) - kept])
+        cursor.insertText(source[same : len(source) - kept].translate(_TO_QT))
         self._is_own_change = False
         self.setTextCursor(cursor)
 
@@ -214,6 +223,18 @@ class CodeEdit(QPlainTextEdit):
     def canInsertFromMimeData(self, source: QMimeData) -> bool:
         return source.hasText() and not source.hasUrls()  # the window opens a dropped file
 
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        if source.hasText():
+            self.insertPlainText(source.text().translate(_TO_QT))
+            self.ensureCursorVisible()
+
+    def createMimeDataFromSelection(self) -> QMimeData:
+        copied = super().createMimeDataFromSelection()
+        text = _source_in(self.textCursor().selectedText())
+        if not text.isascii() and copied.text() != text:
+            copied.setText(text)
+        return copied
+
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QKeyEvent) and event.type() is QEvent.Type.ShortcutOverride:
             keys = QKeySequence.StandardKey
@@ -236,8 +257,7 @@ class CodeEdit(QPlainTextEdit):
     def _text_changed(self) -> None:
         if self._is_own_change:  # colouring the text also counts as changing it
             return
-        kept = self.source if self.source.isascii() else self.source.translate(_AS_QT_KEEPS_THEM)
-        if (text := self.toPlainText()) != kept:
+        if (text := _source_in(self.document().toRawText())) != self.source:
             self.source = text
             self.edited.emit(text)
 

@@ -220,3 +220,16 @@ def test_a_map_that_cannot_be_finished_leaves_the_old_file(app, tmp_path, monkey
     app.window.exports.save_map()
     assert "No space left" in app.dialog().text()
     assert [file.read_text() for file in tmp_path.iterdir()] == ["before"]
+
+
+def test_typing_cutting_and_pasting_leave_unusual_spaces_as_they_are(open_window):
+    source = "// a\u00a0b\u2028c\u2029d \U0001f600 note\n" + EXAMPLE.source
+    app = open_window(source)
+    app.retype("note", "x")
+    wanted = source.replace("note", "x", 1)
+    assert app.workspace.tab.document.source == wanted
+    app.press("Ctrl+A", "Ctrl+X")
+    assert (app.clipboard(), app.workspace.tab.document.source) == (wanted, "")
+    app.press("Ctrl+V")
+    assert app.workspace.tab.document.source == wanted
+    assert app.editor.blockCount() == wanted.count("\n") + 1
