@@ -80,6 +80,7 @@ class Files(QObject):
             if tab.is_header:
                 recalled = self.preferences.recall(tab.path, tab.document)
                 tab.document = tab.saved = tab.remembered = recalled
+                tab.is_just_recalled = True
             tab.note_on_disk(present_version(tab.path, tab.original))
         before = self._workspace.tab
         self._workspace.show(tab)
@@ -271,9 +272,9 @@ class Files(QObject):
             self._workspace.said.emit(f"Cannot keep a recovery copy: {problem}")
 
     def _remember(self, tab: Tab) -> None:
-        if tab.path and tab.is_header and tab.document != tab.remembered:
-            self.preferences.remember(tab.path, tab.document, tab.remembered)
-            tab.remembered = tab.document
+        if tab.path and tab.is_header and (document := tab.to_remember()) != tab.remembered:
+            self.preferences.remember(tab.path, document, tab.remembered)
+            tab.remembered = document
 
     def _folder(self) -> str:
         paths = [self._workspace.tab.path, *map(Path, self.preferences.read().recent)]

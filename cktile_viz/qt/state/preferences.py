@@ -1,5 +1,6 @@
 """What is remembered between runs. None of it is needed, so what is unreadable is forgotten."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -7,16 +8,38 @@ from typing import Any
 import msgspec
 from PySide6.QtCore import QSettings, QStandardPaths
 
-from cktile_engine.document import Document
+from cktile_engine.document import Choice, Document
+from cktile_engine.layout import Settings
 
 Fields = dict[str, Any]
 _MOST_RECENT = 10
 _MOST_HEADERS = 200
 
 
+class HeaderSetup(msgspec.Struct):
+    """What the user chose for a header. Older versions stored a whole document in its place."""
+
+    parameters: dict[str, str | int | bool] = {}
+    settings: Settings = Settings()
+    encoding: Choice | None = None
+    lds: Choice | None = None
+    dtype: str | None = None  # apart from the settings, where fp16 looks like no choice
+
+    def __post_init__(self) -> None:
+        if self.settings.dtype != Settings().dtype:  # where older versions kept it
+            self.dtype = self.settings.dtype
+            self.settings = _without_dtype(self.settings)
+
+    @staticmethod
+    def of(document: Document) -> "HeaderSetup":
+        dtype = None if document.follows_source_type else document.settings.dtype
+        settings = _without_dtype(document.settings)
+        return HeaderSetup(document.parameters, settings, document.encoding, document.lds, dtype)
+
+
 class Remembered(msgspec.Struct):
     recent: list[str] = []
-    headers: dict[str, Document] = {}  # by path, without their source
+    headers: dict[str, HeaderSetup] = {}  # by path, the latest last
     scheme: str = ""  # empty to follow the system
     geometry: bytes = b""
     docks: bytes = b""
@@ -48,29 +71,42 @@ class Preferences:
 
     def remember(self, path: Path, document: Document, since: Document | None = None) -> None:
         """With `since`, only what differs from it, so that another window's changes stay."""
-        headers = self.read().headers
-        stored, bare = headers.pop(str(path), Document("")), _bare(document)
+        stored, others = self._setups(path)
+        setup = HeaderSetup.of(document)
         if since:
-            versions = (msgspec.to_builtins(each) for each in (stored, _bare(since), bare))
-            bare = msgspec.convert(_with_changes(*versions), Document)
-        if bare != stored:
-            self.change(headers=dict([*headers.items(), (str(path), bare)][-_MOST_HEADERS:]))
+            versions = map(msgspec.to_builtins, (stored, HeaderSetup.of(since), setup))
+            setup = msgspec.convert(_with_changes(*versions), HeaderSetup)
+        if setup != stored:
+            self.change(headers=dict([*others.items(), (_key(path), setup)][-_MOST_HEADERS:]))
 
     def recall(self, path: Path, document: Document) -> Document:
         """A C++ file as it was last set up. What the document already says comes first."""
-        before = self.read().headers.get(str(path), Document(""))
+        before, _ = self._setups(path)
+        if before.dtype and document.settings.dtype == Settings().dtype:
+            document = document.with_settings(dtype=before.dtype)
         settings = msgspec.to_builtins(before.settings) | msgspec.to_builtins(document.settings)
         return msgspec.structs.replace(
             document,
             parameters=before.parameters | document.parameters,
-            settings=msgspec.convert(settings, type(document.settings)),
+            settings=msgspec.convert(settings, Settings),
             encoding=document.encoding or before.encoding,
             lds=document.lds or before.lds,
         )
 
+    def _setups(self, path: Path) -> tuple[HeaderSetup, dict[str, HeaderSetup]]:
+        """This header's, and the others'. Older versions stored a path as it was spelled."""
+        headers, key = self.read().headers, _key(path)
+        own = [headers.pop(name) for name in list(headers) if _key(name) == key]
+        return own[-1] if own else HeaderSetup(), headers
 
-def _bare(document: Document) -> Document:
-    return msgspec.structs.replace(document, source="", runs=())
+
+def _key(path: Path | str) -> str:
+    """The same for every spelling. JSON cannot hold a name that is not UTF-8."""
+    return os.path.realpath(path).encode(errors="replace").decode()
+
+
+def _without_dtype(settings: Settings) -> Settings:
+    return msgspec.structs.replace(settings, dtype=Settings().dtype)
 
 
 def _with_changes(stored: Fields, old: Fields, new: Fields) -> Fields:

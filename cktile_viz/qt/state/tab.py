@@ -39,6 +39,8 @@ class Tab:
     original: FileVersion = MISSING  # the file that the edits started from
     on_disk: FileVersion | None = None  # what has taken its place, until that is loaded or waived
     remembered: Document | None = None  # of a header, as last exchanged with the preferences
+    is_just_recalled: bool = False  # its choices have not been looked for in the source yet
+    saved_reading: Reading = _UNREAD.reading  # the last of the source without edits
     resolution: Resolution = _UNREAD
     followed: Resolution | None = None  # the last that had an entry, which typing stays with
     layout: Layout | None = None  # the last good one, which outlasts a half-typed edit
@@ -125,6 +127,31 @@ class Tab:
         self.document, self.resolution, self.is_read = document, resolution, True
         self.layout, self.is_slow = resolution.layout or self.layout, is_slow
         self.followed = resolution if resolution.entry else self.followed
+        if document.source == self.saved.source:
+            self.saved_reading = resolution.reading
+
+    def drop_stale_choices(self) -> bool:
+        """Whether the first reading of a header lacked something that was remembered for it."""
+        is_due, self.is_just_recalled = self.is_just_recalled, False
+        found, document = self.resolution, self.document
+        if not (is_due and found.reading.entries and document is self.saved):
+            return False
+        encoding = document.encoding if found.entry else None
+        lds = document.lds if found.lds_entry else None
+        if (encoding, lds) == (document.encoding, document.lds):
+            return False
+        self.document = self.saved = replace(document, encoding=encoding, lds=lds)
+        self.is_read, self.followed = False, None
+        return True
+
+    def to_remember(self) -> Document:
+        """A choice of what only the edited text has would mean nothing for the header on disk."""
+        document, before, reading = self.document, self.remembered or self.saved, self.saved_reading
+        if document.encoding and not any(map(document.encoding.names, reading.entries)):
+            document = replace(document, encoding=before.encoding)
+        if document.lds and not any(map(document.lds.names, reading.descriptors)):
+            document = replace(document, lds=before.lds)
+        return document
 
     def reusable_reading(self) -> Reading | None:
         """The last reading, unless something that it depends on has changed."""

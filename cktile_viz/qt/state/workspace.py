@@ -146,7 +146,7 @@ class Workspace(QObject):
             self._change(name, parameters={key: given[key] for key in given if key != name})
 
     def set_settings(self, typing: str | None = None, /, **changes: Any) -> None:
-        self._change(typing, settings=replace(self.tab.document.settings, **changes))
+        self.edit(self.tab.document.with_settings(**changes), typing)
 
     def reset_tensor(self) -> None:
         self._change(settings=self.tab.document.settings.without_tensor())
@@ -220,6 +220,9 @@ class Workspace(QObject):
         if isinstance(answer, Exception):
             raise answer  # bad input gives findings, so this is a fault of ours
         self.tab.adopt(answer.resolution, is_slow=answer.is_slow)
+        if self.tab.drop_stale_choices():
+            self._update(news=news)
+            return
         news, self._news_when_read = news | self._news_when_read, News.NONE
         self._publish(news)
 

@@ -1,5 +1,7 @@
 """A document is source text, parameters and settings: all that the user chose."""
 
+from typing import Any
+
 import msgspec
 
 from cktile_engine.cpp.reader import Entry, Reading, read_source
@@ -41,12 +43,18 @@ class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     about: str = ""
     runs: tuple[Run, ...] = ()
     lds_from: "Document | None" = None  # where `lds` is chosen, if not in this document
-    default_dtype: str | None = None  # for plain C++, the type that it was last shown as
+    default_dtype: str | None = None  # for plain C++, the type last shown, until one is chosen
 
     @property
     def follows_source_type(self) -> bool:
-        """Whether nobody has chosen the tile's data type. Choosing another one ends that."""
+        """Whether nobody has chosen the tile's data type."""
         return self.settings.dtype == self.default_dtype
+
+    def with_settings(self, **changes: Any) -> "Document":
+        """A `dtype` among them is a choice, even if it is the type that the tile has already."""
+        settings = msgspec.structs.replace(self.settings, **changes)
+        default = None if "dtype" in changes else self.default_dtype
+        return msgspec.structs.replace(self, settings=settings, default_dtype=default)
 
     @property
     def file_text(self) -> str | None:

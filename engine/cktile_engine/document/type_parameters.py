@@ -31,4 +31,4 @@ def follow_parameter(document: Document, name: str, value: str | int | bool) -> 
     dtype = named_dtype(value)
     if dtype is None or {*map(named_dtype, changed.parameters.values())} - {dtype, None}:
         return changed
-    return replace(changed, settings=replace(document.settings, dtype=dtype))
+    return changed.with_settings(dtype=dtype)

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -226,23 +226,19 @@ def value_cures(resolution: Resolution, finding: Finding) -> Cures:
         case "type-differs":
             entry = resolution.entry
             if entry and entry.dtype and not given_dtypes(resolution):
-                yield f"Change the tile's type to {entry.dtype}", _with(document, dtype=entry.dtype)
+                yield f"Change the tile's type to {entry.dtype}", document.with_settings(dtype=entry.dtype)
             for each in resolution.parameters:
                 if each.key and finding.message.startswith(f"{each.name} "):
                     if dtype := named_dtype(document.parameters[each.key]):
-                        yield f"Change the tile's type to {dtype}", _with(document, dtype=dtype)
+                        yield f"Change the tile's type to {dtype}", document.with_settings(dtype=dtype)
                     title = f"Let {each.name} follow the tile's type"
                     yield title, _with_parameter(document, each.key, TILE_DTYPE)
         case "wrong-target":
-            yield "Switch to gfx1201", _with(document, target="gfx1201")
+            yield "Switch to gfx1201", document.with_settings(target="gfx1201")
         case "lane-not-wave-size" if layout and len(document.source) <= SHORT_SOURCE:
             yield from _follow_wave_size(document, layout)
         case _ if layout:
             yield from _tensor_cures(document, layout, finding.code)
-
-
-def _with(document: Document, **changes: Any) -> Document:
-    return replace(document, settings=replace(document.settings, **changes))
 
 
 def _with_parameter(document: Document, key: str, value: str) -> Document:
@@ -269,7 +265,7 @@ def _misspelt_setting(document: Document) -> Cures:
     for name, known in (("dtype", DTYPES_BY_SPELLING), ("target", TARGETS)):
         if (given := getattr(document.settings, name)) not in known:
             for close in get_close_matches(given, known, 1):
-                yield f"Set the {name} to {close}", _with(document, **{name: close})
+                yield f"Set the {name} to {close}", document.with_settings(**{name: close})
 
 
 def _follow_wave_size(document: Document, layout: Layout) -> Cures:
@@ -284,7 +280,7 @@ def _follow_wave_size(document: Document, layout: Layout) -> Cures:
         title = f"Write {WAVE_SIZE} for the {lanes} on line {span.line_in(source)}"
         mended = source[: span.start] + WAVE_SIZE + source[span.end :]
         yield title, replace(document, source=mended)
-    yield f"Switch to {_USUAL_TARGETS[lanes]}", _with(document, target=_USUAL_TARGETS[lanes])
+    yield f"Switch to {_USUAL_TARGETS[lanes]}", document.with_settings(target=_USUAL_TARGETS[lanes])
 
 
 def _tensor_cures(document: Document, layout: Layout, code: str) -> Cures:
@@ -296,25 +292,25 @@ def _tensor_cures(document: Document, layout: Layout, code: str) -> Cures:
             *_BREAK_THE_VECTOR,
         ):
             width = _true_vector(layout)
-            yield f"Guarantee vectors of only {width}", _with(document, vector_length=width)
+            yield f"Guarantee vectors of only {width}", document.with_settings(vector_length=width)
         case "false-stride-guarantee":
-            yield "Guarantee the true stride", _with(document, vector_stride=None)
+            yield "Guarantee the true stride", document.with_settings(vector_stride=None)
             yield from _contiguous_dims(document, layout)
         case "narrow-vector":
             if (settings.vector_length, settings.vector_stride) != (None, None):
-                assumed = _with(document, vector_length=None, vector_stride=None)
+                assumed = document.with_settings(vector_length=None, vector_stride=None)
                 yield "Guarantee all that the tensor allows", assumed
             yield from _contiguous_dims(document, layout)
         case "window-overrun":
-            yield "Pad the view to whole tiles", _with(document, pad=True)
+            yield "Pad the view to whole tiles", document.with_settings(pad=True)
             if (width := _true_vector(layout)) < layout.traversal.scalar_per_vector:
                 title = f"Pad the view, and guarantee vectors of only {width}"
-                yield title, _with(document, pad=True, vector_length=width)
+                yield title, document.with_settings(pad=True, vector_length=width)
             ends = zip(tensor.origin, tensor.lengths, layout.encoding.x_lengths, strict=True)
             inside = tuple(max(0, min(start, length - tile)) for start, length, tile in ends)
-            yield "Move the window inside the tensor", _with(document, origin=inside)
+            yield "Move the window inside the tensor", document.with_settings(origin=inside)
         case "overlapping-strides":
-            yield "Use packed strides", _with(document, strides=None)
+            yield "Use packed strides", document.with_settings(strides=None)
 
 
 def _true_vector(layout: Layout) -> int:
@@ -330,4 +326,4 @@ def _contiguous_dims(document: Document, layout: Layout) -> Cures:
     for x, stride in enumerate(layout.tensor.strides):
         # Strides that the user gave are facts about the tensor; others follow the choice.
         if x != layout.tensor.contiguous_dim and (settings.strides is None or stride == 1):
-            yield f"Make X{x} the contiguous dim", _with(document, contiguous_dim=x)
+            yield f"Make X{x} the contiguous dim", document.with_settings(contiguous_dim=x)

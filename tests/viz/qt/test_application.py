@@ -2,8 +2,10 @@
 
 import gc
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -69,6 +71,14 @@ def test_an_option_beats_what_is_remembered_even_if_it_names_the_default(tmp_pat
     steps = ["print(window.workspace.snapshot.document.settings.dtype)", "window.close()"]
     runs = (["--dtype", "fp8"], [], ["--dtype", "fp16"])
     assert [run(tmp_path, steps, file, *each) for each in runs] == ["fp8\n", "fp8\n", "fp16\n"]
+
+
+@pytest.mark.slow
+def test_an_option_that_names_the_default_type_is_remembered(tmp_path):
+    file = shutil.copy(Path(__file__).parents[1] / "faults/type_in_source.hpp", tmp_path)
+    steps = ["print(window.workspace.snapshot.layout.dtype.name)", "window.close()"]
+    runs = ([], ["--dtype", "fp16"], [])
+    assert [run(tmp_path, steps, file, *each) for each in runs] == ["fp32\n", "fp16\n", "fp16\n"]
 
 
 def test_piped_text_outlasts_opening_another_file(tmp_path):
