@@ -3,17 +3,16 @@
 import gc
 import os
 from collections.abc import Callable
-from copy import copy
 
 from cktile_engine.document import Document
 from cktile_gpu.errors import BackendMissing
 from cktile_viz import display
 
+WithOptions = Callable[[Document], Document]
 
-def launch(
-    document: Document, name: str, with_options: Callable[[Document], Document] = copy
-) -> int:
-    """`with_options` lays the command line over what the window remembers of a header."""
+
+def launch(document: Document, name: str, with_options: WithOptions | None = None) -> int:
+    """`with_options` lays the command line over a remembered header or a recovered tab."""
     if not (display.has_display() or os.environ.get("QT_QPA_PLATFORM")):
         raise BackendMissing(
             "there is no display to open the window on; inspect, render and verify work without one"

@@ -2,13 +2,13 @@
 
 import gc
 import signal
-from collections.abc import Callable
 
 from PySide6.QtCore import QSize, QTimer
 from PySide6.QtWidgets import QApplication
 
 from cktile_engine.document import Document
 from cktile_engine.findings import InputError
+from cktile_viz.launch import WithOptions
 from cktile_viz.qt.main_window import MainWindow
 from cktile_viz.qt.state.preferences import Preferences
 from cktile_viz.qt.state.tab import Tab
@@ -19,17 +19,17 @@ _FRAME = QSize(8, 40)
 _PROBE_DELAY_MILLISECONDS = 300  # the first picture comes before the worker starts
 
 
-def run_window(document: Document, name: str, with_options: Callable[[Document], Document]) -> int:
+def run_window(document: Document, name: str, with_options: WithOptions | None) -> int:
     tab = _first_tab(document, name)
     application = QApplication(["cktile-viz"])
     application.setDesktopFileName("cktile-viz")  # where Wayland finds the icon
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C
     preferences = Preferences()
-    if tab.path and not tab.own_path:  # an option that names a default must count too
+    if with_options and tab.path and tab.is_header:  # an option that names a default must count too
         preferences.remember(tab.path, with_options(preferences.recall(tab.path, document)))
     window = MainWindow(preferences)
     screen = application.primaryScreen().availableSize()
-    window.start(tab, _PREFERRED_SIZE.boundedTo(screen - _FRAME))
+    window.start(tab, _PREFERRED_SIZE.boundedTo(screen - _FRAME), with_options)
     probe = QTimer(window, singleShot=True, interval=_PROBE_DELAY_MILLISECONDS)
     probe.timeout.connect(window.docks.gpu.connect_to_the_device)
     application.lastWindowClosed.connect(probe.stop)  # the GPU jobs have shut down by then

@@ -18,6 +18,7 @@ from cktile_engine.document.storage import (
 )
 from cktile_engine.findings import InputError
 from cktile_engine.wording import count, sentence
+from cktile_viz.launch import WithOptions
 from cktile_viz.qt.recovery import Recovery
 from cktile_viz.qt.state.preferences import Preferences
 from cktile_viz.qt.state.snapshot import News, Snapshot
@@ -93,17 +94,27 @@ class Files(QObject):
     def add_blank(self) -> None:
         self._workspace.show(Tab.of(Document("")))
 
-    def recover(self) -> None:
+    def recover(self, with_options: WithOptions | None) -> None:
+        """`with_options` is what the command line asked for the tab on show, if anything."""
         shown = self._workspace.tab
-        if tabs := self._recovery.left_behind():
-            for tab in tabs:
-                self._workspace.show(tab)
-            if shown.is_disposable or shown.path in {tab.path for tab in tabs} - {None}:
-                self._workspace.close(shown)
-            elif shown.path:
-                self._workspace.show(shown)
-            documents = count(len(tabs), "document")
-            self._workspace.said.emit(f"Recovered {documents} with unsaved edits.")
+        if not (tabs := self._recovery.left_behind()):
+            return
+        for tab in tabs:
+            self._workspace.show(tab)
+        message = f"Recovered {count(len(tabs), 'document')} with unsaved edits."
+        if twins := [tab for tab in tabs if tab.path and _is_same_file(tab.path, shown.path)]:
+            self._workspace.close(shown)
+            self._workspace.show(twins[-1])
+            try:
+                if with_options:
+                    self._workspace.edit(with_options(twins[-1].document))
+            except InputError as refusal:
+                message += f" The options were not applied: {refusal}."
+        elif shown.path or with_options:
+            self._workspace.show(shown)
+        elif shown.is_disposable:
+            self._workspace.close(shown)
+        self._workspace.said.emit(message)
 
     def ask_to_open(self) -> None:
         names, _ = QFileDialog.getOpenFileNames(self._window, "Open", self._folder(), _READABLE)

@@ -15,6 +15,7 @@ from cktile_engine.wording import count
 from cktile_gpu.client import Worker
 from cktile_gpu.reports import VerifyReport
 from cktile_viz import runs
+from cktile_viz.launch import WithOptions
 from cktile_viz.qt import menus
 from cktile_viz.qt.dialog_opener import DialogOpener
 from cktile_viz.qt.docks import Docks
@@ -70,7 +71,7 @@ class MainWindow(QMainWindow):
         frame: list[SnapshotView] = [self.files, self.tab_bar, self.toolbar, self.tile, self.docks]
         return [*frame, *self.tile.views(), *self.docks.all, *dialogs]
 
-    def start(self, tab: Tab, size: QSize) -> None:
+    def start(self, tab: Tab, size: QSize, with_options: WithOptions | None = None) -> None:
         """Shows the tab, in the window as it was left, or else at this size."""
         remembered = self.preferences.read()
         if not self.restoreGeometry(remembered.geometry):
@@ -79,7 +80,7 @@ class MainWindow(QMainWindow):
         is_restored = self.restoreState(remembered.docks)
         self.docks.show_headings()
         self.files.add(tab)
-        self.files.recover()
+        self.files.recover(with_options)
         theme.style_widgets()
         self.show()
         if not is_restored:

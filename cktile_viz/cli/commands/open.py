@@ -1,7 +1,9 @@
 """`open`: the window, with options."""
 
 import typer
+from msgspec.structs import replace
 
+from cktile_engine.document import Document
 from cktile_viz import gallery
 from cktile_viz.cli.loading import load_document
 from cktile_viz.cli.options import File, LayoutOptions, with_layout_options
@@ -17,4 +19,9 @@ def open_window(options: LayoutOptions, file: File = gallery.PREFIX + gallery.FI
         document = options.apply(open_document(name))
     else:
         document, _ = load_document(file, options)
-    raise typer.Exit(launch(document, name, options.apply))
+
+    def with_options(other: Document) -> Document:
+        return options.apply(other if line is None else replace(other, encoding=document.encoding))
+
+    has_options = line is not None or options != LayoutOptions()
+    raise typer.Exit(launch(document, name, with_options if has_options else None))

@@ -226,11 +226,17 @@ def value_cures(resolution: Resolution, finding: Finding) -> Cures:
         case "type-differs":
             entry = resolution.entry
             if entry and entry.dtype and not given_dtypes(resolution):
-                yield f"Change the tile's type to {entry.dtype}", document.with_settings(dtype=entry.dtype)
+                yield (
+                    f"Change the tile's type to {entry.dtype}",
+                    document.with_settings(dtype=entry.dtype),
+                )
             for each in resolution.parameters:
                 if each.key and finding.message.startswith(f"{each.name} "):
                     if dtype := named_dtype(document.parameters[each.key]):
-                        yield f"Change the tile's type to {dtype}", document.with_settings(dtype=dtype)
+                        yield (
+                            f"Change the tile's type to {dtype}",
+                            document.with_settings(dtype=dtype),
+                        )
                     title = f"Let {each.name} follow the tile's type"
                     yield title, _with_parameter(document, each.key, TILE_DTYPE)
         case "wrong-target":

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from cktile_engine.document.storage import write_document
@@ -55,6 +56,31 @@ def test_options_given_with_a_document_are_edits_of_it(tmp_path):
         "window.close()",
     ]
     assert run(tmp_path, steps, file, "--dtype", "fp8") == "fp8 True\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "wanted"),
+    [
+        (["link.cktile", "--dtype", "fp8"], "1 Mine fp8"),
+        (["gallery:gemm-a", "--dtype", "fp8"], "2 GEMM A load fp8"),
+        (["gallery:gemm-a"], "1 Mine fp16"),
+    ],
+)
+def test_a_recovery_does_not_drop_the_options(tmp_path, monkeypatch, arguments, wanted):
+    monkeypatch.chdir(tmp_path)
+    saved = open_document("gallery:gemm-a")
+    (file := tmp_path / "a.cktile").write_bytes(write_document(saved))
+    file.with_stem("link").symlink_to(file)
+    mine = msgspec.structs.replace(saved, title="Mine")
+    (folder := tmp_path / "cktile-viz/recovery").mkdir(parents=True)
+    copy = {"document": mine, "saved": saved, "path": str(file)}
+    (folder / "killed.json").write_bytes(msgspec.json.encode([copy]))
+    steps = [
+        "shown = window.workspace.snapshot.document",
+        "print(len(window.workspace.tabs), shown.title, shown.settings.dtype)",
+        "QApplication.exit()",
+    ]
+    assert run(tmp_path, steps, *arguments) == f"{wanted}\n"
 
 
 def test_a_path_that_qt_cannot_hold_is_refused(cli, tmp_path, monkeypatch):
