@@ -2,13 +2,11 @@
 
 import gc
 import os
-from collections.abc import Callable
 
 from cktile_engine.document import Document
 from cktile_gpu.errors import BackendMissing
 from cktile_viz import display
-
-WithOptions = Callable[[Document], Document]
+from cktile_viz.sources import WithOptions
 
 
 def launch(document: Document, name: str, with_options: WithOptions | None = None) -> int:

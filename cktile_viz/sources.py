@@ -4,6 +4,7 @@ import io
 import re
 import stat
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from cktile_engine.document import Document
 from cktile_engine.document.storage import read_document
 from cktile_engine.findings import InputError
 from cktile_viz import gallery
+
+WithOptions = Callable[[Document], Document]  # lays the command line's options over a document
 
 
 def split_line(spec: str) -> tuple[str, int | None]:

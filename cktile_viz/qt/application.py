@@ -8,11 +8,10 @@ from PySide6.QtWidgets import QApplication
 
 from cktile_engine.document import Document
 from cktile_engine.findings import InputError
-from cktile_viz.launch import WithOptions
 from cktile_viz.qt.main_window import MainWindow
 from cktile_viz.qt.state.preferences import Preferences
 from cktile_viz.qt.state.tab import Tab
-from cktile_viz.sources import open_document, path_of
+from cktile_viz.sources import WithOptions, open_document, path_of
 
 _PREFERRED_SIZE = QSize(1600, 1000)
 _FRAME = QSize(8, 40)

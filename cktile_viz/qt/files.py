@@ -18,7 +18,6 @@ from cktile_engine.document.storage import (
 )
 from cktile_engine.findings import InputError
 from cktile_engine.wording import count, sentence
-from cktile_viz.launch import WithOptions
 from cktile_viz.qt.recovery import Recovery
 from cktile_viz.qt.state.preferences import Preferences
 from cktile_viz.qt.state.snapshot import News, Snapshot
@@ -26,7 +25,14 @@ from cktile_viz.qt.state.tab import Tab
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets.messages import ask, message_box
 from cktile_viz.runs import report_in
-from cktile_viz.sources import MISSING, FileVersion, open_document, path_of, present_version
+from cktile_viz.sources import (
+    MISSING,
+    FileVersion,
+    WithOptions,
+    open_document,
+    path_of,
+    present_version,
+)
 from cktile_viz.writing import write_atomically
 
 _READABLE = "Layouts (*.hpp *.h *.cpp *.hip *.inc *.txt *.cktile *.json);;All files (*)"

@@ -15,7 +15,6 @@ from cktile_engine.wording import count
 from cktile_gpu.client import Worker
 from cktile_gpu.reports import VerifyReport
 from cktile_viz import runs
-from cktile_viz.launch import WithOptions
 from cktile_viz.qt import menus
 from cktile_viz.qt.dialog_opener import DialogOpener
 from cktile_viz.qt.docks import Docks
@@ -35,6 +34,7 @@ from cktile_viz.qt.tile.panel import TilePanel
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.actions import Actions
 from cktile_viz.qt.widgets.controls import FollowingDialog
+from cktile_viz.sources import WithOptions
 
 _MESSAGE_MILLISECONDS = 6000
 
