@@ -3,6 +3,7 @@
 import threading
 
 import pytest
+from msgspec.structs import replace
 
 from cktile_engine import Document
 from cktile_viz.colours import THEMES
@@ -59,7 +60,8 @@ def test_a_saved_document_opens_as_it_was_and_is_in_the_recent_files(app, tmp_pa
     app.answer("Save", text=str(tmp_path / "a"), after="Ctrl+S")
     assert app.window.windowTitle() == "a.cktile – cktile-viz"
     app.fill("kM", "32")
-    edited = app.workspace.snapshot.document
+    typed = app.workspace.snapshot.document
+    edited = replace(typed, parameters=typed.parameters | {"kM": 32})
     app.press("Ctrl+S", "Ctrl+W")
     recent = app.window.files.recent
     recent.aboutToShow.emit()

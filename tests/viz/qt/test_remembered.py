@@ -26,7 +26,8 @@ def dtype_in(app):
 def test_a_saved_header_behaves_as_the_reopened_document(open_window, header):
     app = open_window(file=header)
     app.workspace.set_settings(pad=True)
-    assert app.window.files.save_to(file := header.with_suffix(".cktile"))
+    file = header.with_suffix(".cktile")
+    assert app.window.files.save_to(file)
     assert app.workspace.snapshot.resolution.document == open_document(str(file))
     file.write_bytes(commented := file.read_bytes() + b"# theirs\n")
     app.qtbot.waitUntil(lambda: app.workspace.tab.original.data == commented)
@@ -39,7 +40,8 @@ def test_a_saved_header_behaves_as_the_reopened_document(open_window, header):
 def test_saved_json_behaves_as_the_reopened_document(open_window, cli, tmp_path):
     cli("export", "gallery:gemm-a", "--format", "json", "-o", source := tmp_path / "a.json")
     app = open_window(file=source)
-    assert app.window.files.save_to(file := source.with_suffix(".cktile"))
+    file = source.with_suffix(".cktile")
+    assert app.window.files.save_to(file)
     assert app.workspace.tab.original.document == open_document(str(file))
 
 
