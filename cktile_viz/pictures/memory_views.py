@@ -58,7 +58,7 @@ class LinePicture(TilePicture):
     def _legend(self) -> Legend:
         found = coalescing(self.layout)
         swatch = Swatch(f"line 0 → {_LINE_COLOURS - 1}, then again", palette.ordered(_LINE_COLOURS))
-        lines = mean_count(round(found.lines_per_instruction, 2), "line")
+        lines = mean_count(found.lines_per_instruction, "line")
         each = f"{lines} of {found.cache.line_bytes} B per load"
         used = f"{found.used:.0%} used{'' if found.confirmed else ', unconfirmed'}"
         return [swatch], [each, used]

@@ -51,7 +51,8 @@ def unless_confirmed(is_confirmed: bool) -> str:
 
 
 def mean_count(number: float, noun: str) -> str:
-    return f"{number:.3g} {noun if number == 1 else noun + 's'}"
+    shown = f"{number:.3g}"
+    return f"{shown} {noun if shown == '1' else noun + 's'}"
 
 
 def sentence(text: str) -> str:

@@ -402,6 +402,8 @@ def test_what_is_not_spelled_out_by_itself_is_expanded_before_an_edit(name):
 def test_a_wave_level_distribution_is_exported_as_one(cli, ask):
     exported = cli("export", FAULTS / "wave_level.hpp").out
     assert codes(ask("inspect", exported)) == ["wave-level"]
+    as_json = cli("export", FAULTS / "wave_level.hpp", "--format", "json").out
+    assert ask("inspect", as_json)["p_lengths"] == [4, 64]
 
 
 @pytest.mark.parametrize(

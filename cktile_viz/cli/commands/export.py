@@ -75,7 +75,10 @@ def _pieces(
     if entry is None or entry.encoding is None:
         return None
     if kind is Format.JSON:
-        return [msgspec.json.encode(entry.encoding.to_dict()).decode(), "\n"]
+        return [
+            msgspec.json.encode((resolution.encoding or entry.encoding).to_dict()).decode(),
+            "\n",
+        ]
     if kind is Format.CK and not function:
         return [export_ck(entry.encoding, alias_for(entry.name), numbers=numbers)]
     if layout is None:

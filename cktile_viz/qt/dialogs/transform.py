@@ -29,7 +29,10 @@ class TransformDialog(QDialog):
         self._workspace, self._document = workspace, workspace.snapshot.document
         entry, self._source = workspace.snapshot.resolution.entry, self._document.source
         assert entry and entry.encoding
-        self._entry, self._encoding = entry, entry.encoding
+        self._entry, self._encoding = (
+            entry,
+            workspace.snapshot.resolution.encoding or entry.encoding,
+        )
         self._form = QFormLayout()
         self._about, self.verdict = rich_label(), rich_label()
         self.preview = CodePreview()

@@ -22,7 +22,7 @@ class SummaryPanel(Panel):
         rows = []
         if layout:
             rows, found = describe.summary_rows(layout), coalescing(layout)
-            lines = mean_count(round(found.lines_per_instruction, 2), "line")
+            lines = mean_count(found.lines_per_instruction, "line")
             lines += f" per load, {found.used:.0%} used"
             rows.insert(_BEFORE_COALESCING, ("Coalescing", lines))
             rows += describe.lds_rows(layout) if layout.lds else []

@@ -81,11 +81,10 @@ class StructurePanel(Panel):
 
     def draw(self, snapshot: Snapshot) -> None:
         resolution, layout = snapshot.resolution, snapshot.layout
-        entry = resolution.entry
         encoding = resolution.encoding
         is_current = encoding is not None and not structural_errors(encoding)
-        start = entry.span.start if entry else 0
-        is_editable = is_current and resolution.document.source.startswith(SPELLED, start)
+        span = encoding.span if encoding and is_current else None
+        is_editable = bool(span and resolution.document.source.startswith(SPELLED, span.start))
         shown = encoding if is_current else layout.encoding if layout else None
         self.board.show_encoding(shown, is_editable=is_editable)
         self.notice.say("Composed: expand it to edit." if is_current and not is_editable else "")
