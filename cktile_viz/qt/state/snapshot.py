@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from cktile_engine.access.accesses import Accesses
 from cktile_engine.cpp.reader import Reading
 from cktile_engine.document import Choice, Document, Resolution, resolve
 from cktile_engine.findings import InputError
@@ -129,6 +130,11 @@ class Snapshot:
     @property
     def tab(self) -> TabLabel:
         return self.tabs[self.tab_index]
+
+    @property
+    def lds_accesses(self) -> Accesses | None:
+        """The write or read of LDS that the views show. It refuses a buffer that is unusable."""
+        return self.layout.lds_writes if self.layout else None
 
     @property
     def is_stale(self) -> bool:
