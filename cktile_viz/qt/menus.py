@@ -6,7 +6,6 @@ from functools import partial
 from PySide6.QtWidgets import QMenu, QWidget
 
 from cktile_viz.colours import Scheme
-from cktile_viz.pictures.views import View
 from cktile_viz.qt.dialog_opener import DialogOpener
 from cktile_viz.qt.docks import Docks
 from cktile_viz.qt.exports import Exports
@@ -90,10 +89,6 @@ def view_menu(
     playback, editor, board = tile.playback, docks.source.editor, docks.structure.board
     to_findings = partial(docks.findings.reveal, docks.findings.text)
 
-    def page(number: int, view: View | None) -> Command:
-        (title, about), keys = PAGES[view], f"Ctrl+{number if view else 9}"
-        return Command(view or "tensor", title, keys, partial(tile.show_view, view), about)
-
     def scheme(name: str) -> Command:
         title, use = name.title() or "As the System", partial(use_scheme, name)
         return Command(f"theme_{name or 'system'}", title, "", use, is_on=partial(has_scheme, name))
@@ -101,7 +96,10 @@ def view_menu(
     panels = QMenu("&Panels", commands.parent)
     panels.addActions([dock.toggleViewAction() for dock in docks.all])
     return [
-        *(page(number, view) for number, view in enumerate(PAGES, 1)),
+        *(
+            Command(view, page.title, page.keys, partial(tile.show_view, view), page.about)
+            for view, page in PAGES.items()
+        ),
         Command(
             "split",
             "Side by Side",

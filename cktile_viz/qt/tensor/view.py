@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent,
 from PySide6.QtWidgets import QWidget
 
 from cktile_engine.wording import point, shape
-from cktile_viz.picks import ElementPick
+from cktile_viz.picks import ElementPick, Pick
 from cktile_viz.pictures.scene import Box, Scene
 from cktile_viz.qt.heatmap.export import render
 from cktile_viz.qt.heatmap.text import SMALL, width_of
@@ -92,6 +92,9 @@ class TensorCanvas(QWidget):
 
     def export(self, *, as_svg: bool) -> bytes | None:
         return render(self._paint, self.size(), "Tensor", as_svg=as_svg) if self._scene else None
+
+    def explain(self, pick: Pick) -> list[tuple[str, str]]:
+        return []
 
     def pick_at(self, at: QPointF) -> ElementPick | None:
         element = self._scene and self._scene.element_at(*self.cameras()[1].place(at))

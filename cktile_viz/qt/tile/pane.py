@@ -1,4 +1,6 @@
-"""One view, with the choice of which."""
+"""One view, with the choice of which. To add a page, add a row to `PAGES`."""
+
+from typing import NamedTuple
 
 from PySide6.QtCore import QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QResizeEvent
@@ -6,6 +8,7 @@ from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar, QVBoxLayout,
 
 from cktile_engine.findings import InputError
 from cktile_engine.wording import sentence
+from cktile_viz.picks import Pick
 from cktile_viz.pictures.views import PICTURES, View
 from cktile_viz.qt.heatmap.view import HeatmapView
 from cktile_viz.qt.state.snapshot import Snapshot
@@ -13,65 +16,37 @@ from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tensor.view import TensorCanvas
 from cktile_viz.qt.widgets.controls import NO_MARGINS, drop_down, pack
 
-PAGES: dict[View | None, tuple[str, str]] = {
-    **{view: (picture.title, picture.about) for view, picture in PICTURES.items()},
-    None: ("Tensor", "Where the window lies on its tensor"),
-}
+TENSOR = "tensor"
 _ROOM_BESIDE_TABS = 20
 
 
-class Pane(QWidget):
-    turned = Signal()
-    looked = Signal()
-    menu_wanted = Signal(object, QPoint)  # the pick under the pointer, and where on the screen
+class TileCanvas(HeatmapView):
+    """The heatmaps share one widget, so that its zoom stays from one to the next."""
 
-    def __init__(self, workspace: Workspace, view: View) -> None:
-        super().__init__()
-        self._workspace, self._selection = workspace, workspace.selection
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace.selection)
+        self._workspace = workspace
+        self._view: View | None = None
         self._refusal = ""
         self._drawn: tuple[object, ...] = ()
-        self.chooser = drop_down((title for title, _ in PAGES.values()), "Which view to show")
-        self.tabs = QTabBar(drawBase=False, usesScrollButtons=False)
-        self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        for title, about in PAGES.values():
-            self.tabs.setTabToolTip(self.tabs.addTab(title), about)
-        self.heatmap = HeatmapView(self._selection)
-        self.tensor = TensorCanvas(workspace)
-        self._pages = QStackedWidget()
-        for page in (self.heatmap, self.tensor):
-            self._pages.addWidget(page)
-            page.looked.connect(self.looked)
-            page.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-            page.customContextMenuRequested.connect(self._ask_for_menu)
-        self.header = pack(QHBoxLayout(), self.tabs, self.chooser, None, margins=(6, 2, 12, 0))
-        pack(QVBoxLayout(self), self.header, self._pages, margins=NO_MARGINS, spacing=4)
-        self.setMinimumWidth(self.heatmap.minimumWidth())
-        self.show_view(view)
-        self.chooser.setCurrentIndex(self.tabs.currentIndex())
-        self.tabs.currentChanged.connect(self._turn_page)
-        self.chooser.activated.connect(self.tabs.setCurrentIndex)
-        self._selection.turned.connect(self.update_picture)
-
-    @property
-    def view(self) -> View | None:
-        """None while the tensor is on show."""
-        return list(PAGES)[self.tabs.currentIndex()]
-
-    @property
-    def page(self) -> HeatmapView | TensorCanvas:
-        return self.heatmap if self.view else self.tensor
+        self._selection.turned.connect(self._update_picture)
 
     def show_view(self, view: View | None) -> None:
-        self.tabs.setCurrentIndex(list(PAGES).index(view))
+        """With None it is out of sight, and works nothing out."""
+        self._view = view
+        self._update_picture()
 
     def draw(self, snapshot: Snapshot) -> None:
-        self.tensor.draw(snapshot)
-        self.update_picture()
+        self._update_picture()
 
-    def update_picture(self) -> None:
+    def explain(self, pick: Pick) -> list[tuple[str, str]]:
+        self._update_picture()
+        return self.figure.picture.explain(pick) if self.figure else []
+
+    def _update_picture(self) -> None:
         """Does nothing twice, so whoever reads the picture can call this first."""
-        snapshot, selection, view = self._workspace.snapshot, self._selection, self.view
-        layout = snapshot.layout if view and not self.isHidden() else None
+        snapshot, selection, view = self._workspace.snapshot, self._selection, self._view
+        layout = snapshot.layout if view else None
         is_read = view is View.BANKS and selection.shows_read
         other = snapshot.partner if is_read else None
         # By identity too, since an equal layout may have new names.
@@ -81,28 +56,101 @@ class Pane(QWidget):
             try:
                 reader = snapshot.partner.reader() or layout if is_read else None
                 shown = selection.plane, selection.replica, reader
-                self.heatmap.show_picture(
-                    PICTURES[view](layout, *shown) if view and layout else None
-                )
+                self.show_picture(PICTURES[view](layout, *shown) if view and layout else None)
             except InputError as refusal:
                 self._refusal = sentence(str(refusal))
-                self.heatmap.show_picture(None)
+                self.show_picture(None)
             except Exception:
-                self.heatmap.show_picture(None)  # or the old one would pass for this one
+                self.show_picture(None)  # or the old one would pass for this one
                 raise
-        self.heatmap.set_state(self._refusal or _hint(snapshot), is_stale=snapshot.is_stale)
+        self.set_state(self._refusal or _hint(snapshot), is_stale=snapshot.is_stale)
+
+
+# Each has `looked`, `draw`, `explain`, `pick_at`, `zoom`, `fit`, `sight`, `follow` and `export`.
+Canvas = TileCanvas | TensorCanvas
+
+
+class Page(NamedTuple):
+    title: str
+    about: str
+    keys: str
+    canvas: type[Canvas]
+
+
+PAGES: dict[str, Page] = {
+    **{
+        view: Page(picture.title, picture.about, f"Ctrl+{number}", TileCanvas)
+        for number, (view, picture) in enumerate(PICTURES.items(), 1)
+    },
+    TENSOR: Page("Tensor", "Where the window lies on its tensor", "Ctrl+9", TensorCanvas),
+}
+
+
+class Pane(QWidget):
+    turned = Signal()
+    looked = Signal()
+    menu_wanted = Signal(object, QPoint)  # the pick under the pointer, and where on the screen
+
+    def __init__(self, workspace: Workspace, view: str) -> None:
+        super().__init__()
+        self.chooser = drop_down((page.title for page in PAGES.values()), "Which view to show")
+        self.tabs = QTabBar(drawBase=False, usesScrollButtons=False)
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.heatmap = TileCanvas(workspace)
+        self.canvases: dict[type[Canvas], Canvas] = {TileCanvas: self.heatmap}
+        for page in PAGES.values():
+            self.tabs.setTabToolTip(self.tabs.addTab(page.title), page.about)
+            if page.canvas not in self.canvases:
+                self.canvases[page.canvas] = page.canvas(workspace)
+        self._stack = QStackedWidget()
+        for canvas in self.canvases.values():
+            self._stack.addWidget(canvas)
+            canvas.looked.connect(self.looked)
+            canvas.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+            canvas.customContextMenuRequested.connect(self._ask_for_menu)
+        self.header = pack(QHBoxLayout(), self.tabs, self.chooser, None, margins=(6, 2, 12, 0))
+        pack(QVBoxLayout(self), self.header, self._stack, margins=NO_MARGINS, spacing=4)
+        self.setMinimumWidth(self.heatmap.minimumWidth())
+        self.show_view(view)
+        self.chooser.setCurrentIndex(self.tabs.currentIndex())
+        self.tabs.currentChanged.connect(self._turn_page)
+        self.chooser.activated.connect(self.tabs.setCurrentIndex)
+
+    @property
+    def view(self) -> str:
+        """A key of `PAGES`."""
+        return list(PAGES)[self.tabs.currentIndex()]
+
+    @property
+    def page(self) -> Canvas:
+        return self.canvases[PAGES[self.view].canvas]
+
+    def show_view(self, view: str) -> None:
+        self.tabs.setCurrentIndex(list(PAGES).index(view))
+
+    def set_open(self, is_open: bool) -> None:
+        self.setVisible(is_open)
+        self._aim_heatmap()
+
+    def draw(self, snapshot: Snapshot) -> None:
+        for canvas in self.canvases.values():
+            canvas.draw(snapshot)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         has_room = self.width() > self.tabs.sizeHint().width() + _ROOM_BESIDE_TABS
         self.tabs.setVisible(has_room)
         self.chooser.setVisible(not has_room)
 
+    def _aim_heatmap(self) -> None:
+        is_seen = self.page is self.heatmap and not self.isHidden()
+        self.heatmap.show_view(View(self.view) if is_seen else None)
+
     def _turn_page(self, index: int) -> None:
         self.chooser.setCurrentIndex(index)
-        self._pages.setCurrentWidget(self.page)
-        self.update_picture()
-        if self.view is None:
-            self.tensor.setFocus()
+        self._stack.setCurrentWidget(self.page)
+        self._aim_heatmap()
+        if self.page is not self.heatmap:
+            self.page.setFocus()
         self.turned.emit()
 
     def _ask_for_menu(self, at: QPoint) -> None:

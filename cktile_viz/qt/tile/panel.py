@@ -12,7 +12,7 @@ from cktile_viz.pictures.views import View
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tile.choices import ViewChoices
-from cktile_viz.qt.tile.pane import Pane
+from cktile_viz.qt.tile.pane import TENSOR, Pane
 from cktile_viz.qt.tile.playback import Playback
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.actions import action_button
@@ -60,14 +60,13 @@ class TilePanel(QWidget):
         is_wanted = not self.is_split()
         if len(self.panes) == 1:
             self._add_pane(View.OWNER if self.first.view is View.REGISTERS else View.REGISTERS)
-        self.panes[1].setVisible(is_wanted)
-        self.panes[1].update_picture()
+        self.panes[1].set_open(is_wanted)
         self._splitter.setSizes([self.width()] * 2)
         self.active = self.first
         self._link(self.first)
         self._offer_choices()
 
-    def show_view(self, view: View | None) -> None:
+    def show_view(self, view: str) -> None:
         self.active.show_view(view)
 
     def focus(self) -> None:
@@ -78,18 +77,15 @@ class TilePanel(QWidget):
 
     def fit(self) -> None:
         for pane in self.panes:
-            pane.heatmap.fit()
-            pane.tensor.fit()
+            for canvas in pane.canvases.values():
+                canvas.fit()
 
     def explain(self, pick: Pick) -> list[tuple[str, str]]:
-        for pane in self.panes:
-            pane.update_picture()
-        figures = (pane.heatmap.figure for pane in self.panes)
-        rows = (row for each in figures if each for row in each.picture.explain(pick))
-        return list(dict.fromkeys(rows))
+        pages = (pane.page for pane in self.panes if not pane.isHidden())
+        return list(dict.fromkeys(row for page in pages for row in page.explain(pick)))
 
     def start_framing(self) -> None:
-        if self.first.view in (None, View.REGISTERS):
+        if self.first.page is not self.first.heatmap or self.first.view is View.REGISTERS:
             self.first.show_view(View.OWNER)
         self.first.heatmap.set_framing(True)
         self._say_state()
@@ -112,7 +108,7 @@ class TilePanel(QWidget):
         pane.turned.connect(self._pane_turned)
         pane.menu_wanted.connect(self._show_menu)
         self._splitter.addWidget(pane)
-        pane.show()
+        pane.set_open(True)
         self.panes.append(pane)
         return pane
 
@@ -124,7 +120,7 @@ class TilePanel(QWidget):
         for other in self.panes:
             if other is not self.active:
                 self._link(other)
-        if self.active.view is None:
+        if self.active.view == TENSOR:
             self.tensor_shown.emit()
         self._offer_choices()
 

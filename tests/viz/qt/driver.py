@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QPushButton
 from cktile_viz.qt.heatmap.cells import cell_rect
 from cktile_viz.qt.main_window import MainWindow
 from cktile_viz.qt.state.preferences import Preferences
+from cktile_viz.qt.tensor.view import TensorCanvas
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 NO_BUTTON = Qt.MouseButton.NoButton
@@ -28,6 +29,7 @@ class Driver:
         QApplication.processEvents()
         self.editor, self.heatmap = window.docks.source.editor, window.tile.first.heatmap
         self.workspace, self.board = window.workspace, window.docks.structure.board
+        self.tensor = window.tile.first.canvases[TensorCanvas]
 
     @property
     def layout(self):
@@ -130,7 +132,12 @@ class Driver:
         return any(each.rgb() == drawn for each in self.colours_in(row, column, (1, 1)))
 
     def on_tensor(self, row, column, camera=1):
-        return self.window.tile.first.tensor.cameras()[camera].point(row, column).toPoint()
+        return (
+            self.window.tile.first.canvases[TensorCanvas]
+            .cameras()[camera]
+            .point(row, column)
+            .toPoint()
+        )
 
     def slide(self, surface, start, end):
         QTest.mousePress(surface, LEFT, NO_KEYS, start)

@@ -2,11 +2,11 @@ def at_the_edge(app):
     app.press("Ctrl+9")
     for name, text in (("lengths", "100, 100"), ("origin", "64, 64"), ("vector_length", "8")):
         app.type_into(app.window.docks.memory.fields[name], text)
-    return app.window.tile.first.tensor
+    return app.tensor
 
 
 def colours_near(app, row, column):
-    image, at = app.window.tile.first.tensor.grab().toImage(), app.on_tensor(row, column)
+    image, at = app.tensor.grab().toImage(), app.on_tensor(row, column)
     return {image.pixelColor(at.x() + dx, at.y()).name() for dx in range(-4, 5)}
 
 
@@ -48,7 +48,7 @@ def test_a_few_straddling_elements_of_a_long_tile_show_and_zoom_makes_them_wide(
     app.workspace.set_settings(lengths=(1003,), origin=(896,), pad=True, vector_length=8)
     app.press("Ctrl+9")
     assert "#ffe14d" in colours_near(app, 0.5, 1005)
-    app.window.tile.first.tensor.zoom(100, app.on_tensor(0.5, 1005).toPointF())
+    app.tensor.zoom(100, app.on_tensor(0.5, 1005).toPointF())
     assert app.on_tensor(0, 1008).x() - app.on_tensor(0, 1003).x() > 50
 
 
@@ -69,7 +69,7 @@ def test_tiles_of_one_and_three_dims_step_too(app):
         app.window.files.open(f"gallery:{name}")
         app.press("Ctrl+1", "Ctrl+9", "Right", "Down", "PgDown")
         assert app.layout.tensor.origin == origin
-        assert not app.window.tile.first.tensor.grab().isNull()
+        assert not app.tensor.grab().isNull()
 
 
 def test_a_right_click_leaves_the_window_where_it_is(app):

@@ -32,7 +32,7 @@ def fresh_picture(app, view):
 
 def check_pictures(app):
     for pane in app.window.tile.panes:
-        if pane.view and not pane.isHidden():
+        if pane.view in PICTURES and not pane.isHidden():
             figure, due = pane.heatmap.figure, fresh_picture(app, pane.view)
             assert (figure is None) == (due is None), f"{pane.view} has or lacks a picture wrongly"
             if due:
