@@ -9,6 +9,7 @@ import numpy as np
 from msgspec.structs import asdict
 
 from cktile_engine.layout import Layout
+from cktile_engine.reports.phrases import runs
 from cktile_engine.tile.digits import Ints
 from cktile_engine.tile.encoding import Dim, Role
 from cktile_engine.tile.placement import Bounds
@@ -18,7 +19,6 @@ from cktile_viz.picks import DimPick, ElementPick, Pick, SlotPick
 
 _MOST_OWNERS_APART = 8
 _MOST_ACCESSES = 64
-_MOST_RUNS = 8
 
 
 class Link(NamedTuple):
@@ -40,24 +40,6 @@ def answer(layout: Layout, pick: Pick) -> Answer:
             return _about_slots(layout, pick)
         case DimPick():
             return _about_dim(layout, layout.encoding.dims[pick.dim])
-
-
-def runs(numbers: Ints) -> str:
-    """
-    >>> runs(np.array([9, 0, 1, 2, 8, 5])), runs(np.arange(3, 200, 16))
-    ('0–2, 5, 8–9', '3, 19 … 195')
-    """
-    numbers = np.unique(numbers)
-    breaks = np.flatnonzero(np.diff(numbers) > 1)
-    firsts, lasts = numbers[np.append(0, breaks + 1)], numbers[np.append(breaks, -1)]
-
-    def run(index: int) -> str:
-        return f"{firsts[index]}" + (f"–{lasts[index]}" if lasts[index] > firsts[index] else "")
-
-    if len(firsts) <= _MOST_RUNS:
-        return ", ".join(map(run, range(len(firsts))))
-    listed = 2 if len(np.unique(np.diff(firsts))) == 1 else _MOST_RUNS
-    return f"{', '.join(map(run, range(listed)))} … {run(-1)}"
 
 
 def _about_element(layout: Layout, pick: ElementPick) -> Answer:

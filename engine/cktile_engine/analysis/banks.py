@@ -203,6 +203,71 @@ class BankMap:
         return collisions(self.addresses[wave, access], self.bytes_per_lane, self.rule)
 
 
+@dataclass(frozen=True, eq=False)
+class Phase:
+    """The lanes of one wave's instruction that LDS serves together."""
+
+    wave: int
+    issue: int
+    number: int
+    addresses: dict[int, int]  # by lane, for those that take part
+    words: Ints  # [bank]: how many different words they ask of it
+    collisions: list[Collision]
+
+    @staticmethod
+    def of(accesses: Accesses, wave: int, issue: int, number: int) -> "Phase":
+        width, rule = accesses.bytes_per_lane, rule_of(accesses)
+        addresses, active = accesses.sample(np.array([wave]), np.array([issue]))
+        asked = as_asked(addresses, active)
+        lanes = np.flatnonzero(active & (_phases(asked, rule) == number))
+        units, unit = _units(asked, width)
+        words = _words_asked(asked, units, unit, rule)[0, number].repeat(unit // BANK_BYTES)
+        words[np.arange(rule.banks) * BANK_BYTES % unit >= width] = 0  # 12 B of a unit of 16
+        found = [each for each in collisions(asked, width, rule) if each.phase == number]
+        by_lane = dict(zip(lanes.tolist(), addresses[0, lanes].tolist(), strict=True))
+        return Phase(wave, issue, number, by_lane, words, found)
+
+    @property
+    def ways(self) -> int:
+        return int(self.words.max())
+
+    def word_of(self, lane: int, bank: int) -> int:
+        """The word that the lane asks of a bank that it touches."""
+        first = self.addresses[lane] // BANK_BYTES
+        return first + (bank - first) % len(self.words)
+
+    def rivals(self, lane: int) -> tuple[list[int], list[int]]:
+        """The lanes that ask this lane's banks for other words, and those banks."""
+        met = [each for each in self.collisions if lane in each.lanes]
+        lanes = {
+            other
+            for each in met
+            for other in each.lanes
+            if self.word_of(other, each.bank) != self.word_of(lane, each.bank)
+        }
+        return sorted(lanes), [each.bank + step for each in met for step in range(each.banks)]
+
+
+def phase_of_lane(accesses: Accesses, wave: int, issue: int, lane: int) -> int:
+    asked = as_asked(*accesses.sample(np.array([wave]), np.array([issue])))
+    return int(_phases(asked, rule_of(accesses)).flat[lane])
+
+
+def phase_ways(accesses: Accesses) -> Ints:
+    """`[wave][issue][phase]`: the cycles that it takes, which are 0 if no lane takes part."""
+    addresses, active, of_issue = accesses.kinds(WIDEST_ACCESS_BYTES)
+    asked = as_asked(addresses, active)
+    words = _words_asked(asked, *_units(asked, accesses.bytes_per_lane), rule_of(accesses))
+    return np.asarray(words.max(axis=-1)[:, of_issue])
+
+
+def worst_phase(ways: Ints) -> tuple[int, int, int]:
+    """Of `phase_ways`: the busiest phase of the instructions with the most conflict cycles."""
+    extra = np.maximum(ways - 1, 0).sum(axis=-1, keepdims=True)
+    wave, issue, number = np.unravel_index((ways * (extra == extra.max())).argmax(), ways.shape)
+    return int(wave), int(issue), int(number)
+
+
 def lds_write_cost(layout: Layout) -> LdsCost:
     return lds_cost(layout.lds_writes)
 
@@ -269,8 +334,12 @@ def lds_rule(target: Target, width: int, *, is_read: bool) -> LdsRule:
 
 
 def rule_of(accesses: Accesses) -> LdsRule:
-    is_read = accesses.transfer.operation is Operation.LOAD
-    return lds_rule(accesses.target, accesses.bytes_per_lane, is_read=is_read)
+    return lds_rule(accesses.target, accesses.bytes_per_lane, is_read=verb_of(accesses) == "read")
+
+
+def verb_of(accesses: Accesses) -> str:
+    """What they do to LDS."""
+    return "read" if accesses.transfer.operation is Operation.LOAD else "write"
 
 
 def as_asked(addresses: Ints, active: Mask) -> Ints:
@@ -288,7 +357,7 @@ def _worst_window(accesses: Accesses) -> int:
 
 def _doubts(accesses: Accesses, addresses: Ints) -> Iterator[str]:
     target, width, rule = accesses.target, accesses.bytes_per_lane, rule_of(accesses)
-    verb = "read" if accesses.transfer.operation is Operation.LOAD else "write"
+    verb = verb_of(accesses)
     if not (rule.confirmed and (width >= BANK_BYTES or target.subword_confirmed)):
         yield f"which lanes {target.name} serves together in a {verb} of {count(width, 'byte')}"
     if not target.broadcast_confirmed and shares_words(addresses, rule):

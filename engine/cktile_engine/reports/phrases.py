@@ -1,13 +1,15 @@
 """Coalescing and bank collisions in words, the same in the window and in the terminal."""
 
-from collections.abc import Sequence
-from itertools import groupby
+import numpy as np
+from numpy.typing import ArrayLike
 
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.analysis.banks import BankMap, Collision, LdsCost, bank_map, lds_cost
 from cktile_engine.analysis.coalescing import Coalescing
 from cktile_engine.hardware.memory_instructions import Support
 from cktile_engine.wording import count, doubts_text, mean_count, point, unless_confirmed
+
+_MOST_RUNS = 8
 
 
 def coalescing_text(found: Coalescing) -> str:
@@ -67,15 +69,28 @@ def collision_text(collision: Collision) -> str:
     >>> collision_text(Collision(0, phase=1, bank=4, banks=4, lanes=(0, 1, 2, 20), ways=4))
     'phase 1: lanes 0–2, 20 meet in banks 4–7'
     """
-    banks = _runs(range(collision.bank, collision.bank + collision.banks))
+    banks = runs(range(collision.bank, collision.bank + collision.banks))
     noun = "banks" if collision.banks > 1 else "bank"
-    return f"phase {collision.phase}: lanes {_runs(collision.lanes)} meet in {noun} {banks}"
+    return f"phase {collision.phase}: lanes {runs(collision.lanes)} meet in {noun} {banks}"
 
 
 def _amount(number: float, noun: str, n_bytes: int, used: float) -> str:
     return f"{mean_count(number, noun)} of {n_bytes} B ({used:.0%} used)"
 
 
-def _runs(numbers: Sequence[int]) -> str:
-    runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0]))
-    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+def runs(numbers: ArrayLike) -> str:
+    """
+    >>> runs([9, 0, 1, 2, 8, 5]), runs(range(3, 200, 16))
+    ('0–2, 5, 8–9', '3, 19 … 195')
+    """
+    numbers = np.unique(numbers)
+    breaks = np.flatnonzero(np.diff(numbers) > 1)
+    firsts, lasts = numbers[np.append(0, breaks + 1)], numbers[np.append(breaks, -1)]
+
+    def run(index: int) -> str:
+        return f"{firsts[index]}" + (f"–{lasts[index]}" if lasts[index] > firsts[index] else "")
+
+    if len(firsts) <= _MOST_RUNS:
+        return ", ".join(map(run, range(len(firsts))))
+    listed = 2 if len(np.unique(np.diff(firsts))) == 1 else _MOST_RUNS
+    return f"{', '.join(map(run, range(listed)))} … {run(-1)}"
