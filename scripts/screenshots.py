@@ -8,7 +8,12 @@ from PySide6.QtCore import QSize
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
+from cktile_engine import Document, Encoding
+from cktile_engine.access.lds_schemes import LdsBuffer, XorSwizzle
+from cktile_engine.codegen.encoding import export_ck
+from cktile_engine.editing.additions import with_lds_buffer
 from cktile_engine.editing.edits import Move, Row, RowKind
+from cktile_engine.hardware.dtypes import get_dtype
 from cktile_engine.tile.encoding import DimId
 from cktile_viz.gallery import FIRST, gallery_document
 from cktile_viz.picks import DimPick, ElementPick
@@ -72,11 +77,21 @@ def follow_the_tutorial(window: MainWindow) -> None:
     take_dialog(window, "compare", CompareDialog)
 
 
+def show_an_xor(window: MainWindow) -> None:
+    """The A tile of CK's universal GEMM, as its policy loads it and lays it out in LDS."""
+    encoding = Encoding([1], [[4, 16, 4], [4, 8]], [[1], [1, 2]], [[0], [1, 0]], [1, 2], [2, 1])
+    buffer = LdsBuffer((256, 32), 1, get_dtype("fp16"), XorSwizzle(run=64, packs=8, pack=8))
+    window.files.add(Tab.of(with_lds_buffer(Document(export_ck(encoding, "ATile")), buffer)))
+    window.tile.show_view(View.LDS)
+    take(window.tile, "lds")
+
+
 def main() -> None:
     _application = QApplication([])
     with TemporaryDirectory() as folder:
         window = MainWindow(Preferences(Path(folder)))
         follow_the_tutorial(window)
+        show_an_xor(window)
         window.close()
 
 

@@ -4,11 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from cktile_engine.analysis.banks import IDLE, BankMap, lds_read_map, lds_write_map
+from cktile_engine.access.accesses import Accesses
+from cktile_engine.analysis.banks import IDLE, BankMap, bank_map, verb_of
 from cktile_engine.analysis.coalescing import NO_LINE, LineMap, coalescing, line_map
-from cktile_engine.layout import Layout
 from cktile_engine.reports.phrases import collision_text, collisions_text
 from cktile_engine.tile.digits import Ints
+from cktile_engine.tile.distribution import TileDistribution
 from cktile_engine.wording import count, mean_count, point
 from cktile_viz.picks import ElementPick, Pick, SlotPick
 from cktile_viz.pictures import palette
@@ -65,19 +66,29 @@ class LinePicture(TilePicture):
 
 
 class BankPicture(TilePicture):
-    """The write, or with a reader the read. A smaller reader is shown where it fares worst."""
+    """A window that moves over the buffer is shown where it fares worst."""
 
     title = "Banks"
     about = "Each element's LDS bank, and the lanes that collide"
     names_registers = False
 
     @cached_property
-    def _user(self) -> Layout:
-        return self.reader or self.layout
+    def _accesses(self) -> Accesses:
+        return self.lds or self.layout.lds_writes
+
+    @cached_property
+    def _user(self) -> TileDistribution:
+        return self._accesses.transfer.distribution
 
     @cached_property
     def _map(self) -> BankMap:
-        return lds_read_map(self.layout, self.reader) if self.reader else lds_write_map(self.layout)
+        return bank_map(self._accesses)
+
+    @cached_property
+    def _corner(self) -> tuple[int, ...]:
+        """Of the window in the tile, which is either the window's own or the whole buffer's."""
+        is_own = self._user.encoding.x_lengths == self.layout.encoding.x_lengths
+        return (0,) * len(self._map.origin) if is_own else self._map.origin
 
     @cached_property
     def _banks(self) -> Ints:
@@ -88,6 +99,10 @@ class BankPicture(TilePicture):
         return self._in_tile(self._map.ways_of, 1)
 
     @cached_property
+    def _most_ways(self) -> int:
+        return int(self._map.ways.max())
+
+    @cached_property
     def telling_slots(self) -> list[int]:
         digits = (self._ways > 1) * 3 + (self._ways > 9) + (self._banks > 9)
         return [int(self.layout.distribution.first_slots.flat[digits.argmax()])]
@@ -95,19 +110,21 @@ class BankPicture(TilePicture):
     def label(self, slot: int, style: int) -> str:
         place = self.layout.distribution.elements.flat[slot]
         bank, ways = self._banks.flat[place], self._ways.flat[place]
-        clash = ("!" if style == LABEL_STYLES - 1 else f" ×{ways}") if ways > 1 else ""
+        if style == LABEL_STYLES - 1 and self._most_ways > 1:  # the hue still tells the bank
+            return "!" * int(ways > 1)
+        clash = ("!" if style == LABEL_STYLES - 2 else f" ×{ways}") if ways > 1 else ""
         return "" if bank == IDLE else f"{'bank ' if style == 0 else ''}{bank}{clash}"
 
     def explain(self, pick: Pick) -> list[tuple[str, str]]:
-        banks, title = self._map, "LDS read" if self.reader else "LDS write"
-        if isinstance(pick, SlotPick) and pick.access is not None and not self.reader:
+        banks, title = self._map, f"LDS {verb_of(self._accesses)}"
+        is_own = self._user.encoding == self.layout.encoding
+        if isinstance(pick, SlotPick) and pick.access is not None and is_own:
             access = int(banks.traversal.access_of_register[pick.registers(self.layout)[0]])
             wave = int(pick.threads(self.layout)[0]) // self.layout.target.wave_size
             return [(title, collisions_text(banks, wave, access) or "no conflict")]
         if not isinstance(pick, ElementPick) or self._banks[pick.element] == IDLE:
             return []
-        inside = tuple(np.subtract(pick.element, banks.origin))
-        slot = int(self._user.distribution.first_slots[inside])
+        slot = int(self._user.first_slots[tuple(np.subtract(pick.element, self._corner))])
         thread, register = divmod(slot, self._user.encoding.thread_buffer_size)
         wave, lane = divmod(thread, self.layout.target.wave_size)
         collisions = banks.collisions(wave, int(banks.traversal.access_of_register[register]))
@@ -116,38 +133,43 @@ class BankPicture(TilePicture):
 
     def _in_tile(self, of_slots: Ints, elsewhere: int) -> Ints:
         tile = np.full(self.layout.encoding.x_lengths, elsewhere)
-        part = self._user.distribution.in_tile(of_slots, elsewhere)
-        origin = self._map.origin
-        tile[tuple(map(slice, origin, np.add(origin, part.shape)))] = part
+        part = self._user.in_tile(of_slots, elsewhere)
+        tile[tuple(map(slice, self._corner, np.add(self._corner, part.shape)))] = part
         return tile
 
     def _block_along(self, axis: Axis) -> int:
         """One lane's access, if it lies along this axis."""
         traversal, encoding = self._map.traversal, self._user.encoding
-        width = self.layout.dtype.elements_in(self._map.bytes_per_lane)
-        width = min(width, traversal.scalar_per_vector)
+        width = min(self._accesses.elements_per_lane, traversal.scalar_per_vector)
         along = encoding.dims[encoding.ys[traversal.vector_dim_y]].x if width > 1 else None
         is_along = axis.dims and axis.dims[-1].x == along and axis.step == 1
         return width if is_along and axis.length % width == 0 else 1
 
     @cached_property
-    def _shades(self) -> Colours:
-        return np.stack([palette.shades(hue, self._map.rule.banks) for hue in palette.BANK_HUES])
+    def _scale(self) -> Colours:
+        """`[bank]`. Only the middle of each hue's range, so that its banks read as one group."""
+        each = self._map.rule.banks // len(palette.WAVE_HUES)
+        return np.ravel([palette.shades(hue, 3 * each)[each:-each] for hue in palette.WAVE_HUES])
 
     def _colour(self, slots: Ints) -> Colours:
-        colours = self._shades[(self._ways > 1).astype(np.intp), self._banks]
+        colours = self._scale[self._banks]
+        if self._most_ways > 1:  # so that the conflicts stand out where no label fits
+            colours = np.where(self._ways > 1, colours, palette.faded(colours, palette.GREY))
         colours[self._banks == IDLE] = palette.GREY
         return self.arrange(colours)
 
     def _legend(self) -> Legend:
-        banks, ways = self._map, int(self._map.ways.max())
-        swatches = [Swatch("no conflict", self._shades[0])]
-        if ways > 1:
-            swatches.append(Swatch(f"conflict (! or ×), up to {ways} ways", self._shades[1]))
-        side = f"the {'read' if self.reader else 'write'}, {banks.bytes_per_lane} B per lane"
-        remarks = [f"bank 0 → {banks.rule.banks - 1}, light to dark", side]
-        if self._user.encoding.x_lengths != self.layout.encoding.x_lengths:
+        banks = self._map
+        swatches = [Swatch(f"bank 0 → {banks.rule.banks - 1}", self._scale)]
+        remarks = [f"× or !: a conflict, of up to {self._most_ways} ways"]
+        if self._most_ways <= 1:
+            remarks = ["no conflict"]
+        elif ((self._ways == 1) & (self._banks != IDLE)).any():
+            swatches.append(Swatch("no conflict", palette.faded(self._scale, palette.GREY)))
+        remarks.append(f"the {verb_of(self._accesses)}, {banks.bytes_per_lane} B per lane")
+        if len(self._accesses.transfer.origins) > 1:
             remarks.append(f"where it fares worst, at {point(banks.origin)}")
+        if self._user.encoding.x_lengths != self.layout.encoding.x_lengths:
             grey = np.array([palette.GREY], np.uint32)
             swatches.append(Swatch("outside the reader's window", grey))
         return swatches, remarks + ([] if banks.rule.confirmed else ["unconfirmed phases"])

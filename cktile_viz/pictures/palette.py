@@ -32,7 +32,6 @@ WAVE_HUES = (
     Hue(0.71, 0.013, 108),
 )
 VECTOR_HUES = Hue(0.76, 0.11, 190), Hue(0.66, 0.11, 280)
-BANK_HUES = Hue(0.76, 0.07, 225), Hue(0.62, 0.19, 35)  # without and with a conflict
 _VIRIDIS = (0x46327E, 0x365C8D, 0x277F8E, 0x1FA187, 0x4AC16D, 0xA0DA39, 0xFDE725)
 _LIGHTNESS_RANGE = 0.16
 
@@ -86,10 +85,10 @@ def wants_dark_text(colours: ArrayLike) -> NDArray[np.bool_]:
     return np.asarray((luminance + 0.05) / 0.05 > 1.05 / (luminance + 0.05))
 
 
-def faded(colours: Colours, ground: int) -> Colours:
-    """A quarter of the colour over the ground."""
-    rest = 0xFF000000 + 3 * (ground >> 2 & 0x3F3F3F)
-    return np.where(colours == TRANSPARENT, colours, (colours >> 2 & 0x3F3F3F) + rest)
+def faded(colours: Colours, ground: int, eighths: int = 2) -> Colours:
+    """So many eighths of the colour over the ground."""
+    rest = 0xFF000000 + (8 - eighths) * (ground >> 3 & 0x1F1F1F)
+    return np.where(colours == TRANSPARENT, colours, eighths * (colours >> 3 & 0x1F1F1F) + rest)
 
 
 def linear_rgb(colours: ArrayLike) -> NDArray[np.float64]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cktile_engine.access.accesses import Accesses
 from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import Ints
 from cktile_viz.picks import DimPick, ElementPick, Pick, SlotPick
@@ -43,12 +44,12 @@ class Picture(ABC):
         layout: Layout,
         plane: Plane | None = None,
         replica: int = 0,
-        reader: Layout | None = None,
+        lds: Accesses | None = None,
     ) -> None:
         self.layout = layout
         self.plane = plane or Plane.whole(len(layout.encoding.hs))
         self.replica = replica
-        self.reader = reader  # of the tile in LDS
+        self.lds = lds  # the write or read that the Banks view is about
         self._registers = layout.encoding.thread_buffer_size
         self._lay_out()
 

@@ -32,6 +32,7 @@ class View(StrEnum):
     REGISTERS = "registers"
     LINES = "lines"
     BANKS = "banks"
+    LDS = "lds"  # the one that is no heatmap of the tile
 
 
 class OwnerPicture(TilePicture):

@@ -12,7 +12,7 @@ from cktile_viz.pictures.views import PICTURES, OwnerPicture, View
 from tests.support import GEMM_A, encodings, gallery_layout
 
 
-@given(encodings(), st.sampled_from(View), st.data())
+@given(encodings(), st.sampled_from(list(PICTURES)), st.data())
 def test_a_block_never_spans_two_owners_or_outside_the_owner_view_two_accesses(
     encoding, view, data
 ):
@@ -41,7 +41,7 @@ def test_a_cell_counts_its_replicas_and_names_the_chosen_one():
         assert [picture.label(int(picture.slots[3, 0]), style) for style in (0, 1)] == labels
 
 
-@given(encodings(), st.sampled_from(View), st.data())
+@given(encodings(), st.sampled_from(list(PICTURES)), st.data())
 def test_in_any_plane_a_cell_leads_to_its_element_and_back(encoding, view, data):
     layout, rank = Layout(encoding), len(encoding.hs)
     shown = data.draw(st.permutations(range(rank)))[: data.draw(st.integers(min(2, rank), rank))]

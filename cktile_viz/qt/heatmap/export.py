@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPixmap
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication
 
+from cktile_engine.access.accesses import Accesses
 from cktile_engine.layout import Layout
 from cktile_viz.colours import Scheme
 from cktile_viz.picks import Pick
@@ -24,12 +25,18 @@ _SIDE_RANGE = 480, 3600
 
 
 def render_layout(
-    layout: Layout, view: View, scheme: Scheme, reader: Layout | None, *, as_svg: bool
+    layout: Layout, view: View, scheme: Scheme, lds: Accesses | None, *, as_svg: bool
 ) -> bytes:
-    """Needs no window and no display."""
-    _application = QApplication.instance() or QApplication(["render", "-platform", "offscreen"])
+    """One of the heatmaps. Only that of the banks looks at `lds`."""
+    without_a_window(scheme)
+    return render_picture(PICTURES[view](layout, lds=lds), as_svg=as_svg)
+
+
+def without_a_window(scheme: Scheme) -> None:
+    """Makes painting possible with no display. Qt itself keeps the application alive."""
+    if QApplication.instance() is None:
+        QApplication(["render", "-platform", "offscreen"])
     theme.use_colours(scheme)
-    return render_picture(PICTURES[view](layout, reader=reader), as_svg=as_svg)
 
 
 def thumbnail(layout: Layout, size: QSize) -> QPixmap:

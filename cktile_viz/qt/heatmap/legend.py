@@ -1,7 +1,7 @@
 """The legend under a heatmap, wrapped into as many lines as it needs."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF
@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QPainter
 
 from cktile_viz.picks import Pick
 from cktile_viz.pictures.palette import Colours
-from cktile_viz.pictures.picture import Picture
+from cktile_viz.pictures.picture import Legend
 from cktile_viz.pictures.viewport import Viewport
 from cktile_viz.qt.heatmap.text import SMALL, width_of
 from cktile_viz.qt.widgets import theme
@@ -21,6 +21,11 @@ _NARROW, _MARGIN = 320, 10
 _MOST_SHADES = 16
 
 
+class HasLegend(Protocol):
+    @property
+    def legend(self) -> Legend: ...
+
+
 class _Entry(NamedTuple):
     x: float
     line: int
@@ -29,13 +34,13 @@ class _Entry(NamedTuple):
     pick: Pick | None
 
 
-def legend_height(picture: Picture, left: float, room: float) -> float:
+def legend_height(picture: HasLegend, left: float, room: float) -> float:
     """With the margin under it."""
     width = _span(left, room)[1]
     return _LINE * (max(entry.line for entry in _flow(picture, width)) + 1) + 16
 
 
-def pick_at(picture: Picture, viewport: Viewport, at: QPointF) -> Pick | None:
+def pick_at(picture: HasLegend, viewport: Viewport, at: QPointF) -> Pick | None:
     left, width = _span(viewport.x.start, viewport.x.room)
     x, line = at.x() - left, (at.y() - viewport.y.end - 8) // _LINE
     for entry in _flow(picture, width):
@@ -44,7 +49,7 @@ def pick_at(picture: Picture, viewport: Viewport, at: QPointF) -> Pick | None:
     return None
 
 
-def paint_legend(painter: QPainter, picture: Picture, viewport: Viewport) -> None:
+def paint_legend(painter: QPainter, picture: HasLegend, viewport: Viewport) -> None:
     (left, width), top = _span(viewport.x.start, viewport.x.room), viewport.y.end
     painter.setFont(theme.text_font(SMALL))
     painter.setPen(QColor(theme.active.muted))
@@ -65,7 +70,7 @@ def _span(left: float, room: float) -> tuple[float, float]:
     return (left, room) if room > _NARROW else (_MARGIN, left + room - _MARGIN)
 
 
-def _flow(picture: Picture, width: float) -> Iterator[_Entry]:
+def _flow(picture: HasLegend, width: float) -> Iterator[_Entry]:
     swatches, remarks = picture.legend
     x, line = 0.0, 0
     for text, colours, pick in [*swatches, *((text, None, None) for text in remarks)]:

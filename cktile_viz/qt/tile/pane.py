@@ -9,12 +9,15 @@ from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar, QVBoxLayout,
 from cktile_engine.findings import InputError
 from cktile_engine.wording import sentence
 from cktile_viz.picks import Pick
+from cktile_viz.pictures.lds_view import LdsPicture
 from cktile_viz.pictures.views import PICTURES, View
 from cktile_viz.qt.heatmap.view import HeatmapView
+from cktile_viz.qt.lds.view import LdsCanvas
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tensor.view import TensorCanvas
 from cktile_viz.qt.widgets.controls import NO_MARGINS, drop_down, pack
+from cktile_viz.qt.widgets.messages import hint_for
 
 TENSOR = "tensor"
 _ROOM_BESIDE_TABS = 20
@@ -54,8 +57,10 @@ class TileCanvas(HeatmapView):
         if wanted != self._drawn:
             self._drawn, self._refusal = wanted, ""
             try:
-                reader = snapshot.partner.reader() or layout if is_read else None
-                shown = selection.plane, selection.replica, reader
+                lds = snapshot.lds_accesses if view is View.BANKS else None
+                if layout and is_read:
+                    lds = layout.lds_reads(snapshot.partner.reader())
+                shown = selection.plane, selection.replica, lds
                 self.show_picture(PICTURES[view](layout, *shown) if view and layout else None)
             except InputError as refusal:
                 self._refusal = sentence(str(refusal))
@@ -63,11 +68,11 @@ class TileCanvas(HeatmapView):
             except Exception:
                 self.show_picture(None)  # or the old one would pass for this one
                 raise
-        self.set_state(self._refusal or _hint(snapshot), is_stale=snapshot.is_stale)
+        self.set_state(self._refusal or hint_for(snapshot), is_stale=snapshot.is_stale)
 
 
 # Each has `looked`, `draw`, `explain`, `pick_at`, `zoom`, `fit`, `sight`, `follow` and `export`.
-Canvas = TileCanvas | TensorCanvas
+Canvas = TileCanvas | LdsCanvas | TensorCanvas
 
 
 class Page(NamedTuple):
@@ -82,6 +87,7 @@ PAGES: dict[str, Page] = {
         view: Page(picture.title, picture.about, f"Ctrl+{number}", TileCanvas)
         for number, (view, picture) in enumerate(PICTURES.items(), 1)
     },
+    View.LDS: Page(LdsPicture.title, LdsPicture.about, "Ctrl+7", LdsCanvas),
     TENSOR: Page("Tensor", "Where the window lies on its tensor", "Ctrl+9", TensorCanvas),
 }
 
@@ -97,7 +103,8 @@ class Pane(QWidget):
         self.tabs = QTabBar(drawBase=False, usesScrollButtons=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.heatmap = TileCanvas(workspace)
-        self.canvases: dict[type[Canvas], Canvas] = {TileCanvas: self.heatmap}
+        self.lds = LdsCanvas(workspace)
+        self.canvases: dict[type[Canvas], Canvas] = {TileCanvas: self.heatmap, LdsCanvas: self.lds}
         for page in PAGES.values():
             self.tabs.setTabToolTip(self.tabs.addTab(page.title), page.about)
             if page.canvas not in self.canvases:
@@ -130,7 +137,7 @@ class Pane(QWidget):
 
     def set_open(self, is_open: bool) -> None:
         self.setVisible(is_open)
-        self._aim_heatmap()
+        self._aim_canvases()
 
     def draw(self, snapshot: Snapshot) -> None:
         for canvas in self.canvases.values():
@@ -141,30 +148,18 @@ class Pane(QWidget):
         self.tabs.setVisible(has_room)
         self.chooser.setVisible(not has_room)
 
-    def _aim_heatmap(self) -> None:
-        is_seen = self.page is self.heatmap and not self.isHidden()
-        self.heatmap.show_view(View(self.view) if is_seen else None)
+    def _aim_canvases(self) -> None:
+        seen = None if self.isHidden() else self.page
+        self.heatmap.show_view(View(self.view) if seen is self.heatmap else None)
+        self.lds.set_seen(seen is self.lds)
 
     def _turn_page(self, index: int) -> None:
         self.chooser.setCurrentIndex(index)
         self._stack.setCurrentWidget(self.page)
-        self._aim_heatmap()
+        self._aim_canvases()
         if self.page is not self.heatmap:
             self.page.setFocus()
         self.turned.emit()
 
     def _ask_for_menu(self, at: QPoint) -> None:
         self.menu_wanted.emit(self.page.pick_at(QPointF(at)), self.page.mapToGlobal(at))
-
-
-def _hint(snapshot: Snapshot) -> str:
-    if snapshot.is_reading:
-        return "Reading…"
-    if any(parameter.is_missing for parameter in snapshot.resolution.parameters):
-        return "This layout needs values.\nFill in the fields that Parameters marks in red."
-    if snapshot.resolution.entry:
-        return "This layout has no tile yet.\nFindings says why."
-    return (
-        "Paste a tile_distribution_encoding or a policy on the left.\n\n"
-        "Ctrl+N  new layout\nCtrl+O  open a header\nCtrl+L  gallery\nF1  help"
-    )

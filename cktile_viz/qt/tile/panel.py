@@ -106,6 +106,7 @@ class TilePanel(QWidget):
         pane = Pane(self._workspace, view)
         pane.looked.connect(self._pane_looked)
         pane.turned.connect(self._pane_turned)
+        pane.lds.stepped.connect(self._lds_stepped)
         pane.menu_wanted.connect(self._show_menu)
         self._splitter.addWidget(pane)
         pane.set_open(True)
@@ -114,6 +115,9 @@ class TilePanel(QWidget):
 
     def _pane_looked(self) -> None:
         self._link(next(pane for pane in self.panes if pane is self.sender()))
+
+    def _lds_stepped(self) -> None:
+        self.playback.redraw()
 
     def _pane_turned(self) -> None:
         self.active = next(pane for pane in self.panes if pane is self.sender())
@@ -126,7 +130,12 @@ class TilePanel(QWidget):
 
     def _offer_choices(self) -> None:
         self.choices.offer_lds(any(p.view is View.BANKS and not p.isHidden() for p in self.panes))
+        self._aim_playback()
         self._selection.moved.emit()  # the inspector says more about some views
+
+    def _aim_playback(self) -> None:
+        seen = (pane for pane in (self.active, *self.panes) if not pane.isHidden())
+        self.playback.drive(next((pane.lds for pane in seen if pane.view is View.LDS), None))
 
     def _link(self, leader: Pane) -> None:
         if self.is_split() and (sight := leader.page.sight()):
@@ -134,6 +143,7 @@ class TilePanel(QWidget):
 
     def _follow_focus(self, old: QWidget | None, new: QWidget | None) -> None:
         self.active = next((p for p in self.panes if new and p.isAncestorOf(new)), self.active)
+        self._aim_playback()
 
     def _show_menu(self, pick: Pick | None, at: QPoint) -> None:
         self.menu.clear()

@@ -1,9 +1,13 @@
-"""Stepping through the accesses, by hand or on a timer. Each step is a pin, so all views follow."""
+"""Stepping through the accesses, by hand or on a timer. Each step is a pin, so all views follow.
+
+While the LDS view is on show, the steps are its phases instead.
+"""
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QHBoxLayout, QSlider, QToolButton, QWidget
 
 from cktile_viz.picks import SlotPick, thread_of
+from cktile_viz.qt.lds.view import LdsCanvas
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets.controls import NO_MARGINS, drop_down, pack, plain_label
@@ -11,6 +15,7 @@ from cktile_viz.qt.widgets.controls import NO_MARGINS, drop_down, pack, plain_la
 _ALL, _WAVE, _LANE = range(3)
 _STEP_MILLISECONDS = 40, 700  # a round takes about four seconds, within these
 _ROUND_MILLISECONDS = 4000
+_PHASE_MILLISECONDS = 500  # each has to be read
 
 
 class Playback(QWidget):
@@ -22,11 +27,11 @@ class Playback(QWidget):
         self._wave = self._lane = 0
         self._timer = QTimer(self)
         self._is_stepping = False
+        self._lds: LdsCanvas | None = None
         self.play = QToolButton()
-        self.play.setToolTip("Play the accesses in order (Ctrl+Space)")
+        self.play.setToolTip("Play the steps in order (Ctrl+Space)")
         self.play.setFixedWidth(58)
         self.slider = QSlider(Qt.Orientation.Horizontal)
-        self.slider.setToolTip("One access at a time; the earlier ones stay half lit")
         self.position = plain_label(muted=True)
         self.position.setFixedWidth(self.fontMetrics().horizontalAdvance("access 00 (0–000)"))
         tip = "Whose accesses: the wave and the lane are the last that you selected"
@@ -35,7 +40,7 @@ class Playback(QWidget):
         pack(QHBoxLayout(self), *controls, margins=NO_MARGINS)
         self._timer.timeout.connect(self.step)
         self.play.clicked.connect(self.toggle)
-        self.slider.valueChanged.connect(self._pin)
+        self.slider.valueChanged.connect(self._slide)
         self.scope.activated.connect(self._pin)
         self._selection.pin_moved.connect(self._follow_pin)
 
@@ -46,7 +51,28 @@ class Playback(QWidget):
     def draw(self, snapshot: Snapshot) -> None:
         if News.TAB in snapshot.news:
             self._timer.stop()
-        self._follow_pin()
+        self.redraw()
+
+    def drive(self, lds: LdsCanvas | None) -> None:
+        if lds is not self._lds:
+            self._lds = lds
+            self._timer.stop()
+            self.redraw()
+
+    def redraw(self) -> None:
+        self.position.setVisible(self._lds is None)
+        self.scope.setVisible(self._lds is None)
+        if self._lds is None:
+            self.slider.setToolTip("One access at a time; the earlier ones stay half lit")
+            self._show_pin()
+            return
+        step, total = self._lds.position()
+        self.slider.setToolTip("One phase at a time, through every instruction of every wave")
+        self.setEnabled(total > 0)
+        with QSignalBlocker(self.slider):
+            self.slider.setRange(0, max(total - 1, 0))
+            self.slider.setValue(step)
+        self._show_state()
 
     def toggle(self) -> None:
         if self.is_playing:
@@ -54,13 +80,21 @@ class Playback(QWidget):
         elif self.slider.maximum() >= 0:
             shortest, longest = _STEP_MILLISECONDS
             pace = _ROUND_MILLISECONDS // (self.slider.maximum() + 1)
-            self._timer.start(min(max(pace, shortest), longest))
+            self._timer.start(
+                _PHASE_MILLISECONDS if self._lds else min(max(pace, shortest), longest)
+            )
             self.step()
         self._show_state()
 
     def step(self, by: int = 1) -> None:
         start = self.slider.value() if by > 0 else max(self.slider.value(), 0)
         self.slider.setValue((start + by) % max(self.slider.maximum() + 1, 1))
+
+    def _slide(self, step: int) -> None:
+        if self._lds:
+            self._lds.show_step(step)
+        else:
+            self._pin()
 
     def _pin(self) -> None:
         scope, access = self.scope.currentIndex(), self.slider.value()
@@ -71,6 +105,11 @@ class Playback(QWidget):
         self._is_stepping = False
 
     def _follow_pin(self) -> None:
+        if self._lds:
+            self._timer.stop()
+        self.redraw()
+
+    def _show_pin(self) -> None:
         layout, pinned = self._workspace.snapshot.layout, self._selection.pinned
         slots = pinned if isinstance(pinned, SlotPick) else SlotPick()
         self.setEnabled(layout is not None)

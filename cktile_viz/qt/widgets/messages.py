@@ -1,7 +1,9 @@
-"""Message boxes."""
+"""Message boxes, and what a view says in place of its picture."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox, QWidget
+
+from cktile_viz.qt.state.snapshot import Snapshot
 
 
 def message_box(parent: QWidget, title: str, text: str) -> QMessageBox:
@@ -21,3 +23,16 @@ def ask(parent: QWidget, title: str, text: str, *, safe: str = "", risky: str) -
     role = box.buttonRole(box.clickedButton())
     box.deleteLater()
     return {roles.AcceptRole: safe, roles.DestructiveRole: risky}.get(role)
+
+
+def hint_for(snapshot: Snapshot) -> str:
+    if snapshot.is_reading:
+        return "Reading…"
+    if any(parameter.is_missing for parameter in snapshot.resolution.parameters):
+        return "This layout needs values.\nFill in the fields that Parameters marks in red."
+    if snapshot.resolution.entry:
+        return "This layout has no tile yet.\nFindings says why."
+    return (
+        "Paste a tile_distribution_encoding or a policy on the left.\n\n"
+        "Ctrl+N  new layout\nCtrl+O  open a header\nCtrl+L  gallery\nF1  help"
+    )

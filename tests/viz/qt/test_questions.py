@@ -40,8 +40,8 @@ def test_the_lines_view_follows_playback(open_window):
 
 def test_a_conflict_shows_on_the_banks_and_its_cure_is_written_into_the_source(app):
     def conflicts():
-        colours = app.heatmap.figure.colours
-        return int(((colours >> 16 & 255) > (colours & 255)).sum())
+        picture = app.heatmap.figure.picture
+        return sum("×" in picture.label(slot, 0) for slot in picture.slots.flat)
 
     window = app.window
     app.press("Ctrl+6", "Ctrl+I")

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from cktile_engine import InputError, resolve
+from cktile_viz.pictures.lds_view import LdsPicture
 from cktile_viz.pictures.views import PICTURES, View
 
 FIRST, END, STEPS = map(int, re.split("[:x]", os.environ.get("CKTILE_WALK", "0:4x220")))
@@ -23,15 +24,32 @@ def fresh_picture(app, view):
     layout = snapshot.layout if snapshot.is_stale else resolve(snapshot.document).layout
     try:
         is_read = view is View.BANKS and selection.shows_read
-        reader = snapshot.partner.reader() or layout if is_read else None
-        picture = layout and PICTURES[view](layout, selection.plane, selection.replica, reader)
+        lds = snapshot.lds_accesses if view is View.BANKS else None
+        lds = layout.lds_reads(snapshot.partner.reader()) if layout and is_read else lds
+        picture = layout and PICTURES[view](layout, selection.plane, selection.replica, lds)
         return picture and (picture.colours, picture.legend) and picture
     except InputError:
         return None
 
 
+def check_lds(app, canvas):
+    try:
+        accesses = app.workspace.snapshot.lds_accesses
+        due = accesses and LdsPicture(accesses)
+    except InputError:
+        due = None
+    assert (canvas.figure is None) == (due is None), "lds has or lacks a picture wrongly"
+    if due:
+        step, total = canvas.position()
+        assert (total, canvas.figure.picture.legend[1]) == (due.num_steps, due.legend[1])
+        assert np.array_equal(canvas.figure.picture.held, due.held)
+        assert canvas.figure.phase.addresses == due.phase(step).addresses
+
+
 def check_pictures(app):
     for pane in app.window.tile.panes:
+        if pane.view is View.LDS and not pane.isHidden():
+            check_lds(app, pane.lds)
         if pane.view in PICTURES and not pane.isHidden():
             figure, due = pane.heatmap.figure, fresh_picture(app, pane.view)
             assert (figure is None) == (due is None), f"{pane.view} has or lacks a picture wrongly"

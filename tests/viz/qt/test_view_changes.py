@@ -8,7 +8,7 @@ from cktile_engine import Document
 from cktile_viz.picks import ElementPick, SlotPick
 from cktile_viz.pictures.grid import Plane
 from cktile_viz.pictures.palette import WAVE_HUES, shades
-from cktile_viz.pictures.views import View
+from cktile_viz.pictures.views import PICTURES, View
 from tests.support import spell
 
 
@@ -21,7 +21,7 @@ def test_the_order_view_turns_to_x0_across(open_window):
     assert app.picture() != before
 
 
-@pytest.mark.parametrize("view", View)
+@pytest.mark.parametrize("view", PICTURES)
 def test_every_view_draws_every_plane(open_window, view):
     app = open_window(file="gallery:batched-fp8")
     app.window.tile.show_view(view)

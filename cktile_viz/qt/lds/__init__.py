@@ -1,0 +1,1 @@
+"""The LDS buffer as addresses × banks."""
