@@ -6,15 +6,18 @@ from types import ModuleType
 from cktile_engine.analysis.checks import check_layout
 from cktile_engine.codegen.encoding import export_ck
 from cktile_engine.cpp.reader import read_source
-from cktile_engine.document import Document, resolve
+from cktile_engine.document import Document, resolve, resolve_path
 from cktile_engine.findings import Finding, FindingWarning, InputError, Severity
 from cktile_engine.layout import Layout, Settings
+from cktile_engine.path.data_path import DataPath
+from cktile_engine.path.stage import Stage, StageRole
 from cktile_engine.tile.distribution import TileDistribution
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.traversal import Order
 from cktile_engine.tile.validation import check_encoding
 
 __all__ = [
+    "DataPath",
     "Document",
     "Encoding",
     "Finding",
@@ -24,6 +27,8 @@ __all__ = [
     "Order",
     "Settings",
     "Severity",
+    "Stage",
+    "StageRole",
     "TileDistribution",
     "advice",
     "check_encoding",
@@ -32,6 +37,7 @@ __all__ = [
     "export_ck",
     "read_source",
     "resolve",
+    "resolve_path",
 ]
 
 

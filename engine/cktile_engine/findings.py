@@ -42,6 +42,15 @@ class Severity(StrEnum):
     NOTE = "note"
 
 
+class Tone(StrEnum):
+    """How an answer is to be taken."""
+
+    GOOD = "good"
+    PLAIN = "plain"
+    SLOW = "slow"
+    WRONG = "wrong"
+
+
 @dataclass(frozen=True)
 class Finding:
     """One problem, in the user's names. `code` is stable; the wording is not."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import gcd
-from operator import gt, mul
+from operator import mul
 
 import msgspec
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from cktile_engine import limits
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.lowering import lower
-from cktile_engine.access.transfer import Buffer, Transfer, covering_origins
+from cktile_engine.access.transfer import Buffer, Transfer, covering_origins, fits_in
 from cktile_engine.findings import InputError
 from cktile_engine.hardware.dtypes import DataType, get_dtype
 from cktile_engine.hardware.memory_instructions import Operation, Space
@@ -186,7 +186,7 @@ class Layout:
         tile = self.encoding.x_lengths
         if self.lds is None:
             return make_naive_tensor_descriptor(tile, self.lds_strides)
-        if len(self.lds.lengths) != len(tile) or any(map(gt, tile, self.lds.lengths)):
+        if not fits_in(tile, self.lds.lengths):
             raise InputError(
                 f"the {shape(tile)} tile does not fit the {shape(self.lds.lengths)} LDS descriptor"
             )

@@ -6,6 +6,7 @@ MAX_EVALUATION_STEPS = 200_000  # for one encoding
 MAX_OPEN_NAMES = 500  # of one encoding
 MAX_MACRO_TOKENS = 200_000
 MAX_ELEMENTS = 1 << 22  # of a tile, and of threads × registers
+MAX_STAGES = 128  # of a data path
 MAX_X_DIMS = 32
 MAX_RH_DIMS = 256
 MAX_INDEX = (1 << 31) - 1  # CK's index_t

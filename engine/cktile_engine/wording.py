@@ -8,7 +8,7 @@ from typing import TypeVar
 from cktile_engine.findings import InputError
 
 _Word = TypeVar("_Word", bound=StrEnum)
-_SAID_WITH_A_VOWEL = re.compile(r"8|1[18](\d{3})*(?!\d)|sm_")
+_SAID_WITH_A_VOWEL = re.compile(r"8|1[18](\d{3})*(?!\d)|sm_|LDS")
 
 
 def _figure(number: int) -> str:

@@ -24,9 +24,11 @@ from cktile_engine.hardware.memory_instructions import (
     FAR_PAIR_STEP,
     MAX_PAIR_OFFSET,
     LdsPairing,
+    Operation,
     Space,
     Support,
     mnemonic,
+    transposing_mnemonic,
 )
 from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES, Target
 from cktile_engine.tile.digits import Ints, Mask, inverse_permutation
@@ -77,7 +79,16 @@ class Accesses:
         if self.support is not Support.MOVES:
             return None
         space, operation = self.transfer.buffer.space, self.transfer.operation
-        return mnemonic(self.target.isa, space, operation, self.bytes_per_lane, self._pairing())
+        if operation is Operation.LOAD_TRANSPOSE:
+            return transposing_mnemonic(self.transfer.buffer.dtype)
+        return mnemonic(self.target.isa, space, operation, self.bytes_per_lane, self._pairing)
+
+    @property
+    def instructions_per_thread(self) -> int:
+        """Fewer than its issues, where the compiler makes one instruction of two."""
+        return len(self.transfer.origins) * -(
+            -self.issues_per_window // (2 if self._pairing else 1)
+        )
 
     @cached_property
     def registers(self) -> Ints:
@@ -115,6 +126,17 @@ class Accesses:
     def active(self) -> Mask:
         """`[wave][issue][lane]`: false for a lane that is masked, or past the last thread."""
         return self._every_issue.active
+
+    @cached_property
+    def of_registers(self) -> tuple[Ints, Mask]:
+        """`[window][thread][register]`: its element's address, and whether it is accessed."""
+        windows = len(self.transfer.origins)
+        starts, active = (
+            self.by_thread(each).reshape(-1, windows, self.issues_per_window).swapaxes(0, 1)
+            for each in (self.addresses, self.active)
+        )
+        issues = self.issue_of_register
+        return starts[..., issues] + self.byte_of_register, active[..., issues]
 
     @cached_property
     def alignment(self) -> int:
@@ -168,8 +190,8 @@ class Accesses:
     def _parts(self) -> tuple[Ints, Ints] | None:
         """With strides and no mask, an address is a thread's part plus an issue's part."""
         transfer, (accesses, elements) = self.transfer, self.vector_starts
-        buffer, is_linear = transfer.buffer, transfer.linear_dims is not None
-        if is_linear or transfer.may_be_masked or not buffer.descriptor.is_affine:
+        buffer = transfer.buffer
+        if not transfer.is_strided:
             return None
         of_threads, of_registers = transfer.distribution.parts(transfer.strides)
         of_issues = of_registers[transfer.traversal.registers[accesses, 0]] + elements
@@ -212,8 +234,10 @@ class Accesses:
         active = valid & False if self.support is Support.DROPS else valid
         return addresses.reshape(shape).swapaxes(0, 1), active.reshape(shape).swapaxes(0, 1)
 
+    @cached_property
     def _pairing(self) -> LdsPairing | None:
         is_lds, width = self.transfer.buffer.space is Space.LDS, self.bytes_per_lane
+        is_lds &= self.transfer.operation is not Operation.ASYNC_LOAD
         can_pair = is_lds and self.target.is_amd and width in (4, 8) and self.issues_per_window > 1
         if not can_pair or self.transfer.buffer.descriptor.has(Xor):
             return None

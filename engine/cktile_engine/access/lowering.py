@@ -23,6 +23,7 @@ import numpy as np
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.transfer import Transfer
 from cktile_engine.hardware.memory_instructions import (
+    TRANSPOSED_BYTES,
     TRIPLE_BYTES,
     WIDEST_GLOBAL_STORE_BYTES,
     Operation,
@@ -31,9 +32,14 @@ from cktile_engine.hardware.memory_instructions import (
     ck_support,
 )
 from cktile_engine.hardware.targets import REGISTER_BYTES, WIDEST_ACCESS_BYTES, Target
+from cktile_engine.tile.transforms import Guarantee
 
 
 def lower(transfer: Transfer, target: Target) -> Accesses:
+    if transfer.operation is Operation.ASYNC_LOAD:
+        return _direct_to_lds(transfer, target)
+    if transfer.operation is Operation.LOAD_TRANSPOSE:
+        return _transposing(transfer, target)
     if not target.is_amd:
         return in_aligned_vectors(transfer, target)
     buffer, length = transfer.buffer, transfer.traversal.scalar_per_vector
@@ -61,6 +67,27 @@ def in_aligned_pieces(accesses: Accesses, target: Target) -> Accesses:
     """The same instructions in another card's waves, split as far as they are misaligned."""
     width = gcd(accesses.bytes_per_lane, accesses.alignment)
     return _at_width(replace(accesses, target=target, support=Support.MOVES), width)
+
+
+def _direct_to_lds(transfer: Transfer, target: Target) -> Accesses:
+    vector = transfer.vector_bytes
+    if vector in target.direct_to_lds_bytes:
+        return Accesses(transfer, target, vector)
+    return Accesses(transfer, target, gcd(vector, WIDEST_ACCESS_BYTES), support=Support.REFUSES)
+
+
+def _transposing(transfer: Transfer, target: Target) -> Accesses:
+    """Each lane fetches 8 bytes in a row, whatever the descriptor says about them."""
+    buffer = transfer.buffer
+    run = Guarantee(buffer.dtype.elements_in(TRANSPOSED_BYTES), 1)
+    descriptor = replace(buffer.descriptor, guarantees=(Guarantee(), run))
+    return Accesses(
+        replace(transfer, buffer=replace(buffer, descriptor=descriptor)),
+        target,
+        TRANSPOSED_BYTES,
+        support=Support.MOVES if target.has_transposing_read else Support.REFUSES,
+        doubt="that a transposing read is served as a plain read of 8 B is",
+    )
 
 
 def _in_global_memory(unmerged: Accesses) -> Accesses:

@@ -1,16 +1,18 @@
 """What a kernel asks for: a distributed tile, loaded from or stored to a buffer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
+from operator import le
 
 import numpy as np
 
 from cktile_engine import limits
 from cktile_engine.findings import InputError
 from cktile_engine.hardware.dtypes import DataType
-from cktile_engine.hardware.memory_instructions import Operation, Space
+from cktile_engine.hardware.memory_instructions import TRIPLE_BYTES, Operation, Space
+from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.digits import Ints, Mask
 from cktile_engine.tile.distribution import TileDistribution
@@ -75,6 +77,12 @@ class Transfer:
             return False
         return not (len(self.origins) == 1 and self.placement.is_plainly_inside)
 
+    @property
+    def is_strided(self) -> bool:
+        """Whether every address is a thread's part plus an access's part."""
+        is_plain_window = self.linear_dims is None and self.buffer.descriptor.is_affine
+        return is_plain_window and not self.may_be_masked
+
     def vectors(self) -> tuple[Ints, Mask]:
         """`[window][access][thread]`: the offset of each vector, and whether it is valid."""
         if self.linear_dims is not None:
@@ -88,10 +96,55 @@ class Transfer:
         return Placement(descriptor, tuple(origin), self.distribution, self.order, self.linear_dims)
 
 
+@dataclass(frozen=True, eq=False)
+class DirectTransfer(Transfer):
+    """The LDS side of a direct-to-LDS load. Its vectors are those of the global `load`.
+
+    The hardware takes one LDS address per wave, and puts the lanes one after the other from there.
+    """
+
+    load: Transfer = field(kw_only=True)
+
+    @property
+    def is_strided(self) -> bool:
+        return False
+
+    @property
+    def traversal(self) -> Traversal:
+        return self.load.traversal
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether the descriptor is issues × waves × lanes, as `async_load_raw` takes it."""
+        return not fits_in(self.distribution.encoding.x_lengths, self.buffer.descriptor.lengths)
+
+    def vectors(self) -> tuple[Ints, Mask]:
+        encoding, descriptor = self.distribution.encoding, self.buffer.descriptor
+        wave, lane = np.divmod(np.arange(encoding.num_threads), encoding.num_lanes)
+        if self.is_raw:
+            per_issue, per_wave, _ = descriptor.steps_at([0, 0, 0])
+            issues = np.arange(self.traversal.num_access)[:, None]
+            of_waves = descriptor.offset_at([0, 0, 0]) + issues * per_issue + wave * per_wave
+        else:
+            of_waves = self.described_vectors[0][:, wave * encoding.num_lanes]
+        spacing = WIDEST_ACCESS_BYTES if self.vector_bytes == TRIPLE_BYTES else self.vector_bytes
+        offsets = (of_waves + lane * self.buffer.dtype.elements_in(spacing))[None]
+        return offsets, np.ones(offsets.shape, bool)
+
+    @cached_property
+    def described_vectors(self) -> Ints:
+        """As `vectors`, but where a tile-shaped descriptor says that they go."""
+        return super().vectors()[0]
+
+
+def fits_in(part: Sequence[int], whole: Sequence[int]) -> bool:
+    return len(part) == len(whole) and all(map(le, part, whole))
+
+
 def covering_origins(tile: Sequence[int], reader: Encoding) -> Ints:
     """`[window][x]`: where a smaller window is put to cover the tile, up to the element limit."""
     part = reader.x_lengths
-    if len(tile) != len(part) or any(p > t for p, t in zip(part, tile, strict=True)):
+    if not fits_in(part, tile):
         raise InputError(f"the reader's {shape(part)} tile does not fit in {shape(tile)}")
     counts = [t // p for p, t in zip(part, tile, strict=True)]
     most = limits.MAX_ELEMENTS // (reader.num_threads * reader.thread_buffer_size)

@@ -19,7 +19,6 @@ from typing import NamedTuple
 import numpy as np
 
 from cktile_engine.access.accesses import Accesses
-from cktile_engine.hardware.memory_instructions import Operation
 from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES, LdsRule, Target
 from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import Ints, Mask
@@ -339,7 +338,7 @@ def rule_of(accesses: Accesses) -> LdsRule:
 
 def verb_of(accesses: Accesses) -> str:
     """What they do to LDS."""
-    return "read" if accesses.transfer.operation is Operation.LOAD else "write"
+    return "read" if accesses.transfer.operation.reads else "write"
 
 
 def as_asked(addresses: Ints, active: Mask) -> Ints:

@@ -8,6 +8,7 @@ import numpy as np
 
 from cktile_engine.analysis.memory_checks import check_coalescing, check_instructions, check_lds
 from cktile_engine.findings import Finding, Severity, has_errors, warning, worst_first
+from cktile_engine.hardware.memory_instructions import Operation
 from cktile_engine.hardware.targets import MAX_BLOCK_THREADS
 from cktile_engine.layout import Layout, strides_overlap
 from cktile_engine.limits import MAX_INDEX
@@ -19,6 +20,16 @@ from cktile_engine.wording import a_or_an, count, point, shape
 
 def check_layout(layout: Layout, *, outer: bool = False) -> tuple[Finding, ...]:
     """Every finding about the layout, its encoding's included, worst first."""
+    found = check_distribution(layout, outer=outer)
+    if not outer:
+        found = check_window(layout, found, Operation.LOAD, Operation.STORE)
+        if not (layout.encoding.is_wave_level or has_errors(found)):
+            found += check_lds(layout)
+    return worst_first(found)
+
+
+def check_distribution(layout: Layout, *, outer: bool = False) -> list[Finding]:
+    """What holds wherever the tile comes from or goes to."""
     found = [
         replace(finding, elements=layout.distribution.holes)
         if finding.code == "h-unused"
@@ -27,18 +38,23 @@ def check_layout(layout: Layout, *, outer: bool = False) -> tuple[Finding, ...]:
     ]
     if not outer:
         found += check_threads(layout)
-        is_in_registers = not layout.encoding.is_wave_level  # a wave's box goes straight to LDS
-        found += _registers(layout) if is_in_registers else ()
-        found += _strides(layout)
-        found += check_placement(layout.placement)
-        if is_in_registers and not has_errors(found):
-            # Only a note here, since most replicated layouts are only ever loaded.
-            found += (replace(f, severity=Severity.NOTE) for f in check_replicas(layout.placement))
-        found += check_instructions(layout) if is_in_registers else ()
-        if is_in_registers and not has_errors(found):
-            found += check_coalescing(layout)
-            found += check_lds(layout)
-    return worst_first(found)
+        found += () if layout.encoding.is_wave_level else _registers(layout)
+    return found
+
+
+def check_window(layout: Layout, so_far: list[Finding], *operations: Operation) -> list[Finding]:
+    """Adds what concerns the global window. After an error, nothing is said about its speed."""
+    found = [*so_far, *_strides(layout), *check_placement(layout.placement)]
+    if layout.encoding.is_wave_level:  # a wave's box goes straight to LDS
+        return found
+    if Operation.STORE in operations and not has_errors(found):
+        # Only a note here, since most replicated layouts are only ever loaded.
+        found += (replace(f, severity=Severity.NOTE) for f in check_replicas(layout.placement))
+    used = (layout.loads if each.reads else layout.stores for each in operations)
+    found += check_instructions(layout, *used)
+    if not has_errors(found):
+        found += check_coalescing(layout, store=Operation.LOAD not in operations)
+    return found
 
 
 def check_threads(layout: Layout) -> Iterator[Finding]:

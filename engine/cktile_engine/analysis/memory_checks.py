@@ -19,8 +19,8 @@ _TOLERATED_EXCESS = 2
 _MOST_SLOTS = 1 << 16  # conflicts are counted at every keystroke; a larger tile hardly fits in LDS
 
 
-def check_instructions(layout: Layout) -> Iterator[Finding]:
-    """What CK and the compiler make of the global vector."""
+def check_instructions(layout: Layout, *used: Accesses) -> Iterator[Finding]:
+    """What CK and the compiler make of the global vector, in the layout's load, store or both."""
     loads, tensor, vector = layout.loads, layout.tensor, layout.vector_bytes
     along, piece = tensor.contiguous_dim, loads.bytes_per_lane
     merged_into = loads.instruction if loads.merged_ys else None
@@ -32,7 +32,7 @@ def check_instructions(layout: Layout) -> Iterator[Finding]:
         return
     widest = layout.dtype.elements_in(WIDEST_ACCESS_BYTES)
     cure = f"Guarantee a vector length of at most {widest}, which is as wide as an instruction."
-    if layout.stores.support is Support.DROPS:
+    if any(each.support is Support.DROPS for each in used):
         yield warning(
             "store-emits-nothing",
             f"NOTHING IS STORED: CK compiles a global store of {length} × {layout.dtype.name} "
@@ -40,7 +40,7 @@ def check_instructions(layout: Layout) -> Iterator[Finding]:
             last.span,
             cure,
         )
-    refused = _refused(loads, layout.stores)
+    refused = _refused(*used)
     if refused and length.bit_count() == 1:  # `odd-vector` speaks of the others
         message = f"CK does not compile a global {refused} of {length} × {layout.dtype.name}"
         yield warning("vector-refused", message, last.span, cure)
@@ -60,45 +60,55 @@ def check_instructions(layout: Layout) -> Iterator[Finding]:
 
 def check_lds(layout: Layout) -> Iterator[Finding]:
     """Only for a buffer that the user chose."""
-    if layout.lds_problem or not (layout.lds or layout.settings.lds_strides):
-        return
-    writes = layout.lds_writes
-    length, newer = writes.transfer.traversal.scalar_per_vector, writes.with_newer_clang
-    if length > 1 and (refused := _refused(layout.lds_reads(), writes)):
+    if not layout.lds_problem and (layout.lds or layout.settings.lds_strides):
+        yield from check_lds_vector(layout.lds_reads(), layout.lds_writes)
+        yield from check_banks(layout.lds_writes)
+
+
+def check_lds_vector(*both: Accesses) -> Iterator[Finding]:
+    transfer = both[0].transfer
+    if (length := transfer.traversal.scalar_per_vector) > 1 and (refused := _refused(*both)):
         yield warning(
             "lds-vector-refused",
-            f"CK does not compile an LDS {refused} of {length} × {layout.dtype.name}",
+            f"CK does not compile an LDS {refused} of {length} × {transfer.buffer.dtype.name}",
             fix=f"Let the descriptor guarantee a power of two, of up to {WIDEST_ACCESS_BYTES} B.",
         )
-    if newer:
+
+
+def check_banks(accesses: Accesses) -> Iterator[Finding]:
+    distribution, width = accesses.transfer.distribution, accesses.bytes_per_lane
+    verb, done, to = ("read", "read", "from")
+    if not accesses.transfer.operation.reads:
+        verb, done, to = "write", "written", "to"
+    if newer := accesses.with_newer_clang:
         yield note(
             "compilers-differ",
-            f"Clang 19 writes the chosen LDS buffer with {writes.instruction}, and clang 22 with "
-            f"{newer.instruction}. The figures are for clang 19",
+            f"Clang 19 {verb}s the chosen LDS buffer with {accesses.instruction}, and clang 22 "
+            f"with {newer.instruction}. The figures are for clang 19",
             fix="They agree once CK's own vector covers a lane's run. Make the run one H, "
             "and let the descriptor guarantee it.",
         )
-    if layout.encoding.num_threads * layout.encoding.thread_buffer_size > _MOST_SLOTS:
+    if distribution.encoding.num_threads * distribution.encoding.thread_buffer_size > _MOST_SLOTS:
         return
-    if writes.is_misaligned:
+    if accesses.is_misaligned:
         yield note(
             "lds-misaligned",
-            f"The chosen LDS buffer is written {writes.bytes_per_lane} B at a time, at addresses "
-            f"that are aligned to only {writes.alignment} B. That may be slower than its banks say",
-            fix=f"Make the buffer's strides multiples of {writes.bytes_per_lane} B.",
+            f"The chosen LDS buffer is {done} {width} B at a time, at addresses that are aligned "
+            f"to only {accesses.alignment} B. That may be slower than its banks say",
+            fix=f"Make the buffer's strides multiples of {width} B.",
         )
     # Only a note, since a write's conflict may be the price of a free read.
-    if (cost := lds_cost(writes)).ways > 1:
+    if (cost := lds_cost(accesses)).ways > 1:
         finding = note(
             "lds-conflict",
-            f"The {cost.bytes_per_lane} B write to the chosen LDS buffer has "
+            f"The {width} B {verb} {to} the chosen LDS buffer has "
             f"{a_or_an(str(cost.ways))}-way bank conflict, "
             f"in {cost.total_conflict_cycles} of its {cost.total_cycles} cycles"
             f"{doubts_text(cost.doubts)}",
             fix="Let swizzle search for a padding or an XOR that frees it.",
         )
-        conflicts = bank_map(writes).in_conflict
-        yield replace(finding, elements=layout.distribution.in_tile(conflicts, False))
+        conflicts = bank_map(accesses).in_conflict
+        yield replace(finding, elements=distribution.in_tile(conflicts, False))
 
 
 def _refused(*both: Accesses) -> str:
@@ -106,9 +116,9 @@ def _refused(*both: Accesses) -> str:
     return listing(operations, "or") if operations else ""
 
 
-def check_coalescing(layout: Layout) -> Iterator[Finding]:
+def check_coalescing(layout: Layout, *, store: bool = False) -> Iterator[Finding]:
     """Only a note, since a matrix operand's layout may never meet global memory."""
-    found = coalescing(layout)
+    found = coalescing(layout, store=store)
     if layout.loads.doubt or found.lines <= _TOLERATED_EXCESS * found.fewest_lines:
         return
     culprit = _first_jump(layout)
@@ -119,7 +129,8 @@ def check_coalescing(layout: Layout) -> Iterator[Finding]:
     )
     yield note(
         "uncoalesced",
-        f"A wave's load touches {found.lines_per_instruction:.3g} cache lines where "
+        f"A wave's {'store' if store else 'load'} touches "
+        f"{found.lines_per_instruction:.3g} cache lines where "
         f"{found.fewest_lines / found.instructions:.3g} would do, and uses {found.line_use:.0%} "
         f"of their bytes{cause}{doubts_text(found.doubts)}",
         culprit.span if culprit else None,

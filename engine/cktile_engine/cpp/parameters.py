@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 
 from cktile_engine import limits
+from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES, WarpGemm
 from cktile_engine.cpp.ck import library
 from cktile_engine.cpp.ck.warp_gemm import warp_gemm_of
 from cktile_engine.cpp.evaluation.arithmetic import SCALARS
@@ -22,6 +23,7 @@ from cktile_engine.cpp.evaluation.program import Program
 from cktile_engine.cpp.evaluation.values import (
     Builtin,
     Function,
+    LibraryType,
     Open,
     Qualified,
     Seq,
@@ -35,7 +37,7 @@ from cktile_engine.cpp.syntax.parser import ParseCache
 from cktile_engine.cpp.syntax.stream import TokenRange, TokenStream
 from cktile_engine.cpp.syntax.tree import Call, Name, Node, QualifiedType
 from cktile_engine.cpp.text import stack
-from cktile_engine.cpp.text.errors import CppError
+from cktile_engine.cpp.text.errors import CppError, did_you_mean
 from cktile_engine.cpp.text.tokens import Token, tokenize
 from cktile_engine.findings import InputError
 from cktile_engine.hardware.dtypes import DTYPES, DataType
@@ -94,6 +96,18 @@ def read_value(text: str, target: Target, dtype: DataType) -> Value:
     if named := dtype if text == TILE_DTYPE else DTYPES.get(text):
         return SCALARS[named.ck_names[0]]
     return _value_or_type(*_prepare(tokenize(text), text, target))
+
+
+def read_warp_gemm(text: str, target: Target, dtype: DataType) -> WarpGemm:
+    """One of CK's names, or a `WarpGemmDispatcher` with its arguments."""
+    try:
+        value = read_value(text, target, dtype)
+    except CppError as failure:
+        raise InputError(failure.finding.message) from None
+    if isinstance(value, LibraryType) and isinstance(value.arguments, WarpGemm):
+        return value.arguments
+    hint = did_you_mean(text, WARP_GEMM_NAMES)
+    raise InputError(f"{text[:80]!r} is not one of CK's warp GEMMs. {hint or ''}".rstrip(". "))
 
 
 def evaluate_condition(tokens: list[Token], source: str, target: Target) -> Value:

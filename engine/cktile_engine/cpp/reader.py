@@ -64,7 +64,7 @@ from cktile_engine.tile.validation import check_encoding
 from cktile_engine.wording import size
 
 _Values = frozenset[tuple[str, str]]
-_SOURCES_KEPT = 4
+_SOURCES_KEPT = 8
 _MOST_DOUBTS = 64  # about macros, of which every entry looks at each
 _DIRECTIVE = re.compile(r"#(?:\\[ \t]*\r?\n|.)*+")
 __all__ = ["Entry", "Reading", "check_size", "read_source"]

@@ -1,6 +1,17 @@
 """The document, its storage, and all that follows from it."""
 
-from cktile_engine.document.model import Choice, Document, Run
+from cktile_engine.document.model import Choice, Document, Run, StageSettings, StageSpec
+from cktile_engine.document.path_resolution import PathResolution, resolve_path
 from cktile_engine.document.resolution import Resolution, resolve
 
-__all__ = ["Choice", "Document", "Resolution", "Run", "resolve"]
+__all__ = [
+    "Choice",
+    "Document",
+    "PathResolution",
+    "Resolution",
+    "Run",
+    "StageSettings",
+    "StageSpec",
+    "resolve",
+    "resolve_path",
+]

@@ -37,7 +37,7 @@ def resolve_after(
     shares_no_name = not _names(before.reading) & _names(reading)
     is_another_text = edit.replaces_most or (shares_no_name and not edit.is_a_typo)
     followed = document
-    if before.lds_entry and document.lds == before.document.lds:
+    if before.lds_entry and document.lds == before.document.lds and not document.lds_from:
         buffer = edit.successor(before.lds_entry, before.reading.descriptors, reading.descriptors)
         if buffer or is_another_text:
             followed = replace(followed, lds=buffer and Choice.of(buffer))

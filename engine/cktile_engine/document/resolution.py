@@ -6,14 +6,17 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from cktile_engine.analysis.checks import check_layout
+from cktile_engine.analysis.checks import check_distribution, check_layout, check_window
 from cktile_engine.cpp.parameters import Parameter, with_warp_gemms_merged
 from cktile_engine.cpp.reader import Entry, Reading
 from cktile_engine.document.model import Choice, ChoiceByLine, Document
 from cktile_engine.document.slips import with_slip_marked
+from cktile_engine.document.stages import stage_document
 from cktile_engine.findings import Finding, InputError, error, has_errors, warning, worst_first
+from cktile_engine.hardware.memory_instructions import Operation
 from cktile_engine.hardware.targets import get_target
 from cktile_engine.layout import Layout, Settings
+from cktile_engine.path.stage import StageRole
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.validation import blocking_errors
 from cktile_engine.wording import listing, sentence
@@ -78,8 +81,12 @@ def resolve(
     nobody chose becomes the source's. The resolution's document holds both changes. `remarks` are
     findings about how the document was made, such as a flag without effect. They join those of a
     layout.
+
+    Of a data path, this resolves the stage on show by itself, with the checks for its role.
     """
     try:
+        if document.stages:
+            document, reading = stage_document(document, document.spec().name), None
         reading = reading or document.read()
         of_lds = document.lds_from.read() if document.lds_from else reading
     except InputError as refusal:
@@ -107,7 +114,7 @@ def resolve(
             layout, of_buffer = _in_buffer(
                 layout_of(entry.encoding, document.settings), document, buffer
             )
-            findings += (*check_layout(layout, outer=entry.is_outer), *remarks)
+            findings += (*_checked(layout, document.role, outer=entry.is_outer), *remarks)
         except InputError as refusal:
             findings.append(_as_finding("settings", refusal))
     elif entry.live is False:
@@ -118,6 +125,15 @@ def resolve(
         of_buffer = [replace(finding, span=None) for finding in of_buffer]
     marked = with_slip_marked(worst_first(findings + of_buffer), document, reading, entry)
     return Resolution(document, reading, entry, layout, marked, buffer)
+
+
+def _checked(layout: Layout, role: StageRole | None, *, outer: bool) -> Sequence[Finding]:
+    if role is None:
+        return check_layout(layout, outer=outer)
+    found = check_distribution(layout, outer=outer)
+    if outer or not role.in_global_memory:
+        return found
+    return check_window(layout, found, Operation.STORE if role.num_inputs else Operation.LOAD)
 
 
 def _resolve_as(dtype: str, document: Document, remarks: Sequence[Finding]) -> Resolution:
@@ -221,6 +237,8 @@ def _in_buffer(
     try:
         return replace(layout, lds=buffer.descriptor), findings
     except InputError as refusal:
+        if document.role is StageRole.DIRECT_TO_LDS:  # its descriptor may have another shape
+            return layout, findings
         misfit = replace(_as_finding("lds-descriptor", refusal), span=buffer.span)
         return replace(layout, lds_problem=str(refusal)), [misfit]
 

@@ -16,13 +16,16 @@ from cktile_engine.cpp.parameters import encoding_from_json
 from cktile_engine.cpp.reader import check_size
 from cktile_engine.document import Document
 from cktile_engine.document.model import JsonDocument
+from cktile_engine.document.stages import as_path
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Settings
 from cktile_engine.wording import size
 
-FORMAT = 1
+_LAYOUT_FORMAT, _PATH_FORMAT = 1, 2
+_PATH_KEYS = {"sources", "stages", "stage"}
 SUFFIX = ".cktile"
-_BLANK = f'format = {FORMAT}\nsource = ""\n'
+_UNSAVED = {"lds_from", "default_dtype", "role"}
+_BLANK = f'format = {_LAYOUT_FORMAT}\nsource = ""\n'
 _NEEDS_NO_QUOTES = r"true|false|0|-?[1-9][0-9]{0,17}"  # to C++, 010 is 8
 _TOML_LINES = (r"^format *= *\d+ *(#.*)?$", r"""^source *= *['"]""")
 # tomllib's time and memory grow steeply with a dotted key's parts and a number's digits.
@@ -55,7 +58,7 @@ def write_document(document: Document, original: bytes = b"") -> bytes:
     order, its line ends and its spelling of every unchanged value are kept.
     """
     if document.lds_from:
-        raise InputError(f"a {SUFFIX} document cannot hold an LDS descriptor from another file")
+        document = as_path(document)
     text = _text_of(original)
     try:
         old = _from_toml(text)
@@ -89,7 +92,9 @@ def _fields(document: Document) -> dict[str, Any]:
     """With the default settings too, so that one which is spelled out keeps its line."""
     settings = msgspec.structs.asdict(document.settings)
     fields = msgspec.structs.asdict(document) | {"settings": settings}
-    fields |= {"runs": document.runs or None, "default_dtype": None}
+    fields |= {key: fields[key] or None for key in ("runs", *_PATH_KEYS)} | dict.fromkeys(_UNSAVED)
+    is_path = any(fields[key] for key in _PATH_KEYS)
+    fields["format"] = _PATH_FORMAT if is_path else _LAYOUT_FORMAT
     plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(fields))
     return plain
 
@@ -128,13 +133,27 @@ def _from_toml(text: str) -> Document:
     try:
         fields = tomllib.loads(text)
         version = fields.pop("format", None)
-        if version != FORMAT or version is True:
+        if version not in (_LAYOUT_FORMAT, _PATH_FORMAT) or version is True:
             found = "has no format line" if version is None else f"has format {version!r}"
-            raise InputError(f"the document {found}; this version reads format = {FORMAT}")
-        for unsaved in fields.keys() & {"lds_from", "default_dtype"}:
+            raise InputError(f"the document {found}; this version reads format = 1 and 2")
+        for newer in fields.keys() & _PATH_KEYS if version == _LAYOUT_FORMAT else ():
+            raise InputError(f"the key `{newer}` needs format = {_PATH_FORMAT}")
+        for unsaved in fields.keys() & _UNSAVED:
             raise msgspec.ValidationError(f"Object contains unknown field `{unsaved}`")
-        return msgspec.convert(fields, Document)
+        return _whole(msgspec.convert(fields, Document))
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as failure:
         raise InputError(f"not a valid {SUFFIX} document: {str(failure)[:300]}") from None
     except RecursionError:
         raise too_deep from None
+
+
+def _whole(document: Document) -> Document:
+    """A path's stages would silently ignore what only a single layout has."""
+    if document.stages or document.stage is not None:
+        document.spec()
+        is_tensor_set = document.settings != document.settings.without_tensor()
+        if document.encoding or document.lds or is_tensor_set:
+            raise InputError(
+                "with stages, the encoding, lds and tensor settings belong to each stage"
+            )
+    return document

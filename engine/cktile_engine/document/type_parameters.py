@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from cktile_engine.cpp.parameters import normal_name
 from cktile_engine.document import Document, Resolution
+from cktile_engine.document.stages import with_own_or_shared, with_value
 from cktile_engine.hardware.dtypes import DTYPES_BY_SPELLING
 
 
@@ -21,6 +22,17 @@ def given_dtypes(resolution: Resolution) -> dict[str, str]:
     given = resolution.document.parameters
     keys = (each.key for each in resolution.parameters if each.key)
     return {key: dtype for key in keys if (dtype := named_dtype(given.get(key, "")))}
+
+
+def with_parameter(document: Document, name: str, value: str | int | bool | None) -> Document:
+    """As the Parameters panel sets it, for the stage on show. None takes the value away."""
+    if document.stages:
+        changed = with_own_or_shared(document, document.spec().name, name, value)
+        if changed.stages != document.stages:
+            return changed
+    if value is None:
+        return replace(document, parameters=with_value(document.parameters, name, None))
+    return follow_parameter(document, name, value)
 
 
 def follow_parameter(document: Document, name: str, value: str | int | bool) -> Document:

@@ -14,6 +14,13 @@ class Space(StrEnum):
 class Operation(StrEnum):
     LOAD = "load"
     STORE = "store"
+    ASYNC_LOAD = "async_load"  # from global memory straight into LDS; its buffer is the LDS one
+    LOAD_TRANSPOSE = "load_transpose"
+
+    @property
+    def reads(self) -> bool:
+        """Whether it takes from its buffer, rather than putting into it."""
+        return self in (Operation.LOAD, Operation.LOAD_TRANSPOSE)
 
 
 class LdsPairing(Enum):
@@ -26,6 +33,8 @@ class LdsPairing(Enum):
 MAX_PAIR_OFFSET = 255
 FAR_PAIR_STEP = 64
 TRIPLE_BYTES = 12  # the one width of an LDS instruction that is no power of two
+TRANSPOSED_BYTES = 8  # that each lane of a transposing read fetches
+EXCHANGING_LANES = 16  # among which it then deals the elements out
 
 
 class Support(Enum):
@@ -68,6 +77,10 @@ def ck_support(space: Space, operation: Operation, dtype: DataType, length: int)
     return Support.MOVES if is_load or length <= handled else Support.DROPS
 
 
+def transposing_mnemonic(dtype: DataType) -> str:
+    return f"ds_read_b64_tr_b{8 * dtype.size // dtype.packed_size}"
+
+
 def mnemonic(
     isa: Isa, space: Space, operation: Operation, n_bytes: int, pairing: LdsPairing | None = None
 ) -> str:
@@ -77,6 +90,8 @@ def mnemonic(
     >>> mnemonic(Isa.CDNA, Space.LDS, Operation.LOAD, 8, LdsPairing.FAR)
     'ds_read2st64_b64'
     """
+    if operation is Operation.ASYNC_LOAD:
+        return f"{mnemonic(isa, Space.GLOBAL, Operation.LOAD, n_bytes)} lds"
     is_load, bits = operation is Operation.LOAD, 8 * n_bytes
     if isa is Isa.NVIDIA:
         stem = ("LD" if is_load else "ST") + ("S" if space is Space.LDS else "G.E")

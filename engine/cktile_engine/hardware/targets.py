@@ -60,6 +60,8 @@ class Target:
     subword_confirmed: bool = False  # that LDS serves accesses under a word as it does words
     widest_access_confirmed: bool = True
     needs_newer_clang: bool = False  # clang 19 does not know it
+    direct_to_lds_bytes: tuple[int, ...] = ()  # per lane, of the loads that CK has for it
+    has_transposing_read: bool = False
 
     @property
     def is_amd(self) -> bool:
@@ -122,8 +124,9 @@ _GFX950_READS = {
     16: _crossed(_CROSSED_16, 64, 64),
 }
 _SM_90_READS = {width: replace(rule, merges_pairs=width > 4) for width, rule in _plain(32).items()}
-_cdna = partial(Target, wave_size=64, registers_per_lane=512, lds_bytes=64 * KIB)
-_rdna = partial(_cdna, wave_size=32, registers_per_lane=256, broadcast_confirmed=False)
+_amd_target = partial(Target, lds_bytes=64 * KIB)
+_cdna = partial(_amd_target, wave_size=64, registers_per_lane=512, direct_to_lds_bytes=(4,))
+_rdna = partial(_amd_target, wave_size=32, registers_per_lane=256, broadcast_confirmed=False)
 
 TARGETS = {
     target.name: target
@@ -166,6 +169,8 @@ TARGETS = {
             cache=CacheRule(128, 64),
             widest_access_confirmed=False,
             needs_newer_clang=True,
+            direct_to_lds_bytes=(4, 12, 16),
+            has_transposing_read=True,
         ),
         _rdna(
             name="gfx1100",

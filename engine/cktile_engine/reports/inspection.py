@@ -1,24 +1,20 @@
 """Readings, layouts and comparisons as plain data, under the keys that `--json` promises."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
-from cktile_engine.analysis.banks import (
-    BankMap,
-    LdsCost,
-    lds_read_cost,
-    lds_read_map,
-    lds_write_cost,
-    lds_write_map,
-)
+from cktile_engine.access.accesses import Accesses
+from cktile_engine.analysis.banks import BankMap, LdsCost, bank_map, lds_cost
 from cktile_engine.analysis.coalescing import Coalescing, coalescing, line_map
 from cktile_engine.analysis.comparison import Comparison
 from cktile_engine.analysis.matrix_operands import MatrixOperands, matrix_operands
 from cktile_engine.analysis.reduction import ReductionCost, reduction_costs
 from cktile_engine.cpp.reader import Entry
-from cktile_engine.document import Resolution
+from cktile_engine.document import PathResolution, Resolution
 from cktile_engine.findings import Finding
 from cktile_engine.layout import Layout
+from cktile_engine.path.arrival import Arrival
+from cktile_engine.path.stage import StageRole
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.validation import structural_errors
 
@@ -59,22 +55,66 @@ def descriptor_report(entry: Entry, source: str) -> dict[str, Any]:
 
 
 def inspection_report(
-    resolution: Resolution, reader: Layout | None = None, *, arrays: bool = False
+    resolution: Resolution, resolved: PathResolution | None = None, *, arrays: bool = False
 ) -> dict[str, Any]:
-    """Every field that can be computed, however broken the layout is."""
+    """Every field that can be computed, however broken the layout is.
+
+    `resolved` is the data path whose stage on show this is. `lds` and `arrival` are then about the
+    trip through LDS that the stage is part of, or leads to.
+    """
     entry, source = resolution.entry, resolution.document.source
     report: dict[str, Any] = entry_report(entry, (), source) if entry else {"encoding": None}
     if entry and entry.encoding and not structural_errors(entry.encoding):
         report |= _encoding_fields(entry.encoding)
     if layout := resolution.layout:
-        report |= _layout_fields(layout, reader)
+        seen = _seen_in_path(resolved, layout) if resolved else _seen_alone(layout)
+        report |= _layout_fields(layout, seen)
         if arrays:
             report["coords"] = layout.distribution.coords.tolist()
-            report["valid"] = layout.placement.valid.tolist()
-            report["offsets"] = layout.placement.offsets.tolist()
+            report["valid"] = seen.own.transfer.placement.valid.tolist()
+            report["offsets"] = seen.own.transfer.placement.offsets.tolist()
             report["lines"] = line_map(layout).line_of.tolist()
-            report["banks"] = None if layout.lds_problem else lds_write_map(layout).bank_of.tolist()
+            in_lds = seen.own if seen.own is seen.read else seen.write
+            report["banks"] = in_lds and bank_map(in_lds).bank_of.tolist()
     return report | {"findings": findings_report(resolution)}
+
+
+def arrival_report(arrival: Arrival | None) -> dict[str, Any] | None:
+    if arrival is None:
+        return None
+    first = arrival.first and asdict(arrival.first)
+    return {"verdict": arrival.verdict, "wrong": arrival.wrong, "first": first}
+
+
+class _Seen(NamedTuple):
+    own: Accesses  # whose vector and order are reported
+    write: Accesses | None = None
+    read: Accesses | None = None
+    strides: tuple[int, ...] | None = None
+    arrival: Arrival | None = None
+
+
+def _seen_alone(layout: Layout) -> _Seen:
+    if layout.lds_problem:
+        return _Seen(layout.loads)
+    return _Seen(layout.loads, layout.lds_writes, layout.lds_reads(), _lds_strides(layout))
+
+
+def _seen_in_path(resolved: PathResolution, layout: Layout) -> _Seen:
+    path, name = resolved.path, resolved.document.spec().name
+    stage, (write, read) = path[name], path.lds_trip(name)
+    own = stage.accesses if stage.role.num_inputs and stage.accesses else layout.loads
+    is_its_own = stage.role in (StageRole.MULTIPLY, StageRole.REGISTERS) or read is None
+    arrival = path.arrival(read.name if read and not is_its_own else name)
+    if write and write.layout and read is None and not write.layout.lds_problem:
+        return _seen_alone(write.layout)._replace(own=own, write=write.accesses, arrival=arrival)
+    strides = _lds_strides(write.layout) if write and write.layout and write.accesses else None
+    writes, reads = (each.accesses if each else None for each in (write, read))
+    return _Seen(own, writes, reads, strides, arrival)
+
+
+def _lds_strides(layout: Layout) -> tuple[int, ...] | None:
+    return None if layout.lds else layout.lds_strides
 
 
 def findings_report(resolution: Resolution) -> list[dict[str, Any]]:
@@ -132,8 +172,8 @@ def _encoding_fields(encoding: Encoding) -> dict[str, Any]:
     }
 
 
-def _layout_fields(layout: Layout, reader: Layout | None) -> dict[str, Any]:
-    traversal = layout.traversal
+def _layout_fields(layout: Layout, seen: _Seen) -> dict[str, Any]:
+    traversal = seen.own.transfer.traversal
     return {
         "dtype": layout.dtype.name,
         "target": layout.target.name,
@@ -146,22 +186,22 @@ def _layout_fields(layout: Layout, reader: Layout | None) -> dict[str, Any]:
         },
         "vector_dim_y": traversal.vector_dim_y,
         "scalar_per_vector": traversal.scalar_per_vector,
-        "instruction_bytes": layout.instruction_bytes,
+        "instruction_bytes": seen.own.bytes_per_lane,
         "num_access": traversal.num_access,
         "access_ys": traversal.access_ys.tolist(),
         "matrix": matrix_report(matrix_operands(layout)),
         "reductions": [reduction_report(cost) for cost in reduction_costs(layout)],
         "coalescing": coalescing_report(layout),
-        "lds": None if layout.lds_problem else _lds_fields(layout, reader),
+        "lds": _lds_fields(seen) if seen.write or seen.read else None,
+        "arrival": arrival_report(seen.arrival),
     }
 
 
-def _lds_fields(layout: Layout, reader: Layout | None) -> dict[str, Any]:
-    return {
-        "strides": None if layout.lds else layout.lds_strides,
-        "write": lds_cost_report(lds_write_cost(layout)) | _worst_access(lds_write_map(layout)),
-        "read": lds_cost_report(lds_read_cost(layout, reader))
-        | _worst_access(lds_read_map(layout, reader)),
+def _lds_fields(seen: _Seen) -> dict[str, Any]:
+    sides = {"write": seen.write, "read": seen.read}
+    return {"strides": seen.strides} | {
+        side: each and lds_cost_report(lds_cost(each)) | _worst_access(bank_map(each))
+        for side, each in sides.items()
     }
 
 

@@ -1,7 +1,7 @@
 """One policy under every combination of some parameters, types and targets."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
@@ -9,12 +9,22 @@ from math import prod
 import msgspec
 
 from cktile_engine.cpp.parameters import normal_name
-from cktile_engine.document import Choice, Document, Resolution, resolve
+from cktile_engine.document import (
+    Choice,
+    Document,
+    PathResolution,
+    Resolution,
+    resolve,
+    resolve_path,
+)
+from cktile_engine.document.model import MAIN_SOURCE
 from cktile_engine.document.resolution import candidates
 from cktile_engine.document.type_parameters import given_dtypes, named_dtype
-from cktile_engine.findings import Finding, InputError, Severity, error, warning
+from cktile_engine.findings import Finding, InputError, Severity, error, warning, worst_first
 from cktile_engine.hardware.dtypes import DTYPES, get_dtype
 from cktile_engine.hardware.targets import TARGETS, get_target
+from cktile_engine.path.arrival import Verdict
+from cktile_engine.path.stage import Stage
 from cktile_engine.wording import shape
 
 MAX_CASES = 4096
@@ -92,6 +102,17 @@ def _range(text: str) -> Sequence[int]:
 
 
 COLUMNS = ("line", "tile", "threads", "vector", "vector bytes", "registers", "findings")
+_PATH_COLUMNS = ("arrival", "write", "read", "LDS bytes")
+
+
+@dataclass(frozen=True)
+class PathFigures:
+    """The ways are those of the worst stage; None if there is none, or one is not known."""
+
+    arrival: Verdict | None  # `TRANSPOSED` if some stage gets its tile so, and none a wrong one
+    write_ways: int | None
+    read_ways: int | None
+    lds_bytes: int
 
 
 @dataclass(frozen=True)
@@ -110,6 +131,7 @@ class SweepRow:
     registers: int | None = None  # of 32 bits
     asked: frozenset[str] = frozenset()  # the given names that the encoding used
     unchecked: tuple[Finding, ...] = ()  # the assertions that wait for names it was not given
+    path: PathFigures | None = None  # if the document has stages
 
     @property
     def severity(self) -> Severity | None:
@@ -124,7 +146,13 @@ class SweepRow:
         tile = self.tile and shape(self.tile)
         figures = (self.line, tile, self.threads, self.vector, self.vector_bytes, self.registers)
         found = (f"{finding.severity} {finding.code}" for finding in self.findings)
-        texts = ("" if figure is None else str(figure) for figure in figures)
+        texts = ["" if figure is None else str(figure) for figure in figures]
+        if path := self.path:
+            ways = (
+                f"{n}-way" if n and n > 1 else "free" if n else ""
+                for n in (path.write_ways, path.read_ways)
+            )
+            texts += [path.arrival or "", *ways, str(path.lds_bytes)]
         return (*self.values.values(), *texts, ", ".join(dict.fromkeys(found)))
 
 
@@ -150,7 +178,8 @@ class Sweep:
 
     @property
     def header(self) -> tuple[str, ...]:
-        return (*(axis.name for axis in self.axes), *COLUMNS)
+        of_path = _PATH_COLUMNS if self.document.stages else ()
+        return (*(axis.name for axis in self.axes), *COLUMNS[:-1], *of_path, COLUMNS[-1])
 
     def documents(self) -> Iterator[tuple[dict[str, str], Document]]:
         """Each case's values and its document, not yet read."""
@@ -160,6 +189,15 @@ class Sweep:
             yield values, _with_values(self.document, _with_types(values, types))
 
     def __iter__(self) -> Iterator[SweepRow]:
+        return self._path_rows() if self.document.stages else self._layout_rows()
+
+    def _path_rows(self) -> Iterator[SweepRow]:
+        resolved = None
+        for values, document in self.documents():
+            resolved = resolve_path(document, resolved and resolved.without_history())
+            yield _path_row(values, resolved)
+
+    def _layout_rows(self) -> Iterator[SweepRow]:
         shown = resolve(self.document)
         choice = self.document.encoding or _live_choice(shown)
         # A file's only layout may go by another name under another `#if`.
@@ -214,6 +252,41 @@ def _with_values(document: Document, values: Mapping[str, str]) -> Document:
     default = None if "dtype" in chosen else document.default_dtype
     return msgspec.structs.replace(
         document, parameters=kept | given, settings=settings, default_dtype=default
+    )
+
+
+def _path_row(values: Mapping[str, str], resolved: PathResolution) -> SweepRow:
+    """With the figures of the stage on show, and the findings of all."""
+    path, document = resolved.path, resolved.document
+    rows = {stage.name: _row(values, resolved.stage(stage.name)) for stage in path}
+
+    def of_all(findings_of: Callable[[str], Sequence[Finding]]) -> tuple[Finding, ...]:
+        return worst_first(
+            replace(each, message=f"{name}: {each.message}", span=span, elements=None)
+            for name in rows
+            for each in findings_of(name)
+            for span in [each.span if resolved.source_of(name) == MAIN_SOURCE else None]
+        )
+
+    def ways(stages: Iterable[Stage]) -> int | None:
+        found = [stage.lds_cost.ways if stage.lds_cost else 0 for stage in stages]
+        return max(found) if found and all(found) else None
+
+    verdicts = {found.verdict for name in rows if (found := path.arrival(name))}
+    is_turned = path.verdict is Verdict.SAME and Verdict.TRANSPOSED in verdicts
+    gemms = (normal_name(spec.warp_gemm) for spec in document.stages if spec.warp_gemm)
+    return replace(
+        rows[document.spec().name],
+        document=document,
+        findings=of_all(resolved.own_findings),
+        asked=frozenset(gemms).union(*(row.asked for row in rows.values())),
+        unchecked=of_all(lambda name: rows[name].unchecked),
+        path=PathFigures(
+            Verdict.TRANSPOSED if is_turned else path.verdict,
+            ways(stage for stage in path if stage.role.writes_lds),
+            ways(stage for stage in path if stage.role.reads_lds),
+            path.lds_bytes,
+        ),
     )
 
 

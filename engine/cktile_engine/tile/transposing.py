@@ -12,12 +12,12 @@ column. Below, the registers are an MFMA operand of 32 × 16, so the window is 1
 from typing import NamedTuple
 
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.memory_instructions import EXCHANGING_LANES
 from cktile_engine.tile.algebra import assemble
 from cktile_engine.tile.encoding import DimId, Encoding
 from cktile_engine.tile.validation import require, structural_errors
 
 _GROUPS = (64, 32, 16)  # in the order that CK tries them
-_EXCHANGING_LANES = 16
 
 
 class _Core(NamedTuple):
@@ -29,7 +29,7 @@ class _Core(NamedTuple):
 
 def _cores(group: int, run: int) -> tuple[_Core, _Core]:
     """Of the window, and of the registers."""
-    columns = (group // _EXCHANGING_LANES, _EXCHANGING_LANES // run, run)
+    columns = (group // EXCHANGING_LANES, EXCHANGING_LANES // run, run)
     window = _Core(((run,), columns), (DimId(2, 0), DimId(1, 0), DimId(2, 1)))
     return window, _Core(((group,), (run,)), (DimId(1, 0),))
 

@@ -39,7 +39,7 @@ def test_a_file_reads_the_same_however_it_was_saved(text, name, newline, codec):
     [
         (SOURCE.encode("utf-16"), "a.hpp", "UTF-16"),
         (b" " * (5 << 20), "a.hpp", "4 MiB"),
-        (TOML.replace("format = 1", "format = 2").encode(), "a.cktile", "has format 2"),
+        (TOML.replace("format = 1", "format = 3").encode(), "a.cktile", "has format 3"),
         (TOML.replace("format = 1", "format = true").encode(), "a.cktile", "has format True"),
         (b"", "a.cktile", "no format line"),
         (TOML.encode() + b"[settings]\ndtpye = 'fp8'", "a.cktile", "dtpye"),

@@ -29,13 +29,12 @@ def opened(data=DATA):
 @pytest.mark.parametrize("table", TABLES)
 def test_the_fixture_has_every_field(table):
     struct, fields = TABLES[table]
-    saved = set(struct.__struct_encode_fields__) - {"lds_from", "default_dtype"}
+    saved = set(struct.__struct_encode_fields__) - {"lds_from", "default_dtype", "role"}
+    saved -= {"sources", "stages", "stage"}  # format 2
     assert saved - set(fields) == set(), "add it to the fixture"
 
 
-def test_a_descriptor_from_another_file_is_neither_written_nor_read():
-    with pytest.raises(InputError, match="from another file"):
-        write_document(Document("", lds_from=Document("")))
+def test_a_descriptor_from_another_file_is_no_key_of_it():
     with pytest.raises(InputError, match="unknown field `lds_from`"):
         opened(b'format = 1\nsource = ""\n[lds_from]\nsource = ""')
 

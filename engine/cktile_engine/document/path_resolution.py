@@ -1,0 +1,151 @@
+"""Resolving a document gives its data path, for the window and the command line alike."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import msgspec
+
+from cktile_engine.cpp.reader import Reading
+from cktile_engine.document.following import resolve_after
+from cktile_engine.document.model import Document, StageSpec
+from cktile_engine.document.resolution import Resolution, explicit_choice, resolve
+from cktile_engine.document.stages import (
+    as_path,
+    encoding_holder,
+    stage_document,
+    warp_gemm_of,
+    with_stage_edited,
+)
+from cktile_engine.findings import Finding, InputError, error, worst_first
+from cktile_engine.path.data_path import DataPath
+from cktile_engine.path.stage import Stage, StageRole
+from cktile_engine.wording import sentence
+
+_ABOUT_THE_BUFFER = {"lds-written-twice", "async-lds-ignored", "buffers-overlap", "lds-too-large"}
+
+
+@dataclass(frozen=True, eq=False)
+class PathResolution:
+    """All that follows from a document with stages."""
+
+    document: Document
+    path: DataPath
+    _layouts: dict[str, Resolution] = field(repr=False)  # each stage by itself
+    _faults: dict[str, list[Finding]] = field(repr=False)
+    _followed: dict[str, Resolution] = field(repr=False)  # the last of each that had an entry
+
+    def stage(self, name: str | None = None) -> Resolution:
+        """That stage, or the one on show, with every finding about it and the link into it."""
+        return self._with_links[self.document.spec(name).name]
+
+    def own_findings(self, name: str) -> tuple[Finding, ...]:
+        """Without those about an encoding that it only keeps from an earlier stage."""
+        holder = encoding_holder(self.document, name).name
+        shared = () if holder == name else self._layouts[holder].findings
+        return tuple(each for each in self.stage(name).findings if each not in shared)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return worst_first(each for stage in self.path for each in self.own_findings(stage.name))
+
+    def findings_seen_from(self, name: str, others: Iterable[str]) -> tuple[Finding, ...]:
+        """A stage's findings and those of others, which keep their place only in the same text."""
+        own = self.stage(name)
+        found = list(own.findings)
+        for other in (each for each in others if each != name):
+            is_here = self.stage(other).document.source == own.document.source
+            found += (
+                replace(each, span=each.span if is_here else None, elements=None)
+                for each in self.own_findings(other)
+            )
+        return worst_first(found)
+
+    def source_of(self, name: str) -> str:
+        """The name of the text that the stage's findings point into."""
+        return encoding_holder(self.document, name).source
+
+    def without_history(self) -> "PathResolution":
+        """As a `before` that saves work, but moves no choice."""
+        return replace(self, _followed={})
+
+    def showing(self, name: str) -> "PathResolution":
+        return replace(self, document=msgspec.structs.replace(self.document, stage=name))
+
+    @cached_property
+    def _with_links(self) -> dict[str, Resolution]:
+        return {name: self._linked(name, each) for name, each in self._layouts.items()}
+
+    def _linked(self, name: str, alone: Resolution) -> Resolution:
+        is_in_this_text = alone.lds_entry and alone.document.lds_from is None
+        of_buffer = alone.lds_entry.span if alone.lds_entry and is_in_this_text else None
+        of_encoding = alone.entry.span if alone.entry else None
+        placed = (
+            replace(each, span=of_buffer if each.code in _ABOUT_THE_BUFFER else of_encoding)
+            for each in (*self._faults[name], *self.path.findings(name))
+        )
+        return replace(alone, findings=worst_first([*alone.findings, *placed]))
+
+
+def resolve_path(document: Document, before: PathResolution | None = None) -> PathResolution:
+    """Never raises for what a user can type. A single layout is taken for a global load.
+
+    `before` is the resolution from before an edit. Its stages' choices are followed through the
+    edited text, and whatever the edit leaves alone is not worked out again.
+    """
+    if not document.stages:
+        document = _settled(document)
+    layouts: dict[str, Resolution] = {}
+    followed = dict(before._followed) if before else {}
+    faults: dict[str, list[Finding]] = {}
+    stages = []
+    for name in [spec.name for spec in document.stages]:
+        plain, old = stage_document(document, name), before._layouts.get(name) if before else None
+        known = [*layouts.values(), *(before._layouts.values() if before else ())]
+        if old and old.document == plain and old.document.reads_like(plain):
+            found = old
+        else:
+            found = _resolved(plain, followed.get(name), _reading_of(plain, known))
+        if found.document != plain:
+            document = with_stage_edited(document, name, found.document)
+        layouts[name], faults[name] = found, []
+        followed |= {name: found} if found.entry else {}
+        stages.append(_stage(document, document.spec(name), found, faults[name]))
+    path = DataPath(stages, before.path if before else None)
+    return PathResolution(document, path, layouts, faults, followed)
+
+
+def _settled(plain: Document) -> Document:
+    """As a path, with the encoding and the data type that it would be given by itself."""
+    found = resolve(plain)
+    path = as_path(found.document)
+    return path.with_stage(path.stages[0].name, encoding=explicit_choice(found))
+
+
+def _resolved(plain: Document, followed: Resolution | None, reading: Reading | None) -> Resolution:
+    found = resolve_after(followed, plain, reading)
+    # To a stage, no choice means "as the stage before", which no edit of the text should imply.
+    now = found.document
+    is_choice_lost = (plain.encoding and not now.encoding) or (plain.lds and not now.lds)
+    return resolve(plain, found.reading) if is_choice_lost else found
+
+
+def _reading_of(plain: Document, known: list[Resolution]) -> Reading | None:
+    """Several stages usually read one text."""
+    same = (each.reading for each in known if each.document.reads_like(plain))
+    return next((reading for reading in same if reading.entries), None)
+
+
+def _stage(document: Document, spec: StageSpec, found: Resolution, faults: list[Finding]) -> Stage:
+    layout, gemm = found.layout, None
+    try:
+        gemm = warp_gemm_of(document, spec)
+    except InputError as refusal:
+        faults.append(error("warp-gemm", sentence(str(refusal))))
+        layout = None
+    if spec.role is StageRole.MULTIPLY and spec.encoding is None:
+        faults.append(error("no-encoding", f"{spec.name} needs the encoding of its accumulator"))
+        layout = None
+    is_direct = spec.role is StageRole.DIRECT_TO_LDS and layout and not layout.lds_problem
+    descriptor = found.lds_entry.descriptor if found.lds_entry and is_direct else None
+    return Stage(spec.name, spec.role, layout, spec.inputs, descriptor, spec.base, gemm)

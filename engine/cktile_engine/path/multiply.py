@@ -1,0 +1,252 @@
+"""Whether a warp GEMM, given these A and B, leaves their product where the accumulator says.
+
+The instruction knows no indices. It multiplies the nth value of some lanes of A with the nth value
+of some lanes of B, and puts the sum in a fixed lane and register. So any order of k will do that A
+and B share, and any order of rows that the accumulator follows. With two lane groups along K:
+
+    lanes       0-31      32-63
+    A holds    k 0-7      k 8-15
+    B holds    k 0-3, 8-11   k 4-7, 12-15       the fifth values pair k = 4 with k = 8
+
+As in CK, A is M × K, B is N × K and the accumulator M × N. A thread's values along one of these
+are taken in the order of its registers.
+"""
+
+from collections.abc import Iterator
+from math import prod
+
+import numpy as np
+
+from cktile_engine.analysis.matrix_operands import Axis, Plane, first_break
+from cktile_engine.catalogue.matrix_instructions import Instruction, instructions_of
+from cktile_engine.catalogue.warp_gemms import Family, WarpGemm
+from cktile_engine.findings import Finding, error
+from cktile_engine.hardware.targets import TARGETS
+from cktile_engine.path.arrival import Arrival, Verdict, WrongRegister
+from cktile_engine.path.stage import Stage
+from cktile_engine.tile.digits import Ints, Mask, weighted_digits
+from cktile_engine.tile.encoding import Encoding
+from cktile_engine.wording import count, point, shape
+
+_ROWS, _K = 0, 1
+
+
+def instruction_of(gemm: WarpGemm, target: str) -> Instruction | None:
+    a, b, c = gemm.types
+    a, b = (b, a) if gemm.transposed else (a, b)
+    fitting = (
+        each
+        for each in instructions_of(target)
+        if (each.side, each.k, each.c_type) == (gemm.side, gemm.instruction_k, c)
+        if a in each.a_types and b in each.b_types and each.lanes == gemm.c.num_lanes
+        if each.blocks == max(gemm.m, gemm.n) // gemm.side
+    )
+    return next(fitting, None)
+
+
+def gemm_title(gemm: WarpGemm) -> str:
+    kind = "MFMA" if gemm.family is Family.MFMA else "WMMA"
+    return f"{kind} {gemm.m}×{gemm.n}×{gemm.instruction_k}"
+
+
+def instructions_per_wave(a: Stage, b: Stage, c: Stage) -> int:
+    """For one step along K, which is as long as the shorter operand."""
+    assert c.warp_gemm
+    fragments = c.held.encoding.thread_buffer_size // c.warp_gemm.c.thread_buffer_size
+    per_lane: int = min(_values(each, _K).shape[1] for each in (a, b))
+    return fragments * per_lane * c.warp_gemm.k_lanes // c.warp_gemm.instruction_k
+
+
+def check_multiply(a: Stage, b: Stage, c: Stage) -> tuple[Arrival | None, list[Finding]]:
+    """There is no arrival while the three do not fit the instruction, or each other."""
+    assert c.warp_gemm
+    if misfits := list(_instruction_misfits(a, b, c, c.warp_gemm)) or list(_shape_misfits(a, b, c)):
+        return None, misfits
+    faults = [_k_fault(a, b, c, c.warp_gemm), _accumulator_fault(a, b, c, c.warp_gemm)]
+    found = [fault for fault in faults if fault]
+    return found[0][0] if found else Arrival(Verdict.SAME, 0, None), [each for _, each in found]
+
+
+def _instruction_misfits(a: Stage, b: Stage, c: Stage, gemm: WarpGemm) -> Iterator[Finding]:
+    assert c.layout
+    title, target = gemm_title(gemm), c.layout.target.name
+    able = [name for name in TARGETS if instruction_of(gemm, name)]
+    if able and target not in able:
+        yield error(
+            "no-such-instruction",
+            f"{target} has no {title} for {gemm.types[0]}",
+            fix=f"Choose another warp GEMM, or a target such as {able[0]}.",
+        )
+        return
+    for stage, which, dtype in zip((a, b, c), "ABC", gemm.types, strict=True):
+        assert stage.layout
+        who = "The accumulator" if stage is c else f"{which}, from {stage.name},"
+        if stage.layout.dtype.name != dtype:
+            message = f"{who} is {stage.layout.dtype.name}, but this {title} takes {dtype}"
+            yield error("operand-type", message, fix="Cast it, or choose another warp GEMM.")
+        if why := _why_no_operand(stage.held.encoding, gemm.operand(which), has_k=stage is not c):
+            yield error(
+                "not-an-operand",
+                f"{who} is not laid out as {title} has {which}: {why}",
+                fix=f"Embed the warp GEMM's {which}WarpDstrEncoding in it.",
+            )
+
+
+def _why_no_operand(encoding: Encoding, operand: Encoding, *, has_k: bool) -> str | None:
+    if len(encoding.hs) != len(operand.hs):
+        return f"it has {count(len(encoding.hs), 'X dim')}, not 2"
+    if encoding.num_lanes != operand.num_lanes:
+        return f"it has {count(encoding.num_lanes, 'lane')}, not {operand.num_lanes}"
+    held, wanted = Plane.of(encoding), Plane.of(operand)
+    if all(map(Axis.tiles_in_some_order, held, wanted)):
+        return None
+    if all(map(Axis.tiles_in_some_order, held.transposed, wanted)):
+        return "its two X dims would have to change places"
+    for mine, theirs in zip(held, wanted, strict=True):
+        if mine.leaders == theirs.leaders and not mine.tiles_in_some_order(theirs):
+            return (
+                f"a lane holds {count(len(mine.offsets), 'element')} along X{mine.x}, "
+                f"and the warp GEMM takes {len(theirs.offsets)} at a time"
+            )
+    found = first_break(held, wanted, has_k=has_k)
+    instead = f" instead of {point(found.wanted)}" if found.wanted else ""
+    return f"lane {found.lane} starts at {point(found.held)}{instead}"
+
+
+def _shape_misfits(a: Stage, b: Stage, c: Stage) -> Iterator[Finding]:
+    (m, k_of_a), (n, k_of_b), made = _extent(a), _extent(b), c.held.encoding
+    if (m, n) != made.x_lengths or max(k_of_a, k_of_b) % min(k_of_a, k_of_b):
+        yield error(
+            "link-misfit",
+            f"A is {shape(_extent(a))} and B is {shape(_extent(b))}, "
+            f"which do not multiply to the {shape(made.x_lengths)} accumulator",
+            fix="A must be M × K, B must be N × K, and the accumulator M × N.",
+        )
+    for operand in (a, b):
+        # A window of one wave is read by every wave, each at its own place.
+        if (threads := operand.held.encoding.num_threads) not in (made.num_threads, made.num_lanes):
+            message = f"{operand.name} has {threads} threads, but the multiply {made.num_threads}"
+            yield error("link-misfit", message)
+
+
+def _extent(operand: Stage) -> tuple[int, ...]:
+    """All the windows of a read go into one multiply, but slices of registers go one by one."""
+    return operand.covered if operand.role.reads_lds else operand.held.encoding.x_lengths
+
+
+def _values(stage: Stage, x: int) -> Ints:
+    """`[thread][nth]`: the indices along one dim, window after window."""
+    encoding = stage.held.encoding
+    dims = [encoding.dims[dim] for dim in encoding.ys]
+    windows = _extent(stage)[x] // encoding.x_lengths[x], encoding.x_lengths[x]
+    nth = weighted_digits([windows, *((dim.length, dim.step) for dim in dims if dim.x == x)])
+    return np.add.outer(stage.held.parts([x == 0, x == 1])[0], nth)
+
+
+def _of_lanes(values: Ints, lanes: Ints, c: Stage) -> Ints:
+    """`[thread]...[nth]`: for each thread of the multiply, what these lanes of its wave have."""
+    encoding = c.held.encoding
+    by_wave = values.reshape(-1, encoding.num_lanes, values.shape[-1])
+    chosen = by_wave[np.arange(encoding.num_waves) % len(by_wave)][:, lanes]
+    return np.asarray(chosen.reshape(encoding.num_threads, *chosen.shape[2:]))
+
+
+def _lane_with(axis: Axis, indices: Ints) -> Ints:
+    """The first lane that starts at each of the indices."""
+    starts, lanes = np.unique(axis.lanes, return_index=True)
+    return np.asarray(lanes[np.searchsorted(starts, indices)])
+
+
+def _k_fault(a: Stage, b: Stage, c: Stage, gemm: WarpGemm) -> tuple[Arrival, Finding] | None:
+    every_lane = np.arange(c.held.encoding.num_lanes)
+    group_of_a, group_of_b = (
+        np.unique(Axis(e, _K).lanes, return_inverse=True)[1] for e in (gemm.a, gemm.b)
+    )
+    partners = np.unique(group_of_a, return_index=True)[1][group_of_b]
+    of_a, of_b = _of_lanes(_values(a, _K), partners, c), _of_lanes(_values(b, _K), every_lane, c)
+    # The shorter operand comes again for each further step along K.
+    step, longest = min(_extent(a)[_K], _extent(b)[_K]), max(of_a.shape[1], of_b.shape[1])
+    of_a, of_b = (
+        each[:, nth % each.shape[1]] + nth // each.shape[1] * step
+        for each in (of_a, of_b)
+        for nth in [np.arange(longest)]
+    )
+    if not (differs := of_a != of_b).any():
+        return None
+    thread, nth = map(int, np.unravel_index(differs.argmax(), differs.shape))
+    register, row = _register_of(b, thread, _K, nth), int(_first_values(b, thread)[_ROWS])
+    wanted, got = int(of_a[thread, nth]), int(of_b[thread, nth])
+    rows = _values(b, _ROWS).shape[1]
+    arrival = _wrong(c, int(differs.sum()) * rows, thread, register, (row, wanted), (row, got))
+    assert arrival.first
+    return arrival, error(
+        "k-mismatch",
+        f"A and B do not pair the same k: in wave {arrival.first.wave}, register {register} of "
+        f"lane {arrival.first.lane} holds k = {got} of B, and is multiplied with k = {wanted} of A",
+        fix="Split K in the same way in both, with the same digits in lanes and in registers.",
+    )
+
+
+def _accumulator_fault(
+    a: Stage, b: Stage, c: Stage, gemm: WarpGemm
+) -> tuple[Arrival, Finding] | None:
+    claimed = [_values(c, x) for x in (0, 1)]
+    computed = [
+        _computed(operand, Axis(wanted, _ROWS), Axis(gemm.c, x), claimed[x], c)
+        for x, (operand, wanted) in enumerate([(a, gemm.a), (b, gemm.b)])
+    ]
+    rows, columns = (mine != theirs for mine, theirs in zip(claimed, computed, strict=True))
+    if not (rows.any() or columns.any()):
+        return None
+    differs: Mask = rows[:, :, None] | columns[:, None, :]
+    thread, *nths = map(int, np.unravel_index(differs.argmax(), differs.shape))
+    wanted, got = (
+        tuple(int(values[thread, nth]) for values, nth in zip(both, nths, strict=True))
+        for both in (claimed, computed)
+    )
+    register = int((c.held.coords[thread] == wanted).all(axis=-1).argmax())
+    arrival = _wrong(c, int(differs.sum()), thread, register, wanted, got)
+    assert arrival.first
+    return arrival, error(
+        "accumulator-mismatch",
+        f"The accumulator does not follow {'A' if wanted[0] != got[0] else 'B'}: in wave "
+        f"{arrival.first.wave}, register {register} of lane {arrival.first.lane} should hold "
+        f"{point(wanted)}, but gets the product for {point(got)}",
+        fix="Split M as A does and N as B does, with the waves in the same order.",
+    )
+
+
+def _computed(operand: Stage, given: Axis, made: Axis, claimed: Ints, c: Stage) -> Ints:
+    """`[thread][nth]`: the operand's row that the accumulator's value really comes from."""
+    suppliers = _lane_with(given, np.add.outer(made.lanes, made.offsets))
+    supplied = _of_lanes(_values(operand, _ROWS), suppliers, c).swapaxes(1, 2)
+    supplied = supplied.reshape(len(claimed), -1)
+    rows = supplied[:, np.arange(claimed.shape[1]) % supplied.shape[1]]
+    if operand.held.encoding.num_threads == c.held.encoding.num_threads:
+        return np.asarray(rows)
+    # Each wave puts its window wherever lane 0 needs it.
+    lanes, length = c.held.encoding.num_lanes, operand.held.encoding.x_lengths[_ROWS]
+    per_fragment = len(made.offsets)
+    firsts = claimed[::lanes, ::per_fragment].repeat(lanes, axis=0).repeat(per_fragment, axis=1)
+    return np.asarray(rows % length + firsts // length * length)
+
+
+def _first_values(stage: Stage, thread: int) -> Ints:
+    return np.asarray(stage.held.coords[thread % stage.held.encoding.num_threads, 0])
+
+
+def _register_of(stage: Stage, thread: int, x: int, nth: int) -> int:
+    """The first that holds the thread's nth value along the dim, in whichever window."""
+    encoding = stage.held.encoding
+    thread %= encoding.num_threads
+    per_window = prod(encoding.dims[dim].length for dim in encoding.ys if encoding.dims[dim].x == x)
+    value = _values(stage, x)[thread, nth % per_window]
+    return int((stage.held.coords[thread, :, x] == value).argmax())
+
+
+def _wrong(
+    c: Stage, wrong: int, thread: int, register: int, wanted: tuple[int, ...], got: tuple[int, ...]
+) -> Arrival:
+    wave, lane = divmod(thread, c.held.encoding.num_lanes)
+    first = WrongRegister(thread, wave, lane, register, wanted, got, (0, 0))
+    return Arrival(Verdict.WRONG, wrong, first)

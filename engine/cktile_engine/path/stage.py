@@ -1,0 +1,167 @@
+"""One stage of a data path: a layout, and what the kernel does with it there."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from cktile_engine.access.accesses import Accesses
+from cktile_engine.access.lowering import lower
+from cktile_engine.access.transfer import Buffer, DirectTransfer, Transfer, covering_origins
+from cktile_engine.analysis.banks import LdsCost, lds_cost
+from cktile_engine.analysis.coalescing import Coalescing, coalescing
+from cktile_engine.catalogue.warp_gemms import WarpGemm
+from cktile_engine.hardware.memory_instructions import TRANSPOSED_BYTES, Operation, Space
+from cktile_engine.layout import Layout
+from cktile_engine.tile.descriptor import TensorDescriptor
+from cktile_engine.tile.digits import Ints
+from cktile_engine.tile.distribution import TileDistribution
+from cktile_engine.tile.transposing import delivered_by_transposing_read
+from cktile_engine.wording import one_of
+
+
+class StageRole(StrEnum):
+    GLOBAL_LOAD = "global-load"
+    LDS_WRITE = "lds-write"
+    DIRECT_TO_LDS = "direct-to-lds"
+    LDS_READ = "lds-read"
+    TRANSPOSING_READ = "transposing-read"
+    REGISTERS = "registers"  # a shuffle, a cast or a slice within each thread
+    MULTIPLY = "multiply"
+    GLOBAL_STORE = "global-store"
+
+    @property
+    def label(self) -> str:
+        return _FACTS[self].label
+
+    @property
+    def op(self) -> str:
+        """CK's name for it."""
+        return _FACTS[self].op
+
+    @property
+    def num_inputs(self) -> int:
+        return _FACTS[self].num_inputs
+
+    @property
+    def writes_lds(self) -> bool:
+        return self in (StageRole.LDS_WRITE, StageRole.DIRECT_TO_LDS)
+
+    @property
+    def reads_lds(self) -> bool:
+        return self in (StageRole.LDS_READ, StageRole.TRANSPOSING_READ)
+
+    @property
+    def in_lds(self) -> bool:
+        return self.writes_lds or self.reads_lds
+
+    @property
+    def in_global_memory(self) -> bool:
+        return self.num_inputs == 0 or self is StageRole.GLOBAL_STORE
+
+    @property
+    def fills_registers(self) -> bool:
+        return not (self.writes_lds or self is StageRole.GLOBAL_STORE)
+
+
+class _Facts(NamedTuple):
+    label: str
+    op: str
+    num_inputs: int
+
+
+_FACTS = {
+    StageRole.GLOBAL_LOAD: _Facts("global load", Operation.LOAD, 0),
+    StageRole.LDS_WRITE: _Facts("LDS write", Operation.STORE, 1),
+    StageRole.DIRECT_TO_LDS: _Facts("direct-to-LDS load", Operation.ASYNC_LOAD, 0),
+    StageRole.LDS_READ: _Facts("LDS read", Operation.LOAD, 1),
+    StageRole.TRANSPOSING_READ: _Facts("transposing read", Operation.LOAD_TRANSPOSE, 1),
+    StageRole.REGISTERS: _Facts("step in registers", "shuffle_tile", 1),
+    StageRole.MULTIPLY: _Facts("multiply", "warp_gemm", 2),
+    StageRole.GLOBAL_STORE: _Facts("global store", Operation.STORE, 1),
+}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What is left as `None` is filled in by the `DataPath` that the stage is put in.
+
+    The layout of a multiply is its accumulator's, and that of a transposing read is its window's.
+    """
+
+    name: str
+    role: StageRole
+    layout: Layout | None  # None while its source gives none
+    inputs: tuple[str, ...] = ()  # the names of earlier stages; A and then B for a multiply
+    descriptor: TensorDescriptor | None = field(default=None, hash=False)
+    """Through which it sees LDS. The default is its layout's, and for a read the writer's."""
+    base: int | None = None  # of the LDS buffer, in bytes
+    warp_gemm: WarpGemm | None = None
+    area: tuple[int, ...] | None = None  # that a smaller window or slice is moved over
+
+    def __post_init__(self) -> None:
+        vars(self).update(role=one_of(StageRole, self.role), inputs=tuple(self.inputs))
+
+    @cached_property
+    def buffer(self) -> Buffer | None:
+        if self.layout is None or self.descriptor is None:
+            return None
+        return Buffer(Space.LDS, self.descriptor, self.layout.dtype, self.base or 0)
+
+    @cached_property
+    def origins(self) -> Ints:
+        """`[window][x]`."""
+        assert self.layout
+        return covering_origins(self.area or self.layout.encoding.x_lengths, self.layout.encoding)
+
+    @cached_property
+    def accesses(self) -> Accesses | None:
+        """Those in LDS for a direct-to-LDS load. None in registers, or without a usable buffer."""
+        layout, role = self.layout, self.role
+        if layout and role.in_global_memory and not role.in_lds:
+            return layout.loads if role is StageRole.GLOBAL_LOAD else layout.stores
+        if layout is None or self.buffer is None:
+            return None
+        fields = Operation(role.op), layout.distribution, self.buffer, self.origins
+        if role is StageRole.DIRECT_TO_LDS:
+            return lower(DirectTransfer(*fields, load=layout.global_transfer), layout.target)
+        return lower(Transfer(*fields, layout.settings.order), layout.target)
+
+    @cached_property
+    def lds_cost(self) -> LdsCost | None:
+        return lds_cost(self.accesses) if self.role.in_lds and self.accesses else None
+
+    @cached_property
+    def coalescing(self) -> Coalescing | None:
+        if self.layout is None or not self.role.in_global_memory:
+            return None
+        return coalescing(self.layout, store=self.role is StageRole.GLOBAL_STORE)
+
+    @cached_property
+    def held(self) -> TileDistribution:
+        """How the registers hold the tile. Only a transposing read changes that from its layout."""
+        assert self.layout
+        if self.role is not StageRole.TRANSPOSING_READ:
+            return self.layout.distribution
+        run = self.layout.dtype.elements_in(TRANSPOSED_BYTES)
+        return TileDistribution(delivered_by_transposing_read(self.layout.encoding, run))
+
+    @property
+    def held_origins(self) -> Ints:
+        """`origins`, along the dims of `held`."""
+        return self.origins[:, ::-1] if self.role is StageRole.TRANSPOSING_READ else self.origins
+
+    @property
+    def held_area(self) -> tuple[int, ...]:
+        """`area`, along the dims of `held`."""
+        assert self.layout
+        area = self.area or self.layout.encoding.x_lengths
+        return area[::-1] if self.role is StageRole.TRANSPOSING_READ else area
+
+    @property
+    def covered(self) -> tuple[int, ...]:
+        """The part of `held_area` that whole windows cover."""
+        lengths = np.array(self.held.encoding.x_lengths)
+        return tuple((self.held_area // lengths * lengths).tolist())
