@@ -1,41 +1,45 @@
 """Whether a layout is good, in words."""
 
 from cktile_engine.analysis.banks import LdsCost
-from cktile_engine.analysis.coalescing import coalescing
-from cktile_engine.analysis.matrix_operands import matrix_operands
-from cktile_engine.analysis.reduction import reduction_costs
-from cktile_engine.hardware.memory_instructions import Support
+from cktile_engine.document import PathResolution
+from cktile_engine.findings import Tone
 from cktile_engine.layout import Layout
-from cktile_engine.reports.phrases import coalescing_text, lds_text
+from cktile_engine.reports.answers import Answer, arrival_answers, layout_answers, stage_answers
+from cktile_engine.reports.phrases import lds_text
 from cktile_engine.search.swizzle import Cure, Cures
 from cktile_engine.wording import sentence, size
 from cktile_viz.describe import Rows
 
 
-def analysis_rows(layout: Layout, reader: Layout | None = None) -> Rows:
-    """`reader` is the layout that reads this one from LDS, if it is another."""
-    rows = [("Coalescing", coalescing_text(coalescing(layout)))]
-    loads, stores = layout.loads, layout.stores
-    if stores.bytes_per_lane != loads.bytes_per_lane or stores.support is Support.DROPS:
-        rows.append(("Store coalescing", coalescing_text(coalescing(layout, store=True))))
+def analysis_rows(layout: Layout) -> Rows:
     return [
-        *rows,
-        *_lds_rows(layout, reader),
-        ("Matrix operand", "\n".join(matrix_operands(layout).sentences)),
-        *(
-            (f"Reduce X{cost.x}", "\n".join([cost.sentence, cost.left, *cost.notes]))
-            for cost in reduction_costs(layout)
-        ),
+        (each.title, each.explain() if each.explain else each.verdict)
+        for each in layout_answers(layout)
     ]
 
 
-def _lds_rows(layout: Layout, reader: Layout | None) -> Rows:
-    if layout.lds_problem:
-        return [("LDS", f"not known, since {layout.lds_problem}")]
-    return [
-        ("LDS write", lds_text(layout.lds_writes, in_full=True)),
-        ("LDS read", lds_text(layout.lds_reads(reader), in_full=True)),
-    ]
+def stage_rows(resolved: PathResolution) -> Rows:
+    """Of the stage on show, and of the rest of the trip through LDS that it is part of."""
+    path, name = resolved.path, resolved.document.spec().name
+    rows = [("Stage", f"{name} ({path[name].role})")]
+    rows += map(_in_full, stage_answers(path, name))
+    for stage, title in zip(path.lds_trip(name), ("LDS write", "LDS read"), strict=True):
+        if stage and stage.name != name:
+            unknown = "not known; see the findings"
+            rows.append(
+                (title, lds_text(stage.accesses, in_full=True) if stage.accesses else unknown)
+            )
+            if stage.role.reads_lds:
+                rows += ((each.title, each.verdict) for each in arrival_answers(path, stage.name))
+    return rows
+
+
+def _in_full(answer: Answer) -> tuple[str, str]:
+    """What is wrong is explained by the findings that follow."""
+    is_explained = answer.explain and answer.tone is not Tone.WRONG
+    return answer.title, answer.verdict + (
+        f"\n{answer.explain()}" if answer.explain and is_explained else ""
+    )
 
 
 def cure_rows(cures: Cures) -> list[tuple[str, ...]]:

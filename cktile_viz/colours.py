@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from cktile_engine.findings import Severity
+from cktile_engine.findings import Severity, Tone
 from cktile_engine.tile.encoding import Role
 
 
@@ -42,6 +42,10 @@ class Theme(Struct, frozen=True):
     def roles(self) -> Mapping[Role, str]:
         owned = {Role.WAVE: self.wave, Role.LANE: self.lane, Role.REGISTER: self.register}
         return owned | {Role.UNUSED: self.bad}
+
+    @property
+    def tones(self) -> Mapping[Tone, str]:
+        return dict(zip(Tone, (self.good, self.text, self.warning, self.bad), strict=True))
 
     @property
     def severities(self) -> Mapping[Severity, str]:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from math import prod
 
 from cktile_engine.layout import Layout
-from cktile_engine.reports.phrases import instruction_text, lds_text
+from cktile_engine.path.stage import Stage
+from cktile_engine.reports.phrases import instruction_text
 from cktile_engine.tile.encoding import Dim, Encoding
 from cktile_engine.tile.placement import Bounds
 from cktile_engine.tile.transforms import UNKNOWN
@@ -25,23 +26,37 @@ _ORDERS = {
 _MEMORY_INSTRUCTIONS = ("global_", "buffer_", "flat_", "scratch_", "ds_", "ld.global", "st.global")
 
 
-def summary_rows(layout: Layout) -> Rows:
-    encoding, traversal, tensor = layout.encoding, layout.traversal, layout.tensor
+def summary_rows(layout: Layout, stage: Stage | None = None) -> Rows:
+    """Of a stage, only what applies to its role."""
+    encoding, tensor = layout.encoding, layout.tensor
     n_bytes = layout.dtype.bytes_of(prod(encoding.x_lengths))
-    vector = f"{traversal.scalar_per_vector} × {layout.dtype.name} = {layout.vector_bytes} B"
-    if traversal.scalar_per_vector > 1:
-        vector += f", along {encoding.names[encoding.ys[traversal.vector_dim_y]]}"
-    promise = "none" if tensor.vector_length == UNKNOWN else str(tensor.vector_length)
     held = count(encoding.thread_buffer_size, "element")
-    return [
+    rows = [
         ("Tile", f"{shape(encoding.x_lengths)} {layout.dtype.name}, {size(n_bytes)}"),
         ("Threads", f"{count(encoding.num_waves, 'wave')} × {count(encoding.num_lanes, 'lane')}"),
         ("Per thread", f"{held}, {count(layout.num_vgprs, 'VGPR')}"),
-        ("Vector", vector),
-        ("Load", instruction_text(layout.loads)),
-        ("Store", instruction_text(layout.stores)),
-        ("Accesses", f"{traversal.num_access} per thread, {traversal.order} order"),
-        ("Owners", _coverage(layout)),
+    ]
+    if accesses := stage.accesses if stage else layout.loads:
+        traversal, length = (
+            accesses.transfer.traversal,
+            accesses.transfer.traversal.scalar_per_vector,
+        )
+        vector = f"{length} × {layout.dtype.name} = {accesses.transfer.vector_bytes} B"
+        if length > 1:
+            vector += f", along {encoding.names[encoding.ys[traversal.vector_dim_y]]}"
+        rows.append(("Vector", vector))
+        if stage is None:
+            rows += [
+                ("Load", instruction_text(layout.loads)),
+                ("Store", instruction_text(layout.stores)),
+            ]
+        rows.append(("Accesses", f"{traversal.num_access} per thread, {traversal.order} order"))
+    rows.append(("Owners", _coverage(layout)))
+    if stage and not stage.role.in_global_memory:
+        return rows
+    promise = "none" if tensor.vector_length == UNKNOWN else str(tensor.vector_length)
+    return [
+        *rows,
         ("Tensor", f"{shape(tensor.lengths)}, strides {point(tensor.strides)}"),
         ("Guarantee", f"vector {promise}{' (assumed)' if tensor.vector_length_assumed else ''}"),
         ("Window", f"at {point(tensor.origin)}{', padded' if tensor.pad else ''}"),
@@ -69,11 +84,6 @@ def structure_rows(layout: Layout) -> Rows:
         (title, ", ".join(f"{dim.name} = {dim.length}" for dim in dims))
         for title, dims in structure(layout.encoding)
     ]
-
-
-def lds_rows(layout: Layout, reader: Layout | None = None) -> Rows:
-    write, read = layout.lds_writes, layout.lds_reads(reader)
-    return [("LDS write", lds_text(write)), ("LDS read", lds_text(read))]
 
 
 def verdict(report: VerifyReport) -> str:

@@ -17,6 +17,7 @@ _COMMANDS = {
     "open": "open_window",
     "list": "list_encodings",
     "inspect": "inspect",
+    "path": "path",
     "render": "render",
     "export": "export",
     "transform": "transform",

@@ -7,19 +7,25 @@ import msgspec
 
 from cktile_engine.cpp.parameters import normal_name
 from cktile_engine.cpp.reader import Entry, Reading
-from cktile_engine.document import Choice, Document, Resolution, resolve
+from cktile_engine.document import Choice, Document, PathResolution, Resolution, resolve
 from cktile_engine.document.model import ChoiceByLine
 from cktile_engine.document.resolution import candidates
+from cktile_engine.document.stages import encoding_holder, stage_document
 from cktile_engine.findings import Finding, InputError, has_errors, warning
 from cktile_engine.layout import Settings
 from cktile_engine.tile.descriptor import TensorDescriptor
-from cktile_viz.cli.options import LayoutOptions
+from cktile_viz.cli.options import LayoutOptions, TripOptions
 from cktile_viz.sources import open_document, split_line
 
 
 def load_document(spec: str, options: LayoutOptions) -> tuple[Document, Reading]:
+    """Of a data path, the reading is that of the stage on show."""
     name, line = split_line(spec)
     document = options.apply(open_document(name))
+    if document.stages:
+        if line is not None:
+            raise InputError(f"{name} is a data path; choose a stage with --stage, not a line")
+        return document, stage_document(document, document.spec().name).read()
     reading = document.read()
     if line is None:
         return document, reading
@@ -29,9 +35,15 @@ def load_document(spec: str, options: LayoutOptions) -> tuple[Document, Reading]
     return msgspec.structs.replace(document, encoding=Choice.of(entry)), reading
 
 
-def load_chosen(spec: str, options: LayoutOptions) -> tuple[Document, Reading]:
+def load_chosen(
+    spec: str, options: LayoutOptions, lds: TripOptions | None = None
+) -> tuple[Document, Reading]:
     """Refuses a file in which it is not clear which encoding is meant."""
     document, reading = load_document(spec, options)
+    if document.stages:
+        return document, reading
+    if options.stage and (lds or TripOptions()) == TripOptions():
+        raise InputError(f"--stage needs a data path, but {spec} holds one layout")
     if not reading.entries and not reading.findings:
         raise InputError(f"{spec} has no tile_distribution_encoding")
     if document.encoding is None and len(possible := candidates(reading)) > 1:
@@ -44,15 +56,35 @@ def load(
 ) -> Resolution:
     """`quiet` is for one of several files, where a `--set` may be meant for another."""
     document, reading = load_chosen(spec, options)
-    if document.encoding and split_line(spec)[1] is not None:
-        by_line = ChoiceByLine(document.encoding.name, document.encoding.ordinal)
-        document = msgspec.structs.replace(document, encoding=by_line)
-    resolution = resolve(with_lds_descriptor(document, lds_descriptor, options), reading)
+    return resolve_loaded(spec, document, reading, options, lds_descriptor, quiet=quiet)
+
+
+def resolve_loaded(
+    spec: str,
+    document: Document,
+    reading: Reading,
+    options: LayoutOptions,
+    lds_descriptor: str | None = None,
+    *,
+    quiet: bool = False,
+) -> Resolution:
+    if document.stages:
+        document = stage_document(document, document.spec().name)
+    document = with_lds_descriptor(by_line(spec, document), lds_descriptor, options)
+    resolution = resolve(document, reading)
     # What a flag gets wrong is bad usage, and not a finding about the layout.
     for finding in resolution.findings:
         if finding.code == "settings" or (finding.code == "lds-descriptor" and lds_descriptor):
             raise InputError(finding.message)
     return resolution if quiet else with_unused(resolution, options)
+
+
+def by_line(spec: str, document: Document) -> Document:
+    """`FILE:LINE` means that very encoding, even in a dead branch."""
+    if document.encoding is None or split_line(spec)[1] is None:
+        return document
+    choice = ChoiceByLine(document.encoding.name, document.encoding.ordinal)
+    return msgspec.structs.replace(document, encoding=choice)
 
 
 def load_with_lds(
@@ -76,40 +108,72 @@ def with_unused(own: Resolution, options: LayoutOptions, *others: Resolution) ->
         return own
     holder = own.document.lds_from
     readings = [each.reading for each in (own, *others)] + ([holder.read()] if holder else [])
-    unused = unused_parameters(options, *readings) + _stray_keys(own.document, own.reading, options)
+    unused = unused_parameters(options, *readings)
+    unused += [] if own.document.role else _stray_keys(own.document, own.reading, options)
     return resolve(own.document, own.reading, remarks=unused) if unused else own
 
 
-def with_lds_descriptor(document: Document, spec: str | None, options: LayoutOptions) -> Document:
+def unused_in_path(
+    resolved: PathResolution, options: LayoutOptions, of_reader: Iterable[str] = ()
+) -> list[Finding]:
+    """As `with_unused`. A stage that has a value of its own does not ask for the shared one."""
+    if any(stage.layout is None for stage in resolved.path):
+        return []
+    asked, shared = dict[str, set[str]](), set[str]()
+    for spec in resolved.document.stages:
+        own = resolved.stage(spec.name)
+        readings = [own.reading, *([own.document.lds_from.read()] if own.document.lds_from else [])]
+        keys = {key for reading in readings for key in _asked_keys(reading)} | {
+            spec.warp_gemm or ""
+        }
+        asked[spec.name] = set(map(normal_name, keys))
+        overridden = spec.parameters | encoding_holder(resolved.document, spec.name).parameters
+        shared |= asked[spec.name] - set(() if options.stage else map(normal_name, overridden))
+    flags = {
+        "--set": (options.parameters(), shared),
+        "--reader-set": (of_reader, asked.get("read", ())),
+    }
+    return [
+        warning("unused-parameter", f"{flag} {name} has no effect: no stage asks for that value")
+        for flag, (names, used) in flags.items()
+        for name in names
+        if normal_name(name) not in used
+    ]
+
+
+def with_lds_descriptor(
+    document: Document, spec: str | None, options: LayoutOptions, any_values: bool = False
+) -> Document:
     """The flag takes the place of whatever buffer the document has."""
     if not spec:
         return document
     options.refuse_lds_strides()
-    holder, entry = _choose_descriptor(spec, options, document.settings)
+    holder, entry = choose_descriptor(spec, options, document.settings, any_values)
     settings = msgspec.structs.replace(document.settings, lds_strides=None)
-    choice = ChoiceByLine(entry.name, entry.ordinal)
+    choice = (Choice if any_values else ChoiceByLine)(entry.name, entry.ordinal)
     return msgspec.structs.replace(document, settings=settings, lds=choice, lds_from=holder)
 
 
 def read_descriptor(
     spec: str, options: LayoutOptions, settings: Settings
 ) -> TensorDescriptor | None:
-    return _choose_descriptor(spec, options, settings)[1].descriptor
+    return choose_descriptor(spec, options, settings)[1].descriptor
 
 
-def _choose_descriptor(
-    spec: str, options: LayoutOptions, settings: Settings
+def choose_descriptor(
+    spec: str, options: LayoutOptions, settings: Settings, any_values: bool = False
 ) -> tuple[Document, Entry]:
-    """`settings` are those of the layout that it is for."""
+    """`settings` are those of its layout. With `any_values` it need not be usable."""
     name, line = split_line(spec)
     document = options.beside(settings).apply(open_document(name))
+    document = stage_document(document, document.spec().name) if document.stages else document
     entries = document.read().descriptors
     ends = [entry for entry in entries if not entry.is_part and entry.live is not False]
     chosen = ends if line is None else [entry for entry in entries if entry.line == line]
     if len(chosen) != 1:
         raise InputError(f"{spec} does not name one descriptor{_menu(name, ends)}")
     (entry,) = chosen
-    if entry.descriptor is None or has_errors(entry.findings):
+    if not any_values and (entry.descriptor is None or has_errors(entry.findings)):
         reasons = "; ".join(finding.message for finding in entry.findings) or "its branch is dead"
         raise InputError(f"the descriptor in {spec} cannot be used: {reasons}")
     return document, entry

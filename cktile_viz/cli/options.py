@@ -4,12 +4,14 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import Annotated, Any
 
 import msgspec
 import typer
 
 from cktile_engine.document import Document
+from cktile_engine.document.stages import stage_document, with_own_or_shared, with_stage_edited
 from cktile_engine.findings import InputError
 from cktile_engine.hardware.dtypes import DTYPES, get_dtype
 from cktile_engine.hardware.targets import TARGETS, get_target
@@ -45,8 +47,13 @@ def options_in(panel: str) -> Callable[..., Any]:
 
 
 _option = options_in("Layout")
-Reader = Annotated[str | None, _option("The layout that reads the tile from LDS.", False, "FILE")]
-LdsDescriptor = Annotated[str | None, _option("The LDS buffer, read from C++.", False, "FILE:LINE")]
+_lds = options_in("LDS")
+Reader = Annotated[str | None, _lds("The layout that reads the tile from LDS.", False, "FILE")]
+LdsDescriptor = Annotated[str | None, _lds("The LDS buffer, read from C++.", False, "FILE:LINE")]
+ReaderSet = Annotated[
+    list[str] | None,
+    _lds("A value that differs on the reader's side. Repeatable.", False, "NAME=VALUE"),
+]
 
 
 @dataclass(frozen=True)
@@ -83,15 +90,12 @@ class LayoutOptions:
     linear_dims: Annotated[
         str | None, _option("Use tile_window_linear, with these dims linear.", False, "0,1")
     ] = None
+    stage: Annotated[
+        str | None, _option("Which stage of a data path.", "the one that was on show", "NAME")
+    ] = None
 
     def parameters(self) -> dict[str, str]:
-        given = {}
-        for assignment in self.assignments or ():
-            name, _, value = assignment.partition("=")
-            if not (name.strip() and value.strip()):
-                raise InputError(f"--set takes NAME=VALUE, not {assignment!r}")
-            given[name.strip()] = value.strip()
-        return given
+        return assigned("--set", self.assignments)
 
     def refuse_lds_strides(self) -> None:
         """For a command that was given --lds-descriptor."""
@@ -117,10 +121,29 @@ class LayoutOptions:
         )
 
     def apply(self, document: Document) -> Document:
+        """In a data path, the tensor's options go to one stage, and the rest to all."""
+        if not document.stages:
+            return self._applied_to_layout(document)
+        document = (
+            msgspec.structs.replace(document, stage=document.spec(self.stage).name)
+            if self.stage
+            else document
+        )
+        name, shared = document.spec().name, self.for_another_tile()
+        if self.stage:  # which may have values of its own
+            for key, value in self.parameters().items():
+                document = with_own_or_shared(document, name, key, value)
+            shared = replace(shared, assignments=None)
+        own = replace(self, assignments=None, dtype=None)._applied_to_layout(
+            stage_document(document, name)
+        )
+        return shared._applied_to_layout(with_stage_edited(document, name, own))
+
+    def _applied_to_layout(self, document: Document) -> Document:
         changes = {
             name: whole_numbers(f"--{name.replace('_', '-')}", value) if name in _PER_DIM else value
             for name, value in vars(self).items()
-            if value is not None and name != "assignments"
+            if value is not None and name not in ("assignments", "stage")
         }
         settings = msgspec.structs.replace(document.settings, **changes)
         settings = msgspec.structs.replace(
@@ -134,17 +157,73 @@ class LayoutOptions:
         )
 
 
+class LdsWrite(StrEnum):
+    STORE = "store"
+    ASYNC = "async"
+
+
+class LdsRead(StrEnum):
+    LOAD = "load"
+    TRANSPOSE = "transpose"
+
+
+@dataclass(frozen=True)
+class TripOptions:
+    """How the layout's tile goes through LDS."""
+
+    reader: Reader = None
+    lds_descriptor: LdsDescriptor = None
+    read_descriptor: Annotated[
+        str | None, _lds("The buffer as the reader sees it.", "as it is written", "FILE:LINE")
+    ] = None
+    reader_set: ReaderSet = None
+    lds_write: Annotated[
+        LdsWrite | None, _lds("From registers, or straight from global memory.", "store")
+    ] = None
+    lds_read: Annotated[LdsRead | None, _lds("A plain read, or a transposing one.", "load")] = None
+
+    @property
+    def has_reader(self) -> bool:
+        """Without --reader, the other options make the layout read its own tile back."""
+        return replace(self, lds_descriptor=None) != TripOptions()
+
+    def reader_values(self) -> dict[str, str]:
+        return assigned("--reader-set", self.reader_set)
+
+    def for_reader(self, options: LayoutOptions) -> LayoutOptions:
+        self.reader_values()
+        return replace(
+            options, assignments=[*(options.assignments or ()), *(self.reader_set or ())]
+        )
+
+
+def assigned(flag: str, assignments: list[str] | None) -> dict[str, str]:
+    given = {}
+    for assignment in assignments or ():
+        name, _, value = assignment.partition("=")
+        if not (name.strip() and value.strip()):
+            raise InputError(f"{flag} takes NAME=VALUE, not {assignment!r}")
+        given[name.strip()] = value.strip()
+    return given
+
+
 def with_layout_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Shows typer the fields of `LayoutOptions` in place of the command's `options` parameter."""
-    shared = inspect.signature(LayoutOptions).parameters
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
+    """Shows typer the fields of `LayoutOptions` and `TripOptions` in place of such parameters."""
+    declared = inspect.signature(command).parameters.values()
+    groups = {
+        p.name: p.annotation for p in declared if p.annotation in (TripOptions, LayoutOptions)
+    }
+    fields = {name: inspect.signature(kind).parameters for name, kind in groups.items()}
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        options = LayoutOptions(**{name: arguments.pop(name) for name in shared})
-        command(options=options, **arguments)
+        for name, kind in groups.items():
+            arguments[name] = kind(**{field: arguments.pop(field) for field in fields[name]})
+        command(**arguments)
 
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared.values())]
+    shown = [p for p in declared if p.name not in groups]
+    shown += (field for group in fields.values() for field in group.values())
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in shown]
     vars(run)["__signature__"] = inspect.Signature(parameters)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

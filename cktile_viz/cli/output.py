@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from cktile_engine.document import Resolution
+from cktile_engine.document import PathResolution, Resolution
 from cktile_engine.findings import Finding, Severity, has_errors
 from cktile_engine.layout import Layout
 from cktile_engine.reports.inspection import findings_report
@@ -75,6 +75,15 @@ def print_findings(
         hint = "Give it with --set NAME=VALUE." if finding.code == "open-name" else None
         if fix := finding.fix or hint:
             say(plain(f"  {fix}", "dim"), stderr=stderr)
+
+
+def print_path_findings(resolved: PathResolution, spec: str, *, stderr: bool = False) -> None:
+    """Worst first. Lines count within the stage's own text."""
+    names = [stage.name for stage in resolved.path]
+    found = [(each, name) for name in names for each in resolved.own_findings(name)]
+    for finding, name in sorted(found, key=lambda pair: list(Severity).index(pair[0].severity)):
+        place, source = f"{split_line(spec)[0]} [{name}]", resolved.stage(name).document.source
+        print_findings([finding], place, source, stderr=stderr)
 
 
 def print_report(report: msgspec.Struct, resolution: Resolution) -> None:

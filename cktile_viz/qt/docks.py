@@ -20,7 +20,7 @@ _LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDoc
 _QUEUED = Qt.ConnectionType.QueuedConnection
 _BARS = 96  # the height of the menu, tool and status bars
 _TABS = 44
-_SUMMARY_HEIGHT, _LDS_ROWS = 264, 76
+_SUMMARY_HEIGHT, _LDS_ROWS = 264, 38
 _ROOMY_HEIGHT = 880  # under this, Findings and GPU share a place
 
 
@@ -56,7 +56,9 @@ class Docks(QObject):
 
     def draw(self, snapshot: Snapshot) -> None:
         """Only their places. Each dock is handed the snapshot by itself."""
-        if self._has_lds != (has_lds := bool(snapshot.layout and snapshot.layout.lds)):
+        if self._has_lds != (
+            has_lds := bool(snapshot.layout and snapshot.layout.lds and not snapshot.stage)
+        ):
             self._has_lds = has_lds
             if not self.summary.visibleRegion().isEmpty():
                 self._fit_analysis(is_on_show=False)

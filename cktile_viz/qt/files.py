@@ -113,7 +113,7 @@ class Files(QObject):
             self._workspace.show(twins[-1])
             try:
                 if with_options:
-                    self._workspace.edit(with_options(twins[-1].document))
+                    self._workspace.edit_whole(with_options(twins[-1].document))
             except InputError as refusal:
                 message += f" The options were not applied: {refusal}."
         elif shown.path or with_options:

@@ -18,7 +18,8 @@ def test_inspect_counts_lines_and_names_the_lanes_that_collide(cli):
     assert (counted["lines_per_instruction"], counted["line_use"]) == (64, 16 / 128)
     assert [registers[0] for registers in report["lines"][:64]] == list(range(64))
     assert report["lds"]["read"]["collisions"][0]["lanes"] == [0, 1, 2, 3, 20, 21, 22, 23]
-    text = cli("inspect", "gallery:one-row-per-lane").out
+    assert "LDS read" not in cli("inspect", "gallery:one-row-per-lane").out
+    text = cli("inspect", "gallery:one-row-per-lane", "--lds-read", "load").out
     for words in ("64 lines of 128 B (12% used)", "lanes 0–3, 20–23 meet", "[uncoalesced]"):
         assert words in text
     assert "unconfirmed" in cli("inspect", "gallery:gemm-a-wave32", "--target", "gfx1201").out

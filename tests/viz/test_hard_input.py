@@ -34,7 +34,7 @@ def test_an_unreadable_file_gets_one_line(cli, tmp_path, command):
         ("empty.json", b"", "truncated"),
         ("binary.hpp", bytes(range(256)), "binary"),
         ("cut.cktile", DOCUMENT[:60].encode(), "not a valid"),
-        ("newer.cktile", b"format = 2\nnovelty = 1", "has format 2"),
+        ("newer.cktile", b"format = 3\nnovelty = 1", "has format 3"),
         ("folder", None, "Is a directory"),
         ("missing.hpp", None, "No such file"),
     ]:

@@ -1,17 +1,22 @@
-"""`compare`: what it takes to turn one layout into another."""
+"""`compare`: what it takes to turn one layout into another, or what changed in a data path."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from dataclasses import asdict, replace
+from typing import Annotated, NoReturn
 
 import typer
 
 from cktile_engine.analysis import comparison
 from cktile_engine.analysis.comparison import NEED_TITLES, Comparison, Verdict
+from cktile_engine.document import PathResolution, resolve_path
+from cktile_engine.findings import InputError, has_errors
+from cktile_engine.path.changes import Effect, changes
 from cktile_engine.reports.inspection import comparison_report, findings_report
-from cktile_engine.wording import shape
+from cktile_engine.reports.paths import path_report
+from cktile_engine.wording import count, point, shape
 from cktile_viz.cli import output
-from cktile_viz.cli.loading import load, with_unused
-from cktile_viz.cli.options import Json, LayoutOptions, with_layout_options
+from cktile_viz.cli.loading import load_chosen, resolve_loaded, with_unused
+from cktile_viz.cli.options import Json, LayoutOptions, TripOptions, with_layout_options
 
 _MOST_REGISTERS = 64
 _MOST_SLICES = 4
@@ -25,11 +30,28 @@ def compare(
     arrays: Annotated[
         bool, typer.Option("--arrays", help="With --json: add the difference map.")
     ] = False,
+    reader_set: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A value that differs in B.")
+    ] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="For two data paths: exit 1 if anything got worse.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Say whether A feeds B as it is, through registers, across lanes, or only through LDS."""
-    both = [load(a, options, quiet=True), load(b, options.for_another_tile(), quiet=True)]
+    """Say what it takes for A to feed B. Of two data paths, say what changed, stage by stage."""
+    of_b = TripOptions(reader_set=reader_set).for_reader(options.for_another_tile())
+    of_b = replace(of_b, stage=options.stage)
+    earlier, later = load_chosen(a, options), load_chosen(b, of_b)
+    if earlier[0].stages and later[0].stages and not options.stage:
+        _compare_paths(resolve_path(earlier[0]), resolve_path(later[0]), b, strict, as_json)
+    if strict:
+        raise InputError("--strict compares two data paths as a whole")
+    both = [
+        resolve_loaded(a, *earlier, options, quiet=True),
+        resolve_loaded(b, *later, of_b, quiet=True),
+    ]
     both[0] = with_unused(both[0], options, both[1])
+    both[1] = with_unused(both[1], LayoutOptions(reader_set)) if reader_set else both[1]
     findings = []
     for name, spec, resolution in zip("AB", (a, b), both, strict=True):
         output.warn_about(resolution, spec)
@@ -51,6 +73,40 @@ def compare(
             ]
         )
     output.finish(*both, passed=found.verdict is not None)
+
+
+def _compare_paths(
+    before: PathResolution, after: PathResolution, spec: str, strict: bool, as_json: bool
+) -> NoReturn:
+    """An error in A alone is no failure, since B may be its cure."""
+    findings = [{s.name: each.own_findings(s.name) for s in each.path} for each in (before, after)]
+    found = changes(before.path, after.path, findings)
+    worse = sum(change.effect is Effect.WORSE for change in found)
+    if as_json:
+        report = {"changes": list(map(asdict, found)), "worse": worse}
+        output.print_json(report | {"findings": path_report(after, spec)["findings"]})
+    elif found:
+        rows = (
+            (each.stage or "all", each.what, *_texts(each.before, each.after), each.effect)
+            for each in found
+        )
+        output.print_rows(rows, ("stage", "what", "A", "B", ""))
+        output.say(f"\n{worse} of {count(len(found), 'change')} made something worse.")
+    else:
+        output.say("Nothing changed.")
+    output.finish(passed=not (has_errors(after.findings) or (strict and worse)))
+
+
+def _texts(before: object, after: object) -> tuple[str, str]:
+    """Two encodings with the same lengths differ in who owns them."""
+    a, b = _text(before), _text(after)
+    return a, b if a != b else "the same lengths, with other owners"
+
+
+def _text(value: object) -> str:
+    if isinstance(value, dict):
+        return " × ".join(map(point, value["hs"]))
+    return f"{value:.0%}" if isinstance(value, float) else "" if value is None else str(value)
 
 
 def _rows(found: Comparison) -> Iterator[tuple[str, str]]:

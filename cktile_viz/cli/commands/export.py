@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -10,13 +11,15 @@ import msgspec
 import typer
 
 from cktile_engine.codegen.encoding import alias_for, export_ck, export_function
-from cktile_engine.document import Resolution
+from cktile_engine.document import Resolution, resolve_path
+from cktile_engine.document.storage import write_document
 from cktile_engine.findings import InputError
 from cktile_engine.reports.inspection import findings_report
 from cktile_engine.reports.tables import csv_pieces
 from cktile_viz.cli import output
-from cktile_viz.cli.loading import load
-from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
+from cktile_viz.cli.loading import load_chosen, resolve_loaded, unused_in_path
+from cktile_viz.cli.options import File, Json, LayoutOptions, TripOptions, with_layout_options
+from cktile_viz.cli.trips import load_trip, with_trip
 from cktile_viz.sources import path_of, split_line
 from cktile_viz.writing import write_atomically
 
@@ -26,14 +29,17 @@ class Format(StrEnum):
     JSON = "json"
     CSV = "csv"
     HIP = "hip"
+    CKTILE = "cktile"
 
 
 @with_layout_options
 def export(
     file: File,
     options: LayoutOptions,
+    lds: TripOptions,
     kind: Annotated[
-        Format, typer.Option("--format", help="C++, the six fields, the whole map, or a program.")
+        Format,
+        typer.Option("--format", help="C++, the six fields, the map, a program or a document."),
     ] = Format.CK,
     function: Annotated[
         bool, typer.Option("--function", help="C++: whole functions, with the view and window.")
@@ -44,14 +50,17 @@ def export(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Print the encoding as C++ or JSON, its map as CSV, or a HIP program that runs it."""
+    """Print the encoding as C++ or JSON, its map as CSV, a HIP program, or a document."""
     if (function or numbers) and kind is not Format.CK:
         raise InputError("--function and --numbers go with --format ck")
     if out and out.exists() and (source := path_of(split_line(file)[0])) and out.samefile(source):
         raise InputError(f"{out} is the file that is being exported")
-    resolution = load(file, options)
+    if kind is Format.CKTILE:
+        resolution, pieces = _as_document(file, options, lds)
+    else:
+        resolution = load_trip(file, options, lds, as_json).resolution
+        pieces = _pieces(resolution, kind, function=function, numbers=numbers)
     output.warn_about(resolution, file)
-    pieces = _pieces(resolution, kind, function=function, numbers=numbers)
     findings = {"findings": findings_report(resolution)}
     if out and pieces:
         if problem := write_atomically(out, map(str.encode, pieces)):
@@ -65,6 +74,24 @@ def export(
     else:
         sys.stdout.writelines(pieces or ())
     output.finish(resolution)
+
+
+def _as_document(
+    file: str, options: LayoutOptions, lds: TripOptions
+) -> tuple[Resolution, Iterable[str] | None]:
+    """Even one with errors is written, so that it can be opened and put right."""
+    loaded, reading = load_chosen(file, options, lds)
+    document = with_trip(file, loaded, options, lds)
+    if document.stages:
+        resolved = resolve_path(document)
+        names = [stage.name for stage in resolved.path]
+        findings = resolved.findings_seen_from(resolved.document.spec().name, names)
+        findings += tuple(unused_in_path(resolved, options, lds.reader_values()))
+        resolution, document = replace(resolved.stage(), findings=findings), resolved.document
+    else:
+        resolution = resolve_loaded(file, loaded, reading, options)
+        document = resolution.document
+    return resolution, [write_document(document).decode()]
 
 
 def _pieces(

@@ -8,6 +8,7 @@ from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Document
 from cktile_engine.document.resolution import layout_of
 from cktile_engine.document.slips import with_slip_marked
+from cktile_engine.document.stages import stage_document
 from cktile_engine.findings import Finding, Severity, has_errors, worst_first
 from cktile_engine.layout import Settings
 from cktile_engine.reports.inspection import descriptor_report, entry_report, finding_report
@@ -22,6 +23,7 @@ from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_option
 def list_encodings(file: File, options: LayoutOptions, as_json: Json = False) -> None:
     """List every encoding and descriptor in a file, with the names that it still needs."""
     document, reading = load_document(file, options)
+    document = stage_document(document, document.spec().name) if document.stages else document
     source = document.source
     listed = [
         (entry, with_slip_marked(_entry_findings(entry, document), document, reading, entry))

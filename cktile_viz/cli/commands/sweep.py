@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
@@ -16,7 +17,8 @@ from cktile_engine.search.sweep import MAX_CASES, Sweep, SweepRow, parse_axis
 from cktile_engine.wording import count
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load_chosen, unused_parameters
-from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
+from cktile_viz.cli.options import File, Json, LayoutOptions, TripOptions, with_layout_options
+from cktile_viz.cli.trips import with_trip
 
 _OVER = (
     "dtype, target or an open name, with its values: kM=64,128 or kM=32..256 (doubling) or "
@@ -28,16 +30,24 @@ _OVER = (
 def sweep(
     file: File,
     options: LayoutOptions,
+    lds: TripOptions,
     over: Annotated[list[str], typer.Option(metavar="NAME=VALUES", help=_OVER)],
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on warnings too.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the table as CSV.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Check a layout under every combination of values. Exits 1 if any case has an error."""
+    """Check a layout or a data path under every combination of values. Exits 1 on any error."""
     if as_csv and as_json:
         raise InputError("give --csv or --json, not both")
-    document, reading = load_chosen(file, options)
-    cases = Sweep(document, [parse_axis(text) for text in over])
+    document, reading = load_chosen(file, options, lds)
+    axes = [parse_axis(text) for text in over]
+    if lds != TripOptions():
+        # A reader's own document may have other values for the swept names, which must give way.
+        first = options.with_values(
+            {axis.name: axis.values[0] for axis in axes if axis.name != "dtype"}
+        )
+        document = with_trip(file, first.apply(document), first, lds, any_values=True)
+    cases = Sweep(document, axes)
     console = Console(stderr=True)
     quiet = not console.is_terminal
     rows = list(
@@ -85,7 +95,7 @@ def _case_report(row: SweepRow, strict: bool) -> dict[str, Any]:
         "thread_buffer_size": row.elements_per_thread,
         "registers": row.registers,
         "findings": [finding_report(each, row.document.source) for each in row.findings],
-    }
+    } | (asdict(row.path) if row.path else {})
 
 
 def _explain(rows: Sequence[SweepRow], spec: str) -> None:

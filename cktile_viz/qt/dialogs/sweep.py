@@ -88,7 +88,9 @@ class SweepDialog(QuestionDialog):
             self._workspace.show(self._tab)
             case, now = self.rows[self.table.row].document, self._tab.document
             # The text may have been edited since.
-            self._workspace.edit(replace(case, source=now.source), typing="sweep")
+            self._workspace.edit_whole(
+                replace(case, source=now.source, sources=now.sources), typing="sweep"
+            )
 
     def _copy(self) -> None:
         rows = [self._header, *(row.cells for row in self.rows)]

@@ -1,46 +1,59 @@
-"""The dock that says whether the layout is good. It is worked out only while it shows."""
+"""The dock that says whether the layout or stage is good. It is worked out only while it shows."""
 
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QHBoxLayout
 
-from cktile_engine.findings import InputError
+from cktile_engine.reports.answers import Answer, layout_answers, stage_answers
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.actions import action_button
-from cktile_viz.qt.widgets.controls import Panel, TextPane, pack, plain_label
-from cktile_viz.qt.widgets.markup import table
-from cktile_viz.qt.widgets.partner_box import PartnerBox
+from cktile_viz.qt.widgets.controls import Panel, TextPane, pack
+from cktile_viz.qt.widgets.markup import TONE_SIGNS, coloured, html_table
 
 
 class AnalysisPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Analysis", workspace, scrolls=False)
         self._is_on_show = False
-        self.reader = PartnerBox(workspace)
+        self._explained: set[str] = set()  # the titles of the rows that are open
         self.text = TextPane()
-        self._row = QHBoxLayout()
-        label = plain_label("LDS reader", muted=True)
-        pack(self._row, label, self.reader, grows=self.reader, margins=(11, 0, 10, 4), spacing=6)
-        pack(self.body, self._row, self.text)
+        self._row = pack(QHBoxLayout(), None, margins=(11, 0, 10, 4), spacing=6)
+        pack(self.body, self.text, self._row, grows=self.text)
         self.visibilityChanged.connect(self._note_visibility)
+        self.text.link_chosen.connect(self.toggle)
 
     def offer(self, action: QAction) -> None:
         self._row.addWidget(action_button(action))
+
+    def toggle(self, title: str) -> None:
+        self._explained ^= {title}
+        self.redraw()
 
     def _note_visibility(self, is_visible: bool) -> None:
         self._is_on_show = is_visible
         self.redraw()
 
     def draw(self, snapshot: Snapshot) -> None:
-        self.reader.draw(snapshot)
-        self.retitle("(stale)" if snapshot.is_stale else "")
+        self.retitle("(stale)" if snapshot.is_stale and not snapshot.stage else "")
         if self._is_on_show:
-            from cktile_viz.analyses import analysis_rows  # the start does not wait for it
+            self.text.setText(html_table(map(self._markup, _answers(snapshot)), width=96))
 
-            layout = snapshot.layout
-            try:
-                rows = analysis_rows(layout, snapshot.partner.reader()) if layout else []
-            except InputError as refusal:
-                alone = analysis_rows(layout) if layout else []
-                rows = [(key, str(refusal) if key == "LDS read" else text) for key, text in alone]
-            self.text.setText(table(rows))
+    def _markup(self, answer: Answer) -> tuple[str, str]:
+        colours = theme.active
+        verdict, colour = TONE_SIGNS[answer.tone] + answer.verdict, colours.tones[answer.tone]
+        if answer.explain is None:
+            return answer.title, coloured(verdict, colour)
+        is_open = answer.title in self._explained
+        row = self.text.link(verdict, answer.title, colour)
+        row += self.text.link("\u00a0▾" if is_open else "\u00a0▸", answer.title, colours.link)
+        return answer.title, row + (
+            coloured(f"\n{answer.explain()}", colours.muted) if is_open else ""
+        )
+
+
+def _answers(snapshot: Snapshot) -> list[Answer]:
+    if snapshot.data_path and snapshot.stage:
+        unknown = [Answer("Stage", "not known until its source gives a layout")]
+        return stage_answers(snapshot.data_path.path, snapshot.stage.name) or unknown
+    return layout_answers(snapshot.layout) if snapshot.layout else []

@@ -10,6 +10,7 @@ from PySide6.QtCore import QTimer, Signal
 from cktile_engine.document import Resolution
 from cktile_engine.findings import Finding, InputError, Severity
 from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
+from cktile_engine.path.stage import StageRole
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
@@ -85,6 +86,7 @@ def _virtues(resolution: Resolution) -> list[str]:
         return []
     virtues = {
         "Every element has exactly one owner": layout.distribution.num_replicas == 1,
-        "Loads are the widest there are": layout.instruction_bytes == WIDEST_ACCESS_BYTES,
+        "Loads are the widest there are": layout.instruction_bytes == WIDEST_ACCESS_BYTES
+        and resolution.document.role in (None, StageRole.GLOBAL_LOAD),
     }
     return [virtue for virtue, holds in virtues.items() if holds]

@@ -1,6 +1,7 @@
 """The dock with the layout's figures."""
 
 from cktile_engine.analysis.coalescing import coalescing
+from cktile_engine.reports.phrases import lds_text
 from cktile_engine.wording import mean_count
 from cktile_viz import describe
 from cktile_viz.qt.state.snapshot import Snapshot
@@ -19,12 +20,13 @@ class SummaryPanel(Panel):
 
     def draw(self, snapshot: Snapshot) -> None:
         layout = snapshot.layout
-        rows = []
-        if layout:
-            rows, found = describe.summary_rows(layout), coalescing(layout)
+        rows = describe.summary_rows(layout, snapshot.stage) if layout else []
+        if layout and snapshot.stage is None:
+            found = coalescing(layout)
             lines = mean_count(found.lines_per_instruction, "line")
-            lines += f" per load, {found.used:.0%} used"
-            rows.insert(_BEFORE_COALESCING, ("Coalescing", lines))
-            rows += describe.lds_rows(layout) if layout.lds else []
+            rows.insert(
+                _BEFORE_COALESCING, ("Coalescing", f"{lines} per load, {found.used:.0%} used")
+            )
+            rows += [("LDS write", lds_text(layout.lds_writes))] if layout.lds else []
         self.retitle("(stale)" if snapshot.is_stale else "")
         self.text.setText(table(rows))

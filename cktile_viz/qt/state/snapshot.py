@@ -13,9 +13,10 @@ from msgspec.structs import replace
 
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.cpp.reader import Reading
-from cktile_engine.document import Choice, Document, Resolution, resolve
+from cktile_engine.document import Choice, Document, PathResolution, Resolution, resolve
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
+from cktile_engine.path.stage import Stage
 from cktile_viz.gallery import gallery_document, gallery_names
 from cktile_viz.qt.state.tab import ITSELF, PartnerOffer, Tab
 from cktile_viz.sources import FileVersion
@@ -40,7 +41,9 @@ class Partner:
             found = origin.resolution if origin.is_read else _resolved(tab, origin.document)
         elif isinstance(origin, Choice):
             settings = own.document.settings.without_tensor()
-            document = replace(own.document, encoding=origin, settings=settings, lds=None)
+            document = replace(
+                own.document, encoding=origin, settings=settings, lds=None, lds_from=None, role=None
+            )
             found = _resolved(tab, document, own.reading)
         else:
             found = _resolved(tab, origin)
@@ -85,6 +88,7 @@ class News(Flag):
     NONE = 0
     TAB = auto()  # a tab has been brought to the front
     FIRST_READ = auto()  # this is the first resolution since then, or since a reload
+    STAGE = auto()  # another stage of the data path has come on show
     PARTNER = auto()  # a partner has been chosen
 
 
@@ -102,9 +106,12 @@ class TabLabel(NamedTuple):
 class Snapshot:
     tabs: tuple[TabLabel, ...]
     tab_index: int  # of the one on show, which all that follows is about
-    document: Document
-    resolution: Resolution
+    whole_document: Document
+    data_path: PathResolution | None  # if the document has stages
+    document: Document  # of the stage on show, as a single layout
+    resolution: Resolution  # of that
     layout: Layout | None  # the last good one
+    stage: Stage | None  # that has this layout
     partner: Partner
     is_reading: bool  # the resolution is behind the document
     on_disk: FileVersion | None  # what has taken the place of the file that was read
@@ -117,9 +124,12 @@ class Snapshot:
         return Snapshot(
             tabs=tuple(TabLabel(each.name, each.path, each.is_unsaved) for each in tabs),
             tab_index=tabs.index(tab),
-            document=tab.document,
+            whole_document=tab.document,
+            data_path=tab.data_path,
+            document=tab.shown,
             resolution=tab.resolution,
             layout=tab.layout,
+            stage=tab.stage,
             partner=Partner.of(tab),
             is_reading=not tab.is_read,
             on_disk=tab.on_disk,
@@ -134,7 +144,19 @@ class Snapshot:
     @property
     def lds_accesses(self) -> Accesses | None:
         """The write or read of LDS that the views show. It refuses a buffer that is unusable."""
-        return self.layout.lds_writes if self.layout else None
+        if self.layout is None or self.stage is None or self.data_path is None:
+            return self.layout.lds_writes if self.layout else None
+        stage = self.stage
+        if not stage.role.in_lds:  # a load shows the write that keeps its layout
+            writers = (each for each in self.data_path.path.users(stage.name) if each.role.in_lds)
+            stage = next(
+                (w for w in writers if w.layout and w.held == self.layout.distribution), stage
+            )
+        if not stage.role.in_lds:
+            raise InputError(f"{stage.name} does not use LDS")
+        if stage.accesses is None:
+            raise InputError(f"{stage.name} has no usable LDS buffer; see its findings")
+        return stage.accesses
 
     @property
     def is_stale(self) -> bool:

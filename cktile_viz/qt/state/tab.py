@@ -8,10 +8,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from cktile_engine.cpp.reader import Reading
-from cktile_engine.document import Choice, Document, Resolution
+from cktile_engine.document import Choice, Document, PathResolution, Resolution
 from cktile_engine.document.resolution import default_entry, explicit_choice
+from cktile_engine.document.stages import stage_document
 from cktile_engine.document.storage import SUFFIX
 from cktile_engine.layout import Layout
+from cktile_engine.path.stage import Stage
 from cktile_viz.picks import Pick
 from cktile_viz.sources import MISSING, FileVersion
 
@@ -41,9 +43,11 @@ class Tab:
     remembered: Document | None = None  # of a header, as last exchanged with the preferences
     is_just_recalled: bool = False  # its choices have not been looked for in the source yet
     saved_reading: Reading = _UNREAD.reading  # the last of the source without edits
-    resolution: Resolution = _UNREAD
+    resolution: Resolution = _UNREAD  # of the stage on show, if there are stages
+    data_path: PathResolution | None = None
     followed: Resolution | None = None  # the last that had an entry, which typing stays with
     layout: Layout | None = None  # the last good one, which outlasts a half-typed edit
+    stage: Stage | None = None  # that has this layout
     is_read: bool = False  # the resolution is up to the document
     is_slow: bool = False
     pinned: Pick | None = None  # kept here while another tab is on show
@@ -65,6 +69,12 @@ class Tab:
         return self.path.name if self.path else self.document.title or "Untitled"
 
     @property
+    def shown(self) -> Document:
+        """The one layout that the panels show and edit."""
+        document = self.document
+        return stage_document(document, document.spec().name) if document.stages else document
+
+    @property
     def own_path(self) -> Path | None:
         """Where it may be saved without asking. A C++ file is never written."""
         return self.path if self.path and self.path.suffix.lower() == SUFFIX else None
@@ -76,8 +86,8 @@ class Tab:
     @property
     def has_edits(self) -> bool:
         """Whether the document differs from the saved one in something that is worth keeping."""
-        now, saved = self.document, self.saved
-        if {now.encoding, saved.encoding} == {None, self._default_choice()}:
+        now, saved = replace(self.document, stage=self.saved.stage), self.saved
+        if not now.stages and {now.encoding, saved.encoding} == {None, self._default_choice()}:
             now = replace(now, encoding=saved.encoding)
         if self.own_path:
             return now != saved
@@ -85,7 +95,7 @@ class Tab:
         if {run for run in now.runs if run.pinned} - set(saved.runs):
             return True
         if self.is_header:  # its parameters are remembered apart from it
-            return now.source != saved.source
+            return now.source != saved.source or bool(now.stages)
         return replace(now, runs=saved.runs) != saved
 
     @property
@@ -95,7 +105,7 @@ class Tab:
 
     @property
     def is_disposable(self) -> bool:
-        return self.path is None and self.document == self.saved
+        return self.path is None and replace(self.document, stage=self.saved.stage) == self.saved
 
     def _default_choice(self) -> Choice | None:
         entry = default_entry(self.resolution.reading)
@@ -103,8 +113,9 @@ class Tab:
 
     def as_shown(self) -> Document:
         """The document to save, which names the encoding on show if there are several."""
-        choice = explicit_choice(self.resolution) if self.is_read else self.document.encoding
-        return replace(self.document, encoding=choice)
+        if self.document.stages or not self.is_read:
+            return self.document
+        return replace(self.document, encoding=explicit_choice(self.resolution))
 
     def as_partner(self) -> PartnerOffer:
         return PartnerOffer(f"tab: {self.name}", self)
@@ -119,16 +130,28 @@ class Tab:
         self.future.clear()
         self.is_read = False
 
-    def adopt(self, resolution: Resolution, *, is_slow: bool) -> None:
+    def adopt(self, found: Resolution | PathResolution, *, is_slow: bool) -> None:
         """Its document may have moved off a dead branch, which is no edit of the user's."""
-        document = self.with_my_runs(resolution.document)
+        document, was_at = self.with_my_runs(found.document), self.stage and self.stage.name
         if self.saved is self.document:
             self.saved = document
-        self.document, self.resolution, self.is_read = document, resolution, True
-        self.layout, self.is_slow = resolution.layout or self.layout, is_slow
-        self.followed = resolution if resolution.entry else self.followed
+        self.document, self.is_read, self.is_slow = document, True, is_slow
+        if isinstance(found, PathResolution):
+            self.data_path, self.resolution, self.followed = found, found.stage(), None
+            stage = found.path[document.spec().name]
+            if self.resolution.layout or stage.name != was_at:
+                self.layout, self.stage = self.resolution.layout, stage
+            return
+        self.data_path, self.stage, self.resolution = None, None, found
+        self.layout = found.layout or (None if was_at else self.layout)
+        self.followed = found if found.entry else self.followed
         if document.source == self.saved.source:
-            self.saved_reading = resolution.reading
+            self.saved_reading = found.reading
+
+    def forget_choices(self) -> None:
+        """The next text is not one that was typed, so the document says what it chooses."""
+        self.followed = None
+        self.data_path = self.data_path and self.data_path.without_history()
 
     def drop_stale_choices(self) -> bool:
         """Whether the first reading of a header lacked something that was remembered for it."""
@@ -147,6 +170,8 @@ class Tab:
     def to_remember(self) -> Document:
         """A choice of what only the edited text has would mean nothing for the header on disk."""
         document, before, reading = self.document, self.remembered or self.saved, self.saved_reading
+        if document.stages:  # it has outgrown the header, and is saved as a document
+            return before
         if document.encoding and not any(map(document.encoding.names, reading.entries)):
             document = replace(document, encoding=before.encoding)
         if document.lds and not any(map(document.lds.names, reading.descriptors)):
@@ -155,11 +180,8 @@ class Tab:
 
     def reusable_reading(self) -> Reading | None:
         """The last reading, unless something that it depends on has changed."""
-        now, then = (
-            (each.source, each.parameters, each.settings.target, each.settings.dtype)
-            for each in (self.document, self.resolution.document)
-        )
-        return self.resolution.reading if now == then and self.resolution.reading.entries else None
+        is_same = not self.document.stages and self.document.reads_like(self.resolution.document)
+        return self.resolution.reading if is_same and self.resolution.reading.entries else None
 
     def note_on_disk(self, found: FileVersion) -> None:
         """A change that leaves the meaning alone, such as a new TOML comment, is taken in."""
@@ -194,7 +216,8 @@ class Tab:
         if towards:
             away.append(self.document)
             self.document, self._last_edit = self.with_my_runs(towards.pop()), (None, 0.0)
-            self.is_read, self.followed = False, None
+            self.is_read = False
+            self.forget_choices()
 
     def with_my_runs(self, document: Document) -> Document:
         """A run is no edit, so neither undo nor an edit takes one away."""

@@ -11,10 +11,11 @@ from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from cktile_engine.cpp.reader import Reading
-from cktile_engine.document import Choice, Document, Resolution, Run
+from cktile_engine.document import Choice, Document, PathResolution, Resolution, Run, resolve_path
 from cktile_engine.document.following import resolve_after
 from cktile_engine.document.model import parameter_text
-from cktile_engine.document.type_parameters import follow_parameter
+from cktile_engine.document.stages import with_stage_edited
+from cktile_engine.document.type_parameters import with_parameter
 from cktile_viz.qt.state.runner import Runner
 from cktile_viz.qt.state.selection import Selection
 from cktile_viz.qt.state.snapshot import News, Snapshot
@@ -27,7 +28,7 @@ _PAUSE_MILLISECONDS = 150
 
 
 class _TimedResolution(NamedTuple):
-    resolution: Resolution
+    resolution: Resolution | PathResolution
     is_slow: bool
 
 
@@ -115,6 +116,15 @@ class Workspace(QObject):
         tab.document = replace(tab.document, runs=runs)
         self._publish()
 
+    def show_stage(self, name: str) -> None:
+        """This is no edit, though a save keeps it."""
+        tab = self.tab
+        if tab.data_path and tab.is_read:
+            self._adopt(_TimedResolution(tab.data_path.showing(name), tab.is_slow))
+        else:
+            tab.document = replace(tab.document, stage=name)
+            self._update()
+
     def choose_partner(self, offer: PartnerOffer) -> None:
         self.tab.partner = offer
         self.selection.shows_read = True  # choosing a reader is asking about its read
@@ -126,10 +136,22 @@ class Workspace(QObject):
     def edit(
         self, document: Document, typing: str | None = None, reading: Reading | None = None
     ) -> None:
-        """`reading` is the document's, if the caller has it already."""
-        if self.tab.with_my_runs(document) != self.tab.document:
-            if typing is None and document.source != self.tab.document.source:
-                self.tab.followed = None  # a command that writes text says what it chooses
+        """Of the layout on show. `reading` is the document's, if the caller has it already."""
+        if (whole := self.tab.document).stages:
+            document, reading = with_stage_edited(whole, whole.spec().name, document), None
+        self.edit_whole(document, typing, reading)
+
+    def edit_whole(
+        self, document: Document, typing: str | None = None, reading: Reading | None = None
+    ) -> None:
+        """Puts another document in the tab's place, whether or not either has stages."""
+        before = self.tab.document
+        if self.tab.with_my_runs(document) != before:
+            if typing is None and (document.source, document.sources) != (
+                before.source,
+                before.sources,
+            ):
+                self.tab.forget_choices()  # a command that writes text says what it chooses
             self.tab.record(document, typing)
             self._update(reading, is_typing=typing is not None)
 
@@ -137,23 +159,19 @@ class Workspace(QObject):
         self._change("source", source=source)
 
     def set_parameter(self, name: str, value: str) -> None:
-        if value.strip():
-            saved = self.tab.saved.parameters.get(name, value)  # typing 64 again is no change
-            same = saved if parameter_text(saved) == value else value
-            self.edit(follow_parameter(self.tab.document, name, same), typing=name)
-        else:
-            given = self.tab.document.parameters
-            self._change(name, parameters={key: given[key] for key in given if key != name})
+        saved = self.tab.saved.parameters.get(name, value)  # typing 64 again is no change
+        same = (saved if parameter_text(saved) == value else value) if value.strip() else None
+        self.edit_whole(with_parameter(self.tab.document, name, same), typing=name)
 
     def set_settings(self, typing: str | None = None, /, **changes: Any) -> None:
-        self.edit(self.tab.document.with_settings(**changes), typing)
+        self.edit(self.tab.shown.with_settings(**changes), typing)
 
     def reset_tensor(self) -> None:
-        self._change(settings=self.tab.document.settings.without_tensor())
+        self._change(settings=self.tab.shown.settings.without_tensor())
 
     def choose(self, choice: Choice) -> None:
-        self.tab.followed = None
-        if choice != self.tab.document.encoding:
+        self.tab.forget_choices()
+        if choice != self.tab.shown.encoding:
             self._change(encoding=choice)
         elif self.tab.resolution.entry is None:  # it has come to name the lost one's neighbour
             self._update()
@@ -176,7 +194,7 @@ class Workspace(QObject):
             tab.record(tab.saved)
         tab.document = tab.saved  # with its runs
         if tab.own_path:  # a document says what it chooses
-            tab.followed = None
+            tab.forget_choices()
         if tab is self.tab:
             self._news_when_read = News.FIRST_READ
             self._update()
@@ -192,7 +210,7 @@ class Workspace(QObject):
         return News.PARTNER if self.tab in concerned else News.NONE
 
     def _change(self, typing: str | None = None, **changes: Any) -> None:
-        self.edit(replace(self.tab.document, **changes), typing)
+        self.edit(replace(self.tab.shown, **changes), typing)
 
     def _update(
         self, reading: Reading | None = None, *, is_typing: bool = False, news: News = News.NONE
@@ -200,9 +218,10 @@ class Workspace(QObject):
         self._pause.stop()
         self._runner.stop()
         tab, reading = self.tab, reading or self.tab.reusable_reading()
-        is_slow = len(tab.document.source) > _LARGE_SOURCE or (is_typing and tab.is_slow)
+        length = sum(map(len, (tab.document.source, *tab.document.sources.values())))
+        is_slow = length > _LARGE_SOURCE or (is_typing and tab.is_slow)
         if reading or not is_slow:
-            answer = _work_out(tab.followed, tab.document, reading)
+            answer = _work_out(tab.followed, tab.data_path, tab.document, reading)
             self._adopt(answer._replace(is_slow=tab.is_slow) if reading else answer, news)
             return
         if is_typing:
@@ -213,13 +232,16 @@ class Workspace(QObject):
 
     def _read_in_background(self) -> None:
         self._pause.stop()
-        before, document = self.tab.followed, self.tab.document
-        self._runner.start(lambda _: _work_out(before, document, None))
+        known = self.tab.followed, self.tab.data_path, self.tab.document
+        self._runner.start(lambda _: _work_out(*known, None))
 
     def _adopt(self, answer: _TimedResolution | Exception, news: News = News.NONE) -> None:
         if isinstance(answer, Exception):
             raise answer  # bad input gives findings, so this is a fault of ours
+        was_at = self.tab.stage and self.tab.stage.name
         self.tab.adopt(answer.resolution, is_slow=answer.is_slow)
+        if was_at != (self.tab.stage and self.tab.stage.name):
+            news |= News.STAGE
         if self.tab.drop_stale_choices():
             self._update(news=news)
             return
@@ -241,9 +263,13 @@ class Workspace(QObject):
 
 
 def _work_out(
-    before: Resolution | None, document: Document, reading: Reading | None
+    before: Resolution | None,
+    path_before: PathResolution | None,
+    document: Document,
+    reading: Reading | None,
 ) -> _TimedResolution:
     start = time.thread_time()
-    resolution = resolve_after(before, document, reading)
-    _ = resolution.reading.descriptors  # the picker lists them, and must not wait for them
-    return _TimedResolution(resolution, time.thread_time() - start > _INSTANT_SECONDS)
+    path = resolve_path(document, path_before) if document.stages else None
+    shown = path.stage() if path else resolve_after(before, document, reading)
+    _ = shown.reading.descriptors  # the picker lists them, and must not wait for them
+    return _TimedResolution(path or shown, time.thread_time() - start > _INSTANT_SECONDS)

@@ -3,8 +3,11 @@
 from collections.abc import Iterable
 from html import escape
 
+from cktile_engine.findings import Tone
 from cktile_engine.wording import sentence
 from cktile_viz.qt.widgets import theme
+
+TONE_SIGNS = {Tone.GOOD: "✓ ", Tone.PLAIN: "", Tone.SLOW: "▲ ", Tone.WRONG: "✕ "}
 
 
 def coloured(text: str, colour: str | None = None) -> str:

@@ -91,7 +91,7 @@ def test_a_header_shows_values_branches_and_descriptors_and_remembers_them(open_
     app.choose(app.window.docks.source.lds, "LDS: MakeLds  (line 15)")
     app.fill("kPad", "8")
     assert app.layout.lds_descriptor.calculate_offset([1, 0]) == 72
-    assert "LDS read" in app.text(app.window.docks.summary.text)
+    assert "LDS write" in app.text(app.window.docks.summary.text)
     before = app.workspace.snapshot.document
     assert app.window.close()
     assert open_window(file=header).workspace.snapshot.document == before

@@ -50,9 +50,7 @@ def test_a_reader_in_another_tab_follows_its_file_until_it_is_closed(open_window
     workspace.choose_partner(reader.as_partner())
     file.write_bytes(write_document(replace(example, parameters={})))
     app.qtbot.waitUntil(lambda: workspace.snapshot.partner.layout is None)
-    assert "LDS read the other layout (tab: reader.cktile) has no tile yet" in analysis(app)
     app.window.jobs.verify()
     assert "has no tile yet" in str(app.window.jobs.failure)
     app.window.files.close(0)
-    assert app.window.docks.analysis.reader.currentText() == "this layout itself"
     assert workspace.snapshot.partner.reader() is None
