@@ -161,10 +161,11 @@ class BankPicture(TilePicture):
     def _legend(self) -> Legend:
         banks = self._map
         swatches = [Swatch(f"bank 0 → {banks.rule.banks - 1}", self._scale)]
-        remarks = [f"× or !: a conflict, of up to {self._most_ways} ways"]
-        if self._most_ways <= 1:
-            remarks = ["no conflict"]
-        elif ((self._ways == 1) & (self._banks != IDLE)).any():
+        clashing, used = np.count_nonzero(self._ways > 1), np.count_nonzero(self._banks != IDLE)
+        share = "all" if clashing == used else f"{clashing} of {used}"
+        conflicts = f"{share} elements conflict (× or !), up to {self._most_ways} ways"
+        remarks = [conflicts if clashing else "no conflict"]
+        if 0 < clashing < used:
             swatches.append(Swatch("no conflict", palette.faded(self._scale, palette.GREY)))
         remarks.append(f"the {verb_of(self._accesses)}, {banks.bytes_per_lane} B per lane")
         if len(self._accesses.transfer.origins) > 1:

@@ -134,6 +134,7 @@ def test_folding_keeps_every_wanted_row_in_the_room(wanted, room):
 def test_the_banks_keep_their_hues_when_every_element_conflicts():
     clashing = BankPicture(Layout(THREAD_RAKED, lds=XOR))
     assert {clashing.label(slot, 3) for slot in clashing.slots.flat} == {"!"}
+    assert "all elements conflict (× or !), up to 2 ways" in clashing.legend[1]
     assert len(np.unique(clashing.colours)) == 32
     assert (clashing.colours[0, :8] == clashing.colours[2, 8:16]).all()  # both in banks 0–3
 

@@ -215,19 +215,24 @@ class LdsFigure:
                 painter.setPen(QColor(colours.muted))
                 draw_centred(painter, box.center().x(), _BANKS_Y, runs(banks[:named]), pixels)
             ways = int(self.phase.words[banks.start : banks.stop].max())
-            painter.setPen(QColor(colours.bad) if ways > 1 else Qt.PenStyle.NoPen)
+            painter.setPen(
+                QColor(colours.bad) if ways > 1 and x.size > _CRAMPED else Qt.PenStyle.NoPen
+            )
             painter.setBrush(QColor(colours.alarm if ways > 1 else colours.window))
-            painter.drawRoundedRect(box.adjusted(1.5, 0.5, -1.5, -0.5), 3, 3)
+            inset = 1.5 if x.size > _CRAMPED else 0.5
+            painter.drawRoundedRect(box.adjusted(inset, 0.5, -inset, -0.5), 3, 3)
             painter.setPen(QColor((colours.faint, colours.good, colours.bad)[min(ways, 2)]))
             texts = (f"×{ways}", str(ways)) if ways > 1 else ("1",) if ways else ("idle", "·")
-            _write(painter, box.adjusted(1, 0, -1, 0), texts)
+            _write(painter, box, texts)
         painter.restore()
 
     def _paint_fold(self, painter: QPainter, band: Band) -> None:
         x, middle = self.viewport.x, round((band.top + band.bottom) / 2)
         text = count(len(band.rows), "row") if band.bottom - band.top > FOLD_HEIGHT - 2 else ""
         centre, gap = (x.start + x.end) / 2, width_of(text, 10) / 2 + 8 if text else 0
-        painter.setPen(QPen(QColor(theme.active.faint), 1, Qt.PenStyle.DotLine))
+        painter.setPen(
+            QPen(theme.tint(theme.active.faint, 255 if text else 110), 1, Qt.PenStyle.DotLine)
+        )
         painter.drawLine(QLineF(x.start, middle, centre - gap, middle))
         painter.drawLine(QLineF(centre + gap, middle, x.end, middle))
         painter.setFont(theme.text_font(10))

@@ -61,7 +61,10 @@ class TileCanvas(HeatmapView):
                 if layout and is_read:
                     lds = layout.lds_reads(snapshot.partner.reader())
                 shown = selection.plane, selection.replica, lds
-                self.show_picture(PICTURES[view](layout, *shown) if view and layout else None)
+                has_input = lds or view is not View.BANKS
+                self.show_picture(
+                    PICTURES[view](layout, *shown) if view and layout and has_input else None
+                )
             except InputError as refusal:
                 self._refusal = sentence(str(refusal))
                 self.show_picture(None)

@@ -77,8 +77,8 @@ def numbered(noun: str, numbers: Collection[int]) -> str:
 def contiguous_dim(descriptor: TensorDescriptor) -> int:
     """The dim whose first step moves least far."""
     steps = descriptor.steps_at([0] * len(descriptor.lengths))
-    moving = [x for x, length in enumerate(descriptor.lengths) if length > 1 and steps[x]]
-    return min(moving, key=lambda x: abs(steps[x]), default=len(steps) - 1)
+    moving = (x for x, step in enumerate(steps) if step)
+    return min(moving, key=lambda x: (abs(steps[x]), descriptor.lengths[x] == 1), default=0)
 
 
 def _rows_of_lanes(accesses: Accesses, phase: Phase, along: int) -> dict[int, _Row]:

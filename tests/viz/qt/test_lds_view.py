@@ -138,6 +138,14 @@ def test_an_unusable_buffer_gives_its_reason_in_place_of_the_picture(lds):
     assert lds.canvas.figure and lds.window.tile.playback.isEnabled()
 
 
+def test_without_an_access_to_lds_neither_view_makes_one_up(lds, monkeypatch):
+    monkeypatch.setattr(type(lds.workspace.snapshot), "lds_accesses", None)
+    lds.workspace.set_settings(dtype="fp32")
+    assert lds.canvas.figure is None
+    lds.press("Ctrl+6")
+    assert lds.heatmap.figure is None
+
+
 @needs_qt
 def test_render_writes_a_png_and_a_true_vector_svg(qapp, cli, tmp_path):
     from PySide6.QtGui import QImage
