@@ -20,6 +20,7 @@ from cktile_viz.gallery import gallery_document
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests/engine/cpp/samples"
+GEMM_PATH = ROOT / "tests/engine/path/gemm.cktile"
 NEEDS_A_GPU = "needs a GPU"
 GEMM_A = Encoding([1], [[2, 4, 8], [8, 8]], [[1], [1, 2]], [[1], [2, 0]], [1, 2], [0, 1])
 

@@ -237,7 +237,7 @@ class Accesses:
     @cached_property
     def _pairing(self) -> LdsPairing | None:
         is_lds, width = self.transfer.buffer.space is Space.LDS, self.bytes_per_lane
-        is_lds &= self.transfer.operation is not Operation.ASYNC_LOAD
+        is_lds &= self.transfer.operation in (Operation.LOAD, Operation.STORE)
         can_pair = is_lds and self.target.is_amd and width in (4, 8) and self.issues_per_window > 1
         if not can_pair or self.transfer.buffer.descriptor.has(Xor):
             return None

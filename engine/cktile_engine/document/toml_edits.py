@@ -8,6 +8,7 @@ b = 2  # why
 
 import re
 from collections import Counter
+from difflib import SequenceMatcher
 from typing import Any
 
 import tomlkit
@@ -43,6 +44,8 @@ def _update(table: Any, old: Fields, new: Fields) -> None:
             if key not in table:
                 table[key] = {}
             _update_table(table[key], was or {}, now)
+        elif _are_named_tables(now):
+            _update_named(table.setdefault(key, tomlkit.aot()), was or [], now)
         elif isinstance(was, list) and isinstance(now, list) and len(was) == len(now):
             _update_items(table[key], was, now)
         elif _are_numbers(was) and _are_numbers(now) and "#" in table[key].as_string():
@@ -67,6 +70,35 @@ def _update_items(array: Any, old: list[Any], new: list[Any]) -> None:
             _update(array[index], was, now)
         elif was != now:
             array[index] = now
+
+
+def _are_named_tables(value: object) -> bool:
+    tables = value if isinstance(value, list) else []
+    return bool(tables) and all(isinstance(each, dict) and "name" in each for each in tables)
+
+
+def _update_named(array: Any, old: list[Fields], new: list[Fields]) -> None:
+    """A table is known by its name, so it keeps its comments when others come and go."""
+    names = ([each["name"] for each in tables] for tables in (old, new))
+    for _, start, end, first, last in reversed(SequenceMatcher(None, *names).get_opcodes()):
+        both = min(end - start, last - first)
+        for was, now in zip(range(start, start + both), new[first:], strict=False):
+            _update(array[was], old[was], now)
+        for index in reversed(range(start + both, end)):
+            del array[index]
+        for fields in reversed(new[first + both : last]):
+            array.insert(start + both, _compact(fields))
+
+
+def _compact(fields: Fields) -> Table:
+    """With its own tables inline."""
+    table = tomlkit.table()
+    for key, value in fields.items():
+        if isinstance(value, dict):
+            inline = tomlkit.inline_table()
+            inline.update(value)
+        table[key] = inline if isinstance(value, dict) else value
+    return table
 
 
 def _are_numbers(value: object) -> bool:

@@ -19,6 +19,7 @@ from cktile_engine.path.data_path import DataPath
 from cktile_engine.path.links import first_wrong_text
 from cktile_engine.path.multiply import gemm_title
 from cktile_engine.path.stage import Stage, StageRole
+from cktile_engine.reports.conflicts import conflict_cause
 from cktile_engine.reports.phrases import coalescing_text, instruction_text, lds_text
 from cktile_engine.tile.transforms import Xor
 from cktile_engine.wording import count, listing, sentence, shape, size, unless_confirmed
@@ -218,6 +219,7 @@ def _lds(stage: Stage) -> Iterator[Answer]:
         return
     yield _conflict("Conflict", stage.accesses, cost)
     if cost.ways > 1:
+        yield Answer("Cause", conflict_cause(stage.accesses) or "")
         least = cost.total_cycles - cost.total_conflict_cycles
         explain = partial(str, "These are the LDS cycles of all waves, for the whole tile.")
         yield Answer("Cycles", f"{cost.total_cycles} where {least} would do", explain=explain)

@@ -1,0 +1,223 @@
+"""The LDS options and data paths on the command line."""
+
+import pytest
+
+from tests.support import GEMM_PATH
+
+BUFFERS = """constexpr auto I8 = number<8>{}; constexpr auto I1 = number<1>{};
+auto Rows = make_naive_tensor_descriptor(make_tuple(64, 64), make_tuple(kPitch, 1), I8, I1);
+auto Columns = make_naive_tensor_descriptor(make_tuple(64, 64), make_tuple(1, kPitch));
+"""
+LOAD = "gallery:gemm-a"
+
+
+@pytest.fixture
+def buffers(tmp_path):
+    (file := tmp_path / "lds.hpp").write_text(BUFFERS)
+    return file
+
+
+@pytest.fixture
+def padded(buffers):
+    return LOAD, "--lds-descriptor", f"{buffers}:2", "--set", "kPitch=72"
+
+
+def edited(tmp_path, old, new):
+    assert old in GEMM_PATH.read_text()
+    (file := tmp_path / "edited.cktile").write_text(GEMM_PATH.read_text().replace(old, new))
+    return file
+
+
+def test_there_is_no_arrival_without_a_reader(cli):
+    report = cli("inspect", LOAD, "--json").json
+    assert (report["arrival"], report["lds"]["read"]["ways"]) == (None, 1)
+
+
+def test_inspect_says_what_arrives(cli, padded, buffers):
+    def arrival(*flags):
+        run = cli("inspect", *padded, *flags, "--json")
+        return run.status, run.json["arrival"], [each["code"] for each in run.json["findings"]]
+
+    assert arrival("--reader", "gallery:mfma-a") == (
+        0,
+        {"verdict": "same", "wrong": 0, "first": None},
+        [],
+    )
+    assert arrival("--read-descriptor", f"{buffers}:3")[1]["verdict"] == "transposed"
+    status, found, codes = arrival("--read-descriptor", f"{buffers}:2", "--reader-set", "kPitch=64")
+    assert (status, found["verdict"], found["wrong"]) == (1, "wrong", 63 * 64)
+    # Lane 0 seeks its second row, 32, at offset 32 × 64, which is 28 × 72 + 32.
+    assert [found["first"][key] for key in ("lane", "wanted", "got")] == [0, [32, 0], [28, 32]]
+    assert codes == ["wrong-arrival", "lds-unwritten"]
+
+
+def test_an_exported_document_gives_the_answers_of_its_flags(cli, padded, buffers, tmp_path):
+    flags = (
+        *padded,
+        "--reader",
+        "gallery:mfma-a",
+        "--read-descriptor",
+        f"{buffers}:3",
+        "--target",
+        "gfx950",
+    )
+    saved = tmp_path / "trip.cktile"
+    expected = cli("inspect", *flags, "--json").json
+    assert cli("export", *flags, "--format", "cktile", "-o", saved).status == 0
+    buffers.unlink()
+    found = cli("inspect", saved, "--json").json
+    for key in ("encoding", "target", "coalescing", "lds", "arrival"):
+        assert found[key] == expected[key]
+    assert cli("export", saved, "--format", "cktile").out == saved.read_text()
+
+
+def test_a_layout_alone_is_exported_as_format_1(cli):
+    assert cli("export", LOAD, "--set", "kM=128", "--format", "cktile").out.startswith("format = 1")
+
+
+def test_a_direct_load_is_judged_by_where_it_lands(cli, padded):
+    flags = "--lds-write", "async", "--target", "gfx950", "--json"
+    report = cli("inspect", LOAD, *flags).json
+    assert (report["arrival"]["verdict"], report["lds"]["write"]["instruction"]) == (
+        "same",
+        "buffer_load_dwordx4 lds",
+    )
+    run = cli("inspect", *padded, *flags)
+    assert (run.status, run.json["arrival"]["verdict"]) == (1, "wrong")
+
+
+def test_the_report_on_a_path(cli):
+    run = cli("path", GEMM_PATH, "--json")
+    (kernel,) = run.json["kernels"]
+    assert (run.status, kernel["threads"], kernel["lds_bytes"], kernel["vgprs"]) == (
+        0,
+        256,
+        24576,
+        None,
+    )
+    assert kernel["instructions"]["ds_write_b16"] == 128
+    stages = {each["name"]: each for each in kernel["stages"]}
+    keys = "op", "space", "dtype", "scalar_per_vector", "bytes_per_lane", "calls"
+    assert [stages["B write"][key] for key in (*keys, "ways", "base_bytes")] == [
+        "store",
+        "lds",
+        "fp16",
+        8,
+        16,
+        1,
+        2,
+        16384,
+    ]
+    assert [stages["multiply"][key] for key in keys] == ["warp_gemm", "vgpr", "fp32", None, None, 1]
+    assert (
+        "every element arrives, 2 stages with conflicts, 24 KiB of LDS"
+        in cli("path", GEMM_PATH).out
+    )
+
+
+def test_a_misfit_is_a_finding_and_the_other_stages_still_show(cli, tmp_path):
+    run = cli("path", edited(tmp_path, "kRows = 128", "kRows = 64"))
+    assert run.status == 1
+    assert "[B read]:12:" in run.out
+    assert "128 × 32 tile does not fit in 64 × 32" in run.out
+    assert "8 × ds_read_b128" in run.out
+
+
+def test_other_commands_take_one_stage(cli):
+    read = cli("inspect", GEMM_PATH, "--stage", "B read", "--json").json
+    assert (read["x_lengths"], read["lds"]["write"]["ways"], read["lds"]["read"]["ways"]) == (
+        [128, 32],
+        2,
+        1,
+    )
+    assert cli("inspect", GEMM_PATH, "--stage", "C write", "--json").json["instruction_bytes"] == 2
+    assert cli("inspect", GEMM_PATH, "--stage", "multiply", "--json").json["lds"] is None
+    assert cli("export", GEMM_PATH, "--stage", "C read", "--format", "json").json["hs"] == [
+        [4, 8, 2],
+        [8, 8],
+    ]
+    text = cli("inspect", GEMM_PATH, "--stage", "A load").out
+    assert ("Coalescing" in text, "Matrix operand" in text, "Reduce" in text) == (
+        True,
+        False,
+        False,
+    )
+    own = cli("inspect", GEMM_PATH, "--stage", "B load", "--set", "kRows=256", "--json").json
+    assert own["x_lengths"] == [256, 32]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ((GEMM_PATH, "--stage", "D"), "there is no stage 'D'; choose from 'A load'"),
+        ((LOAD, "--stage", "read"), "--stage needs a data path"),
+        ((GEMM_PATH, "--reader", LOAD), "is a data path"),
+        ((f"{GEMM_PATH}:3",), "choose a stage with --stage"),
+        ((LOAD, "--reader-set", "kM"), "--reader-set takes NAME=VALUE"),
+        ((LOAD, "--reader-set", "kM=128"), "128 × 64 tile does not fit in 64 × 64"),
+    ],
+)
+def test_bad_usage(cli, arguments, words):
+    run = cli("inspect", *arguments)
+    assert (run.status, words in run.err) == (2, True)
+
+
+def test_a_value_that_no_stage_asks_for_is_reported(cli):
+    run = cli("path", GEMM_PATH, "--set", "kRows=64", "--set", "kK=64", "--json")
+    unused = [
+        each["message"] for each in run.json["findings"] if each["code"] == "unused-parameter"
+    ]
+    assert unused == ["--set kRows has no effect: no stage asks for that value"]
+    assert "--reader-set kQ has no effect" in cli("inspect", LOAD, "--reader-set", "kQ=1").out
+
+
+def test_a_sweep_follows_the_whole_trip(cli, buffers):
+    flags = (
+        "--lds-descriptor",
+        f"{buffers}:2",
+        "--read-descriptor",
+        f"{buffers}:2",
+        "--reader-set",
+        "kPitch=72",
+    )
+    run = cli("sweep", LOAD, *flags, "--over", "kPitch=64,72", "--json")
+    assert [(each["arrival"], each["passed"]) for each in run.json["cases"]] == [
+        ("wrong", False),
+        ("same", True),
+    ]
+    assert (run.status, run.json["findings"]) == (1, [])
+
+
+def test_a_sweep_of_a_path_fails_where_any_stage_does(cli):
+    run = cli("sweep", GEMM_PATH, "--over", "kN=128,256", "--json")
+    fine, broken = run.json["cases"]
+    assert (fine["passed"], fine["write_ways"], fine["read_ways"], fine["lds_bytes"]) == (
+        True,
+        2,
+        1,
+        24576,
+    )
+    assert (broken["passed"], broken["findings"][0]["message"][:7]) == (False, "B read:")
+
+
+def test_compare_says_what_changed_between_two_paths(cli, tmp_path):
+    plain = edited(
+        tmp_path, 'inputs = ["A load"]\nlds = { name = "MakeLds" }', 'inputs = ["A load"]'
+    )
+    run = cli("compare", GEMM_PATH, plain, "--strict", "--json")
+    found = [tuple(each.values()) for each in run.json["changes"]]
+    assert (run.status, found) == (
+        1,
+        [("A read", "ways", 1, 4, "worse")],
+    )
+    assert cli("compare", GEMM_PATH, plain).status == 0
+    assert cli("compare", plain, GEMM_PATH, "--strict").status == 0
+    assert cli("compare", plain, plain, "--json").json["changes"] == []
+
+
+def test_compare_gives_b_values_of_its_own(cli):
+    assert cli("compare", LOAD, LOAD, "--json").json["verdict"] == "same"
+    assert (
+        cli("compare", LOAD, LOAD, "--reader-set", "DataType=float", "--json").json["verdict"]
+        == "lds"
+    )
