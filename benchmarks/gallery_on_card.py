@@ -6,21 +6,27 @@ Usage: gallery_on_card.py [auto|hip|cuda]
 import sys
 from collections import Counter
 
-from cktile_engine import resolve
+from cktile_engine.document import Document, Resolution, resolve, resolve_path
 from cktile_gpu import Case, Op, Worker
 from cktile_gpu.refusals import why_not
 from cktile_gpu.reports import Bandwidth
-from cktile_viz.gallery import FAIL_TO_VERIFY, MISTAKES, gallery_document, gallery_names
+from cktile_viz.gallery import (
+    FAIL_TO_VERIFY,
+    MISTAKES,
+    gallery_document,
+    gallery_names,
+    layout_names,
+)
 
 GOOD_LAYOUT, TARGET = "gemm-a", 0.98
 SLOW_MISTAKE = "mistake-lost-vector"
 
 
 def main(backend: str = "auto") -> int:
-    resolutions = {name: resolve(gallery_document(name)) for name in gallery_names()}
+    resolutions = {name: _on_show(gallery_document(name)) for name in gallery_names()}
     layouts = {name: each.layout for name, each in resolutions.items() if each.layout}
     # A mistake that leaves elements out or loads them twice has no bandwidth worth comparing.
-    measured = [name for name in layouts if name not in MISTAKES or name == SLOW_MISTAKE]
+    measured = [name for name in layout_names() if name not in MISTAKES or name == SLOW_MISTAKE]
     with Worker() as worker:
         checks = {
             name: worker.verify(layout, backend, [op for op in Op if not why_not(layout, op)])
@@ -48,6 +54,10 @@ def main(backend: str = "auto") -> int:
     reached = results[GOOD_LAYOUT].fraction_of_copy
     print(f"\n{GOOD_LAYOUT} reaches {reached:.3f} of the copy; the target is {TARGET}.")
     return int(reached < TARGET or bool(surprises))
+
+
+def _on_show(document: Document) -> Resolution:
+    return resolve_path(document).stage() if document.stages else resolve(document)
 
 
 def _figures(result: Bandwidth | None) -> str:

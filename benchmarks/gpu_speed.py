@@ -13,11 +13,11 @@ from time import perf_counter
 from benchmarks.figures import Figure, at_least, at_most, report
 from cktile_engine import Layout, Settings, resolve
 from cktile_gpu import BenchReport, Worker
-from cktile_viz.gallery import MISTAKES, gallery_document, gallery_names
+from cktile_viz.gallery import MISTAKES, gallery_document, layout_names
 
 
 def main(backend: str = "auto") -> int:
-    names = [name for name in gallery_names() if name not in MISTAKES]
+    names = [name for name in layout_names() if name not in MISTAKES]
     found = (resolve(gallery_document(name)).layout for name in names)
     layouts = list(dict.fromkeys(layout for layout in found if layout))
     with TemporaryDirectory() as empty, Worker() as worker:

@@ -1,4 +1,4 @@
-"""The example layouts that ship as `.cktile` documents."""
+"""The example layouts and data paths that ship as `.cktile` documents."""
 
 from importlib.resources import files
 
@@ -13,8 +13,9 @@ MISTAKES = {
     "mistake-used-twice": "h-used-twice",
     "mistake-wave64-on-wave32": "lane-not-wave-size",
     "mistake-lost-vector": "narrow-vector",
+    "mistake-path": "wrong-arrival",
 }
-"""The layouts that are wrong on purpose, with the code of the finding that each one shows."""
+"""The examples that are wrong on purpose, with the code of the finding that each one shows."""
 
 FAIL_TO_VERIFY = ("mistake-used-twice", "mistake-wave64-on-wave32")
 """The other mistakes load less or more slowly than was meant, but what they load is in place."""
@@ -29,6 +30,7 @@ SECTIONS = {
         "gemm-b-thread-raked",
         "gemm-b-warp-raked",
     ),
+    "Data paths": ("gemm-path", "attention-path", "transpose-path"),
     "Copies, norms and other shapes": (
         "replicated",
         "layernorm-gamma",
@@ -59,6 +61,11 @@ SECTIONS = {
 
 def gallery_names() -> list[str]:
     return [name for names in SECTIONS.values() for name in names]
+
+
+def layout_names() -> list[str]:
+    """Without the data paths."""
+    return [name for name in gallery_names() if not name.endswith("-path")]
 
 
 def gallery_document(name: str) -> Document:

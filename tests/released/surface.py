@@ -21,7 +21,7 @@ import typer
 
 from cktile_engine import ck
 from cktile_viz.cli import main
-from cktile_viz.gallery import gallery_names
+from cktile_viz.gallery import layout_names
 
 FOLDER = Path(__file__).parent
 MODULES = "cktile_engine", "cktile_engine.ck", "cktile_engine.advice", "cktile_gpu"
@@ -44,7 +44,7 @@ _ONCE = (
 
 
 def commands():
-    layouts = [f"gallery:{name}" for name in gallery_names()]
+    layouts = [f"gallery:{name}" for name in layout_names()]
     return [*(form.format(layout) for layout in layouts for form in _FOR_EACH_LAYOUT), *_ONCE]
 
 

@@ -11,7 +11,14 @@ from cktile_engine.document.storage import SUFFIX
 from cktile_engine.editing.apply import apply_edit
 from cktile_engine.editing.edits import Move, Release, Row, RowKind
 from cktile_engine.tile.encoding import DimId
-from cktile_viz.gallery import FIRST, MISTAKES, SECTIONS, gallery_document, gallery_names
+from cktile_viz.gallery import (
+    FIRST,
+    MISTAKES,
+    SECTIONS,
+    gallery_document,
+    gallery_names,
+    layout_names,
+)
 from tests.support import gallery_layout
 
 
@@ -29,7 +36,9 @@ def test_a_layout_says_what_it_teaches_and_fits_the_editor(name):
     document = gallery_document(name)
     assert document.title
     assert document.about.endswith(".")
-    assert max(map(len, document.source.splitlines())) <= EDITOR_COLUMNS
+    texts = "".join([document.source, *document.sources.values()])
+    assert max(map(len, texts.splitlines())) <= EDITOR_COLUMNS
+    assert bool(document.stages) == (name not in layout_names())
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from cktile_engine.catalogue.patterns import Pattern2D, Raking
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES, locate_warp_gemm
 from cktile_engine.editing.fixes import quick_fixes
 from cktile_engine.tile.encoding import FIELDS
-from cktile_viz.gallery import gallery_names
+from cktile_viz.gallery import layout_names
 from tests.support import gallery_layout, spell
 
 TARGETS = {64: "gfx942", 32: "gfx1201"}
@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
 
 
 def in_the_gallery():
-    names = (name for name in gallery_names() if not name.startswith("mistake"))
+    names = (name for name in layout_names() if not name.startswith("mistake"))
     return list(dict.fromkeys(gallery_layout(name).encoding for name in names))
 
 

@@ -7,7 +7,7 @@ from cktile_engine import Document, Settings, export_ck, resolve
 from cktile_engine.document.model import ChoiceByLine
 from cktile_engine.editing.fixes import quick_fixes
 from cktile_engine.tile.algebra import assemble
-from cktile_viz.gallery import gallery_document, gallery_names
+from cktile_viz.gallery import gallery_document, layout_names
 from tests.support import SAMPLES, encodings, spell
 
 LOAD = gallery_document("gemm-a")
@@ -144,7 +144,7 @@ def test_the_obvious_cure_comes_first_and_removes_the_finding(code, document, ti
     assert code not in codes(after)
 
 
-@pytest.mark.parametrize("name", gallery_names())
+@pytest.mark.parametrize("name", layout_names())
 def test_every_fix_in_the_gallery_keeps_its_promise_and_each_mistake_has_one(name):
     assert cured(gallery_document(name)) or not name.startswith("mistake")
 

@@ -15,7 +15,7 @@ from cktile_engine.editing.apply import apply_edit, expand, is_editable
 from cktile_engine.editing.draft import edited
 from cktile_engine.editing.edits import Merge, Rename, Resize
 from cktile_engine.findings import InputError
-from cktile_viz.gallery import gallery_document, gallery_names
+from cktile_viz.gallery import gallery_document, layout_names
 from tests.engine.editing.random_edits import random_edit
 from tests.engine.editing.sources import CK, GOOD_SAMPLES, REAL_POLICIES, real_policy, sample
 from tests.support import encodings
@@ -74,7 +74,7 @@ def check_edit(before, edit, after):
         assert all(line in remaining for line in lines_without_sequences(before)), (edit, old)
 
 
-@pytest.mark.parametrize("name", gallery_names())
+@pytest.mark.parametrize("name", layout_names())
 @pytest.mark.slow
 def test_on_the_gallery(name):
     check_edits(gallery_document(name), name, 16)

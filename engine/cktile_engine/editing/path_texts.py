@@ -1,0 +1,233 @@
+"""The C++ of a data path's stages, with formulas in place of numbers so that it can be swept.
+
+Each function writes one piece. The pieces declare different names, so they can share a text.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from cktile_engine.catalogue.patterns import Raking
+from cktile_engine.codegen.encoding import spell_alias
+from cktile_engine.tile.algebra import from_roles
+from cktile_engine.tile.encoding import DimId
+
+
+class Axis(NamedTuple):
+    """One X dim of a tile."""
+
+    letter: str  # that its digits' names start with
+    length: str  # a C++ expression
+
+
+class WaveGrid(NamedTuple):
+    """How a block GEMM deals its warp tiles out to the waves. Pairs are along M and along N."""
+
+    gemm: str = "WarpGemm"  # the parameters' names
+    waves: tuple[str, str] = ("kMWaves", "kNWaves")
+    runs: tuple[int, int] = (1, 1)  # how many neighbouring warp tiles go to one wave
+    m_is_fastest: bool = False  # wave 1 is below wave 0, and not beside it
+
+    @property
+    def num_waves(self) -> str:
+        return " * ".join(self.waves)
+
+    @property
+    def wave_dim(self) -> list[str]:
+        return [*self.waves][:: -1 if self.m_is_fastest else 1]
+
+    def digits(self, x: int) -> list[str]:
+        letter = "MN"[x]
+        return [f"{letter}Iter", self.waves[x], *[f"{letter}Run"] * (self.runs[x] > 1)]
+
+    def step(self, x: int) -> str:
+        """What all waves cover together."""
+        return " * ".join([*self.digits(x)[1:], f"{self.gemm}::k{'MN'[x]}"])
+
+
+def coalesced(
+    alias: str, rows: Axis, columns: Axis, waves: str, raking: Raking = Raking.WARP
+) -> str:
+    """Vectors and then lanes run along a row. A thread-raked lane takes neighbouring rows."""
+    r, c = rows.letter, columns.letter
+    down = [f"{r}Wave", f"{r}Repeat", f"{r}Lane"]
+    remark = f"// Neighbouring lanes take up to 16 bytes along {c}"
+    if raking is Raking.THREAD:
+        down = [f"{r}Wave", f"{r}Lane", f"{r}Repeat"]
+        remark += ",\n// and each keeps to rows that follow each other"
+    encoding = _alias(
+        alias,
+        [[], down, [f"{c}Repeat", f"{c}Lane", f"{c}Vec"]],
+        [[f"{r}Wave"], [f"{r}Lane", f"{c}Lane"]],
+        [f"{r}Repeat", f"{c}Repeat", f"{c}Vec"],
+    )
+    return f"""\
+{remark}.
+constexpr index_t {r}Wave = {waves};
+constexpr index_t kShare =
+    {rows.length} * {columns.length} / ({r}Wave * get_warp_size());
+constexpr index_t {c}Vec =
+    gcd(gcd(16 / sizeof(DataType), {columns.length}), kShare);
+constexpr index_t {c}Lane =
+    gcd({columns.length} / {c}Vec, get_warp_size());
+constexpr index_t {c}Repeat = {columns.length} / ({c}Lane * {c}Vec);
+constexpr index_t {r}Lane = get_warp_size() / {c}Lane;
+constexpr index_t {r}Repeat = {rows.length} / ({r}Wave * {r}Lane);
+static_assert({rows.length} % ({r}Wave * {r}Lane) == 0,
+    "the threads must share the tile evenly");
+
+{encoding}"""
+
+
+def swizzled_buffer(function: str, rows: Axis, columns: Axis) -> str:
+    """For rows of 128 bytes or less, this is where CK's universal GEMM puts the elements."""
+    m, k = rows.length, columns.length
+    return f"""\
+// Short rows share a line as wide as the banks, whose
+// packs of 16 bytes change places from line to line.
+constexpr auto {function}()
+{{
+  constexpr index_t kSize = sizeof(DataType);
+  constexpr index_t kWide = get_n_lds_banks() * 4;
+  constexpr index_t kPack = gcd(16 / kSize, {k});
+  constexpr index_t kLine =
+      {k} * gcd({m}, max(kWide / ({k} * kSize), 1));
+  constexpr index_t kGroup = gcd(kLine, kWide / kSize);
+  constexpr auto lines = number<{m} * {k} / kLine>{{}};
+  constexpr auto groups = number<kLine / kGroup>{{}};
+  constexpr auto packs = number<kGroup / kPack>{{}};
+  constexpr auto pack = number<kPack>{{}};
+
+  constexpr auto stored = make_naive_tensor_descriptor(
+      make_tuple(lines, packs, groups, pack),
+      make_tuple(number<kLine>{{}}, pack,
+                 number<kGroup>{{}}, number<1>{{}}),
+      pack, number<1>{{}});
+  constexpr auto mixed = transform_tensor_descriptor(
+      stored,
+      make_tuple(
+          make_xor_transform(make_tuple(lines, packs)),
+          make_pass_through_transform(groups),
+          make_pass_through_transform(pack)),
+      make_tuple(sequence<0, 1>{{}}, sequence<2>{{}},
+                 sequence<3>{{}}),
+      make_tuple(sequence<0, 2>{{}}, sequence<1>{{}},
+                 sequence<3>{{}}));
+  constexpr auto flat = transform_tensor_descriptor(
+      mixed,
+      make_tuple(make_merge_transform_v3_division_mod(
+          make_tuple(lines, groups, packs, pack))),
+      make_tuple(sequence<0, 1, 2, 3>{{}}),
+      make_tuple(sequence<0>{{}}));
+  return transform_tensor_descriptor(
+      flat,
+      make_tuple(make_unmerge_transform(
+          make_tuple(number<{m}>{{}}, number<{k}>{{}}))),
+      make_tuple(sequence<0>{{}}),
+      make_tuple(sequence<0, 1>{{}}));
+}}
+"""
+
+
+def transposed_view(function: str, buffer: str) -> str:
+    """`buffer` is an expression for a descriptor of two dims."""
+    return f"""\
+// The same memory, with the two dims exchanged.
+constexpr auto {function}()
+{{
+  constexpr auto buffer = {buffer};
+  return transform_tensor_descriptor(
+      buffer,
+      make_tuple(
+          make_pass_through_transform(
+              buffer.get_length(number<0>{{}})),
+          make_pass_through_transform(
+              buffer.get_length(number<1>{{}}))),
+      make_tuple(sequence<0>{{}}, sequence<1>{{}}),
+      make_tuple(sequence<1>{{}}, sequence<0>{{}}));
+}}
+"""
+
+
+def operand(which: str, rows: str, k: str, grid: WaveGrid) -> str:
+    """It declares `ARead` or `BRead`."""
+    x = "AB".index(which)
+    digits, others = grid.digits(x), grid.waves[1 - x]
+    return (
+        f"// Operand {which}. The waves along {'NM'[x]} read the same rows.\n"
+        + _iterations(x, rows, grid)
+        + f"constexpr index_t KIter = {k} / {grid.gemm}::kK;\n"
+        + f"static_assert({k} % {grid.gemm}::kK == 0,\n"
+        + '    "K must be a multiple of the warp GEMM\'s K");\n\n'
+        + _embedded(f"{which}Read", which, grid, [[others], digits, ["KIter"]])
+    )
+
+
+def accumulator(m: str, n: str, grid: WaveGrid) -> str:
+    """It declares `CTile`."""
+    return (
+        "// The accumulator.\n"
+        + _iterations(0, m, grid)
+        + _iterations(1, n, grid)
+        + "\n"
+        + _embedded("CTile", "C", grid, [[], grid.digits(0), grid.digits(1)])
+    )
+
+
+def epilogue(grid: WaveGrid, *, has_runs: bool = False) -> str:
+    """It declares `CSlice` and `CRows`. `has_runs` if the accumulator is in the same text."""
+    hs = [[f"{letter}Step", *grid.digits(x)[1:]] for x, letter in enumerate("MN")]
+    return (
+        "// The epilogue takes one step of all waves at a time\n"
+        "// through LDS, so that whole rows can be stored.\n"
+        + "".join(_run(x, grid) for x in (0, 1) if not has_runs)
+        + "constexpr index_t MStep = 1, NStep = 1;\n"
+        + f"constexpr index_t kRows = {grid.step(0)};\n"
+        + f"constexpr index_t kCols = {grid.step(1)};\n\n"
+        + _embedded("CSlice", "C", grid, [[], *hs])
+        + "\n"
+        + coalesced("CRows", Axis("M", "kRows"), Axis("N", "kCols"), grid.num_waves)
+    )
+
+
+def transposing_window(alias: str, registers: str) -> str:
+    return (
+        f"// The window from which load_tile_transpose fills\n// {registers}.\n"
+        f"using {alias} = InputTileDistributionTraits<\n"
+        f"    {registers}, DataType>::TransposedDstrEncode;\n"
+    )
+
+
+def joined(*pieces: str) -> str:
+    return "\n".join(pieces)
+
+
+def _run(x: int, grid: WaveGrid) -> str:
+    return f"constexpr index_t {'MN'[x]}Run = {grid.runs[x]};\n" if grid.runs[x] > 1 else ""
+
+
+def _iterations(x: int, length: str, grid: WaveGrid) -> str:
+    letter = "MN"[x]
+    return (
+        f"{_run(x, grid)}constexpr index_t {letter}Iter =\n    {length} / ({grid.step(x)});\n"
+        f"static_assert({length} % ({grid.step(x)}) == 0,\n"
+        f'    "{letter} must be whole warp tiles for every wave");\n'
+    )
+
+
+def _embedded(alias: str, which: str, grid: WaveGrid, rhs: Sequence[Sequence[str]]) -> str:
+    registers = [name for row in rhs for name in row if name not in grid.waves]
+    return (
+        _alias(f"{alias}Waves", rhs, [grid.wave_dim], registers)
+        + f"using {alias} = decltype(\n"
+        + "    detail::make_embed_tile_distribution_encoding(\n"
+        + f"        {alias}Waves{{}},\n"
+        + f"        typename {grid.gemm}::{which}WarpDstrEncoding{{}}));\n"
+    )
+
+
+def _alias(
+    alias: str, rhs: Sequence[Sequence[str]], ps: Iterable[Sequence[str]], ys: Sequence[str]
+) -> str:
+    names = {DimId(i, j): name for i, row in enumerate(rhs) for j, name in enumerate(row)}
+    shape = from_roles(dict.fromkeys(names.values(), 1), rhs, list(ps), ys)
+    return spell_alias(shape, alias, names, wraps=True)
