@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cktile_engine.access.accesses import Accesses
+from cktile_engine.access.transfer import DirectTransfer
 from cktile_engine.analysis.banks import (
     BANK_BYTES,
     Phase,
@@ -60,11 +61,11 @@ class LdsPicture:
 
     def __init__(self, accesses: Accesses) -> None:
         self.accesses, self._buffer = accesses, accesses.transfer.buffer
-        self._lengths = self._buffer.descriptor.lengths
-        if (
-            max(self._buffer.n_bytes, self._buffer.dtype.bytes_of(prod(self._lengths)))
-            > _MOST_BYTES
-        ):
+        # The hardware places a direct load's lanes, whatever the descriptor says.
+        self._is_direct = isinstance(accesses.transfer, DirectTransfer)
+        tile = accesses.transfer.distribution.encoding.x_lengths
+        self.lengths = tile if self._is_direct else self._buffer.descriptor.lengths
+        if max(self._buffer.n_bytes, self._buffer.dtype.bytes_of(prod(self.lengths))) > _MOST_BYTES:
             raise self._too_large()
         self.row_bytes = rule_of(accesses).banks * BANK_BYTES
         # No access starts inside a grain, so that a misaligned one covers whole cells too.
@@ -77,10 +78,8 @@ class LdsPicture:
     def _fill(self) -> None:
         """Sets `start`, the first row's address, and `held[row][byte]`, an element's number."""
         buffer, accesses = self._buffer, self.accesses
-        indices = np.unravel_index(np.arange(prod(self._lengths)), self._lengths)
-        offsets, valid = buffer.descriptor.locate(np.array(indices).T)
-        elements, width = np.flatnonzero(valid)[::-1], buffer.dtype.size
-        addresses, asked = buffer.addresses(offsets[elements]), accesses.addresses[accesses.active]
+        (elements, addresses), width = self._places(), buffer.dtype.size
+        asked = accesses.addresses[accesses.active]
         low, high = buffer.base, buffer.base + buffer.n_bytes
         for starts, n_bytes in ((addresses, width), (asked, accesses.bytes_per_lane)):
             low = int(starts.min(initial=low))
@@ -90,15 +89,27 @@ class LdsPicture:
         self.start = low - low % self.row_bytes
         held = np.full(high + -high % self.row_bytes - self.start, OUTSIDE)
         held[buffer.base - self.start :][: buffer.n_bytes] = PADDING
-        for byte in range(width):
-            held[addresses - self.start + byte] = elements
+        for byte in range(width):  # backwards, so that the first of several stays
+            held[addresses[::-1] - self.start + byte] = elements[::-1]
         self.held: Ints = held.reshape(-1, self.row_bytes)
-        self._overlaps = np.count_nonzero(held >= 0) < buffer.dtype.bytes_of(len(elements))
+        self._addresses = np.full(self.lengths, self.start - 1)
+        self._addresses.put(elements[::-1], addresses[::-1])
+        num_placed = int(np.count_nonzero(self._addresses >= self.start))
+        self._overlaps = np.count_nonzero(held >= 0) < buffer.dtype.bytes_of(num_placed)
+
+    def _places(self) -> tuple[Ints, Ints]:
+        """The row-major numbers of the elements that are in the buffer, and their addresses."""
+        if self._is_direct:
+            (addresses,), (active,) = self.accesses.of_registers
+            return self.accesses.transfer.distribution.elements[active], addresses[active]
+        indices = np.unravel_index(np.arange(prod(self.lengths)), self.lengths)
+        offsets, valid = self._buffer.descriptor.locate(np.array(indices).T)
+        return np.flatnonzero(valid), self._buffer.addresses(offsets[valid])
 
     def _too_large(self, n_bytes: int = 0) -> InputError:
         target, span = self.accesses.target, size(max(n_bytes, self._buffer.n_bytes))
         return InputError(
-            f"the {shape(self._lengths)} buffer spans {span}, which is too much to draw; "
+            f"the {shape(self.lengths)} buffer spans {span}, which is too much to draw; "
             f"a block on {target.name} has {size(target.lds_bytes)} of LDS"
         )
 
@@ -144,7 +155,7 @@ class LdsPicture:
         is_drawn = 0 <= address - self.start < self.held.size
         if not is_drawn or (place := self.held.flat[address - self.start]) < 0:
             return None
-        return tuple(map(int, np.unravel_index(place, self._lengths)))
+        return tuple(map(int, np.unravel_index(place, self.lengths)))
 
     def window_of(self, phase: Phase) -> int:
         return phase.issue // self.accesses.issues_per_window
@@ -154,9 +165,8 @@ class LdsPicture:
         if not isinstance(pick, ElementPick):
             return None
         index = self.accesses.transfer.origins[window] + pick.element
-        offset, valid = self._buffer.descriptor.locate(index)
-        is_inside = valid and _are_within(index, self._lengths)
-        return int(self._buffer.addresses(offset)) if is_inside else None
+        is_placed = _are_within(index, self.lengths) and self._addresses[*index] >= self.start
+        return int(self._addresses[*index]) if is_placed else None
 
     def pick_at(self, address: int, phase: Phase) -> tuple[ElementPick, int] | None:
         """The tile's element, and the window that holds it: that of the phase, if it does."""
@@ -221,21 +231,21 @@ class LdsPicture:
     def in_buffer(self, elements: Mask) -> Mask:
         """`[row][byte]`, from the tile's shape, at every origin of the window."""
         indices = np.argwhere(elements) + self.accesses.transfer.origins[:, None]
-        indices = indices[_are_within(indices, self._lengths)]
-        chosen = np.zeros(self._lengths, bool)
+        indices = indices[_are_within(indices, self.lengths)]
+        chosen = np.zeros(self.lengths, bool)
         chosen[tuple(indices.T)] = True
         return np.asarray(chosen.take(self.held, mode="clip") & (self.held >= 0))
 
     def colours(self, held: Ints) -> Colours:
         """Of a part of `held`. Where there is no element it is transparent."""
-        places = held // prod(self._lengths[self._along + 1 :]) % self._lengths[self._along]
+        places = held // prod(self.lengths[self._along + 1 :]) % self.lengths[self._along]
         colours = self._hues.take(places // self._hue_run, mode="wrap")
         colours[held < 0] = palette.TRANSPARENT
         return colours
 
     @cached_property
     def legend(self) -> Legend:
-        starts = range(0, self._lengths[self._along], self._hue_run)
+        starts = range(0, self.lengths[self._along], self._hue_run)
         again = ", then again" if len(starts) > len(self._hues) else ""
         starts = starts[: len(self._hues)]
         places = f"{starts[0]}, {starts[1]} … {starts[-1]}" if starts[4:] else runs(starts)
@@ -244,6 +254,7 @@ class LdsPicture:
             f"a cell is {self.cell_bytes} B and names its first element": True,
             "hatched: padding": (self.held == PADDING).any(),
             "the accesses are misaligned": self.accesses.is_misaligned,
+            "elements are where the hardware puts them": self._is_direct,
             "some elements share an address": self._overlaps,
             "unconfirmed": not lds_cost(self.accesses).confirmed,
         }
@@ -297,12 +308,12 @@ class LdsPicture:
 
     @cached_property
     def _along(self) -> int:
-        return contiguous_dim(self._buffer.descriptor)
+        return contiguous_dim(self.accesses.transfer)
 
     @cached_property
     def _hue_run(self) -> int:
         """Elements of one hue: whole cells, and at most the 16 bytes that a swizzle moves."""
-        n_bytes = self._buffer.dtype.bytes_of(self._lengths[self._along]) // len(self._hues)
+        n_bytes = self._buffer.dtype.bytes_of(self.lengths[self._along]) // len(self._hues)
         n_bytes = min(1 << max(n_bytes - 1, 0).bit_length(), WIDEST_ACCESS_BYTES)
         return max(self._buffer.dtype.elements_in(max(n_bytes, self.cell_bytes)), 1)
 

@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cktile_engine import Document, Encoding, InputError, Layout, Settings, resolve
+from cktile_engine import Document, Encoding, InputError, Layout, Settings, ck, resolve
 from cktile_engine.access.lowering import lower
 from cktile_engine.document import Choice
+from cktile_engine.path.stage import Stage
 from cktile_viz.picks import ElementPick, SlotPick
 from cktile_viz.pictures.folding import folded
 from cktile_viz.pictures.lds_view import OUTSIDE, PADDING, LdsPicture
@@ -116,6 +117,23 @@ def test_an_element_lies_once_in_each_window():
     assert (picture.phase(use.step).issue, use.lane) == (10, 33)
     lit = picture.in_buffer(picture.elements_of(SlotPick(0, 33), reader))
     assert (np.flatnonzero(lit.any(axis=1)).tolist(), lit.sum()) == ([1, 33], 16 * 8)
+
+
+@pytest.mark.parametrize(
+    ("lengths", "strides", "second_wave"),
+    [((4, 2, 64), (136, 68, 1), 68 * 4), ((64, 8), (9, 1), 8 * 9 * 4)],
+    ids=["issues × waves × lanes", "rows whose padding the hardware ignores"],
+)
+def test_a_direct_load_is_drawn_where_the_hardware_puts_it(lengths, strides, second_wave):
+    words = Encoding([], [[4, 2, 8], [8]], [[1], [1, 2]], [[1], [2, 0]], [1], [0])
+    layout = Layout(words, Settings("fp32"))
+    descriptor = ck.make_naive_tensor_descriptor(lengths, strides)
+    picture = LdsPicture(Stage("load", "direct-to-lds", layout, (), descriptor).accesses)
+    assert [picture.element_at(at) for at in (32, second_wave)] == [(1, 0), (8, 0)]
+    assert picture.element_at(256) is None
+    use = picture.use_of(ElementPick((9, 1)), layout, 0, 0)
+    assert (picture.phase(use.step).wave, use.lane) == (1, 9)
+    assert picture.legend[0][0].text == "X1 = 0, 1 … 7"
 
 
 def test_a_buffer_that_no_card_has_room_for_is_refused():

@@ -270,8 +270,7 @@ class LdsFigure:
         self._paint_elements(painter, band, colours)
 
     def _paint_elements(self, painter: QPainter, band: Band, colours: palette.Colours) -> None:
-        picture, x = self.picture, self.viewport.x
-        lengths = picture.accesses.transfer.buffer.descriptor.lengths
+        picture, x, lengths = self.picture, self.viewport.x, self.picture.lengths
         longest = [length - 1 for length in lengths]
         fitting = (s for s in _LABEL_STYLES if _fits(s[0](longest), s[1], x.size, band.row_height))
         if (style := next(fitting, None)) is None:

@@ -61,10 +61,7 @@ class TileCanvas(HeatmapView):
                 if layout and is_read:
                     lds = layout.lds_reads(snapshot.partner.reader())
                 shown = selection.plane, selection.replica, lds
-                has_input = lds or view is not View.BANKS
-                self.show_picture(
-                    PICTURES[view](layout, *shown) if view and layout and has_input else None
-                )
+                self.show_picture(PICTURES[view](layout, *shown) if view and layout else None)
             except InputError as refusal:
                 self._refusal = sentence(str(refusal))
                 self.show_picture(None)

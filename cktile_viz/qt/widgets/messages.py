@@ -28,8 +28,6 @@ def ask(parent: QWidget, title: str, text: str, *, safe: str = "", risky: str) -
 def hint_for(snapshot: Snapshot) -> str:
     if snapshot.is_reading:
         return "Reading…"
-    if snapshot.layout:
-        return "What is on show does not use LDS."
     if any(parameter.is_missing for parameter in snapshot.resolution.parameters):
         return "This layout needs values.\nFill in the fields that Parameters marks in red."
     if snapshot.resolution.entry:

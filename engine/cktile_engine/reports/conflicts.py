@@ -13,9 +13,9 @@ from collections.abc import Collection
 import numpy as np
 
 from cktile_engine.access.accesses import Accesses
+from cktile_engine.access.transfer import DirectTransfer, Transfer
 from cktile_engine.analysis.banks import BANK_BYTES, Phase, phase_ways, verb_of, worst_phase
 from cktile_engine.reports.phrases import runs
-from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.wording import listing
 
 _MOST_LISTED = 4
@@ -32,7 +32,7 @@ def phase_cause(accesses: Accesses, phase: Phase) -> str | None:
     if not phase.collisions:
         return None
     worst, verb = max(phase.collisions, key=lambda each: each.ways), verb_of(accesses)
-    along = contiguous_dim(accesses.transfer.buffer.descriptor)
+    along = contiguous_dim(accesses.transfer)
     row_of = _rows_of_lanes(accesses, phase, along)
     rows = list(dict.fromkeys(row_of[lane] for lane in worst.lanes))
     where, lanes = _rows_text(rows, along), f"lanes {_numbers(worst.lanes)}"
@@ -74,8 +74,11 @@ def numbered(noun: str, numbers: Collection[int]) -> str:
     return f"{noun}{'s' if len(numbers) > 1 else ''} {_numbers(numbers)}"
 
 
-def contiguous_dim(descriptor: TensorDescriptor) -> int:
-    """The dim whose first step moves least far."""
+def contiguous_dim(transfer: Transfer) -> int:
+    """The dim whose first step moves least far. A direct load keeps that of global memory."""
+    descriptor = (
+        transfer.load if isinstance(transfer, DirectTransfer) else transfer
+    ).buffer.descriptor
     steps = descriptor.steps_at([0] * len(descriptor.lengths))
     moving = (x for x, step in enumerate(steps) if step)
     return min(moving, key=lambda x: (abs(steps[x]), descriptor.lengths[x] == 1), default=0)
@@ -92,7 +95,7 @@ def _rows_of_lanes(accesses: Accesses, phase: Phase, along: int) -> dict[int, _R
 def _pitch(accesses: Accesses, rows: list[_Row], along: int) -> int | None:
     """The bytes from each row's start to the next one's, if strides place the rows evenly."""
     buffer = accesses.transfer.buffer
-    if not buffer.descriptor.is_affine:
+    if not accesses.transfer.is_strided:
         return None
     starts = buffer.descriptor.calculate_offset(np.insert(rows, along, 0, axis=1))
     return _even_step(buffer.addresses(starts).tolist())

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from cktile_viz.picks import ElementPick, SlotPick
-from tests.support import needs_qt, spell
+from tests.support import ROOT, needs_qt, spell
 
 # Four lanes write each row of 64 B, and the next four the row that lies 256 B further on.
 RAKED = spell("1", "4, 16, 4 | 4, 8", "1 | 1, 2", "0 | 1, 0", "1, 2", "2, 1")
@@ -138,12 +138,18 @@ def test_an_unusable_buffer_gives_its_reason_in_place_of_the_picture(lds):
     assert lds.canvas.figure and lds.window.tile.playback.isEnabled()
 
 
-def test_without_an_access_to_lds_neither_view_makes_one_up(lds, monkeypatch):
-    monkeypatch.setattr(type(lds.workspace.snapshot), "lds_accesses", None)
-    lds.workspace.set_settings(dtype="fp32")
-    assert lds.canvas.figure is None
-    lds.press("Ctrl+6")
-    assert lds.heatmap.figure is None
+def test_it_shows_the_stage_that_is_on_show(open_window):
+    app = open_window(file=ROOT / "tests/engine/path/gemm.cktile")
+    app.press("Ctrl+7")
+    canvas = app.window.tile.first.lds
+    for stage, operation, tile in (("A read", "load", (256, 32)), ("C write", "store", (64, 64))):
+        app.workspace.show_stage(stage)
+        picture = canvas.figure.picture
+        assert (picture.accesses.transfer.operation, picture.lengths) == (operation, tile)
+    app.workspace.show_stage("multiply")
+    assert (canvas.figure, canvas.refusal) == (None, "Multiply does not use LDS")
+    app.press("Ctrl+6")
+    assert app.heatmap.figure is None
 
 
 @needs_qt
