@@ -307,10 +307,8 @@ class LdsFigure:
         painter.setPen(QColor("black" if palette.wants_dark_text(fill)[0] else "white"))
         lanes, is_shared = runs(piece.lanes), len(piece.lanes) > 1
         texts = [f"lane{'s' * is_shared} {lanes}", lanes, *[f"{piece.lanes[0]}+"] * is_shared]
-        if not _write(painter, rect, texts) and rect.width() >= _FONTS[-1]:  # digit under digit
-            painter.setFont(theme.text_font(_FONTS[-2]))
-            if _fits(texts[-1], _FONTS[-2], rect.width() + 3, rect.height() + 3):
-                _draw_lines(painter, rect.center().x(), rect.center().y(), texts[-1], _FONTS[-2])
+        if not _write(painter, rect, texts):
+            _write_downwards(painter, rect, texts[-1])
 
     def _frame_banks(self, painter: QPainter, banks: list[int], lanes: set[int]) -> None:
         """From their counts down to the last of the lanes that meet in them."""
@@ -385,6 +383,15 @@ def _write(painter: QPainter, box: QRectF, texts: Iterable[str]) -> bool:
                 _draw_lines(painter, box.center().x(), box.center().y(), [text], pixels)
                 return True
     return False
+
+
+def _write_downwards(painter: QPainter, box: QRectF, text: str) -> None:
+    """Digit under digit, for a box that is narrower than a bank."""
+    for pixels in _FONTS[-2:]:
+        if _fits(text, pixels, box.width() + 2, box.height()):
+            painter.setFont(theme.text_font(pixels))
+            _draw_lines(painter, box.center().x(), box.center().y(), text, pixels)
+            return
 
 
 def _runs_in(mask: Mask) -> Iterator[tuple[int, int, int]]:

@@ -69,9 +69,10 @@ class ViewChoices(QWidget):
         replicas = layout.distribution.num_replicas if layout else 1
         lengths = layout.encoding.x_lengths if layout else ()
         has_planes = len(lengths) > _PLANE_RANK
-        self.setVisible(has_planes or replicas > 1 or self._offers_lds)
-        self.side.setVisible(self._offers_lds)
-        self.reader.setVisible(self._offers_lds and self._selection.shows_read)
+        has_sides = self._offers_lds and snapshot.data_path is None  # a stage is one of them
+        self.setVisible(has_planes or replicas > 1 or has_sides)
+        self.side.setVisible(has_sides)
+        self.reader.setVisible(has_sides and self._selection.shows_read)
         self.replica.setVisible(replicas > 1)
         self.replica.show_value("Replica", self._selection.replica, replicas)
         for box in (self.down, self.across):

@@ -50,7 +50,7 @@ class TileCanvas(HeatmapView):
         """Does nothing twice, so whoever reads the picture can call this first."""
         snapshot, selection, view = self._workspace.snapshot, self._selection, self._view
         layout = snapshot.layout if view else None
-        is_read = view is View.BANKS and selection.shows_read
+        is_read = view is View.BANKS and selection.shows_read and snapshot.data_path is None
         other = snapshot.partner if is_read else None
         # By identity too, since an equal layout may have new names.
         wanted = id(layout), layout, view, selection.plane, selection.replica, is_read, other

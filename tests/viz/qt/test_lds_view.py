@@ -150,6 +150,7 @@ def test_it_shows_the_stage_that_is_on_show(open_window):
     assert (canvas.figure, canvas.refusal) == (None, "Multiply does not use LDS")
     app.press("Ctrl+6")
     assert app.heatmap.figure is None
+    assert not app.window.tile.choices.side.isVisible()
 
 
 @needs_qt

@@ -23,7 +23,7 @@ def fresh_picture(app, view):
     snapshot, selection = app.workspace.snapshot, app.workspace.selection
     layout = snapshot.layout if snapshot.is_stale else resolve(snapshot.document).layout
     try:
-        is_read = view is View.BANKS and selection.shows_read
+        is_read = view is View.BANKS and selection.shows_read and snapshot.data_path is None
         lds = snapshot.lds_accesses if view is View.BANKS else None
         lds = layout.lds_reads(snapshot.partner.reader()) if layout and is_read else lds
         picture = layout and PICTURES[view](layout, selection.plane, selection.replica, lds)
