@@ -9,7 +9,7 @@ import pytest
 
 import cktile_engine
 import cktile_gpu
-from cktile_engine import ck, resolve
+from cktile_engine import ck, resolve, resolve_path
 from cktile_engine.document.storage import read_document
 from tests.support import ROOT, needs_compiler, needs_qt
 
@@ -73,10 +73,10 @@ def test_the_python_examples_run(name):
 
 @pytest.mark.parametrize(("language", "suffix"), [("toml", ".cktile"), ("json", ".json")])
 def test_the_example_documents_open(language, suffix):
-    (text,) = blocks("documents.md", language)
-    assert resolve(read_document(io.BytesIO(text.encode()), suffix)).layout.encoding.hs == (
-        (64, 8),
-    )
+    texts = blocks("documents.md", language)
+    layout, *paths = (read_document(io.BytesIO(text.encode()), suffix) for text in texts)
+    assert resolve(layout).layout.encoding.hs == ((64, 8),)
+    assert [resolve_path(each).path.verdict for each in paths] == ["same"] * (language == "toml")
 
 
 def test_the_header_map_names_all_of_ck_and_nothing_that_is_not_there():

@@ -79,8 +79,8 @@ def _are_named_tables(value: object) -> bool:
 
 def _update_named(array: Any, old: list[Fields], new: list[Fields]) -> None:
     """A table is known by its name, so it keeps its comments when others come and go."""
-    names = ([each["name"] for each in tables] for tables in (old, new))
-    for _, start, end, first, last in reversed(SequenceMatcher(None, *names).get_opcodes()):
+    names = SequenceMatcher(None, [each["name"] for each in old], [each["name"] for each in new])
+    for _, start, end, first, last in reversed(names.get_opcodes()):
         both = min(end - start, last - first)
         for was, now in zip(range(start, start + both), new[first:], strict=False):
             _update(array[was], old[was], now)
