@@ -20,6 +20,7 @@ class Theme(Struct, frozen=True):
     field: str
     button: str
     edge: str  # of a button
+    card: str  # of a stage
     border: str
     text: str
     muted: str
@@ -59,6 +60,7 @@ THEMES = {
         field="#17191e",
         button="#2e323b",
         edge="#2e323b",
+        card="#282c34",
         border="#3a3f4a",
         text="#e4e7ec",
         muted="#9aa1ad",
@@ -82,6 +84,7 @@ THEMES = {
         field="#ffffff",
         button="#f3f4f7",
         edge="#d3d7de",
+        card="#f3f4f7",
         border="#c5cad3",
         text="#1b1f27",
         muted="#555d6b",

@@ -9,13 +9,16 @@ from cktile_engine.findings import InputError
 from cktile_engine.reports.tables import csv_pieces
 from cktile_engine.wording import count
 from cktile_viz.qt.files import Files
+from cktile_viz.qt.path.strip import PathStrip
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tile.panel import TilePanel
 
 
 class Exports:
-    def __init__(self, workspace: Workspace, tile: TilePanel, files: Files) -> None:
-        self._workspace, self._tile, self._files = workspace, tile, files
+    def __init__(
+        self, workspace: Workspace, tile: TilePanel, strip: PathStrip, files: Files
+    ) -> None:
+        self._workspace, self._tile, self._strip, self._files = workspace, tile, strip, files
 
     def copy_encoding(self, *, numbers: bool = False) -> None:
         if (entry := self._workspace.snapshot.resolution.entry) and entry.encoding:
@@ -59,8 +62,13 @@ class Exports:
             self._workspace.said.emit("Copied the view as SVG.")
 
     def save_picture(self, suffix: str) -> None:
-        data = self._picture(as_svg=suffix == ".svg")
-        if data and (path := self._files.ask_where("Export the View", suffix, suffix[1:].upper())):
+        self._save("Export the View", suffix, self._picture(as_svg=suffix == ".svg"))
+
+    def save_path(self, suffix: str) -> None:
+        self._save("Export the Data Path", suffix, self._strip.export(as_svg=suffix == ".svg"))
+
+    def _save(self, title: str, suffix: str, data: bytes | None) -> None:
+        if data and (path := self._files.ask_where(title, suffix, suffix[1:].upper())):
             self._files.write(path, data)
 
     def _picture(self, *, as_svg: bool) -> bytes | None:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QResizeEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 
 from cktile_engine.document import Document
@@ -24,6 +24,7 @@ from cktile_viz.qt.layout_menu import LayoutMenu
 from cktile_viz.qt.panels.gpu import GpuPanel
 from cktile_viz.qt.panels.tab_bar import TabBar
 from cktile_viz.qt.panels.toolbar import Toolbar
+from cktile_viz.qt.path.strip import PathStrip
 from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
 from cktile_viz.qt.state.preferences import Preferences
 from cktile_viz.qt.state.selection import Marks
@@ -55,8 +56,9 @@ class MainWindow(QMainWindow):
         self.tile = TilePanel(workspace)
         self.docks = Docks(self, workspace, self.tile, GpuPanel(workspace, self.jobs, preferences))
         self.tab_bar = TabBar(workspace)
+        self.strip = PathStrip(workspace)
         self.dialogs = DialogOpener(self, workspace, self.files, self.jobs)
-        self.exports = Exports(workspace, self.tile, self.files)
+        self.exports = Exports(workspace, self.tile, self.strip, self.files)
         self.layout_menu = LayoutMenu(self, workspace, self.tile)
         self.commands = Actions(self, workspace.settle)
         self._build_menus()
@@ -69,7 +71,7 @@ class MainWindow(QMainWindow):
         own = Qt.FindChildOption.FindDirectChildrenOnly
         dialogs = filter(QWidget.isVisible, self.findChildren(FollowingDialog, options=own))
         frame: list[SnapshotView] = [self.files, self.tab_bar, self.toolbar, self.tile, self.docks]
-        return [*frame, *self.tile.views(), *self.docks.all, *dialogs]
+        return [*frame, self.strip, *self.tile.views(), *self.docks.all, *dialogs]
 
     def start(self, tab: Tab, size: QSize, with_options: WithOptions | None = None) -> None:
         """Shows the tab, in the window as it was left, or else at this size."""
@@ -78,6 +80,7 @@ class MainWindow(QMainWindow):
             self.resize(size)
         self.docks.place()
         is_restored = self.restoreState(remembered.docks)
+        self.insertToolBarBreak(self.strip)  # a state from before there was a strip has none
         self.docks.show_headings()
         self.files.add(tab)
         self.files.recover(with_options)
@@ -105,6 +108,9 @@ class MainWindow(QMainWindow):
             self.jobs.shut_down()
             self.workspace.shut_down()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.strip.fit()
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(event.mimeData().hasUrls() or event.mimeData().hasText())
 
@@ -125,7 +131,10 @@ class MainWindow(QMainWindow):
         for title, items in {
             "&File": menus.file_menu(self, workspace, self.files, self.exports, dialogs),
             "&Edit": menus.edit_menu(workspace, self.exports),
-            "&View": menus.view_menu(commands, self.tile, docks, self.use_scheme, self.has_scheme),
+            "&View": [
+                *menus.view_menu(commands, self.tile, docks, self.use_scheme, self.has_scheme),
+                *menus.strip_commands(workspace, self.strip),
+            ],
             "&Layout": menus.layout_menu(workspace, self.layout_menu, docks),
             "&Analyse": menus.analyse_menu(workspace, dialogs, docks),
             "&GPU": menus.gpu_menu(self.jobs, dialogs),
@@ -141,6 +150,7 @@ class MainWindow(QMainWindow):
         self.addToolBar(self.toolbar)
         self.addToolBarBreak()
         self.addToolBar(self.tab_bar)
+        self.addToolBar(self.strip)
         self.setCentralWidget(self.tile)
         self.tile.offer(
             [self.commands[name] for name in ("split", "fit")],

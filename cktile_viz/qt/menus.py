@@ -12,6 +12,7 @@ from cktile_viz.qt.exports import Exports
 from cktile_viz.qt.files import Files
 from cktile_viz.qt.heatmap.view import ZOOM_STEP
 from cktile_viz.qt.layout_menu import LayoutMenu
+from cktile_viz.qt.path.strip import PathStrip
 from cktile_viz.qt.state.gpu_jobs import GpuJobs
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tile.pane import PAGES
@@ -25,6 +26,13 @@ def file_menu(
     def export(suffix: str, title: str) -> Command:
         run = partial(exports.save_picture, f".{suffix}")
         return Command(suffix, title, "", run, needs=lambda: workspace.snapshot.layout)
+
+    def export_path(suffix: str) -> Command:
+        title, run = (
+            f"Export Data Path as {suffix.upper()}…",
+            partial(exports.save_path, f".{suffix}"),
+        )
+        return Command(f"path_{suffix}", title, "", run, needs=lambda: workspace.snapshot.data_path)
 
     step = workspace.step_tab
     return [
@@ -40,6 +48,8 @@ def file_menu(
         Command("save_as", "Save &As…", "Ctrl+Shift+S", files.save_as),
         export("png", "Export View as &PNG…"),
         export("svg", "Export View as S&VG…"),
+        export_path("png"),
+        export_path("svg"),
         Command("csv", "Export the &Map as CSV…", "", exports.save_map, needs=workspace.has_layout),
         None,
         Command("next", "Next Tab", "Ctrl+Tab; Ctrl+PgDown", partial(step, 1)),
@@ -134,6 +144,17 @@ def view_menu(
         Command("wrap", "&Wrap Long Lines", "Alt+Z", editor.toggle_wrapping, is_on=editor.wraps),
         commands.fill(panels, [None, Command("reset", "Reset Their Places", "", docks.reset)]),
         commands.fill(QMenu("&Theme", commands.parent), map(scheme, ("", *Scheme))),
+    ]
+
+
+def strip_commands(workspace: Workspace, strip: PathStrip) -> list[MenuItem]:
+    on_path = partial(Command, needs=lambda: workspace.snapshot.data_path)
+    return [
+        None,
+        on_path("next_stage", "Next Stage", "Alt+Right", partial(strip.step, 1)),
+        on_path("previous_stage", "Previous Stage", "Alt+Left", partial(strip.step, -1)),
+        on_path("to_stages", "Go to the Stages", "Alt+6", strip.focus),
+        on_path("strip", "Show the Stages", "Alt+0", strip.toggle_fold, is_on=strip.is_open),
     ]
 
 

@@ -97,11 +97,15 @@ class DataPath:
         """None for a stage without inputs, and for one whose findings say why it is not known."""
         return self._link(name).arrival
 
+    def link_findings(self, name: str) -> tuple[Finding, ...]:
+        """Those of `findings` that are about the link into the stage."""
+        return *self._faults[name], *self._link(name).findings
+
     def findings(self, name: str) -> tuple[Finding, ...]:
         """About the link into the stage and its use of LDS, but not about its layout alone."""
         if name not in self._own:
             self._own[name] = tuple(check_lds_stage(self[name]))
-        found = *self._faults[name], *self._link(name).findings, *self._own[name]
+        found = *self.link_findings(name), *self._own[name]
         return worst_first([*found, *self._buffer_findings.get(name, ())])
 
     @property

@@ -1,6 +1,6 @@
 """What a layout or a stage is asked, as short rows whose explanation is worked out on demand."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from math import prod
@@ -11,7 +11,7 @@ from cktile_engine.analysis.banks import LdsCost, lds_cost
 from cktile_engine.analysis.coalescing import Coalescing, coalescing
 from cktile_engine.analysis.matrix_operands import matrix_operands, operand_matches
 from cktile_engine.analysis.reduction import reduction_cost
-from cktile_engine.findings import Severity, Tone
+from cktile_engine.findings import Finding, Severity, Tone
 from cktile_engine.hardware.memory_instructions import Support
 from cktile_engine.layout import Layout
 from cktile_engine.path.arrival import Verdict
@@ -64,12 +64,15 @@ def stage_answers(path: DataPath, name: str) -> list[Answer]:
     return answers
 
 
-def headline(path: DataPath, name: str) -> Answer:
-    """The one verdict that matters most about the stage, under its title."""
+def headline(path: DataPath, name: str, findings: Sequence[Finding] | None = None) -> Answer:
+    """The one verdict that matters most about the stage, under its title.
+
+    `findings` are all of the stage's, where those about its text and layout are known too.
+    """
     stage, title = path[name], stage_title(path[name])
-    errors = [each for each in path.findings(name) if each.severity is Severity.ERROR]
-    if errors:
-        verdict = _ERRORS.get(errors[0].code, "does not fit")
+    findings = path.findings(name) if findings is None else findings
+    if errors := [each for each in findings if each.severity is Severity.ERROR]:
+        verdict = _ERRORS.get(errors[0].code, "has an error" if stage.layout else "no layout")
         return Answer(title, verdict, Tone.WRONG, partial(str, errors[0].message))
     if stage.layout is None:
         return Answer(title, "no layout", Tone.WRONG)
@@ -82,6 +85,7 @@ def headline(path: DataPath, name: str) -> Answer:
 
 
 _ERRORS = {
+    "link-misfit": "does not fit",
     "wrong-arrival": "wrong elements",
     "lds-unwritten": "reads unwritten",
     "lds-written-twice": "written twice",
@@ -94,9 +98,10 @@ _ERRORS = {
 }
 
 
-def path_answers(path: DataPath) -> list[Answer]:
-    """The whole path in two or three phrases."""
-    broken = [stage.name for stage in path if headline(path, stage.name).tone is Tone.WRONG]
+def path_answers(path: DataPath, headlines: Mapping[str, Answer] | None = None) -> list[Answer]:
+    """The whole path in two or three phrases. `headlines` are by stage, if they are at hand."""
+    headlines = headlines or {stage.name: headline(path, stage.name) for stage in path}
+    broken = [name for name, answer in headlines.items() if answer.tone is Tone.WRONG]
     if len(broken) > 2:
         broken[1:] = [count(len(broken) - 1, "more stage")]
     if broken:
