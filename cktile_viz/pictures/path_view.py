@@ -75,7 +75,7 @@ class PathPicture(NamedTuple):
                 stage.name,
                 answers[stage.name],
                 work_text(path, stage.name),
-                stage.layout and stage.layout.encoding,
+                stage.layout.encoding if stage.layout else None,
                 places[stage.name],
                 wires[stage.name],
                 len(wires[stage.name]) < max(stage.role.num_inputs, len(stage.inputs)),

@@ -43,6 +43,7 @@ class Docks(QObject):
         self._right = [self.summary, self.inspector, self.findings, self.gpu]
         self.all = [*self._left, *self._right, self.analysis]
         self._wanted, self._has_lds = (0, 0), False
+        self._strip_height = 0
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         for dock in self.all:
             dock.dockLocationChanged.connect(self._show_headings_soon)
@@ -67,6 +68,14 @@ class Docks(QObject):
         if any(finding.code == "settings" for finding in snapshot.resolution.findings):
             self.memory.raise_()
 
+    def leave_room_above(self, height: int) -> None:
+        self._strip_height, self._wanted = height, (0, 0)
+        QTimer.singleShot(0, self, self._fit_contents)  # once the window has been laid out
+
+    @property
+    def _room(self) -> int:
+        return self._window.height() - _BARS - self._strip_height
+
     def reset(self) -> None:
         self.place()
         self.share_room()
@@ -84,7 +93,7 @@ class Docks(QObject):
             (self.summary, self.analysis),
             (self.findings, self.gpu),
         ]
-        for front, back in pairs if w.height() < _ROOMY_HEIGHT else pairs[:2]:
+        for front, back in pairs if self._room < _ROOMY_HEIGHT - _BARS else pairs[:2]:
             w.tabifyDockWidget(front, back)
             front.raise_()
         self.show_headings()
@@ -118,20 +127,20 @@ class Docks(QObject):
     def _fit_analysis(self, is_on_show: bool) -> None:
         w = self._window
         if w.isVisible() and self.summary in w.tabifiedDockWidgets(self.analysis):
-            self._share_height((w.height() - _BARS) * 55 // 100 if is_on_show else None)
+            self._share_height(self._room * 55 // 100 if is_on_show else None)
 
     def _share_height(self, top: int | None) -> None:
         w = self._window
         is_roomy = not w.tabifiedDockWidgets(self.gpu)
         top = top or _SUMMARY_HEIGHT + (_LDS_ROWS if self._has_lds else 0)
-        rest, shares = w.height() - _BARS - top, (38, 31, 31) if is_roomy else (52, 48)
+        rest, shares = self._room - top, (38, 31, 31) if is_roomy else (52, 48)
         heights = [top, *(rest * share // 100 for share in shares)]
         w.resizeDocks(self._right[: len(heights)], heights, Qt.Orientation.Vertical)
 
     def _fit_contents(self) -> None:
         """The source gives room to fields and chips as they come and go."""
         w = self._window
-        room = w.height() - _BARS
+        room = self._room
         fields = min(self.parameters.best_height, room // 3)
         chips = min(self.structure.best_height + _TABS, room * 2 // 3 - fields, room * 9 // 20)
         wanted, docks = (fields, chips), (self.source, self.parameters, self.structure)

@@ -166,6 +166,7 @@ class MainWindow(QMainWindow):
         self.workspace.said.connect(self._say)
         self.workspace.catalogue_wanted.connect(self.dialogs.new_partner)
         self.tab_bar.bar.tabCloseRequested.connect(self.files.close)
+        self.strip.height_changed.connect(self.docks.leave_room_above)
         self.layout_menu.written.connect(self.docks.source.show_encoding)
         self.docks.gpu.lab.clicked.connect(self.dialogs.lab)
         self.files.report_opened.connect(self.jobs.add)

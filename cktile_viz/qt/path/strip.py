@@ -46,17 +46,19 @@ from cktile_viz.qt.widgets.markup import TONE_SIGNS, coloured
 _SHARE_OF_HEIGHT = 0.22  # of the window, that the cards may take
 _SCROLL_BAR = 10
 _BUTTON = 22
+_GAP = 6
 
 
 class PathStrip(QToolBar):
     menu_wanted = Signal(str, QPoint)  # a stage, which is on show by then, and where on the screen
     add_wanted = Signal(QPoint)  # where on the screen
+    height_changed = Signal(int)
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Data Path")
         self.setObjectName("path")
         self.setMovable(False)
-        self.setContentsMargins(0, 0, 0, 6)
+        self.setContentsMargins(0, 0, 0, _GAP)
         self._workspace = workspace
         self._drawn: PathResolution | None = None
         self._picture: PathPicture | None = None
@@ -70,6 +72,7 @@ class PathStrip(QToolBar):
         self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroller.viewport().setObjectName("content")
         self._frame = _Frame()
+        self._frame.setFixedHeight(0)
         buttons = self.add_button, self.fold_button
         row = pack(QHBoxLayout(), self.heading, *buttons, margins=(0, 0, 4, 0), spacing=2)
         pack(QVBoxLayout(self._frame), row, self._scroller, margins=NO_MARGINS, spacing=0)
@@ -81,7 +84,7 @@ class PathStrip(QToolBar):
 
     def draw(self, snapshot: Snapshot) -> None:
         if (resolved := snapshot.data_path) is not self._drawn:
-            self._drawn, self._picture = resolved, resolved and PathPicture.of(resolved)
+            self._drawn, self._picture = resolved, PathPicture.of(resolved) if resolved else None
         self.setVisible(resolved is not None)
         self.fit()
         if snapshot.news & (News.STAGE | News.TAB) and self.cards.figure and self.cards.shown:
@@ -94,6 +97,7 @@ class PathStrip(QToolBar):
         """To the window's size."""
         if self._picture is None or self._drawn is None:
             self.cards.show_figure(None, None)
+            self._take_height(0)
             return
         shown, width = self._drawn.document.spec().name, self._frame.width()
         title = f"DATA PATH  {shown}" if self._is_folded else "DATA PATH"
@@ -104,7 +108,7 @@ class PathStrip(QToolBar):
         size = figure.geometry.size
         height = min(size.height(), room) + _SCROLL_BAR * (size.width() > width)
         self._scroller.setVisible(not self._is_folded)
-        self._frame.setFixedHeight(HEADING_HEIGHT + (0 if self._is_folded else height))
+        self._take_height(HEADING_HEIGHT + (0 if self._is_folded else height))
 
     def is_open(self) -> bool:
         return not self._is_folded
@@ -130,6 +134,11 @@ class PathStrip(QToolBar):
         return self._picture and render_path(
             self._picture, cards.shown, cards.marked, as_svg=as_svg
         )
+
+    def _take_height(self, height: int) -> None:
+        if height != self._frame.maximumHeight():
+            self._frame.setFixedHeight(height)
+            self.height_changed.emit(height and height + _GAP)
 
     def _ask_to_add(self) -> None:
         self.add_wanted.emit(self.add_button.mapToGlobal(self.add_button.rect().bottomLeft()))
