@@ -105,7 +105,7 @@ class SourcePanel(Panel):
         self._drawn = choice
         entries = [e for e in reading.entries if e.live is not False or e is drawn]
         self.picker.offer(entries, drawn, resolution.document.encoding)
-        buffers = [e for e in reading.descriptors if e.live is not False and not e.is_part]
+        buffers = [e for e in reading.final_descriptors if e.live is not False and not e.is_part]
         self.lds.offer([None, *buffers], resolution.lds_entry, resolution.document.lds, "LDS: ")
         errors = [each for each in resolution.findings if each.severity is Severity.ERROR]
         first = next((each for each in errors if each.code not in _NOT_IN_THE_TEXT), None)

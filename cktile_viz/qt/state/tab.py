@@ -174,7 +174,7 @@ class Tab:
             return before
         if document.encoding and not any(map(document.encoding.names, reading.entries)):
             document = replace(document, encoding=before.encoding)
-        if document.lds and not any(map(document.lds.names, reading.descriptors)):
+        if document.lds and not any(map(document.lds.names, reading.final_descriptors)):
             document = replace(document, lds=before.lds)
         return document
 

@@ -271,5 +271,5 @@ def _work_out(
     start = time.thread_time()
     path = resolve_path(document, path_before) if document.stages else None
     shown = path.stage() if path else resolve_after(before, document, reading)
-    _ = shown.reading.descriptors  # the picker lists them, and must not wait for them
+    _ = shown.reading.final_descriptors  # the picker lists them, and must not wait for them
     return _TimedResolution(path or shown, time.thread_time() - start > _INSTANT_SECONDS)

@@ -15,7 +15,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple, TypeVar
 
 from cktile_engine import limits
@@ -153,13 +153,20 @@ class Reading:
     entries: tuple[Entry, ...]
     findings: tuple[Finding, ...] = ()  # about the file as a whole
     macros: tuple[Parameter, ...] = ()  # the given values that an `#if` used
-    find_descriptors: Callable[[], tuple[Entry, ...]] = field(default=tuple, compare=False)
+    find_descriptors: Callable[..., tuple[Entry, ...]] = field(
+        default=lambda **_: (), compare=False
+    )
     dead_spans: tuple[Span, ...] = ()  # what `#if` leaves out, between the directives
 
     @cached_property
     def descriptors(self) -> tuple[Entry, ...]:
         """Every step of every chain, worked out when asked for. All but the last are parts."""
         return _with_room(self.find_descriptors)
+
+    @cached_property
+    def final_descriptors(self) -> tuple[Entry, ...]:
+        """The same, several times sooner: a function's earlier steps are listed without values."""
+        return _with_room(partial(self.find_descriptors, skips_parts=True))
 
 
 _TOO_DEEP = Reading((), (too_deep(None).finding,))  # made now, since then the stack may be full
@@ -296,15 +303,15 @@ class _Reader:
     def _is_wanted(self, span: Span) -> bool:
         return self._line in (None, span.line_in(self._source))
 
-    def _descriptors(self) -> tuple[Entry, ...]:
+    def _descriptors(self, *, skips_parts: bool = False) -> tuple[Entry, ...]:
         program = self._program()
         places = find_occurrences(program, DESCRIPTOR_WORDS)
         places += find_forwarders(program, places)
-        entries = self._entries(program, places, DESCRIPTOR_WORDS)
+        entries = self._entries(program, places, DESCRIPTOR_WORDS, skips_parts)
         return tuple(entry for entry in entries if entry.encoding is None)
 
     def _entries(
-        self, program: Program, places: list[Occurrence], words: set[str]
+        self, program: Program, places: list[Occurrence], words: set[str], skips_parts: bool = False
     ) -> tuple[Entry, ...]:
         """Evaluates each occurrence by itself, and then marks how they depend on each other."""
         stream, is_descriptor = program.stream, words is DESCRIPTOR_WORDS
@@ -313,8 +320,15 @@ class _Reader:
         spelled = [place for place in places if self._is_wanted(stream.span_at(place.at))]
         evaluated: dict[Occurrence, Entry] = {}
         sources: dict[Occurrence, BuiltFrom] = {}
-        for place in spelled:
+        parts = set[tuple[Block | None, int]]()
+        for place in reversed(spelled) if skips_parts else spelled:
+            if (place.function, place.at) in parts:
+                span = stream.span_at(place.at)
+                evaluated[place] = blank_entry(self._source, place.name, span, live=True)
+                continue
             evaluated[place], sources[place] = self._evaluate(evaluator, place, wanted)
+            if skips_parts and place.function and evaluated[place].live:
+                parts |= {(place.function, at) for at in sources[place]}
         returned: dict[Span, bool] = {}
         if not is_descriptor:
             returned = self._returned(evaluator, evaluated)

@@ -38,7 +38,9 @@ def resolve_after(
     is_another_text = edit.replaces_most or (shares_no_name and not edit.is_a_typo)
     followed = document
     if before.lds_entry and document.lds == before.document.lds and not document.lds_from:
-        buffer = edit.successor(before.lds_entry, before.reading.descriptors, reading.descriptors)
+        buffer = edit.successor(
+            before.lds_entry, *(r.final_descriptors for r in (before.reading, reading))
+        )
         if buffer or is_another_text:
             followed = replace(followed, lds=buffer and Choice.of(buffer))
     if document.encoding in (before.document.encoding, Choice.of(before.entry)):
@@ -107,7 +109,7 @@ def _renamed(entry: Entry, old: Sequence[Entry], new: Sequence[Entry]) -> Entry 
     pairs = list(zip(old, new, strict=True))
     if any(was.name not in (now.name, entry.name) for was, now in pairs):
         return None
-    return next(now for was, now in pairs if was is entry)
+    return next(now for was, now in pairs if was.span == entry.span)
 
 
 def _common_length(a: str, b: str) -> int:

@@ -215,7 +215,7 @@ def _chosen_descriptor(choice: Choice, reading: Reading) -> Entry | None:
     """Or, if its branch is dead, the one that its function makes instead."""
     if isinstance(choice, ChoiceByLine):
         return next(filter(choice.names, reading.descriptors), None)
-    namesakes = _namesakes(choice, reading.descriptors, reading)
+    namesakes = _namesakes(choice, reading.final_descriptors, reading)
     rivals = [each for each in namesakes if each.live is not False]
     return min(rivals, key=lambda each: (each.is_part, not choice.names(each)), default=None)
 

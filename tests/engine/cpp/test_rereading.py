@@ -1,10 +1,11 @@
 """What is kept between readings never changes their results."""
 
 import itertools
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
 from cktile_engine import read_source
-from tests.support import spell
+from tests.support import GEMM_PATH, spell
 
 SOURCE = f"""
 #if WIDE
@@ -48,3 +49,11 @@ def test_the_deepest_recursion_is_refused_in_a_thread_too():
     source = "constexpr int f(int n) { return f(n + 1); }" + spell("", "f(1)", "1", "0", "", "")
     with ThreadPoolExecutor(1) as pool:
         assert pool.submit(read_source, source).result().entries[0].findings[0].code == "limit"
+
+
+def test_skipping_a_descriptors_steps_changes_nothing_else():
+    source = tomllib.loads(GEMM_PATH.read_text())["source"]
+    reading = read_source(source, {"kRows": "64", "kK": "32"})
+    *steps, last = reading.final_descriptors
+    assert [(each.is_part, each.descriptor) for each in steps] == [(True, None)] * 3
+    assert (last, last.descriptor.lengths) == (reading.descriptors[-1], (64, 32))

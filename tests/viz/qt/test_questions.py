@@ -65,7 +65,12 @@ def test_a_conflict_shows_on_the_banks_and_its_cure_is_written_into_the_source(a
 def test_the_analysis_names_the_instruction_and_the_cost_of_a_reduction(open_window):
     app = open_window(file="gallery:mfma-c")
     app.press("Ctrl+I")
-    said = app.text(app.window.docks.analysis.text)
+    analysis = app.window.docks.analysis
+    assert "Reduce X1 across 32 lanes ▸" in app.text(analysis.text)
+    assert "shuffles" not in app.text(analysis.text)
+    for title in ("Matrix operand", "Reduce X1"):
+        analysis.text.link_chosen.emit(title)
+    said = app.text(analysis.text)
     assert "v_mfma_f32_32x32x8_f16" in said
     assert "5 shuffles across 32 lanes" in said
 
@@ -182,7 +187,7 @@ def test_the_summary_makes_room_for_an_lds_buffer(app):
     buffer = advice.find_cures(app.layout).xor.buffer
     app.workspace.edit(advice.with_lds_buffer(app.workspace.snapshot.document, buffer))
     summary = app.window.docks.summary.text
-    assert "LDS read" in app.text(summary)
+    assert "LDS write" in app.text(summary)
     app.qtbot.waitUntil(lambda: summary.verticalScrollBar().maximum() == 0)
 
 
