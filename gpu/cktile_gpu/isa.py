@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from cktile_engine.findings import InputError
-from cktile_engine.hardware.targets import KIB, TARGETS
+from cktile_engine.hardware.targets import TARGETS
 from cktile_gpu.backends import NO_CUDA_EXTRA, NO_HIP_PYTHON, optional_import
 from cktile_gpu.case import Case
 from cktile_gpu.errors import BackendMissing, GpuError
@@ -123,18 +123,17 @@ class _Unit(NamedTuple):
     pool: int  # registers per lane, shared by a SIMD's waves
     granule: int
     slots: int
-    lds_bytes: int
     confirmed: bool = True
 
 
 _UNITS = {
-    "gfx908": _Unit(256, 4, 10, 64 * KIB),
-    "gfx90a": _Unit(512, 8, 8, 64 * KIB),
-    "gfx942": _Unit(512, 8, 8, 64 * KIB),
-    "gfx950": _Unit(512, 8, 8, 160 * KIB, confirmed=False),  # the granule
-    "gfx1100": _Unit(1536, 24, 16, 128 * KIB),
-    "gfx1201": _Unit(1536, 24, 16, 128 * KIB),
-    "sm_90": _Unit(512, 8, 16, 228 * KIB),
+    "gfx908": _Unit(256, 4, 10),
+    "gfx90a": _Unit(512, 8, 8),
+    "gfx942": _Unit(512, 8, 8),
+    "gfx950": _Unit(512, 8, 8, confirmed=False),  # the granule
+    "gfx1100": _Unit(1536, 24, 16),
+    "gfx1201": _Unit(1536, 24, 16),
+    "sm_90": _Unit(512, 8, 16),
 }
 
 
@@ -150,7 +149,7 @@ def occupancy(arch: str, registers: int, threads: int, lds_bytes: int) -> Occupa
         "registers": by_registers * _SIMDS // waves,
     }
     if lds_bytes:
-        blocks["LDS"] = unit.lds_bytes // lds_bytes if lds_bytes <= target.lds_bytes else 0
+        blocks["LDS"] = target.blocks_by_lds(lds_bytes)
     limit = min(blocks, key=blocks.__getitem__)
     resident = -(-blocks[limit] * waves // _SIMDS)
     if limit == "wave slots" and resident < unit.slots:

@@ -62,6 +62,7 @@ class Target:
     needs_newer_clang: bool = False  # clang 19 does not know it
     direct_to_lds_bytes: tuple[int, ...] = ()  # per lane, of the loads that CK has for it
     has_transposing_read: bool = False
+    lds_pool_bytes: int | None = None  # that the blocks of a CU share, if more than `lds_bytes`
 
     @property
     def is_amd(self) -> bool:
@@ -79,6 +80,10 @@ class Target:
                 f"up to {MAX_BLOCK_THREADS} threads, not {threads}"
             )
         return self.wave_size, threads // self.wave_size
+
+    def blocks_by_lds(self, n_bytes: int) -> int:
+        """How many such blocks fit in a compute unit, an RDNA workgroup processor or an SM."""
+        return (self.lds_pool_bytes or self.lds_bytes) // n_bytes * (n_bytes <= self.lds_bytes)
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -126,7 +131,13 @@ _GFX950_READS = {
 _SM_90_READS = {width: replace(rule, merges_pairs=width > 4) for width, rule in _plain(32).items()}
 _amd_target = partial(Target, lds_bytes=64 * KIB)
 _cdna = partial(_amd_target, wave_size=64, registers_per_lane=512, direct_to_lds_bytes=(4,))
-_rdna = partial(_amd_target, wave_size=32, registers_per_lane=256, broadcast_confirmed=False)
+_rdna = partial(
+    _amd_target,
+    wave_size=32,
+    registers_per_lane=256,
+    broadcast_confirmed=False,
+    lds_pool_bytes=128 * KIB,
+)
 
 TARGETS = {
     target.name: target
@@ -200,6 +211,7 @@ TARGETS = {
             lds_reads=_SM_90_READS,
             lds_writes=_plain(32),
             lds_bytes=227 * KIB,
+            lds_pool_bytes=228 * KIB,
             cache=CacheRule(128, 32, fills_sectors=True),
             subword_confirmed=True,
         ),

@@ -14,12 +14,12 @@ Here a wave writes a tile by rows, and reads it back by columns:
 ('same', 8, 8192)
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class DataPath:
     """
 
     def __init__(self, stages: Iterable[Stage], before: "DataPath | None" = None) -> None:
-        asked = list(stages)
+        self._asked = asked = list(stages)
         check_names([stage.name for stage in asked])
         self._stages: dict[str, Stage] = {}
         self._faults: dict[str, list[Finding]] = {}  # that keep a stage from being followed
@@ -83,6 +83,10 @@ class DataPath:
         if name not in self._stages:
             raise no_such_stage(name, self._stages)
         return self._stages[name]
+
+    def with_changes(self, changes: Mapping[str, Mapping[str, Any]]) -> "DataPath":
+        """With other values for some fields of some stages. What was filled in is so afresh."""
+        return DataPath((replace(s, **changes.get(s.name, {})) for s in self._asked), self)
 
     def sources(self, name: str) -> list[Stage]:
         """The inputs of the stage that exist."""
