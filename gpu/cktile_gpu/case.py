@@ -7,14 +7,17 @@ from operator import floordiv
 from typing import NamedTuple, Self
 
 import numpy as np
+from msgspec.structs import replace as replace_fields
 
 from cktile_engine import limits
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.lowering import in_aligned_vectors
-from cktile_engine.access.transfer import Transfer, covering_origins
+from cktile_engine.access.transfer import Transfer, covering_origins, fits_in
 from cktile_engine.findings import InputError
 from cktile_engine.hardware.targets import REGISTER_BYTES
-from cktile_engine.layout import Layout
+from cktile_engine.layout import Layout, Settings
+from cktile_engine.path.data_path import DataPath
+from cktile_engine.path.stage import Stage, StageRole
 from cktile_engine.tile.descriptor import (
     TensorDescriptor,
     make_naive_tensor_descriptor,
@@ -40,6 +43,7 @@ class Case:
     moves: tuple[tuple[int, ...], ...] = ()  # the window is checked before and after each
     view: TensorDescriptor | None = field(default=None, hash=False)  # in place of the strides
     async_lds: TensorDescriptor | None = field(default=None, hash=False)  # issues × waves × lanes
+    path: DataPath | None = None  # that the layout is a stage of; every link of it is checked
 
     def __post_init__(self) -> None:
         rank = len(self.layout.encoding.hs)
@@ -57,6 +61,41 @@ class Case:
     @classmethod
     def of(cls, subject: "Case | Layout") -> "Case":
         return subject if isinstance(subject, Case) else cls(subject)
+
+    @classmethod
+    def of_trip(
+        cls, layout: Layout, write: Stage | None, read: Stage | None, name: str = ""
+    ) -> Self:
+        """With the buffer and the reader of a trip through LDS, unless `why_no_plain_trip`."""
+        if why := why_no_plain_trip(layout, write, read):
+            raise InputError(why)
+        if write and write.layout and write.layout is not layout:
+            settings = replace_fields(
+                layout.settings, lds_strides=write.layout.settings.lds_strides
+            )
+            layout = replace(layout, settings=settings, lds=write.layout.lds)
+        return cls(layout, read.layout if read else None, name)
+
+    @cached_property
+    def stages(self) -> DataPath:
+        """Its path, or else its own trip through LDS."""
+        return self.path or DataPath(
+            [
+                Stage("load", StageRole.GLOBAL_LOAD, self.layout),
+                Stage("write", StageRole.LDS_WRITE, self.layout, ("load",)),
+                Stage(
+                    "read",
+                    StageRole.LDS_READ,
+                    replace(self.reader or self.layout, settings=self._reader_settings, lds=None),
+                    ("write",),
+                ),
+            ]
+        )
+
+    @property
+    def _reader_settings(self) -> Settings:
+        order = (self.reader or self.layout).settings.order
+        return Settings(self.layout.dtype.name, self.layout.target.name, order)
 
     def with_async_strides(self, per_issue: int, per_wave: int) -> Self:
         strides = [per_issue, per_wave, 1]
@@ -126,6 +165,26 @@ class Case:
         run = encoding.num_lanes * traversal.scalar_per_vector
         packed = [traversal.num_access, encoding.num_waves, run]
         return self.async_lds or make_naive_tensor_descriptor_packed(packed)
+
+
+def why_no_plain_trip(layout: Layout, write: Stage | None, read: Stage | None) -> str | None:
+    """The kernels that move real vectors know `store_tile` and `load_tile` on one descriptor."""
+    for stage in filter(None, (write, read)):
+        if stage.role not in (StageRole.LDS_WRITE, StageRole.LDS_READ):
+            return f"{stage.name} is a {stage.role.label}"
+        if stage.layout is None or stage.descriptor is None:
+            return f"{stage.name} has no usable layout and buffer"
+        if stage.layout.dtype != layout.dtype:
+            return f"{stage.name} has another data type"
+    if write and write.held.encoding != layout.encoding:
+        return f"{write.name} has another encoding"
+    if not read:
+        return None
+    if not write:
+        return f"{read.name} has no writer"
+    if read.buffer != write.buffer or not fits_in(read.held_area, layout.encoding.x_lengths):
+        return f"{read.name} sees the buffer otherwise than {write.name} does"
+    return None
 
 
 class Packing(NamedTuple):

@@ -51,7 +51,7 @@ def compile_case(case: Case, kernel: Kernel = Kernel.COPY, arch: str = "") -> Co
         threads=threads,
         occupancy=occupancy(arch, built.vgprs, threads, built.lds_bytes),
         source=source,
-        notes=kernel_notes(case),
+        notes=() if kernel is Kernel.PATH else kernel_notes(case),
         layout=LayoutSpec.of(case),
     )
 

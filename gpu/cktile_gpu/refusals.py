@@ -9,13 +9,17 @@ from cktile_engine.findings import InputError
 from cktile_engine.hardware.dtypes import DataType
 from cktile_engine.hardware.targets import MAX_BLOCK_THREADS
 from cktile_engine.layout import Layout
+from cktile_engine.path.data_path import DataPath
 from cktile_engine.tile.placement import Placement
 from cktile_engine.wording import a_or_an, count, listing, point, size
 from cktile_gpu.atomic_adds import ATOMIC_ADDS
 from cktile_gpu.case import Case
+from cktile_gpu.paths import count_registers
 from cktile_gpu.reports import Kernel, Op
+from cktile_gpu.specs import PathStage
 
 MAX_THREAD_BYTES = 16 << 10
+MAX_PATH_REGISTERS = 1 << 22
 _UNSAFE = (
     "lane-not-wave-size",
     "false-stride-guarantee",
@@ -29,7 +33,9 @@ _UNSAFE = (
 
 
 def usual_ops(case: Case) -> tuple[Op, ...]:
-    """The load and the store, and what else the case says something about."""
+    """The load and the store, and what else the case says something about. A path needs none."""
+    if case.path:
+        return ()
     has_buffer = case.reader or case.layout.lds or case.layout.settings.lds_strides
     wanted = {Op.LOAD: True, Op.STORE: True, Op.LDS: has_buffer, Op.ASYNC: case.async_lds}
     return tuple(op for op, is_wanted in wanted.items() if is_wanted)
@@ -55,6 +61,9 @@ def wave_fault(layout: Layout) -> str | None:
 
 
 def require_buildable(case: Case, kernel: Kernel) -> None:
+    if kernel is Kernel.PATH:
+        _require_followable(case.stages)
+        return
     _require_block(case.layout, case.layout.dtype)
     if case.reader and kernel in (Kernel.LDS, Kernel.LDS_READ, Kernel.LDS_WRITE):
         _require_block(case.reader, case.layout.dtype)
@@ -99,6 +108,24 @@ def _require_block(layout: Layout, dtype: DataType) -> None:
         raise InputError(
             f"{size(held)} per thread is over a kernel's limit of {size(MAX_THREAD_BYTES)}"
         )
+
+
+def _require_followable(path: DataPath) -> None:
+    PathStage.all_of(path)  # refuses a stage without a layout or a buffer
+    if (registers := sum(map(count_registers, path))) > MAX_PATH_REGISTERS:
+        raise InputError(f"the path has {registers} registers, over the limit of 2^22")
+    for stage in path:
+        assert stage.layout
+        try:
+            _require_block(stage.layout, stage.layout.dtype)
+            if stage.role.in_global_memory:
+                _require_inside([stage.layout.placement], "the tensor's allocation")
+            if len(stage.origins) > 1 and (
+                stage.role.writes_lds or stage.role.in_global_memory or stage.warp_gemm
+            ):
+                raise InputError("only an LDS read or a step in registers can be moved")
+        except InputError as refusal:
+            raise InputError(f"{stage.name}: {refusal}") from None
 
 
 def _require_atomic_add(case: Case) -> None:

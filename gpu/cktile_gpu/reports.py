@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from cktile_engine.findings import InputError
+from cktile_engine.path.arrival import Verdict, WrongRegister
 from cktile_gpu.specs import LayoutSpec
 
 NOTHING = -1  # in place of an element: masked, or never read or written
@@ -38,7 +39,7 @@ class Measure(StrEnum):
 
 
 class Kernel(StrEnum):
-    """The five that are timed, and one for each `Op`."""
+    """The five that are timed, one for each `Op`, and the one that follows a data path."""
 
     COPY = "copy"
     READ = "read"
@@ -50,6 +51,7 @@ class Kernel(StrEnum):
     UPDATE = "update"
     LDS = "lds"
     ASYNC = "async"
+    PATH = "path"
 
 
 class Mismatch(Struct, frozen=True):
@@ -75,6 +77,33 @@ class Observed(Struct, frozen=True):
     by_reader: bool = False  # the slots are the reader's, and recur for each of its positions
 
 
+class LinkReport(Struct, frozen=True, kw_only=True):
+    """What the kernel found at one stage of a data path, given right values by the one before.
+
+    A load's link is the one from its tensor. A multiply's registers are its accumulator's.
+    """
+
+    stage: str
+    verdict: Verdict | None = None  # None for a stage without an input that fits
+    wrong: int = 0  # registers
+    first: WrongRegister | None = None
+    checked: int = 0
+    as_predicted: bool = True
+    unwritten: int = 0  # registers filled from places that their writer left alone
+    overwritten: int = 0  # registers filled from places that another buffer has taken since
+    written_twice: int = 0  # places of LDS that got different elements
+    overlap_bytes: int = 0  # shared with an earlier buffer that is still in use
+    misstored: int = 0  # places of the tensor that a store missed, or should have left alone
+    wrong_products: int = 0  # accumulator registers, when the operands come along the whole path
+    elements: tuple[int, ...] = ()  # the row-major places in the stage's tile that are concerned
+    faults: tuple[str, ...] = ()  # all of the above, in words
+
+    @property
+    def mismatches(self) -> int:
+        in_memory = self.written_twice + self.overlap_bytes + self.misstored
+        return max(self.wrong, self.wrong_products) + in_memory
+
+
 class VerifyReport(Struct, frozen=True, tag=True, kw_only=True):
     name: str = ""
     backend: BackendName
@@ -90,6 +119,7 @@ class VerifyReport(Struct, frozen=True, tag=True, kw_only=True):
     observed: tuple[Observed, ...]
     notes: tuple[str, ...]
     touches_memory: bool = True  # or else the window was wholly masked wherever it was checked
+    links: tuple[LinkReport, ...] = ()  # one for each stage, if the case has a path
     layout: LayoutSpec
 
 
@@ -199,5 +229,8 @@ def _require_fitting(report: VerifyReport) -> None:
         fits &= len(seen.slots) == len(seen.expected) == len(seen.found)
         fits &= all(0 <= slot < slots for slot in seen.slots)
         fits &= all(ELSEWHERE <= element < tile for element in (*seen.expected, *seen.found))
+    for link in report.links:
+        size = case.stages[link.stage].held.first_slots.size
+        fits &= all(0 <= element < size for element in link.elements)
     if not fits:
         raise InputError("its mismatches lie outside its layout")

@@ -1,14 +1,18 @@
 """Layouts as plain numbers, for jobs and reports. No name from a source can reach a kernel."""
 
 from dataclasses import fields, replace
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from cktile_engine import limits
+from cktile_engine.access.transfer import fits_in
+from cktile_engine.catalogue.warp_gemms import WarpGemm
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout, Settings
+from cktile_engine.path.data_path import DataPath
+from cktile_engine.path.stage import Stage, StageRole
 from cktile_engine.tile import transforms
 from cktile_engine.tile.descriptor import Link, TensorDescriptor, transform_and_check
 from cktile_engine.tile.encoding import FIELDS, NESTED_FIELDS, Encoding
@@ -85,6 +89,40 @@ class DescriptorSpec(Struct, frozen=True):
         return replace(built, guarantees=tuple(map(Guarantee._make, self.guarantees)))
 
 
+class PathStage(Struct, frozen=True, omit_defaults=True):
+    """A `Stage` as its path has settled it."""
+
+    name: str
+    role: StageRole
+    layout: "LayoutSpec"
+    inputs: tuple[str, ...] = ()
+    descriptor: DescriptorSpec | None = None
+    base: Annotated[int, Meta(ge=0, le=limits.MAX_INDEX)] | None = None
+    warp_gemm: WarpGemm | None = None
+    area: tuple[Annotated[int, Meta(ge=1, le=limits.MAX_INDEX)], ...] | None = None
+
+    @classmethod
+    def all_of(cls, path: DataPath) -> tuple[Self, ...]:
+        return tuple(map(cls._of, path))
+
+    @classmethod
+    def _of(cls, stage: Stage) -> Self:
+        if stage.layout is None:
+            raise InputError(f"{stage.name} has no layout; see its findings")
+        if stage.role.in_lds and stage.descriptor is None:
+            raise InputError(f"{stage.name} has no usable LDS buffer; see its findings")
+        layout = LayoutSpec(stage.layout.encoding.to_dict(), stage.layout.settings)
+        rest = _spec(stage.descriptor), stage.base, stage.warp_gemm, stage.area
+        return cls(stage.name, stage.role, layout, stage.inputs, *rest)
+
+    def build(self) -> Stage:
+        layout = self.layout.build()
+        if self.area and not fits_in(layout.encoding.x_lengths, self.area):
+            raise InputError(f"the tile of {self.name} does not fit in its area")
+        rest = _built(self.descriptor), self.base, self.warp_gemm, self.area
+        return Stage(self.name, self.role, layout, self.inputs, *rest)
+
+
 class LayoutSpec(Struct, frozen=True, omit_defaults=True):
     """A `Case` without its name. Specs are equal, also after JSON, when the runs would be."""
 
@@ -95,6 +133,7 @@ class LayoutSpec(Struct, frozen=True, omit_defaults=True):
     moves: tuple[tuple[int, ...], ...] = ()
     view: DescriptorSpec | None = None
     async_lds: DescriptorSpec | None = None
+    stages: tuple[PathStage, ...] = ()
 
     @classmethod
     def of(cls, subject: Layout | Case) -> "LayoutSpec":
@@ -106,6 +145,7 @@ class LayoutSpec(Struct, frozen=True, omit_defaults=True):
             moves=subject.moves,
             view=_spec(subject.view),
             async_lds=_spec(subject.async_lds),
+            stages=PathStage.all_of(subject.path) if subject.path else (),
         )
 
     def build(self) -> Layout:
@@ -114,7 +154,8 @@ class LayoutSpec(Struct, frozen=True, omit_defaults=True):
     def build_case(self, name: str = "") -> Case:
         reader = self.reader.build() if self.reader else None
         view, async_lds = _built(self.view), _built(self.async_lds)
-        return Case(self.build(), reader, name, self.moves, view, async_lds)
+        path = DataPath(stage.build() for stage in self.stages) if self.stages else None
+        return Case(self.build(), reader, name, self.moves, view, async_lds, path)
 
     def _encoding(self) -> Encoding:
         parts: list[Any] = []

@@ -45,8 +45,8 @@ FAULTS = {
     "a reader that stays": ("through_lds.hip", "read_origin(position)", "read_origin(0)"),
     "waves for issues": (
         "async_load.hip",
-        "run_start(turn.access, threadIdx.x / kWaveSize)",
-        "run_start(threadIdx.x / kWaveSize, turn.access)",
+        "run_start<Issues>(turn.access, threadIdx.x / kWaveSize)",
+        "run_start<Issues>(threadIdx.x / kWaveSize, turn.access)",
     ),
     "a block skipped": ("bandwidth.hip", "(blockIdx.x * kRounds", "((blockIdx.x | 1) * kRounds"),
     "a read skipped": ("bandwidth.hip", "sum += sum_of(same", "if (offset) sum += sum_of(same"),

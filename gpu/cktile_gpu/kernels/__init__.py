@@ -1,6 +1,6 @@
 """The HIP source of a case's kernels, put together from the templates in this folder."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 from itertools import accumulate, chain
@@ -10,10 +10,15 @@ import jinja2
 
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.lowering import in_aligned_pieces
+from cktile_engine.findings import InputError
 from cktile_engine.hardware.memory_instructions import Support
 from cktile_engine.hardware.targets import MAX_BLOCK_THREADS
 from cktile_engine.layout import Layout
+from cktile_engine.path.data_path import DataPath
+from cktile_engine.path.stage import Stage, StageRole
+from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.traversal import Order
+from cktile_gpu import paths
 from cktile_gpu.atomic_adds import ATOMIC_ADDS
 from cktile_gpu.case import Case, Packing
 from cktile_gpu.refusals import require_buildable, wave_fault
@@ -43,6 +48,7 @@ _RECIPES = {
     Kernel.UPDATE: _Recipe("update_tile", ("guarded.hip", "update.hip")),
     Kernel.LDS: _Recipe("through_lds", ("guarded.hip", "buffer.hip", "through_lds.hip")),
     Kernel.ASYNC: _Recipe("async_load_tile", ("guarded.hip", "async_load.hip")),
+    Kernel.PATH: _Recipe("follow_path", ("path.hip", "stages.hip")),
 }
 SYMBOLS = {kernel: recipe.symbol for kernel, recipe in _RECIPES.items()}
 COPY_KERNEL = SYMBOLS[Kernel.COPY]
@@ -61,6 +67,10 @@ def kernel_source(case: Case | Layout, kernels: Iterable[Kernel] = _TIMED) -> st
     case, kernels = Case.of(case), list(kernels)
     for kernel in kernels:
         require_buildable(case, kernel)
+    if Kernel.PATH in kernels:
+        if len(kernels) > 1:
+            raise InputError("the kernel of a path is built by itself")
+        return _path_source(case.stages)
     names = dict.fromkeys(chain(_COMMON, *(_RECIPES[kernel].templates for kernel in kernels)))
     layout, linear = case.layout, case.layout.settings.linear_dims
     # The timed kernels move whole tiles only, and so need no masks.
@@ -70,7 +80,7 @@ def kernel_source(case: Case | Layout, kernels: Iterable[Kernel] = _TIMED) -> st
         "add": ATOMIC_ADDS.get(layout.dtype.name),
         "element_bytes": layout.dtype.size,
         "wave_size": layout.target.wave_size,
-        "layout": _tables(layout),
+        "layout": _tables(layout.encoding, layout.settings.order),
         "tensor": DescriptorSpec.of(descriptor),
         "linear": linear and list(map(int, linear)),
         "alignment": case.piece_length,
@@ -85,8 +95,9 @@ def kernel_source(case: Case | Layout, kernels: Iterable[Kernel] = _TIMED) -> st
             "lengths": layout.tensor.lengths,
         }
     if "buffer.hip" in names:
+        reader = case.reader or layout
         values |= {
-            "reader": _tables(case.reader or layout),
+            "reader": _tables(reader.encoding, reader.settings.order),
             "buffer": DescriptorSpec.of(case.lds_write.descriptor),
             "write_alignment": case.lds_piece_length(is_read=False),
             "read_alignment": case.lds_piece_length(is_read=True),
@@ -109,6 +120,8 @@ def launch_shape(case: Case, kernel: Kernel, card_wave: int) -> tuple[int, int]:
     threads = layout.encoding.num_threads
     if kernel in _TIMED:
         return threads * Packing.of(layout).groups, 0
+    if kernel is Kernel.PATH:
+        return paths.count_threads(case.stages), paths.lds_bytes(case.stages)
     if kernel is Kernel.ASYNC:
         return threads, layout.dtype.bytes_of(case.issues.element_space_size)
     if kernel is Kernel.LDS:
@@ -163,11 +176,63 @@ def _timed_bytes(accesses: Accesses) -> int:
     return in_aligned_pieces(accesses, accesses.target).bytes_per_lane
 
 
-def _tables(layout: Layout) -> dict[str, Any]:
-    encoding = layout.encoding
+def _path_source(path: DataPath) -> str:
+    """Stages are numbered, and tiles with fewer X dims than others get more, of length 1."""
+    numbers = {stage.name: number for number, stage in enumerate(path)}
+    layouts = [stage.layout for stage in path if stage.layout]
+    rank = max(len(layout.encoding.hs) for layout in layouts)
+    values = {
+        "dtype": "every type, byte by byte",
+        "element_bytes": 1,
+        "wave_size": layouts[0].target.wave_size,
+        "origin": [0] * rank,
+        "threads": paths.count_threads(path),
+        "stages": [_stage_values(path, stage, rank) for stage in path],
+        "steps": [
+            (step.action, [numbers[stage.name] for stage in step.stages])
+            for step in paths.schedule(path)
+        ],
+    }
+    names = *_COMMON[:-1], *_RECIPES[Kernel.PATH].templates
+    return "\n".join(render(name, **values) for name in names)
+
+
+def _stage_values(path: DataPath, stage: Stage, rank: int) -> dict[str, Any]:
+    assert stage.layout
+    layout, role, gemm = stage.layout, stage.role, stage.warp_gemm
+    linear, arrival = layout.settings.linear_dims, path.arrival(stage.name)
+    axes = arrival.axes if arrival else ()
+    encodings = {"Layout": layout.encoding, "Held": stage.held.encoding}
+    if gemm and arrival:
+        encodings |= {"WarpA": gemm.a, "WarpB": gemm.b, "WarpC": gemm.c}
+
+    def filled(numbers: Sequence[int], filler: int) -> list[int]:
+        return [*map(int, numbers), *[filler] * (rank - len(numbers))]
+
     return {
-        "snake": layout.settings.order == Order.SNAKE,
-        "rh_begin": list(accumulate(map(len, encoding.rhs), initial=0)),
+        "encodings": {n: _tables(e, layout.settings.order, rank) for n, e in encodings.items()},
+        "tensor": role.in_global_memory and DescriptorSpec.of(layout.placement.descriptor),
+        "linear": linear and filled(linear, 1),
+        "origin": filled(layout.tensor.origin, 0),
+        "buffer": role.in_lds and stage.descriptor and DescriptorSpec.of(stage.descriptor),
+        "base": stage.base or 0,
+        "bytes": layout.dtype.size,
+        "area": filled(stage.area or layout.encoding.x_lengths, 1),
+        "axes": [*axes, *range(len(axes), rank)],
+        "flags": {
+            "Reshapes": bool(axes) and paths.reshapes(path.sources(stage.name)[0], stage),
+            "ReadsLds": role.reads_lds,
+            "IsTurned": role is StageRole.TRANSPOSING_READ,
+            "IsRaw": paths.is_raw(stage),
+        },
+    }
+
+
+def _tables(encoding: Encoding, order: Order, rank: int = 0) -> dict[str, Any]:
+    rhs = *encoding.rhs, *[()] * (rank - len(encoding.hs))
+    return {
+        "snake": order == Order.SNAKE,
+        "rh_begin": list(accumulate(map(len, rhs), initial=0)),
         "rh_length": list(chain(*encoding.rhs)),
         "p_begin": list(accumulate(map(len, encoding.ps_major), initial=0)),
         "p_major": list(chain(*encoding.ps_major)),

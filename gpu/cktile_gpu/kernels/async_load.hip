@@ -1,14 +1,7 @@
 {% import "constants.jinja" as constants %}
-// ---- async_load. CK takes the strides of issues and waves from the descriptor, and the hardware
-// lays the lanes' vectors side by side.
+// ---- async_load. The hardware lays the lanes' vectors side by side.
 
 {{ constants.descriptor("Issues", issues) }}
-
-DEVICE Offset run_start(int issue, int wave) {
-    const Offset zero[] = {0, 0, 0}, next_issue[] = {1, 0, 0}, next_wave[] = {0, 1, 0};
-    const Offset base = Issues::place(zero).offset;
-    return base + issue * (Issues::place(next_issue).offset - base) + wave * (Issues::place(next_wave).offset - base);
-}
 
 #if (defined(__gfx942__) || defined(__gfx950__)) && defined(__has_builtin)
 #if __has_builtin(__builtin_amdgcn_global_load_lds)
@@ -39,7 +32,7 @@ async_load_tile(Element* tensor, Offset first, Offset count, Offset moves, int* 
         [&] { blank(lds); },
         [&] {
             global_window(moves).for_each_turn<kMostUnrolledInChecks>([&](const Turn& turn) {
-                const Offset run = run_start(turn.access, threadIdx.x / kWaveSize);
+                const Offset run = run_start<Issues>(turn.access, threadIdx.x / kWaveSize);
                 const Offset mine = run + threadIdx.x % kWaveSize * W::kVector + turn.piece * W::kPieceLength;
                 if (kIsDirect && turn.place.valid && run * kElementBytes % 4 == 0) {
                     if (memory.admits(turn.place, W::kPieceLength)) load_directly(memory.at(turn.place), lds.data + run);

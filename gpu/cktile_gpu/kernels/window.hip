@@ -147,3 +147,11 @@ private:
         }
     }
 };
+
+// Where a raw direct-to-LDS load puts a wave. CK takes only two strides from issues × waves × lanes.
+template <class Issues>
+DEVICE Offset run_start(int issue, int wave) {
+    const Offset zero[] = {0, 0, 0}, next_issue[] = {1, 0, 0}, next_wave[] = {0, 1, 0};
+    const Offset base = Issues::place(zero).offset;
+    return base + issue * (Issues::place(next_issue).offset - base) + wave * (Issues::place(next_wave).offset - base);
+}

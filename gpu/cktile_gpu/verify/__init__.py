@@ -10,16 +10,17 @@ from cktile_engine.findings import Severity, has_errors
 from cktile_engine.layout import Layout
 from cktile_engine.tile.hazards import check_placement
 from cktile_engine.tile.validation import check_encoding
-from cktile_gpu.backends.base import Backend
+from cktile_gpu.backends.base import Backend, require_block
 from cktile_gpu.case import Case
-from cktile_gpu.kernels import kernel_notes, kernel_source
+from cktile_gpu.kernels import kernel_notes, kernel_source, launch_shape
 from cktile_gpu.messages import OnProgress
-from cktile_gpu.refusals import require_verifiable, usual_ops, wave_fault
+from cktile_gpu.refusals import require_buildable, require_verifiable, usual_ops, wave_fault
 from cktile_gpu.reports import Kernel, Mismatch, Op, VerifyReport
 from cktile_gpu.specs import LayoutSpec
 from cktile_gpu.verify import lds, windows
 from cktile_gpu.verify.blind_spots import blind_spots, touches_memory
 from cktile_gpu.verify.kernel_run import Allocation, KernelRun, require_room
+from cktile_gpu.verify.links import with_links
 from cktile_gpu.verify.results import CheckResult
 
 _EXAMPLES_PER_OP = 5
@@ -40,6 +41,18 @@ def verify(
 ) -> VerifyReport:
     case = Case.of(subject)
     ops = tuple(dict.fromkeys(ops)) or usual_ops(case)
+    if case.path is None:
+        return _verify_ops(case, backend, ops, progress)
+    require_buildable(case, Kernel.PATH)
+    require_block(backend.device, *launch_shape(case, Kernel.PATH, backend.device.wave_size))
+    return with_links(
+        _verify_ops(case, backend, ops, progress) if ops else None, case, backend, progress
+    )
+
+
+def _verify_ops(
+    case: Case, backend: Backend, ops: tuple[Op, ...], progress: OnProgress
+) -> VerifyReport:
     for op in ops:
         require_verifiable(case, op)
     spans = [Allocation.around(placement, case.layout.dtype) for placement in case.placements]
