@@ -8,6 +8,7 @@ from cktile_engine.analysis.reduction import reduction_costs
 from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
 from cktile_engine.editing.additions import with_lds_buffer
 from cktile_engine.editing.fixes import quick_fixes
+from cktile_engine.editing.gemm_path import gemm_path
 from cktile_engine.search.requests import Operand, Request
 from cktile_engine.search.suggest import SearchCancelled, suggest
 from cktile_engine.search.sweep import Sweep, parse_axis
@@ -22,6 +23,7 @@ __all__ = [
     "compare",
     "export_lds_descriptor",
     "find_cures",
+    "gemm_path",
     "lds_read_cost",
     "lds_read_map",
     "lds_write_cost",

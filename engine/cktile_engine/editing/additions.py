@@ -140,8 +140,7 @@ def with_lds_buffer(document: Document, buffer: LdsBuffer) -> Document:
     """The document with the buffer's function beside its encoding's, and chosen as its LDS."""
     resolution = resolve(document)
     source, name = document.source, descriptor_name_in(resolution)
-    for at, lines in _places(source, resolution.entry, export_lds_descriptor(buffer, name)):
-        text = source[:at] + with_line_breaks_of(source, lines) + source[at:]
+    for text in placed_beside(source, resolution.entry, export_lds_descriptor(buffer, name)):
         changed = replace(document, source=text)
         for entry in changed.read().descriptors:
             made = entry.descriptor if entry.live and not entry.is_part else None
@@ -149,6 +148,12 @@ def with_lds_buffer(document: Document, buffer: LdsBuffer) -> Document:
                 settings = replace(document.settings, lds_strides=None)
                 return replace(changed, lds=Choice.of(entry), settings=settings)
     raise InputError("the descriptor cannot be written into this text")
+
+
+def placed_beside(source: str, entry: Entry | None, code: str) -> Iterator[str]:
+    """The source with the code in each place that might do, the nearest to the entry first."""
+    for at, lines in _places(source, entry, code):
+        yield source[:at] + with_line_breaks_of(source, lines) + source[at:]
 
 
 def _places(source: str, entry: Entry | None, code: str) -> Iterator[tuple[int, str]]:

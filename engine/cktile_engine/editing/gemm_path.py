@@ -121,4 +121,5 @@ def _require_sound(document: Document) -> None:
     for stage in found.path:
         for finding in found.own_findings(stage.name):
             if finding.severity is Severity.ERROR or finding.code == "lds-too-large":
-                raise InputError(f"{stage.name} cannot work. {finding.message}")
+                why = ". ".join(filter(None, (finding.message, finding.fix))).rstrip(".")
+                raise InputError(f"{stage.name} cannot work. {why}")

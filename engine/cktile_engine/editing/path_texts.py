@@ -128,11 +128,24 @@ constexpr auto {function}()
 """
 
 
-def transposed_view(function: str, buffer: str) -> str:
-    """`buffer` is an expression for a descriptor of two dims."""
+def packed_view(function: str, rows: str, columns: str, is_by_columns: bool) -> str:
+    """The transposed view of a tile that is written without a descriptor."""
+    slow, fast = (columns, rows) if is_by_columns else (rows, columns)
+    stored = (
+        "make_naive_tensor_descriptor_packed(\n"
+        f"      make_tuple(number<{slow}>{{}}, number<{fast}>{{}}))"
+    )
+    if not is_by_columns:
+        return transposed_view(function, stored)
+    remark = "// The tile lies by columns, which are the rows here."
+    return f"{remark}\nconstexpr auto {function}()\n{{\n  return {stored};\n}}\n"
+
+
+def transposed_view(function: str, buffer: str, head: str = "") -> str:
+    """`buffer` is an expression for a descriptor of two dims. `head` goes before `constexpr`."""
     return f"""\
 // The same memory, with the two dims exchanged.
-constexpr auto {function}()
+{head}constexpr auto {function}()
 {{
   constexpr auto buffer = {buffer};
   return transform_tensor_descriptor(
