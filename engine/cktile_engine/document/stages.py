@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from cktile_engine.catalogue.warp_gemms import WarpGemm
-from cktile_engine.cpp.parameters import read_warp_gemm
+from cktile_engine.cpp.parameters import TILE_DTYPE, read_warp_gemm
 from cktile_engine.document.model import (
     MAIN_SOURCE,
     Document,
@@ -32,10 +32,13 @@ def stage_document(document: Document, name: str) -> Document:
     spec, holder = document.spec(name), encoding_holder(document, name)
     text, parameters = document.text(holder.source), document.parameters | holder.parameters
     settings = _settings(document, spec)
-    plain = Document(text, parameters, settings, holder.encoding, spec.lds, role=spec.role)
+    values = parameters
+    if (uncast := _dtype(document, holder)) != settings.dtype:  # a cast moves no element
+        values = {key: uncast if value == TILE_DTYPE else value for key, value in values.items()}
+    plain = Document(text, values, settings, holder.encoding, spec.lds, role=spec.role)
     if spec.lds:
         of_lds = document.text(lds_source(document, name)), parameters | spec.parameters
-        if of_lds != (text, parameters):
+        if of_lds != (text, values):
             plain = replace(plain, lds_from=Document(*of_lds, settings.without_tensor()))
     return replace(plain, **{field: getattr(document, field) for field in _SHARED_FIELDS})
 
