@@ -40,6 +40,9 @@ def gemm_path(
     gemm = read_warp_gemm(warp_gemm, get_target(target), get_dtype(dtype or Settings().dtype))
     if unknown := set(gemm.types) - set(DTYPES):
         raise InputError(f"{warp_gemm} takes {listing(sorted(unknown))}, which no tile can have")
+    if "Smfmac" in warp_gemm:
+        raise InputError(f"{warp_gemm} takes a sparse A, and a GEMM path has a dense one")
+    get_target(target).lanes_and_waves(waves[0] * waves[1] * gemm.c.num_lanes)
     of_a, of_b, _ = gemm.types
     if dtype and get_dtype(dtype).name != of_a:
         raise InputError(f"{warp_gemm} multiplies {of_a}, not {dtype}")
@@ -59,7 +62,7 @@ def gemm_path(
         sources={
             "B": operand_text("B", "kN", "kK", grid, raking),
             "C": texts.joined(
-                texts.accumulator("kM", "kN", grid), texts.epilogue(grid, has_runs=True)
+                texts.accumulator("kM", "kN", grid), texts.epilogue(grid, raking, has_runs=True)
             ),
         },
         stages=(

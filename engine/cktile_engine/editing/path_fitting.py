@@ -5,7 +5,6 @@ from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from cktile_engine.analysis.matrix_operands import Fit, Plane, fit_of
@@ -66,7 +65,10 @@ def waves_of(
     along_m: tuple[Stage, int] | None, along_n: tuple[Stage, int] | None, total: int, gemm: WarpGemm
 ) -> Waves:
     """From the stages that have M and N, each with its X dim. The waves left take the other."""
-    m, n = (_wave_starts(*each, total) if each else [] for each in (along_m, along_n))
+    m, n = (
+        _wave_starts(*each, total, side) if each else []
+        for each, side in ((along_m, gemm.m), (along_n, gemm.n))
+    )
     m_count = len(set(m)) or total // (len(set(n)) or 1)
     counts = m_count, len(set(n)) or max(total // m_count, 1)
     m_run, n_run = (
@@ -77,11 +79,12 @@ def waves_of(
     return Waves(counts, (m_run, n_run), m_is_fastest)
 
 
-def _wave_starts(stage: Stage, x: int, total: int) -> list[int]:
+def _wave_starts(stage: Stage, x: int, total: int, side: int) -> list[int]:
+    """Those of their first warp tiles. Empty if the stage does not have the block's waves."""
     encoding = stage.held.encoding
     if encoding.num_waves != total:
         return []
-    return [int(each) for each in np.asarray(stage.held.coords)[:: encoding.num_lanes, 0, x]]
+    return [int(at) // side * side for at in stage.held.coords[:: encoding.num_lanes, 0, x]]
 
 
 def named_grid(document: Document, warp_gemm: str, waves: Waves) -> tuple[WaveGrid, Values]:

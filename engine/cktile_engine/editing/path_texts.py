@@ -89,8 +89,9 @@ constexpr auto {function}()
   constexpr index_t kSize = sizeof(DataType);
   constexpr index_t kWide = get_n_lds_banks() * 4;
   constexpr index_t kPack = gcd(16 / kSize, {k});
-  constexpr index_t kLine =
-      {k} * gcd({m}, max(kWide / ({k} * kSize), 1));
+  constexpr index_t kFit =
+      integer_divide_ceil(kWide, {k} * kSize);
+  constexpr index_t kLine = {k} * gcd({m}, kFit);
   constexpr index_t kGroup = gcd(kLine, kWide / kSize);
   constexpr auto lines = number<{m} * {k} / kLine>{{}};
   constexpr auto groups = number<kLine / kGroup>{{}};
@@ -186,7 +187,7 @@ def accumulator(m: str, n: str, grid: WaveGrid) -> str:
     )
 
 
-def epilogue(grid: WaveGrid, *, has_runs: bool = False) -> str:
+def epilogue(grid: WaveGrid, raking: Raking = Raking.WARP, *, has_runs: bool = False) -> str:
     """It declares `CSlice` and `CRows`. `has_runs` if the accumulator is in the same text."""
     hs = [[f"{letter}Step", *grid.digits(x)[1:]] for x, letter in enumerate("MN")]
     return (
@@ -198,7 +199,7 @@ def epilogue(grid: WaveGrid, *, has_runs: bool = False) -> str:
         + f"constexpr index_t kCols = {grid.step(1)};\n\n"
         + _embedded("CSlice", "C", grid, [[], *hs])
         + "\n"
-        + coalesced("CRows", Axis("M", "kRows"), Axis("N", "kCols"), grid.num_waves)
+        + coalesced("CRows", Axis("M", "kRows"), Axis("N", "kCols"), grid.num_waves, raking)
     )
 
 

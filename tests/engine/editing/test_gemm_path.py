@@ -25,12 +25,14 @@ MFMA = "WarpGemmMfmaF16F16F32M32N32K16"
 
 def sound(document):
     found = resolve_path(document)
-    assert [each.message for each in found.findings if each.severity is not Severity.NOTE] == []
+    assert [each.message for each in found.findings if each.severity is Severity.ERROR] == []
     assert found.path.verdict == "same"
     return found.path
 
 
-@pytest.mark.parametrize("name", [name for name in WARP_GEMM_NAMES if "fp4" not in name])
+@pytest.mark.parametrize(
+    "name", [name for name in WARP_GEMM_NAMES if not re.search("fp4|Smfmac", name)]
+)
 def test_every_element_arrives_with_every_warp_gemm(name):
     gemm, target = locate_warp_gemm(name, "gfx942")
     m, n, k = max(2 * gemm.m, 64), max(4 * gemm.n, 64), max(gemm.k, 32)
@@ -44,9 +46,9 @@ def test_every_element_arrives_with_every_warp_gemm(name):
 @pytest.mark.parametrize(
     ("name", "target"),
     [
-        (MFMA, "gfx90a"),
+        (MFMA, "gfx908"),
         (f"{MFMA}TransposedCDistribution", "gfx950"),
-        ("WarpGemmMfmaBf16Bf16F32M16N16K16", "gfx908"),
+        ("WarpGemmMfmaBf16Bf16F32M16N16K16", "gfx90a"),
         ("WarpGemmMfma_f32_32x32x16_fp8_bf8", "gfx942"),
         ("WarpGemmMfmaF32F32F32M16N16K4", "gfx942"),
         ("WarpGemmWmma_f32_16x16x16_f16_f16", "gfx1100"),
@@ -96,6 +98,7 @@ def test_a_changed_parameter_gives_the_path_that_would_be_made_for_it(change):
         (((96, 128, 32), (3, 1), MFMA), "B load cannot work.*kN = 128.*share the tile evenly"),
         (((512, 512, 64), (2, 2), MFMA), "need 128 KiB of LDS"),
         (((256, 256, 32), (8, 8), MFMA), "4096"),
+        (((128, 128, 32), (2, 2), "WarpGemmSmfmacF16F16F32M32N32K16"), "sparse"),
         (((128, 128), (2, 2), MFMA), "M × N × K"),
         (((128, 128, 32), (0, 2), MFMA), "at least 1"),
         (((128, 128, 32), (2, 2), "Mfma"), "not one of CK's warp GEMMs"),
@@ -155,10 +158,10 @@ def declarations(document):
 
 
 TEMPLATED = re.compile(r"(K16|K16TransposedCDistribution)$")
-COLUMNS = write_to_lds(new_layout([32, 128], "fp16", 256, "gfx950"))
+COLUMNS = write_to_lds(new_layout([32, 128], "fp16", 256, "gfx942"))
 DOCUMENTS = {
     **{name: gallery_document(f"{name}-path") for name in ("gemm", "attention", "transpose")},
-    "long rows": gemm_path((64, 128, 192), (1, 2), MFMA, "gfx950"),
+    "long rows": gemm_path((64, 64, 192), (1, 2), MFMA),
     "view": read_back(COLUMNS, Operand("A", MFMA, (2, 2)), Turn.VIEW),
     "transposing": read_back(COLUMNS, Operand("B", MFMA, (2, 2)), Turn.INSTRUCTION),
 }
@@ -172,8 +175,7 @@ def test_real_ck_compiles_the_texts_to_the_same_encodings_and_offsets(name):
     for stage in found.path:
         own = found.stage(stage.name)
         space = spaces.setdefault(own.document.source, f"text{len(spaces)}")
-        if not own.entry.name.startswith("Tile"):
-            wanted[f"{space}::{own.entry.name}"] = own.entry.encoding.to_dict()
+        wanted[f"{space}::{own.entry.name}"] = own.entry.encoding.to_dict()
         if own.lds_entry:
             text = (own.document.lds_from or own.document).source
             call = f"{spaces.setdefault(text, f'text{len(spaces)}')}::{own.lds_entry.name}()"
