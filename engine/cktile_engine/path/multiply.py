@@ -62,9 +62,31 @@ def check_multiply(a: Stage, b: Stage, c: Stage) -> tuple[Arrival | None, list[F
     assert c.warp_gemm
     if misfits := list(_instruction_misfits(a, b, c, c.warp_gemm)) or list(_shape_misfits(a, b, c)):
         return None, misfits
-    faults = [_k_fault(a, b, c, c.warp_gemm), _accumulator_fault(a, b, c, c.warp_gemm)]
+    faults = [_k_fault(a, b, c), _accumulator_fault(a, b, c)]
     found = [fault for fault in faults if fault]
     return found[0][0] if found else Arrival(Verdict.SAME, 0, None), [each for _, each in found]
+
+
+def operand_rows(operand: Stage) -> Ints:
+    """`[window][thread][register]`: its element's row, counted over all that is multiplied."""
+    corners = operand.held_origins[:, _ROWS] % operand_extent(operand)[_ROWS]
+    return np.add.outer(corners, operand.held.coords[..., _ROWS])
+
+
+def rows_multiplied(operand: Stage, c: Stage, x: int) -> Ints:
+    """`[thread][register]` of the accumulator: the row of A, or for X1 of B, that it really gets."""
+    claimed = _values(c, x)
+    order = np.argsort(claimed[0])
+    nths = order[np.searchsorted(claimed[0], c.held.coords[0, :, x], sorter=order)]
+    return _computed(operand, x, claimed, c)[:, nths]
+
+
+def paired_ks(a: Stage, b: Stage, c: Stage) -> Mask:
+    """`[k of A][k of B]`: whether some lane multiplies the two."""
+    of_a, of_b = _ks_multiplied(a, b, c)
+    pairs = np.zeros((operand_extent(a)[_K], operand_extent(b)[_K]), bool)
+    pairs[of_a % pairs.shape[0], of_b % pairs.shape[1]] = True
+    return pairs
 
 
 def _instruction_misfits(a: Stage, b: Stage, c: Stage, gemm: WarpGemm) -> Iterator[Finding]:
@@ -114,11 +136,11 @@ def _why_no_operand(encoding: Encoding, operand: Encoding, *, has_k: bool) -> st
 
 
 def _shape_misfits(a: Stage, b: Stage, c: Stage) -> Iterator[Finding]:
-    (m, k_of_a), (n, k_of_b), made = _extent(a), _extent(b), c.held.encoding
+    (m, k_of_a), (n, k_of_b), made = operand_extent(a), operand_extent(b), c.held.encoding
     if (m, n) != made.x_lengths or max(k_of_a, k_of_b) % min(k_of_a, k_of_b):
         yield error(
             "link-misfit",
-            f"A is {shape(_extent(a))} and B is {shape(_extent(b))}, "
+            f"A is {shape(operand_extent(a))} and B is {shape(operand_extent(b))}, "
             f"which do not multiply to the {shape(made.x_lengths)} accumulator",
             fix="A must be M × K, B must be N × K, and the accumulator M × N.",
         )
@@ -129,7 +151,7 @@ def _shape_misfits(a: Stage, b: Stage, c: Stage) -> Iterator[Finding]:
             yield error("link-misfit", message)
 
 
-def _extent(operand: Stage) -> tuple[int, ...]:
+def operand_extent(operand: Stage) -> tuple[int, ...]:
     """All the windows of a read go into one multiply, but slices of registers go one by one."""
     return operand.covered if operand.role.reads_lds else operand.held.encoding.x_lengths
 
@@ -138,7 +160,7 @@ def _values(stage: Stage, x: int) -> Ints:
     """`[thread][nth]`: the indices along one dim, window after window."""
     encoding = stage.held.encoding
     dims = [encoding.dims[dim] for dim in encoding.ys]
-    windows = _extent(stage)[x] // encoding.x_lengths[x], encoding.x_lengths[x]
+    windows = operand_extent(stage)[x] // encoding.x_lengths[x], encoding.x_lengths[x]
     nth = weighted_digits([windows, *((dim.length, dim.step) for dim in dims if dim.x == x)])
     return np.add.outer(stage.held.parts([x == 0, x == 1])[0], nth)
 
@@ -157,20 +179,30 @@ def _lane_with(axis: Axis, indices: Ints) -> Ints:
     return np.asarray(lanes[np.searchsorted(starts, indices)])
 
 
-def _k_fault(a: Stage, b: Stage, c: Stage, gemm: WarpGemm) -> tuple[Arrival, Finding] | None:
-    every_lane = np.arange(c.held.encoding.num_lanes)
+def _ks_multiplied(a: Stage, b: Stage, c: Stage) -> tuple[Ints, Ints]:
+    """`[thread][nth]`, twice: the k of A and the k of B that meet."""
+    assert c.warp_gemm
+    gemm, every_lane = c.warp_gemm, np.arange(c.held.encoding.num_lanes)
     group_of_a, group_of_b = (
         np.unique(Axis(e, _K).lanes, return_inverse=True)[1] for e in (gemm.a, gemm.b)
     )
     partners = np.unique(group_of_a, return_index=True)[1][group_of_b]
     of_a, of_b = _of_lanes(_values(a, _K), partners, c), _of_lanes(_values(b, _K), every_lane, c)
     # The shorter operand comes again for each further step along K.
-    step, longest = min(_extent(a)[_K], _extent(b)[_K]), max(of_a.shape[1], of_b.shape[1])
+    step, longest = (
+        min(operand_extent(a)[_K], operand_extent(b)[_K]),
+        max(of_a.shape[1], of_b.shape[1]),
+    )
     of_a, of_b = (
         each[:, nth % each.shape[1]] + nth // each.shape[1] * step
         for each in (of_a, of_b)
         for nth in [np.arange(longest)]
     )
+    return of_a, of_b
+
+
+def _k_fault(a: Stage, b: Stage, c: Stage) -> tuple[Arrival, Finding] | None:
+    of_a, of_b = _ks_multiplied(a, b, c)
     if not (differs := of_a != of_b).any():
         return None
     thread, nth = map(int, np.unravel_index(differs.argmax(), differs.shape))
@@ -187,14 +219,9 @@ def _k_fault(a: Stage, b: Stage, c: Stage, gemm: WarpGemm) -> tuple[Arrival, Fin
     )
 
 
-def _accumulator_fault(
-    a: Stage, b: Stage, c: Stage, gemm: WarpGemm
-) -> tuple[Arrival, Finding] | None:
+def _accumulator_fault(a: Stage, b: Stage, c: Stage) -> tuple[Arrival, Finding] | None:
     claimed = [_values(c, x) for x in (0, 1)]
-    computed = [
-        _computed(operand, Axis(wanted, _ROWS), Axis(gemm.c, x), claimed[x], c)
-        for x, (operand, wanted) in enumerate([(a, gemm.a), (b, gemm.b)])
-    ]
+    computed = [_computed(operand, x, claimed[x], c) for x, operand in enumerate((a, b))]
     rows, columns = (mine != theirs for mine, theirs in zip(claimed, computed, strict=True))
     if not (rows.any() or columns.any()):
         return None
@@ -216,8 +243,10 @@ def _accumulator_fault(
     )
 
 
-def _computed(operand: Stage, given: Axis, made: Axis, claimed: Ints, c: Stage) -> Ints:
+def _computed(operand: Stage, x: int, claimed: Ints, c: Stage) -> Ints:
     """`[thread][nth]`: the operand's row that the accumulator's value really comes from."""
+    assert c.warp_gemm
+    given, made = Axis(c.warp_gemm.operand("AB"[x]), _ROWS), Axis(c.warp_gemm.c, x)
     suppliers = _lane_with(given, np.add.outer(made.lanes, made.offsets))
     supplied = _of_lanes(_values(operand, _ROWS), suppliers, c).swapaxes(1, 2)
     supplied = supplied.reshape(len(claimed), -1)
