@@ -1,13 +1,13 @@
 """Whether a layout is good, in words."""
 
-from cktile_engine.analysis.banks import LdsCost
 from cktile_engine.document import PathResolution
 from cktile_engine.findings import Tone
 from cktile_engine.layout import Layout
 from cktile_engine.reports.answers import Answer, arrival_answers, layout_answers, stage_answers
+from cktile_engine.reports.cures import cure_title, ways_text
 from cktile_engine.reports.phrases import lds_text
-from cktile_engine.search.swizzle import Cure, Cures
-from cktile_engine.wording import sentence, size
+from cktile_engine.search.cures import LdsTrip, PathCure, PathCures
+from cktile_engine.wording import size
 from cktile_viz.describe import Rows
 
 
@@ -42,27 +42,23 @@ def _in_full(answer: Answer) -> tuple[str, str]:
     )
 
 
-def cure_rows(cures: Cures) -> list[tuple[str, ...]]:
-    """Under the titles write, read, LDS and buffer."""
-    now = "Now", _ways(cures.write), _ways(cures.read), size(cures.n_bytes), ""
-    return [now, ("Padding", *_cells(cures, cures.padding)), ("XOR", *_cells(cures, cures.xor))]
+def cure_rows(found: PathCures[PathCure]) -> list[tuple[str, ...]]:
+    """The titles, the present trip, and the cures in their order."""
+    present = found.present
+    titles = present.target.name, *(stage.name for stage in present.stages), "cycles", "LDS"
+    rows = [(*titles, "blocks", "load" if present.load else ""), ("Now", *_cells(present, 0))]
+    for number, cure in enumerate(found.cures, 1):
+        rows.append((f"{number}. {cure_title(cure)}", *_cells(cure.after, cure.extra_bytes)))
+    return rows
 
 
-def _cells(cures: Cures, cure: Cure) -> tuple[str, str, str, str]:
-    buffer = cure.buffer
-    space = size(buffer.n_bytes) + (f" (+{size(buffer.extra_bytes)})" if buffer.extra_bytes else "")
-    space += "" if cure.fits else ", too large"
-    return _ways(cure.write), _ways(cure.read), space, sentence(_what(cures, cure))
-
-
-def _what(cures: Cures, cure: Cure) -> str:
-    helps = cures.is_helped_by(cure)
-    if cure.buffer.scheme:
-        return cure.buffer.summary + ("" if helps else " (no better than now)")
-    if helps:
-        return "the plain packed tile, which is better than the present buffer"
-    return "none is needed" if cure.is_free and not cures.has_conflicts else "none helps"
-
-
-def _ways(cost: LdsCost) -> str:
-    return f"{f'{cost.ways}-way' if cost.ways > 1 else 'free'} at {cost.bytes_per_lane} B"
+def _cells(trip: LdsTrip, extra: int) -> list[str]:
+    growth = f" ({'+' if extra > 0 else '-'}{size(abs(extra))})" if extra else ""
+    load = trip.load and trip.load.coalescing
+    return [
+        *(f"{ways_text(cost)} at {cost.bytes_per_lane} B" for cost in trip.costs),
+        str(trip.cycles),
+        size(trip.n_bytes) + growth,
+        str(trip.blocks),
+        f"{load.bytes_per_lane} B, {load.used:.0%} used" if load else "",
+    ]

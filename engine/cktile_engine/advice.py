@@ -9,6 +9,8 @@ from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
 from cktile_engine.editing.additions import with_lds_buffer
 from cktile_engine.editing.fixes import quick_fixes
 from cktile_engine.editing.gemm_path import gemm_path
+from cktile_engine.search.cures import path_cures
+from cktile_engine.search.document_cures import document_cures
 from cktile_engine.search.requests import Operand, Request
 from cktile_engine.search.suggest import SearchCancelled, suggest
 from cktile_engine.search.sweep import Sweep, parse_axis
@@ -21,6 +23,7 @@ __all__ = [
     "Sweep",
     "coalescing",
     "compare",
+    "document_cures",
     "export_lds_descriptor",
     "find_cures",
     "gemm_path",
@@ -31,6 +34,7 @@ __all__ = [
     "line_map",
     "matrix_operands",
     "parse_axis",
+    "path_cures",
     "quick_fixes",
     "reduction_costs",
     "suggest",

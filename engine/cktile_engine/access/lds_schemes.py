@@ -35,6 +35,9 @@ class Padding:
     def offsets(self, packed: Ints) -> Ints:
         return packed + packed // self.run * self.gap
 
+    def packed(self, offsets: Ints) -> Ints:
+        return offsets - offsets // (self.run + self.gap) * self.gap
+
 
 @dataclass(frozen=True)
 class XorSwizzle:
@@ -44,6 +47,9 @@ class XorSwizzle:
 
     def offsets(self, packed: Ints) -> Ints:
         return np.asarray(packed ^ (packed // self.run % self.packs * self.pack))
+
+    def packed(self, offsets: Ints) -> Ints:
+        return self.offsets(offsets)
 
 
 Scheme = Padding | XorSwizzle
@@ -70,7 +76,9 @@ class LdsBuffer:
     @property
     def n_bytes(self) -> int:
         """As CK allocates: no gap follows the last run."""
-        return self.dtype.bytes_of(self.descriptor.element_space_size)
+        total, scheme = prod(self.tile), self.scheme
+        gaps = (total // scheme.run - 1) * scheme.gap if isinstance(scheme, Padding) else 0
+        return self.dtype.bytes_of(total + gaps)
 
     @property
     def extra_bytes(self) -> int:

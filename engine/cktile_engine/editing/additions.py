@@ -52,7 +52,7 @@ def plan_addition(
     document, entry = resolution.document, resolution.entry
     assert entry is not None
     source, stem = document.source, result_alias(entry, result)
-    alias = _unused_name(stem, source)
+    alias = unused_identifier(stem, source)
     remark = commentary(entry, result)
     spellings = (
         _spell_beside(source, entry, result.encoding, alias, each) for each in (*formulas, {})
@@ -97,7 +97,7 @@ def with_fitting_tensor(
     )
 
 
-def _unused_name(stem: str, source: str) -> str:
+def unused_identifier(stem: str, source: str) -> str:
     joint = "_" if stem[-1:].isdigit() else ""
     names = (f"{stem}{joint}{number}" if number > 1 else stem for number in count(1))
     return first_unused(names, source)
@@ -112,7 +112,7 @@ def _spell_beside(
     constants = dict(formulas.values())
     for dim, name in dim_names(encoding).items():
         if dim not in lengths:
-            lengths[dim] = _unused_name(name, source)
+            lengths[dim] = unused_identifier(name, source)
             constants[lengths[dim]] = str(encoding.length_of(dim))
     # A struct needs `static`, and before C++23 a constexpr function refuses it.
     specifiers = "constexpr" if entry.function else "static constexpr"
@@ -129,24 +129,25 @@ def _beside(source: str, entry: Entry, text: str) -> tuple[int, str]:
     return below(source, end, text)
 
 
-def descriptor_name_in(resolution: Resolution) -> str:
+def descriptor_name_in(resolution: Resolution, use: str = "") -> str:
     """The name that `with_lds_buffer` writes: after the chosen encoding, and free in the source."""
     stem = descriptor_name(resolution.entry.name if resolution.entry else "Tile")
+    stem = stem.replace("Lds", f"{use}Lds") if use not in stem else stem
     names = (stem.replace("Lds", f"{n}Lds") if n > 1 else stem for n in count(1))
     return first_unused(names, resolution.document.source)
 
 
-def with_lds_buffer(document: Document, buffer: LdsBuffer) -> Document:
+def with_lds_buffer(document: Document, buffer: LdsBuffer, name: str | None = None) -> Document:
     """The document with the buffer's function beside its encoding's, and chosen as its LDS."""
     resolution = resolve(document)
-    source, name = document.source, descriptor_name_in(resolution)
+    source, name = document.source, name or descriptor_name_in(resolution)
     for text in placed_beside(source, resolution.entry, export_lds_descriptor(buffer, name)):
         changed = replace(document, source=text)
         for entry in changed.read().descriptors:
             made = entry.descriptor if entry.live and not entry.is_part else None
             if made and entry.name == name and made.lengths == buffer.tile:
                 settings = replace(document.settings, lds_strides=None)
-                return replace(changed, lds=Choice.of(entry), settings=settings)
+                return replace(changed, lds=Choice.of(entry), lds_from=None, settings=settings)
     raise InputError("the descriptor cannot be written into this text")
 
 

@@ -6,23 +6,71 @@ from typing import Any
 from cktile_engine.access.lds_schemes import LdsBuffer
 from cktile_engine.codegen.encoding import export_ck
 from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
+from cktile_engine.reports.cures import cure_title, doubts_of, effect_text, verdict_text
 from cktile_engine.reports.inspection import coalescing_report, lds_cost_report
+from cktile_engine.search.cures import LdsTrip, PathCures
+from cktile_engine.search.document_cures import WrittenCure
 from cktile_engine.search.suggestion import Suggestion, Suggestions
 from cktile_engine.search.swizzle import Cure, Cures
 
 
-def cures_report(cures: Cures, function: str) -> dict[str, Any]:
-    return {
+def cures_report(
+    found: PathCures[WrittenCure], buffers: Cures | None, function: str
+) -> dict[str, Any]:
+    """`buffers` are the best with the present writer, and `function` is the name for their code."""
+    report = {
+        "stage": found.present.name,
+        "trip": _trip_report(found.present),
+        "cures": [_path_cure_report(cure) for cure in found.cures],
+        **dict.fromkeys(("present", "padding", "xor", "best")),
+        "verdict": verdict_text(found),
+        "doubts": doubts_of(found),
+    }
+    if buffers is None:
+        return report
+    # What is said of the buffers alone stands, unless a ranked cure is of another kind and better.
+    best, first = buffers.best, next(iter(found.cures), None)
+    is_perfect = best.is_free and best.fits and not best.buffer.extra_bytes
+    is_other = first and (first.writer or first.buffer != best.buffer)
+    is_outdone = (is_other and not is_perfect) or len(found.present.reads) > 1
+    return report | {
         "present": {
-            "write": lds_cost_report(cures.write),
-            "read": lds_cost_report(cures.read),
-            "bytes": cures.n_bytes,
+            "write": lds_cost_report(buffers.write),
+            "read": lds_cost_report(buffers.read),
+            "bytes": buffers.n_bytes,
         },
-        "padding": _cure_report(cures, cures.padding, function),
-        "xor": _cure_report(cures, cures.xor, function),
-        "best": "xor" if cures.best is cures.xor else "padding",
-        "verdict": cures.verdict,
-        "doubts": cures.doubts,
+        "padding": _cure_report(buffers, buffers.padding, function),
+        "xor": _cure_report(buffers, buffers.xor, function),
+        "best": "xor" if best is buffers.xor else "padding",
+        "verdict": report["verdict"] if is_outdone else buffers.verdict,
+        "doubts": buffers.doubts,
+    }
+
+
+def _path_cure_report(cure: WrittenCure) -> dict[str, Any]:
+    writer, buffer = cure.writer, cure.buffer
+    return _trip_report(cure.after) | {
+        "title": cure_title(cure),
+        "effect": effect_text(cure),
+        "writer": writer
+        and {"encoding": writer.layout.encoding.to_dict(), "raking": writer.raking},
+        "buffer": buffer and _scheme_report(buffer),
+        "extra_bytes": cure.extra_bytes,
+        "code": cure.code,
+    }
+
+
+def _trip_report(trip: LdsTrip) -> dict[str, Any]:
+    load, is_known = trip.load and trip.load.layout, len(trip.costs) == len(trip.stages)
+    costs = {s.name: s.lds_cost and lds_cost_report(s.lds_cost) for s in trip.stages}
+    return {
+        "write": costs.pop(trip.name),
+        "reads": costs,
+        "cycles": trip.cycles if is_known else None,
+        "free": is_known and not trip.conflict_cycles,
+        "lds_bytes": trip.path.lds_bytes,
+        "blocks_per_cu": trip.blocks if is_known else None,
+        "coalescing": load and coalescing_report(load),
     }
 
 
@@ -72,11 +120,14 @@ def _cure_report(cures: Cures, cure: Cure, function: str) -> dict[str, Any]:
 
 
 def _buffer_report(buffer: LdsBuffer, function: str) -> dict[str, Any]:
+    return _scheme_report(buffer) | {"code": export_lds_descriptor(buffer, function)}
+
+
+def _scheme_report(buffer: LdsBuffer) -> dict[str, Any]:
     return {
         "summary": buffer.summary,
         "scheme": asdict(buffer.scheme) if buffer.scheme else None,
         "strides": buffer.strides,
         "bytes": buffer.n_bytes,
         "extra_bytes": buffer.extra_bytes,
-        "code": export_lds_descriptor(buffer, function),
     }

@@ -4,7 +4,7 @@ Only buffers that keep the width of both layouts' instructions are tried: a narr
 hide a conflict, but at the price of more instructions.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 
@@ -12,18 +12,19 @@ import numpy as np
 
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.lds_schemes import LdsBuffer, Padding, Scheme, XorSwizzle
+from cktile_engine.access.transfer import DirectTransfer
 from cktile_engine.analysis.banks import (
     BANK_BYTES,
     LdsCost,
+    Service,
     as_asked,
     lds_cost,
-    lds_read_cost,
-    lds_write_cost,
     rule_of,
     serve,
 )
 from cktile_engine.hardware.targets import Target
 from cktile_engine.layout import Layout
+from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.digits import Ints, Mask, divisors
 from cktile_engine.wording import a_or_an, size
 
@@ -110,44 +111,68 @@ class Cures:
 
 def find_cures(writer: Layout, reader: Layout | None = None) -> Cures:
     """The tile keeps the contiguous dim that it has in the writer's buffer."""
-    packed = packed_buffer(writer)
 
-    def lowered(scheme: Scheme | None) -> tuple[Accesses, Accesses]:
-        cured = replace(writer, lds=replace(packed, scheme=scheme).descriptor)
+    def lowered(buffer: LdsBuffer) -> tuple[Accesses, Accesses]:
+        cured = replace(writer, lds=buffer.descriptor)
         return cured.lds_writes, cured.lds_reads(reader)
 
-    both = lowered(None)
-    widths = [accesses.elements_per_lane for accesses in both]
-
-    def cure(found: Iterator[Scheme]) -> Cure:
-        schemes = list(found)
-        if any(accesses.merged_ys for accesses in both):
-            # A compiler that merges accesses through plain strides may not through other buffers.
-            plain = [scheme for scheme in schemes if replace(packed, scheme=scheme).strides]
-            other = next((scheme for scheme in schemes if scheme not in plain), None)
-            if [accesses.elements_per_lane for accesses in lowered(other)] != widths:
-                schemes = plain
-        buffer = replace(packed, scheme=best_schemes(schemes, both)[0])
-        write, read = map(lds_cost, lowered(buffer.scheme))
-        return Cure(buffer, write, read, fits=buffer.n_bytes <= writer.target.lds_bytes)
-
-    return Cures(
-        lds_write_cost(writer),
-        lds_read_cost(writer, reader),
-        writer.lds_buffer.n_bytes,
-        cure(paddings(packed, max(widths), writer.target)),
-        cure(xor_swizzles(packed, max(widths), writer.target)),
+    return best_buffers(
+        packed_buffer(writer), (writer.lds_writes, writer.lds_reads(reader)), lowered
     )
 
 
-def packed_buffer(layout: Layout) -> LdsBuffer:
-    descriptor = layout.lds_buffer.descriptor
+def best_buffers(
+    packed: LdsBuffer,
+    present: Sequence[Accesses],
+    lowered: Callable[[LdsBuffer], Sequence[Accesses]],
+) -> Cures:
+    """For a write and a read, which `lowered` gives in any buffer at byte 0."""
+    both, target = lowered(packed), present[0].target
+    widths = [accesses.elements_per_lane for accesses in both]
+
+    def cure(found: Iterator[Scheme]) -> Cure:
+        schemes = producible(found, both[0])
+        if any(accesses.merged_ys for accesses in both):
+            # A compiler that merges accesses through plain strides may not through other buffers.
+            plain = [scheme for scheme in schemes if replace(packed, scheme=scheme).strides]
+            other = replace(packed, scheme=next((s for s in schemes if s not in plain), None))
+            if [accesses.elements_per_lane for accesses in lowered(other)] != widths:
+                schemes = plain
+        buffer = replace(packed, scheme=best_schemes(schemes, both)[0])
+        write, read = map(lds_cost, lowered(buffer))
+        return Cure(buffer, write, read, fits=buffer.n_bytes <= target.lds_bytes)
+
+    write, read = map(lds_cost, present)
+    return Cures(
+        write,
+        read,
+        present[0].transfer.buffer.n_bytes,
+        cure(paddings(packed, max(widths), target)),
+        cure(xor_swizzles(packed, max(widths), target)),
+    )
+
+
+def packed_buffer(layout: Layout, descriptor: TensorDescriptor | None = None) -> LdsBuffer:
+    """Of the layout's tile, or of all that `descriptor` describes."""
+    tile = descriptor.lengths if descriptor else layout.encoding.x_lengths
+    descriptor = descriptor or layout.lds_buffer.descriptor
     promised = [x for x, each in enumerate(descriptor.guarantees) if each.stride == 1]
     steps = descriptor.steps_at([0] * len(descriptor.lengths))
     contiguous = promised or [x for x, step in enumerate(steps) if step == 1]
     along = layout.tensor.contiguous_dim
     along = along if along in contiguous or not contiguous else contiguous[-1]
-    return LdsBuffer(layout.encoding.x_lengths, along, layout.dtype)
+    return LdsBuffer(tile, along, layout.dtype)
+
+
+def producible(schemes: Iterable[Scheme], packed: Accesses) -> list[Scheme]:
+    """A direct-to-LDS load puts a wave's lanes one after the other, whatever the descriptor says."""
+    if not isinstance(transfer := packed.transfer, DirectTransfer):
+        return list(schemes)
+    lanes = transfer.distribution.encoding.num_lanes
+    meant, real = (
+        x.reshape(-1, lanes) for x in (transfer.described_vectors, transfer.vectors()[0])
+    )
+    return [each for each in schemes if np.array_equal(np.diff(each.offsets(meant)), np.diff(real))]
 
 
 def paddings(packed: LdsBuffer, vector: int, target: Target) -> Iterator[Padding]:
@@ -178,7 +203,7 @@ def best_schemes(
     Among equals, no scheme at all comes first, and then the earliest.
     """
     tried = [None, *schemes]
-    bounds = np.sum([_least_conflicts(accesses, tried) for accesses in packed], axis=0)
+    bounds = np.sum([_conflicts(a, *_sample(a), tried) for a in packed], axis=0)
     best: list[tuple[int, int]] = []
     for index in np.argsort(bounds, kind="stable").tolist():
         if len(best) == most and (bounds[index], index) > best[-1]:
@@ -188,25 +213,43 @@ def best_schemes(
     return [tried[index] for _, index in best]
 
 
-def _least_conflicts(packed: Accesses, schemes: Sequence[Scheme | None]) -> Ints:
-    """Per scheme, a lower bound from a few instructions."""
-    issues = len(packed.transfer.origins) * packed.issues_per_window
+def estimated_cycles(accesses: Accesses, schemes: Sequence[Scheme | None]) -> Ints:
+    """Per scheme, from a few instructions. The accesses are those under the first, at byte 0."""
+    (addresses, active), dtype = _sample(accesses), accesses.transfer.buffer.dtype
+    if schemes[0]:
+        addresses = dtype.bytes_of(schemes[0].packed(dtype.elements_in(addresses)))
+    sampled = [each.cycles.sum(axis=1) for each in _services(accesses, addresses, active, schemes)]
+    return np.asarray(np.concatenate(sampled) * accesses.num_waves * _issues(accesses) // _SAMPLE)
+
+
+def _issues(accesses: Accesses) -> int:
+    return len(accesses.transfer.origins) * accesses.issues_per_window
+
+
+def _sample(accesses: Accesses) -> tuple[Ints, Mask]:
     # A golden-ratio stride does not fall into step with the layout's own periods.
-    chosen = (np.arange(_SAMPLE) * 0.618034 % 1 * issues).astype(np.int64)
-    sample = packed.sample(np.arange(_SAMPLE) % packed.num_waves, chosen)
-    batches = (schemes[start : start + _BATCH] for start in range(0, len(schemes), _BATCH))
-    return np.concatenate([_conflicts(packed, *sample, batch) for batch in batches])
+    chosen = (np.arange(_SAMPLE) * 0.618034 % 1 * _issues(accesses)).astype(np.int64)
+    return accesses.sample(np.arange(_SAMPLE) % accesses.num_waves, chosen)
 
 
 def _conflicts(
     packed: Accesses, addresses: Ints, active: Mask, schemes: Sequence[Scheme | None]
 ) -> Ints:
     """Per scheme, the conflict cycles of the worst of these instructions."""
-    dtype = packed.transfer.buffer.dtype
-    offsets = dtype.elements_in(addresses)
-    moved = np.stack([scheme.offsets(offsets) if scheme else offsets for scheme in schemes])
-    service = serve(as_asked(dtype.bytes_of(moved), active), packed.bytes_per_lane, rule_of(packed))
-    return np.asarray(service.conflict_cycles.reshape(len(schemes), -1).max(axis=1))
+    each = (service.conflict_cycles for service in _services(packed, addresses, active, schemes))
+    return np.concatenate([cycles.reshape(len(cycles), -1).max(axis=1) for cycles in each])
+
+
+def _services(
+    accesses: Accesses, packed: Ints, active: Mask, schemes: Sequence[Scheme | None]
+) -> Iterator[Service]:
+    """Of these addresses in the packed tile, for a batch of the schemes at a time."""
+    dtype, rule = accesses.transfer.buffer.dtype, rule_of(accesses)
+    offsets = dtype.elements_in(packed)
+    for start in range(0, len(schemes), _BATCH):
+        batch = schemes[start : start + _BATCH]
+        moved = np.stack([scheme.offsets(offsets) if scheme else offsets for scheme in batch])
+        yield serve(as_asked(dtype.bytes_of(moved), active), accesses.bytes_per_lane, rule)
 
 
 def _ways(cost: LdsCost) -> str:
