@@ -58,11 +58,6 @@ class DialogOpener(QObject):
 
         _open(SuggestDialog(self._window, self._workspace, self._jobs))
 
-    def swizzle(self) -> None:
-        from cktile_viz.qt.dialogs.swizzle import SwizzleDialog
-
-        _open(SwizzleDialog(self._window, self._workspace))
-
     def sweep(self) -> None:
         from cktile_viz.qt.dialogs.sweep import SweepDialog
 

@@ -106,6 +106,7 @@ class MainWindow(QMainWindow):
             self.preferences.change(geometry=geometry, docks=docks)
             self.dialogs.close_all()
             self.jobs.shut_down()
+            self.docks.cures.shut_down()
             self.workspace.shut_down()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -157,7 +158,7 @@ class MainWindow(QMainWindow):
             [self.commands[name] for name in ("copy_png", "copy_svg", "png", "svg")],
         )
         self.commands["split"].setIconText("Split")
-        self.commands["swizzle"].setIconText("Cure…")
+        self.commands["swizzle"].setIconText("Cures")
         self.docks.analysis.offer(self.commands["swizzle"])
         self.statusBar().setSizeGripEnabled(False)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)

@@ -180,10 +180,10 @@ def analyse_menu(workspace: Workspace, dialogs: DialogOpener, docks: Docks) -> l
         ),
         on_layout(
             "swizzle",
-            "Remove &LDS Conflicts…",
+            "Remove &LDS Conflicts",
             "Ctrl+B",
-            dialogs.swizzle,
-            "Find a padding or an XOR swizzle",
+            docks.cures.reveal,
+            "Show the cures: another load, a padding or an XOR swizzle",
         ),
         Command(
             "sweep",

@@ -24,7 +24,9 @@ def cure_title(cure: PathCure) -> str:
         steps.append("pad the rows" if is_rows else "pad the buffer")
     elif buffer:
         steps.append("swizzle with an XOR" if buffer.scheme else "use the plain packed tile")
-    return sentence(listing(steps))
+    pairs = zip(cure.before.costs, cure.after.costs, strict=True)
+    is_split = any(new.bytes_per_lane < old.bytes_per_lane for old, new in pairs)
+    return sentence(listing(steps)) + ", with narrower accesses" * is_split
 
 
 def effects(cure: PathCure) -> Iterator[tuple[str, Tone]]:

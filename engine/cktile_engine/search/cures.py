@@ -170,7 +170,7 @@ def path_cures(
     trip = find_trip(path, stage)
     for each in trip.stages:
         if each.lds_cost is None or has_errors(path.findings(each.name)):
-            return PathCures(trip, obstacle=f"{each.name} has an error, which comes first")
+            return PathCures(trip, obstacle=f"{each.name} has an error")
     if not trip.conflict_cycles:
         return PathCures(trip)
     search = _Search(trip, on_step)

@@ -46,10 +46,11 @@ def document_cures(
     resolved = _resolved(document) if isinstance(document, Document) else document
     path, shown = resolved.path, resolved.document.spec().name
     trip = trip_on_show(path, shown) if stage is None else find_trip(path, stage)
+    for each in trip.stages:
+        if has_errors(resolved.stage(each.name).findings):
+            return PathCures(trip, obstacle=f"{'the layout' if single else each.name} has an error")
     layout = trip.write.layout
-    if layout is None or any(has_errors(resolved.stage(s.name).findings) for s in trip.stages):
-        return PathCures(trip, obstacle="there is an error, which comes first")
-    keep_writer |= bool(single and trip.conflict_cycles and is_matrix_operand(layout))
+    keep_writer |= bool(single and layout and trip.conflict_cycles and is_matrix_operand(layout))
     found = path_cures(path, trip.name, keep_writer=keep_writer, on_step=on_step)
     written = []
     for cure in found.cures:

@@ -165,7 +165,7 @@ def packed_buffer(layout: Layout, descriptor: TensorDescriptor | None = None) ->
 
 
 def producible(schemes: Iterable[Scheme], packed: Accesses) -> list[Scheme]:
-    """A direct-to-LDS load puts a wave's lanes one after the other, whatever the descriptor says."""
+    """A direct-to-LDS load puts a wave's lanes in a row, whatever the descriptor says."""
     if not isinstance(transfer := packed.transfer, DirectTransfer):
         return list(schemes)
     lanes = transfer.distribution.encoding.num_lanes
