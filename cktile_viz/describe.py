@@ -89,6 +89,10 @@ def structure_rows(layout: Layout) -> Rows:
 def verdict(report: VerifyReport) -> str:
     if report.passed and not report.touches_memory:
         return "Placement not tested: the window is wholly masked, so only the masking was checked"
+    if report.passed and report.links:
+        return f"Path verified: every element arrives, in {count(len(report.links), 'stage')}"
+    if wrong := [link.stage for link in report.links if link.mismatches]:
+        return f"Path differs: something is wrong at {listing(wrong)}"
     if report.passed:
         registers = report.layout.build().distribution.elements.size
         return f"Placement verified: all {registers} registers, in the {listing(report.ops)}"
@@ -104,6 +108,14 @@ def verdict(report: VerifyReport) -> str:
         strays = count(report.mismatches, "stray access", "stray accesses")
         return f"Placement differs: {strays} in the {ops}"
     return "Not a pass, although the kernel did what the picture shows"
+
+
+def link_rows(report: VerifyReport) -> list[tuple[str, str, str]]:
+    """Each stage, how many of its registers were checked, and what was found."""
+    return [
+        (link.stage, str(link.checked), "\n".join(link.faults) or link.verdict or "not followed")
+        for link in report.links
+    ]
 
 
 def ck_verdict(report: JudgeReport) -> str:

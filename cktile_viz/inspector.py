@@ -1,6 +1,6 @@
 """The answer to a pick, in both directions: who holds an element, and what a thread holds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 from math import prod
 from typing import NamedTuple
@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import asdict
 
+from cktile_engine.analysis.banks import BANK_BYTES, rule_of
 from cktile_engine.layout import Layout
+from cktile_engine.path.journey import Journey, Spot, Stop
 from cktile_engine.reports.phrases import runs
 from cktile_engine.tile.digits import Ints
 from cktile_engine.tile.encoding import Dim, Role
@@ -16,6 +18,7 @@ from cktile_engine.tile.placement import Bounds
 from cktile_engine.wording import count, point
 from cktile_viz.describe import BOUNDS
 from cktile_viz.picks import DimPick, ElementPick, Pick, SlotPick
+from cktile_viz.pictures.stage_views import OnChipLayout, makes_accesses
 
 _MOST_OWNERS_APART = 8
 _MOST_ACCESSES = 64
@@ -42,22 +45,60 @@ def answer(layout: Layout, pick: Pick) -> Answer:
             return _about_dim(layout, layout.encoding.dims[pick.dim])
 
 
+def journey_rows(journey: Journey, start: Spot) -> Iterator[tuple[Stop, str]]:
+    """Where the element is at each stage. Its coordinates are named where they change."""
+    named, is_past = "", False
+    for stop in journey.values():
+        is_past |= stop.stage.name == start.stage
+        if not len(stop.threads):
+            yield stop, "does not get it"
+        elif stop.is_across_multiply:
+            yield stop, f"{'goes into' if is_past else 'made from'} {_part_of_tile(stop)}"
+        else:
+            at, named = named, _part_of_tile(stop)
+            yield stop, ("" if named == at else f"{named}: ") + _whereabouts(stop)
+
+
+def _part_of_tile(stop: Stop) -> str:
+    indices = [np.unique(each) for each in stop.coords.T]
+    if len(indices) == 2:
+        for x, word in enumerate(("row", "column")):
+            if len(indices[1 - x]) >= max(stop.stage.held.encoding.x_lengths[1 - x], 2):
+                return next(_named(**{word: indices[x]}))
+    return f"({', '.join(map(runs, indices))})"
+
+
+def _whereabouts(stop: Stop) -> str:
+    if stop.stage.role.writes_lds and (accesses := stop.stage.accesses):
+        banks = stop.addresses // BANK_BYTES % rule_of(accesses).banks
+        return ", ".join(_named(byte=stop.addresses, bank=banks))
+    waves, lanes = np.divmod(stop.threads, stop.stage.held.encoding.num_lanes)
+    return ", ".join(_named(wave=waves, lane=lanes, register=stop.registers))
+
+
+def _named(**kinds: Ints) -> Iterator[str]:
+    for kind, numbers in kinds.items():
+        yield f"{kind}{'s' if numbers.min() < numbers.max() else ''} {runs(numbers)}"
+
+
 def _about_element(layout: Layout, pick: ElementPick) -> Answer:
     element, tensor = pick.element, layout.tensor
     rows: Answer = [("Held by", ["nobody: this element is never loaded"])]
     if (owner := pick.owner(layout)) and owner.register is not None:
         first = int(layout.distribution.first_slots[element])
         rows = [("Held by", _owners(layout, first + layout.distribution.replica_steps))]
-        is_inside = layout.placement.is_plainly_inside
+        is_inside = isinstance(layout, OnChipLayout) or layout.placement.is_plainly_inside
         if not is_inside and (kind := Bounds(int(layout.placement.bounds.flat[first]))):
             rows.append(("Edge", [BOUNDS[kind]]))
         place = layout.traversal.place_in_vector[owner.register]
         access = Link(str(owner.access), SlotPick(access=owner.access))
-        rows.append(("Access", [access, f", element {place} of its vector"]))
+        rows += [("Access", [access, f", element {place} of its vector"])] * makes_accesses(layout)
     for x, index in enumerate(element):
         rows.append((f"X{x}", _in_digits(index, layout.encoding.h_dims(x))))
     if owner:
         rows += _owner_sums(layout, owner)
+    if isinstance(layout, OnChipLayout):
+        return rows
     offset = int(tensor.descriptor.calculate_offset(np.add(element, tensor.origin)))
     if any(tensor.origin):
         rows.append(("In the tensor", [point(np.add(element, tensor.origin))]))
@@ -70,8 +111,7 @@ def _owners(layout: Layout, slots: Ints) -> Words:
     shape = encoding.num_waves, encoding.num_lanes, encoding.thread_buffer_size
     waves, lanes, registers = map(np.unique, np.unravel_index(slots, shape))
     if len(slots) > _MOST_OWNERS_APART:
-        kinds = {"wave": waves, "lane": lanes, "register": registers}
-        lines = (f"{kind}{'s' if len(ns) > 1 else ''} {runs(ns)}" for kind, ns in kinds.items())
+        lines = _named(wave=waves, lane=lanes, register=registers)
         return ["\n".join([f"{len(slots)} replicas, every combination of", *lines])]
     words: Words = []
     for wave, lane, register in product(waves.tolist(), lanes.tolist(), registers.tolist()):
@@ -96,7 +136,7 @@ def _about_slots(layout: Layout, pick: SlotPick) -> Answer:
     rows: Answer = [("Holds", [f"{held}, in {len(threads)} threads" if len(threads) > 1 else held])]
     rows += [(f"X{x}", [runs(each)]) for x, each in enumerate(reached)]
     rows += _owner_sums(layout, pick)
-    if len(threads) > 1:
+    if len(threads) > 1 or not makes_accesses(layout):
         return rows
     of_register = traversal.access_of_register[registers]
     accesses = np.unique(of_register).tolist()
@@ -117,15 +157,17 @@ def _about_dim(layout: Layout, dim: Dim) -> Answer:
         rows.append(("Moves", ["nothing: an R dim makes copies"]))
     else:
         stride = layout.dtype.bytes_of(dim.step * layout.tensor.strides[dim.x])
-        rows.append(("One step", [f"{dim.step} along X{dim.x}, which is {stride} B"]))
+        in_memory = "" if isinstance(layout, OnChipLayout) else f", which is {stride} B"
+        rows.append(("One step", [f"{dim.step} along X{dim.x}{in_memory}"]))
     if dim.claim is None:
         rows.append(("Owner", ["nothing, so it is always 0"]))
     else:
         later = (claim for claim in encoding.claims[dim.claim + 1 :] if claim.role is dim.role)
         every = count(prod(encoding.length_of(claim.dim) for claim in later), dim.role)
         rows.append(("Owner", [f"{dim.owner}: it changes every {every.removeprefix('1 ')}"]))
-    if traversal.scalar_per_vector > 1 and dim.owner == f"Y{traversal.vector_dim_y}":
-        rows.append(("Vector", [f"{traversal.scalar_per_vector} of its values load at once"]))
+    is_vector = traversal.scalar_per_vector > 1 and dim.owner == f"Y{traversal.vector_dim_y}"
+    if is_vector and makes_accesses(layout):
+        rows.append(("Vector", [f"{traversal.scalar_per_vector} of its values move at once"]))
     return [*rows, ("Named by", [f"major {dim.id.major}, minor {dim.id.minor}"])]
 
 

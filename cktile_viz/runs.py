@@ -10,7 +10,9 @@ import msgspec
 from cktile_engine.document import Run
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
+from cktile_engine.path.data_path import DataPath
 from cktile_gpu import BenchReport, LayoutSpec, VerifyReport, read_report
+from cktile_gpu.specs import PathStage
 
 Runs = tuple[Run, ...]
 _START_BYTES, _MOST_FILE_BYTES = 4096, 64 << 20
@@ -36,7 +38,8 @@ def benches(runs: Sequence[Run]) -> list[tuple[Run, BenchReport]]:
 
 def with_report(runs: Runs, report: VerifyReport | BenchReport) -> Runs:
     if isinstance(report, VerifyReport) and len(msgspec.json.encode(report)) > _MOST_BYTES:
-        report = msgspec.structs.replace(report, observed=(), elements=())
+        links = tuple(msgspec.structs.replace(link, elements=()) for link in report.links)
+        report = msgspec.structs.replace(report, observed=(), elements=(), links=links)
     kept = (run for run in runs if run.pinned or not isinstance(report_of(run), type(report)))
     return (Run(msgspec.json.encode(report).decode()), *kept)
 
@@ -45,9 +48,21 @@ def with_pin(runs: Runs, chosen: Run, *, pinned: bool) -> Runs:
     return tuple(Run(run.report, pinned) if run == chosen else run for run in runs)
 
 
-def is_about(spec: LayoutSpec, layout: Layout | None) -> bool:
+def is_about(spec: LayoutSpec, layout: Layout | None, path: DataPath | None = None) -> bool:
+    """Whether a report still holds for the layout on show, or for the stages that it ran."""
+    if spec.stages:
+        return path is not None and all(_is_in(path, stage) for stage in spec.stages)
     own = LayoutSpec(spec.encoding, spec.settings, spec.lds, view=spec.view)
     return layout is not None and not layout.lds_problem and own == LayoutSpec.of(layout)
+
+
+def _is_in(path: DataPath, ran: PathStage) -> bool:
+    """A run of a part of a path leaves out the inputs of the stages that it starts from."""
+    try:
+        now = PathStage.of(path[ran.name])
+    except InputError:
+        return False
+    return ran in (now, msgspec.structs.replace(now, inputs=()))
 
 
 def report_in(path: Path) -> VerifyReport | BenchReport | None:

@@ -87,28 +87,11 @@ def by_line(spec: str, document: Document) -> Document:
     return msgspec.structs.replace(document, encoding=choice)
 
 
-def load_with_lds(
-    spec: str,
-    options: LayoutOptions,
-    reader: str | None,
-    lds_descriptor: str | None,
-    *,
-    quiet: bool = False,
-) -> tuple[Resolution, list[Resolution]]:
-    """The layout in its LDS buffer, and its reader if one is named."""
-    resolution = load(spec, options, lds_descriptor, quiet=True)
-    beside = options.beside(resolution.document.settings)
-    readers = [load(reader, beside, quiet=True)] if reader else []
-    return resolution if quiet else with_unused(resolution, options, *readers), readers
-
-
-def with_unused(own: Resolution, options: LayoutOptions, *others: Resolution) -> Resolution:
-    """Warns of the values that no file asks for. One that stops early may not have asked yet."""
-    if any(each.layout is None for each in (own, *others)):
+def with_unused(own: Resolution, options: LayoutOptions) -> Resolution:
+    """Warns of the values that the file does not ask for. Without a layout it may not have yet."""
+    if own.layout is None:
         return own
-    holder = own.document.lds_from
-    readings = [each.reading for each in (own, *others)] + ([holder.read()] if holder else [])
-    unused = unused_parameters(options, *readings)
+    unused = unused_parameters(options, *filter(None, (own.reading, own.lds_reading)))
     unused += [] if own.document.role else _stray_keys(own.document, own.reading, options)
     return resolve(own.document, own.reading, remarks=unused) if unused else own
 
@@ -122,7 +105,7 @@ def unused_in_path(
     asked, shared = dict[str, set[str]](), set[str]()
     for spec in resolved.document.stages:
         own = resolved.stage(spec.name)
-        readings = [own.reading, *([own.document.lds_from.read()] if own.document.lds_from else [])]
+        readings = filter(None, (own.reading, own.lds_reading))
         keys = {key for reading in readings for key in _asked_keys(reading)} | {
             spec.warp_gemm or ""
         }

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import msgspec
@@ -115,13 +115,6 @@ def require_layout(
             print_json({"findings": findings_report(resolution)})
         raise typer.Exit(Status.FAILED)
     return layout
-
-
-def require_reader(
-    readers: Sequence[Resolution], spec: str | None, as_json: bool, *, sound: bool = False
-) -> Layout | None:
-    """For the readers that `load_with_lds` gives. None if the layout reads its own tile."""
-    return require_layout(readers[0], spec, as_json, sound=sound) if spec else None
 
 
 def finish(*resolutions: Resolution, passed: bool = True) -> NoReturn:

@@ -19,6 +19,7 @@ from cktile_engine.document.resolution import explicit_choice
 from cktile_engine.document.stages import as_path, own_values, with_source
 from cktile_engine.findings import Finding, InputError, Severity, worst_first
 from cktile_engine.path.stage import Stage, StageRole
+from cktile_gpu.case import Case
 from cktile_viz.cli import loading, output
 from cktile_viz.cli.options import LayoutOptions, LdsRead, LdsWrite, TripOptions
 
@@ -31,10 +32,31 @@ class Trip:
     path: PathResolution | None = None
     write: Stage | None = None
     read: Stage | None = None
+    is_one_layout: bool = True  # FILE holds just that, and no --stage chose another
 
     @property
     def stage(self) -> Stage | None:
         return self.path.path[self.path.document.spec().name] if self.path else None
+
+    def case(self, name: str, *, whole: bool = False) -> Case:
+        """For a GPU job, once the layout is known to exist. `whole` takes in every stage."""
+        layout, stage = self.resolution.layout, self.stage
+        assert layout
+        if not (self.path and stage):
+            return Case(layout, name=name)
+        case = Case.of_stage(self.path.path, stage.name, name)
+        if self.is_one_layout and case.layout.lds:
+            return Case(layout, case.reader, name)
+        return replace(case, path=self.path.path) if whole else case
+
+    def with_all_findings(self) -> "Trip":
+        """For a job on the whole path."""
+        if not (self.path and self.stage) or self.is_one_layout:
+            return self
+        names = (stage.name for stage in self.path.path)
+        unused = (each for each in self.resolution.findings if each.code == "unused-parameter")
+        findings = worst_first([*self.path.findings_seen_from(self.stage.name, names), *unused])
+        return replace(self, resolution=replace(self.resolution, findings=findings))
 
 
 def load_trip(
@@ -68,7 +90,7 @@ def load_trip(
         findings = (*shown.findings, *_news(findings, shown))
     unused = [] if quiet else loading.unused_in_path(resolved, options, lds.reader_values())
     shown = replace(shown, findings=worst_first([*findings, *unused]))
-    return Trip(shown, resolved, write, read)
+    return Trip(shown, resolved, write, read, not (document.stages or options.stage))
 
 
 def with_trip(

@@ -32,7 +32,10 @@ class View(StrEnum):
     REGISTERS = "registers"
     LINES = "lines"
     BANKS = "banks"
-    LDS = "lds"  # the one that is no heatmap of the tile
+    # The rest are no heatmaps of the tile.
+    LDS = "lds"
+    MULTIPLY = "multiply"
+    TENSOR = "tensor"
 
 
 class OwnerPicture(TilePicture):
@@ -81,7 +84,7 @@ class OwnerPicture(TilePicture):
 
 class OrderPicture(TilePicture):
     title = "Order"
-    about = "Which of its thread's accesses loads each element"
+    about = "Which of its thread's accesses moves each element"
 
     @cached_property
     def _scale(self) -> Colours:
@@ -106,7 +109,7 @@ class OrderPicture(TilePicture):
 
 class VectorPicture(TilePicture):
     title = "Vectors"
-    about = "Which elements are loaded together"
+    about = "Which elements are moved together"
 
     @cached_property
     def _shades(self) -> Colours:
@@ -135,7 +138,8 @@ class VectorPicture(TilePicture):
         return f"[{self.layout.traversal.place_in_vector[register]}]", f"r{register}"
 
     def _legend(self) -> Legend:
-        width, n_bytes = self.layout.traversal.scalar_per_vector, self.layout.vector_bytes
+        width = self.layout.traversal.scalar_per_vector
+        n_bytes = self.layout.dtype.bytes_of(width)
         what = f"{width} × {self.layout.dtype.name} = {n_bytes} B"
         swatches = [Swatch("one vector" if width > 1 else "one scalar", self._shades[0])]
         swatches.append(Swatch("the next", self._shades[1]))

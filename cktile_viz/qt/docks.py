@@ -1,9 +1,14 @@
 """The docks, and where they go until the user moves them."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtWidgets import QMainWindow, QTabWidget
 
+from cktile_engine.findings import Finding, has_errors
+from cktile_engine.path.stage import Stage
 from cktile_viz.qt.panels.analysis import AnalysisPanel
+from cktile_viz.qt.panels.cures import CuresPanel
 from cktile_viz.qt.panels.findings import FindingsPanel
 from cktile_viz.qt.panels.gpu import GpuPanel
 from cktile_viz.qt.panels.inspector import InspectorPanel
@@ -20,8 +25,7 @@ _LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDoc
 _QUEUED = Qt.ConnectionType.QueuedConnection
 _BARS = 96  # the height of the menu, tool and status bars
 _TABS = 44
-_SUMMARY_HEIGHT, _LDS_ROWS = 264, 38
-_ROOMY_HEIGHT = 880  # under this, Findings and GPU share a place
+_SUMMARY_HEIGHT, _LDS_ROWS, _STAGE_HEIGHT = 290, 38, 220
 
 
 class Docks(QObject):
@@ -38,10 +42,12 @@ class Docks(QObject):
         self.inspector = InspectorPanel(workspace, tile.explain)
         self.analysis = AnalysisPanel(workspace)
         self.findings = FindingsPanel(workspace)
+        self.cures = CuresPanel(workspace)
         self.gpu = gpu
         self._left = [self.source, self.parameters, self.structure, self.memory]
-        self._right = [self.summary, self.inspector, self.findings, self.gpu]
-        self.all = [*self._left, *self._right, self.analysis]
+        self._right = [self.summary, self.inspector, self.findings]
+        self._behind = [self.analysis, self.cures, self.gpu]
+        self.all = [*self._left, *self._right, *self._behind]
         self._wanted, self._has_lds = (0, 0), False
         self._strip_height = 0
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
@@ -52,8 +58,6 @@ class Docks(QObject):
         self.parameters.drawn.connect(self._fit_contents)
         self.structure.drawn.connect(self._fit_contents)
         self.structure.board.height_changed.connect(self._fit_contents, _QUEUED)
-        # Queued, since a dock is also hidden in the middle of the window's destruction.
-        self.analysis.visibilityChanged.connect(self._fit_analysis, _QUEUED)
 
     def draw(self, snapshot: Snapshot) -> None:
         """Only their places. Each dock is handed the snapshot by itself."""
@@ -62,13 +66,34 @@ class Docks(QObject):
         ):
             self._has_lds = has_lds
             if not self.summary.visibleRegion().isEmpty():
-                self._fit_analysis(is_on_show=False)
+                self._share_height()
         if News.FIRST_READ in snapshot.news:
             self._fit_source()
+        if snapshot.stage and snapshot.news & (News.STAGE | News.FIRST_READ):
+            self._bring_forward(snapshot.stage, snapshot.resolution.findings)
         if any(finding.code == "settings" for finding in snapshot.resolution.findings):
             self.memory.raise_()
 
+    def restore(self, state: bytes) -> bool:
+        """Puts them where the user left them. A state may be older than a dock."""
+        is_restored = self._window.restoreState(state)
+        if self.cures.objectName().encode("utf-16-be") not in state:
+            self._window.tabifyDockWidget(self.findings, self.cures)
+            self.findings.raise_()
+        self.show_headings()
+        return is_restored
+
+    def _bring_forward(self, stage: Stage, findings: Sequence[Finding]) -> None:
+        """The tabs that say most about the stage."""
+        self.analysis.raise_()
+        if has_errors(findings):
+            self.findings.raise_()
+        elif stage.lds_cost and stage.lds_cost.ways > 1:
+            self.cures.raise_()
+
     def leave_room_above(self, height: int) -> None:
+        if bool(height) != bool(self._strip_height):
+            QTimer.singleShot(0, self, self._share_height)
         self._strip_height, self._wanted = height, (0, 0)
         QTimer.singleShot(0, self, self._fit_contents)  # once the window has been laid out
 
@@ -82,7 +107,7 @@ class Docks(QObject):
 
     def place(self) -> None:
         w = self._window
-        for area, docks in ((_LEFT, self._left), (_RIGHT, [*self._right, self.analysis])):
+        for area, docks in ((_LEFT, self._left), (_RIGHT, [*self._right, *self._behind])):
             for dock in docks:
                 if dock.parent():
                     w.removeDockWidget(dock)
@@ -91,9 +116,10 @@ class Docks(QObject):
         pairs = [
             (self.structure, self.memory),
             (self.summary, self.analysis),
+            (self.findings, self.cures),
             (self.findings, self.gpu),
         ]
-        for front, back in pairs if self._room < _ROOMY_HEIGHT - _BARS else pairs[:2]:
+        for front, back in pairs:
             w.tabifyDockWidget(front, back)
             front.raise_()
         self.show_headings()
@@ -103,7 +129,7 @@ class Docks(QObject):
         w = self._window
         sides = [min(w.width() * 31 // 100, 500), min(w.width() * 23 // 100, 360)]
         w.resizeDocks([self.source, self.summary], sides, Qt.Orientation.Horizontal)
-        self._share_height(None)
+        self._share_height()
         self._fit_source()
         self._wanted = 0, 0
         self._fit_contents()
@@ -124,18 +150,12 @@ class Docks(QObject):
             w.resizeDocks([self.source], [wanted], Qt.Orientation.Horizontal)
             QTimer.singleShot(0, self, self.source.show_encoding)
 
-    def _fit_analysis(self, is_on_show: bool) -> None:
-        w = self._window
-        if w.isVisible() and self.summary in w.tabifiedDockWidgets(self.analysis):
-            self._share_height(self._room * 55 // 100 if is_on_show else None)
-
-    def _share_height(self, top: int | None) -> None:
-        w = self._window
-        is_roomy = not w.tabifiedDockWidgets(self.gpu)
-        top = top or _SUMMARY_HEIGHT + (_LDS_ROWS if self._has_lds else 0)
-        rest, shares = self._room - top, (38, 31, 31) if is_roomy else (52, 48)
-        heights = [top, *(rest * share // 100 for share in shares)]
-        w.resizeDocks(self._right[: len(heights)], heights, Qt.Orientation.Vertical)
+    def _share_height(self) -> None:
+        top = min(_SUMMARY_HEIGHT + (_LDS_ROWS if self._has_lds else 0), self._room * 40 // 100)
+        top = min(top, _STAGE_HEIGHT) if self._strip_height else top
+        rest = self._room - top
+        heights = [top, rest // 2, rest - rest // 2]
+        self._window.resizeDocks(self._right, heights, Qt.Orientation.Vertical)
 
     def _fit_contents(self) -> None:
         """The source gives room to fields and chips as they come and go."""

@@ -14,7 +14,6 @@ from cktile_engine.findings import Finding
 from cktile_engine.wording import count
 from cktile_gpu.client import Worker
 from cktile_gpu.reports import VerifyReport
-from cktile_viz import runs
 from cktile_viz.qt import menus
 from cktile_viz.qt.dialog_opener import DialogOpener
 from cktile_viz.qt.docks import Docks
@@ -25,6 +24,7 @@ from cktile_viz.qt.panels.gpu import GpuPanel
 from cktile_viz.qt.panels.tab_bar import TabBar
 from cktile_viz.qt.panels.toolbar import Toolbar
 from cktile_viz.qt.path.strip import PathStrip
+from cktile_viz.qt.path_menu import PathMenu
 from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
 from cktile_viz.qt.state.preferences import Preferences
 from cktile_viz.qt.state.selection import Marks
@@ -60,6 +60,7 @@ class MainWindow(QMainWindow):
         self.dialogs = DialogOpener(self, workspace, self.files, self.jobs)
         self.exports = Exports(workspace, self.tile, self.strip, self.files)
         self.layout_menu = LayoutMenu(self, workspace, self.tile)
+        self.path_menu = PathMenu(self, workspace)
         self.commands = Actions(self, workspace.settle)
         self._build_menus()
         self.toolbar = Toolbar(workspace, self.commands)
@@ -79,9 +80,8 @@ class MainWindow(QMainWindow):
         if not self.restoreGeometry(remembered.geometry):
             self.resize(size)
         self.docks.place()
-        is_restored = self.restoreState(remembered.docks)
+        is_restored = self.docks.restore(remembered.docks)
         self.insertToolBarBreak(self.strip)  # a state from before there was a strip has none
-        self.docks.show_headings()
         self.files.add(tab)
         self.files.recover(with_options)
         theme.style_widgets()
@@ -132,11 +132,9 @@ class MainWindow(QMainWindow):
         for title, items in {
             "&File": menus.file_menu(self, workspace, self.files, self.exports, dialogs),
             "&Edit": menus.edit_menu(workspace, self.exports),
-            "&View": [
-                *menus.view_menu(commands, self.tile, docks, self.use_scheme, self.has_scheme),
-                *menus.strip_commands(workspace, self.strip),
-            ],
+            "&View": menus.view_menu(commands, self.tile, docks, self.use_scheme, self.has_scheme),
             "&Layout": menus.layout_menu(workspace, self.layout_menu, docks),
+            "&Path": [*self.path_menu.commands(), *menus.strip_commands(workspace, self.strip)],
             "&Analyse": menus.analyse_menu(workspace, dialogs, docks),
             "&GPU": menus.gpu_menu(self.jobs, dialogs),
             "&Help": menus.help_menu(commands, dialogs, docks),
@@ -158,8 +156,9 @@ class MainWindow(QMainWindow):
             [self.commands[name] for name in ("copy_png", "copy_svg", "png", "svg")],
         )
         self.commands["split"].setIconText("Split")
-        self.commands["swizzle"].setIconText("Cures")
-        self.docks.analysis.offer(self.commands["swizzle"])
+        self.strip.menu.addActions(
+            [self.commands[each.name] for each in self.path_menu.commands() if each]
+        )
         self.statusBar().setSizeGripEnabled(False)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
 
@@ -199,15 +198,23 @@ class MainWindow(QMainWindow):
 
     def _show_finding(self, finding: Finding) -> None:
         if finding.span:
+            self.workspace.show_buffer_text(False)
             self.docks.source.editor.select(finding.span)
         elements = finding.elements
         caption = "" if elements is None else count(int(elements.sum()), "element") + " concerned"
         self.workspace.selection.mark(None if elements is None else Marks(elements, caption))
 
     def _show_mismatches(self, task: GpuTask, report: object) -> None:
-        layout = self.workspace.snapshot.layout
-        if isinstance(report, VerifyReport) and layout and runs.is_about(report.layout, layout):
+        """In a data path, those of the first stage that has any."""
+        workspace = self.workspace
+        if not (isinstance(report, VerifyReport) and workspace.snapshot.is_verified_by(report)):
+            return
+        elements = () if report.links else report.elements
+        if link := next((each for each in report.links if each.elements), None):
+            workspace.show_stage(link.stage)
+            elements = link.elements
+        if layout := workspace.snapshot.layout:
             wrong = np.zeros(layout.encoding.x_lengths, bool)
-            wrong.flat[list(report.elements)] = True
-            marks = Marks(wrong, f"✕ {count(len(report.elements), 'element')} misplaced", True)
-            self.workspace.selection.mark(marks if report.elements else None)
+            wrong.flat[list(elements)] = True
+            marks = Marks(wrong, f"✕ {count(len(elements), 'element')} misplaced", True)
+            workspace.selection.mark(marks if elements else None)

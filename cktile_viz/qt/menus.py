@@ -36,9 +36,7 @@ def file_menu(
 
     step = workspace.step_tab
     return [
-        Command(
-            "new", "&New…", "Ctrl+N", dialogs.new_layout, "Start from a shape or the catalogue"
-        ),
+        Command("new", "&New…", "Ctrl+N", dialogs.new_layout, "Start a layout, or a whole GEMM"),
         Command("blank", "New &Empty Tab", "Ctrl+Shift+N", files.add_blank, "A place to paste C++"),
         Command("open", "&Open…", "Ctrl+O", files.ask_to_open, "Open a header or a document"),
         files.recent,

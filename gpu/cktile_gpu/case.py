@@ -26,6 +26,7 @@ from cktile_engine.tile.descriptor import (
 )
 from cktile_engine.tile.placement import Placement
 from cktile_engine.wording import count, point
+from cktile_gpu import paths
 
 MAX_MOVES = 16
 MAX_READ_POSITIONS = 4096
@@ -63,18 +64,27 @@ class Case:
         return subject if isinstance(subject, Case) else cls(subject)
 
     @classmethod
-    def of_trip(
-        cls, layout: Layout, write: Stage | None, read: Stage | None, name: str = ""
-    ) -> Self:
-        """With the buffer and the reader of a trip through LDS, unless `why_no_plain_trip`."""
-        if why := why_no_plain_trip(layout, write, read):
-            raise InputError(why)
-        if write and write.layout and write.layout is not layout:
-            settings = replace_fields(
-                layout.settings, lds_strides=write.layout.settings.lds_strides
-            )
-            layout = replace(layout, settings=settings, lds=write.layout.lds)
-        return cls(layout, read.layout if read else None, name)
+    def of_stage(cls, path: DataPath, stage: str, name: str = "") -> Self:
+        """The layout that moves the stage's tile, with the part of the path around it.
+
+        It has the buffer and the reader of its trip through LDS if the kernels that move whole
+        vectors can make that trip.
+        """
+        own, (write, read) = path[stage], path.lds_trip(stage)
+        if write and not own.role.in_global_memory:
+            loads = (s for s in path.sources(write.name) if s.role is StageRole.GLOBAL_LOAD)
+            own = next((each for each in (*loads, write) if each.layout), own)
+        if (layout := own.layout) is None:
+            raise InputError(f"{own.name} has no layout; see its findings")
+        is_plain = write and _is_plain_trip(layout, write, read)
+        layout = replace(
+            layout,
+            settings=replace_fields(layout.settings, lds_strides=None),
+            lds=write.descriptor if write and is_plain else None,
+            lds_problem="",
+        )
+        reader = read.layout if read and is_plain else None
+        return cls(layout, reader, name, path=paths.trip_of(path, stage))
 
     @cached_property
     def stages(self) -> DataPath:
@@ -167,24 +177,19 @@ class Case:
         return self.async_lds or make_naive_tensor_descriptor_packed(packed)
 
 
-def why_no_plain_trip(layout: Layout, write: Stage | None, read: Stage | None) -> str | None:
-    """The kernels that move real vectors know `store_tile` and `load_tile` on one descriptor."""
-    for stage in filter(None, (write, read)):
-        if stage.role not in (StageRole.LDS_WRITE, StageRole.LDS_READ):
-            return f"{stage.name} is a {stage.role.label}"
-        if stage.layout is None or stage.descriptor is None:
-            return f"{stage.name} has no usable layout and buffer"
-        if stage.layout.dtype != layout.dtype:
-            return f"{stage.name} has another data type"
-    if write and write.held.encoding != layout.encoding:
-        return f"{write.name} has another encoding"
-    if not read:
-        return None
-    if not write:
-        return f"{read.name} has no writer"
-    if read.buffer != write.buffer or not fits_in(read.held_area, layout.encoding.x_lengths):
-        return f"{read.name} sees the buffer otherwise than {write.name} does"
-    return None
+def _is_plain_trip(layout: Layout, write: Stage, read: Stage | None) -> bool:
+    """A `store_tile` of this layout and a `load_tile`, through one descriptor."""
+    if not all(
+        s.layout and s.buffer and s.layout.dtype == layout.dtype for s in (write, read) if s
+    ):
+        return False
+    if write.role is not StageRole.LDS_WRITE or write.held.encoding != layout.encoding:
+        return False
+    return read is None or (
+        read.role is StageRole.LDS_READ
+        and read.buffer == write.buffer
+        and fits_in(read.held_area, layout.encoding.x_lengths)
+    )
 
 
 class Packing(NamedTuple):

@@ -65,8 +65,11 @@ def require_buildable(case: Case, kernel: Kernel) -> None:
         _require_followable(case.stages)
         return
     _require_block(case.layout, case.layout.dtype)
-    if case.reader and kernel in (Kernel.LDS, Kernel.LDS_READ, Kernel.LDS_WRITE):
-        _require_block(case.reader, case.layout.dtype)
+    if kernel in (Kernel.LDS, Kernel.LDS_READ, Kernel.LDS_WRITE):
+        if case.path and case.layout.lds is None:
+            raise InputError("this stage has no plain write and read through one LDS descriptor")
+        if case.reader:
+            _require_block(case.reader, case.layout.dtype)
     if kernel is Kernel.UPDATE:
         _require_atomic_add(case)
     if case.view and kernel in (Kernel.COPY, Kernel.READ, Kernel.WRITE):

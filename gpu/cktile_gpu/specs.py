@@ -103,10 +103,10 @@ class PathStage(Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def all_of(cls, path: DataPath) -> tuple[Self, ...]:
-        return tuple(map(cls._of, path))
+        return tuple(map(cls.of, path))
 
     @classmethod
-    def _of(cls, stage: Stage) -> Self:
+    def of(cls, stage: Stage) -> Self:
         if stage.layout is None:
             raise InputError(f"{stage.name} has no layout; see its findings")
         if stage.role.in_lds and stage.descriptor is None:

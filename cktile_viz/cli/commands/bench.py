@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 import typer
 
-from cktile_engine.document import Resolution, resolve
+from cktile_engine.document import Resolution, resolve, resolve_path
 from cktile_engine.findings import Finding, InputError, has_errors
 from cktile_engine.layout import Layout
 from cktile_engine.search.sweep import Sweep, SweepAxis, parse_axis
@@ -16,8 +16,16 @@ from cktile_gpu.refusals import require_measurable
 from cktile_gpu.reports import BackendName, Bandwidth, BenchReport, Measure, Rate
 from cktile_viz.cli import output
 from cktile_viz.cli.job_options import Backend, Command, Host, open_worker
-from cktile_viz.cli.loading import load, load_chosen, load_with_lds, with_lds_descriptor
-from cktile_viz.cli.options import Json, LayoutOptions, LdsDescriptor, Reader, with_layout_options
+from cktile_viz.cli.loading import load, load_chosen, with_lds_descriptor
+from cktile_viz.cli.options import (
+    Json,
+    LayoutOptions,
+    LdsDescriptor,
+    Reader,
+    TripOptions,
+    with_layout_options,
+)
+from cktile_viz.cli.trips import load_trip
 from cktile_viz.describe import cycles_text
 
 _OVER = "Measure every value, as for sweep: kK=32,64,128. Repeatable."
@@ -47,12 +55,11 @@ def bench(
         if axes:
             cases += _swept(file, options, axes, reader, lds_descriptor, skipped)
             continue
-        quiet = len(files) > 1
-        resolution, readers = load_with_lds(file, options, reader, lds_descriptor, quiet=quiet)
-        layout = output.require_layout(resolution, file, as_json, sound=True)
-        reading = output.require_reader(readers, reader, as_json, sound=True)
+        lds = TripOptions(reader, lds_descriptor)
+        trip = load_trip(file, options, lds, as_json, quiet=len(files) > 1)
+        output.require_layout(trip.resolution, file, as_json, sound=True)
         try:
-            cases.append(Case(layout, reading, file))
+            cases.append(trip.case(file))
             require_measurable(cases[-1])
         except InputError as refusal:
             raise InputError(f"{file}: {refusal}") from None
@@ -77,7 +84,10 @@ def _swept(
     skipped: list[str],
 ) -> Iterator[Case]:
     """The reader and the buffer are read again under each case's values."""
-    sweep = Sweep(load_chosen(file, options)[0], axes)
+    document = load_chosen(file, options)[0]
+    if document.stages and (reader or lds_descriptor):
+        raise InputError(f"{file} is a data path, which says itself how its stages use LDS")
+    sweep = Sweep(document, axes)
     rows = list(sweep)
     if not (reader or lds_descriptor):
         output.print_findings(sweep.unused_axes(rows), file, "", stderr=True)
@@ -86,9 +96,14 @@ def _swept(
         given = options.with_values(row.values)
         try:
             _require_sound(row.findings)
-            layout = _sound(resolve(with_lds_descriptor(row.document, lds_descriptor, given)))
-            reading = load(reader, given.beside(layout.settings), quiet=True) if reader else None
-            case = Case(layout, _sound(reading) if reading else None, name)
+            if document.stages:
+                case = Case.of_stage(resolve_path(row.document).path, document.spec().name, name)
+            else:
+                layout = _sound(resolve(with_lds_descriptor(row.document, lds_descriptor, given)))
+                theirs = given.beside(layout.settings)
+                case = Case(
+                    layout, _sound(load(reader, theirs, quiet=True)) if reader else None, name
+                )
             require_measurable(case)
         except InputError as refusal:
             skipped.append(f"{name}: {refusal}")

@@ -7,20 +7,20 @@ from typing import Annotated
 import typer
 
 from cktile_engine.wording import count, size
-from cktile_gpu.case import Case
 from cktile_gpu.reports import CompileReport, Kernel
 from cktile_viz import describe
 from cktile_viz.cli import output
 from cktile_viz.cli.job_options import Command, Host, open_worker
-from cktile_viz.cli.loading import load_with_lds
 from cktile_viz.cli.options import (
     File,
     Json,
     LayoutOptions,
     LdsDescriptor,
     Reader,
+    TripOptions,
     with_layout_options,
 )
+from cktile_viz.cli.trips import load_trip
 
 
 @with_layout_options
@@ -28,7 +28,7 @@ def compile_kernel(
     file: File,
     options: LayoutOptions,
     kernel: Annotated[
-        Kernel, typer.Option(help="One of the five that bench times, or the five of verify.")
+        Kernel, typer.Option(help="One of the five that bench times, the five of verify, or path.")
     ] = Kernel.COPY,
     arch: Annotated[
         str, typer.Option(help="Any that the compiler knows, such as gfx1030.", show_default=False)
@@ -42,9 +42,10 @@ def compile_kernel(
     as_json: Json = False,
 ) -> None:
     """Build a kernel for --target, without a card, and show what it uses."""
-    resolution, readers = load_with_lds(file, options, reader, lds_descriptor)
-    layout = output.require_layout(resolution, file, as_json, with_lds=True)
-    case = Case(layout, output.require_reader(readers, reader, as_json), file)
+    trip = load_trip(file, options, TripOptions(reader, lds_descriptor), as_json)
+    resolution = trip.resolution
+    output.require_layout(resolution, file, as_json, with_lds=True)
+    case = trip.case(file, whole=kernel is Kernel.PATH and not options.stage)
     with open_worker(remote, remote_command) as worker:
         report = worker.compile(case, kernel, arch)
     if as_json:
@@ -53,7 +54,7 @@ def compile_kernel(
         output.print_rows(_usage_rows(report))
         for text in compress((report.source, report.listing), (source, isa)):
             sys.stdout.write(f"\n{text.rstrip()}\n")
-    output.finish(resolution, *readers)
+    output.finish(resolution)
 
 
 def _usage_rows(report: CompileReport) -> describe.Rows:

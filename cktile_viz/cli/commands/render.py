@@ -1,57 +1,117 @@
-"""`render`: a heatmap as a file."""
+"""`render`: a view as a file."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from cktile_engine.document import resolve_path
 from cktile_engine.findings import InputError
 from cktile_engine.reports.inspection import findings_report
 from cktile_viz.cli import output
-from cktile_viz.cli.loading import load_with_lds
-from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
+from cktile_viz.cli.options import File, Json, LayoutOptions, TripOptions, with_layout_options
+from cktile_viz.cli.trips import Trip, load_trip
 from cktile_viz.colours import Scheme
 from cktile_viz.launch import require_qt
-from cktile_viz.pictures.views import View
+from cktile_viz.pictures.multiply_view import MultiplyPicture
+from cktile_viz.pictures.path_view import PathPicture
+from cktile_viz.pictures.stage_views import (
+    layout_on_show,
+    lds_accesses_of,
+    multiply_of,
+    why_no_view,
+)
+from cktile_viz.pictures.views import PICTURES, View
 from cktile_viz.writing import write_atomically
+
+
+class Drawn(StrEnum):
+    """The window's views, but for that of the tensor, and its strip of stages."""
+
+    OWNER = View.OWNER
+    ORDER = View.ORDER
+    VECTORS = View.VECTORS
+    REGISTERS = View.REGISTERS
+    LINES = View.LINES
+    BANKS = View.BANKS
+    LDS = View.LDS
+    MULTIPLY = View.MULTIPLY
+    PATH = "path"
 
 
 @with_layout_options
 def render(
     file: File,
     options: LayoutOptions,
+    lds: TripOptions,
     out: Annotated[Path, typer.Option("--output", "-o", help="A .png or .svg file.")],
-    view: Annotated[View, typer.Option(help="Which view.")] = View.OWNER,
+    view: Annotated[
+        Drawn, typer.Option(help="Which view. With a reader, banks and lds show its read.")
+    ] = Drawn.OWNER,
     theme: Annotated[Scheme, typer.Option(help="The colours around the cells.")] = Scheme.DARK,
-    reader: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FILE", help="For banks and lds: show this layout's read, not the write."
-        ),
-    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Draw a heatmap into a PNG or SVG file. Needs no display."""
+    """Draw a view into a PNG or SVG file. Needs no display."""
     if out.suffix.lower() not in (".png", ".svg"):
         raise InputError(f"{out} must end in .png or .svg")
-    resolution, readers = load_with_lds(file, options, reader, None)
-    with_lds = view in (View.BANKS, View.LDS)
-    layout = output.require_layout(resolution, file, as_json, with_lds=with_lds)
-    reading = output.require_reader(readers, reader, as_json)
-    require_qt(window=False)
-    from cktile_viz.qt.heatmap.export import render_layout
-    from cktile_viz.qt.lds.figure import render_lds
-
-    as_svg = out.suffix.lower() == ".svg"
-    lds = (layout.lds_reads(reading) if reading else layout.lds_writes) if with_lds else None
-    if lds and view is View.LDS:
-        data = render_lds(lds, theme, as_svg=as_svg)
+    trip = load_trip(file, options, lds, as_json)
+    if view in (Drawn.PATH, Drawn.MULTIPLY) and trip.path:  # which show what is wrong, too
+        trip = trip.with_all_findings()
+        output.warn_about(trip.resolution, file)
     else:
-        data = render_layout(layout, view, theme, lds, as_svg=as_svg)
+        output.require_layout(
+            trip.resolution, file, as_json, with_lds=view in (Drawn.BANKS, Drawn.LDS)
+        )
+    require_qt(window=False)
+    from cktile_viz.qt.heatmap.export import without_a_window
+
+    without_a_window(theme)
+    as_svg = out.suffix.lower() == ".svg"
+    if view in (Drawn.PATH, Drawn.MULTIPLY):
+        data = _of_path(trip, view, is_staged=bool(options.stage), as_svg=as_svg)
+    else:
+        data = _of_layout(trip, view, as_svg=as_svg)
     if problem := write_atomically(out, data):
         raise InputError(problem)
     if as_json:
-        output.print_json({"output": str(out), "findings": findings_report(resolution)})
+        output.print_json({"output": str(out), "findings": findings_report(trip.resolution)})
     else:
         output.say(f"Wrote {out}")
-    output.finish(resolution, *readers)
+    output.finish(trip.resolution)
+
+
+def _of_path(trip: Trip, view: Drawn, *, is_staged: bool, as_svg: bool) -> bytes:
+    from cktile_viz.qt.multiply.figure import render_multiply
+    from cktile_viz.qt.path.figure import render_path
+
+    resolved = trip.path or resolve_path(trip.resolution.document)
+    path, shown = resolved.path, resolved.document.spec().name
+    if view is Drawn.PATH:
+        return render_path(PathPicture.of(resolved), shown if is_staged else None, as_svg=as_svg)
+    near = [path[shown], *(() if is_staged else path)]
+    if (product := next(filter(None, (multiply_of(path, each) for each in near)), None)) is None:
+        raise InputError(f"{shown} is neither a multiply nor an operand of one")
+    return render_multiply(MultiplyPicture(path, product), as_svg=as_svg)
+
+
+def _of_layout(trip: Trip, view: Drawn, *, as_svg: bool) -> bytes:
+    from cktile_viz.qt.heatmap.export import render_picture
+    from cktile_viz.qt.lds.figure import render_lds
+
+    layout, stage, read, accesses = trip.resolution.layout, trip.stage, trip.read, None
+    assert layout
+    with_lds = view in (Drawn.BANKS, Drawn.LDS)
+    if trip.path and stage:
+        if with_lds and trip.is_one_layout and read and trip.write:
+            # A read through the writer's descriptor is drawn on the whole tile.
+            stage, is_apart = read, read.descriptor != trip.write.descriptor
+            layout = (layout_on_show(read) if is_apart else None) or layout
+        elif not trip.is_one_layout:
+            layout = layout_on_show(stage) or layout
+        if why := why_no_view(trip.path.path, stage, View(view)):
+            raise InputError(f"there is no {view} view: {why}; choose another with --stage")
+        accesses = lds_accesses_of(trip.path.path, stage) if with_lds else None
+    if view is Drawn.LDS:
+        return render_lds(accesses or layout.lds_writes, as_svg=as_svg)
+    return render_picture(PICTURES[View(view)](layout, lds=accesses), as_svg=as_svg)

@@ -1,4 +1,4 @@
-"""`verify`: one layout as a kernel, or against the real CK."""
+"""`verify`: a layout or a data path as a kernel, or a layout against the real CK."""
 
 import sys
 from dataclasses import replace
@@ -23,16 +23,16 @@ from cktile_gpu.reports import BackendName, Op
 from cktile_viz import describe
 from cktile_viz.cli import job_options, output
 from cktile_viz.cli.job_options import ABOUT_BACKENDS, Command, Host, open_worker
-from cktile_viz.cli.loading import load_with_lds, read_descriptor
+from cktile_viz.cli.loading import read_descriptor
 from cktile_viz.cli.options import (
     File,
     Json,
     LayoutOptions,
-    LdsDescriptor,
-    Reader,
+    TripOptions,
     options_in,
     with_layout_options,
 )
+from cktile_viz.cli.trips import load_trip
 
 
 class Verifier(StrEnum):
@@ -61,6 +61,7 @@ _window = options_in("Window")
 def verify(
     file: File,
     options: LayoutOptions,
+    lds: TripOptions,
     backend: Annotated[
         Verifier, typer.Option(help=f"{ABOUT_BACKENDS} ck asks CK's own headers, without a card.")
     ] = Verifier.AUTO,
@@ -68,11 +69,9 @@ def verify(
         list[OpChoice] | None,
         typer.Option(
             help="What to check. Repeatable.",
-            show_default="load and store, and lds if there is a reader or a buffer",
+            show_default="load and store, lds if there is a reader or a buffer, or a path's links",
         ),
     ] = None,
-    reader: Reader = None,
-    lds_descriptor: LdsDescriptor = None,
     move: Annotated[
         list[str] | None, _window("Move the window, and check again. Repeatable.", False, "N,N")
     ] = None,
@@ -93,24 +92,29 @@ def verify(
     remote_command: Command = None,
     as_json: Json = False,
 ) -> None:
-    """Run the layout as a kernel and compare where every element lands."""
+    """Run the layout or the data path as a kernel, and compare where every element lands."""
     toolchain = Toolchain(ck_include, compiler, hip_include)
     if backend is not Verifier.CK and (isa or toolchain != Toolchain()):
         raise InputError("--ck-include, --compiler, --hip-include and --isa go with --backend ck")
     if backend is Verifier.CK and op:
         raise InputError("--op does not go with --backend ck, which builds both directions")
     others = bool(descriptor or async_descriptor)
-    resolution, readers = load_with_lds(file, options, reader, lds_descriptor, quiet=others)
+    trip = load_trip(file, options, lds, as_json, quiet=others)
+    is_whole = not options.stage and backend is not Verifier.CK
+    resolution = (trip.with_all_findings() if is_whole else trip).resolution
     if descriptor:
         resolution = _without_tensor_findings(resolution)
     layout = output.require_layout(resolution, file, as_json, with_lds=True)
-    case = Case(
-        layout,
-        output.require_reader(readers, reader, as_json),
-        file,
-        tuple(whole_numbers("--move", step) for step in move or ()),
-        _view(descriptor, options, layout),
-        read_descriptor(async_descriptor, options, layout.settings) if async_descriptor else None,
+    case = trip.case(file, whole=is_whole)
+    if case.path and not op and (move or others or async_strides):
+        raise InputError("on a data path, moves and further descriptors need an --op to apply to")
+    case = replace(
+        case,
+        moves=tuple(whole_numbers("--move", step) for step in move or ()),
+        view=_view(descriptor, options, layout),
+        async_lds=read_descriptor(async_descriptor, options, layout.settings)
+        if async_descriptor
+        else None,
     )
     if async_strides:
         case = _with_async_strides(case, async_strides)
@@ -120,7 +124,7 @@ def verify(
         resolution = replace(resolution, findings=worst_first([*resolution.findings, *of_view]))
     worker = open_worker(remote, remote_command)
     if backend is Verifier.CK:
-        if case != Case(layout, name=file) or lds_descriptor:
+        if lds != TripOptions() or case.moves or case.view or case.async_lds:
             raise InputError("--backend ck builds a plain window: no LDS or move")
         _judge(worker, resolution, layout, toolchain, isa=isa, as_json=as_json)
     ops, skipped = _chosen_ops(case, op or [])
@@ -133,9 +137,11 @@ def verify(
         good = "green" if report.touches_memory else "bold yellow"
         output.say(output.plain(describe.verdict(report), good if report.passed else "bold red"))
         output.say(f"Ran on {report.device}, through the {report.backend} back end.")
+        if report.links:
+            output.print_rows(describe.link_rows(report), ("stage", "registers", "found"))
         for line in (*report.notes, *(f"  {one.op}: {one.message}" for one in report.examples)):
             output.say(line)
-    output.finish(resolution, *readers, passed=report.passed)
+    output.finish(resolution, passed=report.passed)
 
 
 def _view(spec: str | None, options: LayoutOptions, layout: Layout) -> TensorDescriptor | None:

@@ -1,4 +1,4 @@
-"""Starting a layout from a tile's shape, or from the catalogue."""
+"""Starting a layout from a tile's shape or the catalogue, or a whole GEMM's data path."""
 
 from msgspec.structs import replace
 from PySide6.QtCore import QSize, Qt, Signal
@@ -15,8 +15,10 @@ from PySide6.QtWidgets import (
 
 from cktile_engine.catalogue.patterns import Raking
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
-from cktile_engine.document import Document, resolve
+from cktile_engine.document import Document, resolve, resolve_path
 from cktile_engine.editing import starters
+from cktile_engine.editing.gemm_path import gemm_path
+from cktile_engine.editing.path_fitting import warp_gemms_for
 from cktile_engine.findings import InputError
 from cktile_engine.hardware.dtypes import DTYPES
 from cktile_engine.hardware.targets import TARGETS
@@ -24,11 +26,13 @@ from cktile_engine.layout import Settings
 from cktile_engine.wording import whole_number, whole_numbers
 from cktile_viz import describe
 from cktile_viz.qt.heatmap.export import thumbnail
+from cktile_viz.qt.path.preview import PathPreview
 from cktile_viz.qt.widgets.controls import NARROW, cancel_or, drop_down, pack, rich_label
-from cktile_viz.qt.widgets.gemm_search import GemmSearch, first_gemm_for, matching_gemms
+from cktile_viz.qt.widgets.gemm_search import GemmSearch, first_gemm_for, gemm_meant
 from cktile_viz.qt.widgets.markup import complaint, table
 
 _SHAPE, _WARP_GEMM = "a coalesced load", "a warp GEMM's operand"
+_GEMM_PATH = "a whole GEMM, from the loads to the store"
 _PATTERNS = {f"CK's {raking.replace('_', '-')} pattern": raking for raking in Raking}
 _PREVIEW = QSize(240, 200)
 _SUMMARY_ROWS = 6
@@ -39,11 +43,13 @@ class NewLayoutDialog(QDialog):
 
     def __init__(self, parent: QWidget, settings: Settings) -> None:
         super().__init__(parent)
-        self.setWindowTitle("New Layout")
+        self.setWindowTitle("New")
         self._document: Document | None = None
         self._form = QFormLayout()
-        self.kind = self._choice("Start from", [_SHAPE, *_PATTERNS, _WARP_GEMM], _SHAPE)
+        self.kind = self._choice("Start from", [_SHAPE, *_PATTERNS, _WARP_GEMM, _GEMM_PATH], _SHAPE)
         self.lengths = self._field("Tile", "128 x 64")
+        self.block = self._field("Tile, M × N × K", "256 x 128 x 32")
+        self.waves = self._field("Waves, M × N", "2 x 2")
         self.dtype = self._choice("Type", list(DTYPES), settings.dtype)
         self.threads = self._field("Block size", "256")
         self.gemm = self._choice("Warp GEMM", list(WARP_GEMM_NAMES), first_gemm_for(settings.dtype))
@@ -54,15 +60,19 @@ class NewLayoutDialog(QDialog):
         self.picture.setFixedSize(_PREVIEW)
         self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.verdict.setMinimumHeight(124)
+        self.path = PathPreview()
         buttons, self._create = cancel_or(self, "Create", self._finish)
         top = pack(QHBoxLayout(), self._form, self.picture, grows=self._form)
-        pack(QVBoxLayout(self), top, self.verdict, buttons, grows=self.verdict)
+        pack(QVBoxLayout(self), top, self.verdict, self.path, buttons, grows=self.path)
         self.setMinimumWidth(760)
+        for box in (self.kind, self.dtype, self.target):
+            box.activated.connect(self._fit_warp_gemm)
         self._preview()
         self.lengths.setFocus()
         self.lengths.selectAll()
 
     def start_from_the_catalogue(self) -> None:
+        self.kind.removeItem(self.kind.findText(_GEMM_PATH))
         self.kind.setCurrentText(_WARP_GEMM)
         self.gemm.setFocus()
 
@@ -82,27 +92,44 @@ class NewLayoutDialog(QDialog):
     def _build(self) -> Document:
         kind, dtype, target = (box.currentText() for box in (self.kind, self.dtype, self.target))
         if kind == _WARP_GEMM:
-            typed, operand = self.gemm.currentText(), self.operand.currentText()
-            name = typed if typed in WARP_GEMM_NAMES else next(iter(matching_gemms(typed)), typed)
+            name, operand = gemm_meant(self.gemm), self.operand.currentText()
             made = starters.catalogue_layout(name, operand, target)
             return replace(made, title=f"{operand} of {name.removeprefix('WarpGemm')}")
+        if kind == _GEMM_PATH:
+            tile = whole_numbers("the tile's lengths", self.block.text())
+            waves = whole_numbers("the waves", self.waves.text())
+            return gemm_path(tile, waves, gemm_meant(self.gemm), target, dtype)
         lengths = whole_numbers("the tile's lengths", self.lengths.text())
         threads = whole_number("the block size", self.threads.text())
         if kind == _SHAPE:
             return starters.new_layout(lengths, dtype, threads, target)
         return starters.pattern_layout(_PATTERNS[kind], lengths, dtype, threads, target)
 
+    def _fit_warp_gemm(self) -> None:
+        """A GEMM path takes the most usual one for its type and target."""
+        usable = warp_gemms_for(self.dtype.currentText(), self.target.currentText())
+        is_kept = self.sender() is not self.kind and self.gemm.currentText() in usable
+        if self.kind.currentText() == _GEMM_PATH and usable and not is_kept:
+            self.gemm.setCurrentText(usable[0])
+
     def _preview(self) -> None:
-        is_gemm = self.kind.currentText() == _WARP_GEMM
-        for field in (self.lengths, self.dtype, self.threads, self.gemm, self.operand):
-            self._form.setRowVisible(field, is_gemm == (field in (self.gemm, self.operand)))
+        kind, of_tile = self.kind.currentText(), (self.lengths, self.dtype, self.threads)
+        of_path = self.block, self.waves, self.dtype, self.gemm
+        asked = {_WARP_GEMM: (self.gemm, self.operand), _GEMM_PATH: of_path}.get(kind, of_tile)
+        for field in (*of_tile, *of_path, self.operand):
+            self._form.setRowVisible(field, field in asked)
+        for widget in (self.picture, self.verdict, self.path):
+            widget.setVisible((widget is self.path) == (kind == _GEMM_PATH))
         try:
             self._document = self._build()
         except InputError as refusal:
             self._document = None
             self.picture.clear()
             self.verdict.setText(complaint(refusal))
-        if self._document and (layout := resolve(self._document).layout):
+            self.path.refuse(refusal)
+        if self._document and self._document.stages:
+            self.path.show_path(resolve_path(self._document))
+        elif self._document and (layout := resolve(self._document).layout):
             self.picture.setPixmap(thumbnail(layout, _PREVIEW))
             self.verdict.setText(table(describe.summary_rows(layout)[:_SUMMARY_ROWS]))
         self._create.setEnabled(self._document is not None)

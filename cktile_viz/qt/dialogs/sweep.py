@@ -33,7 +33,9 @@ class SweepDialog(QuestionDialog):
         self._header: tuple[str, ...] = ()
         self.rows: list[SweepRow] = []
         self.fields: dict[str, QLineEdit] = {}
-        document, asked = workspace.snapshot.document, workspace.snapshot.resolution.parameters
+        document, path = workspace.snapshot.whole_document, workspace.snapshot.data_path
+        found = [path.stage(s.name) for s in path.path] if path else [workspace.snapshot.resolution]
+        asked = (each for resolution in found for each in resolution.parameters)
         present = {each.name: document.parameters.get(each.key or "", "") for each in asked}
         present |= {"dtype": document.settings.dtype, "target": document.settings.target}
         grid = QGridLayout()

@@ -56,7 +56,8 @@ def _annotate(resolution: Resolution) -> _Annotations:
         if finding.span and finding.severity is not Severity.NOTE:
             notes.findings.setdefault(finding.span, []).append(finding)
             notes.severities.setdefault(finding.span.line_in(source), finding.severity)
-    entries = [entry for entry in (resolution.entry, resolution.lds_entry) if entry]
+    of_lds = None if resolution.of_buffer else resolution.lds_entry
+    entries = [entry for entry in (resolution.entry, of_lds) if entry]
     for span, value in sorted({pair for entry in entries for pair in entry.constants.items()}):
         notes.values.setdefault(_last_line(span, source), []).append(value)
     notes.dead.extend(resolution.reading.dead_spans)
@@ -146,8 +147,8 @@ class SourceEditor(CodeEdit):
         return index_of(self.source, cursor.position()) - (at.x() < rect.center().x())
 
     def draw(self, snapshot: Snapshot) -> None:
-        resolution = snapshot.resolution
-        self.follow(snapshot.document.source)
+        resolution = snapshot.in_editor
+        self.follow(snapshot.edited_text)
         is_current = resolution.document.source == self.source
         self._notes = notes = _annotate(resolution) if is_current else _Annotations()
         if notes.dims:

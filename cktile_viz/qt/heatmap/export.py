@@ -8,12 +8,11 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPixmap
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication
 
-from cktile_engine.access.accesses import Accesses
 from cktile_engine.layout import Layout
 from cktile_viz.colours import Scheme
 from cktile_viz.picks import Pick
 from cktile_viz.pictures.picture import Picture
-from cktile_viz.pictures.views import PICTURES, OwnerPicture, View
+from cktile_viz.pictures.views import OwnerPicture
 from cktile_viz.qt.heatmap import legend
 from cktile_viz.qt.heatmap.cells import image_of, paint_cells, tile_rect
 from cktile_viz.qt.heatmap.figure import MARGIN, FittedPicture, fit
@@ -22,14 +21,6 @@ from cktile_viz.qt.widgets import theme
 _LABEL_BLOCK = 14, 40  # the height and width at which a block's label is comfortable
 _CLIPS = QSvgGenerator.SvgVersion.Svg11  # the default, SVG Tiny, has no clipping
 _SIDE_RANGE = 480, 3600
-
-
-def render_layout(
-    layout: Layout, view: View, scheme: Scheme, lds: Accesses | None, *, as_svg: bool
-) -> bytes:
-    """One of the heatmaps. Only that of the banks looks at `lds`."""
-    without_a_window(scheme)
-    return render_picture(PICTURES[view](layout, lds=lds), as_svg=as_svg)
 
 
 def without_a_window(scheme: Scheme) -> None:

@@ -1,7 +1,7 @@
 """What follows the selection: shade, outlines, one thread's path, and marked elements."""
 
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, product
 from math import atan2, degrees
 
 import numpy as np
@@ -130,6 +130,15 @@ def _block_rects(picture: Picture, viewport: Viewport, cells: Ints) -> list[QRec
         at_least_visible(cell_rect(viewport, corner // x.cells, corner % x.cells, picture.block))
         for corner in corners.tolist()
     ]
+
+
+def boxes_around(cells: Ints) -> list[tuple[int, int, int, int]]:
+    """The row, column, height and width of each block of cells that form a grid, as a row does."""
+    runs = []
+    for indices in map(np.unique, cells.T):
+        parts = np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1) if len(cells) else []
+        runs.append([(int(part[0]), len(part)) for part in parts[:_FEW]])
+    return [(row, column, down, across) for (row, down), (column, across) in product(*runs)]
 
 
 def at_least_visible(rect: QRectF) -> QRectF:

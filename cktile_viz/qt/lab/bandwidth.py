@@ -105,14 +105,13 @@ class BandwidthPage(QWidget):
         self.details.setText(table([*(("Left out", why) for why in self._jobs.left_out), *facts]))
 
     def _rows(self, reports: list[BenchReport]) -> Iterator[_Row]:
-        layout = self._workspace.snapshot.resolution.layout
         for device in dict.fromkeys(report.device for report in reports):
             same = [report for report in reports if report.device == device]
             speed = same[0].copy_gb_per_s
             yield _Row(f"{device}: its own copy", [(speed, f"{speed:.0f}")], is_device_copy=True)
             for result in (result for report in same for result in report.results):
                 bars = [_bar(rate) for rate in (result, result.read, result.write) if rate]
-                mark = " (open)" if runs.is_about(result.layout, layout) else ""
+                mark = " (open)" if self._workspace.snapshot.is_run_by(result.layout) else ""
                 yield _Row(result.name[-_LONGEST_NAME:] + mark, bars)
 
     def _plot(self) -> None:

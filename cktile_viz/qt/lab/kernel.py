@@ -3,7 +3,6 @@
 from PySide6.QtWidgets import QHBoxLayout, QSplitter, QVBoxLayout, QWidget
 
 from cktile_gpu import CompileReport, Kernel
-from cktile_viz import runs
 from cktile_viz.describe import usage_text
 from cktile_viz.qt.editor.code_edit import CodePreview
 from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
@@ -56,6 +55,6 @@ class KernelPage(QWidget):
             self.usage.setText(complaint(str(result)[:600]))
         elif result:
             text = coloured(usage_text(result))
-            if not runs.is_about(result.layout, snapshot.resolution.layout):
+            if not snapshot.is_run_by(result.layout):
                 text += coloured(" Stale: the layout has changed since.", theme.active.warning)
             self.usage.setText(text)

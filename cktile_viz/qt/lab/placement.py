@@ -86,13 +86,14 @@ class PlacementPage(QWidget):
         self.which.setVisible(self.which.count() > 0)
 
     def _is_open(self, report: VerifyReport) -> bool:
-        return runs.is_about(report.layout, self._workspace.snapshot.resolution.layout)
+        return self._workspace.snapshot.is_verified_by(report)
 
     def _show_report(self) -> None:
         self._selection.mark(None)
         report = self._report
         case = report.layout.build_case() if report else None
-        if report and case and self._is_open(report) and (named := self._workspace.snapshot.layout):
+        named = self._workspace.snapshot.layout
+        if report and case and named and self._is_open(report) and not case.path:
             case = replace(case, layout=named)  # a report does not keep the dims' names
         self._selection.fit(case.layout if case else None)
         seen = report.observed[self.which.currentIndex()] if report and report.observed else None

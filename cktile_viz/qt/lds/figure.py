@@ -15,14 +15,13 @@ from cktile_engine.analysis.banks import BANK_BYTES, Phase
 from cktile_engine.reports.phrases import runs
 from cktile_engine.tile.digits import Ints, Mask
 from cktile_engine.wording import count
-from cktile_viz.colours import Scheme
 from cktile_viz.pictures import palette
 from cktile_viz.pictures.folding import FOLD_HEIGHT, Band, folded
 from cktile_viz.pictures.lds_view import PADDING, LdsPicture, Piece
 from cktile_viz.pictures.viewport import Ruling, Viewport
 from cktile_viz.qt.heatmap import legend
 from cktile_viz.qt.heatmap.cells import paint_cells, tile_rect
-from cktile_viz.qt.heatmap.export import render, without_a_window
+from cktile_viz.qt.heatmap.export import render
 from cktile_viz.qt.heatmap.text import SMALL, draw_centred, width_of
 from cktile_viz.qt.widgets import theme
 
@@ -59,9 +58,8 @@ def fit(picture: LdsPicture, width: float, height: float, magnification: float =
     return Viewport(x, Ruling(rows, _GRID_TOP, depth, zoom=row_height))
 
 
-def render_lds(accesses: Accesses, scheme: Scheme, *, as_svg: bool) -> bytes:
-    """At its worst phase. Needs no window and no display."""
-    without_a_window(scheme)
+def render_lds(accesses: Accesses, *, as_svg: bool) -> bytes:
+    """At its worst phase."""
     picture = LdsPicture(accesses)
     return render_phase(picture, picture.phase(picture.worst_step), Pointers(), as_svg=as_svg)
 

@@ -328,7 +328,7 @@ class LdsCanvas(QWidget):
                 self._go(figure, use.step)
         self._pointed = None
         self._selection.hover(None)
-        self._selection.pin(found[0] if found else None)
+        self._selection.pin(*found or (None,))
 
     def _move_pin(self, figure: LdsFigure, down: int, across: int) -> None:
         """To the next cell that way that has an element. It starts on the first lane."""
@@ -349,6 +349,8 @@ class LdsCanvas(QWidget):
     def _follow_pin(self) -> None:
         if (figure := self._current()) is None:
             return
-        window = figure.picture.window_of(figure.phase)
+        window = self._selection.window
+        if window is None or window >= len(figure.picture.accesses.transfer.origins):
+            window = figure.picture.window_of(figure.phase)
         if use := figure.picture.use_of(self._selection.pinned, self._layout, self._step, window):
             self._go(figure, use.step)

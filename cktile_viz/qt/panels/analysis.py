@@ -1,14 +1,10 @@
 """The dock that says whether the layout or stage is good. It is worked out only while it shows."""
 
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QHBoxLayout
-
 from cktile_engine.reports.answers import Answer, layout_answers, stage_answers
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
-from cktile_viz.qt.widgets.actions import action_button
-from cktile_viz.qt.widgets.controls import Panel, TextPane, pack
+from cktile_viz.qt.widgets.controls import Panel, TextPane
 from cktile_viz.qt.widgets.markup import TONE_SIGNS, coloured, html_table
 
 
@@ -18,13 +14,9 @@ class AnalysisPanel(Panel):
         self._is_on_show = False
         self._explained: set[str] = set()  # the titles of the rows that are open
         self.text = TextPane()
-        self._row = pack(QHBoxLayout(), None, margins=(11, 0, 10, 4), spacing=6)
-        pack(self.body, self.text, self._row, grows=self.text)
+        self.body.addWidget(self.text)
         self.visibilityChanged.connect(self._note_visibility)
         self.text.link_chosen.connect(self.toggle)
-
-    def offer(self, action: QAction) -> None:
-        self._row.addWidget(action_button(action))
 
     def toggle(self, title: str) -> None:
         self._explained ^= {title}

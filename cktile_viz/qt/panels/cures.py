@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtWidgets import QApplication, QDialog, QFrame, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QDialog,
+    QFrame,
+    QHBoxLayout,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from cktile_engine.document import Document, PathResolution
 from cktile_engine.findings import Tone
@@ -133,7 +141,7 @@ class CureCard(QFrame):
         super().__init__(parent)
         self.setObjectName("card")
         self.cure, self.title, self._change = cure, words.cure_title(cure), words.change_text(cure)
-        colours = theme.active.tones | {Tone.PLAIN: theme.active.muted}
+        colours = {**theme.active.tones, Tone.PLAIN: theme.active.muted}
         self.heading, self.effect = rich_label(), rich_label()
         self.heading.setText(f"<b>{coloured(self.title)}</b>")
         effects = (coloured(text, colours[tone]) for text, tone in words.effects(cure))
@@ -141,7 +149,8 @@ class CureCard(QFrame):
         self.effect.setFont(theme.text_font(12))
         self.setToolTip(f"<p>{coloured(self._change)}</p>")
         self.show_code = button("C++", self._show_code, "See and copy the C++")
-        self.try_it = QPushButton("Try", toolTip="Write it into the document. Undo takes it back.")
+        self.try_it = QPushButton("Try")
+        self.try_it.setToolTip("Write it into the document. Undo takes it back.")
         row = pack(QHBoxLayout(), self.heading, self.show_code, self.try_it, grows=self.heading)
         row.setSpacing(4)
         pack(QVBoxLayout(self), row, self.effect, margins=(8, 4, 5, 5), spacing=1)

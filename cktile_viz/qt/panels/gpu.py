@@ -3,7 +3,6 @@
 from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QVBoxLayout, QWidget
 
 from cktile_engine.findings import InputError, Severity
-from cktile_engine.layout import Layout
 from cktile_engine.wording import sentence
 from cktile_gpu import BenchReport, VerifyReport
 from cktile_gpu.messages import Device
@@ -119,15 +118,15 @@ class GpuPanel(Panel):
 
     def draw(self, snapshot: Snapshot) -> None:
         jobs, kept = self._jobs, snapshot.document.runs
-        layout, failure = snapshot.resolution.layout, self._jobs.failure
-        failure = failure or (jobs.device if isinstance(jobs.device, Exception) else None)
+        failure = jobs.failure or (jobs.device if isinstance(jobs.device, Exception) else None)
         parts = [failure_text(failure)] if failure else []
         if verified := runs.last_verify(kept):
-            is_stale = not runs.is_about(verified.layout, layout)
+            is_stale = not snapshot.is_verified_by(verified)
             parts.append(placement_text(verified, is_stale=is_stale))
-        parts += (bandwidth_text(report, layout) for _, report in runs.benches(kept)[:1])
+        parts += (bandwidth_text(report, snapshot) for _, report in runs.benches(kept)[:1])
         if not parts and not jobs.running:
-            parts.append(aside("Verify runs this layout as a kernel and checks every register."))
+            what = "the whole path" if snapshot.data_path else "this layout"
+            parts.append(aside(f"Verify runs {what} as a kernel and checks every register."))
         if jobs.why_no_measure:
             parts.append(aside(jobs.why_no_measure))
         self.results.setText("".join(parts))
@@ -138,7 +137,8 @@ def placement_text(report: VerifyReport, *, is_stale: bool = False) -> str:
     sign, colour = ("✓", colours.good) if report.passed else ("✕", colours.bad)
     if report.passed and not report.touches_memory:
         sign, colour = "▲", colours.severities[Severity.WARNING]
-    details = [f"on {report.device}", *report.notes]
+    faults = [f"{link.stage}: {fault}." for link in report.links for fault in link.faults]
+    details = [f"on {report.device}", *faults[:_MOST_EXAMPLES], *report.notes]
     details += [f"{each.op}: {each.message}" for each in report.examples[:_MOST_EXAMPLES]]
     headline = coloured(describe.verdict(report), colours.faint if is_stale else colours.text)
     rest = coloured("\n".join(details[: 1 if is_stale else None]), colours.muted)
@@ -146,12 +146,13 @@ def placement_text(report: VerifyReport, *, is_stale: bool = False) -> str:
     return signed(mark, f"{headline}<br>{rest}") + stale_note(is_stale)
 
 
-def bandwidth_text(report: BenchReport, layout: Layout | None) -> str:
-    own = next((each for each in report.results if runs.is_about(each.layout, layout)), None)
+def bandwidth_text(report: BenchReport, snapshot: Snapshot) -> str:
+    own = next((each for each in report.results if snapshot.is_run_by(each.layout)), None)
     result, colours = own or report.results[0], theme.active
     longest = max(result.gb_per_s, report.copy_gb_per_s)
     ours = f"{result.gb_per_s:.0f} GB/s, {result.fraction_of_copy:.0%} of the copy"
-    name, ink = ("This layout", colours.accent) if own else (result.name, colours.faint)
+    name = "This layout" if own and not own.layout.stages else result.name
+    ink = colours.accent if own else colours.faint
     bars = [
         (f"{name}: {ours}", result.gb_per_s, ink),
         (f"Device copy: {report.copy_gb_per_s:.0f} GB/s", report.copy_gb_per_s, colours.faint),

@@ -44,7 +44,8 @@ class MemoryPanel(Panel):
         grid.setColumnStretch(1, 3)
         grid.setColumnStretch(3, 1)
         self.problem = rich_label()
-        pack(self.body, grid, self.problem)
+        self.remark = plain_label("Only a stage in global memory has a tensor.", muted=True)
+        pack(self.body, self.remark, grid, self.problem)
         self.pad.clicked.connect(self._set_pad)
 
     def draw(self, snapshot: Snapshot) -> None:
@@ -57,6 +58,10 @@ class MemoryPanel(Panel):
         self.pad.setChecked(settings.pad)
         findings = snapshot.resolution.findings
         self._complain(next((each.message for each in findings if each.code == "settings"), ""))
+        has_tensor = snapshot.stage is None or snapshot.stage.role.in_global_memory
+        for control in (*self.fields.values(), self.pad, self.reset):
+            control.setEnabled(has_tensor)
+        self.remark.setVisible(not has_tensor)
 
     def _set(self, text: str) -> None:
         name = self.sender().objectName()

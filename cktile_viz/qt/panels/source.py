@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QHBoxLayout
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QTabBar
 
 from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Choice
@@ -39,10 +39,11 @@ class _Picker(QComboBox):
         chosen: Entry | None,
         choice: Choice | None,
         prefix: str = "",
+        plain: str = "the plain tile",
     ) -> None:
         lost = choice.name if choice and chosen is None else ""
         self._entries = entries
-        titles = [prefix + (_title(entry) if entry else "the plain tile") for entry in entries]
+        titles = [prefix + (_title(entry) if entry else plain) for entry in entries]
         if titles != [self.itemText(index) for index in range(self.count())]:
             self.clear()
             self.addItems(titles)
@@ -67,10 +68,15 @@ class SourcePanel(Panel):
         self.notice = Notice(self.reload, self.keep)
         self.picker = _Picker("Which of the source's encodings to show")
         self.lds = _Picker("Which of the source's descriptors is the layout's LDS buffer")
+        self.texts = QTabBar(drawBase=False, expanding=False)
+        self.texts.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.texts.setTabToolTip(self.texts.addTab("Layout"), "The text of the stage's encoding")
+        self.texts.setTabToolTip(self.texts.addTab("Buffer"), "The text of its LDS descriptor")
+        self.texts.currentChanged.connect(workspace.show_buffer_text)
         self.editor = SourceEditor(workspace)
         self.error = rich_label()
         self.error.setObjectName("alarm")
-        pickers = pack(QHBoxLayout(), margins=(7, 0, 7, 0))
+        pickers = pack(QHBoxLayout(), self.texts, margins=(7, 0, 7, 0))
         pickers.addWidget(self.picker, 2)
         pickers.addWidget(self.lds, 1)
         pack(self.body, self.notice, pickers, self.editor, self.error, grows=self.editor)
@@ -88,25 +94,26 @@ class SourcePanel(Panel):
         return self.editor.fontMetrics().horizontalAdvance("0" * min(columns + 2, _MOST_COLUMNS))
 
     def show_encoding(self) -> None:
-        if entry := self._workspace.snapshot.resolution.entry:
+        resolution = self._workspace.snapshot.in_editor
+        if entry := resolution.entry or resolution.lds_entry:
             self.editor.show_place(entry.span)
 
     def draw(self, snapshot: Snapshot) -> None:
         self.editor.draw(snapshot)
-        name, resolution = snapshot.tab.name, snapshot.resolution
+        name, resolution = snapshot.tab.name, snapshot.in_editor
         self.notice.say(_on_disk_text(name, snapshot.on_disk))
         for answer in (self.reload, self.keep):
             answer.setVisible(bool(snapshot.on_disk and snapshot.on_disk.document))
-        drawn, reading = resolution.entry, resolution.reading
+        self.texts.setVisible(snapshot.resolution.of_buffer is not None)
+        with QSignalBlocker(self.texts):
+            self.texts.setCurrentIndex(snapshot.shows_buffer)
+        drawn = resolution.lds_entry if snapshot.shows_buffer else resolution.entry
         self.heading.setText(f"SOURCE  {drawn.title}, line {drawn.line}" if drawn else "SOURCE")
         choice = Choice.of(drawn) if drawn else None
         if choice != self._drawn and not self.editor.hasFocus():
             self.show_encoding()
         self._drawn = choice
-        entries = [e for e in reading.entries if e.live is not False or e is drawn]
-        self.picker.offer(entries, drawn, resolution.document.encoding)
-        buffers = [e for e in reading.final_descriptors if e.live is not False and not e.is_part]
-        self.lds.offer([None, *buffers], resolution.lds_entry, resolution.document.lds, "LDS: ")
+        self._offer_choices(snapshot)
         errors = [each for each in resolution.findings if each.severity is Severity.ERROR]
         first = next((each for each in errors if each.code not in _NOT_IN_THE_TEXT), None)
         first = first or next((each for each in errors if each.code != "open-name"), None)
@@ -115,8 +122,23 @@ class SourcePanel(Panel):
             source = resolution.document.source
             place = f"Line {first.span.line_in(source)}: " if first.span else ""
             self.error.setText(coloured(place, theme.active.bad) + coloured(first.message))
-        if News.FIRST_READ in snapshot.news:
+        if snapshot.news & (News.FIRST_READ | News.STAGE | News.TEXT):
             self.show_encoding()
+
+    def _offer_choices(self, snapshot: Snapshot) -> None:
+        found, role = snapshot.resolution, snapshot.document.role
+        entries = [e for e in found.reading.entries if e.live is not False or e is found.entry]
+        self.picker.offer(
+            [] if snapshot.shows_buffer else entries, found.entry, found.document.encoding
+        )
+        if (role and not role.in_lds) or (found.of_buffer and not snapshot.shows_buffer):
+            self.lds.hide()
+            return
+        descriptors = snapshot.in_editor.reading.final_descriptors
+        buffers = [each for each in descriptors if each.live is not False and not each.is_part]
+        plain = "as it is written" if role and role.reads_lds else "the plain tile"
+        chosen = next((each for each in buffers if each == found.lds_entry), found.lds_entry)
+        self.lds.offer([None, *buffers], chosen, found.document.lds, "LDS: ", plain)
 
     def _pick(self, entry: Entry) -> None:
         self._workspace.choose(Choice.of(entry))

@@ -51,6 +51,7 @@ class Toolbar(QToolBar):
             names = [f"X{x} contiguous" for x in range(rank)]
             self.contiguous.clear()
             self.contiguous.addItems(["column-major", "row-major"] if rank == 2 else names)
+        self.contiguous.setEnabled(snapshot.stage is None or snapshot.stage.role.in_global_memory)
         chosen = settings.contiguous_dim
         self.contiguous.setCurrentIndex(rank - 1 if chosen is None else min(chosen, rank))
 

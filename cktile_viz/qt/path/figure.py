@@ -20,12 +20,14 @@ from PySide6.QtGui import (
 )
 
 from cktile_engine.findings import Tone
+from cktile_engine.path.journey import Stop
 from cktile_engine.reports.answers import Answer
 from cktile_engine.wording import unless_confirmed
+from cktile_viz.pictures.grid import Plane, lay_out
 from cktile_viz.pictures.path_view import Card, PathPicture, thumbnail_of
 from cktile_viz.qt.heatmap.cells import paint_cells
 from cktile_viz.qt.heatmap.export import render
-from cktile_viz.qt.heatmap.pointers import outline
+from cktile_viz.qt.heatmap.pointers import boxes_around, outline
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.markup import TONE_SIGNS
 
@@ -234,6 +236,16 @@ class PathFigure:
             line.lineTo(rect.right(), rect.center().y())
         bend_to(end)
         return line
+
+
+def marks_of(stop: Stop) -> list[QRectF]:
+    """The parts of the stage's thumbnail that a journey passes through."""
+    assert stop.stage.layout
+    rows, columns = lay_out(stop.stage.layout.encoding, Plane.whole(stop.elements.ndim)).shape
+    return [
+        QRectF(column / columns, row / rows, across / columns, down / rows)
+        for row, column, down, across in boxes_around(np.argwhere(stop.elements.reshape(rows, -1)))
+    ]
 
 
 def paint_heading(painter: QPainter, area: QRectF, title: str, summary: Sequence[Answer]) -> None:

@@ -15,6 +15,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import (
     QHBoxLayout,
+    QMenu,
     QScrollArea,
     QSizePolicy,
     QToolBar,
@@ -26,6 +27,7 @@ from PySide6.QtWidgets import (
 
 from cktile_engine.document import PathResolution
 from cktile_engine.findings import Finding
+from cktile_engine.path.journey import Journey
 from cktile_engine.reports.answers import Answer
 from cktile_viz.pictures.path_view import Card, PathPicture
 from cktile_viz.qt.heatmap.view import ARROWS
@@ -34,6 +36,7 @@ from cktile_viz.qt.path.figure import (
     MARGIN,
     Marked,
     PathFigure,
+    marks_of,
     paint_heading,
     render_path,
 )
@@ -50,8 +53,6 @@ _GAP = 6
 
 
 class PathStrip(QToolBar):
-    menu_wanted = Signal(str, QPoint)  # a stage, which is on show by then, and where on the screen
-    add_wanted = Signal(QPoint)  # where on the screen
     height_changed = Signal(int)
 
     def __init__(self, workspace: Workspace) -> None:
@@ -63,6 +64,7 @@ class PathStrip(QToolBar):
         self._drawn: PathResolution | None = None
         self._picture: PathPicture | None = None
         self._is_folded = False
+        self.menu = QMenu(self)  # of what can be done with the stage on show
         self.heading = _Heading()
         self.cards = _Cards(workspace)
         self.fold_button = _small_button("▾", "Fold the stages away, or bring them back")
@@ -80,7 +82,7 @@ class PathStrip(QToolBar):
         self._frame.resized.connect(self.fit)
         self.fold_button.clicked.connect(self.toggle_fold)
         self.add_button.clicked.connect(self._ask_to_add)
-        self.cards.menu_wanted.connect(self.menu_wanted)
+        self.cards.menu_wanted.connect(self.menu.popup)
 
     def draw(self, snapshot: Snapshot) -> None:
         if (resolved := snapshot.data_path) is not self._drawn:
@@ -141,7 +143,7 @@ class PathStrip(QToolBar):
             self.height_changed.emit(height and height + _GAP)
 
     def _ask_to_add(self) -> None:
-        self.add_wanted.emit(self.add_button.mapToGlobal(self.add_button.rect().bottomLeft()))
+        self.menu.popup(self.add_button.mapToGlobal(self.add_button.rect().bottomLeft()))
 
 
 class _Frame(QWidget):
@@ -179,7 +181,7 @@ class _Heading(QWidget):
 class _Cards(QWidget):
     """It repaints only the cards that look different."""
 
-    menu_wanted = Signal(str, QPoint)
+    menu_wanted = Signal(QPoint)  # where on the screen; its stage is on show by then
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -187,11 +189,13 @@ class _Cards(QWidget):
         self.figure: PathFigure | None = None
         self.shown: str | None = None
         self.marked: Marked = {}
+        self._journey: Journey = {}
         self._pointed: str | None = None
         self._looks: dict[str, object] = {}
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        workspace.selection.pin_moved.connect(self._refresh)
 
     def show_figure(self, figure: PathFigure | None, shown: str | None) -> None:
         if figure and not (self.figure and _is_placed_alike(figure, self.figure)):
@@ -237,10 +241,10 @@ class _Cards(QWidget):
             return
         if event.reason() is QContextMenuEvent.Reason.Keyboard:
             corner = self.figure.rect_of(self.shown).bottomLeft().toPoint()
-            self.menu_wanted.emit(self.shown, self.mapToGlobal(corner))
+            self.menu_wanted.emit(self.mapToGlobal(corner))
         elif card := self.figure.card_at(QPointF(event.pos())):
             self._workspace.show_stage(card.name)
-            self.menu_wanted.emit(card.name, event.globalPos())
+            self.menu_wanted.emit(event.globalPos())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if self.figure and self.shown and (step := ARROWS.get(Qt.Key(event.key()))):
@@ -251,6 +255,8 @@ class _Cards(QWidget):
     def _refresh(self) -> None:
         if (figure := self.figure) is None:
             return
+        if (journey := self._workspace.selection.journey) is not self._journey:
+            self._journey, self.marked = journey, {n: marks_of(stop) for n, stop in journey.items()}
         before, self._looks = self._looks, {}
         for name, card in figure.cards.items():
             self._looks[name] = (

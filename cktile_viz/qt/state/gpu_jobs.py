@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from dataclasses import replace
 from enum import Enum
 
 from PySide6.QtCore import QObject, Signal
 
-from cktile_engine.document import resolve
+from cktile_engine.document import PathResolution, Resolution, resolve, resolve_path
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.search.sweep import SweepAxis
@@ -109,16 +109,16 @@ class GpuJobs(QObject):
         self._runner.close()
         self._worker.close()  # a job that was just starting may have connected again
 
-    def case(self) -> Case | None:
-        """With the other layout as its LDS reader, if that fits."""
-        if (layout := self._workspace.snapshot.resolution.layout) is None:
+    def case(self, *, whole: bool = False) -> Case | None:
+        """Of the layout or the stage on show. `whole` takes in every stage of a data path."""
+        snapshot = self._workspace.snapshot
+        if snapshot.resolution.layout is None:
             return None
-        with suppress(InputError):
-            return Case(layout, self._workspace.snapshot.partner.reader(), _name_of(layout))
-        return Case(layout, None, _name_of(layout))
+        case = _case_of(snapshot.data_path or snapshot.resolution)
+        return replace(case, path=snapshot.data_path.path) if whole and snapshot.data_path else case
 
     def verify(self, ops: Sequence[Op] = ()) -> None:
-        if case := self._begin():
+        if case := self._begin(whole=True):
             self.submit(GpuTask.VERIFY, lambda worker, backend: worker.verify(case, backend, ops))
 
     def measure(self, axes: Sequence[SweepAxis] = ()) -> None:
@@ -129,32 +129,26 @@ class GpuJobs(QObject):
             self.submit(GpuTask.MEASURE, lambda worker, backend: worker.bench(cases, backend))
 
     def compile(self, kernel: Kernel, arch: str) -> None:
-        if case := self._begin():
+        if case := self._begin(whole=kernel is Kernel.PATH):
             self.submit(GpuTask.COMPILE, lambda worker, _: worker.compile(case, kernel, arch))
 
     def add(self, report: VerifyReport | BenchReport, tab: Tab | None = None) -> None:
         tab = tab or self._workspace.tab
         self._workspace.keep_runs(tab, runs.with_report(tab.document.runs, report))
 
-    def _begin(self) -> Case | None:
+    def _begin(self, *, whole: bool = False) -> Case | None:
         self._workspace.settle()
         if not self.can_run():
             return None
         self.failure = None
         self.started.emit()
-        try:  # or the job would answer as if there were no reader
-            self._workspace.snapshot.partner.reader()
-        except InputError as refusal:
-            self.failure = refusal
-            self.changed.emit()
-            return None
-        return self.case()
+        return self.case(whole=whole)
 
     def _swept(self, axes: Sequence[SweepAxis]) -> list[Case]:
         from cktile_engine.search.sweep import Sweep  # the start does not wait for it
 
-        sweep, cases, obstacles = Sweep(self._workspace.snapshot.document, axes), [], self.left_out
-        reader = present.reader if (present := self.case()) else None
+        document, cases, obstacles = self._workspace.snapshot.whole_document, [], self.left_out
+        sweep = Sweep(document, axes)
         if len(sweep) > _MOST_CASES:
             raise InputError(
                 f"{len(sweep)} cases are over the limit of {_MOST_CASES} for measuring"
@@ -162,10 +156,11 @@ class GpuJobs(QObject):
         for row in sweep:
             name = ", ".join(f"{axis}={value}" for axis, value in row.values.items())
             try:
-                if row.fails() or (layout := resolve(row.document).layout) is None:
+                if row.fails():
                     raise InputError(row.findings[0].message)
-                require_measurable(layout)
-                cases.append(Case(layout, reader, name))
+                case = _case_of((resolve_path if document.stages else resolve)(row.document))
+                require_measurable(case)
+                cases.append(replace(case, name=name))
             except InputError as refusal:
                 obstacles.append(f"{name}: {refusal}")
         if not cases:
@@ -196,6 +191,16 @@ class GpuJobs(QObject):
                 self.failure = result
         self.finished.emit(task, result)
         self.changed.emit()
+
+
+def _case_of(found: Resolution | PathResolution) -> Case:
+    if isinstance(found, PathResolution):
+        stage = found.document.spec().name
+        case = Case.of_stage(found.path, stage)
+        return replace(case, name=f"{stage}, {_name_of(case.layout)}")
+    if found.layout is None:
+        raise InputError("there is no layout")
+    return Case(found.layout, name=_name_of(found.layout))
 
 
 def _name_of(layout: Layout) -> str:

@@ -16,8 +16,13 @@ from cktile_engine.cpp.reader import Reading
 from cktile_engine.document import Choice, Document, PathResolution, Resolution, resolve
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
+from cktile_engine.path.data_path import DataPath
 from cktile_engine.path.stage import Stage
+from cktile_gpu import LayoutSpec, VerifyReport
+from cktile_viz import runs
 from cktile_viz.gallery import gallery_document, gallery_names
+from cktile_viz.pictures.stage_views import lds_accesses_of, why_no_view
+from cktile_viz.pictures.views import View
 from cktile_viz.qt.state.tab import ITSELF, PartnerOffer, Tab
 from cktile_viz.sources import FileVersion
 
@@ -26,7 +31,7 @@ CATALOGUE = PartnerOffer("from the catalogue, or new…", None)
 
 @dataclass(frozen=True)
 class Partner:
-    """The second layout, which the open one is compared with, and which reads it from LDS."""
+    """The second layout, which the open one is compared with, or a suggestion has to suit."""
 
     offer: PartnerOffer
     layout: Layout | None  # as it stands
@@ -89,6 +94,7 @@ class News(Flag):
     TAB = auto()  # a tab has been brought to the front
     FIRST_READ = auto()  # this is the first resolution since then, or since a reload
     STAGE = auto()  # another stage of the data path has come on show
+    TEXT = auto()  # the editor has changed between the layout's text and the buffer's
     PARTNER = auto()  # a partner has been chosen
 
 
@@ -112,6 +118,7 @@ class Snapshot:
     resolution: Resolution  # of that
     layout: Layout | None  # the last good one
     stage: Stage | None  # that has this layout
+    shows_buffer: bool  # in the editor, in place of the encoding's text
     partner: Partner
     is_reading: bool  # the resolution is behind the document
     on_disk: FileVersion | None  # what has taken the place of the file that was read
@@ -130,6 +137,7 @@ class Snapshot:
             resolution=tab.resolution,
             layout=tab.layout,
             stage=tab.stage,
+            shows_buffer=tab.shows_buffer and tab.resolution.of_buffer is not None,
             partner=Partner.of(tab),
             is_reading=not tab.is_read,
             on_disk=tab.on_disk,
@@ -142,21 +150,39 @@ class Snapshot:
         return self.tabs[self.tab_index]
 
     @property
+    def in_editor(self) -> Resolution:
+        return (self.shows_buffer and self.resolution.of_buffer) or self.resolution
+
+    @property
+    def edited_text(self) -> str:
+        """It is ahead of `in_editor` while that is being read."""
+        return ((self.shows_buffer and self.document.lds_from) or self.document).source
+
+    @property
+    def path(self) -> DataPath | None:
+        return self.data_path.path if self.data_path else None
+
+    @property
     def lds_accesses(self) -> Accesses | None:
         """The write or read of LDS that the views show. It refuses a buffer that is unusable."""
         if self.layout is None or self.stage is None or self.data_path is None:
             return self.layout.lds_writes if self.layout else None
-        stage = self.stage
-        if not stage.role.in_lds:  # a load shows the write that keeps its layout
-            writers = (each for each in self.data_path.path.users(stage.name) if each.role.in_lds)
-            stage = next(
-                (w for w in writers if w.layout and w.held == self.layout.distribution), stage
-            )
-        if not stage.role.in_lds:
-            raise InputError(f"{stage.name} does not use LDS")
-        if stage.accesses is None:
-            raise InputError(f"{stage.name} has no usable LDS buffer; see its findings")
-        return stage.accesses
+        return lds_accesses_of(self.data_path.path, self.stage)
+
+    def why_no(self, view: View) -> str | None:
+        """Why the view does not apply to what is on show."""
+        if self.data_path and self.stage:
+            return why_no_view(self.data_path.path, self.stage, view)
+        return "a single layout has no multiply" if view is View.MULTIPLY else None
+
+    def is_run_by(self, spec: LayoutSpec) -> bool:
+        """Whether a GPU report with this layout is about the document as it is now."""
+        return runs.is_about(spec, self.resolution.layout, self.path)
+
+    def is_verified_by(self, report: VerifyReport) -> bool:
+        """A stage that has been added since was not verified."""
+        stages = len(self.whole_document.stages)
+        return self.is_run_by(report.layout) and len(report.links) == stages
 
     @property
     def is_stale(self) -> bool:

@@ -15,6 +15,7 @@ from cktile_engine.document.storage import SUFFIX
 from cktile_engine.layout import Layout
 from cktile_engine.path.stage import Stage
 from cktile_viz.picks import Pick
+from cktile_viz.pictures.stage_views import layout_on_show
 from cktile_viz.sources import MISSING, FileVersion
 
 _TYPING_PAUSE_SECONDS = 1.0  # keystrokes closer together than this are one undo step
@@ -48,6 +49,7 @@ class Tab:
     followed: Resolution | None = None  # the last that had an entry, which typing stays with
     layout: Layout | None = None  # the last good one, which outlasts a half-typed edit
     stage: Stage | None = None  # that has this layout
+    shows_buffer: bool = False  # the editor has the text of its LDS descriptor, if that is another
     is_read: bool = False  # the resolution is up to the document
     is_slow: bool = False
     pinned: Pick | None = None  # kept here while another tab is on show
@@ -138,9 +140,12 @@ class Tab:
         self.document, self.is_read, self.is_slow = document, True, is_slow
         if isinstance(found, PathResolution):
             self.data_path, self.resolution, self.followed = found, found.stage(), None
-            stage = found.path[document.spec().name]
-            if self.resolution.layout or stage.name != was_at:
-                self.layout, self.stage = self.resolution.layout, stage
+            stage = found.path[(spec := document.spec()).name]
+            if stage.name != was_at:  # the encoding that it only keeps says less about it
+                self.shows_buffer = spec.encoding is None
+            if stage is not self.stage and (self.resolution.layout or stage.name != was_at):
+                self.layout = layout_on_show(stage) or self.resolution.layout
+                self.stage = stage
             return
         self.data_path, self.stage, self.resolution = None, None, found
         self.layout = found.layout or (None if was_at else self.layout)

@@ -127,7 +127,6 @@ class Workspace(QObject):
 
     def choose_partner(self, offer: PartnerOffer) -> None:
         self.tab.partner = offer
-        self.selection.shows_read = True  # choosing a reader is asking about its read
         self._publish(News.PARTNER)
 
     def choose_partner_document(self, document: Document) -> None:
@@ -156,7 +155,15 @@ class Workspace(QObject):
             self._update(reading, is_typing=typing is not None)
 
     def set_source(self, source: str) -> None:
-        self._change("source", source=source)
+        if self.snapshot.shows_buffer and (holder := self.tab.shown.lds_from):
+            self._change("buffer", lds_from=replace(holder, source=source))
+        else:
+            self._change("source", source=source)
+
+    def show_buffer_text(self, is_wanted: bool) -> None:
+        if bool(is_wanted) != self.tab.shows_buffer:
+            self.tab.shows_buffer = bool(is_wanted)
+            self._publish(News.TEXT)
 
     def set_parameter(self, name: str, value: str) -> None:
         saved = self.tab.saved.parameters.get(name, value)  # typing 64 again is no change
@@ -252,6 +259,8 @@ class Workspace(QObject):
         tab, selection = self.tab, self.selection
         self.snapshot = Snapshot.of(self.tabs, tab)
         selection.fit(tab.layout, tab.pinned if News.TAB in news else selection.pinned)
+        stage = tab.stage.name if tab.stage else ""
+        selection.follow(self.snapshot.path, stage, is_new_tab=News.TAB in news)
         self._undrawn.append(dataclasses.replace(self.snapshot, news=news))
         if len(self._undrawn) > 1:  # a view edited as it drew, and the others must not go back
             return
@@ -271,5 +280,6 @@ def _work_out(
     start = time.thread_time()
     path = resolve_path(document, path_before) if document.stages else None
     shown = path.stage() if path else resolve_after(before, document, reading)
-    _ = shown.reading.final_descriptors  # the picker lists them, and must not wait for them
+    if shown.document.role is None or shown.document.role.in_lds:
+        _ = shown.reading.final_descriptors  # the picker lists them, and must not wait for them
     return _TimedResolution(path or shown, time.thread_time() - start > _INSTANT_SECONDS)

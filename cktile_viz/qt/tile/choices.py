@@ -1,4 +1,4 @@
-"""What to show of a tile that one picture cannot hold: which replica, plane or LDS access."""
+"""What to show of a tile that one picture cannot hold: which replica or plane."""
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QHBoxLayout, QSlider, QWidget
@@ -7,7 +7,6 @@ from cktile_viz.pictures.grid import Plane
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets.controls import FITTED, drop_down, pack, plain_label
-from cktile_viz.qt.widgets.partner_box import PartnerBox
 
 _PLANE_RANK = 2
 
@@ -41,38 +40,23 @@ class ViewChoices(QWidget):
         tip = "The X dim that runs down, or all the others one after another"
         self.down = drop_down((), tip, FITTED)
         self.across = drop_down((), "The X dim that runs across", FITTED)
-        tip = "Which LDS access the Banks view shows"
-        self.side = drop_down(["the write", "the read, by"], tip)
-        self.reader = PartnerBox(workspace)
-        self.side.activated.connect(self._selection.show_read)
-        self.reader.setMinimumWidth(180)
-        self._offers_lds = False
         self.held: list[_Stepper] = []
-        controls = self.side, self.reader, self.replica, self.down, self.across
+        controls = self.replica, self.down, self.across
         self._row = pack(QHBoxLayout(self), *controls, None, margins=(12, 0, 12, 0))
         for box in (self.down, self.across):
             box.activated.connect(self._choose_axes)
         self.replica.slider.valueChanged.connect(self._selection.show_replica)
         self._selection.turned.connect(self._redraw)
 
-    def offer_lds(self, is_wanted: bool) -> None:
-        self._offers_lds = is_wanted
-        self._redraw()
-
     def _redraw(self) -> None:
         self.draw(self._workspace.snapshot)
 
     def draw(self, snapshot: Snapshot) -> None:
-        self.reader.draw(snapshot)
-        self.side.setCurrentIndex(self._selection.shows_read)
         layout, plane = snapshot.layout, self._selection.plane
         replicas = layout.distribution.num_replicas if layout else 1
         lengths = layout.encoding.x_lengths if layout else ()
         has_planes = len(lengths) > _PLANE_RANK
-        has_sides = self._offers_lds and snapshot.data_path is None  # a stage is one of them
-        self.setVisible(has_planes or replicas > 1 or has_sides)
-        self.side.setVisible(has_sides)
-        self.reader.setVisible(has_sides and self._selection.shows_read)
+        self.setVisible(has_planes or replicas > 1)
         self.replica.setVisible(replicas > 1)
         self.replica.show_value("Replica", self._selection.replica, replicas)
         for box in (self.down, self.across):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from PySide6.QtCore import QPoint, QPointF, Qt, Signal
+from PySide6.QtCore import QPoint, QPointF, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
@@ -10,16 +10,17 @@ from cktile_engine.findings import InputError
 from cktile_engine.wording import sentence
 from cktile_viz.picks import Pick
 from cktile_viz.pictures.lds_view import LdsPicture
+from cktile_viz.pictures.multiply_view import MultiplyPicture
 from cktile_viz.pictures.views import PICTURES, View
 from cktile_viz.qt.heatmap.view import HeatmapView
 from cktile_viz.qt.lds.view import LdsCanvas
+from cktile_viz.qt.multiply.view import MultiplyCanvas
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tensor.view import TensorCanvas
-from cktile_viz.qt.widgets.controls import NO_MARGINS, drop_down, pack
+from cktile_viz.qt.widgets.controls import FITTED, NO_MARGINS, drop_down, pack
 from cktile_viz.qt.widgets.messages import hint_for
 
-TENSOR = "tensor"
 _ROOM_BESIDE_TABS = 20
 
 
@@ -49,17 +50,14 @@ class TileCanvas(HeatmapView):
     def _update_picture(self) -> None:
         """Does nothing twice, so whoever reads the picture can call this first."""
         snapshot, selection, view = self._workspace.snapshot, self._selection, self._view
-        layout = snapshot.layout if view else None
-        is_read = view is View.BANKS and selection.shows_read and snapshot.data_path is None
-        other = snapshot.partner if is_read else None
+        layout = snapshot.layout if view and not snapshot.why_no(view) else None
+        path = snapshot.data_path if view is View.BANKS else None
         # By identity too, since an equal layout may have new names.
-        wanted = id(layout), layout, view, selection.plane, selection.replica, is_read, other
+        wanted = id(layout), layout, view, selection.plane, selection.replica, path
         if wanted != self._drawn:
             self._drawn, self._refusal = wanted, ""
             try:
                 lds = snapshot.lds_accesses if view is View.BANKS else None
-                if layout and is_read:
-                    lds = layout.lds_reads(snapshot.partner.reader())
                 shown = selection.plane, selection.replica, lds
                 self.show_picture(PICTURES[view](layout, *shown) if view and layout else None)
             except InputError as refusal:
@@ -72,7 +70,7 @@ class TileCanvas(HeatmapView):
 
 
 # Each has `looked`, `draw`, `explain`, `pick_at`, `zoom`, `fit`, `sight`, `follow` and `export`.
-Canvas = TileCanvas | LdsCanvas | TensorCanvas
+Canvas = TileCanvas | LdsCanvas | MultiplyCanvas | TensorCanvas
 
 
 class Page(NamedTuple):
@@ -82,35 +80,38 @@ class Page(NamedTuple):
     canvas: type[Canvas]
 
 
-PAGES: dict[str, Page] = {
+PAGES: dict[View, Page] = {
     **{
         view: Page(picture.title, picture.about, f"Ctrl+{number}", TileCanvas)
         for number, (view, picture) in enumerate(PICTURES.items(), 1)
     },
     View.LDS: Page(LdsPicture.title, LdsPicture.about, "Ctrl+7", LdsCanvas),
-    TENSOR: Page("Tensor", "Where the window lies on its tensor", "Ctrl+9", TensorCanvas),
+    View.MULTIPLY: Page(MultiplyPicture.title, MultiplyPicture.about, "Ctrl+8", MultiplyCanvas),
+    View.TENSOR: Page("Tensor", "Where the window lies on its tensor", "Ctrl+9", TensorCanvas),
 }
 
 
 class Pane(QWidget):
+    """It offers the pages that apply to the stage on show, and returns to the one last chosen."""
+
     turned = Signal()
     looked = Signal()
     menu_wanted = Signal(object, QPoint)  # the pick under the pointer, and where on the screen
 
-    def __init__(self, workspace: Workspace, view: str) -> None:
+    def __init__(self, workspace: Workspace, view: View) -> None:
         super().__init__()
-        self.chooser = drop_down((page.title for page in PAGES.values()), "Which view to show")
+        self._workspace = workspace
+        self.view = self._chosen = view
+        self._offered: list[View] = []
+        self.chooser = drop_down((), "Which view to show", FITTED)
         self.tabs = QTabBar(drawBase=False, usesScrollButtons=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.heatmap = TileCanvas(workspace)
-        self.lds = LdsCanvas(workspace)
-        self.canvases: dict[type[Canvas], Canvas] = {TileCanvas: self.heatmap, LdsCanvas: self.lds}
-        for page in PAGES.values():
-            self.tabs.setTabToolTip(self.tabs.addTab(page.title), page.about)
-            if page.canvas not in self.canvases:
-                self.canvases[page.canvas] = page.canvas(workspace)
+        self.heatmap, self.lds = TileCanvas(workspace), LdsCanvas(workspace)
+        self.multiply, self.tensor = MultiplyCanvas(workspace), TensorCanvas(workspace)
+        canvases: list[Canvas] = [self.heatmap, self.lds, self.multiply, self.tensor]
+        self.canvases = {type(canvas): canvas for canvas in canvases}
         self._stack = QStackedWidget()
-        for canvas in self.canvases.values():
+        for canvas in canvases:
             self._stack.addWidget(canvas)
             canvas.looked.connect(self.looked)
             canvas.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
@@ -118,48 +119,70 @@ class Pane(QWidget):
         self.header = pack(QHBoxLayout(), self.tabs, self.chooser, None, margins=(6, 2, 12, 0))
         pack(QVBoxLayout(self), self.header, self._stack, margins=NO_MARGINS, spacing=4)
         self.setMinimumWidth(self.heatmap.minimumWidth())
-        self.show_view(view)
-        self.chooser.setCurrentIndex(self.tabs.currentIndex())
-        self.tabs.currentChanged.connect(self._turn_page)
-        self.chooser.activated.connect(self.tabs.setCurrentIndex)
-
-    @property
-    def view(self) -> str:
-        """A key of `PAGES`."""
-        return list(PAGES)[self.tabs.currentIndex()]
+        self._offer(workspace.snapshot)
+        self.tabs.currentChanged.connect(self._choose)
+        self.chooser.activated.connect(self._choose)
 
     @property
     def page(self) -> Canvas:
         return self.canvases[PAGES[self.view].canvas]
 
-    def show_view(self, view: str) -> None:
-        self.tabs.setCurrentIndex(list(PAGES).index(view))
+    def show_view(self, view: View) -> None:
+        if why := self._workspace.snapshot.why_no(view):
+            self._workspace.said.emit(f"There is no {PAGES[view].title} view here: {why}.")
+            return
+        self._chosen = view
+        self._offer(self._workspace.snapshot)
+        if self.page is not self.heatmap:
+            self.page.setFocus()
 
     def set_open(self, is_open: bool) -> None:
         self.setVisible(is_open)
         self._aim_canvases()
 
     def draw(self, snapshot: Snapshot) -> None:
+        self._offer(snapshot)
         for canvas in self.canvases.values():
             canvas.draw(snapshot)
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
+    def resizeEvent(self, event: QResizeEvent | None = None) -> None:
         has_room = self.width() > self.tabs.sizeHint().width() + _ROOM_BESIDE_TABS
         self.tabs.setVisible(has_room)
         self.chooser.setVisible(not has_room)
 
+    def _choose(self, index: int) -> None:
+        self.show_view(self._offered[index])
+
+    def _offer(self, snapshot: Snapshot) -> None:
+        offered = [view for view in PAGES if not snapshot.why_no(view)]
+        is_special = self._chosen in (View.LDS, View.MULTIPLY)
+        liked = self._chosen, *([View.MULTIPLY, View.LDS] if is_special else []), View.OWNER
+        was, self.view = self.view, next(view for view in liked if view in offered)
+        with QSignalBlocker(self.tabs):
+            if offered != self._offered:
+                self._offered = offered
+                self._list_pages()
+            self.tabs.setCurrentIndex(offered.index(self.view))
+        self.chooser.setCurrentIndex(offered.index(self.view))
+        self._stack.setCurrentWidget(self.page)
+        if self.view is not was:
+            self._aim_canvases()
+            self.turned.emit()
+
+    def _list_pages(self) -> None:
+        self.chooser.clear()
+        while self.tabs.count():
+            self.tabs.removeTab(0)
+        for page in map(PAGES.__getitem__, self._offered):
+            self.chooser.addItem(page.title)
+            self.tabs.setTabToolTip(self.tabs.addTab(page.title), page.about)
+        self.resizeEvent()
+
     def _aim_canvases(self) -> None:
         seen = None if self.isHidden() else self.page
-        self.heatmap.show_view(View(self.view) if seen is self.heatmap else None)
+        self.heatmap.show_view(self.view if seen is self.heatmap else None)
         self.lds.set_seen(seen is self.lds)
-
-    def _turn_page(self, index: int) -> None:
-        self.chooser.setCurrentIndex(index)
-        self._stack.setCurrentWidget(self.page)
-        self._aim_canvases()
-        if self.page is not self.heatmap:
-            self.page.setFocus()
-        self.turned.emit()
+        self.multiply.set_seen(seen is self.multiply)
 
     def _ask_for_menu(self, at: QPoint) -> None:
         self.menu_wanted.emit(self.page.pick_at(QPointF(at)), self.page.mapToGlobal(at))

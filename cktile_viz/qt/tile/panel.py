@@ -8,11 +8,12 @@ from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QSplitter, QVBoxLayout, QWidget
 
 from cktile_viz.picks import ElementPick, Pick, SlotPick
+from cktile_viz.pictures.stage_views import makes_accesses
 from cktile_viz.pictures.views import View
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.tile.choices import ViewChoices
-from cktile_viz.qt.tile.pane import TENSOR, Pane
+from cktile_viz.qt.tile.pane import Pane
 from cktile_viz.qt.tile.playback import Playback
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.actions import action_button
@@ -64,9 +65,9 @@ class TilePanel(QWidget):
         self._splitter.setSizes([self.width()] * 2)
         self.active = self.first
         self._link(self.first)
-        self._offer_choices()
+        self._follow_views()
 
-    def show_view(self, view: str) -> None:
+    def show_view(self, view: View) -> None:
         self.active.show_view(view)
 
     def focus(self) -> None:
@@ -124,12 +125,11 @@ class TilePanel(QWidget):
         for other in self.panes:
             if other is not self.active:
                 self._link(other)
-        if self.active.view == TENSOR:
+        if self.active.view is View.TENSOR:
             self.tensor_shown.emit()
-        self._offer_choices()
+        self._follow_views()
 
-    def _offer_choices(self) -> None:
-        self.choices.offer_lds(any(p.view is View.BANKS and not p.isHidden() for p in self.panes))
+    def _follow_views(self) -> None:
         self._aim_playback()
         self._selection.moved.emit()  # the inspector says more about some views
 
@@ -155,8 +155,7 @@ class TilePanel(QWidget):
                 SlotPick(wave),
                 SlotPick(lane=lane),
                 SlotPick(register=owner.register),
-                SlotPick(access=access),
-                SlotPick(wave, access=access),
+                *[SlotPick(access=access), SlotPick(wave, access=access)] * makes_accesses(layout),
             ):
                 pin = partial(self._selection.pin, each)
                 self.menu.addAction(f"Select {each.title(layout)}", pin)

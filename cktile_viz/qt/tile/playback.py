@@ -7,6 +7,7 @@ from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QHBoxLayout, QSlider, QToolButton, QWidget
 
 from cktile_viz.picks import SlotPick, thread_of
+from cktile_viz.pictures.stage_views import makes_accesses
 from cktile_viz.qt.lds.view import LdsCanvas
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
@@ -112,7 +113,8 @@ class Playback(QWidget):
     def _show_pin(self) -> None:
         layout, pinned = self._workspace.snapshot.layout, self._selection.pinned
         slots = pinned if isinstance(pinned, SlotPick) else SlotPick()
-        self.setEnabled(layout is not None)
+        is_played = layout is not None and makes_accesses(layout)
+        self.setEnabled(is_played)
         if not self._is_stepping:
             thread = thread_of(pinned, layout) if layout else None
             self._wave, self._lane = divmod(thread or 0, layout.encoding.num_lanes if layout else 1)
@@ -122,7 +124,9 @@ class Playback(QWidget):
             if slots.access is None:
                 self._timer.stop()
         with QSignalBlocker(self.slider):
-            self.slider.setRange(-1, layout.traversal.num_access - 1 if layout else -1)
+            self.slider.setRange(
+                -1, layout.traversal.num_access - 1 if layout and is_played else -1
+            )
             self.slider.setValue(-1 if slots.access is None else slots.access)
         self._show_state()
 

@@ -18,6 +18,12 @@ def matching_gemms(text: str) -> list[str]:
     return [name for name in WARP_GEMM_NAMES if all(word in _described(name) for word in words)]
 
 
+def gemm_meant(box: QComboBox) -> str:
+    """What is typed, or if that is only some words of a name, the first that has them."""
+    typed = box.currentText()
+    return typed if typed in WARP_GEMM_NAMES else next(iter(matching_gemms(typed)), typed)
+
+
 def first_gemm_for(dtype: str) -> str:
     return next(iter(matching_gemms(dtype)), WARP_GEMM_NAMES[0])
 

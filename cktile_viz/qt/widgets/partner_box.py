@@ -15,7 +15,7 @@ class PartnerBox(QComboBox):
         super().__init__()
         self._workspace = workspace
         self._offers: list[PartnerOffer] = []
-        self.setToolTip("The layout that reads this one from LDS, and that it is compared with")
+        self.setToolTip("The other layout: a tab, an encoding of this source, or an example")
         self.setMaxVisibleItems(24)
         self.setSizeAdjustPolicy(NARROW)
         self.activated.connect(self._choose)

@@ -25,10 +25,13 @@ _LONGEST_TYPO = 12  # characters
 
 
 def resolve_after(
-    before: Resolution | None, document: Document, reading: Reading | None = None
+    before: Resolution | None,
+    document: Document,
+    reading: Reading | None = None,
+    lds_reading: Reading | None = None,
 ) -> Resolution:
     """As `resolve`, for a text that was edited by hand. `before` is the last that had an entry."""
-    plain = resolve(document, reading)
+    plain = resolve(document, reading, lds_reading=lds_reading)
     if not (before and before.entry and plain.reading.entries):
         return plain
     edit, reading = _Edit(before.document.source, document.source), plain.reading
@@ -52,7 +55,7 @@ def resolve_after(
         is_obvious = is_alone or entry is default_entry(reading)
         if entry is None or document.encoding or not (is_obvious or edit.replaces_most):
             followed = replace(followed, encoding=entry and Choice.of(entry))
-    return plain if followed == document else resolve(followed, reading)
+    return plain if followed == document else resolve(followed, reading, lds_reading=lds_reading)
 
 
 @dataclass(frozen=True)

@@ -138,8 +138,10 @@ class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def reads_like(self, other: "Document") -> bool:
         """Whether one reading serves both."""
+        if self.source != other.source:
+            return False
         mine, theirs = (
-            (each.source, each._parameter_texts(), each.settings.target, each.settings.dtype)
+            (each._parameter_texts(), each.settings.target, each.settings.dtype)
             for each in (self, other)
         )
         return mine == theirs

@@ -102,10 +102,10 @@ def resolve_path(document: Document, before: PathResolution | None = None) -> Pa
     for name in [spec.name for spec in document.stages]:
         plain, old = stage_document(document, name), before._layouts.get(name) if before else None
         known = [*layouts.values(), *(before._layouts.values() if before else ())]
-        if old and old.document == plain and old.document.reads_like(plain):
+        if old and _is_the_same(old.document, plain):
             found = old
         else:
-            found = _resolved(plain, followed.get(name), _reading_of(plain, known))
+            found = _resolved(plain, followed.get(name), known)
         if found.document != plain:
             document = with_stage_edited(document, name, found.document)
         layouts[name], faults[name] = found, []
@@ -122,8 +122,15 @@ def _settled(plain: Document) -> Document:
     return path.with_stage(path.stages[0].name, encoding=explicit_choice(found))
 
 
-def _resolved(plain: Document, followed: Resolution | None, reading: Reading | None) -> Resolution:
-    found = resolve_after(followed, plain, reading)
+def _is_the_same(one: Document, other: Document) -> bool:
+    """To Python, a parameter of true equals one of 1."""
+    pairs = (one, other), (one.lds_from or one, other.lds_from or other)
+    return one == other and all(a.reads_like(b) for a, b in pairs)
+
+
+def _resolved(plain: Document, followed: Resolution | None, known: list[Resolution]) -> Resolution:
+    of_lds = _reading_of(plain.lds_from, known) if plain.lds_from else None
+    found = resolve_after(followed, plain, _reading_of(plain, known), of_lds)
     # To a stage, no choice means "as the stage before", which no edit of the text should imply.
     now = found.document
     is_choice_lost = (plain.encoding and not now.encoding) or (plain.lds and not now.lds)
@@ -132,8 +139,12 @@ def _resolved(plain: Document, followed: Resolution | None, reading: Reading | N
 
 def _reading_of(plain: Document, known: list[Resolution]) -> Reading | None:
     """Several stages usually read one text."""
-    same = (each.reading for each in known if each.document.reads_like(plain))
-    return next((reading for reading in same if reading.entries), None)
+    for each in known:
+        if each.reading.entries and each.document.reads_like(plain):
+            return each.reading
+        if each.lds_reading and each.document.lds_from and each.document.lds_from.reads_like(plain):
+            return each.lds_reading
+    return None
 
 
 def _stage(document: Document, spec: StageSpec, found: Resolution, faults: list[Finding]) -> Stage:

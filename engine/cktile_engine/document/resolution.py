@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import msgspec
 
@@ -34,6 +35,19 @@ class Resolution:
     layout: Layout | None
     findings: tuple[Finding, ...]
     lds_entry: Entry | None = None
+    lds_reading: Reading | None = None  # of the document's `lds_from`
+
+    @cached_property
+    def of_buffer(self) -> "Resolution | None":
+        """The same for the text of the LDS descriptor, if that is another text."""
+        holder, reading = self.document.lds_from, self.lds_reading
+        if holder is None or reading is None or holder.source == self.document.source:
+            return None
+        findings = worst_first(
+            [*reading.findings, *(self.lds_entry.findings if self.lds_entry else ())]
+        )
+        holder = msgspec.structs.replace(holder, lds=self.document.lds)
+        return Resolution(holder, reading, None, None, findings, self.lds_entry)
 
     @property
     def encoding(self) -> Encoding | None:
@@ -73,7 +87,11 @@ def default_entry(reading: Reading) -> Entry | None:
 
 
 def resolve(
-    document: Document, reading: Reading | None = None, *, remarks: Sequence[Finding] = ()
+    document: Document,
+    reading: Reading | None = None,
+    *,
+    remarks: Sequence[Finding] = (),
+    lds_reading: Reading | None = None,
 ) -> Resolution:
     """Never raises for what a user can type: every problem becomes a finding.
 
@@ -88,7 +106,7 @@ def resolve(
         if document.stages:
             document, reading = stage_document(document, document.spec().name), None
         reading = reading or document.read()
-        of_lds = document.lds_from.read() if document.lds_from else reading
+        lds_reading = (lds_reading or document.lds_from.read()) if document.lds_from else None
     except InputError as refusal:
         return Resolution(document, Reading(()), None, None, (_as_finding("input", refusal),))
     entry, layout = _chosen(document.encoding, reading), None
@@ -103,7 +121,7 @@ def resolve(
         dtype = entry.dtype or Settings().dtype
         if dtype != document.settings.dtype:
             return _resolve_as(dtype, document, remarks)
-    buffer = _chosen_descriptor(document.lds, of_lds) if document.lds else None
+    buffer = _chosen_descriptor(document.lds, lds_reading or reading) if document.lds else None
     findings, of_buffer = list(reading.findings), list[Finding]()
     if entry is None:
         if not findings:
@@ -124,7 +142,7 @@ def resolve(
     if document.lds_from and document.lds_from.source != document.source:
         of_buffer = [replace(finding, span=None) for finding in of_buffer]
     marked = with_slip_marked(worst_first(findings + of_buffer), document, reading, entry)
-    return Resolution(document, reading, entry, layout, marked, buffer)
+    return Resolution(document, reading, entry, layout, marked, buffer, lds_reading)
 
 
 def _checked(layout: Layout, role: StageRole | None, *, outer: bool) -> Sequence[Finding]:

@@ -49,6 +49,8 @@ def with_stage_edited(document: Document, name: str, edited: Document) -> Docume
     document = replace(document, **{field: getattr(edited, field) for field in _SHARED_FIELDS})
     document = document.with_text(holder.source, edited.source)
     document = document.with_stage(holder.name, encoding=edited.encoding)
+    if edited.lds_from and plain.lds_from and edited.lds_from.source != plain.lds_from.source:
+        document = document.with_text(lds_source(document, name), edited.lds_from.source)
     if (edited.lds, edited.lds_from) != (plain.lds, plain.lds_from):
         elsewhere = document.spec(name).lds_source if edited.lds and edited.lds_from else None
         document = document.with_stage(name, lds=edited.lds, lds_source=elsewhere)

@@ -3,6 +3,7 @@
 As with every edit, each way to write it is read back, and the first that is right is kept.
 """
 
+import dataclasses
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -81,11 +82,24 @@ def with_buffer(
         if name != write and view == buffer:
             plain = replace(plain, lds=None, lds_from=None).with_settings(lds_strides=None)
         else:
-            function = descriptor_name_in(resolve(plain), "" if name == write else "Read")
-            plain = with_lds_buffer(plain, view, function)
+            plain, function = _with_function(resolve(plain), view, "" if name == write else "Read")
             functions.append(export_lds_descriptor(view, function))
         document = with_stage_edited(document, name, plain)
     return resolve_path(document, resolved.without_history()), "\n".join(functions)
+
+
+def _with_function(own: Resolution, buffer: LdsBuffer, use: str) -> tuple[Document, str]:
+    """In the text of the present descriptor. Also gives the new function's name."""
+    plain, holder = own.document, own.of_buffer
+    if holder is None:
+        name = descriptor_name_in(own, use)
+        return with_lds_buffer(plain, buffer, name), name
+    name = descriptor_name_in(dataclasses.replace(own, document=holder.document), use)
+    written = with_lds_buffer(replace(holder.document, lds=None), buffer, name)
+    assert plain.lds_from
+    return replace(
+        plain, lds=written.lds, lds_from=replace(plain.lds_from, source=written.source)
+    ), name
 
 
 def _set_apart(resolved: PathResolution, names: Sequence[str]) -> Document:

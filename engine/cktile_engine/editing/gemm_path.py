@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from cktile_engine.catalogue.patterns import Raking
 from cktile_engine.cpp.parameters import TILE_DTYPE, read_warp_gemm
 from cktile_engine.document import Choice, Document, StageSettings, StageSpec, resolve_path
-from cktile_engine.document.model import MAIN_SOURCE, Values
+from cktile_engine.document.model import Values
+from cktile_engine.document.stages import with_source
 from cktile_engine.editing import path_texts as texts
 from cktile_engine.editing.path_texts import Axis, WaveGrid
 from cktile_engine.findings import InputError, Severity
@@ -55,56 +56,58 @@ def gemm_path(
     grid = WaveGrid()
     parameters: Values = dict(zip(("kM", "kN", "kK", *grid.waves), (*tile, *waves), strict=True))
     document = Document(
-        operand_text("A", "kM", "kK", grid, raking),
+        _load_text("A", "kM", "kK", grid, raking),
         parameters | {grid.gemm: warp_gemm, "DataType": TILE_DTYPE},
         Settings(of_a, target),
         title=f"GEMM {shape(tile)}",
-        sources={
-            "B": operand_text("B", "kN", "kK", grid, raking),
-            "C": texts.joined(
-                texts.accumulator("kM", "kN", grid), texts.epilogue(grid, raking, has_runs=True)
-            ),
-        },
-        stages=(
-            *operand_stages("A", "A", MAIN_SOURCE),
-            *operand_stages("B", "B", "B", None if of_b == of_a else of_b),
-            StageSpec(
-                "multiply",
-                StageRole.MULTIPLY,
-                ("A read", "B read"),
-                "C",
-                Choice("CTile"),
-                warp_gemm=grid.gemm,
-            ),
-            *epilogue_stages("C", "multiply", "C"),
-        ),
     )
+    document, a = with_operand(document, "A", "A", ("kM", "kK"), grid, raking)
+    document, b = with_operand(document, "B", "B", ("kN", "kK"), grid, raking, of_b)
+    document, of_c = with_source(document, texts.accumulator("kM", "kN", grid), "C")
+    document, of_epilogue = with_source(document, texts.epilogue(grid, raking), "epilogue")
+    operands = a[-1].name, b[-1].name
+    product = StageSpec(
+        "multiply", StageRole.MULTIPLY, operands, of_c, Choice("CTile"), warp_gemm=grid.gemm
+    )
+    stages = *a, *b, product, *epilogue_stages("C", product.name, of_epilogue)
+    document = replace(document, stages=stages)
     _require_sound(document)
     return document
 
 
-def operand_text(
-    which: str, rows: str, k: str, grid: WaveGrid, raking: Raking = Raking.WARP
-) -> str:
-    axes = Axis("MN"["AB".index(which)], rows), Axis("K", k)
-    return texts.joined(
-        texts.coalesced(f"{which}Load", *axes, grid.num_waves, raking),
-        texts.swizzled_buffer(f"Make{which}Lds", *axes),
-        texts.operand(which, rows, k, grid),
-    )
+def with_operand(
+    document: Document,
+    which: str,
+    tile: str,
+    lengths: tuple[str, str],
+    grid: WaveGrid,
+    raking: Raking = Raking.WARP,
+    dtype: str | None = None,
+) -> tuple[Document, tuple[StageSpec, ...]]:
+    """The document with the texts of operand `which`, and stages whose names start with `tile`.
 
-
-def operand_stages(
-    which: str, tile: str, source: str, dtype: str | None = None
-) -> tuple[StageSpec, ...]:
-    """For an `operand_text`. Their names start with `tile`."""
+    Each stage has a text of its own, so that a keystroke in one leaves the others read.
+    """
     load, write, read = (f"{tile} {step}" for step in ("load", "write", "read"))
-    first = StageSpec(load, StageRole.GLOBAL_LOAD, (), source, Choice(f"{which}Load"))
-    return (
-        replace(first, settings=StageSettings(dtype=dtype)) if dtype else first,
-        StageSpec(write, StageRole.LDS_WRITE, (load,), lds=Choice(f"Make{which}Lds")),
-        StageSpec(read, StageRole.LDS_READ, (write,), source, Choice(f"{which}Read")),
+    buffer = texts.swizzled_buffer(f"Make{which}Lds", *_axes(which, *lengths))
+    document, of_load = with_source(document, _load_text(which, *lengths, grid, raking), load)
+    document, of_buffer = with_source(document, buffer, f"{tile} LDS")
+    document, of_read = with_source(document, texts.operand(which, *lengths, grid), read)
+    own = StageSettings(dtype=None if dtype == document.settings.dtype else dtype)
+    descriptor = Choice(f"Make{which}Lds")
+    return document, (
+        StageSpec(load, StageRole.GLOBAL_LOAD, (), of_load, Choice(f"{which}Load"), settings=own),
+        StageSpec(write, StageRole.LDS_WRITE, (load,), lds=descriptor, lds_source=of_buffer),
+        StageSpec(read, StageRole.LDS_READ, (write,), of_read, Choice(f"{which}Read")),
     )
+
+
+def _axes(which: str, rows: str, k: str) -> tuple[Axis, Axis]:
+    return Axis("MN"["AB".index(which)], rows), Axis("K", k)
+
+
+def _load_text(which: str, rows: str, k: str, grid: WaveGrid, raking: Raking) -> str:
+    return texts.coalesced(f"{which}Load", *_axes(which, rows, k), grid.num_waves, raking)
 
 
 def epilogue_stages(tile: str, multiply: str, source: str) -> tuple[StageSpec, ...]:

@@ -44,7 +44,7 @@ from cktile_engine.document.stages import (
 )
 from cktile_engine.editing import path_texts as texts
 from cktile_engine.editing.additions import first_unused, placed_beside
-from cktile_engine.editing.gemm_path import epilogue_stages, operand_stages, operand_text
+from cktile_engine.editing.gemm_path import epilogue_stages, with_operand
 from cktile_engine.editing.path_fitting import (
     Waves,
     block_waves,
@@ -166,18 +166,15 @@ def multiply(
     total = max(block_waves(found, name) for name in names)
     held = [*((found.path[name], 0) for name in names), None][:2]
     grid, values = named_grid(path, warp_gemm, waves_of(held[x], held[1 - x], total, gemm))
-    rows, branch = [each[0] for each in formulas], list[StageSpec]()
+    rows, branch = [each[0] for each in formulas], tuple[StageSpec, ...]()
     if isinstance(other, int):
         if other < 1:
             raise InputError(f"{'NM'[x]} must be at least 1, not {other}")
         theirs, dtype = "BA"[x], gemm.types[1 - x]
         rows += free_names(path, {f"k{'NM'[x]}": other}, formulas[0])
         values |= {rows[1]: other} | _TYPED
-        path, source = with_source(
-            path, operand_text(theirs, rows[1], formulas[0][1], grid), theirs
-        )
-        own_type = None if dtype == path.settings.dtype else dtype
-        branch += operand_stages(theirs, _unused_tile(path, theirs), source, own_type)
+        tile, lengths = _unused_tile(path, theirs), (rows[1], formulas[0][1])
+        path, branch = with_operand(path, theirs, tile, lengths, grid, dtype=dtype)
         names.append(branch[-1].name)
     path, source = with_source(path, texts.accumulator(rows[x], rows[1 - x], grid), "C")
     product = StageSpec(
@@ -371,7 +368,7 @@ def _with_layout(
 
 
 def _choice_in(document: Document) -> Choice | None:
-    return (entry := resolve(document).entry) and Choice.of(entry)
+    return Choice.of(entry) if (entry := resolve(document).entry) else None
 
 
 def _generated(

@@ -187,13 +187,13 @@ def accumulator(m: str, n: str, grid: WaveGrid) -> str:
     )
 
 
-def epilogue(grid: WaveGrid, raking: Raking = Raking.WARP, *, has_runs: bool = False) -> str:
-    """It declares `CSlice` and `CRows`. `has_runs` if the accumulator is in the same text."""
+def epilogue(grid: WaveGrid, raking: Raking = Raking.WARP) -> str:
+    """It declares `CSlice` and `CRows`."""
     hs = [[f"{letter}Step", *grid.digits(x)[1:]] for x, letter in enumerate("MN")]
     return (
         "// The epilogue takes one step of all waves at a time\n"
         "// through LDS, so that whole rows can be stored.\n"
-        + "".join(_run(x, grid) for x in (0, 1) if not has_runs)
+        + "".join(_run(x, grid) for x in (0, 1))
         + "constexpr index_t MStep = 1, NStep = 1;\n"
         + f"constexpr index_t kRows = {grid.step(0)};\n"
         + f"constexpr index_t kCols = {grid.step(1)};\n\n"

@@ -75,6 +75,12 @@ class Stop:
         assert self.stage.accesses
         return np.asarray(self.stage.accesses.of_registers[0][self._indices])
 
+    @property
+    def coords(self) -> Ints:
+        """`[register reached][x]`, in the area that all the stage's windows cover."""
+        corners = self.stage.held_origins[self.windows]
+        return np.asarray(self.stage.held.coords[self.threads, self.registers] + corners)
+
     @cached_property
     def elements(self) -> Mask:
         """In the shape of the stage's layout, over all windows."""

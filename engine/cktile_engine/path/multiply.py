@@ -74,7 +74,7 @@ def operand_rows(operand: Stage) -> Ints:
 
 
 def rows_multiplied(operand: Stage, c: Stage, x: int) -> Ints:
-    """`[thread][register]` of the accumulator: the row of A, or for X1 of B, that it really gets."""
+    """`[thread][register]` of the accumulator: the row of A (X0) or B (X1) that it gets."""
     claimed = _values(c, x)
     order = np.argsort(claimed[0])
     nths = order[np.searchsorted(claimed[0], c.held.coords[0, :, x], sorter=order)]

@@ -202,7 +202,9 @@ def buffer_cures(trip: LdsTrip) -> Cures | None:
     read = max(trip.reads, key=lambda s: s.lds_cost.total_cycles if s.lds_cost else 0, default=None)
     is_plain = not read or (read.role is StageRole.LDS_READ and read.descriptor == write.descriptor)
     if is_plain and write.role is StageRole.LDS_WRITE:
-        return find_cures(replace(write.layout, lds=write.descriptor), read and read.layout)
+        return find_cures(
+            replace(write.layout, lds=write.descriptor), read.layout if read else None
+        )
     search = _Search(trip)
     if search.obstacle or not (read and read.accesses):
         return None
@@ -335,7 +337,10 @@ class _Search:
     ) -> Iterator[_Option]:
         """Without the pairs that would not beat a rival even with a write free of conflicts."""
         extra = [buffer.n_bytes - self._trip.n_bytes for buffer in buffers]
-        liked, bar = np.lexsort((extra, of_reads))[:_MOST_PAIRED].tolist(), self._bar(rivals)
+        liked, bar = (
+            np.lexsort((np.array(extra), of_reads))[:_MOST_PAIRED].tolist(),
+            self._bar(rivals),
+        )
         for writer, loss in writers.items():
             least = _least_cycles(self.lowered(_dealt(self._trip.write, writer), self.packed))
             if kept := [

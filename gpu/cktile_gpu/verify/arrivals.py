@@ -38,9 +38,8 @@ class Meaning:
         coords = stage.held.coords + stage.held_origins[:, None, None]
         if paths.reshapes(self.source, stage):
             lengths = [tile[x] for x in self.axes]
-            coords = (coords @ packed_strides(stage.held_area))[..., None] // packed_strides(
-                lengths
-            )
+            numbers = coords @ np.array(packed_strides(stage.held_area), np.int64)
+            coords = numbers[..., None] // np.array(packed_strides(lengths), np.int64)
             coords[..., 1:] %= np.array(lengths[1:], int)
         return np.asarray(coords[..., np.argsort(self.axes)])
 
@@ -214,7 +213,8 @@ class Arrivals:
     def _bytes(self, writer: Stage) -> Ints:
         assert writer.layout
         places = self._places[writer.name]
-        return np.add.outer(places[places != NOWHERE], np.arange(writer.layout.dtype.size))
+        written, size = places[places != NOWHERE], writer.layout.dtype.size
+        return np.asarray(np.add.outer(written, np.arange(size)))
 
     def _overlaps(self, writer: Stage) -> bool:
         return self._has_error(writer, "buffers-overlap")
