@@ -76,7 +76,7 @@ def _draw(rng: Random, op: Op) -> Case:
     )
     has_chain = rng.random() < 0.3
     along = rank - 1 if has_chain else along
-    encoding = _encoding(rng, tile, along, target.wave_size)
+    encoding = random_encoding(rng, tile, along, target.wave_size)
     settings, moves = _tensor(rng, plain, tile, along, may_be_linear=not has_chain)
     assert settings.lengths
     view = _chain(rng, settings.lengths) if has_chain else None
@@ -84,8 +84,8 @@ def _draw(rng: Random, op: Op) -> Case:
     if op is Op.LDS:
         part = tuple(n // rng.choice([1, 1, 2]) if n % 2 == 0 else n for n in tile)
         inner = rng.choice([along, along, rng.randrange(rank)])
-        reader = Layout(_encoding(rng, part, inner, target.wave_size), plain)
-        layout = replace(case.layout, lds=_buffer(rng, case.layout, inner))
+        reader = Layout(random_encoding(rng, part, inner, target.wave_size), plain)
+        layout = replace(case.layout, lds=random_buffer(rng, case.layout, inner))
         case = replace(case, layout=layout, reader=rng.choice([reader, reader, None]))
     if op is Op.ASYNC and rng.random() < 0.6:
         issues, waves, run = case.issues.lengths
@@ -97,7 +97,7 @@ def _draw(rng: Random, op: Op) -> Case:
     return case
 
 
-def _encoding(rng: Random, tile: Tile, along: int, wave_size: int) -> Encoding:
+def random_encoding(rng: Random, tile: Tile, along: int, wave_size: int) -> Encoding:
     """Hands the tile's factors to the vector, the lanes and the waves, and the rest to Ys."""
     left, owned = list(tile), list[tuple[int, int, str]]()  # major, length, owner
 
@@ -203,7 +203,7 @@ def _chain(rng: Random, lengths: Tile) -> TensorDescriptor:
     return transform_and_check(packed, *zip(*links, strict=True))[0]
 
 
-def _buffer(rng: Random, layout: Layout, along: int) -> TensorDescriptor | None:
+def random_buffer(rng: Random, layout: Layout, along: int) -> TensorDescriptor | None:
     tile = layout.encoding.x_lengths
     row, pack = tile[along], rng.choice([1, 2, 4, 8])
     packs = min(row // pack & -(row // pack), 8)

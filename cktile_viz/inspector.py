@@ -53,7 +53,7 @@ def journey_rows(journey: Journey, start: Spot) -> Iterator[tuple[Stop, str]]:
         if not len(stop.threads):
             yield stop, "does not get it"
         elif stop.is_across_multiply:
-            yield stop, f"{'goes into' if is_past else 'made from'} {_part_of_tile(stop)}"
+            yield stop, f"{'goes into' if is_past else 'supplies'} {_part_of_tile(stop)}"
         else:
             at, named = named, _part_of_tile(stop)
             yield stop, ("" if named == at else f"{named}: ") + _whereabouts(stop)

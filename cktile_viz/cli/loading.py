@@ -87,11 +87,12 @@ def by_line(spec: str, document: Document) -> Document:
     return msgspec.structs.replace(document, encoding=choice)
 
 
-def with_unused(own: Resolution, options: LayoutOptions) -> Resolution:
-    """Warns of the values that the file does not ask for. Without a layout it may not have yet."""
-    if own.layout is None:
+def with_unused(own: Resolution, options: LayoutOptions, *others: Resolution) -> Resolution:
+    """Warns of the values that no file asks for. One that stops early may not have asked yet."""
+    if any(each.layout is None for each in (own, *others)):
         return own
-    unused = unused_parameters(options, *filter(None, (own.reading, own.lds_reading)))
+    readings = own.lds_reading, *(each.reading for each in (own, *others))
+    unused = unused_parameters(options, *filter(None, readings))
     unused += [] if own.document.role else _stray_keys(own.document, own.reading, options)
     return resolve(own.document, own.reading, remarks=unused) if unused else own
 

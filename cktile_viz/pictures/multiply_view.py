@@ -22,11 +22,18 @@ from cktile_engine.tile.encoding import DimId, Encoding
 from cktile_engine.wording import count, point, shape
 from cktile_viz.picks import SlotPick
 from cktile_viz.pictures.grid import Plane
-from cktile_viz.pictures.picture import Legend
+from cktile_viz.pictures.picture import LABEL_STYLES, Legend
 from cktile_viz.pictures.views import OwnerPicture
 
 M, N, K = range(3)
 _AXES = {"A": (M, K), "B": (K, N), "C": (M, N)}  # down and across
+
+
+class _LanePicture(OwnerPicture):
+    """Operands always have copies, and counting them in every cell would hide the lanes."""
+
+    def label(self, slot: int, style: int) -> str:
+        return super().label(slot, LABEL_STYLES - 1)
 
 
 class Matrix:
@@ -42,11 +49,12 @@ class Matrix:
         self._turn = slice(None, None, -1 if letter == "B" else 1)
         settings = Settings(stage.layout.dtype.name, stage.layout.target.name)
         layout = Layout(_over_windows(stage.held.encoding, self._extent), settings)
-        self.picture = OwnerPicture(layout, Plane((1, 0) if letter == "B" else (0, 1), (0, 0)))
+        self.picture = _LanePicture(layout, Plane((1, 0) if letter == "B" else (0, 1), (0, 0)))
 
     @property
     def caption(self) -> str:
-        return f"{self.letter}: {self.stage.name}, {shape(self._extent)}"
+        dims = " × ".join("MNK"[axis] for axis in self.axes)
+        return f"{self.letter}, {dims} = {shape(self._extent[self._turn])}: {self.stage.name}"
 
     def spot_at(self, row: int, column: int) -> Spot:
         stage, cell = self.stage, np.array((row, column)[self._turn])
@@ -89,8 +97,8 @@ class MultiplyPicture:
         for matrix in operands:
             if matrix.stage.held.encoding.num_waves < waves:
                 remarks = [*remarks, f"every wave reads {matrix.letter} for itself"]
-        if any(each.stage.held.num_replicas > 1 for each in operands):
-            remarks = [*remarks, "×: so many lanes hold a copy"]
+            elif (copies := matrix.stage.held.num_replicas) > 1:
+                remarks = [*remarks, f"the first of {copies} copies of {matrix.letter}"]
         return swatches, remarks
 
 

@@ -25,7 +25,7 @@ _LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDoc
 _QUEUED = Qt.ConnectionType.QueuedConnection
 _BARS = 96  # the height of the menu, tool and status bars
 _TABS = 44
-_SUMMARY_HEIGHT, _LDS_ROWS, _STAGE_HEIGHT = 290, 38, 220
+_SUMMARY_HEIGHT, _LDS_ROWS, _STAGE_HEIGHT = 290, 38, 190
 
 
 class Docks(QObject):
@@ -77,7 +77,7 @@ class Docks(QObject):
     def restore(self, state: bytes) -> bool:
         """Puts them where the user left them. A state may be older than a dock."""
         is_restored = self._window.restoreState(state)
-        if self.cures.objectName().encode("utf-16-be") not in state:
+        if is_restored and self.cures.objectName().encode("utf-16-be") not in state:
             self._window.tabifyDockWidget(self.findings, self.cures)
             self.findings.raise_()
         self.show_headings()
@@ -152,7 +152,7 @@ class Docks(QObject):
 
     def _share_height(self) -> None:
         top = min(_SUMMARY_HEIGHT + (_LDS_ROWS if self._has_lds else 0), self._room * 40 // 100)
-        top = min(top, _STAGE_HEIGHT) if self._strip_height else top
+        top = min(top, _STAGE_HEIGHT, self._room * 32 // 100) if self._strip_height else top
         rest = self._room - top
         heights = [top, rest // 2, rest - rest // 2]
         self._window.resizeDocks(self._right, heights, Qt.Orientation.Vertical)

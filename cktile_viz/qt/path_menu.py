@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from cktile_engine.findings import InputError
 from cktile_engine.path.stage import StageRole
 from cktile_viz.qt.state.workspace import Workspace
-from cktile_viz.qt.widgets.actions import Command, MenuItem
+from cktile_viz.qt.widgets.actions import Command
 
 
 class PathMenu(QObject):
@@ -17,7 +17,7 @@ class PathMenu(QObject):
         super().__init__(window)
         self._window, self._workspace = window, workspace
 
-    def commands(self) -> list[MenuItem]:
+    def commands(self) -> list[Command | None]:
         def step(name: str, title: str, keys: str, needs: Callable[[], object]) -> Command:
             return Command(
                 f"path_{name.lower()}", title, keys, partial(self._open, name), "", needs

@@ -48,6 +48,24 @@ FAULTS = {
         "run_start<Issues>(turn.access, threadIdx.x / kWaveSize)",
         "run_start<Issues>(threadIdx.x / kWaveSize, turn.access)",
     ),
+    "no base": ("stages.hip", "kBase = {{ stage.base }}", "kBase = 0"),
+    "a read from the wrong wave": (
+        "path.hip",
+        "fetch<S>(block, cell_of<S>(window, threadIdx.x, turn",
+        "fetch<S>(block, cell_of<S>(window, threadIdx.x ^ 128, turn",
+    ),
+    "an operand's neighbour": (
+        "path.hip",
+        "lane0 + of_b[term / values]",
+        "lane0 + (of_b[term / values] ^ 1)",
+    ),
+    "one slice for all": (
+        "path.hip",
+        "wanted = origin_of<S>(window) +",
+        "wanted = origin_of<S>(0) +",
+    ),
+    "a direct load without lanes": ("path.hip", "run + lane * spacing", "run + lane / 2 * spacing"),
+    "no exchange": ("path.hip", "asked.offset + column % run", "asked.offset + row"),
     "a block skipped": ("bandwidth.hip", "(blockIdx.x * kRounds", "((blockIdx.x | 1) * kRounds"),
     "a read skipped": ("bandwidth.hip", "sum += sum_of(same", "if (offset) sum += sum_of(same"),
     "a write skipped": (

@@ -39,7 +39,11 @@ def test_hiprtc_builds_every_kernel(target):
     masked = Case(Layout(gallery_layout("rmsnorm").encoding, linear), moves=((1, 0),))
     checks = list(map(Kernel, Op))
     sums = [(Case(Layout(GEMM_A, Settings(t, target))), [Kernel.UPDATE]) for t in ("fp64", "fp8")]
-    builds = (swizzled, list(Kernel)), (masked, checks), *sums
+    builds = (
+        (swizzled, [each for each in Kernel if each is not Kernel.PATH]),
+        (masked, checks),
+        *sums,
+    )
     sources = json.dumps([kernel_source(*build) for build in builds])
     out = subprocess.check_output([sys.executable, "-c", BUILD, target], input=sources, text=True)
     for (_, kernels), code in zip(builds, map(bytes.fromhex, out.split()), strict=True):

@@ -54,7 +54,7 @@ def test_swizzle_says_when_the_plain_tile_is_the_cure(cli, tmp_path):
     arguments = ways_to_name(tmp_path, 64)[0]
     text, report = cli("swizzle", *arguments).out, cli("swizzle", *arguments, "--json").json
     assert "is needed" not in text
-    assert text.count("The plain packed tile, which is better than the present buffer") == 2
+    assert text.count("Use the plain packed tile: write free") == 1
     assert text.count("\nMakeLdsBlockDescriptor()") == 1
     assert "The present buffer causes the conflicts" in report["verdict"]
     assert report["xor"]["helps"] and report["xor"]["scheme"] is None
@@ -67,9 +67,14 @@ def test_swizzle_offers_no_cure_that_is_no_better_than_the_present_buffer(cli, t
     reader.write_text(spell("", "64 | 32, 1", "1", "0", "2, 2", "0, 1"))
     pair = "swizzle", writer, "--reader", reader, "--dtype", "fp32"
     first = cli(*pair, "--json").json
-    assert first["verdict"].endswith("a free write and a 4-way read.")
-    cure.write_text(first[first["best"]]["code"])
+    best = first[first["best"]]
+    assert (best["write"]["ways"], best["read"]["ways"]) == (1, 4)
+    cure.write_text(best["code"])
+    second = cli(*pair, "--lds-descriptor", cure, "--json").json
+    assert not (second["xor"]["helps"] or second["padding"]["helps"])
+    # Only narrower writes can free both, and after that there is nothing left to offer.
+    assert "narrower" in second["cures"][0]["title"]
+    cure.write_text(second["cures"][0]["code"])
     again = cli(*pair, "--lds-descriptor", cure).out
-    assert "helps; change a layout instead" in again
-    assert "(no better than now)" in again
+    assert "already free of conflicts" in again
     assert "constexpr" not in again

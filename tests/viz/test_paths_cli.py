@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import GEMM_PATH
+from tests.support import GEMM_PATH, needs_compiler, needs_qt
 
 BUFFERS = """constexpr auto I8 = number<8>{}; constexpr auto I1 = number<1>{};
 auto Rows = make_naive_tensor_descriptor(make_tuple(64, 64), make_tuple(kPitch, 1), I8, I1);
@@ -221,3 +221,64 @@ def test_compare_gives_b_values_of_its_own(cli):
         cli("compare", LOAD, LOAD, "--reader-set", "DataType=float", "--json").json["verdict"]
         == "lds"
     )
+
+
+@needs_compiler
+def test_verify_follows_what_the_flags_describe(cli, padded, buffers):
+    def verified(*flags):
+        run = cli("verify", *padded, *flags, "--backend", "host", "--json")
+        return run.status, run.json["as_predicted"], [each["verdict"] for each in run.json["links"]]
+
+    assert verified("--reader", "gallery:mfma-a") == (0, True, [])
+    assert verified("--read-descriptor", f"{buffers}:3") == (
+        0,
+        True,
+        ["same", "same", "transposed"],
+    )
+    wrong = "--read-descriptor", f"{buffers}:2", "--reader-set", "kPitch=64"
+    assert verified(*wrong) == (1, True, ["same", "same", "wrong"])
+
+
+@needs_compiler
+def test_verify_takes_a_whole_path_or_one_stage_s_trip(cli):
+    def stages(*flags):
+        report = cli("verify", "gallery:gemm-path", *flags, "--backend", "host", "--json").json
+        return [each["stage"] for each in report["links"]]
+
+    assert len(stages()) == 11
+    assert stages("--stage", "B read") == ["B load", "B write", "B read"]
+    failed = cli("verify", "gallery:mistake-path", "--backend", "host")
+    assert (failed.status, "something is wrong at A read" in failed.out) == (1, True)
+
+
+@needs_qt
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (("--view", "path"), ("A and B pair up", "2-way", "every element arrives")),
+        (("--view", "multiply"), ("MFMA 32×32×8", "B read")),
+        (("--view", "lds", "--stage", "A read"), ("ds_read_b128",)),
+        (("--view", "lds"), ("ds_write_b128", "×2")),
+    ],
+)
+def test_render_draws_a_path(cli, tmp_path, flags, words):
+    for suffix in ("png", "svg"):
+        assert (
+            cli("render", "gallery:gemm-path", *flags, "-o", tmp_path / f"a.{suffix}").status == 0
+        )
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+    assert [word for word in words if word not in (tmp_path / "a.svg").read_text()] == []
+
+
+@needs_qt
+def test_render_refuses_a_view_that_a_stage_has_not(cli, tmp_path):
+    flags = "--stage", "multiply", "--view", "lines", "-o", tmp_path / "a.png"
+    run = cli("render", "gallery:gemm-path", *flags)
+    assert (run.status, "does not touch global memory" in run.err) == (2, True)
+
+
+def test_swizzle_ranks_the_cures_of_a_path(cli):
+    report = cli("swizzle", "gallery:gemm-path", "--stage", "A write", "--json").json
+    found = [(each["title"], each["free"], each["extra_bytes"]) for each in report["cures"]]
+    assert found == [("Load A warp-raked", True, 0), ("Pad the rows", True, 4080)]
+    assert (report["present"]["write"]["ways"], report["padding"]["extra_bytes"]) == (2, 4080)

@@ -121,10 +121,9 @@ class MultiplyFigure:
         )
         painter.drawText(QPointF(x.start, y.start - _TICKS - 3), caption)
         painter.setPen(QColor(theme.active.muted))
-        down, across = ("mnk"[axis] for axis in matrix.axes)
-        for at, text in _ticks(x, across, _TICK_PITCH[0]):
+        for at, text in _ticks(x, _TICK_PITCH[0]):
             draw_centred(painter, at, y.start - _TICKS / 2, text)
-        for at, text in _ticks(y, down, _TICK_PITCH[1]) if matrix.letter != "C" else ():
+        for at, text in _ticks(y, _TICK_PITCH[1]) if matrix.letter != "C" else ():
             draw_centred(painter, x.start - 4 - width_of(text) / 2, at, text)
 
 
@@ -147,9 +146,7 @@ def render_multiply(
     return render(paint, _EXPORTED, picture.title, as_svg=as_svg)
 
 
-def _ticks(ruling: Ruling, letter: str, pitch: int) -> list[tuple[float, str]]:
-    """The first one names the dim."""
+def _ticks(ruling: Ruling, pitch: int) -> list[tuple[float, str]]:
     step = next(1 << power for power in count() if ruling.size * (1 << power) >= pitch)
     places = ((ruling.pixel(cell + 0.5), cell) for cell in ruling.visible(step))
-    shown = [(at, cell) for at, cell in places if ruling.start <= at < ruling.end]
-    return [(at, f"{letter} {cell}" if n == 0 else str(cell)) for n, (at, cell) in enumerate(shown)]
+    return [(at, str(cell)) for at, cell in places if ruling.start <= at < ruling.end]

@@ -104,7 +104,9 @@ class CuresPanel(Panel):
         self.cards = []
         self.remark.clear()
         if answer is None or isinstance(answer, Exception):
-            self.state.setText(coloured(sentence(f"{answer or 'searching'}."), colours.muted))
+            self.state.setText(
+                coloured(sentence(f"{answer}.") if answer else "Searching…", colours.muted)
+            )
             return
         from cktile_engine.reports import cures as words
 

@@ -17,6 +17,7 @@ from cktile_viz.qt.widgets.controls import Panel, TextPane, pack
 from cktile_viz.qt.widgets.markup import TONE_SIGNS, coloured, complaint, html_table
 
 _HINT = "Point at a cell, a ruler, a chip or a name in the source. Click to pin it."
+_GAP = '<p style="margin:0; font-size:5px">&nbsp;</p>'
 
 
 class InspectorPanel(Panel):
@@ -64,7 +65,7 @@ class InspectorPanel(Panel):
             own[1:1] = ((key, [text]) for key, text in self._more(pick))
             parts.append(html_table((key, self._markup(words)) for key, words in own))
         self.heading.setText(f"INSPECTOR  {title}".strip())
-        self.text.setText("<hr>".join(parts) or coloured(_HINT, theme.active.muted))
+        self.text.setText(_GAP.join(parts) or coloured(_HINT, theme.active.muted))
 
     def _stop(self, stop: Stop, words: str) -> tuple[str, str]:
         colours, stage = theme.active, stop.stage

@@ -135,6 +135,10 @@ class ParametersPanel(Panel):
             self._arrange([], {})
         resolution = snapshot.resolution
         asked = {parameter.name: parameter for parameter in resolution.parameters}
+        if News.STAGE in snapshot.news:  # in one order for all stages
+            self._arrange([], {})
+            known = (name for name in snapshot.document.parameters if name in asked)
+            asked = {name: asked[name] for name in known} | asked
         is_read = resolution.entry is not None and resolution.entry.encoding is not None
         is_broken = any(finding.code != "open-name" for finding in resolution.findings)
         # A half-typed edit stops the reading early, and the fields should not flicker.

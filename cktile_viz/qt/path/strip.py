@@ -66,7 +66,7 @@ class PathStrip(QToolBar):
         self._is_folded = False
         self.menu = QMenu(self)  # of what can be done with the stage on show
         self.heading = _Heading()
-        self.cards = _Cards(workspace)
+        self.cards = Cards(workspace)
         self.fold_button = _small_button("▾", "Fold the stages away, or bring them back")
         self.add_button = _small_button("+", "Add a stage after the one on show")
         self._scroller = QScrollArea()
@@ -178,7 +178,7 @@ class _Heading(QWidget):
             paint_heading(painter, area, self.title, self.summary)
 
 
-class _Cards(QWidget):
+class Cards(QWidget):
     """It repaints only the cards that look different."""
 
     menu_wanted = Signal(QPoint)  # where on the screen; its stage is on show by then

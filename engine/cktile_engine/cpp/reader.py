@@ -153,10 +153,11 @@ class Reading:
     entries: tuple[Entry, ...]
     findings: tuple[Finding, ...] = ()  # about the file as a whole
     macros: tuple[Parameter, ...] = ()  # the given values that an `#if` used
-    find_descriptors: Callable[..., tuple[Entry, ...]] = field(
-        default=lambda **_: (), compare=False
-    )
+    find_descriptors: Callable[[], tuple[Entry, ...]] = field(default=tuple, compare=False)
     dead_spans: tuple[Span, ...] = ()  # what `#if` leaves out, between the directives
+    find_final_descriptors: Callable[[], tuple[Entry, ...]] | None = field(
+        default=None, compare=False
+    )
 
     @cached_property
     def descriptors(self) -> tuple[Entry, ...]:
@@ -166,7 +167,7 @@ class Reading:
     @cached_property
     def final_descriptors(self) -> tuple[Entry, ...]:
         """The same, several times sooner: a function's earlier steps are listed without values."""
-        return _with_room(partial(self.find_descriptors, skips_parts=True))
+        return _with_room(self.find_final_descriptors or self.find_descriptors)
 
 
 _TOO_DEEP = Reading((), (too_deep(None).finding,))  # made now, since then the stack may be full
@@ -292,7 +293,8 @@ class _Reader:
             for a, b in self._parameters().conflicts()
         )
         findings = (*unit.findings, *twice) if entries else unit.findings
-        return Reading(entries, findings, unit.macros, self._descriptors, spans)
+        last_steps = partial(self._descriptors, skips_parts=True)
+        return Reading(entries, findings, unit.macros, self._descriptors, spans, last_steps)
 
     def _program(self) -> Program:
         return Program(self._unit.outline, self._target, library.TEMPLATES, self._unit.cache)

@@ -35,7 +35,11 @@ def effects(cure: PathCure) -> Iterator[tuple[str, Tone]]:
     yield _conflicts_text(after), Tone.PLAIN if after.conflict_cycles else Tone.GOOD
     if after.conflict_cycles:
         yield f"{after.cycles} cycles, not {before.cycles}", Tone.PLAIN
-    space = f"{size(abs(extra))} {'more' if extra > 0 else 'less'} LDS" if extra else "no extra LDS"
+    space = (
+        f"{_exact_size(abs(extra))} {'more' if extra > 0 else 'less'} LDS"
+        if extra
+        else "no extra LDS"
+    )
     yield space, Tone.PLAIN if extra > 0 else Tone.GOOD
     if after.blocks != before.blocks:
         blocks = f"{count(after.blocks, 'block')} per CU, not {before.blocks}"
@@ -117,6 +121,10 @@ def _lanes_text(encoding: Encoding) -> str:
         if dim.length > 1
     ]
     return f"From the fastest digit on, a wave's lanes are {', times '.join(steps)}."
+
+
+def _exact_size(n_bytes: int) -> str:
+    return f"{n_bytes} B" if n_bytes % 256 else size(n_bytes)
 
 
 def _tone(gain: float) -> Tone:

@@ -99,7 +99,7 @@ def test_the_accumulator_and_the_epilogue_follow_the_waves_of_a_written_operand(
 
 
 def test_operands_that_do_not_fit_are_multiplied_all_the_same_and_the_finding_says_why():
-    found = resolve_path(steps.multiply(LOAD, other=64))
+    found = resolve_path(steps.multiply(with_values(LOAD, kM=128), other=128, warp_gemm=MFMA))
     assert "not-an-operand" in [each.code for each in found.stage("multiply").findings]
 
 

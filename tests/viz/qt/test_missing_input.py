@@ -1,9 +1,11 @@
 """In the window, an answer with a missing input is absent or marked."""
 
+import pytest
 from msgspec.structs import replace
 
 from cktile_engine.document import Choice
 from cktile_engine.document.storage import write_document
+from cktile_engine.findings import InputError
 from cktile_viz.gallery import gallery_document
 from cktile_viz.pictures.views import View
 
@@ -50,7 +52,7 @@ def test_a_reader_in_another_tab_follows_its_file_until_it_is_closed(open_window
     workspace.choose_partner(reader.as_partner())
     file.write_bytes(write_document(replace(example, parameters={})))
     app.qtbot.waitUntil(lambda: workspace.snapshot.partner.layout is None)
-    app.window.jobs.verify()
-    assert "has no tile yet" in str(app.window.jobs.failure)
+    with pytest.raises(InputError, match="has no tile yet"):
+        workspace.snapshot.partner.reader()
     app.window.files.close(0)
     assert workspace.snapshot.partner.reader() is None

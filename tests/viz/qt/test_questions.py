@@ -6,8 +6,8 @@ import threading
 import pytest
 
 from cktile_engine import Document, advice
-from cktile_engine.analysis.banks import lds_read_cost
 from cktile_engine.analysis.coalescing import coalescing
+from cktile_engine.document import Choice
 from cktile_engine.findings import InputError
 from cktile_viz.gallery import gallery_document
 from cktile_viz.picks import ElementPick
@@ -38,28 +38,28 @@ def test_the_lines_view_follows_playback(open_window):
     assert app.colour(0, 1) == app.colour(8, 1) != app.colour(1, 1)
 
 
-def test_a_conflict_shows_on_the_banks_and_its_cure_is_written_into_the_source(app):
+def test_a_conflict_shows_on_the_banks_and_its_cure_is_written_into_the_source(open_window):
     def conflicts():
         picture = app.heatmap.figure.picture
         return sum("×" in picture.label(slot, 0) for slot in picture.slots.flat)
 
-    window = app.window
+    app = open_window(file="gallery:attention-q")
     app.press("Ctrl+6", "Ctrl+I")
-    assert conflicts() == 0
-    choose_partner(app, window.docks.analysis.reader, "gallery: MFMA 32x32x8, operand A")
-    assert conflicts() == 32 * 8
-    assert "16-way conflict" in app.text(window.docks.analysis.text)
-    assert "lanes 0–15 meet in banks 0–1" in app.ask("3, 1")
+    before, cures = conflicts(), app.window.docks.cures
+    assert before and "-way" in app.text(app.window.docks.analysis.text)
+    assert "meet in banks" in app.ask("3, 1")
     app.press("Ctrl+B")
+    app.qtbot.waitUntil(lambda: bool(cures.cards), timeout=30_000)
+    app.click_on(cures.cards[0].show_code)
     dialog = app.dialog()
-    wait(app, dialog)
-    assert "make_naive_tensor_descriptor" in dialog.code.toPlainText()
-    app.click_on(dialog.use)
-    assert "LdsBlockDescriptor" in app.editor.toPlainText()
-    assert lds_read_cost(app.layout, window.workspace.snapshot.partner.reader()).ways < 16
+    app.click_on(dialog.copy)
+    assert "make_naive_tensor_descriptor" in app.clipboard()
     app.back()
+    app.click_on(cures.cards[0].try_it)
+    assert "LdsBlockDescriptor" in app.editor.toPlainText()
+    assert (conflicts(), app.workspace.snapshot.path) == (0, None)
     app.press("Ctrl+Z")
-    assert conflicts() == 32 * 8
+    assert conflicts() == before
 
 
 def test_the_analysis_names_the_instruction_and_the_cost_of_a_reduction(open_window):
@@ -170,19 +170,6 @@ def test_a_quick_fix_cures_its_finding(open_window):
     assert not app.layout.distribution.holes.any()
 
 
-def test_a_reader_without_a_tile_is_said_to_have_none(open_window):
-    app = open_window("using Broken = tile_distribution_encoding<sequence<")
-    app.retype("Broken", "Edited")
-    app.window.files.open("gallery:gemm-a")
-    app.press("Ctrl+I")
-    choose_partner(app, app.window.docks.analysis.reader, "tab: Untitled")
-    assert "LDS read the other layout (tab: Untitled) has no tile" in app.text(
-        app.window.docks.analysis.text
-    )
-    app.press("Ctrl+B")
-    assert "has no tile" in app.text(app.dialog().state)
-
-
 def test_the_summary_makes_room_for_an_lds_buffer(app):
     buffer = advice.find_cures(app.layout).xor.buffer
     app.workspace.edit(advice.with_lds_buffer(app.workspace.snapshot.document, buffer))
@@ -201,7 +188,7 @@ def with_a_blank_tab(app):
 
 
 def test_a_view_that_has_no_picture_is_not_exported(app):
-    app.workspace.choose_partner(with_a_blank_tab(app))
+    app.workspace.choose_lds(Choice("Missing"))
     app.press("Ctrl+6")
     for name in ("copy_png", "copy_svg", "png", "svg"):
         app.window.statusBar().clearMessage()
@@ -209,16 +196,12 @@ def test_a_view_that_has_no_picture_is_not_exported(app):
         assert "no picture" in app.window.statusBar().currentMessage()
 
 
-@pytest.mark.parametrize(
-    ("keys", "work"),
-    [("Ctrl+B", "swizzle.find_cures"), ("Ctrl+Shift+D", "compare.compare")],
-)
-def test_a_late_answer_does_not_replace_a_refusal(app, monkeypatch, keys, work):
-    name, may_end, answers = f"cktile_viz.qt.dialogs.{work}", threading.Event(), []
+def test_a_late_answer_does_not_replace_a_refusal(app, monkeypatch):
+    name, may_end, answers = "cktile_viz.qt.dialogs.compare.compare", threading.Event(), []
     real = pkgutil.resolve_name(name)
     monkeypatch.setattr(name, lambda *layouts: may_end.wait(20) and real(*layouts))
     blank = with_a_blank_tab(app)
-    app.press(keys)
+    app.press("Ctrl+Shift+D")
     dialog = app.dialog()
     dialog.runner.finished.connect(answers.append)
     app.workspace.choose_partner(blank)
@@ -232,11 +215,9 @@ def test_the_plain_tile_is_offered_as_the_cure_of_a_bad_buffer(app):
     app.workspace.edit(Document(spell("", "64 | 8", "1", "0", "2", "0")))
     app.workspace.set_settings(lds_strides=(64, 1))
     app.press("Ctrl+B")
-    dialog = app.dialog()
-    dialog.runner.wait()
-    assert app.text(dialog.state).startswith("The present buffer causes the conflicts")
-    assert dialog.table.currentItem().text(4).startswith("The plain packed tile")
-    app.click_on(dialog.use)
+    cures = app.window.docks.cures
+    app.qtbot.waitUntil(lambda: bool(cures.cards), timeout=30_000)
+    app.click_on(next(c for c in cures.cards if c.title == "Use the plain packed tile").try_it)
     assert app.layout.lds.element_space_size == 64 * 8
 
 

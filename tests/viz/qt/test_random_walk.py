@@ -10,22 +10,25 @@ import traceback
 import numpy as np
 import pytest
 
-from cktile_engine import InputError, resolve
+from cktile_engine import InputError, resolve, resolve_path
 from cktile_viz.pictures.lds_view import LdsPicture
+from cktile_viz.pictures.path_view import PathPicture
+from cktile_viz.pictures.stage_views import layout_on_show
 from cktile_viz.pictures.views import PICTURES, View
 
-FIRST, END, STEPS = map(int, re.split("[:x]", os.environ.get("CKTILE_WALK", "0:4x220")))
-STARTS = "gemm-a", "batched-fp8", "replicated", "mfma-c"
+FIRST, END, STEPS = map(int, re.split("[:x]", os.environ.get("CKTILE_WALK", "0:5x220")))
+STARTS = "gemm-a", "batched-fp8", "gemm-path", "attention-path", "replicated", "mfma-c"
 STEPS_PER_FRESH_WINDOW = 60
 
 
 def fresh_picture(app, view):
     snapshot, selection = app.workspace.snapshot, app.workspace.selection
     layout = snapshot.layout if snapshot.is_stale else resolve(snapshot.document).layout
+    if snapshot.path and not snapshot.is_stale:
+        stage = resolve_path(snapshot.whole_document).path[snapshot.stage.name]
+        layout = layout_on_show(stage) or layout
     try:
-        is_read = view is View.BANKS and selection.shows_read and snapshot.data_path is None
         lds = snapshot.lds_accesses if view is View.BANKS else None
-        lds = layout.lds_reads(snapshot.partner.reader()) if layout and is_read else lds
         picture = layout and PICTURES[view](layout, selection.plane, selection.replica, lds)
         return picture and (picture.colours, picture.legend) and picture
     except InputError:
@@ -64,12 +67,15 @@ def check_pictures(app):
 
 def check_state(app):
     snapshot, selection = app.workspace.snapshot, app.workspace.selection
-    assert app.editor.toPlainText().split() == snapshot.document.source.split()
+    assert app.editor.toPlainText().split() == snapshot.edited_text.split()
     assert app.window.tab_bar.bar.currentIndex() == snapshot.tab_index
     for pick in filter(None, (selection.pinned, selection.hovered)):
         assert pick.problem(snapshot.layout) is None
     if selection.marks:
         assert selection.marks.elements.shape == snapshot.layout.encoding.x_lengths
+    if snapshot.path:
+        fresh = PathPicture.of(resolve_path(snapshot.whole_document))
+        assert app.window.strip.cards.figure.picture == fresh
 
 
 def check_that_no_panel_is_behind(app):
@@ -98,7 +104,7 @@ def check_against_a_fresh_window(app, open_window):
 
     if app.workspace.has_layout():
         fresh = open_window(size=(900, 600))
-        fresh.workspace.show(Tab.of(app.workspace.snapshot.document))
+        fresh.workspace.show(Tab.of(app.workspace.snapshot.whole_document))
         fresh.workspace.settle()
         assert readings(app) == readings(fresh)
         fresh.window.close()

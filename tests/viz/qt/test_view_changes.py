@@ -4,7 +4,6 @@ from itertools import permutations, product
 
 import pytest
 
-from cktile_engine import Document
 from cktile_viz.picks import ElementPick, SlotPick
 from cktile_viz.pictures.grid import Plane
 from cktile_viz.pictures.palette import WAVE_HUES, shades
@@ -73,22 +72,6 @@ def test_a_very_long_side_is_drawn_whole_and_close_up(open_window, is_tall, leng
         middle, image = app.at(*cell), app.picture()
         near = product(range(middle.x() - 8, middle.x() + 9), range(middle.y() - 8, middle.y() + 9))
         assert shades(WAVE_HUES[3], 64)[20] in {image.pixel(*at) for at in near}
-
-
-def test_the_inspector_follows_the_side_of_lds_that_is_shown(app):
-    app.window.tile.show_view(View.BANKS)
-    assert "LDS write" in app.ask("3, 5")
-    app.choose(app.window.tile.choices.side, "the read, by")
-    assert "LDS read" in app.text(app.window.docks.inspector.text)
-
-
-def test_a_reader_without_a_tile_leaves_no_old_picture(app):
-    app.window.tile.show_view(View.BANKS)
-    app.workspace.selection.show_read(True)
-    app.fill("kM", "")
-    assert app.heatmap.figure
-    app.workspace.choose_partner_document(Document("not C++"))
-    assert app.heatmap.figure is None
 
 
 def test_the_editor_settles_at_sizes_where_its_text_just_fits(app, qapp):

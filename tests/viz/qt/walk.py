@@ -25,6 +25,8 @@ from cktile_engine import Document
 from cktile_viz.gallery import gallery_names
 from cktile_viz.qt.heatmap.view import HeatmapView
 from cktile_viz.qt.lds.view import LdsCanvas
+from cktile_viz.qt.multiply.view import MultiplyCanvas
+from cktile_viz.qt.path.strip import Cards
 from cktile_viz.qt.structure.board import ChipBoard
 from cktile_viz.qt.tensor.view import TensorCanvas
 from cktile_viz.qt.widgets.controls import TextPane
@@ -47,7 +49,7 @@ NUMBERS = [0, 1, 1, 2, 2, 3, 4, 4, 7, 8, 16, 32, 64, 100, -1]
 WORDS = ["", "x", "fp8", "float", "true", "0:8, 0:8", "kK=8,16", "dtype=fp8,fp32", "K1", "H1.0=1"]
 GESTURES = ["click", "click", "twice", "hover", "drag", "wheel", "key", "menu"]
 CONTROLS = (QAbstractButton, QAbstractItemView, QComboBox, QLineEdit, QSlider, QTabBar, TextPane)
-SURFACES = (HeatmapView, LdsCanvas, TensorCanvas, ChipBoard)
+SURFACES = (HeatmapView, LdsCanvas, MultiplyCanvas, TensorCanvas, ChipBoard, Cards)
 _STAY_IN_A_DIALOG = 0.8
 
 
@@ -95,6 +97,7 @@ class Walker:
                 else:
                     timer.setInterval(3_600_000)
                 timer.timeout.emit()
+        self.window.docks.cures.settle()
         QApplication.processEvents()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
