@@ -11,13 +11,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from itertools import cycle
+from itertools import count, cycle, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import msgspec
 import numpy as np
 import pyqtgraph as pg
+from msgspec.structs import replace
 from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QSize, Qt
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
@@ -35,6 +35,11 @@ STARTS = 15
 LEFT, NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 NO_KEYS = Qt.KeyboardModifier.NoModifier
 Action = Callable[[], object]
+_PATH_EDITS = {  # after which words, what stands there, and what takes turns with it
+    "A load": ("gcd(gcd(", "16", " 8"),
+    "A write": ("kPack = gcd(", "16", " 8"),
+    "A read": ("0>>,\n    sequence<", "1, 2", "2, 1"),
+}
 
 # Each start ends at the first paint of an image, which both programs do through pyqtgraph.
 _LEAVE_AT_PAINT = """
@@ -145,9 +150,7 @@ def ratios(
             "sequence<2, 1>>,\n    sequence<1, 2, 2>,\n    sequence<0, 0, 2>>",
         )
     window.start(
-        Tab.of(
-            msgspec.structs.replace(document, source=source, parameters=document.parameters | sizes)
-        ),
+        Tab.of(replace(document, source=source, parameters=document.parameters | sizes)),
         SIZE,
     )
     watch, medians = Stopwatch(window.tile.first.heatmap.viewport()), {}
@@ -159,6 +162,59 @@ def ratios(
     window.workspace.tab.saved = window.workspace.snapshot.document  # or closing would ask
     window.close()
     return medians
+
+
+def path_ratios(folder: Path, bare: Callable[[], float]) -> Iterator[tuple[str, float, float]]:
+    """Keystrokes in the gallery's GEMM. In the single layouts above, two texts take turns, so the
+    reader has seen each before. Here each place is also timed with a text that is always new.
+    """
+    window = MainWindow(Preferences(folder))
+    window.start(Tab.of(gallery.gallery_document("gemm-path")), SIZE)
+    editor, workspace = window.docks.source.editor, window.workspace
+    watch = Stopwatch(window.tile.first.heatmap.viewport())
+
+    def retype(before: str, texts: Iterator[str], spaces: Iterator[int]) -> Action:
+        start, length = editor.toPlainText().index(before) + len(before), len(next(texts))
+
+        def type_once() -> None:
+            nonlocal length
+            cursor, text = editor.textCursor(), next(texts) + " " * next(spaces)
+            cursor.setPosition(start)
+            cursor.setPosition(start + length, cursor.MoveMode.KeepAnchor)
+            editor.setTextCursor(cursor)
+            length = len(text)
+            QTest.sendKeyEvent(QTest.KeyAction.Click, editor, Qt.Key.Key_1, text, NO_KEYS)
+
+        return type_once
+
+    def timed(name: str, action: Action) -> tuple[str, float, float]:
+        seen = set()
+
+        def once() -> float:
+            seconds, cards = watch.time(action), window.strip.cards.figure
+            assert cards and not workspace.snapshot.is_reading
+            seen.add(tuple((card.work, card.answer, card.encoding) for card in cards.picture.cards))
+            return seconds
+
+        ours, theirs = zip(*((once(), bare()) for _ in range(REPEATS)), strict=True)
+        assert len(seen) == 2, "each keystroke must change what the strip says"
+        workspace.edit_whole(replace(workspace.tab.saved, stage=workspace.tab.document.stage))
+        return name, statistics.median(ours), statistics.median(theirs)
+
+    for stage, (before, *texts) in _PATH_EDITS.items():
+        workspace.show_stage(stage)
+        yield timed(f"{stage}, text seen before", retype(before, cycle(texts), repeat(0)))
+        yield timed(f"{stage}, new text", retype(before, cycle(texts), count(1)))
+    workspace.show_stage("A load")
+    depths = cycle(("64", "32"))
+
+    def change_the_depth() -> None:
+        workspace.set_parameter("kK", next(depths))
+        workspace.settle()
+
+    yield timed("kK, which A and B share", change_the_depth)
+    workspace.tab.saved = workspace.tab.document  # or closing would ask
+    window.close()
 
 
 def cold_start(folder: Path) -> Figure:
@@ -193,6 +249,11 @@ def figures() -> Iterator[Figure]:
                 yield at_most(
                     title, ours / theirs, target, f"{1e3 * ours:.1f} ms and {1e3 * theirs:.1f} ms"
                 )
+        for name, ours, theirs in path_ratios(Path(folder, "path"), bare):
+            times = f"{1e3 * ours:.1f} ms and {1e3 * theirs:.1f} ms"
+            yield at_most(
+                f"keystroke in a GEMM path, {name}, times a bare image", ours / theirs, 3, times
+            )
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
         yield at_most("peak memory with 1024 × 1024, MB", peak, 600)
         yield cold_start(Path(folder))

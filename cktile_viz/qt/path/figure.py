@@ -86,10 +86,17 @@ class Geometry(NamedTuple):
 class PathFigure:
     """It takes more than its room only when the smallest cards do not fit."""
 
-    def __init__(self, picture: PathPicture, width: int, height: int) -> None:
+    def __init__(
+        self, picture: PathPicture, width: int, height: int, before: "PathFigure | None" = None
+    ) -> None:
+        """The cards stay where they were `before`, as long as their words fit."""
         self.picture = picture
+        self.frame = width, height, [(card.name, card.place, card.wires) for card in picture.cards]
         self.cards = {card.name: card for card in picture.cards}
-        self.geometry = _fitted(picture, width, height)
+        is_kept = before and before.frame == self.frame and before._has_room_for(picture)
+        self.geometry: Geometry = (
+            before.geometry if before and is_kept else _fitted(picture, width, height)
+        )
         _, gaps, widths, _ = self.geometry
         self._rights = list(accumulate(map(sum, zip(gaps, widths, strict=True))))
 
@@ -143,6 +150,15 @@ class PathFigure:
                 self._paint_link(painter, card)
                 self._paint_card(painter, card, card.name == shown, card.name == pointed)
                 self._paint_thumbnail(painter, card, marked.get(card.name, ()))
+
+    def _has_room_for(self, picture: PathPicture) -> bool:
+        form, gaps, widths, _ = self.geometry
+        return all(
+            _text_widths([card], form)[0] <= widths[card.place.column] - form.frame
+            and _gap_before([card], form) <= max(gaps[card.place.column], _LEAST_GAP)
+            for card in picture.cards
+            if card != self.cards[card.name]
+        )
 
     def _rect_at(self, column: int, row: float) -> QRectF:
         form, width = self.geometry.form, self.geometry.widths[column]

@@ -105,7 +105,7 @@ class PathStrip(QToolBar):
         title = f"DATA PATH  {shown}" if self._is_folded else "DATA PATH"
         self.heading.say(title, self._picture.summary)
         room = int(self.window().height() * _SHARE_OF_HEIGHT)
-        figure = PathFigure(self._picture, width - _SCROLL_BAR, room)
+        figure = PathFigure(self._picture, width - _SCROLL_BAR, room, self.cards.figure)
         self.cards.show_figure(figure, shown)
         size = figure.geometry.size
         height = min(size.height(), room) + _SCROLL_BAR * (size.width() > width)
@@ -198,7 +198,7 @@ class Cards(QWidget):
         workspace.selection.pin_moved.connect(self._refresh)
 
     def show_figure(self, figure: PathFigure | None, shown: str | None) -> None:
-        if figure and not (self.figure and _is_placed_alike(figure, self.figure)):
+        if figure and not (self.figure and figure.geometry is self.figure.geometry):
             self.resize(figure.geometry.size)
             self.update()
         self.figure, self.shown = figure, shown
@@ -267,14 +267,6 @@ class Cards(QWidget):
             )
             if self._looks[name] != before.get(name):
                 self.update(figure.area_of(name))
-
-
-def _is_placed_alike(one: PathFigure, other: PathFigure) -> bool:
-    mine, theirs = (
-        (each.geometry, [(card.name, card.place, card.wires) for card in each.picture.cards])
-        for each in (one, other)
-    )
-    return mine == theirs
 
 
 def _small_button(text: str, tip: str) -> QToolButton:

@@ -4,6 +4,7 @@ import dataclasses
 import time
 from collections import deque
 from collections.abc import Callable
+from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ from cktile_viz.sources import FileVersion, version_in
 
 _LARGE_SOURCE = 16_000  # characters; past this, reading never happens on the window's thread
 _INSTANT_SECONDS = 0.05  # a source that takes longer to read is read when typing pauses
+_INSTANT_PATH_SECONDS = 0.1
 _PAUSE_MILLISECONDS = 150
 
 
@@ -282,4 +284,6 @@ def _work_out(
     shown = path.stage() if path else resolve_after(before, document, reading)
     if shown.document.role is None or shown.document.role.in_lds:
         _ = shown.reading.final_descriptors  # the picker lists them, and must not wait for them
-    return _TimedResolution(path or shown, time.thread_time() - start > _INSTANT_SECONDS)
+    # An edit leaves most stages as they are, so the first reading of a path says little.
+    allowed = (_INSTANT_PATH_SECONDS if path_before else inf) if path else _INSTANT_SECONDS
+    return _TimedResolution(path or shown, time.thread_time() - start > allowed)

@@ -138,7 +138,7 @@ class TextPane(QTextBrowser):
 
     def __init__(self) -> None:
         super().__init__()
-        self._markup = ""
+        self._markup, self._is_behind = "", False
         self._targets: list[object] = []
         self._next_targets: list[object] = []
         self.setOpenLinks(False)
@@ -160,8 +160,18 @@ class TextPane(QTextBrowser):
     def setText(self, markup: str) -> None:
         self._targets, self._next_targets = self._next_targets, []
         if markup != self._markup:
-            self._markup, place = markup, self.verticalScrollBar().value()
-            self.setHtml(markup)
+            self._markup, self._is_behind = markup, True
+            if not self.visibleRegion().isEmpty():  # or else it waits until it is painted
+                self._lay_out()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self._lay_out()
+        super().paintEvent(event)
+
+    def _lay_out(self) -> None:
+        if self._is_behind:
+            self._is_behind, place = False, self.verticalScrollBar().value()
+            self.setHtml(self._markup)
             self.verticalScrollBar().setValue(place)
 
     def _choose(self, address: QUrl) -> None:

@@ -12,6 +12,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import cached_property
 from itertools import product
 
 from cktile_engine.findings import InputError
@@ -59,15 +60,15 @@ class WarpGemm:
             raise InputError(f"a warp GEMM has the operands A, B and C, not {which!r}")
         return {"A": self.a, "B": self.b, "C": self.c}[which]
 
-    @property
+    @cached_property
     def a(self) -> Encoding:
         return self._input("M", self.m, is_swizzled=self.swizzle > 0 and not self.transposed)
 
-    @property
+    @cached_property
     def b(self) -> Encoding:
         return self._input("N", self.n, is_swizzled=self.swizzle > 0 and self.transposed)
 
-    @property
+    @cached_property
     def c(self) -> Encoding:
         along, across = ("N", "M") if self.transposed else ("M", "N")
         lengths = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Annotated
 
 import msgspec
@@ -45,6 +46,7 @@ from cktile_engine.hardware.targets import Target
 from cktile_engine.tile.encoding import Encoding
 
 TILE_DTYPE = "dtype"
+_VALUES_KEPT = 64
 """As the value of a type parameter: whatever data type the tile has."""
 ASKS_FOR_A_VALUE = ("open-name", "unsupported")  # the codes of such findings
 _MOST_NUMBERS = 16 * limits.MAX_RH_DIMS  # a smaller excess is shown as a finding
@@ -85,6 +87,7 @@ def encoding_from_json(text: str) -> Encoding:
     return Encoding(**msgspec.structs.asdict(fields))
 
 
+@lru_cache(maxsize=_VALUES_KEPT)  # the stages of a path share most of theirs
 def read_value(text: str, target: Target, dtype: DataType) -> Value:
     """A number, `true`, a type, a sequence or an encoding, written as C++."""
     text = text.strip()

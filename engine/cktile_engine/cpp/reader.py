@@ -202,7 +202,7 @@ def read_source(
 
 def _with_room(work: Callable[[], T]) -> T:
     """A deep caller gets one new thread at the start, which is cheaper than many later on."""
-    return stack.in_new_thread(work) if stack.is_low(share=0.1) else work()
+    return stack.in_new_thread(work) if stack.is_low(share=0.1) else stack.in_one_piece(work)
 
 
 def _with_checks_of(wrapper: Entry, entry: Entry) -> Entry:

@@ -157,11 +157,18 @@ class DataPath:
 
     def _take_over(self, before: "DataPath") -> None:
         kept = {name for name, stage in self._stages.items() if before._stages.get(name) is stage}
+
+        def is_fed_alike(stage: Stage) -> bool:
+            if stage.role.reads_lds or not all(name in self._stages for name in stage.inputs):
+                return kept.issuperset(stage.inputs)
+            now, then = ([_in_registers(s) for s in p.sources(stage.name)] for p in (self, before))
+            return now == then
+
         self._own = {name: found for name, found in before._own.items() if name in kept}
         self._links = {
             name: link
             for name, link in before._links.items()
-            if name in kept and kept.issuperset(self[name].inputs)
+            if name in kept and is_fed_alike(self[name])
             if self._faults[name] == before._faults[name]
         }
 
@@ -258,6 +265,12 @@ def no_such_stage(name: str, names: Iterable[str]) -> InputError:
     return InputError(f"there is no stage {name!r}; choose from {', '.join(map(repr, names))}")
 
 
+def _in_registers(stage: Stage) -> tuple[object, ...]:
+    """All that a later stage sees of it. That does not include where in LDS it read from."""
+    layout = stage.layout
+    return stage.name, stage.role, stage.area, layout and (layout.encoding, layout.settings)
+
+
 def _upstream(stages: list[Stage]) -> dict[str, set[str]]:
     found: dict[str, set[str]] = {}
     for stage in stages:
@@ -349,8 +362,8 @@ def _overlap(earlier: Stage, later: Stage) -> Iterator[Finding]:
     """By the bytes that are written, since two buffers may be interleaved."""
     assert earlier.accesses
     assert later.accesses
-    first, second = (each.accesses.addresses for each in (earlier, later) if each.accesses)
-    if first.max() + earlier.accesses.bytes_per_lane <= second.min():
+    first, second = (each.accesses.of_registers[0] for each in (earlier, later) if each.accesses)
+    if first.max() + earlier.accesses.transfer.buffer.dtype.size <= second.min():
         return
     first, second = (
         np.add.outer(written_places(each)[0], np.arange(each.buffer.dtype.size))

@@ -13,6 +13,7 @@ are taken in the order of its registers.
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from math import prod
 
 import numpy as np
@@ -31,6 +32,7 @@ from cktile_engine.wording import count, point, shape
 _ROWS, _K = 0, 1
 
 
+@lru_cache(maxsize=64)
 def instruction_of(gemm: WarpGemm, target: str) -> Instruction | None:
     a, b, c = gemm.types
     a, b = (b, a) if gemm.transposed else (a, b)

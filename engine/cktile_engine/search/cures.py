@@ -272,8 +272,9 @@ class _Search:
         of_reads = sum(self._estimates(read, buffers) for read in self._trip.reads)
         of_reads += np.zeros(len(buffers), np.int64)
         alone = list(self._options(None, 0, buffers, of_reads))
-        for is_padded in (False, True):
-            found += self._best(o for o in alone if _is_padded(o.buffer) == is_padded)
+        unpadded = self._best(o for o in alone if not _is_padded(o.buffer))
+        plain = [cure for cure in unpadded if cure.buffer == self.packed]  # padding must beat that
+        found += unpadded + self._best((o for o in alone if _is_padded(o.buffer)), plain)
         found += self._best(self._paired(writers, buffers, of_reads, found), found)
         if all(cure.after.conflict_cycles for cure in found):
             found += self._narrowing(width, min((c.after.cycles for c in found), default=np.inf))

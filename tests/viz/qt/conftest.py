@@ -13,7 +13,8 @@ def open_window(request, monkeypatch, tmp_path_factory):
     from tests.viz.qt.driver import Driver
 
     # A busy machine must not turn a small source into one that is read only after a pause.
-    monkeypatch.setattr("cktile_viz.qt.state.workspace._INSTANT_SECONDS", float("inf"))
+    for limit in ("_INSTANT_SECONDS", "_INSTANT_PATH_SECONDS"):
+        monkeypatch.setattr(f"cktile_viz.qt.state.workspace.{limit}", float("inf"))
     # Nor may a message leave the status bar before the test has read it.
     monkeypatch.setattr("cktile_viz.qt.main_window._MESSAGE_MILLISECONDS", 0)
     qtbot = request.getfixturevalue("qtbot")

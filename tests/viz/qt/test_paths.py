@@ -117,7 +117,7 @@ def test_the_vectors_of_an_lds_stage_are_those_in_lds(open_window):
     for name in ("read", "store"):
         click_card(app, name)
         widths.append(app.heatmap.figure.picture.legend[1][0])
-    assert widths == ["1 × fp16 = 2 B", "8 × fp16 = 16 B"]
+    assert widths == ["1 × fp32 = 4 B", "4 × fp32 = 16 B"]
 
 
 def test_a_pinned_element_shows_at_every_step(gemm):
