@@ -7,7 +7,6 @@ Usage: python -m benchmarks.paths_on_card [auto|hip|cuda|host] [CASES] [PROCESSE
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 
@@ -22,8 +21,7 @@ from cktile_viz.gallery import gallery_document, gallery_names, layout_names
 
 
 def gallery_path(name: str) -> Case:
-    path = resolve_path(gallery_document(name)).path
-    return replace(Case.of_stage(path, next(iter(path)).name, name), path=path)
+    return Case.of_path(resolve_path(gallery_document(name)).path, name)
 
 
 def is_agreed(case: Case, report: VerifyReport) -> bool:

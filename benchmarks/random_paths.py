@@ -28,7 +28,7 @@ def random_path(seed: int) -> Case:
     for attempt in count():
         try:
             path = kind(Random(f"{seed} {attempt}"))
-            case = replace(Case.of_stage(path, next(iter(path)).name), path=path)
+            case = Case.of_path(path)
             require_buildable(case, Kernel.PATH)
         except InputError:
             continue

@@ -8,12 +8,7 @@ from PySide6.QtCore import QSize
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
-from cktile_engine import Document, Encoding
-from cktile_engine.access.lds_schemes import LdsBuffer, XorSwizzle
-from cktile_engine.codegen.encoding import export_ck
-from cktile_engine.editing.additions import with_lds_buffer
 from cktile_engine.editing.edits import Move, Row, RowKind
-from cktile_engine.hardware.dtypes import get_dtype
 from cktile_engine.tile.encoding import DimId
 from cktile_viz.gallery import FIRST, gallery_document
 from cktile_viz.picks import DimPick, ElementPick
@@ -67,23 +62,18 @@ def follow_the_tutorial(window: MainWindow) -> None:
     take_dialog(window, "suggest", SuggestDialog)
     window.workspace.undo()
 
-    window.workspace.choose_partner_document(gallery_document("mfma-b"))
-    window.tile.show_view(View.BANKS)
-    window.docks.analysis.reveal()
-    take(window, "banks")
-
     window.files.open("gallery:mfma-c")
     window.workspace.choose_partner_document(gallery_document("mfma-a"))
     take_dialog(window, "compare", CompareDialog)
 
 
-def show_an_xor(window: MainWindow) -> None:
-    """The A tile of CK's universal GEMM, as its policy loads it and lays it out in LDS."""
-    encoding = Encoding([1], [[4, 16, 4], [4, 8]], [[1], [1, 2]], [[0], [1, 0]], [1, 2], [2, 1])
-    buffer = LdsBuffer((256, 32), 1, get_dtype("fp16"), XorSwizzle(run=64, packs=8, pack=8))
-    window.files.add(Tab.of(with_lds_buffer(Document(export_ck(encoding, "ATile")), buffer)))
+def show_a_path(window: MainWindow) -> None:
+    window.files.open("gallery:gemm-path")
+    window.workspace.show_stage("A write")
     window.tile.show_view(View.LDS)
     take(window.tile, "lds")
+    window.workspace.selection.pin(ElementPick((4, 8)))
+    take(window, "path", lambda: not window.docks.cures.cards)
 
 
 def main() -> None:
@@ -91,7 +81,7 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         window = MainWindow(Preferences(Path(folder)))
         follow_the_tutorial(window)
-        show_an_xor(window)
+        show_a_path(window)
         window.close()
 
 

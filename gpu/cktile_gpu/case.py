@@ -64,6 +64,10 @@ class Case:
         return subject if isinstance(subject, Case) else cls(subject)
 
     @classmethod
+    def of_path(cls, path: DataPath, name: str = "") -> Self:
+        return replace(cls.of_stage(path, next(iter(path)).name, name), path=path)
+
+    @classmethod
     def of_stage(cls, path: DataPath, stage: str, name: str = "") -> Self:
         """The layout that moves the stage's tile, with the part of the path around it.
 

@@ -20,10 +20,6 @@ from tests.gpu.test_isa import AMD_TARGETS, BUILD
 from tests.support import needs_compiler, needs_rocm
 
 
-def whole(path):
-    return replace(Case.of_stage(path, next(iter(path)).name), path=path)
-
-
 def links_of(report):
     return {link.stage: link for link in report.links}
 
@@ -50,7 +46,7 @@ def test_a_forgotten_xor_fails_where_the_engine_says(worker, real_backend):
 
 def test_places_unwritten_written_twice_and_shared_are_counted(worker, real_backend):
     def found(path):
-        report = worker.verify(whole(path), real_backend)
+        report = worker.verify(Case.of_path(path), real_backend)
         assert (report.passed, report.as_predicted) == (False, True)
         return links_of(report)
 
@@ -65,7 +61,9 @@ def test_operands_that_pair_other_ks_spoil_the_product(worker, real_backend):
     a, b, c = multiply.operands(multiply.PLAIN)
     other_a, other_b = (multiply.reordered(each, 1, [1, 0, 2]) for each in (a, b))
     for operands, is_right in (((other_a, other_b), True), ((other_a, b), False)):
-        report = worker.verify(whole(multiply.path_of(multiply.PLAIN, *operands, c)), real_backend)
+        report = worker.verify(
+            Case.of_path(multiply.path_of(multiply.PLAIN, *operands, c)), real_backend
+        )
         assert (report.passed, report.as_predicted) == (is_right, True)
         assert (links_of(report)["c"].wrong_products == 0) == is_right
 
@@ -120,7 +118,9 @@ def test_the_vector_kernels_refuse_a_trip_that_they_cannot_make():
 def test_a_stage_without_a_layout_is_refused_by_name():
     load, write, read = trip(ROWS, ROWS)
     with pytest.raises(InputError, match="read has no layout"):
-        kernel_source(whole(DataPath([load, write, replace(read, layout=None)])), [Kernel.PATH])
+        kernel_source(
+            Case.of_path(DataPath([load, write, replace(read, layout=None)])), [Kernel.PATH]
+        )
 
 
 @needs_rocm
