@@ -73,7 +73,8 @@ def show_a_path(window: MainWindow) -> None:
     window.tile.show_view(View.LDS)
     take(window.tile, "lds")
     window.workspace.selection.pin(ElementPick((4, 8)))
-    take(window, "path", lambda: not window.docks.cures.cards)
+    window.docks.cures.settle()
+    take(window, "path")
 
 
 def main() -> None:

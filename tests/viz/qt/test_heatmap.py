@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from cktile_viz.gallery import gallery_names
+from cktile_viz.gallery import layout_names
 from tests.support import SAMPLES, needs_qt
 
 
@@ -87,7 +87,7 @@ def test_holes_are_hatched_and_their_finding_points_at_them(open_window):
 
 @pytest.mark.slow
 def test_every_view_of_every_gallery_layout_paints(app):
-    for name in gallery_names():
+    for name in layout_names():
         app.window.files.open(f"gallery:{name}")
         pictures = []
         for key in "123456":

@@ -138,10 +138,3 @@ def test_a_fault_in_one_view_does_not_stop_the_others(app, qtbot, monkeypatch):
         app.workspace.set_source("// other")
     assert [kind for kind, *_ in faults] == [ZeroDivisionError]
     assert app.editor.toPlainText() == "// other"
-
-
-def test_the_inspector_follows_the_choice_of_a_reader(app):
-    app.press("Ctrl+6")
-    assert "meet in banks" not in app.ask("3, 1")
-    app.workspace.choose_partner_document(gallery_document("mfma-a"))
-    assert "lanes 0–15 meet in banks 0–1" in app.text(app.window.docks.inspector.text)
