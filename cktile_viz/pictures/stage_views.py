@@ -23,8 +23,9 @@ class OnChipLayout(Layout):
         return self.accesses.transfer.traversal if self.accesses else super().traversal
 
 
-def layout_on_show(stage: Stage) -> Layout | None:
-    if (layout := stage.layout) is None or stage.role.in_global_memory:
+def layout_on_show(layout: Layout, stage: Stage) -> Layout:
+    """`layout` equals the stage's, but may have newer names and places in its text."""
+    if stage.role.in_global_memory:
         return layout
     fields = layout.encoding, layout.settings, layout.lds, layout.lds_problem
     return OnChipLayout(*fields, stage.accesses)

@@ -106,9 +106,9 @@ def _of_layout(trip: Trip, view: Drawn, *, as_svg: bool) -> bytes:
         if with_lds and trip.is_one_layout and read and trip.write:
             # A read through the writer's descriptor is drawn on the whole tile.
             stage, is_apart = read, read.descriptor != trip.write.descriptor
-            layout = (layout_on_show(read) if is_apart else None) or layout
+            layout = layout_on_show(read.layout, read) if is_apart and read.layout else layout
         elif not trip.is_one_layout:
-            layout = layout_on_show(stage) or layout
+            layout = layout_on_show(layout, stage)
         if why := why_no_view(trip.path.path, stage, View(view)):
             raise InputError(f"there is no {view} view: {why}; choose another with --stage")
         accesses = lds_accesses_of(trip.path.path, stage) if with_lds else None

@@ -135,7 +135,7 @@ class ParametersPanel(Panel):
             self._arrange([], {})
         resolution = snapshot.resolution
         asked = {parameter.name: parameter for parameter in resolution.parameters}
-        if News.STAGE in snapshot.news:  # in one order for all stages
+        if snapshot.stage and snapshot.news & (News.STAGE | News.FIRST_READ):  # in one order for all stages
             self._arrange([], {})
             known = (name for name in snapshot.document.parameters if name in asked)
             asked = {name: asked[name] for name in known} | asked

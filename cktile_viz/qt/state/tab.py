@@ -139,13 +139,13 @@ class Tab:
             self.saved = document
         self.document, self.is_read, self.is_slow = document, True, is_slow
         if isinstance(found, PathResolution):
-            self.data_path, self.resolution, self.followed = found, found.stage(), None
+            was, self.resolution = self.resolution.layout, found.stage()
+            self.data_path, self.followed, layout = found, None, self.resolution.layout
             stage = found.path[(spec := document.spec()).name]
             if stage.name != was_at:  # the encoding that it only keeps says less about it
                 self.shows_buffer = spec.encoding is None
-            if stage is not self.stage and (self.resolution.layout or stage.name != was_at):
-                self.layout = layout_on_show(stage) or self.resolution.layout
-                self.stage = stage
+            if stage.name != was_at or (layout and (layout is not was or stage is not self.stage)):
+                self.layout, self.stage = layout and layout_on_show(layout, stage), stage
             return
         self.data_path, self.stage, self.resolution = None, None, found
         self.layout = found.layout or (None if was_at else self.layout)

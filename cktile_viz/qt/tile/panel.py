@@ -138,7 +138,11 @@ class TilePanel(QWidget):
         self.playback.drive(next((pane.lds for pane in seen if pane.view is View.LDS), None))
 
     def _link(self, leader: Pane) -> None:
-        if self.is_split() and (sight := leader.page.sight()):
+        if not self.is_split():
+            return
+        for pane in self.panes:  # a page can turn before the other has drawn the new snapshot
+            pane.page.draw(self._workspace.snapshot)
+        if sight := leader.page.sight():
             next(pane for pane in self.panes if pane is not leader).page.follow(sight)
 
     def _follow_focus(self, old: QWidget | None, new: QWidget | None) -> None:

@@ -26,7 +26,7 @@ def fresh_picture(app, view):
     layout = snapshot.layout if snapshot.is_stale else resolve(snapshot.document).layout
     if snapshot.path and not snapshot.is_stale:
         stage = resolve_path(snapshot.whole_document).path[snapshot.stage.name]
-        layout = layout_on_show(stage) or layout
+        layout = layout_on_show(layout, stage)
     try:
         lds = snapshot.lds_accesses if view is View.BANKS else None
         picture = layout and PICTURES[view](layout, selection.plane, selection.replica, lds)
@@ -95,7 +95,7 @@ def readings(app):
         "findings": docks.findings.windowTitle(),
         "chips": app.chips(),
         "memory": [field.placeholderText() for field in docks.memory.fields.values()],
-        "parameters": list(docks.parameters.fields),
+        "parameters": sorted(docks.parameters.fields),
     }
 
 
