@@ -26,7 +26,7 @@ def fresh_picture(app, view):
     layout = snapshot.layout if snapshot.is_stale else resolve(snapshot.document).layout
     if snapshot.path and not snapshot.is_stale:
         stage = resolve_path(snapshot.whole_document).path[snapshot.stage.name]
-        layout = layout_on_show(layout, stage)
+        layout = layout and layout_on_show(layout, stage)
     try:
         lds = snapshot.lds_accesses if view is View.BANKS else None
         picture = layout and PICTURES[view](layout, selection.plane, selection.replica, lds)
