@@ -89,6 +89,8 @@ def structure_rows(layout: Layout) -> Rows:
 def verdict(report: VerifyReport) -> str:
     if report.passed and not report.touches_memory:
         return "Placement not tested: the window is wholly masked, so only the masking was checked"
+    if report.passed and (open_ := [link.stage for link in report.links if not link.verdict]):
+        return f"Path verified only in part: what reaches {listing(open_)} was not followed"
     if report.passed and report.links:
         return f"Path verified: every element arrives, in {count(len(report.links), 'stage')}"
     if wrong := [link.stage for link in report.links if link.mismatches]:

@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 from cktile_engine.analysis.banks import BANK_BYTES, rule_of
 from cktile_engine.layout import Layout
 from cktile_engine.path.journey import Journey, Spot, Stop
+from cktile_engine.path.stage import StageRole
 from cktile_engine.reports.phrases import runs
 from cktile_engine.tile.digits import Ints
 from cktile_engine.tile.encoding import Dim, Role
@@ -47,16 +48,18 @@ def answer(layout: Layout, pick: Pick) -> Answer:
 
 def journey_rows(journey: Journey, start: Spot) -> Iterator[tuple[Stop, str]]:
     """Where the element is at each stage. Its coordinates are named where they change."""
-    named, is_past = "", False
+    named, is_past, of_slice = "", False, ""
     for stop in journey.values():
         is_past |= stop.stage.name == start.stage
         if not len(stop.threads):
             yield stop, "does not get it"
         elif stop.is_across_multiply:
-            yield stop, f"{'goes into' if is_past else 'supplies'} {_part_of_tile(stop)}"
+            yield stop, f"{'goes into' if is_past else 'supplies'} {_part_of_tile(stop)}{of_slice}"
         else:
             at, named = named, _part_of_tile(stop)
-            yield stop, ("" if named == at else f"{named}: ") + _whereabouts(stop)
+            yield stop, ("" if named == at else f"{named}{of_slice}: ") + _whereabouts(stop)
+        if stop.stage.role is StageRole.REGISTERS and len(stop.stage.origins) > 1:
+            of_slice = " of the slice"
 
 
 def _part_of_tile(stop: Stop) -> str:

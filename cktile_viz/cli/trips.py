@@ -20,6 +20,7 @@ from cktile_engine.document.stages import as_path, own_values, with_source
 from cktile_engine.findings import Finding, InputError, Severity, worst_first
 from cktile_engine.path.stage import Stage, StageRole
 from cktile_gpu.case import Case
+from cktile_gpu.paths import stage_that_moves
 from cktile_viz.cli import loading, output
 from cktile_viz.cli.options import LayoutOptions, LdsRead, LdsWrite, TripOptions
 
@@ -48,6 +49,17 @@ class Trip:
         if self.is_one_layout and case.layout.lds:
             return Case(layout, case.reader, name)
         return replace(case, path=self.path.path) if whole else case
+
+    def remark_on_kernels(self) -> list[str]:
+        """For the kernels of a single layout, which are not always the named stage's."""
+        if not (self.path and self.stage) or self.is_one_layout:
+            return []
+        if not (self.write or self.stage.role.in_global_memory):
+            raise InputError(f"{self.stage.name} makes no memory access; choose another --stage")
+        moved = stage_that_moves(self.path.path, self.stage.name)
+        if moved is self.stage and moved.role.in_global_memory:
+            return []
+        return [f"The kernels move the layout of {moved.name} to and from global memory."]
 
     def with_all_findings(self) -> "Trip":
         """For a job on the whole path."""

@@ -59,7 +59,8 @@ class LdsPicture:
     title = "LDS"
     about = "The buffer as addresses × banks, one phase of an instruction at a time"
 
-    def __init__(self, accesses: Accesses) -> None:
+    def __init__(self, accesses: Accesses, written: Accesses | None = None) -> None:
+        """For a read that gets wrong elements, the cells show what was really `written`."""
         self.accesses, self._buffer = accesses, accesses.transfer.buffer
         # The hardware places a direct load's lanes, whatever the descriptor says.
         self._is_direct = isinstance(accesses.transfer, DirectTransfer)
@@ -72,6 +73,8 @@ class LdsPicture:
         self.grain = gcd(accesses.bytes_per_lane, accesses.alignment)
         self.cell_bytes = max(self.grain, BANK_BYTES)
         self._fill()
+        self.contents = LdsPicture(written) if written else self
+        self.drawn = self.contents._at_addresses_of(self) if written else self.held
         self._ways = phase_ways(accesses)
         self._steps = np.flatnonzero(self._ways) if self._ways.any() else np.zeros(1, np.int64)
 
@@ -96,6 +99,10 @@ class LdsPicture:
         self._addresses.put(elements[::-1], addresses[::-1])
         num_placed = int(np.count_nonzero(self._addresses >= self.start))
         self._overlaps = np.count_nonzero(held >= 0) < buffer.dtype.bytes_of(num_placed)
+
+    def _at_addresses_of(self, other: "LdsPicture") -> Ints:
+        at = np.arange(other.held.size).reshape(other.held.shape) + other.start - self.start
+        return np.where((at >= 0) & (at < self.held.size), self.held.take(at, mode="clip"), OUTSIDE)
 
     def _places(self) -> tuple[Ints, Ints]:
         """The row-major numbers of the elements that are in the buffer, and their addresses."""
@@ -128,6 +135,7 @@ class LdsPicture:
             (self.start, rule_of(mine)) == (other.start, rule_of(theirs))
             and mine.bytes_per_lane == theirs.bytes_per_lane
             and np.array_equal(self.held, other.held)
+            and np.array_equal(self.drawn, other.drawn)
             and np.array_equal(mine.addresses, theirs.addresses)
             and np.array_equal(mine.active, theirs.active)
         )
@@ -245,6 +253,9 @@ class LdsPicture:
 
     @cached_property
     def legend(self) -> Legend:
+        if self.contents is not self:
+            swatches, _ = self.contents.legend
+            return swatches, ["the cells are as they were written, not as this read takes them"]
         starts = range(0, self.lengths[self._along], self._hue_run)
         again = ", then again" if len(starts) > len(self._hues) else ""
         starts = starts[: len(self._hues)]

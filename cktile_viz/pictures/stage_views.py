@@ -59,6 +59,14 @@ def lds_accesses_of(path: DataPath, stage: Stage) -> Accesses:
     return found.accesses
 
 
+def misread_write(path: DataPath | None, stage: Stage | None) -> Accesses | None:
+    """The write that a read takes its tile from, if the wrong elements arrive."""
+    if not (path and stage and stage.role.reads_lds):
+        return None
+    arrival = path.arrival(stage.name)
+    return path.sources(stage.name)[0].accesses if arrival and arrival.wrong else None
+
+
 def multiply_of(path: DataPath, stage: Stage) -> Stage | None:
     near = stage, *path.users(stage.name)
     return next((each for each in near if each.role is StageRole.MULTIPLY), None)

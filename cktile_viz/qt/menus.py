@@ -163,6 +163,11 @@ def layout_menu(workspace: Workspace, operations: LayoutMenu, docks: Docks) -> l
 
 
 def analyse_menu(workspace: Workspace, dialogs: DialogOpener, docks: Docks) -> list[MenuItem]:
+    def loads() -> bool:
+        """Suggestions are ranked by how they use global memory."""
+        stage = workspace.snapshot.stage
+        return workspace.has_layout() and (stage is None or stage.role.in_global_memory)
+
     on_layout = partial(Command, needs=workspace.has_layout)
     return [
         Command(
@@ -172,7 +177,7 @@ def analyse_menu(workspace: Workspace, dialogs: DialogOpener, docks: Docks) -> l
             docks.analysis.reveal,
             "Coalescing, LDS, matrix operands and reductions",
         ),
-        on_layout("suggest", "&Suggest…", "Ctrl+J", dialogs.suggest, "What to write instead"),
+        Command("suggest", "&Suggest…", "Ctrl+J", dialogs.suggest, "What to load instead", loads),
         on_layout(
             "compare", "&Compare…", "Ctrl+Shift+D", dialogs.compare, "Can this layout feed another?"
         ),

@@ -74,10 +74,7 @@ class Case:
         It has the buffer and the reader of its trip through LDS if the kernels that move whole
         vectors can make that trip.
         """
-        own, (write, read) = path[stage], path.lds_trip(stage)
-        if write and not own.role.in_global_memory:
-            loads = (s for s in path.sources(write.name) if s.role is StageRole.GLOBAL_LOAD)
-            own = next((each for each in (*loads, write) if each.layout), own)
+        own, (write, read) = paths.stage_that_moves(path, stage), path.lds_trip(stage)
         if (layout := own.layout) is None:
             raise InputError(f"{own.name} has no layout; see its findings")
         is_plain = write and _is_plain_trip(layout, write, read)

@@ -83,6 +83,15 @@ def trip_of(path: DataPath, name: str) -> DataPath:
     return DataPath((s if s.name in fed else replace(s, inputs=()) for s in kept), path)
 
 
+def stage_that_moves(path: DataPath, name: str) -> Stage:
+    """Whose layout the global kernels take: for a trip through LDS, that of its load or write."""
+    own, write = path[name], path.lds_trip(name)[0]
+    if write is None or own.role.in_global_memory:
+        return own
+    loads = (each for each in path.sources(write.name) if each.role is StageRole.GLOBAL_LOAD)
+    return next((each for each in (*loads, write) if each.layout), own)
+
+
 def count_threads(path: DataPath) -> int:
     return max(stage.held.encoding.num_threads for stage in path)
 

@@ -122,6 +122,11 @@ class VerifyReport(Struct, frozen=True, tag=True, kw_only=True):
     links: tuple[LinkReport, ...] = ()  # one for each stage, if the case has a path
     layout: LayoutSpec
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether a pass says something about every stage."""
+        return self.touches_memory and all(link.verdict for link in self.links)
+
 
 class Rate(Struct, frozen=True):
     """Bytes moved one way, counting each element once however many threads hold it."""

@@ -282,3 +282,23 @@ def test_swizzle_ranks_the_cures_of_a_path(cli):
     found = [(each["title"], each["free"], each["extra_bytes"]) for each in report["cures"]]
     assert found == [("Load A warp-raked", True, 0), ("Pad the rows", True, 4080)]
     assert (report["present"]["write"]["ways"], report["padding"]["extra_bytes"]) == (2, 4080)
+
+
+@needs_compiler
+def test_verify_says_when_a_link_was_not_followed(cli, tmp_path):
+    file = edited(tmp_path, 'inputs = ["A load"]\n', "")
+    assert "only in part: what reaches A write" in cli("verify", file, "--backend", "host").out
+
+
+def test_a_stage_without_memory_accesses_is_not_compiled_as_a_copy(cli):
+    run = cli("compile", "gallery:gemm-path", "--stage", "multiply")
+    assert (run.status, "makes no memory access" in run.err) == (2, True)
+
+
+def test_another_type_names_a_warp_gemm_for_it(cli):
+    out = cli("path", "gallery:gemm-path", "--dtype", "bf16").out
+    assert "such as WarpGemmMfmaBf16Bf16F32M32N32K16." in out
+
+
+def test_the_report_says_where_a_tile_is_transposed(cli):
+    assert "(transposed at read)" in cli("path", "gallery:transpose-path").out

@@ -59,6 +59,8 @@ def bench(
         trip = load_trip(file, options, lds, as_json, quiet=len(files) > 1)
         output.require_layout(trip.resolution, file, as_json, sound=True)
         try:
+            for remark in trip.remark_on_kernels():
+                output.say(f"{file}: {remark}", stderr=True)
             cases.append(trip.case(file))
             require_measurable(cases[-1])
         except InputError as refusal:

@@ -5,6 +5,7 @@ from itertools import compress
 from typing import Annotated
 
 import typer
+from msgspec.structs import replace
 
 from cktile_engine.wording import count, size
 from cktile_gpu.reports import CompileReport, Kernel
@@ -46,8 +47,10 @@ def compile_kernel(
     resolution = trip.resolution
     output.require_layout(resolution, file, as_json, with_lds=True)
     case = trip.case(file, whole=kernel is Kernel.PATH and not options.stage)
+    remarks = [] if kernel is Kernel.PATH else trip.remark_on_kernels()
     with open_worker(remote, remote_command) as worker:
         report = worker.compile(case, kernel, arch)
+    report = replace(report, notes=(*report.notes, *remarks))
     if as_json:
         output.print_report(report, resolution)
     else:

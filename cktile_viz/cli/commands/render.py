@@ -19,6 +19,7 @@ from cktile_viz.pictures.path_view import PathPicture
 from cktile_viz.pictures.stage_views import (
     layout_on_show,
     lds_accesses_of,
+    misread_write,
     multiply_of,
     why_no_view,
 )
@@ -113,5 +114,6 @@ def _of_layout(trip: Trip, view: Drawn, *, as_svg: bool) -> bytes:
             raise InputError(f"there is no {view} view: {why}; choose another with --stage")
         accesses = lds_accesses_of(trip.path.path, stage) if with_lds else None
     if view is Drawn.LDS:
-        return render_lds(accesses or layout.lds_writes, as_svg=as_svg)
+        written = misread_write(trip.path.path if trip.path else None, stage)
+        return render_lds(accesses or layout.lds_writes, written, as_svg=as_svg)
     return render_picture(PICTURES[View(view)](layout, lds=accesses), as_svg=as_svg)

@@ -134,7 +134,7 @@ def verify(
     if as_json:
         output.print_report(report, resolution)
     else:
-        good = "green" if report.touches_memory else "bold yellow"
+        good = "green" if report.is_complete else "bold yellow"
         output.say(output.plain(describe.verdict(report), good if report.passed else "bold red"))
         output.say(f"Ran on {report.device}, through the {report.backend} back end.")
         if report.links:

@@ -59,7 +59,7 @@ class Options(QComboBox, Generic[T]):
 class StepDialog(QDialog):
     """A subclass adds its fields in `ask`, and makes the new document from them in `build`."""
 
-    title: str  # with {} for the stage on show
+    title: str
     verb = "Add"
 
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
@@ -68,7 +68,7 @@ class StepDialog(QDialog):
         self.found = resolve_path(self.document)
         self.spec = self.found.document.spec()
         self.made: Document | None = None
-        self.setWindowTitle(self.title.format(self.spec.name if self.document.stages else "It"))
+        self.setWindowTitle(self.title + (f" ({self.spec.name})" if self.document.stages else ""))
         self.form, self.preview = QFormLayout(), PathPreview()
         buttons, self.ok = cancel_or(self, self.verb, self._finish)
         pack(QVBoxLayout(self), self.form, self.preview, buttons, grows=self.preview)
@@ -152,7 +152,7 @@ class StepDialog(QDialog):
 
 
 class WriteDialog(StepDialog):
-    title = "Write {} to LDS"
+    title = "Write It to LDS"
 
     def ask(self) -> None:
         offers = self.buffers()
@@ -170,7 +170,7 @@ class WriteDialog(StepDialog):
 
 
 class ReadDialog(StepDialog):
-    title = "Read {} Back from LDS"
+    title = "Read It Back from LDS"
 
     def ask(self) -> None:
         offers: dict[str, NewLayout | str] = {**_OPERANDS, "the same layout": None}
@@ -203,7 +203,7 @@ class ReadDialog(StepDialog):
 
 
 class RegistersDialog(StepDialog):
-    title = "Shuffle, Slice or Cast {} in Registers"
+    title = "Shuffle, Slice or Cast It in Registers"
 
     def ask(self) -> None:
         self.into = self.options("Into", {"the same layout": None, **self.layouts()})
@@ -215,7 +215,7 @@ class RegistersDialog(StepDialog):
 
 
 class MultiplyDialog(StepDialog):
-    title = "Multiply {}"
+    title = "Multiply It"
 
     def ask(self) -> None:
         path, name = self.found.path, self.spec.name
@@ -236,7 +236,7 @@ class MultiplyDialog(StepDialog):
 
 
 class StoreDialog(StepDialog):
-    title = "Store {} to Global Memory"
+    title = "Store It to Global Memory"
 
     def ask(self) -> None:
         ways = {"straight from its registers": False, "through LDS, by whole rows": True}
@@ -258,7 +258,7 @@ class LoadDialog(StepDialog):
 
 
 class StageDialog(StepDialog):
-    title, verb = "Change {}", "Change"
+    title, verb = "Change the Stage", "Change"
 
     def ask(self) -> None:
         spec, role = self.spec, self.spec.role

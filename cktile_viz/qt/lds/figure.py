@@ -58,9 +58,9 @@ def fit(picture: LdsPicture, width: float, height: float, magnification: float =
     return Viewport(x, Ruling(rows, _GRID_TOP, depth, zoom=row_height))
 
 
-def render_lds(accesses: Accesses, *, as_svg: bool) -> bytes:
+def render_lds(accesses: Accesses, written: Accesses | None, *, as_svg: bool) -> bytes:
     """At its worst phase."""
-    picture = LdsPicture(accesses)
+    picture = LdsPicture(accesses, written)
     return render_phase(picture, picture.phase(picture.worst_step), Pointers(), as_svg=as_svg)
 
 
@@ -250,8 +250,8 @@ class LdsFigure:
 
     def _paint_cells(self, painter: QPainter, band: Band, lit: Mask | None) -> None:
         picture, x, rows = self.picture, self.viewport.x, slice(band.rows.start, band.rows.stop)
-        held, ground = picture.held[rows], QColor(theme.active.panel)
-        full = picture.colours(held)
+        held, ground = picture.drawn[rows], QColor(theme.active.panel)
+        full = picture.contents.colours(held)
         colours = palette.faded(full, ground.rgb(), _PLAIN if lit is None else _FAINT)
         if lit is not None:
             colours = np.where(lit[rows], palette.faded(full, ground.rgb(), _LIT), colours)
@@ -268,13 +268,13 @@ class LdsFigure:
         self._paint_elements(painter, band, colours)
 
     def _paint_elements(self, painter: QPainter, band: Band, colours: palette.Colours) -> None:
-        picture, x, lengths = self.picture, self.viewport.x, self.picture.lengths
+        picture, x, lengths = self.picture, self.viewport.x, self.picture.contents.lengths
         longest = [length - 1 for length in lengths]
         fitting = (s for s in _LABEL_STYLES if _fits(s[0](longest), s[1], x.size, band.row_height))
         if (style := next(fitting, None)) is None:
             return
         (lines_of, pixels), columns = style, x.visible()
-        held = picture.held[band.rows.start : band.rows.stop].reshape(-1, picture.cell_bytes)
+        held = picture.drawn[band.rows.start : band.rows.stop].reshape(-1, picture.cell_bytes)
         cells = np.flatnonzero((held >= 0).any(axis=1))
         firsts = cells * picture.cell_bytes + (held[cells] >= 0).argmax(axis=1)
         elements = np.transpose(np.unravel_index(held.take(firsts), lengths)).tolist()
@@ -292,8 +292,10 @@ class LdsFigure:
         if (rect := self.rect_of(piece.address, piece.n_bytes)) is None:
             return
         picture, colours = self.picture, theme.active
-        held = picture.held.take([piece.address - picture.start])
-        fill = picture.colours(held) if held[0] >= 0 else np.array([palette.GREY], np.uint32)
+        held = picture.drawn.take([piece.address - picture.start])
+        fill = (
+            picture.contents.colours(held) if held[0] >= 0 else np.array([palette.GREY], np.uint32)
+        )
         if not stands_out:
             fill = palette.faded(fill, QColor(colours.panel).rgb(), _PLAIN)
         side = min(rect.width(), rect.height())

@@ -23,6 +23,7 @@ from cktile_engine.tile.digits import Mask
 from cktile_engine.wording import sentence
 from cktile_viz.picks import ElementPick, Pick, SlotPick
 from cktile_viz.pictures.lds_view import LdsPicture, Use, names_a_lane
+from cktile_viz.pictures.stage_views import misread_write
 from cktile_viz.pictures.viewport import Viewport
 from cktile_viz.qt.heatmap.view import ARROWS, Sight, wheel_zoom
 from cktile_viz.qt.lds.figure import RIGHT_MARGIN, LdsFigure, Pointers, fit, render_phase
@@ -220,7 +221,11 @@ class LdsCanvas(QWidget):
 
     def _open(self, accesses: Accesses, old: LdsFigure | None) -> None:
         """At the worst phase or at the pin, unless an edit has left every address as it was."""
-        picture = old.picture if old and old.picture.accesses is accesses else LdsPicture(accesses)
+        snapshot = self._workspace.snapshot
+        written = misread_write(snapshot.path, snapshot.stage)
+        drawn = old and (old.picture.accesses, old.picture.contents.accesses)
+        is_same = drawn and drawn[0] is accesses and drawn[1] is (written or accesses)
+        picture = old.picture if old and is_same else LdsPicture(accesses, written)
         if old and picture.is_like(old.picture):
             self._show(replace(old, picture=picture))
             return

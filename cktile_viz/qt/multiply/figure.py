@@ -85,7 +85,7 @@ class MultiplyFigure:
         legend.paint_legend(painter, self.picture, under)
         painter.setFont(theme.text_font(13))
         painter.setPen(QColor(theme.active.text))
-        painter.drawText(self.free_corner, Qt.TextFlag.TextWordWrap, self.picture.name)
+        painter.drawText(self.free_corner, Qt.TextFlag.TextSingleLine, self.picture.name)
 
     def paint_selection(self, painter: QPainter, pick: Pick | None, journey: Journey) -> None:
         """A lane shows in all three, and an element with the rows and columns that it meets."""

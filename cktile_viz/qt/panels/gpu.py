@@ -135,7 +135,7 @@ class GpuPanel(Panel):
 def placement_text(report: VerifyReport, *, is_stale: bool = False) -> str:
     colours = theme.active
     sign, colour = ("✓", colours.good) if report.passed else ("✕", colours.bad)
-    if report.passed and not report.touches_memory:
+    if report.passed and not report.is_complete:
         sign, colour = "▲", colours.severities[Severity.WARNING]
     faults = [f"{link.stage}: {fault}." for link in report.links for fault in link.faults]
     details = [f"on {report.device}", *faults[:_MOST_EXAMPLES], *report.notes]

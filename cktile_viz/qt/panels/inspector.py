@@ -71,7 +71,7 @@ class InspectorPanel(Panel):
         colours, stage = theme.active, stop.stage
         is_shown = stage is self._workspace.snapshot.stage
         colour = colours.bad if stop.is_wrong else colours.text if is_shown else colours.link
-        words = f"{TONE_SIGNS[Tone.WRONG]}{words}, wrongly" if stop.is_wrong else words
+        words = f"{TONE_SIGNS[Tone.WRONG]}{words}. This link is wrong." if stop.is_wrong else words
         return stage.name, self.text.link(words, stage.name, colour)
 
     def _follow_link(self, target: Pick | str) -> None:

@@ -135,7 +135,9 @@ class ParametersPanel(Panel):
             self._arrange([], {})
         resolution = snapshot.resolution
         asked = {parameter.name: parameter for parameter in resolution.parameters}
-        if snapshot.stage and snapshot.news & (News.STAGE | News.FIRST_READ):  # in one order for all stages
+        if snapshot.stage and snapshot.news & (
+            News.STAGE | News.FIRST_READ
+        ):  # in one order for all stages
             self._arrange([], {})
             known = (name for name in snapshot.document.parameters if name in asked)
             asked = {name: asked[name] for name in known} | asked
@@ -173,8 +175,10 @@ class ParametersPanel(Panel):
         self._grid.setColumnStretch(1, 1)
         self._grid.setColumnStretch(3, per_row - 1)
         self._empty.setVisible(not names)
-        if any(parameter.is_missing for parameter in asked.values()):
+        if missing := [self.fields[name] for name, each in asked.items() if each.is_missing]:
             self.reveal()
+            if not any(field.hasFocus() for field in self.fields.values()):
+                QTimer.singleShot(0, missing[0], missing[0].scroll_into_view)
         self.best_height = _FRAME_HEIGHT + _ROW_HEIGHT * max(-(-len(names) // per_row), 1)
 
     def _new(self, parameter: Parameter) -> ParameterField:

@@ -77,7 +77,8 @@ class PathStrip(QToolBar):
         self._frame.setFixedHeight(0)
         buttons = self.add_button, self.fold_button
         row = pack(QHBoxLayout(), self.heading, *buttons, margins=(0, 0, 4, 0), spacing=2)
-        pack(QVBoxLayout(self._frame), row, self._scroller, margins=NO_MARGINS, spacing=0)
+        self._column = QVBoxLayout(self._frame)
+        pack(self._column, row, self._scroller, margins=NO_MARGINS, spacing=0)
         self.addWidget(self._frame)
         self._frame.resized.connect(self.fit)
         self.fold_button.clicked.connect(self.toggle_fold)
@@ -110,6 +111,7 @@ class PathStrip(QToolBar):
         size = figure.geometry.size
         height = min(size.height(), room) + _SCROLL_BAR * (size.width() > width)
         self._scroller.setVisible(not self._is_folded)
+        self._scroller.setFixedHeight(height)
         self._take_height(HEADING_HEIGHT + (0 if self._is_folded else height))
 
     def is_open(self) -> bool:
@@ -140,6 +142,7 @@ class PathStrip(QToolBar):
     def _take_height(self, height: int) -> None:
         if height != self._frame.maximumHeight():
             self._frame.setFixedHeight(height)
+            self._column.invalidate()  # Qt skips that while the frame is being resized
             self.height_changed.emit(height and height + _GAP)
 
     def _ask_to_add(self) -> None:

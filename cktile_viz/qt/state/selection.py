@@ -114,9 +114,8 @@ class Selection(QObject):
         if not (isinstance(self.pinned, ElementPick) and self.start.stage == stage):
             self.pinned = ElementPick(stop.spot.element) if stop and stop.spot else None
         if self.marks is None or self.marks.is_of_journey:
-            caption = f"Linked to the pin in {self.start.stage}"
             is_spread = stop and self.pinned is None and stop.elements.any()
-            marks = Marks(stop.elements, caption, is_of_journey=True) if stop else None
+            marks = Marks(stop.elements, "", is_of_journey=True) if stop else None
             self.marks = marks if is_spread else None
 
     def _start_from_the_pin(self, window: int) -> None:

@@ -173,7 +173,7 @@ class TilePanel(QWidget):
             state = "Reading…"
         elif snapshot.is_stale:
             state = "Stale: the last good layout"
-        elif marks:
+        elif marks and marks.caption:
             state = f"{marks.caption} (Esc clears)"
         else:
             state = "Drag a rectangle (Esc cancels)" if self.first.heatmap.is_framing else ""

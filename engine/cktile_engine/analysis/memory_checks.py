@@ -91,11 +91,12 @@ def check_banks(accesses: Accesses) -> Iterator[Finding]:
     if distribution.encoding.num_threads * distribution.encoding.thread_buffer_size > _MOST_SLOTS:
         return
     if accesses.is_misaligned:
+        what = "base and strides" if accesses.transfer.buffer.base % width else "strides"
         yield note(
             "lds-misaligned",
             f"The chosen LDS buffer is {done} {width} B at a time, at addresses that are aligned "
             f"to only {accesses.alignment} B. That may be slower than its banks say",
-            fix=f"Make the buffer's strides multiples of {width} B.",
+            fix=f"Make the buffer's {what} multiples of {width} B.",
         )
     # Only a note, since a write's conflict may be the price of a free read.
     if (cost := lds_cost(accesses)).ways > 1:
@@ -105,7 +106,7 @@ def check_banks(accesses: Accesses) -> Iterator[Finding]:
             f"{a_or_an(str(cost.ways))}-way bank conflict, "
             f"in {cost.total_conflict_cycles} of its {cost.total_cycles} cycles"
             f"{doubts_text(cost.doubts)}",
-            fix="Let swizzle search for a padding or an XOR that frees it.",
+            fix="The swizzle command and the Cures panel look for a way to free it.",
         )
         conflicts = bank_map(accesses).in_conflict
         yield replace(finding, elements=distribution.in_tile(conflicts, False))

@@ -32,7 +32,7 @@ from cktile_engine.document import (
     resolve,
     resolve_path,
 )
-from cktile_engine.document.model import MAIN_SOURCE, Values
+from cktile_engine.document.model import MAIN_SOURCE, Values, parameter_text
 from cktile_engine.document.resolution import candidates
 from cktile_engine.document.stages import (
     encoding_holder,
@@ -41,6 +41,7 @@ from cktile_engine.document.stages import (
     stage_document,
     unused_name,
     with_source,
+    with_value,
 )
 from cktile_engine.editing import path_texts as texts
 from cktile_engine.editing.additions import first_unused, placed_beside
@@ -364,7 +365,22 @@ def _with_layout(
         (text, choice, values), name = _generated(found, spec, layout, turn), ""
     path, source = with_source(path, text, name or spec.name)
     spec = replace(spec, source=source, encoding=choice)
-    return _with_stages(path, spec, values=values, found=found)
+    return _without_twins(_with_stages(path, spec, values=values, found=found), path.parameters)
+
+
+def _without_twins(path: Document, shared: Values) -> Document:
+    """Where the new stage's text knows a shared value by a shorter name too, that one goes."""
+
+    def last_word(key: str, value: str | int | bool) -> tuple[str, str]:
+        return key.rpartition("::")[2], parameter_text(value)
+
+    known = {last_word(*pair) for pair in shared.items()}
+    twins = [k for k, v in path.parameters.items() if k not in shared and last_word(k, v) in known]
+    wanted = resolve(path).layout if twins else None
+    for key in twins if wanted else ():
+        fewer = replace(path, parameters=with_value(path.parameters, key, None))
+        path = fewer if resolve(fewer).layout == wanted else path
+    return path
 
 
 def _choice_in(document: Document) -> Choice | None:

@@ -45,7 +45,7 @@ class WrongRegister:
     lane: int
     register: int
     wanted: tuple[int, ...]
-    got: tuple[int, ...] | None  # None if nothing was written there
+    got: tuple[int, ...] | None  # None if nothing was written there, or it was overwritten
     origin: tuple[int, ...]  # of the window or slice
 
 
@@ -88,8 +88,9 @@ class _View(NamedTuple):
         return np.asarray(stage.held.project(self.strides) + corners[:, None, None])
 
 
-def through_lds(writer: Stage, reader: Stage) -> Arrival:
-    lowest, highest = _fetched(writer, reader)
+def through_lds(writer: Stage, reader: Stage, lost: Ints | None = None) -> Arrival:
+    """`lost` are the addresses of the elements that another buffer has overwritten."""
+    lowest, highest = _fetched(writer, reader, lost)
 
     def judge(view: _View) -> Arrival:
         numbers, wanted = view.number(writer), view.wanted(reader)
@@ -127,9 +128,11 @@ def written_places(writer: Stage) -> tuple[Ints, Ints]:
     return addresses.ravel()[slots], slots
 
 
-def _fetched(writer: Stage, reader: Stage) -> LdsImage:
+def _fetched(writer: Stage, reader: Stage, lost: Ints | None) -> LdsImage:
     assert reader.accesses
     (written, slots), (asked, active) = written_places(writer), reader.accesses.of_registers
+    if lost is not None:
+        active = active & ~np.isin(asked, lost)
     places = np.concatenate([written, asked.ravel()])
     places -= places.min()
     if places.max() > _MOST_DENSE_PLACES:

@@ -39,6 +39,7 @@ from cktile_engine.path.links import (
 from cktile_engine.path.multiply import instruction_of, instructions_per_wave
 from cktile_engine.path.stage import Stage, StageRole
 from cktile_engine.tile.descriptor import TensorDescriptor
+from cktile_engine.tile.digits import Ints
 from cktile_engine.tile.transposing import window_for_transposing_read
 from cktile_engine.wording import a_or_an, count, shape, size
 
@@ -114,11 +115,14 @@ class DataPath:
 
     @property
     def verdict(self) -> Verdict | None:
-        """`WRONG` if any link is, and None if some link could not be followed."""
+        """The worst of the links', and None if none is wrong but some could not be followed."""
         arrivals = [self.arrival(stage.name) for stage in self if stage.role.num_inputs]
         if any(each and each.wrong for each in arrivals):
             return Verdict.WRONG
-        return Verdict.SAME if all(arrivals) else None
+        if not all(arrivals):
+            return None
+        is_turned = any(each and each.verdict is Verdict.TRANSPOSED for each in arrivals)
+        return Verdict.TRANSPOSED if is_turned else Verdict.SAME
 
     @property
     def lds_bytes(self) -> int:
@@ -159,6 +163,8 @@ class DataPath:
         kept = {name for name, stage in self._stages.items() if before._stages.get(name) is stage}
 
         def is_fed_alike(stage: Stage) -> bool:
+            if stage.role.reads_lds and (self._lost or before._lost):
+                return False
             if stage.role.reads_lds or not all(name in self._stages for name in stage.inputs):
                 return kept.issuperset(stage.inputs)
             now, then = ([_in_registers(s) for s in p.sources(stage.name)] for p in (self, before))
@@ -176,7 +182,8 @@ class DataPath:
         if name not in self._links:
             stage, sources = self[name], self.sources(name)
             is_whole = all(each.layout for each in (stage, *sources)) and not self._faults[name]
-            self._links[name] = follow(stage, sources) if is_whole and sources else Link()
+            lost = self._lost.get(sources[0].name) if sources else None
+            self._links[name] = follow(stage, sources, lost) if is_whole and sources else Link()
         return self._links[name]
 
     def _input_faults(self, stage: Stage) -> Iterator[Finding]:
@@ -225,22 +232,44 @@ class DataPath:
     def _writers(self) -> list[Stage]:
         return [stage for stage in self if stage.role.writes_lds and stage.buffer]
 
-    def _live_together(self, a: str, b: str) -> bool:
+    def _live_together(self, one: Stage, other: Stage) -> bool:
         """The buffers that feed one multiply are. Those of later steps may take their memory."""
+        a, b = one.name, other.name
         is_chain = a in self._upstream[b] or b in self._upstream[a]
         return self._first_multiply[a] == self._first_multiply[b] and not is_chain
 
     def _free_base(self, stage: Stage) -> int:
-        ends = (_end_of(s) for s in self._writers() if self._live_together(s.name, stage.name))
+        ends = (_end_of(s) for s in self._writers() if self._live_together(s, stage))
         end = max(ends, default=0)
         return end + -end % WIDEST_ACCESS_BYTES
 
     @cached_property
+    def _overlaps(self) -> list[tuple[Stage, Stage, Ints]]:
+        """An earlier and a later write whose buffers are in use together, and the bytes of both."""
+        pairs = (p for p in combinations(self._writers(), 2) if self._live_together(*p))
+        return [(*pair, both) for pair in pairs if len(both := _shared_bytes(*pair))]
+
+    @cached_property
+    def _lost(self) -> dict[str, Ints]:
+        """By write: the addresses of its elements that a later one overwrites."""
+        lost: dict[str, Ints] = {}
+        for earlier, _, both in self._overlaps:
+            assert earlier.buffer
+            starts = both - (both - earlier.buffer.base) % earlier.buffer.dtype.size
+            lost[earlier.name] = np.union1d(lost.get(earlier.name, starts), starts)
+        return lost
+
+    @cached_property
     def _buffer_findings(self) -> dict[str, list[Finding]]:
         found: dict[str, list[Finding]] = {stage.name: [] for stage in self._writers()}
-        for earlier, later in combinations(self._writers(), 2):
-            if self._live_together(earlier.name, later.name):
-                found[later.name] += _overlap(earlier, later)
+        for earlier, later, both in self._overlaps:
+            overlap = error(
+                "buffers-overlap",
+                f"{later.name} overwrites {size(len(both))} of what {earlier.name} has written, "
+                f"from byte {both[0]} on",
+                fix=f"Give it a base of at least {_end_of(earlier)}, or none, to have it placed.",
+            )
+            found[later.name].append(overlap)
         last = max(self._writers(), key=_end_of, default=None)
         if last and last.layout and self.lds_bytes > (target := last.layout.target).lds_bytes:
             message = (
@@ -297,8 +326,8 @@ def _reading(stage: Stage, writer: Stage | None) -> Stage:
     assert stage.layout
     layout = stage.layout
     has_own = stage.descriptor or layout.lds or layout.lds_problem or layout.settings.lds_strides
-    if stage.inputs and not (writer and writer.descriptor):
-        return replace(stage, descriptor=None)  # its base is not known either
+    if (stage.inputs or not has_own) and not (writer and writer.descriptor):
+        return replace(stage, descriptor=None)  # its buffer is not known
     descriptor = writer.descriptor if writer and not has_own else _own_descriptor(stage)
     base = writer.base if writer and stage.base is None else stage.base
     area = stage.area or (_read_area(stage, descriptor, writer) if writer and descriptor else None)
@@ -358,22 +387,16 @@ def _end_of(writer: Stage) -> int:
     return writer.buffer.base + writer.buffer.n_bytes
 
 
-def _overlap(earlier: Stage, later: Stage) -> Iterator[Finding]:
+def _shared_bytes(earlier: Stage, later: Stage) -> Ints:
     """By the bytes that are written, since two buffers may be interleaved."""
     assert earlier.accesses
     assert later.accesses
     first, second = (each.accesses.of_registers[0] for each in (earlier, later) if each.accesses)
     if first.max() + earlier.accesses.transfer.buffer.dtype.size <= second.min():
-        return
+        return np.empty(0, np.int64)
     first, second = (
         np.add.outer(written_places(each)[0], np.arange(each.buffer.dtype.size))
         for each in (earlier, later)
         if each.buffer
     )
-    if len(shared := np.intersect1d(first, second)):
-        yield error(
-            "buffers-overlap",
-            f"{later.name} overwrites {size(len(shared))} of what {earlier.name} has written, "
-            f"from byte {shared[0]} on",
-            fix=f"Give it a base of at least {_end_of(earlier)}, or none, to have it placed.",
-        )
+    return np.asarray(np.intersect1d(first, second))

@@ -20,7 +20,7 @@ from cktile_engine.path.arrival import (
 )
 from cktile_engine.path.multiply import check_multiply
 from cktile_engine.path.stage import Stage, StageRole
-from cktile_engine.tile.digits import Mask
+from cktile_engine.tile.digits import Ints, Mask
 from cktile_engine.wording import a_or_an, count, listing, point, shape, size
 
 _MOST_SLOTS_CHECKED = 1 << 18  # a larger tile does not fit in any LDS
@@ -34,13 +34,18 @@ class Link:
     findings: tuple[Finding, ...] = ()
 
 
-def follow(stage: Stage, sources: Sequence[Stage]) -> Link:
-    """For a stage whose inputs are all there, and are of kinds that it can take."""
+def follow(stage: Stage, sources: Sequence[Stage], lost: Ints | None = None) -> Link:
+    """For a stage whose inputs are all there, and are of kinds that it can take.
+
+    `lost` are the addresses at which another buffer has overwritten the one that it reads.
+    """
     if stage.role is StageRole.MULTIPLY:
         arrival, findings = check_multiply(sources[0], sources[1], stage)
         return Link(arrival, tuple(findings))
     (source,) = sources
-    return _from_lds(source, stage) if stage.role.reads_lds else _from_registers(source, stage)
+    return (
+        _from_lds(source, stage, lost) if stage.role.reads_lds else _from_registers(source, stage)
+    )
 
 
 def check_lds_stage(stage: Stage) -> Iterator[Finding]:
@@ -62,7 +67,7 @@ def check_lds_stage(stage: Stage) -> Iterator[Finding]:
     yield from check_banks(accesses)
 
 
-def _from_lds(writer: Stage, reader: Stage) -> Link:
+def _from_lds(writer: Stage, reader: Stage, lost: Ints | None) -> Link:
     assert writer.layout
     assert reader.layout
     if writer.accesses is None or reader.accesses is None:
@@ -70,7 +75,10 @@ def _from_lds(writer: Stage, reader: Stage) -> Link:
     if (written := writer.layout.dtype.name) != (read := reader.layout.dtype.name):
         message = f"{writer.name} writes {written}, but {reader.name} reads the buffer as {read}"
         return Link(None, (error("link-misfit", message, fix="Give both the same data type."),))
-    arrival = through_lds(writer, reader)
+    arrival = through_lds(writer, reader, lost)
+    if lost is not None and arrival.first:
+        fix = f"Another buffer overwrites a part of {writer.name}'s. Move the two apart."
+        return Link(arrival, (_wrong_elements(reader, arrival, arrival.first, fix),))
     return Link(arrival, tuple(_lds_findings(writer, reader, arrival)))
 
 
@@ -80,7 +88,9 @@ def _lds_findings(writer: Stage, reader: Stage, arrival: Arrival) -> Iterator[Fi
     assert reader.accesses
     if arrival.first:
         fix = "Let the reader see the buffer through the descriptor that it was written through."
-        if reader.descriptor is writer.descriptor:
+        if reader.base != writer.base:
+            fix = f"It reads from byte {reader.base} on, but the write's base is {writer.base}."
+        elif reader.descriptor is writer.descriptor:
             fix = "Look at the findings of the write, and at what the descriptor guarantees."
         yield _wrong_elements(reader, arrival, arrival.first, fix)
     if (is_unwritten := arrival.slots == NOTHING).any():
@@ -124,7 +134,7 @@ def _from_registers(source: Stage, stage: Stage) -> Link:
 
 def first_wrong_text(first: WrongRegister) -> str:
     at = f", with the window at {point(first.origin)}," if any(first.origin) else ""
-    got = point(first.got) if first.got else "a place that was never written"
+    got = point(first.got) if first.got else "no element of the tile"
     return (
         f"register {first.register} of lane {first.lane} in wave {first.wave}{at} "
         f"wants {point(first.wanted)} and gets {got}"

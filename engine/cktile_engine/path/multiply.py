@@ -13,6 +13,7 @@ are taken in the order of its registers.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from math import prod
 
@@ -20,8 +21,8 @@ import numpy as np
 
 from cktile_engine.analysis.matrix_operands import Axis, Plane, first_break
 from cktile_engine.catalogue.matrix_instructions import Instruction, instructions_of
-from cktile_engine.catalogue.warp_gemms import Family, WarpGemm
-from cktile_engine.findings import Finding, error
+from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES, Family, WarpGemm, find_warp_gemm
+from cktile_engine.findings import Finding, InputError, error
 from cktile_engine.hardware.targets import TARGETS
 from cktile_engine.path.arrival import Arrival, Verdict, WrongRegister
 from cktile_engine.path.stage import Stage
@@ -107,13 +108,28 @@ def _instruction_misfits(a: Stage, b: Stage, c: Stage, gemm: WarpGemm) -> Iterat
         who = "The accumulator" if stage is c else f"{which}, from {stage.name},"
         if stage.layout.dtype.name != dtype:
             message = f"{who} is {stage.layout.dtype.name}, but this {title} takes {dtype}"
-            yield error("operand-type", message, fix="Cast it, or choose another warp GEMM.")
+            twin = stage is not c and _twin_for(gemm, stage.layout.dtype.name, target)
+            fix = f"Cast it, or choose another warp GEMM{f', such as {twin}' if twin else ''}."
+            yield error("operand-type", message, fix=fix)
         if why := _why_no_operand(stage.held.encoding, gemm.operand(which), has_k=stage is not c):
             yield error(
                 "not-an-operand",
                 f"{who} is not laid out as {title} has {which}: {why}",
                 fix=f"Embed the warp GEMM's {which}WarpDstrEncoding in it.",
             )
+
+
+@lru_cache(maxsize=64)
+def _twin_for(gemm: WarpGemm, dtype: str, target: str) -> str | None:
+    """The name of the most similar warp GEMM that takes this type on the target."""
+    twins = []
+    for name in WARP_GEMM_NAMES:
+        with suppress(InputError):
+            twin = find_warp_gemm(name, target)
+            if twin and twin.types[:2] == (dtype, dtype) and instruction_of(twin, target):
+                differences = twin.m != gemm.m, twin.transposed != gemm.transposed, twin.k != gemm.k
+                twins.append((*differences, twin.swizzle != gemm.swizzle, "Smfmac" in name, name))
+    return min(twins)[-1] if twins else None
 
 
 def _why_no_operand(encoding: Encoding, operand: Encoding, *, has_k: bool) -> str | None:

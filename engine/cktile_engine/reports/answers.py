@@ -61,7 +61,7 @@ def stage_answers(path: DataPath, name: str) -> list[Answer]:
     answers += arrival_answers(path, name)
     if stage.role is StageRole.MULTIPLY:
         answers += _reductions(stage.layout)
-    return answers
+    return sorted(answers, key=lambda each: each.tone is not Tone.WRONG)
 
 
 def headline(path: DataPath, name: str, findings: Sequence[Finding] | None = None) -> Answer:
@@ -78,7 +78,9 @@ def headline(path: DataPath, name: str, findings: Sequence[Finding] | None = Non
         return Answer(title, "no layout", Tone.WRONG)
     if stage.accesses and stage.lds_cost:
         return _conflict(title, stage.accesses, stage.lds_cost)
-    if stage.coalescing and not stage.role.in_lds:
+    if stage.role.in_lds:
+        return Answer(title, "no buffer", explain=partial(str, "It has no write to read from."))
+    if stage.coalescing:
         return _coalescing(title, stage.coalescing)
     found = next(arrival_answers(path, name), Answer(title, "not known"))
     return Answer(title, found.verdict, found.tone, found.explain)
@@ -109,7 +111,10 @@ def path_answers(path: DataPath, headlines: Mapping[str, Answer] | None = None) 
     elif path.verdict is None:
         arrival = Answer("Arrival", "not every link can be followed")
     else:
-        arrival = Answer("Arrival", "every element arrives", Tone.GOOD)
+        arrivals = ((stage.name, path.arrival(stage.name)) for stage in path)
+        turned = [name for name, each in arrivals if each and each.verdict is Verdict.TRANSPOSED]
+        where = f" (transposed at {listing(turned)})" if turned else ""
+        arrival = Answer("Arrival", f"every element arrives{where}", Tone.GOOD)
     if not (costs := [stage.lds_cost for stage in path if stage.lds_cost]):
         return [arrival]
     slow = sum(cost.ways > 1 for cost in costs)
@@ -189,7 +194,8 @@ def _instruction(path: DataPath, stage: Stage) -> Iterator[Answer]:
         yield Answer("Instruction", verdict, explain=partial(_vector_text, accesses))
     elif text:
         is_multiply = stage.role is StageRole.MULTIPLY
-        yield Answer("Instruction", f"{text} per wave") if is_multiply else Answer("Tile", text)
+        each_step = f"{text} per wave, for one step along K"
+        yield Answer("Instruction", each_step) if is_multiply else Answer("Tile", text)
 
 
 def _vector_text(accesses: Accesses) -> str:

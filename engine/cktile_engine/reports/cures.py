@@ -73,7 +73,9 @@ def trip_text(trip: LdsTrip) -> str:
     """What there is to cure."""
     slow = [(stage.name, stage.lds_cost) for stage in trip.stages if stage.lds_cost]
     ways = listing(f"{name} is {cost.ways}-way" for name, cost in slow if cost.ways > 1)
-    return f"{ways}: {trip.cycles} cycles where {trip.cycles - trip.conflict_cycles} would do"
+    what = "Writing and reading take" if trip.reads else "It takes"
+    least = trip.cycles - trip.conflict_cycles
+    return f"{ways}. {what} {trip.cycles} cycles where {least} would do."
 
 
 def verdict_text(found: PathCures[PathCure]) -> str:

@@ -272,8 +272,6 @@ def _path_row(values: Mapping[str, str], resolved: PathResolution) -> SweepRow:
         found = [stage.lds_cost.ways if stage.lds_cost else 0 for stage in stages]
         return max(found) if found and all(found) else None
 
-    verdicts = {found.verdict for name in rows if (found := path.arrival(name))}
-    is_turned = path.verdict is Verdict.SAME and Verdict.TRANSPOSED in verdicts
     gemms = (normal_name(spec.warp_gemm) for spec in document.stages if spec.warp_gemm)
     return replace(
         rows[document.spec().name],
@@ -282,7 +280,7 @@ def _path_row(values: Mapping[str, str], resolved: PathResolution) -> SweepRow:
         asked=frozenset(gemms).union(*(row.asked for row in rows.values())),
         unchecked=of_all(lambda name: rows[name].unchecked),
         path=PathFigures(
-            Verdict.TRANSPOSED if is_turned else path.verdict,
+            path.verdict,
             ways(stage for stage in path if stage.role.writes_lds),
             ways(stage for stage in path if stage.role.reads_lds),
             path.lds_bytes,

@@ -4,6 +4,12 @@
 // fills its cells in `to`, and whatever uses them reads `from`. With two arrays every link starts
 // from known values, and with one the values pass along the whole path.
 
+#if ON_NVIDIA
+#define STEP __device__ __noinline__  // NVRTC takes ten times as long over one large function
+#else
+#define STEP DEVICE
+#endif
+
 using Cell = unsigned long long;
 
 // The `count` bytes from byte `first`. Outside them nothing is written, and 0 is read.
@@ -84,7 +90,7 @@ DEVICE void for_each_element(const Index& corner, Visit visit) {
 // ---- Global memory.
 
 template <class S>
-DEVICE void global_load(const Block& block, const Memory& tensor) {
+STEP void global_load(const Block& block, const Memory& tensor) {
     for_each_element<S, typename S::Tensor>(S::origin(), [&](int window, const Turn& turn) {
         block.to[cell_of<S>(window, threadIdx.x, turn.first_register)] =
             turn.place.valid ? tensor.read(turn.place.offset * S::kBytes, S::kBytes) : 0;
@@ -92,7 +98,7 @@ DEVICE void global_load(const Block& block, const Memory& tensor) {
 }
 
 template <class S>
-DEVICE void global_store(const Block& block, const Memory& tensor) {
+STEP void global_store(const Block& block, const Memory& tensor) {
     for_each_element<S, typename S::Tensor>(S::origin(), [&](int window, const Turn& turn) {
         const Cell value = block.from[cell_of<S>(window, threadIdx.x, turn.first_register)];
         if (turn.place.valid) tensor.write(turn.place.offset * S::kBytes, S::kBytes, value);
@@ -115,14 +121,14 @@ DEVICE void fetch(const Block& block, Offset cell, Place place) {
 }
 
 template <class S>
-DEVICE void lds_write(const Block& block) {
+STEP void lds_write(const Block& block) {
     for_each_element<S, typename S::Buffer>(Index{}, [&](int window, const Turn& turn) {
         put<S>(block, cell_of<S>(window, threadIdx.x, turn.first_register), turn.place);
     });
 }
 
 template <class S>
-DEVICE void lds_read(const Block& block) {
+STEP void lds_read(const Block& block) {
     for_each_element<S, typename S::Buffer>(Index{}, [&](int window, const Turn& turn) {
         fetch<S>(block, cell_of<S>(window, threadIdx.x, turn.first_register), turn.place);
     });
@@ -131,7 +137,7 @@ DEVICE void lds_read(const Block& block) {
 // The hardware takes one address for each wave, and lays the lanes' vectors side by side from
 // there. A vector of 12 bytes takes the room of 16.
 template <class S>
-DEVICE void direct_to_lds(const Block& block) {
+STEP void direct_to_lds(const Block& block) {
     using W = Window<typename S::Layout, typename S::Tensor, 1>;
     using Buffer = typename S::Buffer;
     constexpr int spacing = W::kVector * S::kBytes == 12 ? 16 / S::kBytes : W::kVector;
@@ -151,7 +157,7 @@ DEVICE void direct_to_lds(const Block& block) {
 // Every lane asks for 8 bytes in a row. What 16 lanes ask for, laid end to end, is taken as rows
 // of 16 elements, and lane i gets column i.
 template <class S>
-DEVICE void transposing_read(const Block& block) {
+STEP void transposing_read(const Block& block) {
     using E = typename S::Layout;
     constexpr int run = 8 / S::kBytes, windows = count_windows<S>();
     if (threadIdx.x >= kThreadsOf<E>) return;
@@ -186,7 +192,7 @@ DEVICE bool is_meant(const Index& wanted, const Index& held) {
 // A compiler settles once for all threads which register is copied to which. Here thread 0's
 // elements settle it, and where that thread lacks one, the buffer is copied in its order.
 template <class S, class Source>
-DEVICE void take(const Block& block) {
+STEP void take(const Block& block) {
     using E = typename S::Layout;
     constexpr int size = kRegistersOf<typename Source::Held>, copies = count_windows<S>() * kRegistersOf<E>;
 #pragma unroll 1
@@ -261,7 +267,7 @@ DEVICE int lanes_with_row(Offset row, int* lanes) {
 // Each register of the instruction's C stands for one (m, n). It is the sum, over the lanes that
 // hold row m of A and row n of B, of their nth values' products. No index of the tile plays a part.
 template <class S, class StageA, class StageB>
-DEVICE void multiply(const Block& block) {
+STEP void multiply(const Block& block) {
     using C = typename S::Layout;
     using WarpC = typename S::WarpC;
     using A = Operand<StageA, C>;

@@ -98,7 +98,7 @@ class Arrivals:
         return amended(
             link,
             as_predicted=np.array_equal(found.ravel(), accessed),
-            faults=wrong_text(link, "something that is not in the tile"),
+            faults=wrong_text(link),
         )
 
     def _arrived(self, stage: Stage, predicted: Arrival) -> LinkReport:
@@ -121,24 +121,20 @@ class Arrivals:
             got[is_raced] = np.where(is_wanted, highest[at], lowest[at])
         link = judged(stage, source, got != meaning.elements, meaning.coords, got, meaning.axes)
         foreseen = np.append(source.held.elements, NOTHING)[predicted.slots]
-        if is_lost.any():  # the engine says this of the two buffers, and not of the link
-            agrees = any(map(self._overlaps, paths.buffers_beside(self._path, source)))
-            agrees |= self._overlaps(source)
-        else:
-            agrees = (link.verdict, link.wrong, link.first) == (
-                predicted.verdict,
-                predicted.wrong,
-                predicted.first,
-            )
+        agrees = (link.verdict, link.wrong, link.first) == (
+            predicted.verdict,
+            predicted.wrong,
+            predicted.first,
+        )
         unwritten, lost = int((got == NOTHING).sum() - is_lost.sum()), int(is_lost.sum())
-        faults = wrong_text(link, "nothing of its buffer" if lost else "")
+        faults = wrong_text(link)
         if unwritten and stage.role.reads_lds:
             faults += (f"{count(unwritten, 'register')} read what {source.name} never wrote",)
         if lost:
             faults += (f"{count(lost, 'register')} read what another buffer had overwritten",)
         return amended(
             link,
-            as_predicted=agrees and bool(((got == foreseen) | is_lost).all()),
+            as_predicted=agrees and np.array_equal(got, foreseen),
             unwritten=unwritten,
             overwritten=lost,
             faults=faults,
@@ -269,7 +265,7 @@ def look_up(keys: Ints, known: Ints, values: Ints) -> Ints:
     return np.where(known[at] == keys, values[first[at]], NOTHING)
 
 
-def wrong_text(link: LinkReport, nothing: str) -> tuple[str, ...]:
+def wrong_text(link: LinkReport, nothing: str = "") -> tuple[str, ...]:
     if link.first is None:
         return ()
     first = first_wrong_text(link.first)

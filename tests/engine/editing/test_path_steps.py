@@ -280,3 +280,15 @@ def test_ck_s_own_policy_is_read_back_as_an_operand_and_transposed():
     )
     turned = sound(steps.read_back(policy, Generated.ROWS, Turn.VIEW))
     assert turned.arrival("read").verdict == "transposed"
+
+
+def test_a_borrowed_text_shares_a_value_that_it_knows_by_two_names():
+    writer = Document(
+        spell("", "64 | Problem::Shape::kK", "1", "0", "2", "0"), {"Problem::Shape::kK": 8}
+    )
+    text = "using Shape = typename Problem::Shape;" + spell(
+        "", "64 | Shape::kK", "1", "0", "2", "0"
+    )
+    path = steps.read_back(writer, Borrowed(Document(text, {"Shape::kK": 8}), "reader", False))
+    assert list(path.parameters) == ["Problem::Shape::kK"]
+    assert tile(sound(with_values(path, **{"Problem::Shape::kK": 16})), "read") == (64, 16)

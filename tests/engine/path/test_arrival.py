@@ -1,5 +1,6 @@
 """Arrival against slow simulations, one element at a time, and against cases worked by hand."""
 
+from dataclasses import replace
 from itertools import product
 from math import prod
 
@@ -252,3 +253,16 @@ def test_a_path_that_does_not_fit_says_why_and_the_rest_goes_on():
     )
     with pytest.raises(InputError, match="two stages are called 'a'"):
         DataPath([Stage("a", "global-load", rows)] * 2)
+
+
+def test_what_a_later_buffer_overwrites_does_not_arrive():
+    *stages, read = two_buffers(8000)
+    path = DataPath([*stages, replace(read, inputs=["a"], base=None)])
+    assert (path.verdict, path.arrival("read").wrong) == ("wrong", 192 // 2)
+    assert codes(path, "read") == ["wrong-arrival"]
+    assert path.with_changes({"b": {"base": None}}).verdict == "same"
+
+
+def test_a_read_without_a_write_has_no_figures_from_a_stand_in():
+    path = DataPath([Stage("read", "lds-read", Layout(ROWS))])
+    assert (path["read"].lds_cost, path.verdict) == (None, None)

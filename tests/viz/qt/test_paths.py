@@ -44,6 +44,8 @@ def tabs_of(app):
 def test_a_layout_grows_into_a_gemm_and_undo_takes_it_back(app):
     assert not app.window.strip.isVisible()
     add(app, "Ctrl+Alt+W", buffer="XOR")
+    cards = app.window.strip.cards
+    app.qtbot.waitUntil(lambda: cards.visibleRegion().boundingRect() == cards.rect())
     add(app, "Ctrl+Alt+R")
     add(app, "Ctrl+Alt+M")
     add(app, "Ctrl+Alt+S", way="through LDS")
@@ -185,6 +187,15 @@ def test_the_buffer_s_own_text_is_edited_in_the_source_panel(gemm):
     assert gemm.window.docks.parameters.fields["kFat"].property("missing")
     gemm.window.docks.source.texts.setCurrentIndex(0)
     assert "using ALoad" in gemm.editor.toPlainText()
+
+
+def test_a_wrong_read_is_drawn_on_what_was_really_written(open_window):
+    app = open_window(file="gallery:mistake-path")
+    app.press("Ctrl+7")
+    picture = app.window.tile.first.lds.figure.picture
+    # In line 1 the XOR exchanges the first two packs, so byte 144 holds (2, 0) and not (2, 8).
+    assert (picture.element_at(144), divmod(picture.drawn.flat[144], 32)) == ((2, 8), (2, 0))
+    assert app.text(app.window.docks.analysis.text).startswith("Arrival ✕ wrong")
 
 
 @needs_compiler

@@ -13,7 +13,7 @@ import pytest
 from cktile_engine import InputError, resolve, resolve_path
 from cktile_viz.pictures.lds_view import LdsPicture
 from cktile_viz.pictures.path_view import PathPicture
-from cktile_viz.pictures.stage_views import layout_on_show
+from cktile_viz.pictures.stage_views import layout_on_show, misread_write
 from cktile_viz.pictures.views import PICTURES, View
 
 FIRST, END, STEPS = map(int, re.split("[:x]", os.environ.get("CKTILE_WALK", "0:5x220")))
@@ -37,8 +37,9 @@ def fresh_picture(app, view):
 
 def check_lds(app, canvas):
     try:
-        accesses = app.workspace.snapshot.lds_accesses
-        due = accesses and LdsPicture(accesses)
+        snapshot = app.workspace.snapshot
+        accesses = snapshot.lds_accesses
+        due = accesses and LdsPicture(accesses, misread_write(snapshot.path, snapshot.stage))
     except InputError:
         due = None
     assert (canvas.figure is None) == (due is None), "lds has or lacks a picture wrongly"
