@@ -6,8 +6,10 @@ import sys
 from pathlib import Path
 
 from cktile_viz import display, gallery
+from cktile_viz.pictures.views import PICTURES as HEATMAPS
 from cktile_viz.pictures.views import View
 
+VIEWS = (*HEATMAPS, View.LDS)  # those of a single layout
 PICTURES = Path("build")
 
 
@@ -24,7 +26,7 @@ def main() -> int:
     PICTURES.mkdir(exist_ok=True)
     steps = [
         ["inspect", file],
-        *(["render", file, "--view", view, "-o", str(PICTURES / f"{view}.png")] for view in View),
+        *(["render", file, "--view", view, "-o", str(PICTURES / f"{view}.png")] for view in VIEWS),
         ["verify", file],
         ["export", file, "--format", "ck"],
     ]

@@ -79,7 +79,7 @@ def test_random_paths_do_as_the_engine_says(worker, real_backend):
 
 def first_that_passes(kind):
     seeds = range([each.__name__ for each in KINDS].index(kind), 600, len(KINDS))
-    return next(case for case in map(random_path, seeds) if case.path.verdict == "same")
+    return next(case for case in map(random_path, seeds) if case.path.verdict != "wrong")
 
 
 @pytest.mark.parametrize(

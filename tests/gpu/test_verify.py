@@ -6,7 +6,7 @@ import pytest
 
 from cktile_engine import Encoding, InputError, Layout, Order, Settings
 from cktile_engine.hardware.dtypes import DTYPES
-from cktile_viz.gallery import FAIL_TO_VERIFY, gallery_names
+from cktile_viz.gallery import FAIL_TO_VERIFY, layout_names
 from tests.gpu.faults import faulty_worker
 from tests.reference.rows import FOLDER
 from tests.support import GEMM_A, gallery_layout, needs_compiler
@@ -15,7 +15,7 @@ WIDE = Encoding([1], [[2, 4, 8], [8, 24]], [[1], [1, 2]], [[1], [2, 0]], [1, 2],
 
 
 def test_every_gallery_layout_passes(worker, real_backend):
-    for name in gallery_names():
+    for name in layout_names():
         layout = gallery_layout(name)
         report, is_sound = worker.verify(layout, real_backend), name not in FAIL_TO_VERIFY
         assert (name, report.passed, report.backend) == (name, is_sound, real_backend)

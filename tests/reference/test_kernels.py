@@ -130,8 +130,8 @@ def path(row):
 @each_row("kernels")
 def test_every_element_arrives(row, path):
     assert [each.name for each in path if has_errors(path.findings(each.name))] == []
-    assert path.verdict == "same"
     turned = [s.name for s in path if s.inputs and path.arrival(s.name).verdict == "transposed"]
+    assert path.verdict == ("transposed" if turned else "same")
     assert turned == TRANSPOSED.get(row["id"], [])
 
 

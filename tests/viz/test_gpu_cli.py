@@ -86,7 +86,8 @@ def test_a_reader_and_descriptors_are_read_for_the_layouts_target(cli, files, tm
 )
 def test_an_error_in_the_reader_exits_1(cli, files, command):
     run = cli(*command.split(), "gallery:gemm-a", "--reader", "gallery:mistake-used-twice")
-    assert (run.status, "[h-used-twice]" in run.err) == (1, True)
+    findings = run.out if command == "inspect" else run.err
+    assert (run.status, "In read: " in findings, "[h-used-twice]" in findings) == (1, True, True)
 
 
 def test_a_report_without_its_elements_does_not_speak_of_strays(cli):

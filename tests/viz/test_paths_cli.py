@@ -1,7 +1,11 @@
 """The LDS options and data paths on the command line."""
 
 import pytest
+from msgspec.structs import replace
 
+from cktile_engine.document.storage import write_document
+from cktile_engine.editing import path_steps as steps
+from cktile_viz.gallery import gallery_document
 from tests.support import GEMM_PATH, needs_compiler, needs_qt
 
 BUFFERS = """constexpr auto I8 = number<8>{}; constexpr auto I1 = number<1>{};
@@ -286,7 +290,8 @@ def test_swizzle_ranks_the_cures_of_a_path(cli):
 
 @needs_compiler
 def test_verify_says_when_a_link_was_not_followed(cli, tmp_path):
-    file = edited(tmp_path, 'inputs = ["A load"]\n', "")
+    document = steps.set_inputs(replace(gallery_document("gemm-path"), stage="A write"), [])
+    (file := tmp_path / "open.cktile").write_bytes(write_document(document))
     assert "only in part: what reaches A write" in cli("verify", file, "--backend", "host").out
 
 

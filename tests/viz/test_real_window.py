@@ -48,8 +48,10 @@ def test_edit_kill_recover_copy_and_quit_in_a_real_window(monkeypatch, tmp_path)
 
         def wait_for(words, *command):
             deadline = time.monotonic() + 30
-            while words not in subprocess.run(command, env=env, capture_output=True).stdout:
-                assert time.monotonic() < deadline
+            while (
+                words not in (said := subprocess.run(command, env=env, capture_output=True)).stdout
+            ):
+                assert time.monotonic() < deadline, said
                 time.sleep(0.1)
 
         def xdotool(*arguments):
@@ -57,7 +59,8 @@ def test_edit_kill_recover_copy_and_quit_in_a_real_window(monkeypatch, tmp_path)
 
         wait_for(b"GEMM A load", "xdotool", "getactivewindow", "getwindowname")
         xdotool("key", "ctrl+Home", "type", "#define kM 256\n")
-        wait_for(b"kM 256", "grep", "-r", "define", tmp_path)
+        # Not the temporary file, which has the text before it is flushed and renamed.
+        wait_for(b"kM 256", "grep", "-r", "--include=*.json", "define", tmp_path)
         killed.kill()
         killed.wait()
         window = stack.enter_context(running(FIRST_RUN, env=env))
@@ -82,4 +85,4 @@ def test_without_a_display_the_same_job_is_done_in_the_terminal(tmp_path):
     ):
         assert words in output
     pictures = sorted(path.name for path in (tmp_path / "build").iterdir())
-    assert pictures == sorted(f"{view}.png" for view in View)
+    assert pictures == sorted(f"{view}.png" for view in set(View) - {View.MULTIPLY, View.TENSOR})

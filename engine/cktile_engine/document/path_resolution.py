@@ -55,10 +55,11 @@ class PathResolution:
         found = list(own.findings)
         for other in (each for each in others if each != name):
             is_here = self.stage(other).document.source == own.document.source
-            found += (
-                replace(each, span=each.span if is_here else None, elements=None)
-                for each in self.own_findings(other)
-            )
+            for each in self.own_findings(other):
+                if not is_here:  # a finding about a link names its stages itself
+                    where = f"In {other}: " if each in self._layouts[other].findings else ""
+                    each = replace(each, span=None, message=where + each.message)
+                found.append(replace(each, elements=None))
         return worst_first(found)
 
     def source_of(self, name: str) -> str:

@@ -43,7 +43,7 @@ def sound(document):
     """Its path, which a save must keep."""
     found = resolve_path(document)
     assert [each.message for each in found.findings if each.severity is Severity.ERROR] == []
-    assert found.path.verdict == "same"
+    assert found.path.verdict in ("same", "transposed")
     assert read_document(io.BytesIO(write_document(document)), ".cktile") == document
     return found.path
 

@@ -85,7 +85,7 @@ def test_a_stage_is_renamed_moved_into_its_neighbour_s_buffer_and_removed(gemm):
     dialog = gemm.dialog()
     gemm.type_into(dialog.name, "<b>weights")
     gemm.type_into(dialog.base, "8192")
-    assert "<b>weights overwrites 8 KiB" in gemm.text(dialog.preview.verdict)
+    assert "wrong at A read and <b>weights" in gemm.text(dialog.preview.verdict)
     gemm.click_on(dialog.ok)
     assert verdicts(gemm)["<b>weights"] == "buffers overlap"
     gemm.window.commands["path_remove"].trigger()
