@@ -4,8 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from PySide6.QtCore import QSize
-from PySide6.QtTest import QTest
+from PySide6.QtCore import QEventLoop, QSize, QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 
 from cktile_engine.editing.edits import Move, Row, RowKind
@@ -26,9 +25,12 @@ _SETTLE_MILLISECONDS = 400
 
 
 def take(widget: QWidget, name: str, is_busy: Callable[[], object] = bool) -> None:
-    QTest.qWait(_SETTLE_MILLISECONDS)
-    while is_busy():
-        QTest.qWait(_SETTLE_MILLISECONDS)
+    loop = QEventLoop()  # unlike QTest.qWait, it lets the searches' threads run
+    while True:
+        QTimer.singleShot(_SETTLE_MILLISECONDS, loop.quit)
+        loop.exec()
+        if not is_busy():
+            break
     widget.grab().save(str(FOLDER / f"{name}.png"))
 
 
