@@ -19,20 +19,18 @@ class PathMenu(QObject):
 
     def commands(self) -> list[Command | None]:
         def step(name: str, title: str, keys: str, needs: Callable[[], object]) -> Command:
-            return Command(
-                f"path_{name.lower()}", title, keys, partial(self._open, name), "", needs
-            )
+            return Command(f"path_{name}", title, keys, partial(self._open, name), "", needs)
 
         workspace, in_registers = self._workspace, self._is_in_registers
         return [
-            step("Write", "&Write It to LDS…", "Ctrl+Alt+W", in_registers),
-            step("Read", "&Read It Back As…", "Ctrl+Alt+R", self._can_be_read),
-            step("Registers", "Shuffle, Slice or &Cast It…", "Ctrl+Alt+C", in_registers),
-            step("Multiply", "&Multiply It…", "Ctrl+Alt+M", in_registers),
-            step("Store", "&Store It…", "Ctrl+Alt+S", in_registers),
-            step("Load", "Add Another &Load…", "", workspace.has_layout),
+            step("write", "&Write It to LDS…", "Ctrl+Alt+W", in_registers),
+            step("read", "&Read It Back As…", "Ctrl+Alt+R", self._can_be_read),
+            step("registers", "Shuffle, Slice or &Cast It…", "Ctrl+Alt+C", in_registers),
+            step("multiply", "&Multiply It…", "Ctrl+Alt+M", in_registers),
+            step("store", "&Store It…", "Ctrl+Alt+S", in_registers),
+            step("load", "Add Another &Load…", "", workspace.has_layout),
             None,
-            step("Stage", "C&hange the Stage…", "Ctrl+Alt+E", lambda: workspace.snapshot.path),
+            step("stage", "C&hange the Stage…", "Ctrl+Alt+E", lambda: workspace.snapshot.path),
             Command("path_remove", "Remo&ve the Stage", "", self._remove, needs=self._has_several),
         ]
 
@@ -55,7 +53,7 @@ class PathMenu(QObject):
     def _open(self, name: str) -> None:
         from cktile_viz.qt.dialogs import path_steps  # the start does not wait for it
 
-        dialog = getattr(path_steps, f"{name}Dialog")(self._window, self._workspace)
+        dialog = path_steps.DIALOGS[name](self._window, self._workspace)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.open()
 

@@ -54,12 +54,12 @@ def schedule(path: DataPath) -> Iterator[Step]:
 
 def buffers_beside(path: DataPath, writer: Stage) -> list[Stage]:
     """The other stages whose buffers are in use together with this one's."""
-    rounds, before = _rounds(path), upstream(path, writer.name)
+    rounds, before = _rounds(path), path.upstream(writer.name)
     return [
         other
         for other in path
         if other.role.writes_lds and rounds[other.name] == rounds[writer.name]
-        if other.name not in before and writer.name not in upstream(path, other.name)
+        if other.name not in before and writer.name not in path.upstream(other.name)
     ]
 
 
@@ -124,7 +124,7 @@ def reshapes(source: Stage, stage: Stage) -> bool:
 
 
 def _rounds(path: DataPath) -> dict[str, int]:
-    multiplies = [upstream(path, s.name) for s in path if s.role is StageRole.MULTIPLY]
+    multiplies = [path.upstream(s.name) for s in path if s.role is StageRole.MULTIPLY]
     rounds: dict[str, int] = {}
     for stage in path:
         # A buffer that feeds two multiplies is read for both before its memory is used again.
@@ -133,15 +133,6 @@ def _rounds(path: DataPath) -> dict[str, int]:
         fed = (number for number, names in enumerate(multiplies) if name in names)
         rounds[stage.name] = next(fed, len(multiplies))
     return rounds
-
-
-def upstream(path: DataPath, name: str) -> set[str]:
-    """With the stage itself."""
-    found = {name}
-    for stage in reversed(list(path)):
-        if stage.name in found:
-            found.update(source.name for source in path.sources(stage.name))
-    return found
 
 
 def _may_overlap(one: Stage, other: Stage) -> bool:

@@ -263,7 +263,7 @@ class StageDialog(StepDialog):
     def ask(self) -> None:
         spec, role = self.spec, self.spec.role
         self.name = self.field("Name", spec.name)
-        feeders = (s.name for s in self.found.path if steps.can_feed(s.role, role))
+        feeders = (s.name for s in self.found.path if s.role.can_feed(role))
         offers = {_OPEN: None, **{name: name for name in feeders if name != spec.name}}
         titles = ("A", "B") if role is StageRole.MULTIPLY else ("Input",) * role.num_inputs
         self.inputs = [self.options(title, offers) for title in titles]
@@ -288,6 +288,17 @@ class StageDialog(StepDialog):
             if self.buffer.currentIndex() > 0:
                 document = steps.set_buffer(document, self.buffer.chosen)
         return steps.rename_stage(document, self.name.text())
+
+
+DIALOGS: dict[str, type[StepDialog]] = {
+    "write": WriteDialog,
+    "read": ReadDialog,
+    "registers": RegistersDialog,
+    "multiply": MultiplyDialog,
+    "store": StoreDialog,
+    "load": LoadDialog,
+    "stage": StageDialog,
+}
 
 
 def _whole(entries: Sequence[Entry]) -> Iterator[Entry]:

@@ -239,7 +239,9 @@ def remove_stage(document: Document) -> Document:
     inputs = [each.name for each in before.path.sources(gone.name)]
     heir = document.spec(inputs[0]) if len(inputs) == 1 else None
     for user in [each for each in document.stages if gone.name in each.inputs]:
-        instead = [heir.name] if heir and can_feed(heir.role, user.role) else []
+        instead = (
+            [heir.name] if heir and user.role.num_inputs and heir.role.can_feed(user.role) else []
+        )
         kept = [new for old in user.inputs for new in (instead if old == gone.name else [old])]
         document = _with_inputs(before, document, user.name, kept)
     left = tuple(each for each in document.stages if each.name != gone.name)
@@ -251,7 +253,8 @@ def set_inputs(document: Document, inputs: Sequence[str]) -> Document:
     """The stages are put in an order in which each comes after its inputs."""
     spec = document.spec()
     for name in inputs:
-        if not can_feed(role := document.spec(name).role, spec.role):
+        role = document.spec(name).role
+        if not (spec.role.num_inputs and role.can_feed(spec.role)):
             raise InputError(f"{a_or_an(role.label)} cannot feed {a_or_an(spec.role.label)}")
     document = _with_inputs(resolve_path(document), document, spec.name, inputs)
     waiting, ordered = list(document.stages), list[StageSpec]()
@@ -273,12 +276,6 @@ def set_base(document: Document, base: int | None) -> Document:
 def set_buffer(document: Document, buffer: NewBuffer) -> Document:
     _lds_stage(document)
     return _tidied(_with_buffer(document, buffer), resolve_path(document))
-
-
-def can_feed(source: StageRole, role: StageRole) -> bool:
-    return bool(role.num_inputs) and (
-        source.writes_lds if role.reads_lds else source.fills_registers
-    )
 
 
 def _start(document: Document) -> tuple[PathResolution, StageSpec]:

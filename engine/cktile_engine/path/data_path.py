@@ -98,6 +98,10 @@ class DataPath:
             stage for stage in self if name in stage.inputs and name in self._upstream[stage.name]
         ]
 
+    def upstream(self, name: str) -> set[str]:
+        """The names of the stage and of all that lead to it."""
+        return self._upstream[self[name].name] | {name}
+
     def arrival(self, name: str) -> Arrival | None:
         """None for a stage without inputs, and for one whose findings say why it is not known."""
         return self._link(name).arrival

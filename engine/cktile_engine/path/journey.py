@@ -84,10 +84,7 @@ class Stop:
     @cached_property
     def elements(self) -> Mask:
         """In the shape of the stage's layout, over all windows."""
-        held = self.stage.held
-        found = np.zeros(held.encoding.x_lengths, bool)
-        found.ravel()[held.elements[self.threads, self.registers]] = True
-        return found.T if self.stage.role is StageRole.TRANSPOSING_READ else found
+        return self.stage.elements_in(self.reached)
 
     @cached_property
     def spot(self) -> Spot | None:

@@ -20,7 +20,7 @@ from cktile_engine.path.arrival import (
 )
 from cktile_engine.path.multiply import check_multiply
 from cktile_engine.path.stage import Stage, StageRole
-from cktile_engine.tile.digits import Ints, Mask
+from cktile_engine.tile.digits import Ints
 from cktile_engine.wording import a_or_an, count, listing, point, shape, size
 
 _MOST_SLOTS_CHECKED = 1 << 18  # a larger tile does not fit in any LDS
@@ -103,7 +103,7 @@ def _lds_findings(writer: Stage, reader: Stage, arrival: Arrival) -> Iterator[Fi
             f"lane {lane} in wave {wave}",
             fix="Check both descriptors' strides, and that the writer's tile covers the reader's.",
         )
-        yield replace(finding, elements=_marked(reader, is_unwritten))
+        yield replace(finding, elements=reader.elements_in(is_unwritten))
     elif not arrival.wrong and reader.covered != reader.held_area:
         yield warning(
             "lds-unread",
@@ -149,14 +149,7 @@ def _wrong_elements(stage: Stage, arrival: Arrival, first: WrongRegister, fix: s
         f"{stage.name}. The first: {first_wrong_text(first)}",
         fix=fix,
     )
-    return replace(finding, elements=_marked(stage, arrival.is_wrong))
-
-
-def _marked(stage: Stage, of_registers: Mask) -> Mask:
-    """From `[window][thread][register]` to the shape of the stage's own tile."""
-    marked = np.zeros(stage.held.encoding.x_lengths, bool)
-    marked.ravel()[stage.held.elements[of_registers.any(axis=0)]] = True
-    return marked.T if stage.role is StageRole.TRANSPOSING_READ else marked
+    return replace(finding, elements=stage.elements_in(arrival.is_wrong))
 
 
 def _no_such_instruction(stage: Stage) -> Finding:
@@ -238,7 +231,7 @@ def misfit_in_buffer(stage: Stage, lengths: Sequence[int]) -> Finding:
 
 
 def wrong_kind_of_input(stage: Stage, source: Stage) -> Finding | None:
-    if source.role.writes_lds if stage.role.reads_lds else source.role.fills_registers:
+    if source.role.can_feed(stage.role):
         return None
     needs = "a stage that writes LDS" if stage.role.reads_lds else "a stage that fills registers"
     return error(

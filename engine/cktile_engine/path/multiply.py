@@ -84,14 +84,6 @@ def rows_multiplied(operand: Stage, c: Stage, x: int) -> Ints:
     return _computed(operand, x, claimed, c)[:, nths]
 
 
-def paired_ks(a: Stage, b: Stage, c: Stage) -> Mask:
-    """`[k of A][k of B]`: whether some lane multiplies the two."""
-    of_a, of_b = _ks_multiplied(a, b, c)
-    pairs = np.zeros((operand_extent(a)[_K], operand_extent(b)[_K]), bool)
-    pairs[of_a % pairs.shape[0], of_b % pairs.shape[1]] = True
-    return pairs
-
-
 def _instruction_misfits(a: Stage, b: Stage, c: Stage, gemm: WarpGemm) -> Iterator[Finding]:
     assert c.layout
     title, target = gemm_title(gemm), c.layout.target.name

@@ -16,7 +16,7 @@ from cktile_engine.catalogue.warp_gemms import WarpGemm
 from cktile_engine.hardware.memory_instructions import TRANSPOSED_BYTES, Operation, Space
 from cktile_engine.layout import Layout
 from cktile_engine.tile.descriptor import TensorDescriptor
-from cktile_engine.tile.digits import Ints
+from cktile_engine.tile.digits import Ints, Mask
 from cktile_engine.tile.distribution import TileDistribution
 from cktile_engine.tile.transposing import delivered_by_transposing_read
 from cktile_engine.wording import one_of
@@ -64,6 +64,9 @@ class StageRole(StrEnum):
     @property
     def fills_registers(self) -> bool:
         return not (self.writes_lds or self is StageRole.GLOBAL_STORE)
+
+    def can_feed(self, role: "StageRole") -> bool:
+        return self.writes_lds if role.reads_lds else self.fills_registers
 
 
 class _Facts(NamedTuple):
@@ -165,3 +168,9 @@ class Stage:
         """The part of `held_area` that whole windows cover."""
         lengths = np.array(self.held.encoding.x_lengths)
         return tuple((self.held_area // lengths * lengths).tolist())
+
+    def elements_in(self, registers: Mask) -> Mask:
+        """From `[window][thread][register]` of `held` to the shape of the layout's tile."""
+        marked = np.zeros(self.held.encoding.x_lengths, bool)
+        marked.flat[self.held.elements[registers.any(axis=0)]] = True
+        return marked.T if self.role is StageRole.TRANSPOSING_READ else marked

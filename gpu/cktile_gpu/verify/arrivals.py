@@ -251,9 +251,7 @@ def elements_of(
     stage: Stage, of_registers: Mask, also: LinkReport | None = None
 ) -> tuple[int, ...]:
     """From `[window][thread][register]` to row-major places in the tile of the stage's layout."""
-    marked = np.zeros(stage.held.encoding.x_lengths, bool)
-    marked.flat[stage.held.elements[of_registers.any(axis=0)]] = True
-    marked = marked.T if stage.role is StageRole.TRANSPOSING_READ else marked
+    marked = stage.elements_in(of_registers)
     marked.flat[list(also.elements if also else ())] = True
     return tuple(np.flatnonzero(marked).tolist())
 

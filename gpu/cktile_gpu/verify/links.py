@@ -91,7 +91,7 @@ def _follow(case: Case, backend: Backend, progress: OnProgress) -> tuple[LinkRep
             elif predicted := path.arrival(stage.name):
                 progress(0.8, "Multiplying")
                 products = products or Products(run)
-                before = paths.upstream(path, stage.name) - {stage.name}
+                before = path.upstream(stage.name) - {stage.name}
                 is_fed_right = not any(links[name].mismatches for name in before)
                 links[stage.name] = products.report(stage, predicted, is_fed_right=is_fed_right)
             else:
