@@ -180,9 +180,12 @@ class Snapshot:
         return runs.is_about(spec, self.resolution.layout, self.path)
 
     def is_verified_by(self, report: VerifyReport) -> bool:
-        """A stage that has been added since was not verified."""
-        stages = len(self.whole_document.stages)
-        return self.is_run_by(report.layout) and len(report.links) == stages
+        """A stage or a link that has been added since was not verified."""
+        ran, now = (
+            {stage.name: stage.inputs for stage in each.stages}
+            for each in (report.layout, self.whole_document)
+        )
+        return self.is_run_by(report.layout) and ran == now
 
     @property
     def is_stale(self) -> bool:

@@ -3,6 +3,7 @@
 import pytest
 from PySide6.QtTest import QTest
 
+from cktile_engine.editing.path_steps import set_inputs
 from cktile_viz.picks import ElementPick, SlotPick
 from cktile_viz.pictures.views import View
 from cktile_viz.qt.heatmap.cells import cell_rect
@@ -213,3 +214,16 @@ def test_verify_runs_the_whole_path_and_shows_the_stage_that_fails(open_window):
     assert "Stale" not in app.text(results)
     app.fill("kM", "256")
     assert "Stale" in app.text(results)
+
+
+@needs_compiler
+def test_a_link_that_is_made_after_a_verify_makes_it_stale(gemm):
+    click_card(gemm, "A write")
+    gemm.workspace.edit_whole(set_inputs(gemm.workspace.tab.document, []))
+    gemm.window.jobs.use("host")
+    gemm.press("F5")
+    gemm.wait_for_gpu()
+    results = gemm.window.docks.gpu.results
+    assert "only in part" in gemm.text(results) and "Stale" not in gemm.text(results)
+    gemm.workspace.edit_whole(gemm.workspace.tab.document.with_stage("A write", inputs=("A load",)))
+    assert "Stale" in gemm.text(results)
