@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from math import prod
 
 from cktile_engine.layout import Layout
+from cktile_engine.path.changes import Change
 from cktile_engine.path.stage import Stage
-from cktile_engine.reports.phrases import instruction_text
+from cktile_engine.reports.phrases import instruction_text, occupancy_text
 from cktile_engine.tile.encoding import Dim, Encoding
 from cktile_engine.tile.placement import Bounds
 from cktile_engine.tile.transforms import UNKNOWN
-from cktile_engine.wording import count, listing, point, shape, size, unless_confirmed
+from cktile_engine.wording import count, listing, point, shape, size
 from cktile_gpu.messages import CkOrder, JudgeReport
-from cktile_gpu.reports import Bandwidth, CompileReport, LdsTiming, Occupancy, VerifyReport
+from cktile_gpu.reports import Bandwidth, CompileReport, LdsTiming, VerifyReport
 
 Rows = list[tuple[str, str]]
 BOUNDS = {
@@ -186,9 +187,17 @@ def usage_text(report: CompileReport) -> str:
     return f"{report.target}, with {report.compiler}: {', '.join(facts)}.\n{moves}"
 
 
-def occupancy_text(occupancy: Occupancy) -> str:
-    waves = f"{occupancy.waves_per_simd} of {occupancy.most_waves_per_simd} waves per SIMD"
-    return f"{waves}, limited by {occupancy.limit}{unless_confirmed(occupancy.confirmed)}"
+def change_row(change: Change) -> tuple[str, ...]:
+    """Two encodings with the same lengths differ in who owns them."""
+    before, after = map(_value_text, (change.before, change.after))
+    after = after if before != after else "the same lengths, with other owners"
+    return change.stage or "all", change.what, before, after, change.effect
+
+
+def _value_text(value: object) -> str:
+    if isinstance(value, dict):
+        return " × ".join(map(point, value["hs"]))
+    return f"{value:.0%}" if isinstance(value, float) else "" if value is None else str(value)
 
 
 def _coverage(layout: Layout) -> str:

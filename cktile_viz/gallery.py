@@ -1,6 +1,7 @@
 """The example layouts and data paths that ship as `.cktile` documents."""
 
 from importlib.resources import files
+from pathlib import Path
 
 from cktile_engine.document import Document
 from cktile_engine.document.storage import SUFFIX, read_document
@@ -21,6 +22,7 @@ FAIL_TO_VERIFY = ("mistake-used-twice", "mistake-wave64-on-wave32")
 """The other mistakes load less or more slowly than was meant, but what they load is in place."""
 
 _FOLDER = files("cktile_assets") / "gallery"
+_SOURCES = {"gemm-kernel": "gemm.cpp", "attention-kernel": "attention.cpp"}
 # The names under each title, in teaching order.
 SECTIONS = {
     "GEMM loads": (
@@ -30,6 +32,7 @@ SECTIONS = {
         "gemm-b-thread-raked",
         "gemm-b-warp-raked",
     ),
+    "Real kernels": tuple(_SOURCES),
     "Data paths": ("gemm-path", "attention-path", "transpose-path"),
     "Copies, norms and other shapes": (
         "replicated",
@@ -65,7 +68,19 @@ def gallery_names() -> list[str]:
 
 def layout_names() -> list[str]:
     """Without the data paths."""
-    return [name for name in gallery_names() if not name.endswith("-path")]
+    return [name for name in gallery_names() if not name.endswith(("-path", "-kernel"))]
+
+
+def source_of(name: str) -> Path:
+    """The C++ that one of the real kernels was captured from."""
+    if (file := _SOURCES.get(name.removeprefix(PREFIX))) is None:
+        raise InputError(f"{name} has no C++ to compile; only {' and '.join(_SOURCES)} have")
+    return Path(str(_FOLDER / file))
+
+
+def source_path(source: str) -> str:
+    """The gallery's own captures name their sources without a folder."""
+    return str(_FOLDER / source) if source in _SOURCES.values() else source
 
 
 def gallery_document(name: str) -> Document:

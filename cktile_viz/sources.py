@@ -42,6 +42,11 @@ def open_document(name: str) -> Document:
         raise InputError(f"{name}: {refusal}") from None
 
 
+def launches_a_kernel(source: str) -> bool:
+    """A guess from its words. Only a compiler can tell."""
+    return bool(re.search(r"\b(__global__|launch_kernel|make_kernel|kentry)\b|<<<", source))
+
+
 class FileVersion(NamedTuple):
     """What a file held at one moment."""
 

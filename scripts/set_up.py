@@ -69,13 +69,14 @@ def update_environment(extras: set[str]) -> None:
 
 def fetch_ck_headers() -> None:
     """AMD's own wheel is where they can be had without cloning all of CK."""
-    if "CK_ROOT" in os.environ or CK_ROOT.is_dir():
+    if "CK_ROOT" in os.environ or (CK_ROOT / "example").is_dir():
         return
     print(f"Fetching CK's headers into {TOOLCHAINS.name} ...", file=sys.stderr)
     with TemporaryDirectory() as folder:
         _pip("download", "--no-deps", "--dest", folder, CK_WHEEL)
         with ZipFile(next(Path(folder).iterdir())) as wheel:
-            wanted = f"{CK_ROOT.relative_to(TOOLCHAINS)}/include/"
+            root = CK_ROOT.relative_to(TOOLCHAINS)
+            wanted = f"{root}/include/", f"{root}/example/ck_tile/"
             wheel.extractall(TOOLCHAINS, (n for n in wheel.namelist() if n.startswith(wanted)))
 
 

@@ -18,6 +18,7 @@ _COMMANDS = {
     "list": "list_encodings",
     "inspect": "inspect",
     "path": "path",
+    "capture": "capture",
     "render": "render",
     "export": "export",
     "transform": "transform",
@@ -32,6 +33,7 @@ _COMMANDS = {
     "gallery": "gallery",
     "catalogue": "catalogue",
     "doctor": "doctor",
+    "setup": "setup",
     "desktop-entry": "desktop_entry",
 }
 _OWN_OPTIONS = ("-h", "--help", "--version", "--install-completion", "--show-completion")

@@ -26,6 +26,12 @@ HipInclude = Annotated[str | None, _ck("HIP's headers, for clang.", _HIP, "DIR")
 Includes = Annotated[
     list[str] | None, _ck("A further include folder. Repeatable.", False, "DIR", "-I")
 ]
+Defines = Annotated[
+    list[str] | None, _ck("A macro to define. Repeatable.", False, "NAME[=VALUE]", "-D")
+]
+CompileCommands = Annotated[
+    str | None, _ck("The build's compile_commands.json.", "above FILE, or in build/", "PATH")
+]
 Isa = Annotated[bool, _ck("Print the kernel's whole listing.", False, None, "--isa")]
 
 

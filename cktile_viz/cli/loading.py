@@ -15,7 +15,7 @@ from cktile_engine.findings import Finding, InputError, has_errors, warning
 from cktile_engine.layout import Settings
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_viz.cli.options import LayoutOptions, TripOptions
-from cktile_viz.sources import open_document, split_line
+from cktile_viz.sources import launches_a_kernel, open_document, split_line
 
 
 def load_document(spec: str, options: LayoutOptions) -> tuple[Document, Reading]:
@@ -45,7 +45,9 @@ def load_chosen(
     if options.stage and (lds or TripOptions()) == TripOptions():
         raise InputError(f"--stage needs a data path, but {spec} holds one layout")
     if not reading.entries and not reading.findings:
-        raise InputError(f"{spec} has no tile_distribution_encoding")
+        hint = f"; to compile its kernel, run: cktile-viz capture {spec}"
+        is_kernel = launches_a_kernel(document.source)
+        raise InputError(f"{spec} has no tile_distribution_encoding{hint * is_kernel}")
     if document.encoding is None and len(possible := candidates(reading)) > 1:
         raise InputError(f"{spec} has several encodings; choose one{_menu(spec, possible)}")
     return document, reading

@@ -63,10 +63,16 @@ def print_rows(rows: Iterable[Iterable[str]], header: Iterable[str] = ()) -> Non
 
 
 def print_findings(
-    findings: Iterable[Finding], spec: str, source: str | None, *, stderr: bool = False
+    findings: Iterable[Finding],
+    spec: str,
+    source: str | None,
+    *,
+    stderr: bool = False,
+    is_place: bool = False,
 ) -> None:
+    """`spec` is a FILE argument, or if it `is_place` the words to start each line with."""
     for finding in findings:
-        place = split_line(spec)[0]
+        place = spec if is_place else split_line(spec)[0]
         if finding.span and source:
             place += f":{finding.span.line_in(source)}:{finding.span.column_in(source)}"
         severity = plain(f"{finding.severity}: ", _STYLES[finding.severity])

@@ -19,8 +19,9 @@ from cktile_engine.layout import Layout, Settings
 from cktile_engine.path.data_path import DataPath
 from cktile_engine.path.stage import Stage, StageRole
 from cktile_engine.reports.answers import Answer, buffer_kind, headline, path_answers, work_text
+from cktile_engine.reports.kernel import is_in_loop, resource_phrases, what_ifs
 from cktile_engine.tile.encoding import Encoding
-from cktile_engine.wording import size
+from cktile_engine.wording import count, size
 from cktile_viz.pictures.palette import Colours
 from cktile_viz.pictures.views import OwnerPicture
 
@@ -49,6 +50,9 @@ class Card(NamedTuple):
     lacks_input: bool
     buffer: tuple[str, ...]  # the size and kind of the one that it reads
     link_findings: tuple[Finding, ...]
+    in_loop: bool = False
+    is_what_if: bool = False  # it is no longer what the compiler was given
+    is_unchecked: bool = False
 
     @property
     def link_tone(self) -> Tone:
@@ -61,10 +65,12 @@ class Card(NamedTuple):
 class PathPicture(NamedTuple):
     cards: tuple[Card, ...]
     summary: tuple[Answer, ...]
+    about: str = ""  # a captured kernel
 
     @staticmethod
     def of(resolved: PathResolution) -> "PathPicture":
         path = resolved.path
+        capture, edited = resolved.document.capture, what_ifs(resolved)
         places, wires = _arrange(_links_of(path))
         answers = {
             stage.name: headline(path, stage.name, resolved.own_findings(stage.name))
@@ -81,10 +87,22 @@ class PathPicture(NamedTuple):
                 len(wires[stage.name]) < max(stage.role.num_inputs, len(stage.inputs)),
                 _buffer_read(path, stage),
                 path.link_findings(stage.name),
+                is_in_loop(resolved, stage.name),
+                stage.name in edited,
+                bool(stage.unchecked),
             )
             for stage in path
         )
-        return PathPicture(tuple(cards), tuple(path_answers(path, answers)))
+        summary = tuple(path_answers(path, answers))
+        if capture is None:
+            return PathPicture(tuple(cards), summary)
+        unread = Answer(
+            "Unread", f"{count(len(capture.unread), 'access', 'accesses')} not read", Tone.SLOW
+        )
+        summary = *[unread] * bool(capture.unread), *summary[: None if edited else 2]
+        return PathPicture(
+            tuple(cards), summary, " · ".join([capture.kernel, *resource_phrases(resolved)])
+        )
 
     @property
     def num_rows(self) -> float:

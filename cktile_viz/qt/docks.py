@@ -12,6 +12,7 @@ from cktile_viz.qt.panels.cures import CuresPanel
 from cktile_viz.qt.panels.findings import FindingsPanel
 from cktile_viz.qt.panels.gpu import GpuPanel
 from cktile_viz.qt.panels.inspector import InspectorPanel
+from cktile_viz.qt.panels.kernel import KernelPanel
 from cktile_viz.qt.panels.memory import MemoryPanel
 from cktile_viz.qt.panels.parameters import ParametersPanel
 from cktile_viz.qt.panels.source import SourcePanel
@@ -33,7 +34,11 @@ class Docks(QObject):
         self, window: QMainWindow, workspace: Workspace, tile: TilePanel, gpu: GpuPanel
     ) -> None:
         super().__init__(window)
-        self._window = window
+        self._window, self._selection, self._pinned = (
+            window,
+            workspace.selection,
+            workspace.selection.pinned,
+        )
         self.source = SourcePanel(workspace)
         self.parameters = ParametersPanel(workspace)
         self.structure = StructurePanel(workspace)
@@ -43,16 +48,18 @@ class Docks(QObject):
         self.analysis = AnalysisPanel(workspace)
         self.findings = FindingsPanel(workspace)
         self.cures = CuresPanel(workspace)
+        self.kernel = KernelPanel(workspace)
         self.gpu = gpu
         self._left = [self.source, self.parameters, self.structure, self.memory]
         self._right = [self.summary, self.inspector, self.findings]
-        self._behind = [self.analysis, self.cures, self.gpu]
+        self._behind = [self.analysis, self.kernel, self.cures, self.gpu]
         self.all = [*self._left, *self._right, *self._behind]
         self._wanted, self._has_lds = (0, 0), False
         self._strip_height = 0
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         for dock in self.all:
             dock.dockLocationChanged.connect(self._show_headings_soon)
+        workspace.selection.pin_moved.connect(self._show_the_pin)
         tile.tensor_shown.connect(self.memory.raise_)
         self.parameters.finished.connect(tile.focus)
         self.parameters.drawn.connect(self._fit_contents)
@@ -71,17 +78,25 @@ class Docks(QObject):
             self._fit_source()
         if snapshot.stage and snapshot.news & (News.STAGE | News.FIRST_READ):
             self._bring_forward(snapshot.stage, snapshot.resolution.findings)
+        if snapshot.news & (News.FIRST_READ | News.CHANGES):
+            (self.kernel if snapshot.whole_document.capture else self.inspector).raise_()
         if any(finding.code == "settings" for finding in snapshot.resolution.findings):
             self.memory.raise_()
 
     def restore(self, state: bytes) -> bool:
         """Puts them where the user left them. A state may be older than a dock."""
         is_restored = self._window.restoreState(state)
-        if is_restored and self.cures.objectName().encode("utf-16-be") not in state:
-            self._window.tabifyDockWidget(self.findings, self.cures)
-            self.findings.raise_()
+        for front, newer in ((self.findings, self.cures), (self.inspector, self.kernel)):
+            if is_restored and newer.objectName().encode("utf-16-be") not in state:
+                self._window.tabifyDockWidget(front, newer)
+                front.raise_()
         self.show_headings()
         return is_restored
+
+    def _show_the_pin(self) -> None:
+        if self._selection.pinned not in (None, self._pinned):
+            self.inspector.raise_()
+        self._pinned = self._selection.pinned
 
     def _bring_forward(self, stage: Stage, findings: Sequence[Finding]) -> None:
         """The tabs that say most about the stage."""
@@ -116,6 +131,7 @@ class Docks(QObject):
         pairs = [
             (self.structure, self.memory),
             (self.summary, self.analysis),
+            (self.inspector, self.kernel),
             (self.findings, self.cures),
             (self.findings, self.gpu),
         ]

@@ -29,13 +29,14 @@ from cktile_viz.sources import (
     MISSING,
     FileVersion,
     WithOptions,
+    launches_a_kernel,
     open_document,
     path_of,
     present_version,
 )
 from cktile_viz.writing import write_atomically
 
-_READABLE = "Layouts (*.hpp *.h *.cpp *.hip *.inc *.txt *.cktile *.json);;All files (*)"
+_READABLE = "Kernels and layouts (*.hpp *.h *.cpp *.hip *.inc *.txt *.cktile *.json);;All files (*)"
 _CPP_SUFFIXES = (".hpp", ".h", ".hh", ".cpp", ".cc", ".cu", ".cuh", ".hip", ".inc")
 _KEEP_MILLISECONDS = 500
 _QUIET_MILLISECONDS = 150  # an editor's save is several writes
@@ -43,6 +44,7 @@ _QUIET_MILLISECONDS = 150  # an editor's save is several writes
 
 class Files(QObject):
     report_opened = Signal(object)
+    kernel_opened = Signal()  # a source that has a kernel to compile, and no encoding of its own
 
     def __init__(self, window: QWidget, workspace: Workspace, preferences: Preferences) -> None:
         super().__init__(window)
@@ -56,13 +58,13 @@ class Files(QObject):
         self._quiet = QTimer(self, singleShot=True, interval=_QUIET_MILLISECONDS)
         self._quiet.timeout.connect(self._look_at_the_files)
         self._watcher = QFileSystemWatcher(self)
-        self._watcher.fileChanged.connect(self._look_soon)
-        self._watcher.directoryChanged.connect(self._look_soon)
+        self._watcher.fileChanged.connect(self.look_soon)
+        self._watcher.directoryChanged.connect(self.look_soon)
 
     def draw(self, snapshot: Snapshot) -> None:
         """What it keeps up to date is on disk: the recovery copies, and which files are watched."""
         if News.TAB in snapshot.news:
-            self._look_soon()
+            self.look_soon()
         if not self._keeping.isActive():  # or steady typing would put it off for ever
             self._keeping.start()
 
@@ -93,6 +95,9 @@ class Files(QObject):
         self._workspace.show(tab)
         if before is not tab and before.is_disposable:
             self._workspace.close(before)
+        source = tab.document.source
+        if tab.is_header and launches_a_kernel(source) and "distribution_encoding" not in source:
+            self.kernel_opened.emit()
 
     def add_unsaved(self, document: Document) -> None:
         self.add(Tab(document, Document("")))
@@ -159,7 +164,7 @@ class Files(QObject):
         self._remember(tab)
         self._workspace.note_saved(target, data)
         self.preferences.note_recent(target)
-        self._look_soon()
+        self.look_soon()
         return True
 
     def write(self, path: Path, data: bytes | Iterable[bytes]) -> bool:
@@ -171,7 +176,8 @@ class Files(QObject):
 
     def ask_where(self, title: str, suffix: str, kind: str) -> Path | None:
         tab = self._workspace.tab
-        start = Path(self._folder(), (tab.path.stem if tab.path else "layout") + suffix)
+        named = tab.path or Path(tab.document.capture.source if tab.document.capture else "layout")
+        start = Path(self._folder(), named.stem + suffix)
         dialog = QFileDialog(self._window, title, str(start), f"{kind} (*{suffix})")
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(suffix)
@@ -259,12 +265,15 @@ class Files(QObject):
         text = f"{path.name} already exists."
         return bool(ask(self._window, "Replace the file?", text, risky="&Replace"))
 
-    def _look_soon(self) -> None:
+    def look_soon(self) -> None:
         self._quiet.start()
 
     def _look_at_the_files(self) -> None:
         tabs = [tab for tab in self._workspace.tabs if tab.path]
         files = {name for tab in tabs for name in (str(tab.path), os.path.realpath(str(tab.path)))}
+        capture = self._workspace.tab.document.capture
+        self._workspace.note_changed_sources(capture.changed_files() if capture else ())
+        files |= {capture.source} if capture and Path(capture.source).is_absolute() else set()
         # The folders too, since many editors save by replacing the file.
         wanted = files | {str(Path(name).parent) for name in files}
         watched = {*self._watcher.files(), *self._watcher.directories()}

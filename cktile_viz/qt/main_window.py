@@ -5,7 +5,7 @@ import sys
 from typing import Protocol
 
 import numpy as np
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QResizeEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 
@@ -109,6 +109,11 @@ class MainWindow(QMainWindow):
             self.docks.cures.shut_down()
             self.workspace.shut_down()
 
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() is QEvent.Type.ActivationChange and self.isActiveWindow():
+            self.files.look_soon()  # a kernel has too many headers to watch them all
+        super().changeEvent(event)
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.strip.fit()
 
@@ -130,7 +135,7 @@ class MainWindow(QMainWindow):
         workspace, commands = self.workspace, self.commands
         docks, dialogs = self.docks, self.dialogs
         for title, items in {
-            "&File": menus.file_menu(self, workspace, self.files, self.exports, dialogs),
+            "&File": menus.file_menu(self, workspace, self.files, self.exports, dialogs, self.jobs),
             "&Edit": menus.edit_menu(workspace, self.exports),
             "&View": menus.view_menu(commands, self.tile, docks, self.use_scheme, self.has_scheme),
             "&Layout": menus.layout_menu(workspace, self.layout_menu, docks),
@@ -171,6 +176,11 @@ class MainWindow(QMainWindow):
         self.docks.gpu.lab.clicked.connect(self.dialogs.lab)
         self.files.report_opened.connect(self.jobs.add)
         self.files.report_opened.connect(self.dialogs.show_report)
+        self.files.kernel_opened.connect(self.dialogs.capture, Qt.ConnectionType.QueuedConnection)
+        self.docks.source.capture.clicked.connect(self.commands["capture"].trigger)
+        self.docks.source.recompile.clicked.connect(self.commands["recompile"].trigger)
+        self.docks.source.place_chosen.connect(self.dialogs.excerpt)
+        self.dialogs.captures.failed.connect(self._say_why_not)
         self.docks.findings.chosen.connect(self._show_finding)
         self.jobs.finished.connect(self._show_mismatches)
         self.jobs.changed.connect(self._refresh_commands)
@@ -195,6 +205,9 @@ class MainWindow(QMainWindow):
 
     def _say(self, message: str) -> None:
         self.statusBar().showMessage(message, _MESSAGE_MILLISECONDS)
+
+    def _say_why_not(self, failure: Exception) -> None:
+        self._say(f"The capture did not finish: {failure}")
 
     def _show_finding(self, finding: Finding) -> None:
         if finding.span:

@@ -21,7 +21,12 @@ from cktile_viz.qt.widgets.actions import Actions, Command, MenuItem
 
 
 def file_menu(
-    window: QWidget, workspace: Workspace, files: Files, exports: Exports, dialogs: DialogOpener
+    window: QWidget,
+    workspace: Workspace,
+    files: Files,
+    exports: Exports,
+    dialogs: DialogOpener,
+    jobs: GpuJobs,
 ) -> list[MenuItem]:
     def export(suffix: str, title: str) -> Command:
         run = partial(exports.save_picture, f".{suffix}")
@@ -38,9 +43,28 @@ def file_menu(
     return [
         Command("new", "&New…", "Ctrl+N", dialogs.new_layout, "Start a layout, or a whole GEMM"),
         Command("blank", "New &Empty Tab", "Ctrl+Shift+N", files.add_blank, "A place to paste C++"),
-        Command("open", "&Open…", "Ctrl+O", files.ask_to_open, "Open a header or a document"),
+        Command(
+            "open", "&Open…", "Ctrl+O", files.ask_to_open, "Open a kernel, a header or a document"
+        ),
         files.recent,
         Command("gallery", "&Gallery…", "Ctrl+L", dialogs.gallery, "Open an example"),
+        None,
+        Command(
+            "capture",
+            "Capture a &Kernel…",
+            "Ctrl+K",
+            dialogs.capture,
+            "Compile a real kernel, and show every tile access in it",
+            lambda: not jobs.running,
+        ),
+        Command(
+            "recompile",
+            "Reco&mpile",
+            "Ctrl+R",
+            dialogs.recompile,
+            "Compile the kernel again, and show what has changed",
+            lambda: workspace.snapshot.whole_document.capture and not jobs.running,
+        ),
         None,
         Command("save", "&Save", "Ctrl+S", files.save, "Save as a .cktile document"),
         Command("save_as", "Save &As…", "Ctrl+Shift+S", files.save_as),

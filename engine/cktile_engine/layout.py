@@ -11,7 +11,7 @@ import numpy as np
 
 from cktile_engine import limits
 from cktile_engine.access.accesses import Accesses
-from cktile_engine.access.lowering import lower
+from cktile_engine.access.lowering import as_compiled, lower
 from cktile_engine.access.transfer import Buffer, Transfer, covering_origins, fits_in
 from cktile_engine.findings import InputError
 from cktile_engine.hardware.dtypes import DataType, get_dtype
@@ -102,6 +102,8 @@ class Layout:
     settings: Settings = Settings()  # noqa: RUF009 (frozen)
     lds: TensorDescriptor | None = field(default=None, hash=False)  # in place of the LDS strides
     lds_problem: str = ""  # why the chosen buffer cannot be used; nothing is then said about LDS
+    instruction: str | None = field(default=None, kw_only=True)
+    """The one that a compiler chose for the global load or store, if that is known."""
 
     def __post_init__(self) -> None:
         # Fail here rather than at first use; none of these allocates.
@@ -143,11 +145,12 @@ class Layout:
 
     @cached_property
     def loads(self) -> Accesses:
-        return lower(self.global_transfer, self.target)
+        return as_compiled(lower(self.global_transfer, self.target), self.instruction)
 
     @cached_property
     def stores(self) -> Accesses:
-        return lower(replace(self.global_transfer, operation=Operation.STORE), self.target)
+        transfer = replace(self.global_transfer, operation=Operation.STORE)
+        return as_compiled(lower(transfer, self.target), self.instruction)
 
     @cached_property
     def lds_writes(self) -> Accesses:

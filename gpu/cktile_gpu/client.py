@@ -5,8 +5,9 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from tempfile import TemporaryFile
 from threading import Lock, Thread
@@ -14,6 +15,7 @@ from typing import Self, TypeVar
 
 import msgspec
 
+from cktile_engine.document import Document
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_gpu import protocol
@@ -28,6 +30,9 @@ from cktile_gpu.errors import (
 )
 from cktile_gpu.messages import (
     BenchJob,
+    CaptureJob,
+    CaptureNews,
+    Captures,
     CompileJob,
     Device,
     EvaluateJob,
@@ -47,7 +52,7 @@ from cktile_gpu.messages import (
     VerifyJob,
 )
 from cktile_gpu.protocol import Greeting
-from cktile_gpu.remote import Remote
+from cktile_gpu.remote import Remote, as_seen_here, files_beside
 from cktile_gpu.reports import (
     BackendName,
     BenchReport,
@@ -61,7 +66,8 @@ from cktile_gpu.specs import LayoutSpec
 
 SECONDS_TO_START = 120.0  # a cluster's scheduler may stand between ssh and the worker
 _SECONDS_TO_END = 5.0
-_REPLIES: msgspec.json.Decoder[Reply | Progress] = msgspec.json.Decoder(Reply | Progress)
+_Message = Reply | Progress | CaptureNews
+_REPLIES: msgspec.json.Decoder[_Message] = msgspec.json.Decoder(_Message)
 R = TypeVar("R", bound=msgspec.Struct)
 # -P keeps the current folder, which may hold anyone's files, off the worker's import path.
 LOCAL_WORKER = (sys.executable, "-P", "-m", "cktile_gpu.worker")
@@ -121,7 +127,7 @@ class Connection:
             self._process.stdin.write(line)
             self._process.stdin.flush()
 
-    def receive(self, timeout: float) -> Reply | Progress | None:
+    def receive(self, timeout: float) -> _Message | None:
         """None if nothing came in time."""
         with suppress(Empty):
             return _REPLIES.decode(self._next(timeout))
@@ -268,6 +274,37 @@ class Worker:
         job = EvaluateJob(source, tuple(expressions), toolchain, target)
         return self._run(job, Evaluations).results
 
+    def capture(
+        self,
+        source: str | os.PathLike[str],
+        toolchain: Toolchain,
+        target: str | None = None,
+        *,
+        defines: Sequence[str] = (),
+        compile_commands: str | None = None,
+        on_command: Callable[[str], object] = lambda _: None,
+        on_paths: Callable[[tuple[Document, ...]], object] = lambda _: None,
+    ) -> tuple[Document, ...]:
+        """Compiles the file, and gives a document with the data path of each kernel in it.
+
+        `on_paths` gets them a little earlier, without their instructions. A remote worker is sent
+        the file and the headers beside it, unless only the remote machine has a file of that name.
+        """
+        path = Path(source)
+        files = files_beside(path.absolute()) if self._remote else {}
+        name = str(path if self._remote and not files else path.absolute())
+        job = CaptureJob(name, toolchain, target, tuple(defines), compile_commands, files)
+
+        def placed(documents: Sequence[Document]) -> tuple[Document, ...]:
+            return tuple(
+                as_seen_here(each, self.host, name if files else None) for each in documents
+            )
+
+        def hear(news: CaptureNews) -> object:
+            return on_command(news.command) if news.command else on_paths(placed(news.documents))
+
+        return placed(self._run(job, Captures, hear=hear).documents)
+
     def probe(self, backend: str = "auto") -> Device:
         return self._run(ProbeJob(BackendName(backend)), Device)
 
@@ -305,12 +342,21 @@ class Worker:
             connection.close()
             raise
 
-    def _run(self, job: Job, report: type[R], layouts: int = 1) -> R:
+    def _run(
+        self,
+        job: Job,
+        report: type[R],
+        layouts: int = 1,
+        hear: Callable[[CaptureNews], object] = id,
+    ) -> R:
         timeout, step = self._timeout * layouts, ""
         where = f"on {self.host}: " if self.host else ""
         with self._connected() as connection:
             connection.send(job)
-            while isinstance(reply := connection.receive(timeout), Progress):
+            while isinstance(reply := connection.receive(timeout), Progress | CaptureNews):
+                if isinstance(reply, CaptureNews):
+                    hear(reply)
+                    continue
                 step = f" (last step: {reply.words})"
                 if self.on_progress:
                     self.on_progress(reply.fraction, reply.words)

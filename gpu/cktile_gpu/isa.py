@@ -5,18 +5,18 @@ from collections import Counter
 from typing import NamedTuple
 
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.occupancy import occupancy
 from cktile_engine.hardware.targets import TARGETS
 from cktile_gpu.backends import NO_CUDA_EXTRA, NO_HIP_PYTHON, optional_import
 from cktile_gpu.case import Case
 from cktile_gpu.errors import BackendMissing, GpuError
 from cktile_gpu.kernels import SYMBOLS, kernel_notes, kernel_source, launch_shape
-from cktile_gpu.reports import CompileReport, Kernel, Occupancy
+from cktile_gpu.reports import CompileReport, Kernel
 from cktile_gpu.specs import LayoutSpec
 
 _NO_ISA_EXTRA = 'the isa extra is not installed; run pip install ".[isa]" in the clone'
 _ISA_PREFIX = "amdgcn-amd-amdhsa--"
 _TOO_OLD = r"gfx[67]\d\d"
-_SIMDS = 4  # that share one LDS: a CDNA compute unit, an RDNA workgroup processor or an SM
 
 
 class _Built(NamedTuple):
@@ -117,41 +117,3 @@ def _for_nvidia(source: str, symbol: str, arch: str) -> _Built:
 
 def count_mnemonics(mnemonic: str, listing: str) -> dict[str, int]:
     return dict(Counter(re.findall(mnemonic, listing, re.MULTILINE)).most_common())
-
-
-class _Unit(NamedTuple):
-    pool: int  # registers per lane, shared by a SIMD's waves
-    granule: int
-    slots: int
-    confirmed: bool = True
-
-
-_UNITS = {
-    "gfx908": _Unit(256, 4, 10),
-    "gfx90a": _Unit(512, 8, 8),
-    "gfx942": _Unit(512, 8, 8),
-    "gfx950": _Unit(512, 8, 8, confirmed=False),  # the granule
-    "gfx1100": _Unit(1536, 24, 16),
-    "gfx1201": _Unit(1536, 24, 16),
-    "sm_90": _Unit(512, 8, 16),
-}
-
-
-def occupancy(arch: str, registers: int, threads: int, lds_bytes: int) -> Occupancy | None:
-    """Only whole blocks are resident, and the figure is that of the fullest SIMD."""
-    if (unit := _UNITS.get(arch)) is None:
-        return None
-    target = TARGETS[arch]
-    waves = -(-threads // target.wave_size)
-    by_registers = unit.pool // (max(-(-registers // unit.granule), 1) * unit.granule)
-    blocks = {
-        "wave slots": unit.slots * _SIMDS // waves,
-        "registers": by_registers * _SIMDS // waves,
-    }
-    if lds_bytes:
-        blocks["LDS"] = target.blocks_by_lds(lds_bytes)
-    limit = min(blocks, key=blocks.__getitem__)
-    resident = -(-blocks[limit] * waves // _SIMDS)
-    if limit == "wave slots" and resident < unit.slots:
-        limit = "block size"
-    return Occupancy(resident, unit.slots, limit, unit.confirmed)

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from msgspec import Struct
 
 from cktile_engine.codegen.encoding import spell_functions
+from cktile_engine.document import Document
 from cktile_engine.hardware.targets import MAX_BLOCK_THREADS
 from cktile_engine.layout import Layout
 from cktile_gpu.reports import (
@@ -80,6 +81,26 @@ class EvaluateJob(Struct, frozen=True, tag=True):
     expressions: tuple[str, ...]
     toolchain: Toolchain
     target: str
+
+
+class CaptureJob(Struct, frozen=True, tag=True):
+    source: str  # its path
+    toolchain: Toolchain
+    target: str | None = None  # the default is that of its build, or else the usual one
+    defines: tuple[str, ...] = ()
+    compile_commands: str | None = None
+    files: dict[str, str] = {}  # by path: the source and its own headers, for another machine
+
+
+class CaptureNews(Struct, frozen=True, tag=True):
+    """Sent before a capture's reply: first the command, and then the paths without instructions."""
+
+    command: str = ""
+    documents: tuple[Document, ...] = ()
+
+
+class Captures(Struct, frozen=True, tag=True):
+    documents: tuple[Document, ...]
 
 
 class CkOrder(StrEnum):
@@ -168,5 +189,14 @@ class Failure(Struct, frozen=True, tag=True):
     message: str
 
 
-Job = VerifyJob | BenchJob | CompileJob | ProbeJob | JudgeJob | EvaluateJob
-Reply = VerifyReport | BenchReport | CompileReport | JudgeReports | Evaluations | Device | Failure
+Job = VerifyJob | BenchJob | CompileJob | ProbeJob | JudgeJob | EvaluateJob | CaptureJob
+Reply = (
+    VerifyReport
+    | BenchReport
+    | CompileReport
+    | JudgeReports
+    | Evaluations
+    | Captures
+    | Device
+    | Failure
+)

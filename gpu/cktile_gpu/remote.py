@@ -9,6 +9,8 @@ from typing import TypeVar
 
 import msgspec
 
+from cktile_engine.document import Document
+from cktile_engine.document.captured import source_text
 from cktile_engine.findings import InputError
 from cktile_gpu import protocol
 from cktile_gpu.errors import ConnectionLost, GpuError, RemoteUnavailable, last_words
@@ -106,3 +108,22 @@ def ssh_hosts() -> list[str]:
         names = " ".join(re.findall(r"(?im)^[ \t]*host[ \t=]+([^#\n]*)", text)).split()
         return list(dict.fromkeys(filter(_HOST.fullmatch, names)))
     return []
+
+
+def files_beside(source: Path) -> dict[str, str]:
+    """A source and the headers that it includes by their place relative to it, by path."""
+    found, waiting = dict[str, str](), [source]
+    for path in waiting:
+        if (name := os.path.normpath(path)) not in found and (text := source_text(path)):
+            found[name] = text
+            included = re.findall(r'(?m)^\s*#\s*include\s*"([^"]+)"', text)
+            waiting += (path.parent / each for each in included)
+    return found
+
+
+def as_seen_here(document: Document, host: str | None, source: str | None) -> Document:
+    """A capture names its host, and the source that was sent there instead of the copy."""
+    if host is None or (capture := document.capture) is None:
+        return document
+    capture = msgspec.structs.replace(capture, host=host, source=source or capture.source)
+    return msgspec.structs.replace(document, capture=capture)

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.occupancy import Occupancy
 from cktile_engine.path.arrival import Verdict, WrongRegister
 from cktile_gpu.specs import LayoutSpec
 
@@ -177,13 +178,6 @@ class BenchReport(Struct, frozen=True, tag=True, kw_only=True):
     last_level_cache_bytes: int
     repeats: int  # of the device copy; a slow layout gets fewer
     results: Annotated[tuple[Bandwidth, ...], Meta(min_length=1)]
-
-
-class Occupancy(Struct, frozen=True):
-    waves_per_simd: int  # 0 if no block fits
-    most_waves_per_simd: int
-    limit: str  # "registers", "LDS", "block size" or "wave slots"
-    confirmed: bool = True
 
 
 class CompileReport(Struct, frozen=True, tag=True, kw_only=True):

@@ -100,6 +100,7 @@ class PathStage(Struct, frozen=True, omit_defaults=True):
     base: Annotated[int, Meta(ge=0, le=limits.MAX_INDEX)] | None = None
     warp_gemm: WarpGemm | None = None
     area: tuple[Annotated[int, Meta(ge=1, le=limits.MAX_INDEX)], ...] | None = None
+    unchecked: str = ""
 
     @classmethod
     def all_of(cls, path: DataPath) -> tuple[Self, ...]:
@@ -112,14 +113,14 @@ class PathStage(Struct, frozen=True, omit_defaults=True):
         if stage.role.in_lds and stage.descriptor is None:
             raise InputError(f"{stage.name} has no usable LDS buffer; see its findings")
         layout = LayoutSpec(stage.layout.encoding.to_dict(), stage.layout.settings)
-        rest = _spec(stage.descriptor), stage.base, stage.warp_gemm, stage.area
+        rest = _spec(stage.descriptor), stage.base, stage.warp_gemm, stage.area, stage.unchecked
         return cls(stage.name, stage.role, layout, stage.inputs, *rest)
 
     def build(self) -> Stage:
         layout = self.layout.build()
         if self.area and not fits_in(layout.encoding.x_lengths, self.area):
             raise InputError(f"the tile of {self.name} does not fit in its area")
-        rest = _built(self.descriptor), self.base, self.warp_gemm, self.area
+        rest = _built(self.descriptor), self.base, self.warp_gemm, self.area, self.unchecked
         return Stage(self.name, self.role, layout, self.inputs, *rest)
 
 

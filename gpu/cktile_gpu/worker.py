@@ -1,6 +1,8 @@
 """The process that compiles and runs kernels, so that a crash or a hang costs only one job."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from itertools import chain, repeat
 from typing import BinaryIO
 
@@ -14,6 +16,9 @@ from cktile_gpu.errors import BackendMissing, GpuError, last_words
 from cktile_gpu.isa import compile_case
 from cktile_gpu.messages import (
     BenchJob,
+    CaptureJob,
+    CaptureNews,
+    Captures,
     CompileJob,
     EvaluateJob,
     Evaluations,
@@ -21,12 +26,12 @@ from cktile_gpu.messages import (
     Job,
     JudgeJob,
     JudgeReports,
-    OnProgress,
     ProbeJob,
     Progress,
     Reply,
     VerifyJob,
 )
+from cktile_gpu.real_ck.capture import capture
 from cktile_gpu.real_ck.evaluate import evaluate
 from cktile_gpu.real_ck.judge import judge
 from cktile_gpu.specs import LayoutSpec
@@ -34,9 +39,9 @@ from cktile_gpu.supervisor import supervise
 from cktile_gpu.verify import verify
 
 
-def answer(line: bytes, progress: OnProgress) -> Reply:
+def answer(line: bytes, tell: Callable[[Progress | CaptureNews], None]) -> Reply:
     try:
-        return _do(msgspec.json.decode(line, type=Job), progress)
+        return _do(msgspec.json.decode(line, type=Job), tell)
     except (InputError, msgspec.DecodeError) as refusal:
         return Failure("input", str(refusal))
     except BackendMissing as missing:
@@ -49,11 +54,15 @@ def answer(line: bytes, progress: OnProgress) -> Reply:
         return Failure("failed", f"the system refused the job: {failure}")
 
 
-def _do(job: Job, progress: OnProgress) -> Reply:
+def _do(job: Job, tell: Callable[[Progress | CaptureNews], None]) -> Reply:
     """Hand `progress` to any job of several steps, to call as `progress(0.5, "Timing")`.
 
     Each call reaches `Worker.on_progress`, and restarts the client's wait for a hang.
     """
+
+    def progress(fraction: float, words: str) -> None:
+        tell(Progress(float(fraction), words))
+
     match job:
         case VerifyJob():
             case = job.layout.build_case(job.name)
@@ -68,16 +77,15 @@ def _do(job: Job, progress: OnProgress) -> Reply:
             return JudgeReports(judge(job.snippets, job.toolchain))
         case EvaluateJob():
             return Evaluations(evaluate(job.source, job.expressions, job.toolchain, job.target))
+        case CaptureJob():
+            return Captures(capture(job, progress, tell))
         case ProbeJob():
             return open_backend(job.backend).device
 
 
 def _work(jobs: BinaryIO, replies: BinaryIO) -> None:
-    def progress(fraction: float, words: str) -> None:
-        protocol.write(replies, Progress(float(fraction), words))
-
     for line in jobs:
-        protocol.write(replies, answer(line, progress))
+        protocol.write(replies, answer(line, partial(protocol.write, replies)))
 
 
 def serve() -> None:

@@ -10,13 +10,14 @@ from cktile_engine.analysis import comparison
 from cktile_engine.analysis.comparison import NEED_TITLES, Comparison, Verdict
 from cktile_engine.document import PathResolution, resolve_path
 from cktile_engine.findings import InputError, has_errors
-from cktile_engine.path.changes import Effect, changes
+from cktile_engine.path.changes import Effect
 from cktile_engine.reports.inspection import comparison_report, findings_report
-from cktile_engine.reports.paths import path_report
-from cktile_engine.wording import count, point, shape
+from cktile_engine.reports.paths import path_changes, path_report
+from cktile_engine.wording import count, shape
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load_chosen, resolve_loaded, with_unused
 from cktile_viz.cli.options import Json, LayoutOptions, TripOptions, with_layout_options
+from cktile_viz.describe import change_row
 
 _MOST_REGISTERS = 64
 _MOST_SLICES = 4
@@ -79,34 +80,17 @@ def _compare_paths(
     before: PathResolution, after: PathResolution, spec: str, strict: bool, as_json: bool
 ) -> NoReturn:
     """An error in A alone is no failure, since B may be its cure."""
-    findings = [{s.name: each.own_findings(s.name) for s in each.path} for each in (before, after)]
-    found = changes(before.path, after.path, findings)
+    found = path_changes(before, after)
     worse = sum(change.effect is Effect.WORSE for change in found)
     if as_json:
         report = {"changes": list(map(asdict, found)), "worse": worse}
         output.print_json(report | {"findings": path_report(after, spec)["findings"]})
     elif found:
-        rows = (
-            (each.stage or "all", each.what, *_texts(each.before, each.after), each.effect)
-            for each in found
-        )
-        output.print_rows(rows, ("stage", "what", "A", "B", ""))
+        output.print_rows(map(change_row, found), ("stage", "what", "A", "B", ""))
         output.say(f"\n{worse} of {count(len(found), 'change')} made something worse.")
     else:
         output.say("Nothing changed.")
     output.finish(passed=not (has_errors(after.findings) or (strict and worse)))
-
-
-def _texts(before: object, after: object) -> tuple[str, str]:
-    """Two encodings with the same lengths differ in who owns them."""
-    a, b = _text(before), _text(after)
-    return a, b if a != b else "the same lengths, with other owners"
-
-
-def _text(value: object) -> str:
-    if isinstance(value, dict):
-        return " × ".join(map(point, value["hs"]))
-    return f"{value:.0%}" if isinstance(value, float) else "" if value is None else str(value)
 
 
 def _rows(found: Comparison) -> Iterator[tuple[str, str]]:

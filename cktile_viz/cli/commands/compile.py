@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
+from cktile_engine.reports.phrases import occupancy_text
 from cktile_engine.wording import count, size
 from cktile_gpu.reports import CompileReport, Kernel
 from cktile_viz import describe
@@ -62,7 +63,7 @@ def compile_kernel(
 
 def _usage_rows(report: CompileReport) -> describe.Rows:
     occupancy = report.occupancy
-    waves = describe.occupancy_text(occupancy) if occupancy else "not on record for this target"
+    waves = occupancy_text(occupancy) if occupancy else "not on record for this target"
     return [
         ("Target", f"{report.target}, with {report.compiler}"),
         ("Kernel", f"{report.kernel}, in blocks of {count(report.threads, 'thread')}"),

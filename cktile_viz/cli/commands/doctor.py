@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from cktile_engine.document import resolve
@@ -16,6 +18,18 @@ from cktile_viz import display, gallery
 from cktile_viz.cli import job_options, output
 from cktile_viz.cli.job_options import Command, Host, open_worker
 from cktile_viz.cli.options import Json
+
+_SMALLEST_KERNEL = """#include "ck_tile/core.hpp"
+using namespace ck_tile;
+__global__ void twice(float* data) {
+    using Row = tile_distribution_encoding<sequence<>, tuple<sequence<64, 4>>,
+        tuple<sequence<1>>, tuple<sequence<0>>, sequence<1>, sequence<1>>;
+    constexpr auto lengths = make_tuple(number<256>{});
+    auto view = make_naive_tensor_view_packed<address_space_enum::global>(data, lengths);
+    auto window = make_tile_window(view, lengths, {0}, make_static_tile_distribution(Row{}));
+    store_tile(window, tile_elementwise_in([](float x) { return 2 * x; }, load_tile(window)));
+}
+"""
 
 
 class Check(NamedTuple):
@@ -33,6 +47,7 @@ def doctor(
     as_json: Json = False,
 ) -> None:
     """Say what this machine or a remote one can do, and how to get the rest."""
+    toolchain = Toolchain(ck_include, compiler, hip_include)
     with open_worker(remote, remote_command) as worker:
         if remote:
             worker.start()  # without a worker there is nothing to try, so its failure is the answer
@@ -50,7 +65,8 @@ def doctor(
             *backends,
             _attempt("compile for AMD", partial(_compile, worker, "gfx942")),
             _attempt("compile for NVIDIA", partial(_compile, worker, "sm_90")),
-            _attempt("ck", partial(_judge, worker, Toolchain(ck_include, compiler, hip_include))),
+            _attempt("ck", partial(_judge, worker, toolchain)),
+            _attempt("capture", partial(_capture, worker, toolchain)),
         ]
     auto = next((check.name for check in backends if check.ok), None)
     if as_json:
@@ -91,6 +107,17 @@ def _run_on(worker: Worker, backend: BackendName) -> str:
 
 def _compile(worker: Worker, target: str) -> str:
     return f"built a kernel for {target} with {worker.compile(_example(target)).compiler}"
+
+
+def _capture(worker: Worker, toolchain: Toolchain) -> str:
+    with TemporaryDirectory() as folder:
+        (source := Path(folder, "doctor.cpp")).write_text(_SMALLEST_KERNEL)
+        (document,) = worker.capture(source, toolchain)
+    found = document.capture
+    assert found
+    if [spec.role for spec in document.stages] != ["global-load", "global-store"]:
+        raise GpuError(f"a known kernel is not read rightly with {found.compiler}")
+    return f"followed a kernel's tiles through {found.compiler}"
 
 
 def _judge(worker: Worker, toolchain: Toolchain) -> str:

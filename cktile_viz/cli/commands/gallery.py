@@ -1,12 +1,24 @@
 """`gallery`: the example layouts and data paths."""
 
+from typing import Annotated
+
+import typer
+
 from cktile_viz.cli import output
 from cktile_viz.cli.options import Json
-from cktile_viz.gallery import PREFIX, gallery_document, gallery_names
+from cktile_viz.gallery import PREFIX, gallery_document, gallery_names, source_of
 
 
-def gallery(as_json: Json = False) -> None:
-    """List the example layouts and data paths. Any command takes one as gallery:NAME."""
+def gallery(
+    source: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Print the C++ of one of the real kernels.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List the example layouts, data paths and kernels. Any command takes one as gallery:NAME."""
+    if source is not None:
+        print(source_of(source).read_text("utf-8"), end="")
+        return
     documents = {name: gallery_document(name) for name in gallery_names()}
     if as_json:
         about = [

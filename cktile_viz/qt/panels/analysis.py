@@ -1,11 +1,14 @@
 """The dock that says whether the layout or stage is good. It is worked out only while it shows."""
 
 from cktile_engine.reports.answers import Answer, layout_answers, stage_answers
+from cktile_engine.reports.kernel import origin_rows
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.controls import Panel, TextPane
 from cktile_viz.qt.widgets.markup import TONE_SIGNS, coloured, html_table
+
+_ABOUT_THE_CODE = ("Compiled to", "In LDS", "Assumed")  # the Source panel has the places
 
 
 class AnalysisPanel(Panel):
@@ -47,5 +50,7 @@ class AnalysisPanel(Panel):
 def _answers(snapshot: Snapshot) -> list[Answer]:
     if snapshot.data_path and snapshot.stage:
         unknown = [Answer("Stage", "not known until its source gives a layout")]
-        return stage_answers(snapshot.data_path.path, snapshot.stage.name) or unknown
+        answers = stage_answers(snapshot.data_path.path, snapshot.stage.name) or unknown
+        rows = origin_rows(snapshot.data_path, snapshot.stage.name)
+        return [*answers, *(Answer(*row) for row in rows if row[0] in _ABOUT_THE_CODE)]
     return layout_answers(snapshot.layout) if snapshot.layout else []

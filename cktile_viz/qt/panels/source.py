@@ -1,24 +1,29 @@
 """The source dock: which encoding and LDS buffer are meant, the editor, and its first error."""
 
 from collections.abc import Sequence
+from html import escape
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QTabBar
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QTabBar
 
 from cktile_engine.cpp.reader import Entry
 from cktile_engine.document import Choice
+from cktile_engine.document.captured import Frame
 from cktile_engine.findings import Severity
+from cktile_engine.reports.kernel import main_site, sources_changed
 from cktile_engine.wording import shape
 from cktile_viz.qt.editor.source_editor import SourceEditor
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.controls import NARROW, Notice, Panel, button, pack, rich_label
-from cktile_viz.qt.widgets.markup import coloured
-from cktile_viz.sources import MISSING, FileVersion
+from cktile_viz.qt.widgets.markup import coloured, html_table
+from cktile_viz.sources import MISSING, FileVersion, launches_a_kernel
 
 _NOT_IN_THE_TEXT = ("open-name", "bad-parameter")
 _MOST_COLUMNS = 102
+_MOST_CALLERS = 2
+_HAS_A_KERNEL = "This file has a kernel. Capture it to see every tile access."
 
 
 class _Picker(QComboBox):
@@ -58,6 +63,8 @@ class _Picker(QComboBox):
 
 
 class SourcePanel(Panel):
+    place_chosen = Signal(object)  # a Frame of the captured stage on show
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Source", workspace, scrolls=False)
         self._drawn: Choice | None = None
@@ -66,6 +73,13 @@ class SourcePanel(Panel):
             "Keep My Edits", workspace.keep_edits, "The next save replaces that version"
         )
         self.notice = Notice(self.reload, self.keep)
+        self.capture, self.recompile = QPushButton("Capture…"), QPushButton("Recompile")
+        self.about_kernel = Notice(self.capture, self.recompile)
+        self.origin, self._places = rich_label(), list[Frame]()
+        self.origin.setWordWrap(False)
+        self.origin.setContentsMargins(11, 0, 6, 2)
+        self.origin.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
+        self.origin.linkActivated.connect(self._choose_place)
         self.picker = _Picker("Which of the source's encodings to show")
         self.lds = _Picker("Which of the source's descriptors is the layout's LDS buffer")
         self.texts = QTabBar(drawBase=False, expanding=False)
@@ -79,7 +93,16 @@ class SourcePanel(Panel):
         pickers = pack(QHBoxLayout(), self.texts, margins=(7, 0, 7, 0))
         pickers.addWidget(self.picker, 2)
         pickers.addWidget(self.lds, 1)
-        pack(self.body, self.notice, pickers, self.editor, self.error, grows=self.editor)
+        pack(
+            self.body,
+            self.notice,
+            self.about_kernel,
+            self.origin,
+            pickers,
+            self.editor,
+            self.error,
+            grows=self.editor,
+        )
         self.picker.picked.connect(self._pick)
         self.lds.picked.connect(self._pick_lds)
 
@@ -104,6 +127,7 @@ class SourcePanel(Panel):
         self.notice.say(_on_disk_text(name, snapshot.on_disk))
         for answer in (self.reload, self.keep):
             answer.setVisible(bool(snapshot.on_disk and snapshot.on_disk.document))
+        self._draw_kernel(snapshot)
         self.texts.setVisible(snapshot.resolution.of_buffer is not None)
         with QSignalBlocker(self.texts):
             self.texts.setCurrentIndex(snapshot.shows_buffer)
@@ -124,6 +148,35 @@ class SourcePanel(Panel):
             self.error.setText(coloured(place, theme.active.bad) + coloured(first.message))
         if snapshot.news & (News.FIRST_READ | News.STAGE | News.TEXT):
             self.show_encoding()
+
+    def _draw_kernel(self, snapshot: Snapshot) -> None:
+        document = snapshot.whole_document
+        is_source = bool(snapshot.tab.path and not document.stages) and launches_a_kernel(
+            document.source
+        )
+        changed = sources_changed(snapshot.changed_sources)
+        self.about_kernel.say(f"{changed.message}." if changed else _HAS_A_KERNEL * is_source)
+        self.capture.setVisible(is_source)
+        self.recompile.setVisible(changed is not None)
+        rows, self._places = list[tuple[str, str]](), []
+        if facts := document.spec().compiled if document.stages else None:
+            made = {"Layout": facts.layout_from, "Buffer": facts.buffer_from}
+            rows += ((title, self._link(m.at.function, m.at)) for title, m in made.items() if m)
+            stack = main_site(facts.sites).stack if facts.sites else ()
+            callers = {frame.function: frame for frame in reversed(stack)}
+            names = list(dict.fromkeys(frame.function for frame in stack))[:_MOST_CALLERS]
+            links = " ← ".join(self._link(name, callers[name]) for name in names)
+            rows += [("Called in", links)] * bool(links)
+        self.origin.setText(html_table(rows, width=62))
+        self.origin.setVisible(bool(rows))
+
+    def _link(self, text: str, place: Frame) -> str:
+        self._places.append(place)
+        style = f"color:{theme.active.link}; text-decoration:none; white-space:pre"
+        return f'<a href="{len(self._places) - 1}" style="{style}">{escape(text)}</a>'
+
+    def _choose_place(self, index: str) -> None:
+        self.place_chosen.emit(self._places[int(index)])
 
     def _offer_choices(self, snapshot: Snapshot) -> None:
         found, role = snapshot.resolution, snapshot.document.role

@@ -10,6 +10,7 @@ from cktile_engine.hardware.targets import TARGETS
 from cktile_engine.tile.traversal import Order
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets.actions import action_button
 from cktile_viz.qt.widgets.controls import FITTED, drop_down, plain_label
 
 
@@ -32,6 +33,7 @@ class Toolbar(QToolBar):
         spacer = QWidget()
         spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.addWidget(spacer)
+        self._recompile = self.addWidget(action_button(actions["recompile"]))
         for name in ("verify", "measure"):
             self.addAction(actions[name])
             self.widgetForAction(actions[name]).setProperty("primary", True)
@@ -42,6 +44,7 @@ class Toolbar(QToolBar):
 
     def draw(self, snapshot: Snapshot) -> None:
         settings, entry = snapshot.document.settings, snapshot.resolution.entry
+        self._recompile.setVisible(snapshot.whole_document.capture is not None)
         dtype = DTYPES_BY_SPELLING.get(settings.dtype)
         self.dtype.setCurrentIndex(self.dtype.findText(dtype.name if dtype else ""))
         self.target.setCurrentIndex(self.target.findText(settings.target))

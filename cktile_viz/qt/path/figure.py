@@ -38,6 +38,7 @@ _PADDING = 6
 _LEAST_TEXT, _ROOMY_TEXT, _MOST_TEXT = 64, 112, 200
 _WIDTH_STEP = 4
 _LEAST_GAP, _MARKED_GAP, _MOST_EXTRA_GAP = 16, 28, 26
+_LOOP_MARGIN = 5
 _BADGE = 8  # radius
 _ARROW = 6
 _SMALLEST_MARK = 4
@@ -91,7 +92,11 @@ class PathFigure:
     ) -> None:
         """The cards stay where they were `before`, as long as their words fit."""
         self.picture = picture
-        self.frame = width, height, [(card.name, card.place, card.wires) for card in picture.cards]
+        self.frame = (
+            width,
+            height,
+            [(card.name, card.place, card.wires, card.in_loop) for card in picture.cards],
+        )
         self.cards = {card.name: card for card in picture.cards}
         is_kept = before and before.frame == self.frame and before._has_room_for(picture)
         self.geometry: Geometry = (
@@ -145,11 +150,24 @@ class PathFigure:
         pointed: str | None = None,
         within: QRegion | None = None,
     ) -> None:
+        self._paint_loop(painter)
         for card in self.picture.cards:
             if within is None or within.intersects(self.area_of(card.name)):
                 self._paint_link(painter, card)
                 self._paint_card(painter, card, card.name == shown, card.name == pointed)
                 self._paint_thumbnail(painter, card, marked.get(card.name, ()))
+
+    def _paint_loop(self, painter: QPainter) -> None:
+        """One tinted shape behind all the stages that are in a loop."""
+        above, shape = self.geometry.form.above, QPainterPath()
+        shape.setFillRule(Qt.FillRule.WindingFill)
+        for card in (each for each in self.picture.cards if each.in_loop):
+            is_joined = any(self.cards[wire.source].in_loop for wire in card.wires)
+            left = self.inlet_rect(card.name).width() + _PADDING if is_joined else _LOOP_MARGIN
+            area = self.rect_of(card.name).adjusted(-left, -above - 1, _LOOP_MARGIN, _LOOP_MARGIN)
+            shape.addRoundedRect(area, 6, 6)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.fillPath(shape, theme.tint(theme.active.accent, 26))
 
     def _has_room_for(self, picture: PathPicture) -> bool:
         form, gaps, widths, _ = self.geometry
@@ -180,8 +198,9 @@ class PathFigure:
         else:
             work = [(_shortened(card.work, room), _SMALL, colours.muted)] * (form.lines > 2)
             lines = [(answer.title, _TITLE, colours.text), *work, (_signed(answer), _VERDICT, tone)]
-            name = _elided(card.name, _SMALL, rect.width() - _PADDING)
+            name = _elided(_caption(card), _SMALL, rect.width() - _PADDING)
             colour = colours.link if is_shown else colours.muted
+            colour = colours.tones[Tone.SLOW] if card.is_what_if else colour
             _write(painter, rect.left() + _PADDING, rect.top() - 4, name, _SMALL, colour)
         pitch = (form.height - _PADDING) / len(lines)
         for index, (text, font, colour) in enumerate(lines):
@@ -213,6 +232,7 @@ class PathFigure:
             height = inlet.center().y() + (index - (ends - 1) / 2) * inlet.height() / (ends + 1)
             tip = QPointF(inlet.right() - 1, round(height) + 0.5)
             pen = QPen(colour, 1.3)
+            pen.setStyle(Qt.PenStyle.DashLine if card.is_unchecked else Qt.PenStyle.SolidLine)
             if index < len(card.wires):
                 line = self._wire(card, index, tip - QPointF(_ARROW, 0))
             else:
@@ -264,7 +284,9 @@ def marks_of(stop: Stop) -> list[QRectF]:
     ]
 
 
-def paint_heading(painter: QPainter, area: QRectF, title: str, summary: Sequence[Answer]) -> None:
+def paint_heading(
+    painter: QPainter, area: QRectF, title: str, summary: Sequence[Answer], about: str = ""
+) -> None:
     """The summary is at the right, and loses its last phrases if room is short."""
     colours, baseline = theme.active, area.center().y() + 4
     _write(painter, area.left(), baseline, title, _HEADING, colours.muted)
@@ -272,6 +294,15 @@ def paint_heading(painter: QPainter, area: QRectF, title: str, summary: Sequence
     needs = list(accumulate(_width(_signed(answer), _SUMMARY) + 2 * MARGIN for answer in summary))
     fitting = max(sum(need <= room for need in needs), 1)
     left = area.right() - min(needs[fitting - 1], room) + 2 * MARGIN
+    start = area.left() + _width(title, _HEADING) + MARGIN
+    _write(
+        painter,
+        start,
+        baseline,
+        _elided(about, _SUMMARY, left - start - MARGIN),
+        _SUMMARY,
+        colours.text,
+    )
     for answer in summary[:fitting]:
         colour = colours.muted if answer.tone is Tone.PLAIN else colours.tones[answer.tone]
         text = _elided(_signed(answer), _SUMMARY, area.right() - left + 1)
@@ -286,11 +317,14 @@ def render_path(
     figure = PathFigure(picture, _UNLIMITED, _UNLIMITED)
     title, size = "DATA PATH", figure.geometry.size
     summary = sum(_width(_signed(answer), _SUMMARY) + 2 * MARGIN for answer in picture.summary)
-    width = max(size.width(), ceil(_width(title, _HEADING) + summary) + 2 * MARGIN + 1)
+    width = max(
+        size.width(),
+        ceil(_width(title, _HEADING) + _width(picture.about, _SUMMARY) + summary) + 2 * MARGIN + 1,
+    )
 
     def paint(painter: QPainter) -> None:
         heading = QRectF(MARGIN, 2, width - 2 * MARGIN, HEADING_HEIGHT)
-        paint_heading(painter, heading, title, picture.summary)
+        paint_heading(painter, heading, title, picture.summary, picture.about)
         painter.translate(0, HEADING_HEIGHT)
         figure.paint(painter, shown, marked or {})
 
@@ -366,6 +400,10 @@ def _part_of(area: QRectF, part: QRectF) -> QRectF:
     left = round(area.left() + part.center().x() * area.width() - width / 2)
     top = round(area.top() + part.center().y() * area.height() - height / 2)
     return QRectF(left, top, width, height)
+
+
+def _caption(card: Card) -> str:
+    return "↻ " * card.in_loop + card.name + " (what-if)" * card.is_what_if
 
 
 def _signed(answer: Answer) -> str:

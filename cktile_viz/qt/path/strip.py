@@ -104,7 +104,7 @@ class PathStrip(QToolBar):
             return
         shown, width = self._drawn.document.spec().name, self._frame.width()
         title = f"DATA PATH  {shown}" if self._is_folded else "DATA PATH"
-        self.heading.say(title, self._picture.summary)
+        self.heading.say(title, self._picture.summary, self._picture.about)
         room = int(self.window().height() * _SHARE_OF_HEIGHT)
         figure = PathFigure(self._picture, width - _SCROLL_BAR, room, self.cards.figure)
         self.cards.show_figure(figure, shown)
@@ -165,20 +165,20 @@ class _Frame(QWidget):
 class _Heading(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.title = ""
+        self.title = self.about = ""
         self.summary: tuple[Answer, ...] = ()
         self.setFixedHeight(HEADING_HEIGHT)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
-    def say(self, title: str, summary: tuple[Answer, ...]) -> None:
-        if (title, summary) != (self.title, self.summary):
-            self.title, self.summary = title, summary
+    def say(self, title: str, summary: tuple[Answer, ...], about: str) -> None:
+        if (title, summary, about) != (self.title, self.summary, self.about):
+            self.title, self.summary, self.about = title, summary, about
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             area = QRectF(self.rect()).adjusted(MARGIN, 2, -MARGIN, 0)
-            paint_heading(painter, area, self.title, self.summary)
+            paint_heading(painter, area, self.title, self.summary, self.about)
 
 
 class Cards(QWidget):
@@ -285,6 +285,8 @@ def _card_tip(card: Card) -> str:
     answer = card.answer
     verdict = coloured(TONE_SIGNS[answer.tone] + answer.verdict, theme.active.tones[answer.tone])
     lines = [f"<b>{escape(card.name)}</b>: {escape(answer.title)}", escape(card.work), verdict]
+    lines += ["↻ It runs in a loop."] * card.in_loop
+    lines += ["It has been edited since it was compiled."] * card.is_what_if
     why = f"<p>{coloured(answer.explain())}</p>" if answer.explain else ""
     return f'<p style="white-space:pre">{"<br>".join(filter(None, lines))}</p>{why}'
 

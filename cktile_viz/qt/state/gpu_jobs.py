@@ -32,12 +32,14 @@ class GpuTask(Enum):
     COMPILE = "Compiling…"
     RANK = "Measuring the suggestions…"
     CK = "Compiling against CK…"
+    CAPTURE = "Capturing the kernel…"
 
 
 class GpuJobs(QObject):
     changed = Signal()
     started = Signal()  # a job on the open layout
     progressed = Signal(float, str)
+    heard = Signal(object)  # whatever else a job reports on its way
     finished = Signal(object, object)  # the task, and its report or the exception in its place
 
     def __init__(self, workspace: Workspace, worker: Worker | None) -> None:
@@ -86,11 +88,15 @@ class GpuJobs(QObject):
         self.submit(GpuTask.PROBE, Worker.probe)
 
     def submit(self, task: GpuTask, job: Callable[[Worker, BackendName], object]) -> None:
-        worker, backend = self._worker, self._backend
+        backend = self._backend
+        self.submit_reporting(task, lambda worker, _: job(worker, backend))
+
+    def submit_reporting(self, task: GpuTask, job: Callable[[Worker, Report], object]) -> None:
+        worker = self._worker
 
         def run(report: Report) -> object:
             worker.on_progress = lambda *progress: report(progress)
-            return job(worker, backend)
+            return job(worker, report)
 
         self._pending.append((task, self._workspace.tab))
         self._runner.start(run)
@@ -175,8 +181,11 @@ class GpuJobs(QObject):
         self._pending.clear()
         self._worker.cancel()
 
-    def _relay(self, progress: tuple[float, str]) -> None:
-        self.progressed.emit(*progress)
+    def _relay(self, news: object) -> None:
+        if isinstance(news, tuple):
+            self.progressed.emit(*news)
+        else:
+            self.heard.emit(news)
 
     def _finish(self, result: object) -> None:
         task, tab = self._pending.pop(0)

@@ -37,6 +37,14 @@ class HeaderSetup(msgspec.Struct):
         return HeaderSetup(document.parameters, settings, document.encoding, document.lds, dtype)
 
 
+class BuildSetup(msgspec.Struct, frozen=True):
+    """How the user last had a kernel's source compiled."""
+
+    target: str = ""
+    flags: str = ""
+    compile_commands: str = ""
+
+
 class Remembered(msgspec.Struct):
     recent: list[str] = []
     headers: dict[str, HeaderSetup] = {}  # by path, the latest last
@@ -44,6 +52,9 @@ class Remembered(msgspec.Struct):
     geometry: bytes = b""
     docks: bytes = b""
     ck_include: str = ""
+    compiler: str = ""
+    hip_include: str = ""
+    builds: dict[str, BuildSetup] = {}  # by path, the latest last
     host: str = ""  # empty for this machine
 
 
@@ -92,6 +103,13 @@ class Preferences:
             encoding=document.encoding or before.encoding,
             lds=document.lds or before.lds,
         )
+
+    def build_of(self, source: str) -> BuildSetup | None:
+        return self.read().builds.get(_key(source))
+
+    def remember_build(self, source: str, setup: BuildSetup) -> None:
+        others = [each for each in self.read().builds.items() if each[0] != _key(source)]
+        self.change(builds=dict([*others, (_key(source), setup)][-_MOST_HEADERS:]))
 
     def _setups(self, path: Path) -> tuple[HeaderSetup, dict[str, HeaderSetup]]:
         """This header's, and the others'. Older versions stored a path as it was spelled."""

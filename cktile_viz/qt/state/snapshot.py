@@ -16,6 +16,7 @@ from cktile_engine.cpp.reader import Reading
 from cktile_engine.document import Choice, Document, PathResolution, Resolution, resolve
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
+from cktile_engine.path.changes import Change
 from cktile_engine.path.data_path import DataPath
 from cktile_engine.path.stage import Stage
 from cktile_gpu import LayoutSpec, VerifyReport
@@ -96,6 +97,7 @@ class News(Flag):
     STAGE = auto()  # another stage of the data path has come on show
     TEXT = auto()  # the editor has changed between the layout's text and the buffer's
     PARTNER = auto()  # a partner has been chosen
+    CHANGES = auto()  # the kernel has been compiled again, and compared
 
 
 class TabLabel(NamedTuple):
@@ -124,10 +126,13 @@ class Snapshot:
     on_disk: FileVersion | None  # what has taken the place of the file that was read
     can_undo: bool
     can_redo: bool
+    changes: tuple[Change, ...] | None = None  # that compiling the kernel again has made
+    changed_sources: tuple[str, ...] = ()
     news: News = News.NONE
 
     @staticmethod
     def of(tabs: Sequence[Tab], tab: Tab) -> "Snapshot":
+        capture = tab.document.capture
         return Snapshot(
             tabs=tuple(TabLabel(each.name, each.path, each.is_unsaved) for each in tabs),
             tab_index=tabs.index(tab),
@@ -143,6 +148,8 @@ class Snapshot:
             on_disk=tab.on_disk,
             can_undo=bool(tab.past),
             can_redo=bool(tab.future),
+            changes=tab.changes[1] if tab.changes and tab.changes[0] is capture else None,
+            changed_sources=tab.changed_sources if capture else (),
         )
 
     @property

@@ -9,10 +9,12 @@ from msgspec.structs import replace
 
 from cktile_engine.cpp.reader import Reading
 from cktile_engine.document import Choice, Document, PathResolution, Resolution
+from cktile_engine.document.captured import Capture
 from cktile_engine.document.resolution import default_entry, explicit_choice
 from cktile_engine.document.stages import stage_document
 from cktile_engine.document.storage import SUFFIX
 from cktile_engine.layout import Layout
+from cktile_engine.path.changes import Change
 from cktile_engine.path.stage import Stage
 from cktile_viz.picks import Pick
 from cktile_viz.pictures.stage_views import layout_on_show
@@ -58,6 +60,8 @@ class Tab:
     partners_read: deque[tuple[Document, Resolution]] = field(
         default_factory=lambda: deque(maxlen=2)
     )
+    changes: tuple[Capture, tuple[Change, ...]] | None = None  # and the compile that made them
+    changed_sources: tuple[str, ...] = ()  # of its capture, when they were last looked at
     past: list[Document] = field(default_factory=list)
     future: list[Document] = field(default_factory=list)
     _last_edit: tuple[str | None, float] = None, 0.0
@@ -118,6 +122,12 @@ class Tab:
         if self.document.stages or not self.is_read:
             return self.document
         return replace(self.document, encoding=explicit_choice(self.resolution))
+
+    def as_compiled(self) -> Document | None:
+        """The capture on show, from before any what-if that is still in the history."""
+        capture = self.document.capture
+        same = (each for each in (*self.past, self.document) if each.capture is capture)
+        return next(same) if capture else None
 
     def as_partner(self) -> PartnerOffer:
         return PartnerOffer(f"tab: {self.name}", self)

@@ -3,7 +3,7 @@
 import dataclasses
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,10 +13,12 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from cktile_engine.cpp.reader import Reading
 from cktile_engine.document import Choice, Document, PathResolution, Resolution, Run, resolve_path
+from cktile_engine.document.captured import Capture
 from cktile_engine.document.following import resolve_after
 from cktile_engine.document.model import parameter_text
 from cktile_engine.document.stages import with_stage_edited
 from cktile_engine.document.type_parameters import with_parameter
+from cktile_engine.path.changes import Change
 from cktile_viz.qt.state.runner import Runner
 from cktile_viz.qt.state.selection import Selection
 from cktile_viz.qt.state.snapshot import News, Snapshot
@@ -117,6 +119,23 @@ class Workspace(QObject):
     def keep_runs(self, tab: Tab, runs: tuple[Run, ...]) -> None:
         tab.document = replace(tab.document, runs=runs)
         self._publish()
+
+    def replace_document(self, tab: Tab, document: Document, *, is_undoable: bool) -> None:
+        """With what a compiler has said. The tab need not be on show."""
+        if is_undoable:
+            tab.record(document)
+        tab.document, tab.is_read, tab.changed_sources = tab.with_my_runs(document), False, ()
+        tab.forget_choices()
+        self._update() if tab is self.tab else self._publish()
+
+    def note_changes(self, tab: Tab, capture: Capture, changes: Iterable[Change]) -> None:
+        tab.changes = capture, tuple(changes)
+        self._publish(News.CHANGES if tab is self.tab else News.NONE)
+
+    def note_changed_sources(self, files: Iterable[str]) -> None:
+        if (changed := tuple(files)) != self.tab.changed_sources:
+            self.tab.changed_sources = changed
+            self._publish()
 
     def show_stage(self, name: str) -> None:
         """This is no edit, though a save keeps it."""

@@ -28,6 +28,7 @@ from cktile_engine.hardware.memory_instructions import (
     Space,
     Support,
     mnemonic,
+    moved_by,
     transposing_mnemonic,
 )
 from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES, Target
@@ -60,6 +61,7 @@ class Accesses:
     support: Support = Support.MOVES
     with_newer_clang: "Accesses | None" = None  # if clang 22 chooses another width than clang 19
     doubt: str | None = None  # about the width, where compilers follow no rule that we know
+    compiled: str | None = None  # the mnemonic that a compiler really chose
 
     @property
     def elements_per_lane(self) -> int:
@@ -76,8 +78,8 @@ class Accesses:
     @cached_property
     def instruction(self) -> str | None:
         """The mnemonic, unless CK refuses the vector or emits nothing for it."""
-        if self.support is not Support.MOVES:
-            return None
+        if self.compiled or self.support is not Support.MOVES:
+            return self.compiled
         space, operation = self.transfer.buffer.space, self.transfer.operation
         if operation is Operation.LOAD_TRANSPOSE:
             return transposing_mnemonic(self.transfer.buffer.dtype)
@@ -86,9 +88,9 @@ class Accesses:
     @property
     def instructions_per_thread(self) -> int:
         """Fewer than its issues, where the compiler makes one instruction of two."""
-        return len(self.transfer.origins) * -(
-            -self.issues_per_window // (2 if self._pairing else 1)
-        )
+        moved = moved_by(self.compiled) if self.compiled else None
+        together = moved.accesses if moved else 2 if self._pairing else 1
+        return len(self.transfer.origins) * -(-self.issues_per_window // together)
 
     @cached_property
     def registers(self) -> Ints:

@@ -30,6 +30,7 @@ from cktile_engine.hardware.memory_instructions import (
     Space,
     Support,
     ck_support,
+    moved_by,
 )
 from cktile_engine.hardware.targets import REGISTER_BYTES, WIDEST_ACCESS_BYTES, Target
 from cktile_engine.tile.transforms import Guarantee
@@ -51,6 +52,25 @@ def lower(transfer: Transfer, target: Target) -> Accesses:
     return _in_lds(unmerged) if buffer.space is Space.LDS else _in_global_memory(unmerged)
 
 
+def as_compiled(predicted: Accesses, instruction: str | None) -> Accesses:
+    """At the width of the instruction that a compiler chose, if that is one for this transfer."""
+    transfer, moved = predicted.transfer, moved_by(instruction) if instruction else None
+    if moved is None or moved.operation is not transfer.operation:
+        return predicted
+    width, real = moved.bytes_per_access, replace(predicted, compiled=instruction)
+    if transfer.operation is Operation.LOAD_TRANSPOSE:
+        return real
+    if width == predicted.bytes_per_lane:
+        return replace(real, with_newer_clang=None, doubt=None)
+    unmerged = Accesses(transfer, predicted.target, transfer.vector_bytes, compiled=instruction)
+    merged, run = _merged(unmerged, range(len(transfer.strides)))
+    if width >= transfer.buffer.dtype.size and run % width == 0:
+        found = _at_width(merged, width)
+        if not found.merged_ys or _is_contiguous(found):
+            return found
+    return replace(predicted, doubt=f"which elements the compiler has put in each {instruction}")
+
+
 def in_aligned_vectors(transfer: Transfer, target: Target) -> Accesses:
     """CK's vectors as our own kernels move them, which must also run where misalignment faults."""
     whole = Accesses(transfer, target, gcd(transfer.vector_bytes, WIDEST_ACCESS_BYTES))
@@ -66,7 +86,7 @@ def in_aligned_vectors(transfer: Transfer, target: Target) -> Accesses:
 def in_aligned_pieces(accesses: Accesses, target: Target) -> Accesses:
     """The same instructions in another card's waves, split as far as they are misaligned."""
     width = gcd(accesses.bytes_per_lane, accesses.alignment)
-    return _at_width(replace(accesses, target=target, support=Support.MOVES), width)
+    return _at_width(replace(accesses, target=target, support=Support.MOVES, compiled=None), width)
 
 
 def _direct_to_lds(transfer: Transfer, target: Target) -> Accesses:

@@ -9,6 +9,7 @@ import msgspec
 
 from cktile_engine import limits
 from cktile_engine.cpp.reader import Entry, Reading, read_source
+from cktile_engine.document.captured import Capture, CompiledStage
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Settings
 from cktile_engine.path.data_path import check_names, no_such_stage
@@ -72,6 +73,8 @@ class StageSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_de
     warp_gemm: str | None = None  # CK's name for it, or a parameter that holds that
     parameters: Values = {}  # where they differ from the document's
     settings: StageSettings = StageSettings()
+    unchecked: str = ""  # why its elements are not followed from its inputs
+    compiled: CompiledStage | None = None
 
 
 class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -88,6 +91,7 @@ class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     sources: dict[str, str] = {}  # further texts, by name
     stages: tuple[StageSpec, ...] = ()
     stage: str | None = None  # the one on show; the default is the first
+    capture: Capture | None = None  # if the stages are a real kernel's
     role: StageRole | None = None  # of the stage that this document stands for, if it does
 
     def __post_init__(self) -> None:

@@ -1,11 +1,12 @@
 """Resolving a document gives its data path, for the window and the command line alike."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import msgspec
 
+from cktile_engine.analysis.memory_checks import check_coalescing
 from cktile_engine.cpp.reader import Reading
 from cktile_engine.document.following import resolve_after
 from cktile_engine.document.model import Document, StageSpec
@@ -18,11 +19,18 @@ from cktile_engine.document.stages import (
     with_stage_edited,
 )
 from cktile_engine.findings import Finding, InputError, error, worst_first
+from cktile_engine.hardware.memory_instructions import main_instruction
 from cktile_engine.path.data_path import DataPath
-from cktile_engine.path.stage import Stage, StageRole
+from cktile_engine.path.stage import Compiled, Stage, StageRole
 from cktile_engine.wording import sentence
 
-_ABOUT_THE_BUFFER = {"lds-written-twice", "async-lds-ignored", "buffers-overlap", "lds-too-large"}
+_ABOUT_THE_BUFFER = {
+    "lds-written-twice",
+    "async-lds-ignored",
+    "buffers-overlap",
+    "lds-too-large",
+    "lds-overrun",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,9 +91,28 @@ class PathResolution:
         of_encoding = alone.entry.span if alone.entry else None
         placed = (
             replace(each, span=of_buffer if each.code in _ABOUT_THE_BUFFER else of_encoding)
-            for each in (*self._faults[name], *self.path.findings(name))
+            for each in (*self._faults[name], *self.path.findings(name), *self._overruns(name))
         )
-        return replace(alone, findings=worst_first([*alone.findings, *placed]))
+        own, stage = list(alone.findings), self.path[name]
+        if stage.layout and stage.layout.instruction:  # the compiler's width replaces our guess
+            own = [each for each in own if each.code != "uncoalesced"]
+            own += check_coalescing(stage.layout, store=stage.role is StageRole.GLOBAL_STORE)
+            alone = replace(alone, layout=stage.layout)
+        return replace(alone, findings=worst_first([*own, *placed]))
+
+    def _overruns(self, name: str) -> Iterator[Finding]:
+        """In a what-if the array would grow too, so only the compiled stage is judged."""
+        stage, facts = self.path[name], self.document.spec(name).compiled
+        if facts and facts.array_bytes and stage.is_as_compiled and (accesses := stage.accesses):
+            end = int((accesses.addresses * accesses.active).max()) + accesses.bytes_per_lane
+            end += max(facts.bases) - (stage.base or 0)
+            if stage.role.writes_lds and not stage.unchecked and end > facts.array_bytes:
+                yield error(
+                    "lds-overrun",
+                    f"{name} writes up to byte {end} of {facts.array}, "
+                    f"which has only {facts.array_bytes}",
+                    fix="Let the kernel's GetSmemSize count this descriptor's element space size.",
+                )
 
 
 def resolve_path(document: Document, before: PathResolution | None = None) -> PathResolution:
@@ -160,4 +187,7 @@ def _stage(document: Document, spec: StageSpec, found: Resolution, faults: list[
         layout = None
     is_direct = spec.role is StageRole.DIRECT_TO_LDS and layout and not layout.lds_problem
     descriptor = found.lds_entry.descriptor if found.lds_entry and is_direct else None
-    return Stage(spec.name, spec.role, layout, spec.inputs, descriptor, spec.base, gemm)
+    facts = spec.compiled
+    compiled = Compiled(facts.fingerprint, main_instruction(facts.instructions)) if facts else None
+    fields = spec.name, spec.role, layout, spec.inputs, descriptor, spec.base, gemm
+    return Stage(*fields, unchecked=spec.unchecked, compiled=compiled)

@@ -22,7 +22,7 @@ from cktile_engine.layout import Settings
 from cktile_engine.wording import size
 
 _LAYOUT_FORMAT, _PATH_FORMAT = 1, 2
-_PATH_KEYS = {"sources", "stages", "stage"}
+_PATH_KEYS = {"sources", "stages", "stage", "capture"}
 SUFFIX = ".cktile"
 _UNSAVED = {"lds_from", "default_dtype", "role"}
 _BLANK = f'format = {_LAYOUT_FORMAT}\nsource = ""\n'

@@ -1,6 +1,10 @@
 """The names of the loads and stores, and the vectors for which CK has one."""
 
+import re
+from collections import Counter
+from collections.abc import Mapping
 from enum import Enum, StrEnum
+from typing import NamedTuple
 
 from cktile_engine.hardware.dtypes import DataType
 from cktile_engine.hardware.targets import Isa
@@ -104,3 +108,51 @@ def mnemonic(
         size = {1: "byte", 2: "short", 4: "dword"}.get(n_bytes, f"dwordx{n_bytes // 4}")
         size = f"u{size}" if is_load and n_bytes < 4 else size
     return f"buffer_{operation}_{size}"
+
+
+class Moved(NamedTuple):
+    """What one lane of an AMD instruction moves."""
+
+    space: Space | None  # None for a flat instruction, which can reach both
+    operation: Operation
+    bytes_per_access: int
+    accesses: int = 1
+
+
+_MNEMONIC = re.compile(
+    r"(?P<unit>buffer|global|flat|ds)_(?P<verb>load|store|read|write|atomic|pk_add|add|max|min)"
+    r"(?P<pair>2|_2addr)?(?P<size>\w*?)(?:_d16(?:_hi)?)?(?P<direct> lds)?"
+)
+_SIZES = {"byte": 1, "short": 2, "dword": 4, "pk_add": 4}
+
+
+def moved_by(name: str) -> Moved | None:
+    """None for any other instruction. An atomic counts as a store.
+
+    >>> [moved_by(name)[2:] for name in ("buffer_load_dwordx4", "ds_write2st64_b32", "ds_read_u16")]
+    [(16, 1), (4, 2), (2, 1)]
+    """
+    if not (found := _MNEMONIC.fullmatch(name)):
+        return None
+    text = (
+        "pk_add" if "pk_add" in name else re.sub(r"^(st|_stride)64|_tr\d*_b\d+", "", found["size"])
+    )
+    bits, times = re.search(r"_[biuf](\d+)", text), re.search(r"x(\d)$", text)
+    unit = next((size for word, size in _SIZES.items() if word in text), 4)
+    n_bytes = int(bits[1]) // 8 if bits else unit * int(times[1] if times else 1)
+    operation = Operation.LOAD if found["verb"] in ("load", "read") else Operation.STORE
+    if found["direct"] or "_lds_" in name:
+        operation = Operation.ASYNC_LOAD
+    elif "_tr" in name:
+        operation = Operation.LOAD_TRANSPOSE
+    space = {"ds": Space.LDS, "flat": None}.get(found["unit"], Space.GLOBAL)
+    return Moved(space, operation, n_bytes, 2 if found["pair"] else 1)
+
+
+def main_instruction(counts: Mapping[str, int]) -> str | None:
+    """The commonest of the width that moves most bytes."""
+    moves = {name: moved for name in counts if (moved := moved_by(name))}
+    by_width = Counter[int]()
+    for name, moved in moves.items():
+        by_width[moved.bytes_per_access] += counts[name] * moved.bytes_per_access * moved.accesses
+    return max(moves, key=lambda n: (by_width[moves[n].bytes_per_access], counts[n]), default=None)

@@ -32,6 +32,8 @@ _MERITS: dict[str, Callable[[Any], float]] = {
     "ways": lambda ways: -ways,
     "bytes_per_lane": float,
     "used": float,
+    "scratch_bytes": lambda n_bytes: -n_bytes,
+    "waves_per_simd": float,
 }
 
 
@@ -39,10 +41,12 @@ def changes(
     before: DataPath,
     after: DataPath,
     findings: Sequence[Mapping[str, Sequence[Finding]]] | None = None,
+    totals: Sequence[dict[str, Any]] | None = None,
 ) -> list[Change]:
     """Stages are paired by name, and the rest by role in their order.
 
     `findings` are those of both paths by stage, if they are more than the paths know themselves.
+    `totals` are what a compiler has said about both kernels as a whole.
     """
     old, new = findings or [{s.name: p.findings(s.name) for s in p} for p in (before, after)]
     pairs, found = _pairs(before, after), list[Change]()
@@ -56,7 +60,8 @@ def changes(
     found += (
         Change(s.name, "stage", s.role, None, Effect.CHANGED) for s in before if s.name not in kept
     )
-    return [*found, *_differences(None, *({"lds_bytes": p.lds_bytes} for p in (before, after)))]
+    totals = totals or [{"lds_bytes": each.lds_bytes} for each in (before, after)]
+    return [*found, *_differences(None, *totals)]
 
 
 def _pairs(before: DataPath, after: DataPath) -> dict[str, Stage]:

@@ -192,6 +192,10 @@ class DataPath:
 
     def _input_faults(self, stage: Stage) -> Iterator[Finding]:
         given, wanted = len(stage.inputs), stage.role.num_inputs
+        if stage.unchecked:
+            message = f"The elements of {stage.name} are not followed, because {stage.unchecked}"
+            yield note("link-open", message)
+            return
         if wanted and not given:
             yield note("link-open", f"{stage.name} has no input, so its elements are not followed")
         elif given != wanted:
@@ -216,6 +220,8 @@ class DataPath:
             stage = replace(stage, warp_gemm=None)
         if stage.layout is None:
             return stage
+        if stage.role.in_global_memory and not stage.role.in_lds:
+            stage = _at_real_width(stage)
         source = self._stages[stage.inputs[0]] if stage.inputs and not faults else None
         source = source if source and source.layout else None
         if stage.role is StageRole.TRANSPOSING_READ and (fault := _transposing_fault(stage)):
@@ -319,6 +325,13 @@ def _first_multiplies(stages: list[Stage]) -> dict[str, str | None]:
     return {name: next((m for m in multiplies if name in upstream[m]), None) for name in upstream}
 
 
+def _at_real_width(stage: Stage) -> Stage:
+    assert stage.layout
+    if (real := stage.real_instruction) == stage.layout.instruction:
+        return stage
+    return replace(stage, layout=replace(stage.layout, instruction=real))
+
+
 def _own_descriptor(stage: Stage) -> TensorDescriptor | None:
     assert stage.layout
     if stage.descriptor or stage.layout.lds_problem:
@@ -330,7 +343,8 @@ def _reading(stage: Stage, writer: Stage | None) -> Stage:
     assert stage.layout
     layout = stage.layout
     has_own = stage.descriptor or layout.lds or layout.lds_problem or layout.settings.lds_strides
-    if (stage.inputs or not has_own) and not (writer and writer.descriptor):
+    is_alone = has_own and (stage.unchecked or not stage.inputs)
+    if not (is_alone or (writer and writer.descriptor)):
         return replace(stage, descriptor=None)  # its buffer is not known
     descriptor = writer.descriptor if writer and not has_own else _own_descriptor(stage)
     base = writer.base if writer and stage.base is None else stage.base

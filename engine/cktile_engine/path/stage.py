@@ -1,14 +1,16 @@
 """One stage of a data path: a layout, and what the kernel does with it there."""
 
+import zlib
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from cktile_engine.access.accesses import Accesses
-from cktile_engine.access.lowering import lower
+from cktile_engine.access.lowering import as_compiled, lower
 from cktile_engine.access.transfer import Buffer, DirectTransfer, Transfer, covering_origins
 from cktile_engine.analysis.banks import LdsCost, lds_cost
 from cktile_engine.analysis.coalescing import Coalescing, coalescing
@@ -20,6 +22,8 @@ from cktile_engine.tile.digits import Ints, Mask
 from cktile_engine.tile.distribution import TileDistribution
 from cktile_engine.tile.transposing import delivered_by_transposing_read
 from cktile_engine.wording import one_of
+
+_FINGERPRINTED_ELEMENTS = 512
 
 
 class StageRole(StrEnum):
@@ -87,6 +91,11 @@ _FACTS = {
 }
 
 
+class Compiled(NamedTuple):
+    fingerprint: str  # of the stage that was compiled
+    instruction: str | None
+
+
 @dataclass(frozen=True)
 class Stage:
     """What is left as `None` is filled in by the `DataPath` that the stage is put in.
@@ -103,6 +112,8 @@ class Stage:
     base: int | None = None  # of the LDS buffer, in bytes
     warp_gemm: WarpGemm | None = None
     area: tuple[int, ...] | None = None  # that a smaller window or slice is moved over
+    unchecked: str = ""  # why its elements are not followed from its inputs
+    compiled: Compiled | None = None
 
     def __post_init__(self) -> None:
         vars(self).update(role=one_of(StageRole, self.role), inputs=tuple(self.inputs))
@@ -130,7 +141,37 @@ class Stage:
         fields = Operation(role.op), layout.distribution, self.buffer, self.origins
         if role is StageRole.DIRECT_TO_LDS:
             return lower(DirectTransfer(*fields, load=layout.global_transfer), layout.target)
-        return lower(Transfer(*fields, layout.settings.order), layout.target)
+        predicted = lower(Transfer(*fields, layout.settings.order), layout.target)
+        return as_compiled(predicted, self.real_instruction)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of all that decides its instructions. Documents keep it, so it must not change."""
+        if (layout := self.layout) is None:
+            return ""
+        facts = [self.role.value, layout.dtype.name, layout.target.name, layout.encoding.to_dict()]
+        if self.role.in_global_memory:
+            facts += [str(layout.tensor.contiguous_dim), str(layout.traversal.scalar_per_vector)]
+        total = zlib.crc32(str(facts).encode())
+        if descriptor := self.descriptor:
+            # Steps of a large prime visit rows and columns all over the buffer.
+            samples = np.arange(_FINGERPRINTED_ELEMENTS) * 7919 % prod(descriptor.lengths)
+            offsets = descriptor.calculate_offset(
+                np.transpose(np.unravel_index(samples, descriptor.lengths))
+            )
+            total = zlib.crc32(
+                np.append(offsets, descriptor.guarantees).astype("<i8").tobytes(), total
+            )
+        return f"{total:08x}"
+
+    @property
+    def is_as_compiled(self) -> bool:
+        """False for a what-if, and for a stage that no compiler has seen."""
+        return self.compiled is not None and self.compiled.fingerprint == self.fingerprint
+
+    @property
+    def real_instruction(self) -> str | None:
+        return self.compiled.instruction if self.compiled and self.is_as_compiled else None
 
     @cached_property
     def lds_cost(self) -> LdsCost | None:

@@ -92,6 +92,7 @@ _ERRORS = {
     "lds-unwritten": "reads unwritten",
     "lds-written-twice": "written twice",
     "buffers-overlap": "buffers overlap",
+    "lds-overrun": "past its array",
     "k-mismatch": "k does not pair",
     "accumulator-mismatch": "C is misplaced",
     "no-such-instruction": "not on this target",
@@ -109,7 +110,8 @@ def path_answers(path: DataPath, headlines: Mapping[str, Answer] | None = None) 
     if broken:
         arrival = Answer("Arrival", f"something is wrong at {listing(broken)}", Tone.WRONG)
     elif path.verdict is None:
-        arrival = Answer("Arrival", "not every link can be followed")
+        unknown = sum(not path.arrival(each.name) for each in path if each.role.num_inputs)
+        arrival = Answer("Arrival", f"no wrong element, but {count(unknown, 'link')} not followed")
     else:
         arrivals = ((stage.name, path.arrival(stage.name)) for stage in path)
         turned = [name for name, each in arrivals if each and each.verdict is Verdict.TRANSPOSED]
@@ -156,6 +158,7 @@ def arrival_answers(path: DataPath, name: str) -> Iterator[Answer]:
     is_multiply = stage.role is StageRole.MULTIPLY
     title = "Operands" if is_multiply else "Arrival"
     problems = [each.message for each in path.findings(name) if each.severity is Severity.ERROR]
+    problems += [f"It is not followed, because {stage.unchecked}."] * bool(stage.unchecked)
     explain = partial("\n".join, problems) if problems else None
     if arrival is None:
         yield from [Answer(title, "not known", Tone.PLAIN, explain)] * bool(stage.role.num_inputs)
@@ -191,6 +194,7 @@ def _instruction(path: DataPath, stage: Stage) -> Iterator[Answer]:
         yield Answer("Instruction", instruction_text(accesses), Tone.WRONG)
     elif accesses:
         verdict = f"{text} per thread{unless_confirmed(not accesses.doubt)}"
+        verdict += ", as compiled" if accesses.compiled else ", predicted" * bool(stage.compiled)
         yield Answer("Instruction", verdict, explain=partial(_vector_text, accesses))
     elif text:
         is_multiply = stage.role is StageRole.MULTIPLY

@@ -7,7 +7,14 @@ from cktile_engine.access.accesses import Accesses
 from cktile_engine.analysis.banks import BankMap, Collision, LdsCost, bank_map, lds_cost
 from cktile_engine.analysis.coalescing import Coalescing
 from cktile_engine.hardware.memory_instructions import Support
-from cktile_engine.wording import count, doubts_text, mean_count, point, unless_confirmed
+from cktile_engine.hardware.occupancy import Occupancy
+from cktile_engine.wording import (
+    count,
+    doubts_text,
+    mean_count,
+    point,
+    unless_confirmed,
+)
 
 _MOST_RUNS = 8
 
@@ -94,3 +101,8 @@ def runs(numbers: ArrayLike) -> str:
         return ", ".join(map(run, range(len(firsts))))
     listed = 2 if len(np.unique(np.diff(firsts))) == 1 else _MOST_RUNS
     return f"{', '.join(map(run, range(listed)))} … {run(-1)}"
+
+
+def occupancy_text(occupancy: Occupancy) -> str:
+    waves = f"{occupancy.waves_per_simd} of {occupancy.most_waves_per_simd} waves per SIMD"
+    return f"{waves}, limited by {occupancy.limit}{unless_confirmed(occupancy.confirmed)}"

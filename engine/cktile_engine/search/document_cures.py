@@ -6,7 +6,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from cktile_engine.codegen.encoding import dim_names
+from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
+from cktile_engine.codegen.policy import as_override, encoding_function, function_name
 from cktile_engine.document import Document, PathResolution, StageSpec, resolve, resolve_path
+from cktile_engine.document.captured import CompiledStage, Maker
 from cktile_engine.document.resolution import explicit_choice
 from cktile_engine.document.stages import as_path, stage_document
 from cktile_engine.editing.cures import with_buffer, with_encoding
@@ -88,7 +92,47 @@ def _written(resolved: PathResolution, cure: PathCure, single: Document | None) 
     if not (_keeps_promise(after, cure.after) and _gains_no_finding(resolved, cured)):
         raise InputError("the cure does not read back")
     fields = cure.before, after, cure.writer, cure.buffer, cure.views
-    return WrittenCure(*fields, document, "\n".join(pieces))
+    code = _for_the_policy(resolved, cured, cure) if document.capture else "\n".join(pieces)
+    return WrittenCure(*fields, document, code)
+
+
+def _for_the_policy(before: PathResolution, after: PathResolution, cure: PathCure) -> str:
+    """Whole functions, under the names of those that made what they replace."""
+    functions: list[tuple[str, Maker | None, str]] = []  # each with its stage and its text
+    if cure.writer and (load := cure.before.load):
+        old, new, facts = (
+            *(p.stage(load.name) for p in (before, after)),
+            _facts(before, load.name),
+        )
+        assert old.entry and new.entry and new.encoding
+        text = new.document.source
+        if new.entry.name != old.entry.name:
+            text = encoding_function(old.entry.name, new.encoding, dim_names(new.encoding))
+        functions.append((load.name, facts.layout_from, text))
+    for name, view in ({cure.before.name: cure.buffer} | cure.views).items() if cure.buffer else ():
+        maker = _facts(before, name).buffer_from
+        if view and not any(
+            view == cure.buffer and maker == m for _, m, _ in functions[bool(cure.writer) :]
+        ):
+            called = maker.at.function if maker else function_name(name, "Descriptor")
+            functions.append((name, maker, export_lds_descriptor(view, called)))
+    policy, *others = {maker.policy if maker else "" for _, maker, _ in functions}
+    policy = "" if others else policy
+    remarks = [
+        f"{m.at.function} replaces the one at {m.at}." if m else f"Use this in {name}."
+        for name, m, _ in functions
+    ]
+    remarks = [f"Give this to the pipeline in place of {policy}."] if policy else remarks
+    if cure.extra_bytes > 0:
+        remarks.append(
+            f"The buffer grows by {cure.extra_bytes} B. Make sure that GetSmemSize and the start "
+            "of the next buffer follow this descriptor."
+        )
+    return as_override((text for _, _, text in functions), policy, remarks)
+
+
+def _facts(resolved: PathResolution, name: str) -> CompiledStage:
+    return resolved.document.spec(name).compiled or CompiledStage("")
 
 
 def _as_layout(single: Document, write: Document) -> Document:

@@ -22,21 +22,32 @@ def cache_folder() -> Path | None:
 
 
 def cached(build: Callable[[], bytes], *key: str) -> bytes:
+    if (code := recall(*key)) is None:
+        keep(code := build(), *key)
+    return code
+
+
+def recall(*key: str) -> bytes | None:
     """A cache that is damaged or cannot be written only costs the time to build."""
-    if (folder := cache_folder()) is None:
-        return build()
-    path = folder / (hashlib.sha256(repr(key).encode()).hexdigest() + _SUFFIX)
     with suppress(OSError):
-        stored = path.read_bytes()
+        stored = path.read_bytes() if (path := _path_for(key)) else b""
         digest, code = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
-        if hashlib.sha256(code).digest() == digest:
+        if path and hashlib.sha256(code).digest() == digest:
             with suppress(OSError):
                 path.touch()
             return code
-    code = build()
+    return None
+
+
+def keep(code: bytes, *key: str) -> None:
     with suppress(OSError):
-        _keep(path, hashlib.sha256(code).digest() + code)
-    return code
+        if path := _path_for(key):
+            _keep(path, hashlib.sha256(code).digest() + code)
+
+
+def _path_for(key: tuple[str, ...]) -> Path | None:
+    folder = cache_folder()
+    return folder and folder / (hashlib.sha256(repr(key).encode()).hexdigest() + _SUFFIX)
 
 
 def _keep(path: Path, data: bytes) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -15,17 +16,23 @@ from cktile_gpu.messages import Toolchain
 
 _GET_CK = (
     "give --ck-include, or set CK_ROOT, to a clone of github.com/ROCm/composable_kernel "
-    "or to ROCm's include folder"
+    "or to ROCm's include folder, or run cktile-viz setup"
 )
 _GET_COMPILER = (
-    "install ROCm's hipcc or clang 19 or later, or name one with --compiler or CKTILE_COMPILER"
+    "install ROCm's hipcc or clang 19 or later, as cktile-viz setup does, "
+    "or name one with --compiler or CKTILE_COMPILER"
 )
 _GET_HIP = (
-    "install ROCm's HIP headers (hip-dev), "
+    "install ROCm's HIP headers (hip-dev), run cktile-viz setup, "
     "or name their folder with --hip-include or CKTILE_HIP_INCLUDE"
 )
-_CK_HEADER = "ck_tile/core.hpp"
-_HIP_HEADER = "hip/hip_runtime.h"
+CK_HEADER = "ck_tile/core.hpp"
+HIP_HEADER = "hip/hip_runtime.h"
+_CK_IN_A_PROJECT = (
+    "",
+    "include",
+    *(f"{folder}/composable_kernel/include" for folder in (".", "3rdparty", "third_party")),
+)
 _FLAGS = (
     *("--driver-mode=g++", "-std=c++20", "-w", "-fno-color-diagnostics"),
     # Every error with its whole trail and nothing else, to tell whose it is.
@@ -53,10 +60,14 @@ class Compiler:
     ck_include: Path
     has_device_library: bool
     limits: Limits
+    system_folders: tuple[Path, ...] = ()  # the compiler's own, and HIP's
 
     def for_target(self, target: str) -> list[str]:
+        # Clang 22 has dropped a macro that older HIP headers need.
+        wave = f"-D__AMDGCN_WAVEFRONT_SIZE={get_target(target).wave_size}"
         return [
             *self.command,
+            *[wave] * (not self.has_device_library),
             f"-ftemplate-depth={self.limits.template_depth}",
             f"-fconstexpr-steps={self.limits.constexpr_steps}",
             f"--offload-arch={target}",
@@ -68,41 +79,79 @@ def require_amd(target: str) -> None:
         raise InputError(f"CK compiles for AMD targets only, not for {target}")
 
 
-def find_compiler(toolchain: Toolchain, limits: Limits = _CLANGS_OWN) -> Compiler:
-    ck = _ck_include(toolchain.ck_include or os.environ.get("CK_ROOT"))
-    program = _program(toolchain.compiler or os.environ.get("CKTILE_COMPILER"))
+def set_up_folder() -> Path:
+    """Where `cktile-viz setup` puts what it fetches: in `ck`, `hip` and `clang`."""
+    data = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")  # noqa: PTH111
+    return Path(data, "cktile-viz", "toolchain")
+
+
+def find_compiler(
+    toolchain: Toolchain,
+    limits: Limits = _CLANGS_OWN,
+    *,
+    source: Path | None = None,
+    folders: Sequence[str] = (),
+    preferred: str | None = None,
+) -> Compiler:
+    """A source's own CK comes first: in its include `folders`, or in the tree that it lies in.
+
+    The `preferred` compiler, from the source's build, is taken if this machine has it.
+    """
+    nearby = [*map(Path, folders), *(source.parents if source else ())]
+    ck = find_ck(toolchain.ck_include, nearby)
+    is_there = preferred and re.search("clang|hipcc", preferred) and shutil.which(preferred)
+    program = find_program(toolchain.compiler or (preferred if is_there else None))
     version = re.search(r"^.*clang version [\d.]+", _ask(program, "--version"), re.MULTILINE)
     if version is None:
         raise BackendMissing(f"{program} is neither hipcc nor clang; {_GET_COMPILER}")
     command = [program, *_FLAGS, f"-I{ck}"]
     command += (f"-I{Path(folder).expanduser().resolve()}" for folder in toolchain.includes)
-    is_hipcc = Path(program).name.startswith("hipcc")
+    is_hipcc, system = Path(program).name.startswith("hipcc"), [Path(_rocm())]
     if not is_hipcc:
         # What clang would add for itself if it found a whole ROCm, which it need not have.
-        hip = _hip_include(toolchain.hip_include or os.environ.get("CKTILE_HIP_INCLUDE"))
-        wrappers = Path(_ask(program, "-print-resource-dir").strip(), "include/cuda_wrappers")
+        hip, own = (
+            find_hip(toolchain.hip_include),
+            Path(_ask(program, "-print-resource-dir").strip()),
+        )
+        wrappers = own / "include/cuda_wrappers"
         command += ["-nogpulib", "-nogpuinc", "-isystem", str(wrappers), "-idirafter", str(hip)]
         command += ["-include", "__clang_hip_runtime_wrapper.h"]
+        system += [hip, own, Path(program).parent.parent]
     name = f"hipcc ({version[0]})" if is_hipcc else version[0]
-    return Compiler(name, tuple(command), ck, has_device_library=is_hipcc, limits=limits)
+    return Compiler(name, tuple(command), ck, is_hipcc, limits, tuple(system))
 
 
-def _ck_include(given: str | None) -> Path:
-    if not given:
-        raise BackendMissing(f"CK's headers are needed; {_GET_CK}")
-    if found := _include_folder(given, _CK_HEADER):
-        return found
-    raise BackendMissing(f"{given} does not hold CK's {_CK_HEADER}; {_GET_CK}")
+def device_library(compiler: Compiler, target: str) -> Path | None:
+    """The folder of ROCm's bitcode for the target, for a compiler that does not bring its own."""
+    name = f"oclc_isa_version_{target.removeprefix('gfx')}.bc"
+    roots = [*compiler.system_folders, set_up_folder() / "clang"]
+    folders = (root / lib / "amdgcn/bitcode" for root in roots for lib in ("", "lib"))
+    return next((each for each in folders if (each / name).is_file()), None)
 
 
-def _hip_include(given: str | None) -> Path:
-    places = [given] if given else [_rocm(), "/usr/include"]
-    for place in places:
-        if found := _include_folder(place, _HIP_HEADER):
+def find_ck(given: str | None, nearby: Sequence[Path] = ()) -> Path:
+    places = (folder / within for folder in nearby for within in _CK_IN_A_PROJECT)
+    own = next((each.resolve() for each in places if (each / CK_HEADER).is_file()), None)
+    if given := given or (None if own else os.environ.get("CK_ROOT")):
+        if found := _include_folder(given, CK_HEADER):
             return found
-    raise BackendMissing(
-        f"clang needs {_HIP_HEADER}, which is not in {' or '.join(places)}; {_GET_HIP}"
+        raise BackendMissing(f"{given} does not hold CK's {CK_HEADER}; {_GET_CK}")
+    installed = (
+        _include_folder(str(each), CK_HEADER) for each in (_rocm(), set_up_folder() / "ck")
     )
+    if found := own or next(filter(None, installed), None):
+        return found
+    raise BackendMissing(f"CK's headers are needed; {_GET_CK}")
+
+
+def find_hip(given: str | None) -> Path:
+    given = given or os.environ.get("CKTILE_HIP_INCLUDE")
+    # Debian's own are too old for CK, so those that were fetched come before them.
+    places = [given] if given else [_rocm(), str(set_up_folder() / "hip"), "/usr/include"]
+    for place in places:
+        if found := _include_folder(place, HIP_HEADER):
+            return found
+    raise BackendMissing(f"clang needs {HIP_HEADER}, which is not in {places[0]}; {_GET_HIP}")
 
 
 def _include_folder(given: str, header: str) -> Path | None:
@@ -112,8 +161,8 @@ def _include_folder(given: str, header: str) -> Path | None:
     return next((each for each in nearby if (each / header).is_file()), None)
 
 
-def _program(given: str | None) -> str:
-    if given:
+def find_program(given: str | None) -> str:
+    if given := given or os.environ.get("CKTILE_COMPILER"):
         if found := shutil.which(Path(given).expanduser()):
             return str(found)
         raise BackendMissing(f"there is no compiler named {given}; {_GET_COMPILER}")
@@ -122,7 +171,8 @@ def _program(given: str | None) -> str:
         path for folder in os.get_exec_path() for path in Path(folder).glob("clang++-[0-9][0-9]")
     ]
     newest_first = sorted((path.name for path in numbered), reverse=True)
-    for name in ("hipcc", f"{_rocm()}/bin/hipcc", "amdclang++", *newest_first, "clang++"):
+    fetched = str(set_up_folder() / "clang/bin/clang++")
+    for name in ("hipcc", f"{_rocm()}/bin/hipcc", "amdclang++", fetched, *newest_first, "clang++"):
         if found := shutil.which(name):
             return found
     raise BackendMissing(f"there is no hipcc or clang++ on PATH; {_GET_COMPILER}")

@@ -74,7 +74,8 @@ def build(
             found[0] = [None, *present, None][needed], found[0][1]
         if not found or found[0][0] not in present:
             log = run.stderr.strip() or f"no message, and status {run.returncode}"
-            raise _failure(compiler, target, found[0][1] if found else log)
+            headers = f"the headers in {compiler.ck_include}"
+            raise failure_of(compiler, target, found[0][1] if found else log, headers)
         firsts = dict(reversed(found))
         for index, part in present.items():
             inherited = errors.get(part.needs) if part.needs else None
@@ -109,14 +110,11 @@ def _has_work(parts: Sequence[Part], errors: dict[Part, str]) -> bool:
     return any(part.is_wanted and part not in errors for part in parts)
 
 
-def _failure(compiler: Compiler, target: str, message: str) -> GpuError:
+def failure_of(compiler: Compiler, target: str, message: str, what: str) -> GpuError:
     """For an error that is no part's."""
     if _UNKNOWN_TARGET.search(message):
         return BackendMissing(f"{compiler.name} does not know {target}; a newer one is needed")
-    return GpuError(
-        f"{compiler.name} failed on the headers in {compiler.ck_include}: "
-        f"{message[-_MAX_LOG_LENGTH:]}"
-    )
+    return GpuError(f"{compiler.name} failed on {what}: {message[-_MAX_LOG_LENGTH:]}")
 
 
 def read_errors(log: str, compiler: Compiler) -> Iterator[tuple[int | None, str]]:

@@ -1,0 +1,129 @@
+"""`capture`: the data path of a real kernel, from the compiler."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+from cktile_engine.document import Document, resolve_path
+from cktile_engine.document.storage import SUFFIX, write_document
+from cktile_engine.findings import InputError, has_errors
+from cktile_engine.hardware.targets import TARGETS, get_target
+from cktile_engine.reports.kernel import capture_concerns
+from cktile_engine.reports.paths import stageless_report
+from cktile_engine.wording import listing
+from cktile_gpu.messages import Toolchain
+from cktile_viz import gallery
+from cktile_viz.cli import job_options, output
+from cktile_viz.cli.kernels import print_path, report_of
+from cktile_viz.cli.options import Json
+from cktile_viz.writing import write_atomically
+
+_AMD_TARGETS = ", ".join(name for name, target in TARGETS.items() if target.is_amd)
+
+
+def capture(
+    file: Annotated[
+        str,
+        typer.Argument(
+            metavar="FILE", help="C++ that launches a CK Tile kernel, or gallery:gemm-kernel."
+        ),
+    ],
+    target: Annotated[
+        str | None, typer.Option(help=f"{_AMD_TARGETS}.", show_default="its build's, or gfx942")
+    ] = None,
+    kernel: Annotated[
+        str | None, typer.Option(metavar="NAME", help="One of the file's kernels.")
+    ] = None,
+    save_as: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="DOC.cktile", help="Also save it as a document."),
+    ] = None,
+    compile_commands: job_options.CompileCommands = None,
+    includes: job_options.Includes = None,
+    defines: job_options.Defines = None,
+    ck_include: job_options.CkInclude = None,
+    compiler: job_options.CompilerName = None,
+    hip_include: job_options.HipInclude = None,
+    remote: job_options.Host = None,
+    remote_command: job_options.Command = None,
+    as_json: Json = False,
+) -> None:
+    """Compile a real kernel, and report on every tile access in it. It needs no GPU."""
+    if save_as and save_as.suffix.lower() != SUFFIX:  # any other name could replace a source
+        raise InputError(f"a capture is saved as a {SUFFIX} document, not as {save_as}")
+    if save_as and not save_as.absolute().parent.is_dir():
+        raise InputError(f"cannot write {save_as}: its folder does not exist")
+    if file.lower().endswith(SUFFIX):
+        raise InputError(f"{file} is a document; see it with: cktile-viz path {file}")
+    toolchain = Toolchain(ck_include, compiler, hip_include, tuple(includes or ()))
+    source = gallery.source_of(file) if file.startswith(gallery.PREFIX) else file
+    with (
+        job_options.open_worker(remote, remote_command) as worker,
+        Console(stderr=True).status("") as status,
+    ):
+        worker.on_progress = lambda _, words: status.update(output.plain(f"{words}…"))
+        found = worker.capture(
+            source,
+            toolchain,
+            target and get_target(target).name,
+            defines=defines or (),
+            compile_commands=compile_commands,
+            on_command=lambda command: output.say(output.plain(command, "dim"), stderr=True),
+        )
+    documents = _chosen(found, kernel, file)
+    if save_as:
+        _save(documents, save_as)
+    paths = [resolve_path(each) if each.stages else None for each in documents]
+    if as_json:
+        pairs = zip(documents, paths, strict=True)
+        output.print_json(
+            _merged([report_of(p, file, ()) if p else stageless_report(d, file) for d, p in pairs])
+        )
+    for document, resolved in zip(documents, paths, strict=True) if not as_json else ():
+        if len(documents) > 1:
+            output.say(output.plain(f"\n{document.title}", "bold underline"))
+        if resolved:
+            print_path(resolved, file)
+        else:
+            unread = [each.finding for each in capture_concerns(document.capture)]
+            output.say(f"{document.title} has no tile access{' that can be read' * bool(unread)}.")
+            output.print_findings(unread, file, None)
+    sys.stdout.flush()
+    output.finish(passed=not any(each and has_errors(each.findings) for each in paths))
+
+
+def _chosen(documents: Sequence[Document], name: str | None, file: str) -> Sequence[Document]:
+    if name is None:
+        return documents
+    named = [each for each in documents if each.title == name]
+    if found := named or [each for each in documents if name.lower() in each.title.lower()]:
+        return found
+    raise InputError(f"{file} has no kernel {name!r}; choose from {_titles(documents)}")
+
+
+def _save(documents: Sequence[Document], path: Path) -> None:
+    first, *others = [each for each in documents if each.stages] or documents
+    if not first.stages:
+        raise InputError(f"{first.title} has no tile access that can be read, so nothing is saved")
+    if others:
+        offered = _titles([first, *others])
+        raise InputError(f"a document holds one kernel; choose {offered} with --kernel")
+    if problem := write_atomically(path, write_document(first)):
+        raise InputError(problem)
+
+
+def _titles(documents: Sequence[Document]) -> str:
+    return listing((repr(each.title) for each in documents), "or")
+
+
+def _merged(reports: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    kernels = [each["kernels"][0] for each in reports]
+    pairs = zip(kernels, reports, strict=True)
+    findings = [
+        found | {"kernel": own["name"]} for own, each in pairs for found in each["findings"]
+    ]
+    return {"kernels": kernels, "findings": findings}

@@ -1,0 +1,7 @@
+"""From what the compiler makes of a real kernel to a document with its data path.
+
+    front end's IR ─► operations ─► probed IR ─► calls ─► steps ─► document
+                             └────► labelled IR ─► assembly ─────────┘
+
+`cktile_gpu.real_ck.capture` runs the compiler between these steps.
+"""

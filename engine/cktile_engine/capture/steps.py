@@ -1,0 +1,254 @@
+"""A kernel's calls, merged into the steps that an engineer would name, and linked.
+
+Calls are one step when they do the same to tiles that come from the same steps. That joins the
+copies in a prologue, a loop and a tail, and keeps A's LDS write apart from B's, although the two
+may share a line and all their types.
+"""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from cktile_engine.access.transfer import fits_in
+from cktile_engine.capture.calls import Call, Flow, Pointer
+from cktile_engine.capture.descriptors import Described, lds_descriptor, origin_of
+from cktile_engine.capture.ir import Node, NotUnderstood
+from cktile_engine.capture.operations import Operation
+from cktile_engine.capture.tile_types import Tile, distribution_of
+from cktile_engine.path.stage import StageRole
+
+_ARRAY_BYTES = 1 << 19  # more than any LDS; each array gets as many bits
+_Bytes = int  # a set of LDS bytes, as bits
+_Alive = dict[Call, _Bytes]  # what is left of each write
+
+
+class InLds(NamedTuple):
+    described: Described
+    places: tuple[Pointer, ...]  # of the buffer, with the descriptor's own offset
+    origin: tuple[int | None, ...]
+
+    @property
+    def is_exact(self) -> bool:
+        return len(self.places) == 1 and None not in (self.places[0].offset, *self.origin)
+
+
+@dataclass(eq=False)
+class Step:
+    calls: list[Call]
+    lds: list[InLds]  # by call, if it is in LDS
+    problem: str  # why it cannot be a stage
+    sources: list[dict["Step", int]] = field(default_factory=list)
+    """As `Call.sources`. Those of an LDS read are the writes whose bytes it can meet."""
+
+    @property
+    def operation(self) -> Operation:
+        return self.calls[0].operation
+
+    @property
+    def role(self) -> StageRole | None:
+        return self.operation.role
+
+    @property
+    def tile(self) -> Tile:
+        assert self.operation.tile
+        return self.operation.tile
+
+    @property
+    def distribution(self) -> Node | None:
+        """The type that a policy function would have made for it."""
+        state, output = self.calls[0].state, self.operation.output
+        if state or self.role is not StageRole.REGISTERS or output is None:
+            return state.window.distribution if state else None
+        return distribution_of(output.kind)
+
+    @cached_property
+    def inputs(self) -> list["Step | None"]:
+        """The one step that each input comes from, where that is clear."""
+        if self.role and self.role.reads_lds:
+            return [_writer(self)]
+        tiles = self.operation.operands or [self.operation.tile]
+        return [_nearest_step(*each) for each in zip(self.sources, tiles, strict=False)]
+
+    @cached_property
+    def places(self) -> list[Pointer]:
+        """Its LDS buffers. A double buffer has two."""
+        return list(dict.fromkeys(place for each in self.lds for place in each.places))
+
+
+def find_steps(flow: Flow) -> list[Step]:
+    """In the order of their first calls."""
+    problems = {call: call.operation.problem for call in flow.calls}
+    in_lds: dict[Call, InLds] = {}
+    for call in (each for each in flow.calls if each.lds_state):
+        try:
+            in_lds[call] = _in_lds(call)
+        except NotUnderstood as failure:
+            problems[call] = str(failure)
+    sources = {call: call.sources[:2] for call in flow.calls}  # an accumulator follows its operands
+    kinds = _numbered({call: _kind(call, in_lds.get(call), problems[call]) for call in flow.calls})
+    met = _without_strangers(_writes_met(flow, in_lds), kinds)
+    sources |= {read: [dict.fromkeys(writes, 0)] for read, writes in met.items()}
+    while True:
+        finer = {
+            call: (kind, *(_nearest(each, kinds) for each in sources[call]))
+            for call, kind in kinds.items()
+        }
+        if len(set(finer.values())) == len(set(kinds.values())):
+            break
+        kinds = _numbered(finer)
+    steps = {kind: Step([], [], problems[call]) for call, kind in kinds.items()}
+    for call, kind in kinds.items():
+        step = steps[kind]
+        step.calls.append(call)
+        step.lds += [in_lds[call]] if call in in_lds else []
+        step.sources = step.sources or [{} for _ in sources[call]]
+        for merged, own in zip(step.sources, sources[call], strict=True):
+            for source, distance in own.items():
+                merged[steps[kinds[source]]] = min(
+                    merged.get(steps[kinds[source]], distance), distance
+                )
+    return list(steps.values())
+
+
+def inputs_first(steps: list[Step]) -> list[Step]:
+    """A chain stays together, up to the step that needs it. A loop's back edge is ignored."""
+    ordered, seen = list[Step](), set[Step]()
+
+    def visit(step: Step) -> None:
+        if step not in seen:
+            seen.add(step)
+            others = sorted(
+                {each for reaching in step.sources for each in reaching}, key=steps.index
+            )
+            for source in filter(None, (*step.inputs, *others)):
+                visit(source)
+            ordered.append(step)
+
+    used = {source for step in steps for reaching in step.sources for source in reaching}
+    for step in (*(each for each in steps if each not in used), *steps):
+        visit(step)
+    return ordered
+
+
+def _nearest_step(reaching: dict[Step, int], tile: Tile | None) -> Step | None:
+    """Of the steps whose registers reach it, one with a tile of its rank if there is any."""
+    rank = tile and len(tile.encoding.hs)
+    alike = [
+        each for each in reaching if each.operation.tile and len(each.tile.encoding.hs) == rank
+    ]
+    return min(alike or reaching, key=lambda s: (reaching[s], s.calls[0].stack[::-1]), default=None)
+
+
+def _writer(read: Step) -> Step | None:
+    """The one write that a read meets, or the one among several that has its descriptor."""
+    writes = list(read.sources[0]) if read.sources else []
+    alike = [w for w in writes if w.lds[0].described.descriptor == read.lds[0].described.descriptor]
+    here = [w for w in alike if set(w.places) & set(read.places)]
+    return next((each[0] for each in (writes, alike, here) if len(each) == 1), None)
+
+
+def _without_strangers(
+    met: dict[Call, list[Call]], kinds: dict[Call, int]
+) -> dict[Call, list[Call]]:
+    """The ways through a kernel include some that it never takes, as when a prefetch is skipped
+    and the loop still goes on. So a read that may meet several kinds of write keeps those that
+    its own kind meets alone elsewhere.
+    """
+    pairs = ({(kinds[read], kinds[write]) for write in writes} for read, writes in met.items())
+    certain = {pair for each in pairs if len(each) == 1 for pair in each}
+    return {
+        read: [each for each in writes if (kinds[read], kinds[each]) in certain] or writes
+        for read, writes in met.items()
+    }
+
+
+def _kind(call: Call, lds: InLds | None, problem: str) -> Hashable:
+    operation, state = call.operation, call.state
+    if operation.role is None:
+        return operation
+    is_global = state and operation.role.in_global_memory
+    roots = frozenset(each.root for each in state.pointers) if state and is_global else None
+    own = operation.role, operation.op, operation.tile, operation.operands, operation.vector
+    window = state and (state.window.kind.name, state.window.linear_dims)
+    return *own, window, roots, lds and lds.described.descriptor, problem
+
+
+def _nearest(sources: dict[Call, int], kinds: dict[Call, int]) -> frozenset[int]:
+    """Those further off, such as a softmax's earlier rows, differ between prologue and loop."""
+    least = min(sources.values(), default=0)
+    return frozenset(kinds[call] for call, distance in sources.items() if distance == least)
+
+
+def _numbered(kinds: dict[Call, Hashable] | dict[Call, tuple[Hashable, ...]]) -> dict[Call, int]:
+    numbers: dict[Hashable, int] = {}
+    return {call: numbers.setdefault(kind, len(numbers)) for call, kind in kinds.items()}
+
+
+def _in_lds(call: Call) -> InLds:
+    state = call.lds_state
+    assert state
+    described = lds_descriptor(state)
+    places = (
+        Pointer(root, None if offset is None else offset + state.window.bytes_of(described.offset))
+        for root, offset in state.pointers
+    )
+    in_order = sorted(places, key=lambda each: (each.root, each.offset is None, each.offset))
+    return InLds(described, tuple(in_order) or (Pointer("", None),), origin_of(state))
+
+
+def _writes_met(flow: Flow, in_lds: dict[Call, InLds]) -> dict[Call, list[Call]]:
+    """For each LDS read, the writes whose bytes may still be there on some way to it."""
+    arrays = {place.root: None for each in in_lds.values() for place in each.places}
+    footprints = {call: _footprint(call, each, list(arrays)) for call, each in in_lds.items()}
+    by_block: dict[str, list[Call]] = {block: [] for block in flow.successors}
+    for call in in_lds:
+        by_block[call.block].append(call)
+    met: dict[Call, dict[Call, None]] = {}
+    at_start: dict[str, _Alive] = {block: {} for block in flow.successors}
+    waiting = dict.fromkeys(flow.successors)
+    while waiting:
+        del waiting[block := next(iter(waiting))]
+        alive = at_start[block]
+        for call in by_block[block]:
+            own = footprints[call]
+            if call.operation.role and call.operation.role.reads_lds:
+                met.setdefault(call, {}).update(
+                    {write: None for write in alive if alive[write] & own}
+                )
+            elif in_lds[call].is_exact and not call.operation.is_one_access:
+                alive = {write: left & ~own for write, left in alive.items()} | {call: own}
+            else:
+                alive = alive | {call: own}
+        for after in flow.successors[block]:
+            known = at_start[after]
+            at_start[after] = known | {
+                w: left | known.get(w, 0) for w, left in alive.items() if left
+            }
+            waiting |= {after: None} if at_start[after] != known else {}
+    return {read: list(writes) for read, writes in met.items()}
+
+
+def _footprint(call: Call, lds: InLds, arrays: list[str]) -> _Bytes:
+    assert call.lds_state
+    assert call.operation.tile
+    descriptor, tile = lds.described.descriptor, call.operation.tile.encoding.x_lengths
+    if not fits_in(tile, descriptor.lengths):
+        tile = descriptor.lengths
+    # Along a dim whose origin is not known, the window may be anywhere.
+    ranges: Iterable[range] = (
+        range(whole) if start is None else range(start, start + length)
+        for start, length, whole in zip(lds.origin, tile, descriptor.lengths, strict=True)
+    )
+    offsets = descriptor.calculate_offset(np.stack(np.meshgrid(*ranges), axis=-1)).ravel()
+    window, marked = call.lds_state.window, np.zeros(_ARRAY_BYTES, bool)
+    each_byte = np.arange(window.element.number("size") // 8)
+    marked[np.add.outer(window.bytes_of(offsets), each_byte) % _ARRAY_BYTES] = True
+    own = int.from_bytes(np.packbits(marked, bitorder="little").tobytes(), "little")
+    found = 0
+    for root, offset in lds.places:
+        within = (1 << _ARRAY_BYTES) - 1 if offset is None else own << max(offset, 0)
+        found |= within << arrays.index(root) * _ARRAY_BYTES
+    return found

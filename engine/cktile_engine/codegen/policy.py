@@ -1,0 +1,110 @@
+"""Encodings and descriptors as the functions of a CK policy."""
+
+import re
+from collections.abc import Iterable, Mapping
+from textwrap import indent
+
+from cktile_engine.codegen.encoding import as_comment, declare_lengths, make_tuple, spell_alias
+from cktile_engine.tile import transforms
+from cktile_engine.tile.descriptor import TensorDescriptor
+from cktile_engine.tile.encoding import DimId, Encoding
+from cktile_engine.tile.transforms import Guarantee, Transform
+
+_HEAD = "CK_TILE_HOST_DEVICE static constexpr auto"
+
+
+def function_name(stage: str, ending: str) -> str:
+    """
+    >>> function_name("epilogue LDS read", "Distribution")
+    'MakeEpilogueLdsReadDistribution'
+    """
+    words = re.findall(r"[A-Za-z0-9]+", stage.replace("LDS", "lds"))
+    return f"Make{''.join(word[0].upper() + word[1:] for word in words)}{ending}"
+
+
+def encoding_function(name: str, encoding: Encoding, names: Mapping[DimId, str]) -> str:
+    """CK's functions whose names end in `Encode` give the encoding, and others its distribution."""
+    made = "TileEncoding{}"
+    made = (
+        made
+        if re.search("Enc(od(e|ing))?$", name)
+        else f"make_static_tile_distribution(\n    {made})"
+    )
+    alias = spell_alias(encoding, "TileEncoding", names, wraps=True)
+    return _function(name, [*declare_lengths(encoding, names), f"{alias}return {made};"])
+
+
+def pattern_function(name: str, sizes: Mapping[str, int], raking: str, member: str) -> str:
+    """`sizes` are the pattern's arguments, in CK's order."""
+    width, names = max(map(len, sizes)), list(sizes)
+    constants = (f"constexpr index_t {each:<{width}} = {sizes[each]};" for each in names)
+    arguments = [", ".join(names[:4]), f"tile_distribution_pattern::{raking}", *names[4:]]
+    pattern = "tile_distribution_encoding_pattern_2d<\n    " + ",\n    ".join(arguments) + ">"
+    return _function(
+        name, [*constants, f"using Pattern =\n  {pattern};", f"return Pattern::{member}();"]
+    )
+
+
+def descriptor_function(name: str, descriptor: TensorDescriptor, guarantee: Guarantee) -> str:
+    """`guarantee` is that of the naive descriptor under the transforms."""
+    ((naive, _, _),), *steps = descriptor.steps
+    assert isinstance(naive, transforms.Embed)
+    arguments = [_numbers(naive.lengths), _numbers(naive.coefficients)]
+    calls = [("make_naive_tensor_descriptor", [*arguments, ", ".join(map(_number, guarantee))])]
+    for number, step in enumerate(steps):
+        made = make_tuple((f"\n      {_spelled(link.transform)}" for link in step), joint=",")
+        dims = (make_tuple(_sequence(link[side]) for link in step) for side in (1, 2))  # type: ignore[arg-type]
+        calls.append(("transform_tensor_descriptor", [f"desc{number}", made, *dims]))
+    targets = [*(f"constexpr auto desc{number} =" for number in range(len(steps))), "return"]
+    return _function(
+        name,
+        (
+            f"{target} {function}(\n    " + ",\n    ".join(given) + ");"
+            for target, (function, given) in zip(targets, calls, strict=True)
+        ),
+    )
+
+
+def as_override(functions: Iterable[str], policy: str, remarks: Iterable[str]) -> str:
+    """In a policy that is derived from `policy`, or by themselves if there is none."""
+    head = "".join(map(as_comment, remarks))
+    # A pipeline gives its problem as a template argument, which the numbers no longer need.
+    text = "\n".join(
+        each.replace(_HEAD, f"template <typename...>\n{_HEAD}", 1).replace(
+            "\n{\n", "\n{\n  using namespace ck_tile;\n", 1
+        )
+        for each in functions
+    )
+    return (
+        f"{head}struct CuredPolicy : {policy}\n{{\n{indent(text, '  ')}}};\n"
+        if policy
+        else head + text
+    )
+
+
+def _function(name: str, statements: Iterable[str]) -> str:
+    body = indent("\n".join(statements), "  ")
+    return f"{_HEAD}\n{name}()\n{{\n{body}\n}}\n"
+
+
+def _spelled(transform: Transform) -> str:
+    kind = {
+        transforms.PassThrough: "pass_through_transform",
+        transforms.RightPad: "right_pad_transform",
+        transforms.Merge: "merge_transform_v3_division_mod",
+    }.get(type(transform), f"{type(transform).__name__.lower()}_transform")
+    constants = (value for name, value in vars(transform).items() if name != "static")
+    texts = (_number(each) if isinstance(each, int) else _numbers(each) for each in constants)
+    return f"make_{kind}({', '.join(texts)})"
+
+
+def _sequence(dims: Iterable[int]) -> str:
+    return f"sequence<{', '.join(map(str, dims))}>{{}}"
+
+
+def _numbers(values: Iterable[int]) -> str:
+    return make_tuple(map(_number, values))
+
+
+def _number(value: int) -> str:
+    return f"number<{value}>{{}}"
