@@ -79,12 +79,22 @@ def show_a_path(window: MainWindow) -> None:
     take(window, "path")
 
 
+def show_a_kernel(window: MainWindow) -> None:
+    window.files.open("gallery:gemm-kernel")
+    window.workspace.settle()
+    window.workspace.show_stage("A LDS write")
+    window.workspace.show_buffer_text(False)
+    window.docks.cures.settle()
+    take(window, "kernel")
+
+
 def main() -> None:
     _application = QApplication([])
     with TemporaryDirectory() as folder:
         window = MainWindow(Preferences(Path(folder)))
         follow_the_tutorial(window)
         show_a_path(window)
+        show_a_kernel(window)
         window.close()
 
 

@@ -98,6 +98,6 @@ def test_every_finding_is_documented():
         for path in (*ROOT.glob("engine/**/*.py"), *ROOT.glob("cktile_viz/**/*.py"))
     )
     codes = re.findall(r'\b(?:error|warning|note|CppError)\(\s*"([a-z-]+)"', source)
-    documented = page("encodings.md") + page("paths.md")
+    documented = page("encodings.md") + page("paths.md") + page("kernels.md")
     assert len(codes) > 40
     assert {code for code in codes if f"`{code}`" not in documented} == set()

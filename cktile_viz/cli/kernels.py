@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cktile_engine.document import PathResolution
+from cktile_engine.document.captured import RUN_TIME_STRIDES
 from cktile_engine.findings import Finding
 from cktile_engine.reports import kernel as words
 from cktile_engine.reports.answers import headline, path_answers, stage_title, work_text
@@ -43,6 +44,9 @@ def print_path(resolved: PathResolution, file: str, stage: str | None = None) ->
         for text in words.assumptions(resolved, name):
             assumed.setdefault(text, []).append(name)
     lines = "\n".join(f"{listing(names)}: {text}" for text, names in assumed.items())
+    lines += "\nTo set them, give path --stage NAME with --lengths and --strides." * (
+        RUN_TIME_STRIDES in lines
+    )
     output.print_rows([*words.kernel_rows(resolved), *[("Assumed", lines)] * bool(lines)])
     if stage:
         output.say(output.plain(f"\n{stage}", "bold"))

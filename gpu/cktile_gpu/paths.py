@@ -37,7 +37,8 @@ class Step(NamedTuple):
 def schedule(path: DataPath) -> Iterator[Step]:
     rounds, depths = _rounds(path), dict[str, int]()
     for stage in path:
-        near = (s.name for s in path.sources(stage.name) if rounds[s.name] == rounds[stage.name])
+        before = depths if stage.reuses else [each.name for each in path.sources(stage.name)]
+        near = (name for name in before if rounds[name] == rounds[stage.name])
         depths[stage.name] = max(map(depths.__getitem__, near), default=0) + stage.role.reads_lds
     for stage in sorted(path, key=lambda s: (rounds[s.name], depths[s.name], not s.role.reads_lds)):
         role = stage.role
@@ -60,6 +61,7 @@ def buffers_beside(path: DataPath, writer: Stage) -> list[Stage]:
         for other in path
         if other.role.writes_lds and rounds[other.name] == rounds[writer.name]
         if other.name not in before and writer.name not in path.upstream(other.name)
+        if not max(writer, other, key=lambda each: list(rounds).index(each.name)).reuses
     ]
 
 

@@ -101,6 +101,7 @@ class PathStage(Struct, frozen=True, omit_defaults=True):
     warp_gemm: WarpGemm | None = None
     area: tuple[Annotated[int, Meta(ge=1, le=limits.MAX_INDEX)], ...] | None = None
     unchecked: str = ""
+    reuses: bool = False
 
     @classmethod
     def all_of(cls, path: DataPath) -> tuple[Self, ...]:
@@ -114,14 +115,14 @@ class PathStage(Struct, frozen=True, omit_defaults=True):
             raise InputError(f"{stage.name} has no usable LDS buffer; see its findings")
         layout = LayoutSpec(stage.layout.encoding.to_dict(), stage.layout.settings)
         rest = _spec(stage.descriptor), stage.base, stage.warp_gemm, stage.area, stage.unchecked
-        return cls(stage.name, stage.role, layout, stage.inputs, *rest)
+        return cls(stage.name, stage.role, layout, stage.inputs, *rest, stage.reuses)
 
     def build(self) -> Stage:
         layout = self.layout.build()
         if self.area and not fits_in(layout.encoding.x_lengths, self.area):
             raise InputError(f"the tile of {self.name} does not fit in its area")
         rest = _built(self.descriptor), self.base, self.warp_gemm, self.area, self.unchecked
-        return Stage(self.name, self.role, layout, self.inputs, *rest)
+        return Stage(self.name, self.role, layout, self.inputs, *rest, self.reuses)
 
 
 class LayoutSpec(Struct, frozen=True, omit_defaults=True):

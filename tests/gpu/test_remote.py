@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,9 +15,9 @@ import pytest
 
 from cktile_engine import Layout
 from cktile_engine.findings import InputError
-from cktile_gpu import Cancelled, ConnectionLost, GpuError, RemoteUnavailable, Worker
+from cktile_gpu import Cancelled, ConnectionLost, GpuError, RemoteUnavailable, Toolchain, Worker
 from cktile_gpu.client import LOCAL_WORKER
-from cktile_gpu.remote import ssh_hosts
+from cktile_gpu.remote import files_beside, ssh_hosts
 from cktile_viz.cli import main
 from tests.gpu.processes import Compiler, assert_nothing_is_left, needs_proc, parent_of
 from tests.gpu.sshd import needs_sshd, running_sshd
@@ -241,3 +242,21 @@ def test_hosts_are_listed_without_patterns(monkeypatch, tmp_path):
     (tmp_path / ".ssh").mkdir()
     (tmp_path / ".ssh/config").write_text("Host a b # c\n HostName d\nHost * !e f?\n host=g a\n")
     assert ssh_hosts() == ["a", "b", "g"]
+
+
+@needs_real_ck
+def test_a_kernel_is_captured_there_and_named_as_it_is_here(monkeypatch, tmp_path):
+    names = "CK_ROOT", "CKTILE_COMPILER", "CKTILE_HIP_INCLUDE"
+    given = (f"{name}={os.environ[name]}" for name in names if name in os.environ)
+    monkeypatch.setenv("CKTILE_REMOTE_COMMAND", worker_with(*given))
+    source = shutil.copytree(ROOT / "tests/gpu/real_ck/sources", tmp_path / "own") / "cases.cpp"
+    sent = files_beside(source)
+    assert [Path(each).name for each in sent] == ["cases.cpp", "cases.hpp"]
+    monkeypatch.setattr("cktile_gpu.client.files_beside", lambda _: sent)
+    away = source.parent.rename(tmp_path / "away")  # so the server has only what it is sent
+    with Worker.remote("box") as worker:
+        capture = worker.capture(source, Toolchain())[0].capture
+    away.rename(source.parent)
+    assert (capture.host, capture.source, capture.changed_files()) == ("box", str(source), [])
+    source.with_suffix(".hpp").write_text("// changed")
+    assert capture.changed_files() == ["cases.hpp"]

@@ -15,21 +15,22 @@ from cktile_engine.capture.ir import Module, NotUnderstood
 from cktile_engine.capture.rewriting import stack_at
 from cktile_engine.capture.steps import Step
 from cktile_engine.document.captured import Resources
-from cktile_engine.hardware.memory_instructions import Moved, Operation, Space, moved_by
+from cktile_engine.hardware.memory_instructions import Operation, Space, moved_by
+from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.path.stage import StageRole
 
 _MATRIX = re.compile(r"v_(mfma|smfmac|wmma|swmmac)")
 _MEMORY = re.compile(r"(buffer|global|flat|ds|scratch|tensor)_(?!inv|wb|gl)")
 _SPILL = re.compile(r"; .*(Spill|Reload)")
-_RESOURCES = (
-    "vgpr_count",
-    "agpr_count",
-    "sgpr_count",
-    "vgpr_spill_count",
-    "sgpr_spill_count",
-    "private_segment_fixed_size",
-    "group_segment_fixed_size",
-)
+_RESOURCES = {
+    "vgprs": "vgpr_count",
+    "agprs": "agpr_count",
+    "sgprs": "sgpr_count",
+    "spilled_vgprs": "vgpr_spill_count",
+    "spilled_sgprs": "sgpr_spill_count",
+    "scratch_bytes": "private_segment_fixed_size",
+    "lds_bytes": "group_segment_fixed_size",
+}
 
 
 class Instruction(NamedTuple):
@@ -43,6 +44,7 @@ class Instruction(NamedTuple):
 class Attribution:
     by_step: dict[Step, list[Instruction]] = field(default_factory=lambda: defaultdict(list))
     strays: list[Instruction] = field(default_factory=list)
+    partly_used: set[Step] = field(default_factory=set)
 
 
 class Assembly:
@@ -73,8 +75,8 @@ class Assembly:
             raise NotUnderstood(f"the assembly's metadata lacks {kernel[:80]}")
         values = dict(re.findall(r"\.(\w+): +(\d+)\n", own))
         names = (each.name.removesuffix(" lds") for each in instructions if not each.is_spill)
-        counts = dict(Counter(names).most_common())
-        return Resources(*(int(values.get(key, 0)) for key in _RESOURCES), counts)  # type: ignore[call-arg, arg-type]
+        used = {name: int(values.get(key, 0)) for name, key in _RESOURCES.items()}
+        return Resources(**used, instructions=dict(Counter(names).most_common()))
 
     def _read(self, body: str) -> Iterator[Instruction]:
         stack: tuple[int, ...] = ()
@@ -112,16 +114,25 @@ def attribute(instructions: Sequence[Instruction], steps: Sequence[Step]) -> Att
         here = {} if each.is_spill else at_site.get(each.stack[1:], {})
         if fitting := [step for step in here if _can_be_from(each, step)]:
             give(each, max(fitting, key=missing.__getitem__))
-        elif not each.is_spill and (here or not each.stack or not each.stack[0]):
-            homeless.append(each)
         else:
-            found.strays.append(each)
+            (found.strays if each.is_spill else homeless).append(each)
     for each in homeless:
-        short = (s for s in steps if _can_be_from(each, s) and missing[s] >= _bytes_of(each))
+        short = (s for s in steps if 0 < _bytes_of(each) <= missing[s] and _can_be_from(each, s))
+        if each.stack[1:] not in at_site and each.stack[:1] > (0,):  # it may be a raw access
+            short = (s for s in short if each.name in {own.name for own in found.by_step[s]})
         if nearest := max(short, key=lambda step: _closeness(each, step), default=None):
             give(each, nearest)
         else:
             found.strays.append(each)
+    for step, own in found.by_step.items():
+        state, vector = step.calls[0].state, step.operation.vector
+        piece = (
+            min(state.window.bytes_of(vector.length), WIDEST_ACCESS_BYTES)
+            if state and vector
+            else 0
+        )
+        if missing[step] > 0 and any(0 < _bytes_of(each) < piece for each in own):
+            found.partly_used.add(step)
     return found
 
 
@@ -139,7 +150,7 @@ def _can_be_from(instruction: Instruction, step: Step) -> bool:
 
 
 def _bytes_of(instruction: Instruction) -> int:
-    moved: Moved | None = moved_by(instruction.name)
+    moved = moved_by(instruction.name)
     return moved.bytes_per_access * moved.accesses if moved else 0
 
 

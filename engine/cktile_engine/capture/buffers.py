@@ -9,6 +9,7 @@ from cktile_engine.capture.ir import Module
 from cktile_engine.capture.steps import InLds, Step
 from cktile_engine.capture.tile_types import Window
 from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
+from cktile_engine.tile.distribution import TileDistribution
 
 
 class SharedArray(NamedTuple):
@@ -20,6 +21,8 @@ class SharedArray(NamedTuple):
 class LdsPlace(NamedTuple):
     array: SharedArray
     bases: tuple[int, ...]  # in bytes, within the array
+    area: tuple[int, ...] | None  # that a read's window is moved over, if that is known
+    is_moved: bool  # whether a window's origin has gone into the bases
     doubt: str  # why its addresses may be others
 
 
@@ -30,14 +33,17 @@ class Lds:
 
     def place_of(self, step: Step) -> LdsPlace:
         """A window's origin is added to its base, since that is all that a stage has."""
-        state, root = step.calls[0].lds_state, step.places[0].root
+        state, root, writer = step.calls[0].lds_state, step.places[0].root, None
         assert state
         assert step.role
-        origins = [[each or 0 for each in lds.origin] for lds in step.lds]
-        if step.role.reads_lds:  # its stage moves the window over the tile by itself
-            origins = [np.min(origins, axis=0).tolist()] * len(origins)
-        if step.operation.op == "async_load_raw":
+        origins, area = [[each or 0 for each in lds.origin] for lds in step.lds], None
+        if step.operation.op == "async_load_raw":  # which ignores them
             origins = [[0] * len(each) for each in origins]
+        if step.role.reads_lds:  # its stage moves the window over the tile by itself
+            corner, (writer,) = np.min(origins, axis=0), step.inputs or [None]
+            if not corner.any() and all(None not in each.origin for each in step.lds):
+                area = tuple((np.max(origins, axis=0) + step.tile.encoding.x_lengths).tolist())
+            origins = [corner.tolist()] * len(origins)
         shifts = [_shift(*each, state.window) for each in zip(step.lds, origins, strict=True)]
         bases = {
             (place.offset or 0) + (shift or 0)
@@ -45,7 +51,12 @@ class Lds:
             for place in lds.places
             if place.root == root
         }
-        return LdsPlace(self._array(root), tuple(sorted(bases)), _doubt(step, state.window, shifts))
+        if writer and _is_same_buffer(step, writer):  # so its windows are within the written tile
+            return self.place_of(writer)._replace(area=area, doubt=_doubt(step, state.window, [0]))
+        doubt = _doubt(step, state.window, shifts)
+        return LdsPlace(
+            self._array(root), tuple(sorted(bases)), area, any(map(any, origins)), doubt
+        )
 
     def _array(self, root: str) -> SharedArray:
         if root not in self._arrays:
@@ -60,6 +71,11 @@ class Lds:
         return self._arrays[root]
 
 
+def _is_same_buffer(read: Step, write: Step) -> bool:
+    mine, theirs = (each.lds[0].described.descriptor for each in (read, write))
+    return mine == theirs and set(read.places) == set(write.places)
+
+
 def _shift(lds: InLds, origin: list[int], window: Window) -> int | None:
     """None if the origin moves some elements further than others."""
     if not any(origin):
@@ -72,15 +88,23 @@ def _shift(lds: InLds, origin: list[int], window: Window) -> int | None:
 
 
 def _doubt(step: Step, window: Window, shifts: list[int | None]) -> str:
-    has_fields = len(window.fields) > len(window.origin)
-    if any(window.linear_dims or ()) and (
-        has_fields or not step.lds[0].described.descriptor.is_affine
-    ):
+    if any(window.linear_dims or ()) and not _steps_alike(step, window):
         return (
-            "a linear window takes wrong steps through a swizzle, or through strides of plain ints"
+            "a linear window steps wrongly through this swizzle, or through strides of plain ints"
         )
     if any(each.offset is None or not each.root.startswith("@") for each in step.places):
         return "its place in LDS is chosen at run time"
     if step.role and step.role.writes_lds and any(None in each.origin for each in step.lds):
         return "its window's origin is a run-time value"
     return "its window starts within a swizzle" if all(each is None for each in shifts) else ""
+
+
+def _steps_alike(step: Step, window: Window) -> bool:
+    """A linear window takes its steps from the descriptor's type, the same for every thread."""
+    descriptor, coords = (
+        step.lds[0].described.descriptor,
+        TileDistribution(step.tile.encoding).coords,
+    )
+    offsets = descriptor.calculate_offset(coords)
+    is_in_the_type = len(window.fields) <= len(window.origin)
+    return is_in_the_type and bool((offsets - offsets[:, :1] == offsets[0] - offsets[0, 0]).all())

@@ -71,6 +71,8 @@ class Flow:
                 call.sources = [self._traced(each) for each in self._inputs(instruction, call)]
         order = {block: place for place, block in enumerate(self._blocks_in_order())}
         self.calls = sorted((c for _, calls in made for c in calls), key=lambda c: order[c.block])
+        stores = (each for each in self._instructions if each.opcode == "store")
+        self.has_raw_lds_stores = any("addrspace(3)" in each.rest for each in stores)
         self.doubts = [
             "The kernel calls a function through a pointer or recursively. The accesses in that "
             "function are not stages, and show among the instructions that belong to none."

@@ -1,7 +1,7 @@
 """A window's chain of transforms as a `TensorDescriptor`, and what that says about its tensor."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import gcd
 
 import msgspec
@@ -14,13 +14,13 @@ from cktile_engine.document import StageSettings
 from cktile_engine.document.captured import RUN_TIME_STRIDES
 from cktile_engine.findings import InputError
 from cktile_engine.layout import DEFAULT_CONTIGUOUS_LENGTH, Layout, Settings, strides_overlap
+from cktile_engine.limits import MAX_INDEX
 from cktile_engine.tile import transforms
 from cktile_engine.tile.descriptor import (
     TensorDescriptor,
     make_naive_tensor_descriptor,
     transform_and_check,
 )
-from cktile_engine.tile.digits import packed_strides
 from cktile_engine.tile.transforms import UNKNOWN, Embed, Guarantee, Transform, Unmerge
 
 _Numbers = dict[str, tuple[int, ...]]
@@ -39,6 +39,7 @@ _MAKERS: dict[str, Callable[[_Numbers], Transform]] = {
     "pad": lambda n: _pad(n["up_lengths"][0], n["left_pad_length"][0], n["right_pad_length"][0]),
     "left_pad": lambda n: _pad(n["up_lengths"][0], n["left_pad_length"][0], 0),
 }
+_LENGTH_IN_MANY_DIMS = 256
 _LENGTHS = ("up_lengths", "low_lengths", "low_length", "slice_end")
 
 
@@ -92,10 +93,13 @@ def tensor_settings(
 def _strided(state: WindowState, assumed: list[str]) -> tuple[int, int, tuple[int, ...] | None]:
     """The contiguous dim, its guaranteed vector, and the strides unless they are the default.
 
-    Run-time lengths are taken to be 4096, and run-time strides to pack the tensor.
+    Run-time lengths are taken to be 4096, or 256 in a tensor of more than two dims. Run-time
+    strides are taken to pack the tensor, and a convolution's to be 1.
     """
     window, tile = state.window, state.window.tile.encoding.x_lengths
-    one, other = (_built(state, DEFAULT_CONTIGUOUS_LENGTH * n).descriptor for n in (1, 2))
+    is_matrix = len(window.chain.transforms[0].upper) <= 2
+    length = DEFAULT_CONTIGUOUS_LENGTH if is_matrix else _LENGTH_IN_MANY_DIMS
+    one, other = (_built(state, length * n).descriptor for n in (1, 2))
     start = [extent.start for extent in one.extents]
     strides = one.steps_at(start)
     promised = [x for x, each in enumerate(one.guarantees) if each.stride == 1]
@@ -109,7 +113,9 @@ def _strided(state: WindowState, assumed: list[str]) -> tuple[int, int, tuple[in
     if window.is_gathered:
         assumed.append("the gathered rows are taken to follow each other")
     is_usual = sorted(strides) == [1, DEFAULT_CONTIGUOUS_LENGTH][: len(tile)]
-    is_senseless = strides_overlap(tile, strides) and 0 not in strides
+    is_senseless = np.dot(tile, strides) > MAX_INDEX or (
+        strides_overlap(tile, strides) and 0 not in strides
+    )
     is_open = (
         window.is_gathered or min(strides) < 0 or (not is_constant and (is_usual or is_senseless))
     )
@@ -135,7 +141,8 @@ def _built(state: WindowState, stand_in: int) -> Described:
         if isinstance(bottom, Unmerge) and guarantee.stride == UNKNOWN:
             length = gcd(below.length, lengths[-1]) if below.length > 0 else UNKNOWN
             guarantee = Guarantee(length, below.stride)
-        strides = bottom.coefficients if isinstance(bottom, Embed) else packed_strides(lengths)
+        known = [_value(each, state) for each in dict(first.members).get("coefficients", ())]
+        strides = _packed_around(known or [None] * len(lengths), lengths)
         made, visible = make_naive_tensor_descriptor(lengths, strides, *guarantee), first.upper
         for step in _steps(others, first.upper):
             after = sorted(dim for each in step for dim in each.upper)
@@ -167,11 +174,7 @@ def _transform(kind: TransformType, state: WindowState, stand_in: int) -> Transf
     maker = _MAKERS.get(kind.kind.partition("_v")[0])
     if maker is None:
         raise NotUnderstood(f"its descriptor has a transform that we lack, {kind.kind}")
-    made = maker(_numbers(kind, state, stand_in))
-    if not isinstance(made, Embed):
-        return made
-    known = [_value(each, state) for each in dict(kind.members)["coefficients"]]
-    return replace(made, coefficients=_packed_around(known, made.lengths))
+    return maker(_numbers(kind, state, stand_in))
 
 
 def _numbers(kind: TransformType, state: WindowState, stand_in: int) -> _Numbers:
@@ -179,7 +182,10 @@ def _numbers(kind: TransformType, state: WindowState, stand_in: int) -> _Numbers
         return default if (value := _value(number, state)) is None else value
 
     return {
-        name: tuple(known_or(each, stand_in if name in _LENGTHS else 0) for each in numbers)
+        name: tuple(
+            known_or(each, stand_in if name in _LENGTHS else int(name == "coefficients"))
+            for each in numbers
+        )
         for name, numbers in kind.members
     }
 

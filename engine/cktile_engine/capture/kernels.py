@@ -5,12 +5,13 @@ model cannot follow the elements along it, the stage says why, and claims nothin
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from cktile_engine import limits
+from cktile_engine.access.transfer import fits_in
 from cktile_engine.capture.assembly import Assembly, Instruction, attribute
 from cktile_engine.capture.calls import Flow
 from cktile_engine.capture.ir import Function, Module, NotUnderstood
@@ -30,6 +31,7 @@ from cktile_engine.path.stage import StageRole
 from cktile_engine.wording import listing
 
 # Between two buffers whose addresses are certain, these are the kernel's faults and not ours.
+# The second is not, if the kernel also fills LDS through plain pointers.
 _REAL_FAULTS = ("wrong-arrival", "lds-unwritten")
 _CKS_OWN_KERNELS = ("flush_cache",)
 
@@ -61,7 +63,7 @@ class CompiledFile:
                 raise NotUnderstood(f"the optimiser has dropped {name}")
             flow = Flow(optimised.functions[kernel.symbol], operations)
             capture = replace(self._origin, kernel=name, notes=tuple(flow.doubts))
-            self._found.append(_Kernel(kernel, find_steps(flow), self._makers, capture))
+            self._found.append(_Kernel(kernel, flow, self._makers, capture))
         return [each.document for each in self._found]
 
     def with_instructions(self, optimised: str, assembly: str) -> list[Document]:
@@ -74,11 +76,10 @@ class CompiledFile:
 
 
 class _Kernel:
-    def __init__(
-        self, kernel: Function, steps: list[Step], makers: Makers, capture: Capture
-    ) -> None:
-        self._symbol, self._steps, self._capture = kernel.symbol, steps, capture
-        self._stages = stages = Stages(kernel, steps, makers, capture)
+    def __init__(self, kernel: Function, flow: Flow, makers: Makers, capture: Capture) -> None:
+        self._symbol, self._steps, self._capture = kernel.symbol, find_steps(flow), capture
+        self._faults = _REAL_FAULTS[: 1 if flow.has_raw_lds_stores else None]
+        self._stages = stages = Stages(kernel, self._steps, makers, capture)
         self._drafts, beyond = (
             stages.drafts[: limits.MAX_STAGES],
             stages.drafts[limits.MAX_STAGES :],
@@ -93,7 +94,8 @@ class _Kernel:
         for draft in self._drafts:
             if draft.step and (facts := document.spec(draft.spec.name).compiled):
                 own = found.by_step[draft.step]
-                facts = replace(facts, instructions=_counts(own))
+                is_partly_used = draft.step in found.partly_used
+                facts = replace(facts, instructions=_counts(own), is_partly_used=is_partly_used)
                 facts = facts.in_real_loop() if any(each.in_loop for each in own) else facts
                 document = document.with_stage(draft.spec.name, compiled=facts)
         strays = Counter(
@@ -127,16 +129,42 @@ class _Kernel:
 
     def _settled(self) -> Document:
         resolved, by_name = resolve_path(self._document()), {d.spec.name: d for d in self._drafts}
+
+        def change(draft: Draft, **fields: object) -> PathResolution:
+            draft.change(**fields)
+            return resolve_path(self._document(), resolved.without_history())
+
         for draft in self._drafts:
-            if reason := _why_unchecked(draft, by_name, resolved):
-                draft.change(unchecked=reason)
-                resolved = resolve_path(self._document(), resolved.without_history())
+            stage, codes = resolved.path[name := draft.spec.name], resolved.path.findings(name)
+            if (
+                draft.area
+                and stage.area
+                and draft.area != stage.area
+                and fits_in(draft.area, stage.area)
+            ):
+                resolved = change(draft, area=draft.area)
+            if any(each.code == "buffers-overlap" for each in codes) and not self._spoils(draft):
+                resolved = change(draft, reuses=True)
+        for draft in self._drafts:
+            if reason := _why_unchecked(draft, by_name, resolved, self._faults):
+                resolved = change(draft, unchecked=reason)
         resolved = _simplified(resolved, by_name)
         document = resolved.document
         for stage in resolved.path:
             facts = replace(by_name[stage.name].facts, fingerprint=stage.fingerprint)
             document = document.with_stage(stage.name, compiled=facts)
         return document
+
+    def _spoils(self, write: Draft) -> bool:
+        """Whether a read meets this write's bytes together with another's."""
+        met = (
+            each.sources[0]
+            for each in self._steps
+            if each.lds and each.role and each.role.reads_lds
+        )
+        shared = [writes for writes in met if write.step in writes and len(writes) > 1]
+        placed = {each.step for each in self._drafts if each.is_placed}
+        return any(placed.issuperset(writes) for writes in shared)
 
     def _document(self) -> Document:
         drafts = self._drafts
@@ -156,7 +184,9 @@ class _Kernel:
         )
 
 
-def _why_unchecked(draft: Draft, drafts: dict[str, Draft], resolved: PathResolution) -> str:
+def _why_unchecked(
+    draft: Draft, drafts: dict[str, Draft], resolved: PathResolution, real: Container[str]
+) -> str:
     spec, findings = draft.spec, resolved.path.link_findings(draft.spec.name)
     faults = [each for each in findings if each.severity is not Severity.NOTE]
     if spec.unchecked or not (faults and spec.inputs):
@@ -167,7 +197,9 @@ def _why_unchecked(draft: Draft, drafts: dict[str, Draft], resolved: PathResolut
         return f"the kernel computes or rearranges its registers after {spec.inputs[0]}"
     writer = drafts[spec.inputs[0]]
     is_certain = draft.is_placed and writer.is_placed and _has_shape_of(draft, writer)
-    if is_certain and faults[0].code in _REAL_FAULTS:
+    is_only_writer = draft.step and len(draft.step.sources[0]) == 1
+    is_spoiled = any(each.code == "buffers-overlap" for each in resolved.findings)
+    if is_certain and faults[0].code in real and (is_only_writer or is_spoiled):
         return ""
     return f"it sees the buffer of {spec.inputs[0]} in a way that is not modelled"
 

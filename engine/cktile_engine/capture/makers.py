@@ -63,10 +63,10 @@ class Makers:
         """The template argument through which the kernel reaches the function."""
         for owner in (each for frame in frames for each in _owners(frame)):
             for name, given in owner.named_arguments.items():
-                if "Policy" not in name or not isinstance(given, Node) or given.arguments:
+                if "Policy" not in name or not isinstance(given, Node):
                     continue
                 if (place := self._definition(maker.name, given)) and place[0] == maker.path:
-                    return given.qualified_name
+                    return _spelled(given)
         return ""
 
     def values_in(self, maker: PolicyFunction) -> dict[str, int]:
@@ -158,6 +158,17 @@ def _owners(function: Node) -> list[Node]:
     scope = function.get("scope")
     is_named = scope and scope.kind in ("DICompositeType", "DISubprogram", "DILexicalBlock")
     return [function, *(_owners(scope) if scope and is_named else [function])]
+
+
+def _spelled(policy: Node) -> str:
+    """Empty unless its template arguments are all plain numbers or truth values."""
+    parameters = policy.all("templateParams")
+    values = [re.fullmatch(r"i\d+ (\S+)", each.fields.get("value", "")) for each in parameters]
+    kinds = (each.type_of() for each in parameters)
+    if not all(values) or any(kind and kind.kind != "DIBasicType" for kind in kinds):
+        return ""
+    listed = ", ".join(each[1] for each in values if each)
+    return f"{policy.qualified_name}<{listed}>" if listed else policy.qualified_name
 
 
 def _is_made_by(pattern: Pattern2D, encoding: Encoding) -> bool:

@@ -36,6 +36,7 @@ class Draft:
     step: Step | None = None  # None for a cast or a slice, which the kernel does in line
     texts: dict[str, str] = field(default_factory=dict)
     is_placed: bool = True  # whether its LDS addresses are known for certain
+    area: tuple[int, ...] | None = None  # that its window is moved over
 
     def change(self, **fields: Any) -> None:
         self.spec = replace(self.spec, **fields)
@@ -165,7 +166,7 @@ class Stages:
     def _write_buffer(self, draft: Draft, step: Step, sources: list[Draft]) -> None:
         state, described = step.calls[0].lds_state, step.lds[0].described
         assert state
-        array, bases, doubt = self._lds.place_of(step)
+        array, bases, area, is_moved, doubt = self._lds.place_of(step)
         draft.note(
             array=array.name, array_start=array.start, array_bytes=array.n_bytes, bases=bases
         )
@@ -175,8 +176,7 @@ class Stages:
         if draft.spec.role.reads_lds and sources:
             unknown = any(each.offset is None for s in sources if s.step for each in s.step.places)
             draft.change(unchecked=doubt or "its buffer is written at a run-time place" * unknown)
-        pieces = {each.origin for each in step.lds} if draft.spec.role.writes_lds else ()
-        draft.is_placed = not doubt and len(pieces) < 2
+        draft.is_placed, draft.area = not (doubt or is_moved), area
         maker = self._maker(draft, state.window.descriptor[0])
         name = maker.name if maker else function_name(draft.spec.name, "Descriptor")
         source = f"{draft.spec.name} buffer"

@@ -135,7 +135,7 @@ def _tuple(items: Iterable[str]) -> str:
 
 
 def as_comment(text: str) -> str:
-    return "".join(f"// {line}\n" for line in wrap(text, _COMMENT_WIDTH))
+    return "".join(f"// {line}\n" for line in wrap(text, _COMMENT_WIDTH, break_long_words=False))
 
 
 def export_function(layout: Layout, stem: str = "Tile", *, numbers: bool = False) -> str:

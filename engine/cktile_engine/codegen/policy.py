@@ -53,7 +53,8 @@ def descriptor_function(name: str, descriptor: TensorDescriptor, guarantee: Guar
     calls = [("make_naive_tensor_descriptor", [*arguments, ", ".join(map(_number, guarantee))])]
     for number, step in enumerate(steps):
         made = make_tuple((f"\n      {_spelled(link.transform)}" for link in step), joint=",")
-        dims = (make_tuple(_sequence(link[side]) for link in step) for side in (1, 2))  # type: ignore[arg-type]
+        sides = [link.lower for link in step], [link.upper for link in step]
+        dims = (make_tuple(map(_sequence, side)) for side in sides)
         calls.append(("transform_tensor_descriptor", [f"desc{number}", made, *dims]))
     targets = [*(f"constexpr auto desc{number} =" for number in range(len(steps))), "return"]
     return _function(
@@ -65,21 +66,24 @@ def descriptor_function(name: str, descriptor: TensorDescriptor, guarantee: Guar
     )
 
 
-def as_override(functions: Iterable[str], policy: str, remarks: Iterable[str]) -> str:
+def as_override(
+    functions: Iterable[str], policy: str, more_lds: int, remarks: Iterable[str]
+) -> str:
     """In a policy that is derived from `policy`, or by themselves if there is none."""
-    head = "".join(map(as_comment, remarks))
     # A pipeline gives its problem as a template argument, which the numbers no longer need.
-    text = "\n".join(
-        each.replace(_HEAD, f"template <typename...>\n{_HEAD}", 1).replace(
-            "\n{\n", "\n{\n  using namespace ck_tile;\n", 1
-        )
-        for each in functions
-    )
-    return (
-        f"{head}struct CuredPolicy : {policy}\n{{\n{indent(text, '  ')}}};\n"
-        if policy
-        else head + text
-    )
+    templates = (each.replace(_HEAD, f"template <typename...>\n{_HEAD}", 1) for each in functions)
+    texts = [
+        re.sub(r"\n\{\n( +)", r"\g<0>using namespace ck_tile;\n\1", t, count=1) for t in templates
+    ]
+    head = "".join(map(as_comment, remarks))
+    if not policy:
+        return head + "\n".join(texts)
+    if more_lds > 0:  # CK's own function would count the old buffer
+        size = f"return Base::template GetSmemSize<Problem>() + {more_lds};"
+        template = f"template <typename Problem, typename Base = {policy}>\n"
+        texts.append(template + _function("GetSmemSize", [size]))
+    body = indent("\n".join(texts), "  ")
+    return f"{head}struct CuredPolicy : {policy}\n{{\n{body}}};\n"
 
 
 def _function(name: str, statements: Iterable[str]) -> str:

@@ -52,6 +52,7 @@ class CompiledStage(_Facts, frozen=True):
     sites: tuple[Site, ...] = ()  # none for a cast or a slice, which is no call
     fingerprint: str = ""  # of the stage as it was compiled, to tell a what-if from it
     instructions: Counts = {}
+    is_partly_used: bool = False  # so the compiler has narrowed its vectors to what is needed
     window: tuple[int, ...] = ()
     order: Order | None = None
     array: str = ""  # the `__shared__` array

@@ -73,6 +73,9 @@ class StageSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_de
     warp_gemm: str | None = None  # CK's name for it, or a parameter that holds that
     parameters: Values = {}  # where they differ from the document's
     settings: StageSettings = StageSettings()
+    area: tuple[Annotated[int, msgspec.Meta(ge=1, le=limits.MAX_ELEMENTS)], ...] | None = None
+    """The part of the buffer that a read's window is moved over; by default the written tile."""
+    reuses: bool = False  # a write takes its memory only after the earlier buffers have been read
     unchecked: str = ""  # why its elements are not followed from its inputs
     compiled: CompiledStage | None = None
 

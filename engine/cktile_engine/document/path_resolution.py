@@ -187,7 +187,13 @@ def _stage(document: Document, spec: StageSpec, found: Resolution, faults: list[
         layout = None
     is_direct = spec.role is StageRole.DIRECT_TO_LDS and layout and not layout.lds_problem
     descriptor = found.lds_entry.descriptor if found.lds_entry and is_direct else None
-    facts = spec.compiled
-    compiled = Compiled(facts.fingerprint, main_instruction(facts.instructions)) if facts else None
+    compiled = None
+    if facts := spec.compiled:
+        instruction = None if facts.is_partly_used else main_instruction(facts.instructions)
+        compiled = Compiled(facts.fingerprint, instruction)
     fields = spec.name, spec.role, layout, spec.inputs, descriptor, spec.base, gemm
-    return Stage(*fields, unchecked=spec.unchecked, compiled=compiled)
+    area = spec.area if spec.role.reads_lds and layout else None
+    if layout and area:  # a what-if may have made the window larger, or given it another rank
+        window = layout.encoding.x_lengths
+        area = tuple(map(max, area, window)) if len(area) == len(window) else None
+    return Stage(*fields, area, spec.unchecked, spec.reuses, compiled)

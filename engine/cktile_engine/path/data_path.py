@@ -243,10 +243,10 @@ class DataPath:
         return [stage for stage in self if stage.role.writes_lds and stage.buffer]
 
     def _live_together(self, one: Stage, other: Stage) -> bool:
-        """The buffers that feed one multiply are. Those of later steps may take their memory."""
+        """The buffers that feed one multiply are. The `other`, later one may take their memory."""
         a, b = one.name, other.name
         is_chain = a in self._upstream[b] or b in self._upstream[a]
-        return self._first_multiply[a] == self._first_multiply[b] and not is_chain
+        return self._first_multiply[a] == self._first_multiply[b] and not (is_chain or other.reuses)
 
     def _free_base(self, stage: Stage) -> int:
         ends = (_end_of(s) for s in self._writers() if self._live_together(s, stage))

@@ -113,6 +113,7 @@ class Stage:
     warp_gemm: WarpGemm | None = None
     area: tuple[int, ...] | None = None  # that a smaller window or slice is moved over
     unchecked: str = ""  # why its elements are not followed from its inputs
+    reuses: bool = False  # a write takes its memory only after the earlier buffers have been read
     compiled: Compiled | None = None
 
     def __post_init__(self) -> None:

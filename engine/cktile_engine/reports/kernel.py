@@ -200,7 +200,9 @@ def _cycles_lost(resolved: PathResolution, name: str, finding: Finding) -> float
     stage, facts = resolved.path[name], resolved.document.spec(name).compiled
     times: float = resolved.path.repeats(name)
     if facts and facts.sites and stage.layout:
-        times = (facts.calls_in_loop or facts.calls) / len(stage.origins)
+        # A window of one wave is used by every wave.
+        waves = (count_threads(resolved.path) or 1) / stage.layout.encoding.num_threads
+        times = waves * (facts.calls_in_loop or facts.calls) / len(stage.origins)
     if finding.code == "lds-conflict" and stage.lds_cost:
         return times * stage.lds_cost.total_conflict_cycles
     if finding.code == "uncoalesced" and stage.coalescing:

@@ -89,7 +89,7 @@ def _kernel_report(
     return (
         report
         | (msgspec.structs.asdict(capture.resources) if capture.resources else {})
-        | {"source": capture.source, "compiler": capture.compiler}
+        | {"name": capture.kernel, "source": capture.source, "compiler": capture.compiler}
         | {"unread": list(unread), "strays": list(strays)}
     )
 

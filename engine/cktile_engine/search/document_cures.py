@@ -15,6 +15,7 @@ from cktile_engine.document.resolution import explicit_choice
 from cktile_engine.document.stages import as_path, stage_document
 from cktile_engine.editing.cures import with_buffer, with_encoding
 from cktile_engine.findings import InputError, has_errors
+from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.path.stage import StageRole
 from cktile_engine.search.cures import (
     LdsTrip,
@@ -122,13 +123,14 @@ def _for_the_policy(before: PathResolution, after: PathResolution, cure: PathCur
         f"{m.at.function} replaces the one at {m.at}." if m else f"Use this in {name}."
         for name, m, _ in functions
     ]
-    remarks = [f"Give this to the pipeline in place of {policy}."] if policy else remarks
-    if cure.extra_bytes > 0:
+    remarks = ["Give this to the pipeline as its policy."] if policy else remarks
+    if cure.extra_bytes > 0 and not policy:
         remarks.append(
             f"The buffer grows by {cure.extra_bytes} B. Make sure that GetSmemSize and the start "
             "of the next buffer follow this descriptor."
         )
-    return as_override((text for _, _, text in functions), policy, remarks)
+    more = cure.extra_bytes + -cure.extra_bytes % WIDEST_ACCESS_BYTES
+    return as_override((text for _, _, text in functions), policy, more, remarks)
 
 
 def _facts(resolved: PathResolution, name: str) -> CompiledStage:

@@ -26,6 +26,7 @@ from cktile_engine.document import Document
 from cktile_engine.document.captured import Capture, checksum
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Settings
+from cktile_engine.wording import size
 from cktile_gpu import protocol
 from cktile_gpu.backends import code_cache
 from cktile_gpu.backends.base import run_compiler
@@ -36,8 +37,9 @@ from cktile_gpu.real_ck.toolchain import Compiler, device_library, find_compiler
 from cktile_gpu.real_ck.unit import failure_of, read_errors
 
 MOST_SECONDS = 1800  # for one run of the compiler
+MOST_IR_BYTES = 1 << 30
 _PRELUDE = Path(__file__).parent / "templates" / "capture_prelude.h"
-_TO_IR = ("-g", "-gsimple-template-names", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm")
+TO_IR = ("-g", "-gsimple-template-names", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm")
 # Of the front end's own options, these say what to read and write. The first ones take a value.
 _ABOUT_FILES = (
     "-o",
@@ -118,7 +120,7 @@ def _command_for(job: CaptureJob, source: Path) -> tuple[Compiler, str, list[str
         command += [f"--rocm-device-lib-path={found}"] if found else without
     command += ["-ferror-limit=1", "-include", str(_PRELUDE), "-O3", *flags]
     command += (f"-D{each}" for each in job.defines)
-    return compiler, target, [*command, "--cuda-device-only", *_TO_IR, "-x", "hip", str(source)]
+    return compiler, target, [*command, "--cuda-device-only", *TO_IR, "-x", "hip", str(source)]
 
 
 @dataclass
@@ -148,6 +150,11 @@ class _Run:
             front_end = self._start("front", [*self.command, *outputs])
             self._back_end = self._options_of_the_back_end()
             self._wait(front_end, "front", 0, 0.75, f"Compiling {self.source.name}")
+            if (n_bytes := (self.folder / "front").stat().st_size) > MOST_IR_BYTES:
+                raise InputError(
+                    f"{self.source.name} compiles to {size(n_bytes)} of IR, which is over the "
+                    f"limit of {size(MOST_IR_BYTES)}; capture a file that launches fewer kernels"
+                )
             self.progress(0.75, "Finding the tile operations")
             compiled = CompiledFile(self._text("front"), self._origin())
             if not compiled.kernels:

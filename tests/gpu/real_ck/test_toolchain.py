@@ -4,11 +4,13 @@ import sys
 import threading
 import time
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
 from cktile_engine import Layout
 from cktile_gpu import BackendMissing, Cancelled, GpuError, Toolchain
+from cktile_gpu.real_ck import fetch
 from cktile_gpu.real_ck.toolchain import find_compiler
 from tests.support import GEMM_A
 
@@ -19,7 +21,12 @@ def machine(tmp_path, monkeypatch):
         (tmp_path / header).parent.mkdir(parents=True)
         (tmp_path / header).touch()
     (tmp_path / "bin").mkdir()
-    for name, folder in {"PATH": "bin", "ROCM_PATH": "rocm", "CK_ROOT": "ck"}.items():
+    for name, folder in {
+        "PATH": "bin",
+        "ROCM_PATH": "rocm",
+        "CK_ROOT": "ck",
+        "XDG_DATA_HOME": "data",
+    }.items():
         monkeypatch.setenv(name, str(tmp_path / folder))
     for name in ("CKTILE_COMPILER", "CKTILE_HIP_INCLUDE"):
         monkeypatch.delenv(name, raising=False)
@@ -106,3 +113,47 @@ def test_cancel_ends_a_compiler_that_hangs(worker):
     threading.Thread(target=cancel_once_started, daemon=True).start()
     with pytest.raises(Cancelled):
         worker.evaluate("", "1", Toolchain())
+
+
+def test_a_sources_own_ck_comes_before_ck_root_and_rocms_after_it(tmp_path, monkeypatch):
+    for folder in ("project/3rdparty/composable_kernel", "rocm"):
+        (tmp_path / folder / "include/ck_tile").mkdir(parents=True)
+        (tmp_path / folder / "include/ck_tile/core.hpp").touch()
+    install("clang++")
+
+    def found(source, **given):
+        return find_compiler(Toolchain(**given), source=tmp_path / source).ck_include.parent.name
+
+    assert found("project/src/k.cpp") == "composable_kernel"
+    assert found("project/src/k.cpp", ck_include="ck") == found("k.cpp") == "ck"
+    monkeypatch.delenv("CK_ROOT")
+    assert found("k.cpp") == "rocm"
+
+
+@pytest.mark.slow
+def test_output_that_is_no_ir_is_reported_as_such(worker):
+    writing = (
+        "[open(n, 'w').write('\\ndefine ?\\n') for n in sys.argv if n.endswith(('front', 'read'))]"
+    )
+    install("clang++", compiling=writing)
+    Path("k.cpp").touch()
+    with pytest.raises(GpuError, match=r"output of clang version 19.1.0 is not understood"):
+        worker.capture("k.cpp", Toolchain())
+
+
+def test_setup_fetches_only_what_is_missing(tmp_path, monkeypatch):
+    def pip(command):
+        fetched.append(command[-1])
+        with ZipFile(Path(command[command.index("--dest") + 1], "any.whl"), "w") as wheel:
+            wheel.writestr("aiter_meta/3rdparty/composable_kernel/include/ck_tile/core.hpp", "")
+            wheel.writestr("aiter/kernels.py", "")
+
+    fetched = []
+    install("clang++")
+    monkeypatch.delenv("CK_ROOT")
+    monkeypatch.setattr(fetch, "_run", pip)
+    for _ in range(2):
+        list(fetch.fetch_what_is_missing())
+    assert [each.partition("=")[0] for each in fetched] == ["amd-aiter"]
+    kept = [path for path in (tmp_path / "data").rglob("*") if path.is_file()]
+    assert kept == [find_compiler(Toolchain()).ck_include / "ck_tile/core.hpp"]
