@@ -107,7 +107,7 @@ def attribute(instructions: Sequence[Instruction], steps: Sequence[Step]) -> Att
         found.by_step[step].append(instruction)
         missing[step] -= _bytes_of(instruction)
 
-    homeless = []
+    homeless = list[Instruction]()
     for each in instructions:
         if not (_MEMORY.match(each.name) or _MATRIX.match(each.name)):
             continue

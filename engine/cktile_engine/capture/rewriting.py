@@ -19,6 +19,7 @@ from cktile_engine.capture.operations import RESULT, Argument, Operation, reacha
 from cktile_engine.hardware.targets import REGISTER_BYTES
 
 PROBE = "cktile.probe."
+_MOVES_COORDINATES = 'name: "move_window_adaptor_and_bottom_tensor_thread_coordinate'
 _VARIABLE = re.compile(r"\n +(?:#dbg_|(?:tail )?call void @llvm\.dbg\.).*")
 _LOCATION = re.compile(r",? !dbg !(\d+)")
 _ANY_LOCATION = re.compile(r", !dbg !\d+")  # much faster, as it starts with a literal
@@ -39,10 +40,13 @@ class Rewriter:
         return self._module_of(self._texts)
 
     def probed(self) -> str:
-        """What only the operations' own bodies called is emptied, which halves the work."""
+        """What only the operations' own bodies called is emptied, to save the optimiser's time."""
         texts = {each: f"{self._head_of(each)}\n  unreachable\n}}" for each in self._texts}
         replaced = {each for each, operation in self._operations.items() if operation.role}
-        texts |= {each: self._texts[each] for each in reachable(self._module.kernels, replaced)}
+        idle = {each for each in self._texts if _only_moves_coordinates(each)}
+        kept = reachable(self._module.kernels, replaced | idle)
+        texts |= {each: self._texts[each] for each in kept}
+        texts |= {each: f"{self._head_of(each)}\n  ret void\n}}" for each in idle}
         texts |= {each: self._probed(operation) for each, operation in self._operations.items()}
         return self._module_of(texts, is_all_inlined=True)
 
@@ -167,6 +171,12 @@ class _Body:
 
     def _load(self, kind: str, address: str) -> str:
         return self._value(f"load {kind}, ptr {address}, align 1")
+
+
+def _only_moves_coordinates(function: Function) -> bool:
+    """Each thread's coordinates in a window are used only by the operations, which are replaced."""
+    is_void = function.head.partition("@")[0].endswith(" void ")
+    return is_void and bool(function.described and _MOVES_COORDINATES in function.about.text[:120])
 
 
 def count_words(tensor: Argument) -> int:
