@@ -24,6 +24,7 @@ from tests.support import gallery_layout
 
 def test_every_file_is_in_one_section_and_the_mistakes_come_last():
     shipped = [file.name for file in (files("cktile_assets") / "gallery").iterdir()]
+    shipped = [name for name in shipped if not name.endswith(".cpp")]  # the kernels' sources
     sections = list(SECTIONS.values())
     assert sorted(name + SUFFIX for name in gallery_names()) == sorted(shipped)
     assert gallery_names() == [name for names in sections for name in names]

@@ -25,7 +25,8 @@ __global__ void twice(float* data) {
     using Row = tile_distribution_encoding<sequence<>, tuple<sequence<64, 4>>,
         tuple<sequence<1>>, tuple<sequence<0>>, sequence<1>, sequence<1>>;
     constexpr auto lengths = make_tuple(number<256>{});
-    auto view = make_naive_tensor_view_packed<address_space_enum::global>(data, lengths);
+    auto view = make_naive_tensor_view<address_space_enum::global>(
+        data, make_tuple(256), make_tuple(1), number<4>{}, number<1>{});
     auto window = make_tile_window(view, lengths, {0}, make_static_tile_distribution(Row{}));
     store_tile(window, tile_elementwise_in([](float x) { return 2 * x; }, load_tile(window)));
 }

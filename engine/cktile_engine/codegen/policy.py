@@ -1,15 +1,22 @@
 """Encodings and descriptors as the functions of a CK policy."""
 
 import re
-from collections.abc import Iterable, Mapping
-from textwrap import indent
+from collections.abc import Iterable, Iterator, Mapping
+from textwrap import indent, wrap
 
-from cktile_engine.codegen.encoding import as_comment, declare_lengths, make_tuple, spell_alias
+from cktile_engine.codegen.encoding import (
+    EDITOR_COLUMNS,
+    as_comment,
+    declare_lengths,
+    make_tuple,
+    spell_alias,
+)
 from cktile_engine.tile import transforms
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.encoding import DimId, Encoding
 from cktile_engine.tile.transforms import Guarantee, Transform
 
+_BREAK = re.compile(r" *\S.*(?:,(?= )|\((?=\w)|=(?= ))")
 _HEAD = "CK_TILE_HOST_DEVICE static constexpr auto"
 
 
@@ -87,8 +94,21 @@ def as_override(
 
 
 def _function(name: str, statements: Iterable[str]) -> str:
-    body = indent("\n".join(statements), "  ")
-    return f"{_HEAD}\n{name}()\n{{\n{body}\n}}\n"
+    lines = indent("\n".join(statements), "  ").split("\n")
+    body = "".join(f"{piece}\n" for line in lines for piece in _fitted(line))
+    return f"{_HEAD}\n{name}()\n{{\n{body}}}\n"
+
+
+def _fitted(line: str) -> Iterator[str]:
+    """For the window's editor, broken after its last comma, bracket or `=` that fits."""
+    margin = line[: len(line) - len(line.lstrip())]
+    if line.startswith(f"{margin}//"):
+        yield from wrap(line, EDITOR_COLUMNS, subsequent_indent=f"{margin}// ")
+        return
+    while len(line) > EDITOR_COLUMNS and (found := _BREAK.match(line, 0, EDITOR_COLUMNS)):
+        yield found[0]
+        line = f"{margin}  {line[found.end() :].lstrip()}"
+    yield line
 
 
 def _spelled(transform: Transform) -> str:
