@@ -24,6 +24,12 @@ _ORDERS = {
     CkOrder.EITHER: "indistinguishable: snake and row-major are the same for this layout",
     CkOrder.NEITHER: "neither snake nor row-major",
 }
+_CHANGED = {
+    "vgprs": "VGPRs",
+    "lds_bytes": "LDS bytes",
+    "waves_per_simd": "waves per SIMD",
+    "used": "used of each line",
+}
 _MEMORY_INSTRUCTIONS = ("global_", "buffer_", "flat_", "scratch_", "ds_", "ld.global", "st.global")
 
 
@@ -191,7 +197,8 @@ def change_row(change: Change) -> tuple[str, ...]:
     """Two encodings with the same lengths differ in who owns them."""
     before, after = map(_value_text, (change.before, change.after))
     after = after if before != after else "the same lengths, with other owners"
-    return change.stage or "all", change.what, before, after, change.effect
+    what = _CHANGED.get(change.what, change.what.replace("_", " "))
+    return change.stage or "all stages", what, before, after, change.effect
 
 
 def _value_text(value: object) -> str:

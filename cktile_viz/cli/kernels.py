@@ -33,7 +33,7 @@ def print_path(resolved: PathResolution, file: str, stage: str | None = None) ->
     concerns = words.ranked(resolved)
     first = [each for each in concerns if each.matters][:_MOST_AT_THE_TOP]
     output.say(
-        output.plain("What matters most" if first else "Nothing wrong or slow was found.", "bold")
+        output.plain("What matters most" if first else f"{words.nothing_found(resolved)}.", "bold")
     )
     _print_concerns(resolved, first, file)
     output.say()
@@ -68,13 +68,14 @@ def _print_concerns(resolved: PathResolution, concerns: Iterable[Concern], file:
 
 def _print_stages(resolved: PathResolution) -> None:
     path, is_captured = resolved.path, resolved.document.capture is not None
+    headlines = {s.name: headline(path, s.name, resolved.own_findings(s.name)) for s in path}
     rows = (
         (
             stage.name,
             stage_title(stage),
             f"{shape(layout.encoding.x_lengths)} {layout.dtype.name}" if layout else "",
             work_text(path, stage.name),
-            headline(path, stage.name).verdict,
+            headlines[stage.name].verdict,
             *(
                 ["loop" * bool(facts.calls_in_loop), Path(words.place_text(facts.sites)).name]
                 if facts
@@ -87,6 +88,6 @@ def _print_stages(resolved: PathResolution) -> None:
     header = ("stage", "does", "tile", "per thread", "verdict", *["in", "called at"] * is_captured)
     output.print_rows(rows, header)
     summary = ", ".join(
-        answer.verdict for answer in path_answers(path)[: 2 if is_captured else None]
+        answer.verdict for answer in path_answers(path, headlines)[: 2 if is_captured else None]
     )
     output.say(f"\nOn {resolved.document.settings.target}: {summary}.")

@@ -60,7 +60,7 @@ def file_menu(
         Command(
             "recompile",
             "Reco&mpile",
-            "Ctrl+R",
+            "Ctrl+Shift+K",
             dialogs.recompile,
             "Compile the kernel again, and show what has changed",
             lambda: workspace.snapshot.whole_document.capture and not jobs.running,

@@ -137,3 +137,14 @@ def test_one_of_several_kernels_is_chosen_saved_and_opened_again(cli, tmp_path):
     assert "has no kernel 'fp4'" in cli(*capture, "--kernel", "fp4").err
     chosen = cli(*capture, "--kernel", "bf16", "-o", saved, "--json").json["kernels"]
     assert chosen == run.json["kernels"][1:2] == cli("path", saved, "--json").json["kernels"]
+
+
+def test_another_type_is_a_what_if_for_every_stage_that_shares_it(cli):
+    stages = stages_of(cli("path", "gallery:gemm-kernel", "--dtype", "bf16", "--json"))
+    assert {each["dtype"] for each in stages.values() if not each["as_compiled"]} == {"bf16"}
+    assert [name for name, each in stages.items() if each["as_compiled"]] == ["multiply"]
+
+
+def test_a_cures_blocks_allow_for_the_kernels_registers(cli):
+    """Four waves of 264 VGPRs fill a CU, although its LDS would hold two blocks."""
+    assert cli("swizzle", "gallery:gemm-kernel", "--json").json["trip"]["blocks_per_cu"] == 1

@@ -111,4 +111,5 @@ def test_doctor_says_which_order_ck_has_and_auto_never_takes_it(cli):
     check = next(each for each in report["checks"] if each["name"] == "ck")
     assert check["ok"]
     assert check["detail"].endswith("access order is row-major")
+    assert next(each for each in report["checks"] if each["name"] == "capture")["ok"]
     assert report["auto"] != "ck"

@@ -86,7 +86,7 @@ def _compare_paths(
         report = {"changes": list(map(asdict, found)), "worse": worse}
         output.print_json(report | {"findings": path_report(after, spec)["findings"]})
     elif found:
-        output.print_rows(map(change_row, found), ("stage", "what", "A", "B", ""))
+        output.print_rows(map(change_row, found), ("stage", "what", "before", "after", ""))
         output.say(f"\n{worse} of {count(len(found), 'change')} made something worse.")
     else:
         output.say("Nothing changed.")

@@ -67,6 +67,7 @@ class CaptureDialog(QDialog):
         self.go.setDefault(True)
         self.rejected.connect(self._cancel)
         self.kernels.itemActivated.connect(self.start)
+        self.state.cancel.clicked.connect(self._note_cancelled)
         jobs.changed.connect(self._enable)
         captures.commanded.connect(self.log.setPlainText)
         captures.offered.connect(self._offer)
@@ -122,6 +123,9 @@ class CaptureDialog(QDialog):
         text = str(why)
         is_place = ":" in text.partition(" ")[0]  # a file's name keeps its case
         self.log.setPlainText(f"{text if is_place else sentence(text)}\n\n{self.log.toPlainText()}")
+
+    def _note_cancelled(self) -> None:
+        self._complain("the compile was cancelled")
 
     def _cancel(self) -> None:
         if self._jobs.running is GpuTask.CAPTURE:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cktile_engine.document import PathResolution
 from cktile_engine.findings import Severity
 from cktile_engine.path.changes import Change, Effect
-from cktile_engine.reports.kernel import Concern, kernel_rows, ranked
+from cktile_engine.reports.kernel import Concern, kernel_rows, nothing_found, ranked
 from cktile_viz.describe import change_row
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
@@ -44,7 +44,7 @@ class KernelPanel(Panel):
             )
             yield from map(_change, sorted(changes, key=lambda each: each.effect is Effect.CHANGED))
         concerns = [each for each in ranked(resolved) if each.matters]
-        yield _heading("What matters most" if concerns else "Nothing wrong or slow was found")
+        yield _heading("What matters most" if concerns else nothing_found(resolved))
         # What could not be read is never left out.
         shown = (c for at, c in enumerate(concerns) if at < _MOST_CONCERNS or c.stage is None)
         yield from map(self._concern, shown)
@@ -69,5 +69,5 @@ def _change(change: Change) -> str:
         Effect.WORSE: ("▲", colours.severities[Severity.WARNING]),
         Effect.CHANGED: ("·", colours.muted),
     }[change.effect]
-    text = f"{stage}, {what.replace('_', ' ')}: {before or 'none'} → {after or 'none'}"
+    text = f"{stage}, {what}: {before or 'none'} → {after or 'none'}"
     return signed(coloured(sign, colour), coloured(text))

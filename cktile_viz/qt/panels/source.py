@@ -141,6 +141,8 @@ class SourcePanel(Panel):
         errors = [each for each in resolution.findings if each.severity is Severity.ERROR]
         first = next((each for each in errors if each.code not in _NOT_IN_THE_TEXT), None)
         first = first or next((each for each in errors if each.code != "open-name"), None)
+        if first and first.code == "no-encoding" and not self.capture.isHidden():
+            first = None  # a kernel's source seldom has one, and the notice says what to do
         self.error.setVisible(first is not None and bool(resolution.document.source.strip()))
         if first:
             source = resolution.document.source

@@ -83,7 +83,7 @@ def check_banks(accesses: Accesses) -> Iterator[Finding]:
     if newer := accesses.with_newer_clang:
         yield note(
             "compilers-differ",
-            f"Clang 19 {verb}s the chosen LDS buffer with {accesses.instruction}, and clang 22 "
+            f"Clang 19 {verb}s LDS with {accesses.instruction}, and clang 22 "
             f"with {newer.instruction}. The figures are for clang 19",
             fix="They agree once CK's own vector covers a lane's run. Make the run one H, "
             "and let the descriptor guarantee it.",
@@ -94,7 +94,7 @@ def check_banks(accesses: Accesses) -> Iterator[Finding]:
         what = "base and strides" if accesses.transfer.buffer.base % width else "strides"
         yield note(
             "lds-misaligned",
-            f"The chosen LDS buffer is {done} {width} B at a time, at addresses that are aligned "
+            f"LDS is {done} {width} B at a time, at addresses that are aligned "
             f"to only {accesses.alignment} B. That may be slower than its banks say",
             fix=f"Make the buffer's {what} multiples of {width} B.",
         )
@@ -102,7 +102,7 @@ def check_banks(accesses: Accesses) -> Iterator[Finding]:
     if (cost := lds_cost(accesses)).ways > 1:
         finding = note(
             "lds-conflict",
-            f"The {width} B {verb} {to} the chosen LDS buffer has "
+            f"The {width} B {verb} {to} LDS has "
             f"{a_or_an(str(cost.ways))}-way bank conflict, "
             f"in {cost.total_conflict_cycles} of its {cost.total_cycles} cycles"
             f"{doubts_text(cost.doubts)}",

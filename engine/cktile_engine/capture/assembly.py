@@ -28,6 +28,7 @@ _RESOURCES = {
     "sgprs": "sgpr_count",
     "spilled_vgprs": "vgpr_spill_count",
     "spilled_sgprs": "sgpr_spill_count",
+    "most_threads": "max_flat_workgroup_size",
     "scratch_bytes": "private_segment_fixed_size",
     "lds_bytes": "group_segment_fixed_size",
 }

@@ -6,7 +6,8 @@ import numpy as np
 
 from cktile_engine.capture.calls import shared_array
 from cktile_engine.capture.ir import Module
-from cktile_engine.capture.steps import InLds, Step
+from cktile_engine.capture.lds_contents import InLds
+from cktile_engine.capture.steps import Step
 from cktile_engine.capture.tile_types import Window
 from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.tile.distribution import TileDistribution
@@ -24,6 +25,7 @@ class LdsPlace(NamedTuple):
     area: tuple[int, ...] | None  # that a read's window is moved over, if that is known
     is_moved: bool  # whether a window's origin has gone into the bases
     doubt: str  # why its addresses may be others
+    corner: tuple[int, ...] | None = None  # in the written tile, of a read that starts elsewhere
 
 
 class Lds:
@@ -41,8 +43,8 @@ class Lds:
             origins = [[0] * len(each) for each in origins]
         if step.role.reads_lds:  # its stage moves the window over the tile by itself
             corner, (writer,) = np.min(origins, axis=0), step.inputs or [None]
-            if not corner.any() and all(None not in each.origin for each in step.lds):
-                area = tuple((np.max(origins, axis=0) + step.tile.encoding.x_lengths).tolist())
+            if all(None not in each.origin for each in step.lds):
+                area = tuple((np.ptp(origins, axis=0) + step.tile.encoding.x_lengths).tolist())
             origins = [corner.tolist()] * len(origins)
         shifts = [_shift(*each, state.window) for each in zip(step.lds, origins, strict=True)]
         bases = {
@@ -52,7 +54,10 @@ class Lds:
             if place.root == root
         }
         if writer and _is_same_buffer(step, writer):  # so its windows are within the written tile
-            return self.place_of(writer)._replace(area=area, doubt=_doubt(step, state.window, [0]))
+            written = self.place_of(writer)
+            corner_seen = None if written.is_moved or not any(origins[0]) else tuple(origins[0])
+            doubt = _doubt(step, state.window, [0])
+            return written._replace(area=area, doubt=doubt, corner=corner_seen)
         doubt = _doubt(step, state.window, shifts)
         return LdsPlace(
             self._array(root), tuple(sorted(bases)), area, any(map(any, origins)), doubt

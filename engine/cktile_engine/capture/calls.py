@@ -71,8 +71,7 @@ class Flow:
                 call.sources = [self._traced(each) for each in self._inputs(instruction, call)]
         order = {block: place for place, block in enumerate(self._blocks_in_order())}
         self.calls = sorted((c for _, calls in made for c in calls), key=lambda c: order[c.block])
-        stores = (each for each in self._instructions if each.opcode == "store")
-        self.has_raw_lds_stores = any("addrspace(3)" in each.rest for each in stores)
+        self.has_raw_lds_stores = any(map(_may_write_lds, self._instructions))
         self.doubts = [
             "The kernel calls a function through a pointer or recursively. The accesses in that "
             "function are not stages, and show among the instructions that belong to none."
@@ -205,6 +204,15 @@ class Flow:
                 places = self._pointers(parts[1], dict.fromkeys(seen))
                 return {Pointer(f"{each.root}+{each.offset}", by) for each in places}
         return {Pointer(value, by)}
+
+
+def _may_write_lds(instruction: _Instruction) -> bool:
+    """Without a tile window: through a pointer, an intrinsic or the kernel's own assembly."""
+    opcode, rest = instruction.opcode, instruction.rest
+    if opcode == "call" and PROBE not in rest:
+        return bool(re.search(r"addrspace\(3\)|ds_write|ds_store| lds\b|@_Z", rest))
+    is_elsewhere = re.search(r", ptr addrspace\([15]\)", rest)  # a plain pointer can reach LDS
+    return opcode in ("store", "atomicrmw", "cmpxchg") and not is_elsewhere
 
 
 def _distance(element: str, indices: list[str]) -> int | None:

@@ -71,10 +71,14 @@ def tensor_settings(
         assumed.append(f"the tensor is taken to be row-major, because {failure}")
         along, guarantee, strides = len(window.origin) - 1, UNKNOWN, None
     encoding = window.tile.encoding
+    origin = tuple(max(each or 0, 0) for each in origin_of(state))  # a run-time one counts as 0
+    lengths = np.add(origin, encoding.x_lengths).tolist()
+    lengths[along] = max(lengths[along], 0 if strides else DEFAULT_CONTIGUOUS_LENGTH)
     own = StageSettings(
         window.tile.dtype,
         contiguous_dim=None if along == len(encoding.hs) - 1 else along,
-        lengths=encoding.x_lengths if strides else None,
+        lengths=tuple(lengths) if strides or any(origin) else None,
+        origin=origin if any(origin) else None,
         strides=strides,
         vector_stride=1 if strides and strides[along] != 1 else None,
         linear_dims=window.linear_dims,

@@ -5,7 +5,7 @@ model cannot follow the elements along it, the stage says why, and claims nothin
 """
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -24,15 +24,15 @@ from cktile_engine.capture.steps import Step, find_steps
 from cktile_engine.document import Document, PathResolution, resolve_path
 from cktile_engine.document.captured import Capture, Counts, Frame, Stray, Unread
 from cktile_engine.document.model import MAIN_SOURCE
-from cktile_engine.document.stages import unused_name
+from cktile_engine.document.stages import stage_document, unused_name
 from cktile_engine.findings import Severity
 from cktile_engine.layout import Settings
 from cktile_engine.path.stage import StageRole
 from cktile_engine.wording import listing
 
 # Between two buffers whose addresses are certain, these are the kernel's faults and not ours.
-# The second is not, if the kernel also fills LDS through plain pointers.
 _REAL_FAULTS = ("wrong-arrival", "lds-unwritten")
+_DYNAMIC_LDS = "The launch adds dynamic LDS, which the kernel's LDS and occupancy leave out."
 _CKS_OWN_KERNELS = ("flush_cache",)
 
 
@@ -78,7 +78,7 @@ class CompiledFile:
 class _Kernel:
     def __init__(self, kernel: Function, flow: Flow, makers: Makers, capture: Capture) -> None:
         self._symbol, self._steps, self._capture = kernel.symbol, find_steps(flow), capture
-        self._faults = _REAL_FAULTS[: 1 if flow.has_raw_lds_stores else None]
+        self._has_raw_stores = flow.has_raw_lds_stores
         self._stages = stages = Stages(kernel, self._steps, makers, capture)
         self._drafts, beyond = (
             stages.drafts[: limits.MAX_STAGES],
@@ -102,12 +102,17 @@ class _Kernel:
             Stray(each.name, 0, self._place_of(each), each.in_loop, each.is_spill)
             for each in found.strays
         )
+        is_dynamic = any(d.facts.bases and not d.facts.array_bytes for d in self._drafts)
         capture = replace(
             self._capture,
             resources=code.resources(self._symbol, instructions),
             unread=self._unread(found.by_step),
             strays=tuple(replace(stray, count=number) for stray, number in strays.items()),
-            notes=(*self._capture.notes, *_about_calls(code.called_by(self._symbol))),
+            notes=(
+                *self._capture.notes,
+                *_about_calls(code.called_by(self._symbol)),
+                *[_DYNAMIC_LDS] * is_dynamic,
+            ),
         )
         return replace(document, capture=capture)
 
@@ -143,28 +148,18 @@ class _Kernel:
                 and fits_in(draft.area, stage.area)
             ):
                 resolved = change(draft, area=draft.area)
-            if any(each.code == "buffers-overlap" for each in codes) and not self._spoils(draft):
+            clashes = draft.step and draft.step.clashes and draft.is_placed
+            if any(each.code == "buffers-overlap" for each in codes) and not clashes:
                 resolved = change(draft, reuses=True)
         for draft in self._drafts:
-            if reason := _why_unchecked(draft, by_name, resolved, self._faults):
+            if reason := _why_unchecked(draft, by_name, resolved, self._has_raw_stores):
                 resolved = change(draft, unchecked=reason)
         resolved = _simplified(resolved, by_name)
-        document = resolved.document
+        document = _with_types_inherited(resolved.document)
         for stage in resolved.path:
             facts = replace(by_name[stage.name].facts, fingerprint=stage.fingerprint)
             document = document.with_stage(stage.name, compiled=facts)
         return document
-
-    def _spoils(self, write: Draft) -> bool:
-        """Whether a read meets this write's bytes together with another's."""
-        met = (
-            each.sources[0]
-            for each in self._steps
-            if each.lds and each.role and each.role.reads_lds
-        )
-        shared = [writes for writes in met if write.step in writes and len(writes) > 1]
-        placed = {each.step for each in self._drafts if each.is_placed}
-        return any(placed.issuperset(writes) for writes in shared)
 
     def _document(self) -> Document:
         drafts = self._drafts
@@ -185,7 +180,7 @@ class _Kernel:
 
 
 def _why_unchecked(
-    draft: Draft, drafts: dict[str, Draft], resolved: PathResolution, real: Container[str]
+    draft: Draft, drafts: dict[str, Draft], resolved: PathResolution, has_raw_stores: bool
 ) -> str:
     spec, findings = draft.spec, resolved.path.link_findings(draft.spec.name)
     faults = [each for each in findings if each.severity is not Severity.NOTE]
@@ -199,7 +194,9 @@ def _why_unchecked(
     is_certain = draft.is_placed and writer.is_placed and _has_shape_of(draft, writer)
     is_only_writer = draft.step and len(draft.step.sources[0]) == 1
     is_spoiled = any(each.code == "buffers-overlap" for each in resolved.findings)
-    if is_certain and faults[0].code in real and (is_only_writer or is_spoiled):
+    if has_raw_stores and any(each.code == "lds-unwritten" for each in faults):
+        return "it also reads bytes that the kernel may fill through a plain pointer"
+    if is_certain and faults[0].code in _REAL_FAULTS and (is_only_writer or is_spoiled):
         return ""
     return f"it sees the buffer of {spec.inputs[0]} in a way that is not modelled"
 
@@ -228,6 +225,15 @@ def _simplified(resolved: PathResolution, drafts: dict[str, Draft]) -> PathResol
         is_same = all(placed.path[each.name].base == each.base for each in resolved.path)
         resolved = placed if is_same else resolve_path(document, resolved.without_history())
     return resolved
+
+
+def _with_types_inherited(document: Document) -> Document:
+    """A stage names its type only where that changes, so that --dtype reaches the others."""
+    for spec in document.stages:
+        bare = document.with_stage(spec.name, settings=replace(spec.settings, dtype=None))
+        if stage_document(bare, spec.name).settings.dtype == spec.settings.dtype:
+            document = bare
+    return document
 
 
 def _about_calls(functions: list[str]) -> Iterator[str]:

@@ -108,7 +108,12 @@ class Makers:
         return found[0] if found and all(each == found[0] for each in found) else {}
 
     def _index(self, function: Function, about: Node) -> None:
-        if (made := about.result) and made.name in _MADE and about.name.lower().startswith("make"):
+        if (
+            (made := about.result)
+            and made.name in _MADE
+            and not about.parameters
+            and about.name != "operator()"
+        ):
             self._returning[made].append(function)
         constants = (each for owner in _owners(about)[1:2] for each in owner.all("elements"))
         for each in (*about.all("retainedNodes"), *constants):

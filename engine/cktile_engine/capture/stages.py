@@ -24,6 +24,7 @@ from cktile_engine.layout import Layout
 from cktile_engine.path.data_path import DataPath
 from cktile_engine.path.stage import Stage, StageRole
 from cktile_engine.tile.validation import blocking_errors
+from cktile_engine.wording import point
 
 
 @dataclass(eq=False)
@@ -35,6 +36,7 @@ class Draft:
     tile: Tile  # as its registers hold it
     step: Step | None = None  # None for a cast or a slice, which the kernel does in line
     texts: dict[str, str] = field(default_factory=dict)
+    has_doubt: bool = False  # about its place in LDS
     is_placed: bool = True  # whether its LDS addresses are known for certain
     area: tuple[int, ...] | None = None  # that its window is moved over
 
@@ -166,7 +168,7 @@ class Stages:
     def _write_buffer(self, draft: Draft, step: Step, sources: list[Draft]) -> None:
         state, described = step.calls[0].lds_state, step.lds[0].described
         assert state
-        array, bases, area, is_moved, doubt = self._lds.place_of(step)
+        array, bases, area, is_moved, doubt, corner = self._lds.place_of(step)
         draft.note(
             array=array.name, array_start=array.start, array_bytes=array.n_bytes, bases=bases
         )
@@ -174,8 +176,13 @@ class Stages:
             remark = f"{doubt}, so the figures are for a plain window at the start of its buffer"
             draft.note(assumed=(*draft.facts.assumed, remark))
         if draft.spec.role.reads_lds and sources:
-            unknown = any(each.offset is None for s in sources if s.step for each in s.step.places)
-            draft.change(unchecked=doubt or "its buffer is written at a run-time place" * unknown)
+            unknown = f"it is not known where {sources[0].spec.name} writes" * sources[0].has_doubt
+            draft.change(unchecked=doubt or unknown)
+        if corner:
+            remark = f"its window is at {point(corner)}, but is drawn at the start of the tile"
+            draft.note(assumed=(*draft.facts.assumed, remark))
+        draft.note(unwritten_bytes=step.unwritten)
+        draft.has_doubt = bool(doubt)
         draft.is_placed, draft.area = not (doubt or is_moved), area
         maker = self._maker(draft, state.window.descriptor[0])
         name = maker.name if maker else function_name(draft.spec.name, "Descriptor")

@@ -5,34 +5,16 @@ copies in a prologue, a loop and a tail, and keeps A's LDS write apart from B's,
 may share a line and all their types.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
-import numpy as np
-
-from cktile_engine.access.transfer import fits_in
 from cktile_engine.capture.calls import Call, Flow, Pointer
-from cktile_engine.capture.descriptors import Described, lds_descriptor, origin_of
 from cktile_engine.capture.ir import Node, NotUnderstood
+from cktile_engine.capture.lds_contents import InLds, follow_lds, in_lds_of
 from cktile_engine.capture.operations import Operation
 from cktile_engine.capture.tile_types import Tile, distribution_of
 from cktile_engine.path.stage import StageRole
-
-_ARRAY_BYTES = 1 << 19  # more than any LDS; each array gets as many bits
-_Bytes = int  # a set of LDS bytes, as bits
-_Alive = dict[Call, _Bytes]  # what is left of each write
-
-
-class InLds(NamedTuple):
-    described: Described
-    places: tuple[Pointer, ...]  # of the buffer, with the descriptor's own offset
-    origin: tuple[int | None, ...]
-
-    @property
-    def is_exact(self) -> bool:
-        return len(self.places) == 1 and None not in (self.places[0].offset, *self.origin)
 
 
 @dataclass(eq=False)
@@ -42,6 +24,8 @@ class Step:
     problem: str  # why it cannot be a stage
     sources: list[dict["Step", int]] = field(default_factory=list)
     """As `Call.sources`. Those of an LDS read are the writes whose bytes it can meet."""
+    unwritten: int = 0  # the bytes of a read that no write can have reached
+    clashes: bool = False  # whether a write overlaps another's tile before that is read
 
     @property
     def operation(self) -> Operation:
@@ -84,12 +68,13 @@ def find_steps(flow: Flow) -> list[Step]:
     in_lds: dict[Call, InLds] = {}
     for call in (each for each in flow.calls if each.lds_state):
         try:
-            in_lds[call] = _in_lds(call)
+            in_lds[call] = in_lds_of(call)
         except NotUnderstood as failure:
             problems[call] = str(failure)
     sources = {call: call.sources[:2] for call in flow.calls}  # an accumulator follows its operands
     kinds = _numbered({call: _kind(call, in_lds.get(call), problems[call]) for call in flow.calls})
-    met = _without_strangers(_writes_met(flow, in_lds), kinds)
+    contents = follow_lds(flow, in_lds)
+    met = _without_strangers(contents.met, kinds)
     sources |= {read: [dict.fromkeys(writes, 0)] for read, writes in met.items()}
     while True:
         finer = {
@@ -103,6 +88,8 @@ def find_steps(flow: Flow) -> list[Step]:
     for call, kind in kinds.items():
         step = steps[kind]
         step.calls.append(call)
+        step.unwritten = max(step.unwritten, contents.unwritten.get(call, 0))
+        step.clashes |= call in contents.clashing
         step.lds += [in_lds[call]] if call in in_lds else []
         step.sources = step.sources or [{} for _ in sources[call]]
         for merged, own in zip(step.sources, sources[call], strict=True):
@@ -185,70 +172,3 @@ def _nearest(sources: dict[Call, int], kinds: dict[Call, int]) -> frozenset[int]
 def _numbered(kinds: dict[Call, Hashable] | dict[Call, tuple[Hashable, ...]]) -> dict[Call, int]:
     numbers: dict[Hashable, int] = {}
     return {call: numbers.setdefault(kind, len(numbers)) for call, kind in kinds.items()}
-
-
-def _in_lds(call: Call) -> InLds:
-    state = call.lds_state
-    assert state
-    described = lds_descriptor(state)
-    places = (
-        Pointer(root, None if offset is None else offset + state.window.bytes_of(described.offset))
-        for root, offset in state.pointers
-    )
-    in_order = sorted(places, key=lambda each: (each.root, each.offset is None, each.offset))
-    return InLds(described, tuple(in_order) or (Pointer("", None),), origin_of(state))
-
-
-def _writes_met(flow: Flow, in_lds: dict[Call, InLds]) -> dict[Call, list[Call]]:
-    """For each LDS read, the writes whose bytes may still be there on some way to it."""
-    arrays = {place.root: None for each in in_lds.values() for place in each.places}
-    footprints = {call: _footprint(call, each, list(arrays)) for call, each in in_lds.items()}
-    by_block: dict[str, list[Call]] = {block: [] for block in flow.successors}
-    for call in in_lds:
-        by_block[call.block].append(call)
-    met: dict[Call, dict[Call, None]] = {}
-    at_start: dict[str, _Alive] = {block: {} for block in flow.successors}
-    waiting = dict.fromkeys(flow.successors)
-    while waiting:
-        del waiting[block := next(iter(waiting))]
-        alive = at_start[block]
-        for call in by_block[block]:
-            own = footprints[call]
-            if call.operation.role and call.operation.role.reads_lds:
-                met.setdefault(call, {}).update(
-                    {write: None for write in alive if alive[write] & own}
-                )
-            elif in_lds[call].is_exact and not call.operation.is_one_access:
-                alive = {write: left & ~own for write, left in alive.items()} | {call: own}
-            else:
-                alive = alive | {call: own}
-        for after in flow.successors[block]:
-            known = at_start[after]
-            at_start[after] = known | {
-                w: left | known.get(w, 0) for w, left in alive.items() if left
-            }
-            waiting |= {after: None} if at_start[after] != known else {}
-    return {read: list(writes) for read, writes in met.items()}
-
-
-def _footprint(call: Call, lds: InLds, arrays: list[str]) -> _Bytes:
-    assert call.lds_state
-    assert call.operation.tile
-    descriptor, tile = lds.described.descriptor, call.operation.tile.encoding.x_lengths
-    if not fits_in(tile, descriptor.lengths):
-        tile = descriptor.lengths
-    # Along a dim whose origin is not known, the window may be anywhere.
-    ranges: Iterable[range] = (
-        range(whole) if start is None else range(start, start + length)
-        for start, length, whole in zip(lds.origin, tile, descriptor.lengths, strict=True)
-    )
-    offsets = descriptor.calculate_offset(np.stack(np.meshgrid(*ranges), axis=-1)).ravel()
-    window, marked = call.lds_state.window, np.zeros(_ARRAY_BYTES, bool)
-    each_byte = np.arange(window.element.number("size") // 8)
-    marked[np.add.outer(window.bytes_of(offsets), each_byte) % _ARRAY_BYTES] = True
-    own = int.from_bytes(np.packbits(marked, bitorder="little").tobytes(), "little")
-    found = 0
-    for root, offset in lds.places:
-        within = (1 << _ARRAY_BYTES) - 1 if offset is None else own << max(offset, 0)
-        found |= within << arrays.index(root) * _ARRAY_BYTES
-    return found

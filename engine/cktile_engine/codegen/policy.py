@@ -90,7 +90,9 @@ def as_override(
         template = f"template <typename Problem, typename Base = {policy}>\n"
         texts.append(template + _function("GetSmemSize", [size]))
     body = indent("\n".join(texts), "  ")
-    return f"{head}struct CuredPolicy : {policy}\n{{\n{body}}};\n"
+    cured = re.search(r"CuredPolicy(\d*)$", policy)
+    number = int(cured[1] or 1) + 1 if cured else ""
+    return f"{head}struct CuredPolicy{number} : {policy}\n{{\n{body}}};\n"
 
 
 def _function(name: str, statements: Iterable[str]) -> str:

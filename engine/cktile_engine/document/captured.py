@@ -59,6 +59,7 @@ class CompiledStage(_Facts, frozen=True):
     array_start: int = 0  # where the document has that array
     array_bytes: int = 0  # 0 if the launch decides
     bases: tuple[int, ...] = ()  # within it; a double buffer has two
+    unwritten_bytes: int = 0  # that one call of a read takes from where no write has been
     layout_from: Maker | None = None
     buffer_from: Maker | None = None
     assumed: tuple[str, ...] = ()
@@ -102,6 +103,7 @@ class Resources(_Facts, frozen=True):
     sgprs: int
     spilled_vgprs: int
     spilled_sgprs: int
+    most_threads: int  # by its launch bounds
     scratch_bytes: int
     lds_bytes: int
     instructions: Counts  # without those that spill

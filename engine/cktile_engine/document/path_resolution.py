@@ -22,7 +22,7 @@ from cktile_engine.findings import Finding, InputError, error, worst_first
 from cktile_engine.hardware.memory_instructions import main_instruction
 from cktile_engine.path.data_path import DataPath
 from cktile_engine.path.stage import Compiled, Stage, StageRole
-from cktile_engine.wording import sentence
+from cktile_engine.wording import sentence, size
 
 _ABOUT_THE_BUFFER = {
     "lds-written-twice",
@@ -91,7 +91,7 @@ class PathResolution:
         of_encoding = alone.entry.span if alone.entry else None
         placed = (
             replace(each, span=of_buffer if each.code in _ABOUT_THE_BUFFER else of_encoding)
-            for each in (*self._faults[name], *self.path.findings(name), *self._overruns(name))
+            for each in (*self._faults[name], *self.path.findings(name), *self._in_real_lds(name))
         )
         own, stage = list(alone.findings), self.path[name]
         if stage.layout and stage.layout.instruction:  # the compiler's width replaces our guess
@@ -100,10 +100,20 @@ class PathResolution:
             alone = replace(alone, layout=stage.layout)
         return replace(alone, findings=worst_first([*own, *placed]))
 
-    def _overruns(self, name: str) -> Iterator[Finding]:
+    def _in_real_lds(self, name: str) -> Iterator[Finding]:
         """In a what-if the array would grow too, so only the compiled stage is judged."""
         stage, facts = self.path[name], self.document.spec(name).compiled
-        if facts and facts.array_bytes and stage.is_as_compiled and (accesses := stage.accesses):
+        if not (facts and stage.is_as_compiled):
+            return
+        if facts.unwritten_bytes and all(
+            f.code != "lds-unwritten" for f in self.path.findings(name)
+        ):
+            yield error(
+                "lds-unwritten",
+                f"{name} reads {size(facts.unwritten_bytes)} that no write has reached by then",
+                fix="Check the origins of its window and of the writes, and their order.",
+            )
+        if facts.array_bytes and (accesses := stage.accesses):
             end = int((accesses.addresses * accesses.active).max()) + accesses.bytes_per_lane
             end += max(facts.bases) - (stage.base or 0)
             if stage.role.writes_lds and not stage.unchecked and end > facts.array_bytes:
@@ -190,7 +200,8 @@ def _stage(document: Document, spec: StageSpec, found: Resolution, faults: list[
     compiled = None
     if facts := spec.compiled:
         instruction = None if facts.is_partly_used else main_instruction(facts.instructions)
-        compiled = Compiled(facts.fingerprint, instruction)
+        used = document.capture.resources if document.capture else None
+        compiled = Compiled(facts.fingerprint, instruction, used.vgprs if used else 0)
     fields = spec.name, spec.role, layout, spec.inputs, descriptor, spec.base, gemm
     area = spec.area if spec.role.reads_lds and layout else None
     if layout and area:  # a what-if may have made the window larger, or given it another rank

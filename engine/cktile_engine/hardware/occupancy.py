@@ -34,16 +34,20 @@ _UNITS = {
 }
 
 
+def blocks_by_registers(arch: str, registers: int, threads: int) -> int:
+    unit, waves = _UNITS[arch], -(-threads // TARGETS[arch].wave_size)
+    return unit.pool // (max(-(-registers // unit.granule), 1) * unit.granule) * _SIMDS // waves
+
+
 def occupancy(arch: str, registers: int, threads: int, lds_bytes: int) -> Occupancy | None:
     """Only whole blocks are resident, and the figure is that of the fullest SIMD."""
     if (unit := _UNITS.get(arch)) is None:
         return None
     target = TARGETS[arch]
     waves = -(-threads // target.wave_size)
-    by_registers = unit.pool // (max(-(-registers // unit.granule), 1) * unit.granule)
     blocks = {
         "wave slots": unit.slots * _SIMDS // waves,
-        "registers": by_registers * _SIMDS // waves,
+        "registers": blocks_by_registers(arch, registers, threads),
     }
     if lds_bytes:
         blocks["LDS"] = target.blocks_by_lds(lds_bytes)

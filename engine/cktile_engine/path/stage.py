@@ -94,6 +94,7 @@ _FACTS = {
 class Compiled(NamedTuple):
     fingerprint: str  # of the stage that was compiled
     instruction: str | None
+    vgprs: int = 0  # of the whole kernel
 
 
 @dataclass(frozen=True)

@@ -39,13 +39,24 @@ def ranked(resolved: PathResolution) -> list[Concern]:
         for in_loop in [is_in_loop(resolved, spec.name)]
         for each in resolved.own_findings(spec.name)
     ]
-    found += capture_concerns(resolved.document.capture)
+    found += capture_concerns(capture := resolved.document.capture)
+    threads = count_threads(resolved.path) or 0
+    if capture and capture.resources and threads > (most := capture.resources.most_threads):
+        message = f"The layouts need {threads} threads, but the kernel's launch bounds allow {most}"
+        found.append(Concern(warning("launch-bounds", message), None, True, float("inf")))
 
     def rank(each: Concern) -> tuple[float, ...]:
         is_error = each.finding.severity is Severity.ERROR
         return not is_error, not each.matters, not each.in_loop, -each.cycles
 
     return sorted(found, key=rank)
+
+
+def nothing_found(resolved: PathResolution) -> str:
+    path = resolved.path
+    unknown = sum(not path.arrival(each.name) for each in path if each.role.num_inputs)
+    but = f", but {count(unknown, 'link')} could not be followed" * bool(unknown)
+    return f"Nothing wrong or slow was found{but}"
 
 
 def is_in_loop(resolved: PathResolution, name: str) -> bool:

@@ -142,10 +142,11 @@ def _compiled_report(stage: Stage, facts: CompiledStage) -> dict[str, Any]:
         "window": facts.window or None,
         "order": facts.order,
         "layout_from": _maker_report(facts.layout_from),
+        "buffer_from": _maker_report(facts.buffer_from),
     }
     if stage.role.in_lds and stage.buffer:
         report |= {"array": facts.array, "base_bytes": stage.buffer.base - facts.array_start}
-        report |= {"bases": facts.bases, "buffer_from": _maker_report(facts.buffer_from)}
+        report["bases"] = facts.bases
     return report
 
 

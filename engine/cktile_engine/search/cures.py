@@ -29,6 +29,7 @@ from cktile_engine.analysis.checks import check_distribution, check_window
 from cktile_engine.analysis.coalescing import coalescing
 from cktile_engine.findings import Finding, InputError, Severity, has_errors
 from cktile_engine.hardware.memory_instructions import Operation
+from cktile_engine.hardware.occupancy import blocks_by_registers
 from cktile_engine.hardware.targets import Target
 from cktile_engine.layout import Layout
 from cktile_engine.path.data_path import DataPath
@@ -114,8 +115,12 @@ class LdsTrip:
 
     @property
     def blocks(self) -> int:
-        """Per CU, as far as the LDS of the whole path decides."""
-        return self.target.blocks_by_lds(self.path.lds_bytes)
+        """Per CU, as far as the whole path's LDS decides, and a compiled kernel's registers."""
+        by_lds, compiled = self.target.blocks_by_lds(self.path.lds_bytes), self.write.compiled
+        if not (compiled and compiled.vgprs):
+            return by_lds
+        threads = self.write.held.encoding.num_threads
+        return min(by_lds, blocks_by_registers(self.target.name, compiled.vgprs, threads))
 
 
 @dataclass(frozen=True, eq=False)

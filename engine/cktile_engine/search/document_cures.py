@@ -28,6 +28,7 @@ from cktile_engine.search.cures import (
     trip_on_show,
 )
 from cktile_engine.search.writers import is_matrix_operand
+from cktile_engine.wording import listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +121,7 @@ def _for_the_policy(before: PathResolution, after: PathResolution, cure: PathCur
     policy, *others = {maker.policy if maker else "" for _, maker, _ in functions}
     policy = "" if others else policy
     remarks = [
-        f"{m.at.function} replaces the one at {m.at}." if m else f"Use this in {name}."
+        f"{m.at.function} replaces the one at {m.at}." if m else _where_to_use(before, name, cure)
         for name, m, _ in functions
     ]
     remarks = ["Give this to the pipeline as its policy."] if policy else remarks
@@ -131,6 +132,15 @@ def _for_the_policy(before: PathResolution, after: PathResolution, cure: PathCur
         )
     more = cure.extra_bytes + -cure.extra_bytes % WIDEST_ACCESS_BYTES
     return as_override((text for _, _, text in functions), policy, more, remarks)
+
+
+def _where_to_use(resolved: PathResolution, name: str, cure: PathCure) -> str:
+    """For a function that takes the place of code which is written in line."""
+    alike = [read for read, view in cure.views.items() if view == cure.buffer]
+    users = [name, *(alike if name == cure.before.name else ())]
+    sites = ((each, _facts(resolved, each).sites) for each in users)
+    places = (f"{each} ({found[0].stack[0]})" if found else each for each, found in sites)
+    return f"Use this for the window of {listing(places)}."
 
 
 def _facts(resolved: PathResolution, name: str) -> CompiledStage:

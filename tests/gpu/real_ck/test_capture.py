@@ -99,6 +99,10 @@ def test_awkward_cases_on_a_machine_without_rocms_device_library(worker, monkeyp
         ("overlaps", ["buffers-overlap", "wrong-arrival"]),
         ("overruns", ["lds-overrun"]),
         ("has_a_run_time_pitch_in_lds", ["access-unread"] * 2),
+        ("reads_past_what_was_written", ["lds-unwritten"]),
+        ("has_too_few_threads", ["launch-bounds"]),
+        ("fills_from_either", []),
+        ("fills_the_rest_by_hand", []),
         ("takes_turns", []),
         ("double_buffered", []),
         ("raw_and_gathered", []),
@@ -129,6 +133,11 @@ def test_buffers_that_take_turns_are_linked_by_time_and_verify(cases, worker):
     ]
     assert path["A LDS write"].base == path["B LDS write"].base == 0
     assert worker.verify(Case.of_path(path), "host").passed
+
+
+def test_a_constant_origin_counts_for_coalescing(cases):
+    load, store = kernel_of(cases["has_too_few_threads"])["stages"]
+    assert (load["used"], store["used"]) == (0.5, 1)  # rows of 128 B that start 16 B into a line
 
 
 def test_raw_and_gathered_accesses_are_stages(cases):

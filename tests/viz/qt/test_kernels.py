@@ -161,3 +161,8 @@ def test_the_compilers_values_stand_beside_the_constants_of_one_function(open_wi
 
     text = "auto f()\n{\n  constexpr index_t K = n<P>({});\n}\nconstexpr index_t K = 1;"
     assert with_values(text, 1, {"K": 8}) == text.replace("({});", "({});  // K = 8")
+
+
+def test_no_two_commands_share_a_key(app):
+    keys = [key.toString() for each in app.window.commands.values() for key in each.shortcuts()]
+    assert sorted(keys) == sorted(set(keys))

@@ -88,3 +88,41 @@ __global__ void uses_a_pointer_too(half_t* from, float* sums, int pitch)
 }
 
 __global__ void has_no_tile(float* data) { data[threadIdx.x] = 0; }
+
+__global__ void reads_past_what_was_written(half_t* from, half_t* to, int pitch)
+{
+    __shared__ half_t smem[128 * 64];
+    auto window = in_lds<64, 128>(smem);
+    put(window, load_tile(in_memory(from, pitch)));
+    block_sync_lds();
+    move_tile_window(window, {32, 0});
+    put(in_memory(to, pitch), load_tile(window));
+}
+
+__global__ void fills_from_either(half_t* a, half_t* b, int pitch)
+{
+    __shared__ half_t smem[64 * 64];
+    put(in_lds<64>(smem), load_tile(in_memory(a, pitch)));
+    block_sync_lds();
+    if(blockIdx.x % 2)
+        put(in_lds<64>(smem), load_tile(in_memory(b, pitch)));
+    block_sync_lds();
+    put(in_memory(a, pitch), load_tile(in_lds<64>(smem)));
+}
+
+__global__ void fills_the_rest_by_hand(half_t* from, half_t* to, int pitch)
+{
+    __shared__ half_t smem[128 * 64];
+    for(int at = threadIdx.x; at < 64 * 64; at += 256)
+        smem[64 * 64 + at] = 0;
+    put(in_lds<64>(smem), load_tile(in_memory(from, pitch)));
+    block_sync_lds();
+    put(in_memory(to, pitch), load_tile(in_lds<64>(smem + 32 * 64)));
+}
+
+__global__ __launch_bounds__(128) void has_too_few_threads(half_t* from, half_t* to, int pitch)
+{
+    auto in = in_memory(from, pitch);
+    move_tile_window(in, {0, 8});
+    put(in_memory(to, pitch), load_tile(in));
+}

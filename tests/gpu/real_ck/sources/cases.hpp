@@ -28,11 +28,12 @@ __device__ inline auto in_memory(half_t* data, int pitch)
     return make_tile_window(view, kTile, {0, 0}, Policy::MakeRows());
 }
 
-template <index_t Pitch>
+template <index_t Pitch, index_t Rows = 64>
 __device__ auto in_lds(half_t* data)
 {
     const auto view = make_naive_tensor_view<address_space_enum::lds>(
-        data, kTile, make_tuple(number<Pitch>{}, number<1>{}), number<8>{}, number<1>{});
+        data, make_tuple(number<Rows>{}, number<64>{}), make_tuple(number<Pitch>{}, number<1>{}),
+        number<8>{}, number<1>{});
     return make_tile_window(view, kTile, {0, 0}, Policy::MakeRows());
 }
 
