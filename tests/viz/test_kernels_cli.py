@@ -148,3 +148,10 @@ def test_another_type_is_a_what_if_for_every_stage_that_shares_it(cli):
 def test_a_cures_blocks_allow_for_the_kernels_registers(cli):
     """Four waves of 264 VGPRs fill a CU, although its LDS would hold two blocks."""
     assert cli("swizzle", "gallery:gemm-kernel", "--json").json["trip"]["blocks_per_cu"] == 1
+
+
+def test_cures_are_sought_for_elements_wider_than_a_bank(cli):
+    flags = "--dtype", "fp64", "--stage", "K LDS write", "--json"
+    found = cli("swizzle", "gallery:attention-kernel", *flags).json
+    assert all(each["cycles"] < found["trip"]["cycles"] for each in found["cures"])
+    assert not found["trip"]["free"]

@@ -1,8 +1,5 @@
 """A place in a captured kernel's own sources, with the compiler's values beside its constants."""
 
-import re
-from collections.abc import Mapping
-
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QHBoxLayout, QListWidget, QVBoxLayout, QWidget
 
@@ -11,7 +8,6 @@ from cktile_engine.document.captured import (
     CompiledStage,
     Frame,
     Maker,
-    function_text,
     source_text,
 )
 from cktile_engine.findings import Span
@@ -31,6 +27,7 @@ class ExcerptDialog(QDialog):
         self.places, self.code, self.heading = QListWidget(), CodeEdit(), plain_label()
         self.code.setReadOnly(True)
         self.places.setFixedWidth(330)
+        self.places.setSpacing(3)
         self.places.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         for title, maker in (("LAYOUT", facts.layout_from), ("BUFFER", facts.buffer_from)):
             self._add(title, [maker] if maker else [])
@@ -67,18 +64,17 @@ class ExcerptDialog(QDialog):
         is_moved = place.at.file in self._capture.changed_files()
         remark = " has changed since the capture, so the line may have moved" * is_moved
         self.heading.setText(f"{place.at}{remark if text else ' is not on this machine'}")
-        self.code.follow(text := with_values(text or "", place.at.line, place.values))
+        self.code.follow(text := with_values(text or "", place))
         start = sum(len(line) + 1 for line in text.split("\n")[: place.at.line - 1])
         start, end = min(start, len(text)), text.find("\n", start)
         self.code.show_place(Span(start, start))
         self.code.select(Span(max(end, start), start))
 
 
-def with_values(source: str, line: int, values: Mapping[str, int]) -> str:
-    """In the function that starts on the line, each known constant gets its value as a comment."""
-    lines, length = source.split("\n"), function_text(source, line).count("\n") + 1
-    for at in range(line - 1, min(line - 1 + length, len(lines))):
-        declared = re.search(r"\b(?:index_t|int|auto|bool)\s+(\w+)\s*=", lines[at])
-        if declared and declared[1] in values:
-            lines[at] += f"  // {declared[1]} = {values[declared[1]]}"
+def with_values(source: str, maker: Maker) -> str:
+    """Each of the function's constants gets its value as a comment, if its line still has it."""
+    lines = source.split("\n")
+    for (name, value), line in zip(maker.values.items(), maker.lines, strict=False):
+        if 0 < line <= len(lines) and name in lines[line - 1]:
+            lines[line - 1] += f"  // {name} = {value}"
     return "\n".join(lines)

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from cktile_engine.capture.ir import Function, Module, Node
 from cktile_engine.capture.operations import reachable
@@ -33,6 +34,11 @@ class PolicyFunction:
     line: int
     user: Function = field(repr=False)  # the function itself, or the one that has the variable
     is_compiled: bool
+
+
+class Constant(NamedTuple):
+    value: int
+    line: int
 
 
 class Makers:
@@ -69,7 +75,7 @@ class Makers:
                     return _spelled(given)
         return ""
 
-    def values_in(self, maker: PolicyFunction) -> dict[str, int]:
+    def constants_in(self, maker: PolicyFunction) -> dict[str, Constant]:
         """Clang stores each constant of a function in a variable, until it optimises."""
         body = maker.user.body if maker.is_compiled else ""
         casts = dict(re.findall(r"(%[\w.]+) = addrspacecast ptr addrspace\(5\) (%[\w.]+)", body))
@@ -77,7 +83,8 @@ class Makers:
         stored = {casts.get(place, place): int(value) for value, place in stores}
         declared = re.findall(r"dbg.declare\(\D*(?:\(5\) )?(%[\w.]+), (?:metadata )?!(\d+)", body)
         variables = ((casts.get(at, at), self._module.node(int(node))) for at, node in declared)
-        return {each.name: stored[at] for at, each in variables if at in stored and each.name}
+        known = ((each, stored[at]) for at, each in variables if at in stored and each.name)
+        return {each.name: Constant(value, each.number("line")) for each, value in known}
 
     def as_function(self, maker: PolicyFunction, encoding: Encoding) -> str:
         """The maker with the compiler's numbers, and with its own names for the dims."""
@@ -103,7 +110,7 @@ class Makers:
         """From an encoding in the function's text that has this one's digits."""
         text = function_text(self._text(maker.path), maker.line)
         spelled = re.findall(r"(?s)tile_distribution_encoding<(.*?)(?:\{\}|;)", text)
-        values = self.values_in(maker)
+        values = {name: each.value for name, each in self.constants_in(maker).items()}
         found = [names for each in spelled if (names := _names_in(each, encoding, values))]
         return found[0] if found and all(each == found[0] for each in found) else {}
 

@@ -201,7 +201,9 @@ class Stages:
             return None
         at = Frame(self._capture.short_name(maker.path), maker.line, maker.name)
         policy = self._makers.policy_of(maker, self._functions(draft.step))
-        return Maker(at, policy, self._makers.values_in(maker))
+        constants = self._makers.constants_in(maker)
+        values = {name: each.value for name, each in constants.items()}
+        return Maker(at, policy, values, tuple(each.line for each in constants.values()))
 
     def _functions(self, step: Step) -> list[Node]:
         """That lead to it, innermost first."""

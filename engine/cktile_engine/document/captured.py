@@ -45,6 +45,7 @@ class Maker(_Facts, frozen=True):
     at: Frame
     policy: str = ""  # the class through which the kernel calls it, if another can take its place
     values: dict[str, int] = {}  # of its constants, as far as the compiler has kept them
+    lines: tuple[int, ...] = ()  # of those constants, since a dead branch may have their names too
 
 
 class CompiledStage(_Facts, frozen=True):

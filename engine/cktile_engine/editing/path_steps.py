@@ -490,7 +490,8 @@ def _with_inputs(
 ) -> Document:
     """It keeps its descriptor. Left without inputs, it also keeps the layout and type it had."""
     spec, holder = document.spec(name), encoding_holder(before.document, name)
-    changed = document.with_stage(name, inputs=tuple(inputs))
+    unchecked = spec.unchecked if tuple(inputs) == spec.inputs else ""  # it was the old link's
+    changed = document.with_stage(name, inputs=tuple(inputs), unchecked=unchecked)
     if not inputs:
         shown = before.stage(name)
         choice = holder.encoding or (shown.entry and Choice.of(shown.entry))

@@ -356,7 +356,7 @@ class _Search:
 
     def _narrowing(self, width: int, to_beat: float) -> list[PathCure]:
         """A buffer that splits the vectors costs instructions, so it has to save cycles."""
-        word = self.packed.dtype.elements_in(BANK_BYTES)
+        word = max(self.packed.dtype.elements_in(BANK_BYTES), 1)
         buffers = [each for each in self._buffers(word) if each.vector_length < width]
         of_reads = sum(self._estimates(read, buffers) for read in self._trip.reads)
         options = self._options(None, 0, buffers, of_reads + np.zeros(len(buffers), np.int64))

@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from cktile_engine import resolve_path
+from cktile_engine.document.captured import Frame, Maker
 from cktile_engine.search.document_cures import document_cures
 from cktile_gpu import Cancelled, GpuError, Worker
 from cktile_viz.gallery import gallery_document, source_of
@@ -156,11 +157,12 @@ def test_a_finding_leads_to_its_stage_and_a_stage_to_its_source(open_window):
     assert dialog.places.currentItem().text().startswith("MakeBLdsBlockDescriptor")
 
 
-def test_the_compilers_values_stand_beside_the_constants_of_one_function(open_window):
+def test_the_compilers_values_stand_beside_the_constants_of_the_live_branch(open_window):
     from cktile_viz.qt.dialogs.excerpt import with_values
 
-    text = "auto f()\n{\n  constexpr index_t K = n<P>({});\n}\nconstexpr index_t K = 1;"
-    assert with_values(text, 1, {"K": 8}) == text.replace("({});", "({});  // K = 8")
+    text = "if constexpr(a) {\n  int K = n;\n} else {\n  int K = 1;\n}"
+    maker = Maker(Frame("policy.hpp", 1, "f"), values={"K": 8}, lines=(2,))
+    assert with_values(text, maker) == text.replace("= n;", "= n;  // K = 8")
 
 
 def test_no_two_commands_share_a_key(app):

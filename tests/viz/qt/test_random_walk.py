@@ -125,7 +125,7 @@ def faults(monkeypatch, open_window):
         post(runner, number, item, is_last=is_last)
 
     monkeypatch.setattr(Runner, "_post", watch)
-    monkeypatch.setattr(GpuJobs, "submit", lambda *_: None)  # each would take seconds
+    monkeypatch.setattr(GpuJobs, "submit_reporting", lambda *_: None)  # each would take seconds
     monkeypatch.setattr("sys.excepthook", lambda kind, fault, trace: found.append(fault))
     # Each edit is an undo step of its own, however fast the machine is.
     monkeypatch.setattr("cktile_viz.qt.state.tab._TYPING_PAUSE_SECONDS", -1)
