@@ -167,4 +167,4 @@ def test_the_compilers_values_stand_beside_the_constants_of_the_live_branch(open
 
 def test_no_two_commands_share_a_key(app):
     keys = [key.toString() for each in app.window.commands.values() for key in each.shortcuts()]
-    assert sorted(keys) == sorted(set(keys))
+    assert [key for key in keys if key and keys.count(key) > 1] == []
