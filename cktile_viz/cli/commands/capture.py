@@ -1,24 +1,23 @@
 """`capture`: the data path of a real kernel, from the compiler."""
 
-import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from rich.console import Console
 
-from cktile_engine.document import Document, resolve_path
+from cktile_engine.document import Document, PathResolution, resolve_path
 from cktile_engine.document.storage import SUFFIX, write_document
 from cktile_engine.findings import InputError, has_errors
 from cktile_engine.hardware.targets import TARGETS, get_target
 from cktile_engine.reports.kernel import capture_concerns
-from cktile_engine.reports.paths import stageless_report
+from cktile_engine.reports.paths import path_report, stageless_report
 from cktile_engine.wording import listing
 from cktile_gpu.messages import Toolchain
 from cktile_viz import gallery
 from cktile_viz.cli import job_options, output
-from cktile_viz.cli.kernels import print_path, report_of
+from cktile_viz.cli.kernels import print_path
 from cktile_viz.cli.options import Json
 from cktile_viz.writing import write_atomically
 
@@ -77,23 +76,24 @@ def capture(
     documents = _chosen(found, kernel, file)
     if save_as:
         _save(documents, save_as)
-    paths = [resolve_path(each) if each.stages else None for each in documents]
+    paths = {each.title: resolve_path(each) for each in documents if each.stages}
     if as_json:
-        pairs = zip(documents, paths, strict=True)
-        output.print_json(
-            _merged([report_of(p, file, ()) if p else stageless_report(d, file) for d, p in pairs])
-        )
-    for document, resolved in zip(documents, paths, strict=True) if not as_json else ():
-        if len(documents) > 1:
-            output.say(output.plain(f"\n{document.title}", "bold underline"))
-        if resolved:
-            print_path(resolved, file)
-        else:
-            unread = [each.finding for each in capture_concerns(document.capture)]
-            output.say(f"{document.title} has no tile access{' that can be read' * bool(unread)}.")
-            output.print_findings(unread, file, None)
-    sys.stdout.flush()
-    output.finish(passed=not any(each and has_errors(each.findings) for each in paths))
+        output.print_json(_report(documents, paths, file))
+    else:
+        for each in documents:
+            if len(documents) > 1:
+                output.say(output.plain(f"\n{each.title}", "bold underline"))
+            _print(each, paths.get(each.title), file)
+    output.finish(passed=not any(has_errors(each.findings) for each in paths.values()))
+
+
+def _print(document: Document, resolved: PathResolution | None, file: str) -> None:
+    if resolved:
+        print_path(resolved, file)
+        return
+    unread = [each.finding for each in capture_concerns(document.capture)]
+    output.say(f"{document.title} has no tile access{' that can be read' if unread else ''}.")
+    output.print_findings(unread, file, None)
 
 
 def _chosen(documents: Sequence[Document], name: str | None, file: str) -> Sequence[Document]:
@@ -120,10 +120,13 @@ def _titles(documents: Sequence[Document]) -> str:
     return listing((repr(each.title) for each in documents), "or")
 
 
-def _merged(reports: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    kernels = [each["kernels"][0] for each in reports]
-    pairs = zip(kernels, reports, strict=True)
-    findings = [
-        found | {"kernel": own["name"]} for own, each in pairs for found in each["findings"]
-    ]
+def _report(
+    documents: Sequence[Document], paths: Mapping[str, PathResolution], file: str
+) -> dict[str, Any]:
+    kernels, findings = [], []
+    for document in documents:
+        resolved = paths.get(document.title)
+        own = path_report(resolved, file) if resolved else stageless_report(document, file)
+        kernels += own["kernels"]
+        findings += [each | {"kernel": document.title} for each in own["findings"]]
     return {"kernels": kernels, "findings": findings}

@@ -1,8 +1,9 @@
 """The cures of a document's data path, each written into a copy of the document and checked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -98,26 +99,35 @@ def _written(resolved: PathResolution, cure: PathCure, single: Document | None) 
     return WrittenCure(*fields, document, code)
 
 
-def _for_the_policy(before: PathResolution, after: PathResolution, cure: PathCure) -> str:
-    """Whole functions, under the names of those that made what they replace."""
-    functions: list[tuple[str, Maker | None, str]] = []  # each with its stage and its text
+class _Function(NamedTuple):
+    stage: str
+    maker: Maker | None  # that it replaces
+    text: str
+
+
+def _new_functions(
+    before: PathResolution, after: PathResolution, cure: PathCure
+) -> Iterator[_Function]:
+    """Under the names of those that made what they replace."""
     if cure.writer and (load := cure.before.load):
-        old, new, facts = (
-            *(p.stage(load.name) for p in (before, after)),
-            _facts(before, load.name),
-        )
-        assert old.entry and new.entry and new.encoding
+        old, new = before.stage(load.name), after.stage(load.name)
+        assert old.entry
+        assert new.encoding
         text = new.document.source
-        if new.entry.name != old.entry.name:
+        if not (new.entry and new.entry.name == old.entry.name):  # the cure has added a second
             text = encoding_function(old.entry.name, new.encoding, dim_names(new.encoding))
-        functions.append((load.name, facts.layout_from, text))
-    for name, view in ({cure.before.name: cure.buffer} | cure.views).items() if cure.buffer else ():
-        maker = _facts(before, name).buffer_from
-        if view and not any(
-            view == cure.buffer and maker == m for _, m, _ in functions[bool(cure.writer) :]
-        ):
-            called = maker.at.function if maker else function_name(name, "Descriptor")
-            functions.append((name, maker, export_lds_descriptor(view, called)))
+        yield _Function(load.name, _facts(before, load.name).layout_from, text)
+    if cure.buffer:
+        write, written_by = cure.before.name, _facts(before, cure.before.name).buffer_from
+        for name, view in ({write: cure.buffer} | cure.views).items():
+            maker = _facts(before, name).buffer_from
+            if name == write or (view, maker) != (cure.buffer, written_by):
+                called = maker.at.function if maker else function_name(name, "Descriptor")
+                yield _Function(name, maker, export_lds_descriptor(view, called))
+
+
+def _for_the_policy(before: PathResolution, after: PathResolution, cure: PathCure) -> str:
+    functions = list(_new_functions(before, after, cure))
     policy, *others = {maker.policy if maker else "" for _, maker, _ in functions}
     policy = "" if others else policy
     remarks = [
