@@ -55,8 +55,10 @@ def scripted_worker(*lines, **options):
     """A real worker that runs these lines before each job."""
     body = "".join(f"    {line}\n" for line in lines)
     script = (
-        "import os, time, numpy\nfrom cktile_gpu import worker\ndo = worker._do\n"
-        f"def first(job, progress):\n{body}    return do(job, progress)\n"
+        "import os, time\nfrom cktile_gpu import worker\ndo = worker._do\n"
+        "def first(job, tell):\n"
+        "    progress = lambda fraction, words: tell(worker.Progress(float(fraction), words))\n"
+        f"{body}    return do(job, tell)\n"
         "worker._do = first\nworker.serve()"
     )
     return Worker([sys.executable, "-c", script], **options)
@@ -68,7 +70,7 @@ def verifies(worker, backend="host"):
 
 def test_progress_arrives_in_order_and_printing_does_no_harm():
     heard = []
-    lines = "progress(0, 'One')", "os.write(1, b'noise')", "progress(numpy.float32(0.5), 'Two')"
+    lines = "progress(0, 'One')", "os.write(1, b'noise')", "progress(0.5, 'Two')"
     with scripted_worker(*lines) as worker:
         worker.on_progress = lambda *step: heard.append(step)
         assert worker.probe("host").backend == "host"
