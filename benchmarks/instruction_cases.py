@@ -22,6 +22,12 @@ _EDGES = (
     ("lds", "fp16", (3, 6, 12, 64)),
     ("lds", "int8", (12, 16, 32)),
     ("lds", "fp8", (64,)),
+    ("global", "e8m0", (1, 16)),
+    ("global", "int16", (8,)),
+    ("global", "pk_fp4", (2, 32, 64)),
+    ("global", "pk_int4", (8, 64, 128)),
+    *(("lds", dtype, (2, 8, 32, 64)) for dtype in ("pk_fp4", "pk_int4")),
+    *(("lds", dtype, (4, 32)) for dtype in ("uint8", "e8m0", "int16")),
 )
 _MOST_REGISTERS, _MOST_TILE_BYTES = 64, 32 << 10
 

@@ -47,7 +47,9 @@ void access_{n}({T}* memory, {T}* registers, int rows, int columns, int pitch) {
 }}
 """
 _LDS_VIEW = """
-    __shared__ __attribute__((aligned(16))) {T} lds[MakeLds().get_element_space_size()];
+    constexpr index_t size = MakeLds().get_element_space_size() * sizeof({T});
+    __shared__ __attribute__((aligned(16))) char bytes[size];
+    auto* lds = reinterpret_cast<{T}*>(bytes); // a packed type has a constructor, which LDS forbids
     asm volatile("" : : "v"(&lds[0]) : "memory"); // or an array never written is optimised away
     auto view = make_tensor_view<address_space_enum::lds>(&lds[0], MakeLds());
 """

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
-from math import prod
+from math import gcd, prod
 from random import Random
 
 from cktile_engine import Encoding, InputError, Layout, Order, Settings
@@ -26,7 +26,7 @@ from cktile_gpu.refusals import why_not
 
 _LENGTHS = {1: (256, 384, 1024, 2560), 2: (8, 16, 24, 32, 64, 96), 3: (2, 3, 4, 8, 16, 32)}
 _ADDABLE = ("fp32", "int32", "fp16", "bf16")
-_FALSE_PROMISES = {"false-stride-guarantee", "false-linear-dim"}
+_FALSE_PROMISES = {"false-stride-guarantee", "false-linear-dim", "offset-splits-pack"}
 Tile = tuple[int, ...]
 
 
@@ -76,7 +76,11 @@ def _draw(rng: Random, op: Op) -> Case:
     )
     has_chain = rng.random() < 0.3
     along = rank - 1 if has_chain else along
-    encoding = random_encoding(rng, tile, along, target.wave_size)
+    pack = DTYPES[plain.dtype].packed_size
+    tile = tuple(
+        n * (pack // gcd(n, 4) if x == along and pack > 2 else 1) for x, n in enumerate(tile)
+    )
+    encoding = random_encoding(rng, tile, along, target.wave_size, pack)
     settings, moves = _tensor(rng, plain, tile, along, may_be_linear=not has_chain)
     assert settings.lengths
     view = _chain(rng, settings.lengths) if has_chain else None
@@ -84,7 +88,7 @@ def _draw(rng: Random, op: Op) -> Case:
     if op is Op.LDS:
         part = tuple(n // rng.choice([1, 1, 2]) if n % 2 == 0 else n for n in tile)
         inner = rng.choice([along, along, rng.randrange(rank)])
-        reader = Layout(random_encoding(rng, part, inner, target.wave_size), plain)
+        reader = Layout(random_encoding(rng, part, inner, target.wave_size, pack), plain)
         layout = replace(case.layout, lds=random_buffer(rng, case.layout, inner))
         case = replace(case, layout=layout, reader=rng.choice([reader, reader, None]))
     if op is Op.ASYNC and rng.random() < 0.6:
@@ -97,7 +101,7 @@ def _draw(rng: Random, op: Op) -> Case:
     return case
 
 
-def random_encoding(rng: Random, tile: Tile, along: int, wave_size: int) -> Encoding:
+def random_encoding(rng: Random, tile: Tile, along: int, wave_size: int, pack: int = 1) -> Encoding:
     """Hands the tile's factors to the vector, the lanes and the waves, and the rest to Ys."""
     left, owned = list(tile), list[tuple[int, int, str]]()  # major, length, owner
 
@@ -107,7 +111,7 @@ def random_encoding(rng: Random, tile: Tile, along: int, wave_size: int) -> Enco
             left[x] //= 1 if is_replica else length
             owned.append((0 if is_replica else x + 1, length, owner))
 
-    take(along, rng.choice([1, 2, 4, 8, 8, 16, 3]), "y")
+    take(along, rng.choice([1, 2, 4, 8, 8, 16, 3] if pack == 1 else [pack, 2 * pack, 32]), "y")
     vector, lanes = owned[:], wave_size
     while lanes > 1:
         part = min(rng.choice([2, 4, 8, 16]), lanes)
@@ -124,7 +128,11 @@ def random_encoding(rng: Random, tile: Tile, along: int, wave_size: int) -> Enco
     lengths: list[list[int]] = [[] for _ in range(len(tile) + 1)]
     dims: dict[str, list[DimId]] = {"wave": [], "lane": [], "y": []}
     for major, length, owner in (*others, *vector):
-        dims[owner].insert(rng.randint(0, len(dims[owner])), DimId(major, len(lengths[major])))
+        is_last = pack > 1 and owner == "y"  # a pack must lie along the last Y
+        dims[owner].insert(
+            len(dims[owner]) if is_last else rng.randint(0, len(dims[owner])),
+            DimId(major, len(lengths[major])),
+        )
         lengths[major].append(length)
     return assemble(lengths, [p for p in (dims["wave"], dims["lane"]) if p], dims["y"])
 
@@ -146,7 +154,7 @@ def _tensor(
             for n, size in zip(lengths, tile, strict=True)
         ]
     lengths = [n + rng.choice([0, 0, 16]) * (not pad or rng.random() < 0.5) for n in lengths]
-    promised = rng.choice([None, None, None, -1, 2, 8, 48])
+    promised = rng.choice([None, None, None, -1, 2, 8, 48, 32])
     if pad and rng.random() < 0.4:  # so that a vector straddles the edge, inside the allocation
         promised, lengths = (
             8,

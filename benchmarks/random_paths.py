@@ -7,10 +7,15 @@ from random import Random
 
 from benchmarks.random_cases import random_buffer, random_encoding
 from cktile_engine import DataPath, Encoding, InputError, Layout, Order, Settings, Stage, StageRole
+from cktile_engine.access.wave_blocks import WaveBlocks
+from cktile_engine.catalogue.matrix_instructions import F8F6F4_TYPES
 from cktile_engine.document import resolve_path
+from cktile_engine.editing.gemm_operands import TensorOrder
 from cktile_engine.editing.gemm_path import gemm_path
 from cktile_engine.editing.path_fitting import warp_gemms_for
 from cktile_engine.hardware.dtypes import DTYPES
+from cktile_engine.hardware.targets import TARGETS
+from cktile_engine.hardware.transposing_reads import transposing_read_of
 from cktile_engine.tile.algebra import assemble
 from cktile_engine.tile.descriptor import TensorDescriptor, transpose_tensor_descriptor
 from cktile_engine.tile.encoding import DimId
@@ -19,6 +24,12 @@ from cktile_gpu import Case, Kernel
 from cktile_gpu.refusals import require_buildable
 
 _LENGTHS = 8, 16, 32, 64
+_DIRECT_VECTORS = [("fp16", 2), ("fp16", 8), ("fp32", 3), ("pk_fp4", 32), ("pk_fp6x16", 16)]
+_SCALED = [
+    ("WarpGemmMfma_f32_16x16x128_f8f6f4", "gfx950", 16, 128),
+    ("WarpGemmMfma_f32_32x32x64_f8f6f4", "gfx950", 32, 64),
+    ("WarpGemmWmma_f32_16x16x128_f8f6f4", "gfx1250", 16, 128),
+]
 _MOST_LDS_BYTES = 48 << 10  # which every card gives a block
 
 
@@ -44,7 +55,10 @@ def through_lds(rng: Random) -> DataPath:
     tile, written = load.encoding.x_lengths, _buffer(rng, load)
     view = rng.choice([written, transpose_tensor_descriptor(written, [1, 0]), _buffer(rng, load)])
     part = tuple(n // rng.choice([1, 1, 2]) for n in view.lengths)
-    reader = replace(load, encoding=random_encoding(rng, part, rng.randrange(len(tile)), 64))
+    reader = replace(
+        load,
+        encoding=random_encoding(rng, part, rng.randrange(len(tile)), 64, load.dtype.packed_size),
+    )
     return DataPath(
         [
             Stage("load", StageRole.GLOBAL_LOAD, load),
@@ -84,27 +98,38 @@ def in_registers(rng: Random) -> DataPath:
 
 def direct_to_lds(rng: Random) -> DataPath:
     rows, lanes, waves = rng.choice([1, 2, 4]), rng.choice([4, 8, 16]), rng.choice([1, 2, 4])
-    hs = [[rows, waves, 64 // lanes], [lanes, rng.choice([2, 8])]]
+    dtype, vector = rng.choice(_DIRECT_VECTORS)
+    hs = [[rows, waves, 64 // lanes], [lanes, vector]]
     in_a_row = Encoding([], hs, [[1], [1, 2]], [[1], [2, 0]], [1, 2], [0, 1])
-    load = Layout(
-        rng.choice([in_a_row, in_a_row, _reordered(rng, in_a_row)]), Settings(target="gfx950")
-    )
-    reader = replace(load, encoding=random_encoding(rng, in_a_row.x_lengths, 1, 64))
-    buffer = rng.choice([load.lds_buffer.descriptor, _buffer(rng, load)])
+    plain = Settings(dtype, "gfx950", Order.ROW_MAJOR)
+    swizzle = rng.choice([None, (rng.choice([1, 2]), rng.choice([2, 4]), vector)])
+    settings = Settings(dtype, "gfx950", plain.order, vector_length=vector, swizzle=swizzle)
+    load = Layout(rng.choice([in_a_row, in_a_row, _reordered(rng, in_a_row)]), settings)
+    reader = Layout(random_encoding(rng, in_a_row.x_lengths, 1, 64, load.dtype.packed_size), plain)
+    buffer, view = rng.choice([load.lds_buffer.descriptor, _buffer(rng, load)]), None
+    if rng.random() < 0.6 and load.traversal.scalar_per_vector == vector:
+        gap = rng.choice([0, load.dtype.widest_vector])
+        blocks = WaveBlocks(load.encoding, vector, load.dtype.in_lds, 1, gap, swizzle=load.swizzle)
+        buffer, view = rng.choice([blocks.raw, blocks.written]), blocks.read
     return DataPath(
         [
             Stage("load", StageRole.DIRECT_TO_LDS, load, (), buffer),
-            Stage("read", StageRole.LDS_READ, reader, ("load",)),
+            Stage("read", StageRole.LDS_READ, reader, ("load",), view),
         ]
     )
 
 
 def transposing_read(rng: Random) -> DataPath:
-    dtype, run = rng.choice([("fp16", 4), ("bf16", 4), ("fp8", 8)])
-    hs = [[16], [rng.choice([1, 2, 4]), 4, run]]
-    window = window_for_transposing_read(Encoding([], hs, [[2, 1]], [[1, 0]], [2, 2], [0, 2]), run)
-    settings = Settings(dtype, "gfx950")
-    load = Layout(random_encoding(rng, window.x_lengths, 1, 64), settings)
+    dtype = rng.choice(["fp16", "bf16", "fp8", "pk_fp4", "pk_fp4"])
+    target = TARGETS[rng.choice(["gfx950", "gfx950", "gfx1250"])]
+    read, lanes = transposing_read_of(target.name, DTYPES[dtype]), target.wave_size
+    side = rng.choice(read.groups[-2:])
+    hs = [[side], [rng.choice([1, 2, 4]), lanes // side, read.run]]
+    window = window_for_transposing_read(Encoding([], hs, [[2, 1]], [[1, 0]], [2, 2], [0, 2]), read)
+    settings = Settings(dtype, target.name)
+    load = Layout(
+        random_encoding(rng, window.x_lengths, 1, lanes, DTYPES[dtype].packed_size), settings
+    )
     return DataPath(
         [
             Stage("load", StageRole.GLOBAL_LOAD, load),
@@ -116,7 +141,7 @@ def transposing_read(rng: Random) -> DataPath:
 
 def gemm(rng: Random) -> DataPath:
     """Half of them have the digits of an operand, or of the accumulator, in another order."""
-    target = rng.choice(["gfx942", "gfx942", "gfx950", "gfx1100", "gfx1201"])
+    target = rng.choice(["gfx942", "gfx942", "gfx950", "gfx1100", "gfx1201", "gfx1250"])
     name = rng.choice(warp_gemms_for(rng.choice(["fp16", "bf16", "fp8"]), target) or [""])
     tile, waves = (64, rng.choice([64, 128]), rng.choice([32, 64])), rng.choice([(2, 2), (1, 2)])
     path = resolve_path(gemm_path(tile, waves, name, target)).path
@@ -127,6 +152,29 @@ def gemm(rng: Random) -> DataPath:
     return rng.choice([path, DataPath(each for each in changed if not each.name.startswith("C "))])
 
 
+def scaled_gemm(rng: Random) -> DataPath:
+    """An f8f6f4 multiply of any two types. Half of them have an input's digits in another order."""
+    name, target, side, k = rng.choice(_SCALED)
+    types = ", ".join(
+        DTYPES[rng.choice(F8F6F4_TYPES[:3] + F8F6F4_TYPES[-1:])].ck_names[0] for _ in "AB"
+    )
+    document = gemm_path(
+        (2 * side, 2 * side, k * rng.choice([1, 2])),
+        rng.choice([(1, 2), (2, 1)]),
+        f"{name}<{types}>",
+        target,
+        orders=[rng.choice(list(TensorOrder)) for _ in "AB"],
+        direct=rng.random() < 0.3,
+        scales=rng.random() < 0.8,
+        epilogue=False,
+    )
+    path = resolve_path(document).path
+    spoilt = rng.choice(path.sources("multiply"))
+    assert spoilt.layout
+    layout = replace(spoilt.layout, encoding=_reordered(rng, spoilt.layout.encoding))
+    return rng.choice([path, *[path.with_changes({spoilt.name: {"layout": layout}})] * 3])
+
+
 KINDS: list[Callable[[Random], DataPath]] = [
     through_lds,
     two_buffers,
@@ -134,13 +182,16 @@ KINDS: list[Callable[[Random], DataPath]] = [
     direct_to_lds,
     transposing_read,
     gemm,
+    scaled_gemm,
 ]
 
 
 def _load(rng: Random) -> Layout:
     tile, along = (rng.choice(_LENGTHS), rng.choice(_LENGTHS)), rng.randrange(2)
     settings = Settings(rng.choice(list(DTYPES)), "gfx942", rng.choice(list(Order)), along)
-    return Layout(random_encoding(rng, tile, along, 64), settings)
+    return Layout(
+        random_encoding(rng, tile, along, 64, DTYPES[settings.dtype].packed_size), settings
+    )
 
 
 def _buffer(rng: Random, layout: Layout) -> TensorDescriptor:

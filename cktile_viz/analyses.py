@@ -6,7 +6,7 @@ from cktile_engine.layout import Layout
 from cktile_engine.reports.answers import Answer, arrival_answers, layout_answers, stage_answers
 from cktile_engine.reports.cures import cure_title, ways_text
 from cktile_engine.reports.phrases import lds_text
-from cktile_engine.search.cures import LdsTrip, PathCure, PathCures
+from cktile_engine.search.trips import LdsTrip, PathCure, PathCures
 from cktile_engine.wording import size
 from cktile_viz.describe import Rows
 

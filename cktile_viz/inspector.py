@@ -9,14 +9,14 @@ import numpy as np
 from msgspec.structs import asdict
 
 from cktile_engine.analysis.banks import BANK_BYTES, rule_of
+from cktile_engine.hardware.targets import REGISTER_BYTES
 from cktile_engine.layout import Layout
 from cktile_engine.path.journey import Journey, Spot, Stop
 from cktile_engine.path.stage import StageRole
-from cktile_engine.reports.phrases import runs
 from cktile_engine.tile.digits import Ints
 from cktile_engine.tile.encoding import Dim, Role
 from cktile_engine.tile.placement import Bounds
-from cktile_engine.wording import count, point
+from cktile_engine.wording import count, point, runs
 from cktile_viz.describe import BOUNDS
 from cktile_viz.picks import DimPick, ElementPick, Pick, SlotPick
 from cktile_viz.pictures.stage_views import OnChipLayout, makes_accesses
@@ -96,16 +96,24 @@ def _about_element(layout: Layout, pick: ElementPick) -> Answer:
         place = layout.traversal.place_in_vector[owner.register]
         access = Link(str(owner.access), SlotPick(access=owner.access))
         rows += [("Access", [access, f", element {place} of its vector"])] * makes_accesses(layout)
+        if layout.dtype.packed_size > 1:
+            vgpr, bit = divmod(layout.dtype.bit_of(owner.register), 8 * REGISTER_BYTES)
+            rows.append(("Packed", [f"{layout.dtype.bits} bits from bit {bit} of VGPR {vgpr}"]))
     for x, index in enumerate(element):
         rows.append((f"X{x}", _in_digits(index, layout.encoding.h_dims(x))))
     if owner:
         rows += _owner_sums(layout, owner)
     if isinstance(layout, OnChipLayout):
         return rows
+    if layout.swizzle and owner:
+        element = divmod(int(layout.fetched_elements.flat[first]), layout.encoding.x_lengths[1])
+        rows.append(("Fetches", [f"{point(element)}, through the view's swizzle"]))
     offset = int(tensor.descriptor.calculate_offset(np.add(element, tensor.origin)))
     if any(tensor.origin):
         rows.append(("In the tensor", [point(np.add(element, tensor.origin))]))
-    return [*rows, ("Offset", [f"{offset}, byte {layout.dtype.bytes_of(offset)}"])]
+    bit = layout.dtype.bit_of(offset)
+    within = f", {layout.dtype.place_in_byte(bit)}" if layout.dtype.packed_size > 1 else ""
+    return [*rows, ("Offset", [f"{offset}, byte {bit // 8}{within}"])]
 
 
 def _owners(layout: Layout, slots: Ints) -> Words:

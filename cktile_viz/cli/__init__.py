@@ -23,6 +23,7 @@ _COMMANDS = {
     "export": "export",
     "transform": "transform",
     "suggest": "suggest_layouts",
+    "solve": "solve",
     "swizzle": "swizzle",
     "compare": "compare",
     "sweep": "sweep",

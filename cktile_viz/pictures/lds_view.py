@@ -28,9 +28,8 @@ from cktile_engine.findings import InputError
 from cktile_engine.hardware.targets import MIB, WIDEST_ACCESS_BYTES
 from cktile_engine.layout import Layout
 from cktile_engine.reports.conflicts import contiguous_dim, numbered, phase_cause, rivals_text
-from cktile_engine.reports.phrases import runs
 from cktile_engine.tile.digits import Ints, Mask
-from cktile_engine.wording import sentence, shape, size
+from cktile_engine.wording import runs, sentence, shape, size
 from cktile_viz.picks import DimPick, Element, ElementPick, Pick, SlotPick, thread_of
 from cktile_viz.pictures import palette
 from cktile_viz.pictures.palette import Colours
@@ -81,7 +80,8 @@ class LdsPicture:
     def _fill(self) -> None:
         """Sets `start`, the first row's address, and `held[row][byte]`, an element's number."""
         buffer, accesses = self._buffer, self.accesses
-        (elements, addresses), width = self._places(), buffer.dtype.size
+        (elements, bits), width = self._places(), max(buffer.dtype.bits // 8, 1)
+        addresses = bits // 8
         asked = accesses.addresses[accesses.active]
         low, high = buffer.base, buffer.base + buffer.n_bytes
         for starts, n_bytes in ((addresses, width), (asked, accesses.bytes_per_lane)):
@@ -95,23 +95,26 @@ class LdsPicture:
         for byte in range(width):  # backwards, so that the first of several stays
             held[addresses[::-1] - self.start + byte] = elements[::-1]
         self.held: Ints = held.reshape(-1, self.row_bytes)
-        self._addresses = np.full(self.lengths, self.start - 1)
-        self._addresses.put(elements[::-1], addresses[::-1])
+        self._bits = np.full(self.lengths, 8 * self.start - 1)
+        self._bits.put(elements[::-1], bits[::-1])
+        self._addresses = self._bits // 8
         num_placed = int(np.count_nonzero(self._addresses >= self.start))
-        self._overlaps = np.count_nonzero(held >= 0) < buffer.dtype.bytes_of(num_placed)
+        self._overlaps = np.count_nonzero(held >= 0) < num_placed * buffer.dtype.bits // 8
 
     def _at_addresses_of(self, other: "LdsPicture") -> Ints:
         at = np.arange(other.held.size).reshape(other.held.shape) + other.start - self.start
         return np.where((at >= 0) & (at < self.held.size), self.held.take(at, mode="clip"), OUTSIDE)
 
     def _places(self) -> tuple[Ints, Ints]:
-        """The row-major numbers of the elements that are in the buffer, and their addresses."""
-        if self._is_direct:
-            (addresses,), (active,) = self.accesses.of_registers
-            return self.accesses.transfer.distribution.elements[active], addresses[active]
+        """The row-major numbers of the elements that are in the buffer, and their first bits."""
+        if isinstance(transfer := self.accesses.transfer, DirectTransfer):
+            (bits,), (active,) = self.accesses.bits_of_registers, self.accesses.of_registers[1]
+            return transfer.elements[active], bits[active]
         indices = np.unravel_index(np.arange(prod(self.lengths)), self.lengths)
         offsets, valid = self._buffer.descriptor.locate(np.array(indices).T)
-        return np.flatnonzero(valid), self._buffer.addresses(offsets[valid])
+        return np.flatnonzero(valid), 8 * self._buffer.base + self._buffer.dtype.bit_of(
+            offsets[valid]
+        )
 
     def _too_large(self, n_bytes: int = 0) -> InputError:
         target, span = self.accesses.target, size(max(n_bytes, self._buffer.n_bytes))
@@ -296,9 +299,13 @@ class LdsPicture:
         """What this view adds to the inspector's answer."""
         rows = []
         if (address := self.address_of(pick, window)) is not None:
-            rows.append(
-                ("In LDS", f"byte {address}, bank {address % self.row_bytes // BANK_BYTES}")
-            )
+            assert isinstance(pick, ElementPick)
+            dtype, within = self._buffer.dtype, ""
+            if dtype.packed_size > 1:
+                bit = self._bits[*self.accesses.transfer.origins[window] + pick.element]
+                within = f", {dtype.place_in_byte(int(bit))}"
+            bank = address % self.row_bytes // BANK_BYTES
+            rows.append(("In LDS", f"byte {address}{within}, bank {bank}"))
         if names_a_lane(pick) and (use := self.use_of(pick, layout, step, window)):
             phase = self.phase(use.step)
             when = f"wave {phase.wave}, instruction {phase.issue}, phase {phase.number}"

@@ -35,6 +35,7 @@ class View(StrEnum):
     # The rest are no heatmaps of the tile.
     LDS = "lds"
     MULTIPLY = "multiply"
+    EXCHANGE = "exchange"
     TENSOR = "tensor"
 
 
@@ -134,16 +135,25 @@ class VectorPicture(TilePicture):
         return f"r{first}–{last}" if step == 1 else f"r{first},{first + step}…{last}"
 
     def cell_labels(self, slot: int, style: int) -> tuple[str, ...]:
-        register = slot % self._registers
-        return f"[{self.layout.traversal.place_in_vector[register]}]", f"r{register}"
+        register, dtype = slot % self._registers, self.layout.dtype
+        place = int(self.layout.traversal.place_in_vector[register])
+        if dtype.packed_size == 1:
+            return f"[{place}]", f"r{register}"
+        byte, bit = divmod(dtype.bit_of(place), 8)
+        within = f" {'hi' if bit else 'lo'}" if dtype.bits == 4 else f".{bit}"
+        return f"{byte}{within}", f"r{register}"
 
     def _legend(self) -> Legend:
         width = self.layout.traversal.scalar_per_vector
-        n_bytes = self.layout.dtype.bytes_of(width)
-        what = f"{width} × {self.layout.dtype.name} = {n_bytes} B"
+        dtype = self.layout.dtype
+        remarks = [f"{width} × {dtype.name} = {width * dtype.bits / 8:g} B"]
+        remarks.append("labels are the registers that it fills")
+        if dtype.packed_size > 1:
+            part = "nibble" if dtype.bits == 4 else "first bit"
+            remarks.append(f"zoom in for each element's byte and {part}")
         swatches = [Swatch("one vector" if width > 1 else "one scalar", self._shades[0])]
         swatches.append(Swatch("the next", self._shades[1]))
-        return swatches, [what, "labels are the registers that it fills"]
+        return swatches, remarks
 
 
 class RegisterPicture(Picture):

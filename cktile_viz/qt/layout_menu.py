@@ -1,4 +1,4 @@
-"""Shuffle, embed, reduce and slice, the last also by dragging a rectangle on the tile."""
+"""Shuffle, embed, reduce, transpose and slice. A slice can also be dragged on the tile."""
 
 from functools import partial
 
@@ -15,6 +15,7 @@ from cktile_viz.qt.dialogs.transform import (
     ShuffleDialog,
     SliceDialog,
     TransformDialog,
+    TransposeDialog,
 )
 from cktile_viz.qt.state.selection import Marks
 from cktile_viz.qt.state.workspace import Workspace
@@ -39,6 +40,7 @@ class LayoutMenu(QObject):
             Command("embed", "&Embed…", "Ctrl+E", partial(self._open, EmbedDialog)),
             Command("reduce", "&Reduce…", "Ctrl+R", partial(self._open, ReduceDialog)),
             Command("slice", "&Slice…", "Ctrl+Shift+T", partial(self._open, SliceDialog)),
+            Command("transpose", "&Transposing Read…", "", partial(self._open, TransposeDialog)),
             Command("frame", "Slice by &Dragging", "Ctrl+T", self._tile.start_framing),
         ]
         return [each._replace(needs=self._workspace.has_layout) for each in commands]

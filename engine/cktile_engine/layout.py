@@ -11,19 +11,21 @@ import numpy as np
 
 from cktile_engine import limits
 from cktile_engine.access.accesses import Accesses
+from cktile_engine.access.lds_schemes import GlobalSwizzle
 from cktile_engine.access.lowering import as_compiled, lower
 from cktile_engine.access.transfer import Buffer, Transfer, covering_origins, fits_in
 from cktile_engine.findings import InputError
 from cktile_engine.hardware.dtypes import DataType, get_dtype
 from cktile_engine.hardware.memory_instructions import Operation, Space
-from cktile_engine.hardware.targets import REGISTER_BYTES, WIDEST_ACCESS_BYTES, Target, get_target
+from cktile_engine.hardware.targets import REGISTER_BYTES, Target, get_target
 from cktile_engine.tile.descriptor import (
     TensorDescriptor,
     make_naive_tensor_descriptor,
+    make_naive_tensor_descriptor_packed,
     pad_tensor_descriptor,
     transpose_tensor_descriptor,
 )
-from cktile_engine.tile.digits import memory_order, packed_strides
+from cktile_engine.tile.digits import Ints, memory_order, packed_strides
 from cktile_engine.tile.distribution import TileDistribution
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.placement import Placement
@@ -49,6 +51,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     pad: bool = False
     lds_strides: tuple[int, ...] | None = None
     linear_dims: tuple[int, ...] | None = None  # 0 or 1 per X dim, for a `tile_window_linear`
+    swizzle: tuple[int, int, int] | None = None  # rows, packs and pack of a `GlobalSwizzle`
 
     def without_tensor(self) -> "Settings":
         """Without what fits only a tile of one rank."""
@@ -129,11 +132,27 @@ class Layout:
     def tensor(self) -> Tensor:
         return _settle_tensor(self.distribution.encoding.x_lengths, self.dtype, self.settings)
 
+    @property
+    def swizzle(self) -> GlobalSwizzle | None:
+        return GlobalSwizzle(*self.settings.swizzle) if self.settings.swizzle else None
+
+    @cached_property
+    def fetched_elements(self) -> Ints:
+        """As the distribution's `elements`, unless the view's swizzle exchanges them."""
+        if self.swizzle is None:
+            return self.distribution.elements
+        tile = make_naive_tensor_descriptor_packed(self.encoding.x_lengths)
+        swizzled = self.swizzle.applied_to(tile, self.tensor.contiguous_dim)
+        return swizzled.calculate_offset(self.distribution.coords)
+
     @cached_property
     def global_transfer(self) -> Transfer:
         descriptor, order = self.tensor.descriptor, self.settings.order
         if self.tensor.pad:
             descriptor = pad_tensor_descriptor(descriptor, self.encoding.x_lengths)
+        if self.swizzle:
+            _require_whole_periods(self.swizzle, descriptor, self)
+            descriptor = self.swizzle.applied_to(descriptor, self.tensor.contiguous_dim)
         buffer = Buffer(Space.GLOBAL, descriptor, self.dtype)
         origins = np.array([self.tensor.origin], np.int64)
         if (flags := self.settings.linear_dims) is None:
@@ -200,7 +219,7 @@ class Layout:
     @cached_property
     def lds_buffer(self) -> Buffer:
         """Strides alone are taken to guarantee the longest vector that they could."""
-        descriptor, widest = self.lds_descriptor, self.dtype.elements_in(WIDEST_ACCESS_BYTES)
+        descriptor, widest = self.lds_descriptor, self.dtype.widest_vector
         if self.lds is None:
             strides = self.lds_strides
             lengths = (gcd(widest, *strides[:x], *strides[x + 1 :]) for x in range(len(strides)))
@@ -219,7 +238,7 @@ class Layout:
     @property
     def num_vgprs(self) -> int:
         """The 32-bit registers that one thread's elements fill."""
-        return -(-self.dtype.bytes_of(self.encoding.thread_buffer_size) // REGISTER_BYTES)
+        return -(-self.dtype.bits * self.encoding.thread_buffer_size // (8 * REGISTER_BYTES))
 
 
 def strides_overlap(lengths: Sequence[int], strides: Sequence[int]) -> bool:
@@ -248,7 +267,7 @@ def _settle_tensor(tile: tuple[int, ...], dtype: DataType, settings: Settings) -
     if sum((n + t + abs(start)) * stride for n, t, start, stride in reaches) > limits.MAX_OFFSET:
         raise InputError("the tensor's offsets are over the limit of 2^56")
     others = [stride for x, stride in enumerate(strides) if x != along]
-    widest = gcd(dtype.elements_in(WIDEST_ACCESS_BYTES), lengths[along], origin[along], *others)
+    widest = gcd(dtype.widest_vector, lengths[along], origin[along], *others)
     return Tensor(
         lengths,
         strides,
@@ -259,6 +278,25 @@ def _settle_tensor(tile: tuple[int, ...], dtype: DataType, settings: Settings) -
         vector_length_assumed=settings.vector_length is None,
         pad=settings.pad,
     )
+
+
+def _require_whole_periods(
+    swizzle: GlobalSwizzle, tensor: TensorDescriptor, layout: Layout
+) -> None:
+    """Then it exchanges elements within the tile, and in the same way in every tile."""
+    tile, along = layout.encoding.x_lengths, layout.tensor.contiguous_dim
+    if len(tile) != 2 or min(swizzle) < 1 or swizzle.packs.bit_count() != 1:
+        raise InputError(
+            "a swizzle is for a tile of 2 X dims, and is three positive numbers: the rows that "
+            "share a key, a power of two of packs, and the length of a pack"
+        )
+    for x in (0, 1):
+        period = swizzle.packs * (swizzle.pack if x == along else swizzle.rows)
+        if any(each[x] % period for each in (tile, tensor.lengths, layout.tensor.origin)):
+            raise InputError(
+                f"the swizzle repeats every {period} elements along X{x}, "
+                "so the tile, the tensor and the origin must be multiples of that"
+            )
 
 
 def _per_dim(

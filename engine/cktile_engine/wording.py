@@ -5,8 +5,12 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from cktile_engine.findings import InputError
 
+_MOST_RUNS = 8
 _Word = TypeVar("_Word", bound=StrEnum)
 _SAID_WITH_A_VOWEL = re.compile(r"8|1[18](\d{3})*(?!\d)|sm_|LDS")
 
@@ -101,3 +105,21 @@ def size(n_bytes: int) -> str:
         if n_bytes >> shift:
             return f"{n_bytes / (1 << shift):.4g} {unit}"
     return f"{n_bytes} B"
+
+
+def runs(numbers: ArrayLike) -> str:
+    """
+    >>> runs([9, 0, 1, 2, 8, 5]), runs(range(3, 200, 16))
+    ('0–2, 5, 8–9', '3, 19 … 195')
+    """
+    numbers = np.unique(numbers)
+    breaks = np.flatnonzero(np.diff(numbers) > 1)
+    firsts, lasts = numbers[np.append(0, breaks + 1)], numbers[np.append(breaks, -1)]
+
+    def run(index: int) -> str:
+        return f"{firsts[index]}" + (f"–{lasts[index]}" if lasts[index] > firsts[index] else "")
+
+    if len(firsts) <= _MOST_RUNS:
+        return ", ".join(map(run, range(len(firsts))))
+    listed = 2 if len(np.unique(np.diff(firsts))) == 1 else _MOST_RUNS
+    return f"{', '.join(map(run, range(listed)))} … {run(-1)}"

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import asdict
 
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.layout import Layout
 from cktile_engine.wording import size
 from cktile_gpu.backends.base import Card, Launch, holding, require_block, time_on_device
@@ -28,6 +29,7 @@ from cktile_gpu.messages import OnProgress
 from cktile_gpu.refusals import require_measurable
 from cktile_gpu.reports import Bandwidth, BenchReport, Kernel, Measure, Rate
 from cktile_gpu.specs import LayoutSpec
+from cktile_gpu.storage import values_per_unit
 
 WARM_UPS = 3
 REPEATS = 30
@@ -44,7 +46,7 @@ _ALL_ONES = (1 << 32) - 1
 
 @dataclass(frozen=True)
 class TensorCover:
-    """The layout's tensor, repeated until enough bytes are read."""
+    """The layout's tensor, repeated until enough bytes are read. A pack counts as one element."""
 
     blocks: int
     tiles_per_batch: int
@@ -70,7 +72,7 @@ def bench(
     wanted += -wanted % _BATCH_ALIGNMENT
     covers = [plan_cover(case.layout, wanted) for case in cases]
     planned = list(zip(cases, covers, strict=True))
-    n_bytes = max(case.layout.dtype.bytes_of(cover.allocated_elements) for case, cover in planned)
+    n_bytes = max(_bytes_of(case.layout, cover.allocated_elements) for case, cover in planned)
     if (needed := 2 * n_bytes + _SPARE_BYTES) > free:
         raise InputError(f"measuring needs {size(needed)}, but the card has {size(free)} free")
     results, steps = [], 2 * len(cases)
@@ -125,9 +127,14 @@ def plan_cover(layout: Layout, wanted_bytes: int) -> TensorCover:
     if blocks * packing.tiles * max(layout.encoding.num_threads, 2) > _MAX_GRID_THREADS:
         raise InputError("the tile is so small that its copies are over the limit of one launch")
     stride = tensor.descriptor.element_space_size
-    stride += -stride % dtype.elements_in(_BATCH_ALIGNMENT)
+    stride += -stride % (dtype.widest_vector * _BATCH_ALIGNMENT // WIDEST_ACCESS_BYTES)
     batches = -(-blocks * packing.tiles // tiles_per_batch)
-    return TensorCover(blocks, tiles_per_batch, stride, batches * stride, blocks * per_block)
+    counts = (n // values_per_unit(dtype) for n in (stride, batches * stride, blocks * per_block))
+    return TensorCover(blocks, tiles_per_batch, *counts)
+
+
+def _bytes_of(layout: Layout, elements: int) -> int:
+    return layout.dtype.bytes_of(elements * values_per_unit(layout.dtype))
 
 
 def _lds_fits(case: Case, card: Card, notes: list[str]) -> bool:
@@ -158,7 +165,7 @@ class _Run:
         self._source, self._target, self._seed = source, target, secrets.randbits(32)
         self._threads = launch_shape(case, Kernel.COPY, card.device.wave_size)[0]
         self._replicas = case.layout.distribution.num_replicas
-        self.moved_bytes = case.layout.dtype.bytes_of(cover.moved_elements)
+        self.moved_bytes = _bytes_of(case.layout, cover.moved_elements)
         self._fill(source, flip=0)
 
     def copy(self, own: Rate) -> tuple[Rate, int]:

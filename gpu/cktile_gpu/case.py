@@ -14,6 +14,7 @@ from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.lowering import in_aligned_vectors
 from cktile_engine.access.transfer import Transfer, covering_origins, fits_in
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.memory_instructions import direct_lane_bytes
 from cktile_engine.hardware.targets import REGISTER_BYTES
 from cktile_engine.layout import Layout, Settings
 from cktile_engine.path.data_path import DataPath
@@ -169,11 +170,16 @@ class Case:
             )
         return reads
 
+    @property
+    def lane_spacing(self) -> int:
+        """In an async load's LDS, in elements."""
+        return self.layout.dtype.in_lds.elements_in(direct_lane_bytes(self.transfer.vector_bytes))
+
     @cached_property
     def issues(self) -> TensorDescriptor:
         """Where an async load goes: packed, unless another descriptor is given."""
         traversal, encoding = self.placements[0].traversal, self.layout.encoding
-        run = encoding.num_lanes * traversal.scalar_per_vector
+        run = encoding.num_lanes * self.lane_spacing
         packed = [traversal.num_access, encoding.num_waves, run]
         return self.async_lds or make_naive_tensor_descriptor_packed(packed)
 
@@ -204,7 +210,9 @@ class Packing(NamedTuple):
         threads = layout.encoding.num_threads
         is_whole_waves = threads % layout.target.wave_size == 0
         groups = max(LEAST_BLOCK_THREADS // threads, 1) if is_whole_waves else 1
-        wanted = LEAST_BLOCK_BYTES // layout.dtype.bytes_of(groups * layout.distribution.num_held)
+        wanted = LEAST_BLOCK_BYTES // max(
+            layout.dtype.bytes_of(groups * layout.distribution.num_held), 1
+        )
         # No lane is given more than it could have in flight without costing occupancy.
         pieces = in_aligned_vectors(layout.global_transfer, layout.target)
         held = pieces.issues_per_window * max(pieces.bytes_per_lane, REGISTER_BYTES)

@@ -43,6 +43,7 @@ def time_lds(card: Card, launch: Launch, case: Case, *, is_read: bool) -> LdsTim
     chosen = np.random.default_rng(0).choice(total, min(total, MOST_INSTRUCTIONS), replace=False)
     turns = (accesses * traversal.scalar_per_vector + elements)[chosen % timed.issues_per_window]
     chosen = chosen // timed.issues_per_window * encoding.thread_buffer_size + turns
+    chosen //= case.layout.dtype.packed_size
     # Another process that takes the card spoils a try, but not the ones right beside it.
     instructions = np.concatenate([[_FREE], chosen]).astype(np.int64).repeat(_TRIES)
     threads, lds_bytes = launch_shape(case, kernel, wave)

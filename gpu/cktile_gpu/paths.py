@@ -15,6 +15,8 @@ from cktile_engine.access.transfer import fits_in
 from cktile_engine.path.data_path import DataPath
 from cktile_engine.path.stage import Stage, StageRole
 
+_RACES = {"lds-written-twice", "buffers-overlap"}
+
 
 class Action(StrEnum):
     """The functions of kernels/path.hip."""
@@ -117,6 +119,25 @@ def is_raw(stage: Stage) -> bool:
     if stage.role is not StageRole.DIRECT_TO_LDS or stage.descriptor is None:
         return False
     return not fits_in(stage.held.encoding.x_lengths, stage.descriptor.lengths)
+
+
+def real_instruction(path: DataPath, stage: Stage) -> str | None:
+    """The instruction that a gfx950 runs for the stage, unless ordinary ones must stand in.
+
+    They must where the real one would be undefined: misaligned, masked, or racing with another.
+    """
+    if (made := path.instructions(stage.name)) is None or stage.held.encoding.num_lanes != 64:
+        return None
+    if gemm := stage.warp_gemm:
+        is_f8f6f4 = made.mnemonic.endswith("f8f6f4") and not gemm.transposed
+        return made.mnemonic.replace("mfma_f32", "mfma_scale_f32") if is_f8f6f4 else None
+    if stage.role not in (StageRole.DIRECT_TO_LDS, StageRole.TRANSPOSING_READ):
+        return None
+    accesses, codes = stage.accesses, {each.code for each in path.findings(stage.name)}
+    assert accesses
+    if accesses.is_misaligned or not accesses.active.all() or codes & _RACES:
+        return None
+    return made.mnemonic.replace("buffer_load", "global_load_lds").removesuffix(" lds")
 
 
 def reshapes(source: Stage, stage: Stage) -> bool:

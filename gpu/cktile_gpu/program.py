@@ -17,7 +17,9 @@ def export_program(layout: Layout) -> str:
         raise InputError(f"the program times what it checks, and {refusal}") from None
     if fault := wave_fault(layout):
         raise InputError(f"the program could never pass. {fault}")
-    distribution, tensor = layout.distribution, layout.tensor
+    if layout.dtype.bits == 6 or layout.swizzle:
+        raise InputError("the program takes no 6-bit type and no swizzle; use verify and bench")
+    distribution, tensor, pack = layout.distribution, layout.tensor, layout.dtype.packed_size
     of_threads, of_registers = distribution.parts(tensor.strides)
     head = render(
         "program_head.hip",
@@ -27,10 +29,10 @@ def export_program(layout: Layout) -> str:
     )
     main = render(
         "program.hip",
-        thread_offsets=(of_threads + tensor.origin_offset).tolist(),
-        register_offsets=of_registers.tolist(),
-        span=Allocation.around(layout.placement, layout.dtype),
-        held=distribution.num_held,
+        thread_offsets=((of_threads + tensor.origin_offset) // pack).tolist(),
+        register_offsets=(of_registers[::pack] // pack).tolist(),
+        span=Allocation(*(n // pack for n in Allocation.around(layout.placement, layout.dtype))),
+        held=distribution.num_held // pack,
         replicas=distribution.num_replicas,
         plan=bench.plan_cover(layout, bench.PREFERRED_BYTES),
         repeats=bench.REPEATS,

@@ -10,6 +10,8 @@ from cktile_engine.hardware.dtypes import DataType
 from cktile_engine.hardware.targets import MAX_BLOCK_THREADS
 from cktile_engine.layout import Layout
 from cktile_engine.path.data_path import DataPath
+from cktile_engine.path.links import direct_width_fault
+from cktile_engine.tile.hazards import check_packs
 from cktile_engine.tile.placement import Placement
 from cktile_engine.wording import a_or_an, count, listing, point, size
 from cktile_gpu.atomic_adds import ATOMIC_ADDS
@@ -27,6 +29,7 @@ _UNSAFE = (
     "window-overrun",
     "vector-straddles-edge",
     "masked",
+    "offset-splits-pack",
     "overlapping-strides",
     "h-used-twice",
 )
@@ -65,11 +68,19 @@ def require_buildable(case: Case, kernel: Kernel) -> None:
         _require_followable(case.stages)
         return
     _require_block(case.layout, case.layout.dtype)
+    _require_whole_packs(case.placements[0])
     if kernel in (Kernel.LDS, Kernel.LDS_READ, Kernel.LDS_WRITE):
         if case.path and case.layout.lds is None:
             raise InputError("this stage has no plain write and read through one LDS descriptor")
         if case.reader:
             _require_block(case.reader, case.layout.dtype)
+        _require_whole_packs(case.lds_write, case.lds_reads[0])
+    if kernel in (Kernel.LDS_READ, Kernel.LDS_WRITE) and case.layout.dtype.bits == 6:
+        raise InputError("the LDS timer has no instruction of 12 B, which a 6-bit type needs")
+    if kernel is Kernel.ASYNC and (
+        fault := direct_width_fault(case.layout.target, case.transfer.vector_bytes)
+    ):
+        raise InputError(f"there is no such async load. {fault.message}")
     if kernel is Kernel.UPDATE:
         _require_atomic_add(case)
     if case.view and kernel in (Kernel.COPY, Kernel.READ, Kernel.WRITE):
@@ -113,6 +124,12 @@ def _require_block(layout: Layout, dtype: DataType) -> None:
         )
 
 
+def _require_whole_packs(*placements: Placement) -> None:
+    for finding in (each for placement in placements for each in check_packs(placement)):
+        if finding.code != "offset-splits-pack":  # which the kernels do as CK does
+            raise InputError(f"the kernels move whole packs only. {finding.message}")
+
+
 def _require_followable(path: DataPath) -> None:
     PathStage.all_of(path)  # refuses a stage without a layout or a buffer
     if (registers := sum(map(count_registers, path))) > MAX_PATH_REGISTERS:
@@ -123,6 +140,9 @@ def _require_followable(path: DataPath) -> None:
             _require_block(stage.layout, stage.layout.dtype)
             if stage.role.in_global_memory:
                 _require_inside([stage.layout.placement], "the tensor's allocation")
+                _require_whole_packs(stage.layout.placement)
+            elif stage.accesses:
+                _require_whole_packs(stage.accesses.transfer.placement)
             if len(stage.origins) > 1 and (
                 stage.role.writes_lds or stage.role.in_global_memory or stage.warp_gemm
             ):

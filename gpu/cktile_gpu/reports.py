@@ -98,6 +98,7 @@ class LinkReport(Struct, frozen=True, kw_only=True):
     wrong_products: int = 0  # accumulator registers, when the operands come along the whole path
     elements: tuple[int, ...] = ()  # the row-major places in the stage's tile that are concerned
     faults: tuple[str, ...] = ()  # all of the above, in words
+    instruction: str | None = None  # the card's own for the stage; else ordinary ones stood in
 
     @property
     def mismatches(self) -> int:

@@ -55,9 +55,9 @@ FAULTS = {
         "fetch<S>(block, cell_of<S>(window, threadIdx.x ^ 128, turn",
     ),
     "an operand's neighbour": (
-        "path.hip",
-        "lane0 + of_b[term / values]",
-        "lane0 + (of_b[term / values] ^ 1)",
+        "multiply.hip",
+        "lane0 + of_b[place / S::kRunB % groups]",
+        "lane0 + (of_b[place / S::kRunB % groups] ^ 1)",
     ),
     "one slice for all": (
         "path.hip",
@@ -65,7 +65,9 @@ FAULTS = {
         "wanted = origin_of<S>(0) +",
     ),
     "a direct load without lanes": ("path.hip", "run + lane * spacing", "run + lane / 2 * spacing"),
-    "no exchange": ("path.hip", "asked.offset + column % run", "asked.offset + row"),
+    "no exchange": ("path.hip", "asked.offset, column % run", "asked.offset, row"),
+    "the other nibble": ("path.hip", "S::kIsHighFirst ?", "!S::kIsHighFirst ?"),
+    "one scale for all": ("multiply.hip", "lanes == 64 ? place / 32 : 0", "0"),
     "a block skipped": ("bandwidth.hip", "(blockIdx.x * kRounds", "((blockIdx.x | 1) * kRounds"),
     "a read skipped": ("bandwidth.hip", "sum += sum_of(same", "if (offset) sum += sum_of(same"),
     "a write skipped": (

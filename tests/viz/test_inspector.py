@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cktile_engine import Encoding, InputError, Layout
-from cktile_engine.reports.phrases import runs
+from cktile_engine.wording import runs
 from cktile_viz.inspector import Link, answer
 from cktile_viz.picks import ElementPick, SlotPick, parse_pick
 from tests.support import encodings, gallery_layout

@@ -30,6 +30,7 @@ class Format(StrEnum):
     CSV = "csv"
     HIP = "hip"
     CKTILE = "cktile"
+    KERNEL = "kernel"
 
 
 @with_layout_options
@@ -39,7 +40,10 @@ def export(
     lds: TripOptions,
     kind: Annotated[
         Format,
-        typer.Option("--format", help="C++, the six fields, the map, a program or a document."),
+        typer.Option(
+            "--format",
+            help="C++, the six fields, the map, a program, a document, or a GEMM path's kernel.",
+        ),
     ] = Format.CK,
     function: Annotated[
         bool, typer.Option("--function", help="C++: whole functions, with the view and window.")
@@ -50,13 +54,13 @@ def export(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Print the encoding as C++ or JSON, its map as CSV, a HIP program, or a document."""
+    """Print the encoding as C++ or JSON, its map as CSV, a HIP program, a document or a kernel."""
     if (function or numbers) and kind is not Format.CK:
         raise InputError("--function and --numbers go with --format ck")
     if out and out.exists() and (source := path_of(split_line(file)[0])) and out.samefile(source):
         raise InputError(f"{out} is the file that is being exported")
-    if kind is Format.CKTILE:
-        resolution, pieces = _as_document(file, options, lds)
+    if kind in (Format.CKTILE, Format.KERNEL):
+        resolution, pieces = _whole(file, options, lds, kind)
     else:
         resolution = load_trip(file, options, lds, as_json).resolution
         pieces = _pieces(resolution, kind, function=function, numbers=numbers)
@@ -76,10 +80,10 @@ def export(
     output.finish(resolution)
 
 
-def _as_document(
-    file: str, options: LayoutOptions, lds: TripOptions
+def _whole(
+    file: str, options: LayoutOptions, lds: TripOptions, kind: Format
 ) -> tuple[Resolution, Iterable[str] | None]:
-    """Even one with errors is written, so that it can be opened and put right."""
+    """A document is written even with errors, so that it can be opened and put right."""
     loaded, reading = load_chosen(file, options, lds)
     document = with_trip(file, loaded, options, lds)
     if document.stages:
@@ -91,6 +95,10 @@ def _as_document(
     else:
         resolution = resolve_loaded(file, loaded, reading, options)
         document = resolution.document
+    if kind is Format.KERNEL:
+        from cktile_engine.reports.gemm_kernel import export_kernel  # it needs Jinja
+
+        return resolution, [export_kernel(resolve_path(document).path)]
     return resolution, [write_document(document).decode()]
 
 

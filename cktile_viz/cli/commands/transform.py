@@ -13,13 +13,14 @@ from cktile_engine.editing.additions import add_to_source, commentary, result_al
 from cktile_engine.findings import InputError, has_errors, worst_first
 from cktile_engine.reports.inspection import finding_report
 from cktile_engine.tile.encoding import Encoding
+from cktile_engine.tile.transposing import Misfit
 from cktile_engine.tile.validation import check_encoding
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load
 from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_options
 
 
-def _operation(flag: str, metavar: str, text: str) -> Any:
+def _operation(flag: str, metavar: str | None, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Operation")
 
 
@@ -39,16 +40,29 @@ def transform(
     waves: Annotated[
         str | None, _operation("--waves", "N,N", "Embed this in a grid of waves.")
     ] = None,
+    delivered: Annotated[
+        bool, _operation("--transpose-load", None, "What load_tile_transpose makes of this window.")
+    ] = False,
+    window: Annotated[
+        bool,
+        _operation("--for-transpose-load", None, "The window from which it delivers this."),
+    ] = False,
     source: Annotated[
         bool, typer.Option("--source", help="Print the whole source with the result written in.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Shuffle, embed, reduce or slice an encoding, and print the result as C++."""
+    """Shuffle, embed, reduce, slice or transpose an encoding, and print the result as C++."""
     grid = repeat if waves is None else waves
-    if sum(given is not None for given in (shuffle, reduce, ranges, embed, grid)) != 1:
+    if (
+        sum(given is not None for given in (shuffle, reduce, ranges, embed, grid))
+        + delivered
+        + window
+        != 1
+    ):
         raise InputError(
-            "give one of --shuffle, --reduce, --slice, --embed, or --repeat and --waves"
+            "give one of --shuffle, --reduce, --slice, --embed, --repeat and --waves, "
+            "--transpose-load, or --for-transpose-load"
         )
     resolution = load(file, options, quiet=embed is not None)
     encoding = _encoding_of(resolution, file, as_json)
@@ -58,6 +72,8 @@ def transform(
         result = transformations.reduced(encoding, reduce)
     elif ranges is not None:
         result = transformations.sliced(encoding, ranges)
+    elif delivered or window:
+        result = _transposed(resolution, encoding, is_window=delivered)
     elif embed is not None:
         inner = load(embed, options.for_another_tile(), quiet=True)
         name = inner.entry.name if inner.entry else embed
@@ -83,6 +99,20 @@ def transform(
         sys.stdout.write(text)
         output.print_findings(unplaced, "result", "", stderr=True)
     output.finish(passed=not has_errors(findings))
+
+
+def _transposed(
+    resolution: Resolution, encoding: Encoding, *, is_window: bool
+) -> transformations.Transformed:
+    settings = resolution.document.settings
+    try:
+        return transformations.transposed_by_load(encoding, settings, is_window=is_window)
+    except Misfit as misfit:
+        who = "load_tile_transpose" if is_window else "InputTileDistributionTraits"
+        fix = misfit.nearest and f". {misfit.fix}\n\n{export_ck(misfit.nearest, 'Refitted')}"
+        raise InputError(
+            f"{who} does not take this encoding for {settings.dtype}, because {misfit}{fix or ''}"
+        ) from None
 
 
 def _encoding_of(resolution: Resolution, spec: str, as_json: bool) -> Encoding:

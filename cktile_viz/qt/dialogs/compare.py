@@ -6,8 +6,7 @@ from PySide6.QtWidgets import QFormLayout, QWidget
 
 from cktile_engine.analysis.comparison import NEED_TITLES, Comparison, Need, compare
 from cktile_engine.layout import Layout
-from cktile_engine.reports.phrases import runs
-from cktile_engine.wording import point
+from cktile_engine.wording import point, runs
 from cktile_viz.picks import Element, ElementPick
 from cktile_viz.pictures.difference_view import DifferencePicture
 from cktile_viz.pictures.views import OwnerPicture

@@ -1,5 +1,7 @@
 """The Layout menu's dialogs. Each shows the C++ that it would write, as you type."""
 
+from dataclasses import replace
+from functools import partial
 from textwrap import dedent
 
 from PySide6.QtCore import Qt
@@ -8,8 +10,9 @@ from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QVBoxLayout, QWid
 from cktile_engine.editing import transformations
 from cktile_engine.editing.additions import plan_addition
 from cktile_engine.editing.transformations import Transformed
-from cktile_engine.findings import InputError, worst_first
+from cktile_engine.findings import InputError, warning, worst_first
 from cktile_engine.tile.slicing import slice_steps
+from cktile_engine.tile.transposing import Misfit
 from cktile_engine.tile.validation import check_encoding
 from cktile_viz.qt.editor.code_edit import CodePreview
 from cktile_viz.qt.state.workspace import Workspace
@@ -127,6 +130,36 @@ class SliceDialog(TransformDialog):
 
     def _result(self) -> Transformed:
         return transformations.sliced(self._encoding, self.ranges.text())
+
+
+class TransposeDialog(TransformDialog):
+    title = "Transposing Read"
+
+    def _build(self) -> str:
+        self.direction = drop_down(
+            ["the window from which it delivers this", "what it delivers from this window"]
+        )
+        self.direction.currentIndexChanged.connect(self._show_result)
+        self._form.addRow("Write", self.direction)
+        dtype = self._document.settings.dtype
+        return (
+            f"load_tile_transpose reads {dtype} through one encoding, exchanges it between lanes, "
+            "and fills the registers of another."
+        )
+
+    def _result(self) -> Transformed:
+        is_window = self.direction.currentIndex() == 1
+        turned = partial(transformations.transposed_by_load, settings=self._document.settings)
+        try:
+            return turned(self._encoding, is_window=is_window)
+        except Misfit as misfit:
+            refusal = f"CK does not take {self._entry.name} as it is, because {misfit}"
+            if misfit.nearest is None:
+                raise InputError(refusal) from None
+            finding = warning(
+                "transposing-read", refusal, fix=f"This starts from a fix. {misfit.fix}"
+            )
+            return replace(turned(misfit.nearest, is_window=is_window), findings=(finding,))
 
 
 class EmbedDialog(TransformDialog):

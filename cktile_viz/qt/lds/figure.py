@@ -12,9 +12,8 @@ from PySide6.QtGui import QBrush, QColor, QPainter, QPen
 
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.analysis.banks import BANK_BYTES, Phase
-from cktile_engine.reports.phrases import runs
 from cktile_engine.tile.digits import Ints, Mask
-from cktile_engine.wording import count
+from cktile_engine.wording import count, runs
 from cktile_viz.pictures import palette
 from cktile_viz.pictures.folding import FOLD_HEIGHT, Band, folded
 from cktile_viz.pictures.lds_view import PADDING, LdsPicture, Piece

@@ -29,8 +29,8 @@ from cktile_viz.qt.widgets.controls import Panel, button, pack, plain_label, ric
 from cktile_viz.qt.widgets.markup import TONE_SIGNS, coloured
 
 if TYPE_CHECKING:  # the search is imported at its first use, which keeps the start quick
-    from cktile_engine.search.cures import PathCures
     from cktile_engine.search.document_cures import WrittenCure
+    from cktile_engine.search.trips import PathCures
 
 _PAUSE_MILLISECONDS = 250
 

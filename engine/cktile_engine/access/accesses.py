@@ -29,9 +29,9 @@ from cktile_engine.hardware.memory_instructions import (
     Support,
     mnemonic,
     moved_by,
-    transposing_mnemonic,
 )
 from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES, Target
+from cktile_engine.hardware.transposing_reads import transposing_read
 from cktile_engine.tile.digits import Ints, Mask, inverse_permutation
 from cktile_engine.tile.transforms import Xor
 
@@ -65,7 +65,10 @@ class Accesses:
 
     @property
     def elements_per_lane(self) -> int:
-        return self.transfer.buffer.dtype.elements_in(self.bytes_per_lane)
+        dtype = self.transfer.buffer.dtype
+        if self.transfer.traversal.scalar_per_vector % dtype.packed_size:
+            return 1
+        return 8 * self.bytes_per_lane // dtype.bits
 
     @property
     def num_waves(self) -> int:
@@ -82,7 +85,7 @@ class Accesses:
             return self.compiled
         space, operation = self.transfer.buffer.space, self.transfer.operation
         if operation is Operation.LOAD_TRANSPOSE:
-            return transposing_mnemonic(self.transfer.buffer.dtype)
+            return transposing_read(self.target.name, self.transfer.buffer.dtype.bits).mnemonic
         return mnemonic(self.target.isa, space, operation, self.bytes_per_lane, self._pairing)
 
     @property
@@ -110,7 +113,11 @@ class Accesses:
     @cached_property
     def byte_of_register(self) -> Ints:
         """`[register]`: how far its element lies from its issue's address."""
-        return self.transfer.buffer.dtype.bytes_of(self._turn_of_register % self.elements_per_lane)
+        return self.bit_of_register // 8
+
+    @cached_property
+    def bit_of_register(self) -> Ints:
+        return self.transfer.buffer.dtype.bit_of(self._turn_of_register % self.elements_per_lane)
 
     @property
     def issues_of_access(self) -> Ints:
@@ -139,6 +146,11 @@ class Accesses:
         )
         issues = self.issue_of_register
         return starts[..., issues] + self.byte_of_register, active[..., issues]
+
+    @cached_property
+    def bits_of_registers(self) -> Ints:
+        """As the addresses of `of_registers`, in bits, which tell the elements of a pack apart."""
+        return 8 * self.of_registers[0] + self.bit_of_register % 8
 
     @cached_property
     def alignment(self) -> int:

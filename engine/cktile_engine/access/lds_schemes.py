@@ -11,11 +11,11 @@ Padding leaves a gap after every run of elements. A swizzle XORs a pack's place 
 from dataclasses import dataclass
 from functools import cached_property
 from math import gcd, prod
+from typing import NamedTuple
 
 import numpy as np
 
 from cktile_engine.hardware.dtypes import DataType
-from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.tile.descriptor import (
     TensorDescriptor,
     make_naive_tensor_descriptor,
@@ -53,6 +53,36 @@ class XorSwizzle:
 
 
 Scheme = Padding | XorSwizzle
+
+
+class GlobalSwizzle(NamedTuple):
+    """An XOR in the view of a global tensor: a lane that asks for one pack fetches another.
+
+    A direct-to-LDS load cannot choose where a lane's data lands, so this is how it fills an
+    `XorSwizzle` buffer. Packs change places within their row.
+    """
+
+    rows: int  # that share one key
+    packs: int
+    pack: int
+
+    def applied_to(self, tensor: TensorDescriptor, along: int) -> TensorDescriptor:
+        """For two dims, of which `along` is the contiguous one."""
+        down = tensor.lengths[1 - along] // (self.packs * self.rows), self.packs, self.rows
+        across = tensor.lengths[along] // (self.packs * self.pack), self.packs, self.pack
+        xs, digits, keys = (
+            [[1 - along], [along]],
+            [[0, 1, 2], [3, 4, 5]],
+            [[1, 4], [0], [2], [3], [5]],
+        )
+        split = transform_tensor_descriptor(tensor, [Unmerge(down), Unmerge(across)], xs, digits)
+        kept = map(PassThrough, (*down[::2], *across[::2]))
+        mixed = transform_tensor_descriptor(split, [Xor((self.packs,) * 2), *kept], keys, keys)
+        return transform_tensor_descriptor(mixed, [Merge(down), Merge(across)], digits, xs)
+
+    def __str__(self) -> str:
+        rows = count(self.rows, "row").removeprefix("1 ")
+        return f"an XOR over {self.packs} packs of {self.pack}, whose key steps every {rows}"
 
 
 @dataclass(frozen=True)
@@ -97,7 +127,7 @@ class LdsBuffer:
     @property
     def vector_length(self) -> int:
         """What the descriptor can promise."""
-        widest = gcd(self.dtype.elements_in(WIDEST_ACCESS_BYTES), self.tile[self.along])
+        widest = gcd(self.dtype.widest_vector, self.tile[self.along])
         if isinstance(self.scheme, Padding):
             return gcd(widest, self.scheme.run, self.scheme.gap)
         return gcd(widest, self.scheme.pack) if self.scheme else widest

@@ -23,7 +23,6 @@ import numpy as np
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.transfer import Transfer
 from cktile_engine.hardware.memory_instructions import (
-    TRANSPOSED_BYTES,
     TRIPLE_BYTES,
     WIDEST_GLOBAL_STORE_BYTES,
     Operation,
@@ -33,6 +32,7 @@ from cktile_engine.hardware.memory_instructions import (
     moved_by,
 )
 from cktile_engine.hardware.targets import REGISTER_BYTES, WIDEST_ACCESS_BYTES, Target
+from cktile_engine.hardware.transposing_reads import TRANSPOSING_READS, transposing_read
 from cktile_engine.tile.transforms import Guarantee
 
 
@@ -41,6 +41,8 @@ def lower(transfer: Transfer, target: Target) -> Accesses:
         return _direct_to_lds(transfer, target)
     if transfer.operation is Operation.LOAD_TRANSPOSE:
         return _transposing(transfer, target)
+    if whole := _in_odd_packs(transfer, target):
+        return whole
     if not target.is_amd:
         return in_aligned_vectors(transfer, target)
     buffer, length = transfer.buffer, transfer.traversal.scalar_per_vector
@@ -49,6 +51,10 @@ def lower(transfer: Transfer, target: Target) -> Accesses:
     unmerged = Accesses(transfer, target, piece, support=support)
     if support is not Support.MOVES:
         return unmerged
+    if (buffer.dtype.name, buffer.space, transfer.operation) == ("uint8", Space.GLOBAL, "load"):
+        unmerged = replace(
+            unmerged, doubt="that you use clang 20 or later, which CK needs for this"
+        )
     return _in_lds(unmerged) if buffer.space is Space.LDS else _in_global_memory(unmerged)
 
 
@@ -58,7 +64,7 @@ def as_compiled(predicted: Accesses, instruction: str | None) -> Accesses:
     if moved is None or moved.operation is not transfer.operation:
         return predicted
     width, real = moved.bytes_per_access, replace(predicted, compiled=instruction)
-    if transfer.operation is Operation.LOAD_TRANSPOSE:
+    if transfer.operation is Operation.LOAD_TRANSPOSE or _in_odd_packs(transfer, real.target):
         return real
     if width == predicted.bytes_per_lane:
         return replace(real, with_newer_clang=None, doubt=None)
@@ -73,6 +79,8 @@ def as_compiled(predicted: Accesses, instruction: str | None) -> Accesses:
 
 def in_aligned_vectors(transfer: Transfer, target: Target) -> Accesses:
     """CK's vectors as our own kernels move them, which must also run where misalignment faults."""
+    if whole := _in_odd_packs(transfer, target):
+        return whole
     whole = Accesses(transfer, target, gcd(transfer.vector_bytes, WIDEST_ACCESS_BYTES))
     buffer, pitches = transfer.buffer, list[int]()
     if buffer.space is Space.GLOBAL and buffer.descriptor.is_plain:
@@ -85,28 +93,39 @@ def in_aligned_vectors(transfer: Transfer, target: Target) -> Accesses:
 
 def in_aligned_pieces(accesses: Accesses, target: Target) -> Accesses:
     """The same instructions in another card's waves, split as far as they are misaligned."""
+    if whole := _in_odd_packs(accesses.transfer, target):
+        return whole
     width = gcd(accesses.bytes_per_lane, accesses.alignment)
     return _at_width(replace(accesses, target=target, support=Support.MOVES, compiled=None), width)
 
 
+def _in_odd_packs(transfer: Transfer, target: Target) -> Accesses | None:
+    """For a vector that splits a pack, and for 6-bit types, which move 12 bytes at a time."""
+    dtype = transfer.buffer.dtype
+    if transfer.traversal.scalar_per_vector % dtype.packed_size:
+        return Accesses(transfer, target, 1, support=Support.REFUSES)
+    return Accesses(transfer, target, TRIPLE_BYTES, doubt=dtype.doubt) if dtype.bits == 6 else None
+
+
 def _direct_to_lds(transfer: Transfer, target: Target) -> Accesses:
-    vector = transfer.vector_bytes
+    vector, odd = transfer.vector_bytes, _in_odd_packs(transfer, target)
     if vector in target.direct_to_lds_bytes:
-        return Accesses(transfer, target, vector)
-    return Accesses(transfer, target, gcd(vector, WIDEST_ACCESS_BYTES), support=Support.REFUSES)
+        return odd or Accesses(transfer, target, vector)
+    pieces = odd or Accesses(transfer, target, gcd(vector, WIDEST_ACCESS_BYTES))
+    return replace(pieces, support=Support.REFUSES)
 
 
 def _transposing(transfer: Transfer, target: Target) -> Accesses:
-    """Each lane fetches 8 bytes in a row, whatever the descriptor says about them."""
+    """Each lane fetches a run in a row, whatever the descriptor says about its other elements."""
     buffer = transfer.buffer
-    run = Guarantee(buffer.dtype.elements_in(TRANSPOSED_BYTES), 1)
-    descriptor = replace(buffer.descriptor, guarantees=(Guarantee(), run))
+    read = transposing_read(target.name, buffer.dtype.bits)
+    descriptor = replace(buffer.descriptor, guarantees=(Guarantee(), Guarantee(read.run, 1)))
     return Accesses(
         replace(transfer, buffer=replace(buffer, descriptor=descriptor)),
         target,
-        TRANSPOSED_BYTES,
-        support=Support.MOVES if target.has_transposing_read else Support.REFUSES,
-        doubt="that a transposing read is served as a plain read of 8 B is",
+        read.n_bytes,
+        support=Support.MOVES if target.name in TRANSPOSING_READS else Support.REFUSES,
+        doubt=f"that a transposing read is served as a plain read of {read.n_bytes} B is",
     )
 
 
@@ -125,7 +144,9 @@ def _in_global_memory(unmerged: Accesses) -> Accesses:
     merged, run = _merged(unmerged, [x for x, stride in enumerate(transfer.strides) if stride == 1])
     if run == TRIPLE_BYTES:
         return replace(merged, bytes_per_lane=run)
-    return replace(_at_width(merged, merged.bytes_per_lane), doubt=_ragged(merged, run))
+    return replace(
+        _at_width(merged, merged.bytes_per_lane), doubt=merged.doubt or _ragged(merged, run)
+    )
 
 
 def _in_lds(unmerged: Accesses) -> Accesses:

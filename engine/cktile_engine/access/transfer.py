@@ -11,8 +11,7 @@ import numpy as np
 from cktile_engine import limits
 from cktile_engine.findings import InputError
 from cktile_engine.hardware.dtypes import DataType
-from cktile_engine.hardware.memory_instructions import TRIPLE_BYTES, Operation, Space
-from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
+from cktile_engine.hardware.memory_instructions import Operation, Space, direct_lane_bytes
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.digits import Ints, Mask
 from cktile_engine.tile.distribution import TileDistribution
@@ -29,9 +28,14 @@ class Buffer:
     dtype: DataType
     base: int = 0  # in bytes, from the start of a cache line or of LDS
 
+    def __post_init__(self) -> None:
+        if self.space is Space.LDS:
+            vars(self).update(dtype=self.dtype.in_lds)
+
     @property
     def n_bytes(self) -> int:
-        return self.dtype.bytes_of(self.descriptor.element_space_size)
+        size = self.descriptor.element_space_size
+        return self.dtype.bytes_of(size + -size % self.dtype.packed_size)
 
     def addresses(self, offsets: Ints) -> Ints:
         return self.base + self.dtype.bytes_of(offsets)
@@ -63,7 +67,7 @@ class Transfer:
 
     @property
     def vector_bytes(self) -> int:
-        return self.buffer.dtype.bytes_of(self.traversal.scalar_per_vector)
+        return -(-self.traversal.scalar_per_vector * self.buffer.dtype.bits // 8)
 
     @cached_property
     def strides(self) -> list[int]:
@@ -81,19 +85,31 @@ class Transfer:
     def is_strided(self) -> bool:
         """Whether every address is a thread's part plus an access's part."""
         is_plain_window = self.linear_dims is None and self.buffer.descriptor.is_affine
-        return is_plain_window and not self.may_be_masked
+        return is_plain_window and not self.may_be_masked and self._starts_on_packs
+
+    @cached_property
+    def _starts_on_packs(self) -> bool:
+        if (packed_size := self.buffer.dtype.packed_size) == 1:
+            return True
+        of_threads, of_registers = self.distribution.parts(self.strides)
+        corners = self.buffer.descriptor.calculate_offset(self.origins)
+        parts = of_threads, of_registers[self.traversal.registers[:, 0]], corners
+        return not any((each % packed_size).any() for each in parts)
 
     def vectors(self) -> tuple[Ints, Mask]:
         """`[window][access][thread]`: the offset of each vector, and whether it is valid."""
         if self.linear_dims is not None:
             offsets, valid = zip(*((p.offsets.T, p.valid.T) for p in self.placements), strict=True)
-            return np.stack(offsets), np.stack(valid)
+            return self.placement.truncated(np.stack(offsets)), np.stack(valid)
         starts = self.distribution.coords_of(self.traversal.registers[:, 0]).swapaxes(0, 1)
-        return self.buffer.descriptor.locate(starts + self.origins[:, None, None, :])
+        places, are_valid = self.buffer.descriptor.locate(starts + self.origins[:, None, None, :])
+        return self.placement.truncated(places), are_valid
 
     def _placed(self, origin: Sequence[int]) -> Placement:
-        descriptor = self.buffer.descriptor
-        return Placement(descriptor, tuple(origin), self.distribution, self.order, self.linear_dims)
+        walk = self.distribution, self.order, self.linear_dims
+        return Placement(
+            self.buffer.descriptor, tuple(origin), *walk, self.buffer.dtype.packed_size
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +120,7 @@ class DirectTransfer(Transfer):
     """
 
     load: Transfer = field(kw_only=True)
+    elements: Ints = field(kw_only=True)  # [thread][register]: which of the tile it fetches
 
     @property
     def is_strided(self) -> bool:
@@ -127,8 +144,8 @@ class DirectTransfer(Transfer):
             of_waves = descriptor.offset_at([0, 0, 0]) + issues * per_issue + wave * per_wave
         else:
             of_waves = self.described_vectors[0][:, wave * encoding.num_lanes]
-        spacing = WIDEST_ACCESS_BYTES if self.vector_bytes == TRIPLE_BYTES else self.vector_bytes
-        offsets = (of_waves + lane * self.buffer.dtype.elements_in(spacing))[None]
+        spacing = self.buffer.dtype.elements_in(direct_lane_bytes(self.vector_bytes))
+        offsets = (self.load.placement.truncated(of_waves) + lane * spacing)[None]
         return offsets, np.ones(offsets.shape, bool)
 
     @cached_property

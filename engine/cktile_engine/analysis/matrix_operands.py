@@ -25,8 +25,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cktile_engine.catalogue.matrix_instructions import Instruction, Matrix, instructions_of
-from cktile_engine.hardware.dtypes import DTYPES
-from cktile_engine.hardware.targets import REGISTER_BYTES, TARGETS
+from cktile_engine.hardware.dtypes import DTYPES, SCALE_DTYPES
+from cktile_engine.hardware.targets import FAMILIES, REGISTER_BYTES, TARGETS
 from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import Ints, weighted_digits
 from cktile_engine.tile.encoding import Encoding, Role
@@ -173,6 +173,11 @@ class OperandMatch:
     confirmed: bool
 
     @property
+    def is_scale(self) -> bool:
+        """Whether it holds the scales of that operand, one for each 32 elements along K."""
+        return "_scale_" in self.instruction
+
+    @property
     def is_valid(self) -> bool:
         """Whether the product comes out with its rows and columns in their places."""
         return self.fit is not Fit.ROW_ORDER
@@ -264,11 +269,15 @@ def _plane_of(encoding: Encoding) -> Plane:
 @cache
 def _forms(target: str, dtype: str) -> tuple[_Form, ...]:
     forms = []
-    for instruction, operand in product(instructions_of(target), Matrix):
+    known = [each.for_type(dtype) for each in instructions_of(target)]
+    known += [each.scales for each in known if each.has_scales]
+    for instruction, operand in product(known, Matrix):
         is_plain, converted = instruction.blocks == 1, dtype not in instruction.types_of(operand)
         # A kernel casts its result to the type of its inputs, and keeps the layout.
         is_cast = is_plain and operand is Matrix.C and dtype in instruction.a_types
-        if converted and not is_cast:
+        if converted and not (is_cast and DTYPES[dtype].packed_size == 1):
+            continue
+        if operand is Matrix.C and "_scale_" in instruction.name:
             continue
         for encoding in instruction.encodings(operand):
             for transposed in (False, True) if is_plain or operand is Matrix.C else (False,):
@@ -289,6 +298,8 @@ def _matches(plane: Plane, target: str, dtype: str) -> tuple[OperandMatch, ...]:
         if (found := judge(held, wanted, has_k=operand is not Matrix.C)) is None:
             continue
         fit, in_order = found
+        if fit is Fit.EXACT and operand is not Matrix.C and not instruction.is_k_order_known:
+            fit = Fit.K_ORDER
         match = OperandMatch(
             instruction.name, operand, fit, transposed, converted, in_order, instruction.confirmed
         )
@@ -328,11 +339,16 @@ def _describe(matches: Sequence[OperandMatch], encoding: Encoding) -> Iterator[s
             names = [name for name in roles if roles[name] == role]
             if len(names) > _MOST_NAMES + 1:
                 names[_MOST_NAMES:] = [count(len(names) - _MOST_NAMES, "other")]
-            yield f"{role} of {listing(names)}, {manner}"
+            whose = "The scales of " if "_scale_" in names[0] else ""
+            yield f"{whose}{role} of {listing(names)}, {manner}"
 
 
 def _manner(match: OperandMatch, encoding: Encoding) -> str:
     parts = [_FITS[match.fit]]
+    if match.fit is Fit.K_ORDER and match.is_scale:
+        parts = ["if their operand has its blocks of 32 in the same order"]
+    elif match.fit is Fit.K_ORDER and match.instruction.endswith("f8f6f4"):
+        parts.append("which is not enough with scales, or with A and B of different widths")
     if match.transposed:
         is_c, rows = match.operand is Matrix.C, len(encoding.hs) - 2
         parts.append("transposed, with A and B exchanged" if is_c else f"with K along X{rows}")
@@ -398,8 +414,9 @@ def _wrong_registers(held: Plane, form: _Form) -> str:
 
 def _elsewhere(plane: Plane, target: str, dtype: str) -> list[str]:
     """What the layout was written for, if that is another type or another target."""
-    others = [(f"As {other}", target, other) for other in DTYPES if other != dtype]
-    by_likelihood = sorted(TARGETS, key=lambda name: name != "gfx942")
+    types = (name for name in DTYPES if name not in (dtype, *SCALE_DTYPES))
+    others = [(f"As {other}", target, other) for other in types]
+    by_likelihood = sorted(FAMILIES, key=lambda name: name != "gfx942")
     others += ((f"On {other}", other, dtype) for other in by_likelihood if other != target)
     for where, other_target, other_dtype in others:
         found = _matches(plane, other_target, other_dtype)

@@ -11,7 +11,7 @@ from cktile_engine.hardware.memory_instructions import Support
 from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.layout import Layout
 from cktile_engine.tile.encoding import Dim, Role
-from cktile_engine.tile.hazards import check_vector, last_h
+from cktile_engine.tile.hazards import check_packs, check_vector, last_h
 from cktile_engine.wording import a_or_an, doubts_text, listing, sentence, size
 
 # Rows of half a line are everyday in GEMM loads, and the next step along K uses the other half.
@@ -28,9 +28,19 @@ def check_instructions(layout: Layout, *used: Accesses) -> Iterator[Finding]:
         layout.placement, vector, along, tensor.vector_length_assumed, merged_into
     )
     last, length = last_h(layout.encoding, along), layout.traversal.scalar_per_vector
-    if last is None or piece >= vector:
+    if last is None or not layout.placement.moves_whole_packs:
         return
-    widest = layout.dtype.elements_in(WIDEST_ACCESS_BYTES)
+    if piece >= vector:
+        if refused := _refused(*used):
+            message = (
+                f"CK of November 2025 does not compile a global {refused} of {layout.dtype.name}"
+            )
+            fix = "Move it as another type of the same size, or through a plain pointer."
+            is_stored = all(not each.transfer.operation.reads for each in used)
+            is_needed = is_stored or loads.support is Support.REFUSES
+            yield (warning if is_needed else note)("type-refused", message, fix=fix)
+        return
+    widest = layout.dtype.widest_vector
     cure = f"Guarantee a vector length of at most {widest}, which is as wide as an instruction."
     if any(each.support is Support.DROPS for each in used):
         yield warning(
@@ -44,7 +54,7 @@ def check_instructions(layout: Layout, *used: Accesses) -> Iterator[Finding]:
     if refused and length.bit_count() == 1:  # `odd-vector` speaks of the others
         message = f"CK does not compile a global {refused} of {length} × {layout.dtype.name}"
         yield warning("vector-refused", message, last.span, cure)
-    if loads.support is Support.MOVES:
+    if loads.support is Support.MOVES and layout.dtype.bits != 6:
         why = (
             f"no load is wider than {WIDEST_ACCESS_BYTES} B"
             if piece == WIDEST_ACCESS_BYTES
@@ -67,7 +77,12 @@ def check_lds(layout: Layout) -> Iterator[Finding]:
 
 def check_lds_vector(*both: Accesses) -> Iterator[Finding]:
     transfer = both[0].transfer
-    if (length := transfer.traversal.scalar_per_vector) > 1 and (refused := _refused(*both)):
+    if found := list(check_packs(transfer.placement)):
+        yield from (replace(each, message=f"In LDS: {each.message}") for each in found)
+    elif transfer.buffer.dtype.name == "e8m0" and _refused(*both):
+        message = "CK of November 2025 does not compile an LDS view of e8m0"
+        yield warning("type-refused", message, fix="Keep the scales in LDS as uint8.")
+    elif (length := transfer.traversal.scalar_per_vector) > 1 and (refused := _refused(*both)):
         yield warning(
             "lds-vector-refused",
             f"CK does not compile an LDS {refused} of {length} × {transfer.buffer.dtype.name}",

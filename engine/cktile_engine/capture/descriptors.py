@@ -7,6 +7,7 @@ from math import gcd
 import msgspec
 import numpy as np
 
+from cktile_engine.access.lds_schemes import GlobalSwizzle
 from cktile_engine.capture.calls import WindowState
 from cktile_engine.capture.ir import NotUnderstood
 from cktile_engine.capture.tile_types import Field, Number, TransformType, Vector
@@ -21,6 +22,7 @@ from cktile_engine.tile.descriptor import (
     make_naive_tensor_descriptor,
     transform_and_check,
 )
+from cktile_engine.tile.digits import Ints
 from cktile_engine.tile.transforms import UNKNOWN, Embed, Guarantee, Transform, Unmerge
 
 _Numbers = dict[str, tuple[int, ...]]
@@ -61,15 +63,15 @@ def lds_descriptor(state: WindowState) -> Described:
 
 
 def tensor_settings(
-    state: WindowState, vector: Vector | None
+    state: WindowState, vector: Vector | None, *, is_direct: bool = False
 ) -> tuple[StageSettings, tuple[str, ...]]:
     """The strided tensor that a global window lies on, and what had to be assumed about it."""
     window, assumed = state.window, list[str]()
     try:
-        along, guarantee, strides = _strided(state, assumed)
+        along, guarantee, strides, swizzle = _strided(state, assumed, is_direct)
     except NotUnderstood as failure:
         assumed.append(f"the tensor is taken to be row-major, because {failure}")
-        along, guarantee, strides = len(window.origin) - 1, UNKNOWN, None
+        along, guarantee, strides, swizzle = len(window.origin) - 1, UNKNOWN, None, None
     encoding = window.tile.encoding
     origin = tuple(max(each or 0, 0) for each in origin_of(state))  # a run-time one counts as 0
     lengths = np.add(origin, encoding.x_lengths).tolist()
@@ -82,6 +84,7 @@ def tensor_settings(
         strides=strides,
         vector_stride=1 if strides and strides[along] != 1 else None,
         linear_dims=window.linear_dims,
+        swizzle=swizzle and (swizzle.rows, swizzle.packs, swizzle.pack),
     )
     # CK's own vector decides, should the guarantees that we have rebuilt give another.
     for length in (guarantee, *([vector.length] if vector else ())):
@@ -94,8 +97,11 @@ def tensor_settings(
     raise NotUnderstood(f"its vector of {length} elements does not follow from its tensor")
 
 
-def _strided(state: WindowState, assumed: list[str]) -> tuple[int, int, tuple[int, ...] | None]:
-    """The contiguous dim, its guaranteed vector, and the strides unless they are the default.
+def _strided(
+    state: WindowState, assumed: list[str], is_direct: bool
+) -> tuple[int, int, tuple[int, ...] | None, GlobalSwizzle | None]:
+    """The contiguous dim, its guaranteed vector, the strides unless they are the default, and the
+    swizzle of a direct-to-LDS load.
 
     Run-time lengths are taken to be 4096, or 256 in a tensor of more than two dims. Run-time
     strides are taken to pack the tensor, and a convolution's to be 1.
@@ -112,7 +118,11 @@ def _strided(state: WindowState, assumed: list[str]) -> tuple[int, int, tuple[in
     is_constant = strides == other.steps_at(start) and None not in (_value(n, state) for n in given)
     assumed += [RUN_TIME_STRIDES] * (not is_constant)
     index = np.moveaxis(np.indices(tile), 0, -1)
-    if (one.calculate_offset(index + start) != one.offset_at(start) + index @ strides).any():
+    offsets, swizzle = one.calculate_offset(index + start) - one.offset_at(start), None
+    is_strided = (offsets == index @ strides).all()
+    if is_direct and not is_strided and (swizzle := _swizzle_in(offsets, along)):
+        strides[1 - along] = int(offsets.min(axis=along)[1])
+    elif not is_strided:
         assumed.append("the descriptor is not strided, so the strides are those at its origin")
     if window.is_gathered:
         assumed.append("the gathered rows are taken to follow each other")
@@ -123,7 +133,23 @@ def _strided(state: WindowState, assumed: list[str]) -> tuple[int, int, tuple[in
     is_open = (
         window.is_gathered or min(strides) < 0 or (not is_constant and (is_usual or is_senseless))
     )
-    return along, one.guarantees[along].length, None if is_open else tuple(strides)
+    return along, one.guarantees[along].length, None if is_open else tuple(strides), swizzle
+
+
+def _swizzle_in(offsets: Ints, along: int) -> GlobalSwizzle | None:
+    """From the offsets of a tile's elements. The first of each row shows that row's key."""
+    if offsets.ndim != 2 or len(by_rows := offsets if along else offsets.T) < 2:
+        return None
+    rows, columns = np.indices(by_rows.shape)
+    places = by_rows - rows * by_rows[1].min()
+    if not (places[:, 0] > 0).any():
+        return None
+    period = int((places[:, 0] > 0).argmax())
+    pack = int(places[period, 0])
+    packs = int(places[:, 0].max()) // pack + 1
+    is_xor = (places == columns ^ rows // period % packs * pack).all()
+    is_whole = len(by_rows) % (period * packs) == by_rows.shape[1] % (packs * pack) == 0
+    return GlobalSwizzle(period, packs, pack) if is_xor and is_whole else None
 
 
 def origin_of(state: WindowState) -> tuple[int | None, ...]:

@@ -115,7 +115,7 @@ def _footprint(call: Call, lds: InLds, arrays: list[str]) -> _Bytes:
     )
     offsets = descriptor.calculate_offset(np.stack(np.meshgrid(*ranges), axis=-1)).ravel()
     window, marked = call.lds_state.window, np.zeros(_ARRAY_BYTES, bool)
-    each_byte = np.arange(window.element.number("size") // 8)
+    each_byte = np.arange(max(window.bytes_of(1), 1))
     marked[np.add.outer(window.bytes_of(offsets), each_byte) % _ARRAY_BYTES] = True
     own = int.from_bytes(np.packbits(marked, bitorder="little").tobytes(), "little")
     found = 0

@@ -50,6 +50,7 @@ class Operation:
     vector: Vector | None = None
     inputs: tuple[Argument, ...] = ()
     output: Argument | None = None
+    has_scales: bool = False  # they follow A and B among the inputs
     is_one_access: bool = False  # a linear window can be asked for a single vector
 
 
@@ -100,6 +101,9 @@ def _read(operation: Operation, vectors: dict[Node, Vector]) -> None:
     made, *taken = tensors[: 2 + is_gemm]
     operation.tile, operation.operands = Tile.of(made.kind), tuple(Tile.of(t.kind) for t in taken)
     accumulates = is_gemm and operation.function.about.result is None
+    scales = [each for each in arguments if is_gemm and each.kind.kind == "DIBasicType"]
+    operation.has_scales = len(scales) == 2
+    taken += scales if operation.has_scales else []
     operation.output, operation.inputs = made, (*taken, *[made] * accumulates)
     operation.role = StageRole.MULTIPLY if is_gemm else StageRole.REGISTERS
 

@@ -18,13 +18,15 @@ from cktile_engine.codegen.policy import descriptor_function, encoding_function,
 from cktile_engine.document import Choice, StageSettings, StageSpec
 from cktile_engine.document.captured import Capture, CompiledStage, Frame, Maker, Site
 from cktile_engine.findings import InputError
-from cktile_engine.hardware.dtypes import DTYPES
+from cktile_engine.hardware.dtypes import DTYPES, SCALE_DTYPES
 from cktile_engine.hardware.targets import get_target
 from cktile_engine.layout import Layout
 from cktile_engine.path.data_path import DataPath
 from cktile_engine.path.stage import Stage, StageRole
 from cktile_engine.tile.validation import blocking_errors
 from cktile_engine.wording import point
+
+_UNCHECKED_SCALES = "its scales are taken to be right, since they are no tiles of single bytes"
 
 
 @dataclass(eq=False)
@@ -88,7 +90,7 @@ class Stages:
                 raise NotUnderstood(f"its encoding is not valid ({errors[0].message})")
         settings, assumed = StageSettings(step.tile.dtype), tuple[str, ...]()
         if state and role.in_global_memory:
-            settings, assumed = tensor_settings(state, operation.vector)
+            settings, assumed = tensor_settings(state, operation.vector, is_direct=role.in_lds)
         gemm, tile = None, step.tile
         if role is StageRole.MULTIPLY:
             gemm = warp_gemm_name(operation, get_target(self._capture.target))
@@ -101,6 +103,14 @@ class Stages:
             assumed=assumed,
         )
         sources = self._sources_of(step)
+        if operation.has_scales:
+            scales = [each for each in map(self._of_step.get, step.inputs[2:]) if each]
+            if len(sources) == len(scales) == 2 and all(
+                s.tile.dtype in SCALE_DTYPES for s in scales
+            ):
+                sources += scales
+            else:
+                facts = replace(facts, assumed=(*facts.assumed, _UNCHECKED_SCALES))
         names = tuple(each.spec.name for each in sources)
         spec = StageSpec(self._names.of(step), role, names, warp_gemm=gemm, settings=settings)
         draft = Draft(spec, facts, tile, step)

@@ -8,6 +8,7 @@ may share a line and all their types.
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import cycle
 
 from cktile_engine.capture.calls import Call, Flow, Pointer
 from cktile_engine.capture.ir import Node, NotUnderstood
@@ -54,7 +55,7 @@ class Step:
         if self.role and self.role.reads_lds:
             return [_writer(self)]
         tiles = self.operation.operands or [self.operation.tile]
-        return [_nearest_step(*each) for each in zip(self.sources, tiles, strict=False)]
+        return [_nearest_step(*each) for each in zip(self.sources, cycle(tiles))]
 
     @cached_property
     def places(self) -> list[Pointer]:
@@ -71,7 +72,8 @@ def find_steps(flow: Flow) -> list[Step]:
             in_lds[call] = in_lds_of(call)
         except NotUnderstood as failure:
             problems[call] = str(failure)
-    sources = {call: call.sources[:2] for call in flow.calls}  # an accumulator follows its operands
+    # An accumulator, which is left out, follows the operands and their scales.
+    sources = {call: call.sources[: 2 + 2 * call.operation.has_scales] for call in flow.calls}
     kinds = _numbered({call: _kind(call, in_lds.get(call), problems[call]) for call in flow.calls})
     contents = follow_lds(flow, in_lds)
     met = _without_strangers(contents.met, kinds)

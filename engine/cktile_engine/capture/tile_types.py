@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from cktile_engine.capture.ir import Module, Node, NotUnderstood
+from cktile_engine.hardware.dtypes import DTYPES
 from cktile_engine.hardware.memory_instructions import Space
 from cktile_engine.tile.digits import Ints
 from cktile_engine.tile.encoding import Encoding
@@ -41,6 +42,11 @@ _DTYPES = {
     "unsigned int": "uint32",
     "short": "int16",
     "long": "int64",
+    "pk_int4_t": "pk_int4",
+    "pk_float4_e2m1_t": "pk_fp4",
+    "e8m0_bexp_t": "e8m0",
+    "tf32_t": "tf32",
+    "tfloat32_t": "tf32",
 }
 
 
@@ -102,8 +108,9 @@ class Window:
         return _type(self._buffer[0], 1)
 
     def bytes_of(self, elements: _Count) -> _Count:
-        packed = 2 if self.element.name.startswith("pk_") else 1
-        return elements // packed * (self.element.number("size") // 8)
+        if dtype := DTYPES.get(dtype_of(self.element)):
+            return (dtype.in_lds if self.space is Space.LDS else dtype).bytes_of(elements)
+        return elements * (self.element.number("size") // 8)
 
     @cached_property
     def distribution(self) -> Node:
@@ -186,6 +193,9 @@ def _order_in(header: Path) -> Order:
 
 def dtype_of(element: Node) -> str:
     name = element.name.partition("(")[0]
+    if name.startswith(("pk_f6", "pk_fp6")) and element.arguments:  # a length, and perhaps a kind
+        length, *kind = element.arguments
+        return f"pk_{'bf' if kind == [1] else 'fp'}6x{length}"
     return _DTYPES.get(name, name or "an unnamed type")
 
 

@@ -14,13 +14,18 @@ from enum import StrEnum
 from functools import cache
 from itertools import product
 
+from cktile_engine.hardware.dtypes import DTYPES, SCALE_DTYPES
+from cktile_engine.hardware.targets import TARGETS
 from cktile_engine.tile.algebra import from_roles
 from cktile_engine.tile.encoding import Encoding
 
 _MFMA_LANES = 64
 _WMMA_LANES = 32
-_TYPES = {"f64": "fp64", "f32": "fp32", "xf32": "fp32", "f16": "fp16", "i32": "int32"}
-_TYPES |= {"i8": "int8", "iu8": "int8", "bf16_1k": "bf16"}
+_TYPES = {"f64": "fp64", "f32": "fp32", "f16": "fp16", "i32": "int32"}
+_TYPES |= {"i8": "int8", "bf16_1k": "bf16"}
+_FP8S = ("fp8", "bf8")
+F8F6F4_TYPES = (*_FP8S, *(name for name, each in DTYPES.items() if each.bits == 6), "pk_fp4")
+SCALE_BLOCK = 32  # elements along K that share one scale
 _FP8_PAIRS = [f"{a}_{b}" for a, b in product(("fp8", "bf8"), repeat=2)]
 
 
@@ -44,6 +49,38 @@ class Instruction:
     k_runs: int = 1  # into how many runs a lane's part of K is spread
     c_run: int = 4  # rows of C that a lane holds together
     confirmed: bool = True
+    is_k_order_known: bool = True
+
+    @property
+    def has_scales(self) -> bool:
+        return self.name.endswith("f8f6f4")
+
+    @property
+    def scaled_name(self) -> str:
+        return self.name.replace("_f32_", "_scale_f32_", 1)
+
+    @property
+    def scales(self) -> "Instruction":
+        """Its scale operands, as the A and B of an instruction whose K counts blocks.
+
+        In an MFMA a lane has one block of its row. In a WMMA it has them all, twice in the wave.
+        """
+        return replace(
+            self,
+            name=self.scaled_name,
+            k=self.k // SCALE_BLOCK,
+            a_types=SCALE_DTYPES,
+            b_types=SCALE_DTYPES,
+            copies=1 if self.lanes == _MFMA_LANES else 2,
+            k_runs=1,
+            is_k_order_known=True,
+        )
+
+    def for_type(self, dtype: str) -> "Instruction":
+        """An f8f6f4 instruction gives a lane runs of 16 bytes or more, whatever the type."""
+        if not (self.has_scales and dtype in _FP8S):
+            return self
+        return replace(self, k_runs=2 * self.k_runs)
 
     def types_of(self, operand: Matrix) -> tuple[str, ...]:
         return {"A": self.a_types, "B": self.b_types, "C": (self.c_type,)}[operand]
@@ -75,10 +112,15 @@ class Instruction:
             yield from_roles(lengths, [[], *axes], [lanes], registers)
 
 
+def f8f6f4_format(dtype: str) -> int:
+    """The number by which the instruction is told an operand's type."""
+    return next(n for n, word in enumerate(("fp8", "bf8", "fp6", "bf6", "fp4")) if word in dtype)
+
+
 @cache
 def instructions_of(target: str) -> tuple[Instruction, ...]:
     """Those of AMD's Matrix Instruction Calculator are confirmed, and those that CK lays out."""
-    match target:
+    match TARGETS[target].family:
         case "gfx908":
             older = (i for i in _cdna2() if not i.name.endswith(("_1k", "f64")))
             return tuple(replace(each, confirmed=False) for each in older)
@@ -92,6 +134,8 @@ def instructions_of(target: str) -> tuple[Instruction, ...]:
             return tuple(_wmma(["iu8"], copies=2, c_run=1))
         case "gfx1201":
             return tuple(_wmma(["iu8", *_FP8_PAIRS], copies=1, c_run=8))
+        case "gfx1250":
+            return tuple(_of_gfx1250())
     return ()
 
 
@@ -112,12 +156,28 @@ def _cdna3() -> Iterator[Instruction]:
 
 
 def _cdna4() -> Iterator[Instruction]:
-    yield from _mfmas("f16", 8)
-    fp8s = ("fp8", "bf8")
-    wide = [*_mfmas("bf16", 8), *_mfmas("i8", 16)]
-    wide += (replace(each, a_types=fp8s, b_types=fp8s) for each in _mfmas("f8f6f4", 32))
+    yield from (*_mfmas("f16", 8), *_mfmas("bf16", 8), *_mfmas("f8f6f4", 32))
     kept = (each for each in _cdna3() if not each.name.endswith("xf32"))
-    yield from (replace(each, confirmed=False) for each in (*wide, *kept))
+    yield from (replace(each, confirmed=False) for each in (*_mfmas("i8", 16), *kept))
+
+
+def _of_gfx1250() -> Iterator[Instruction]:
+    """Its sources disagree about the order of k. The runs here are CK's."""
+    forms = [("f32", "f32", 4), ("f32", "f16", 32), ("f32", "bf16", 32), ("f16", "f16", 32)]
+    forms += [("bf16", "bf16", 32), ("i32", "iu8", 64), ("f32", "f8f6f4", 128)]
+    forms += product(("f32", "f16"), _FP8_PAIRS, (64, 128))
+    for output, inputs, k in forms:
+        yield Instruction(
+            f"v_wmma_{output}_16x16x{k}_{inputs}",
+            16,
+            k,
+            *_input_types(inputs),
+            _TYPES.get(output, output),
+            lanes=_WMMA_LANES,
+            k_runs=2 if inputs == "f8f6f4" else max(k // 16, 1),
+            c_run=8,
+            is_k_order_known=False,
+        )
 
 
 def _mfmas(
@@ -160,6 +220,9 @@ def _wmma(narrow: list[str], copies: int, c_run: int) -> Iterator[Instruction]:
         )
 
 
-def _input_types(inputs: str) -> tuple[tuple[str], tuple[str]]:
+def _input_types(inputs: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    several = {"f8f6f4": F8F6F4_TYPES, "xf32": ("fp32", "tf32"), "iu8": ("int8", "uint8")}
+    if inputs in several:
+        return several[inputs], several[inputs]
     words = _TYPES.get(inputs, inputs).split("_")
     return (words[0],), (words[-1],)

@@ -15,7 +15,9 @@ from enum import Enum, auto
 from functools import cached_property
 from itertools import product
 
+from cktile_engine.catalogue.matrix_instructions import F8F6F4_TYPES
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.targets import get_target
 from cktile_engine.tile.algebra import from_roles
 from cktile_engine.tile.encoding import Encoding, SourceInt
 
@@ -53,7 +55,7 @@ class WarpGemm:
     swizzle: int = 0  # how many of a lane's runs of C are joined, if rows are reordered for that
     accesses: int = 1  # into how many pieces a lane's run of K is spread
     types: _Types = ("fp16", "fp16", "fp32")  # of A, B and C
-    b_accesses: int | None = None  # if B's differ. The pieces of both then stay side by side.
+    b_accesses: int | None = None  # if B's differ. An MFMA's pieces then stay side by side.
 
     def operand(self, which: str) -> Encoding:
         if which not in ("A", "B", "C"):
@@ -113,7 +115,7 @@ class WarpGemm:
         accesses = self.b_accesses if self.b_accesses and axis == "N" else self.accesses
         if self.family is not Family.MFMA or accesses > 1:
             lengths |= {"KStep": accesses, "KVec": lengths["KVec"] // accesses}
-            ks.insert(1 if self.b_accesses else 0, "KStep")
+            ks.insert(1 if self.b_accesses and self.family is Family.MFMA else 0, "KStep")
             registers.insert(0, "KStep")
         if self.family is not Family.MFMA:
             # On gfx11 the upper half of the wave repeats the lower.
@@ -171,7 +173,24 @@ def _narrow_names() -> Iterator[tuple[str, _Types]]:
     yield "Wmma_i32_16x16x16_i8_i8", ("int8", "int8", "int32")
 
 
-_TYPES = {f"WarpGemm{name}": types for name, types in (*_wide_names(), *_narrow_names())}
+def _names_of_2026() -> Iterator[tuple[str, _Types]]:
+    """An f8f6f4 GEMM takes the types of A and B as template arguments."""
+    for form in ("Mfma_f32_16x16x128_f8f6f4", "Mfma_f32_16x16x128_f8f6f4_CTransposed"):
+        yield form, ("fp8", "fp8", "fp32")
+    yield "Mfma_f32_32x32x64_f8f6f4", ("fp8", "fp8", "fp32")
+    yield "Wmma_f32_16x16x128_f8f6f4", ("fp8", "fp8", "fp32")
+    yield "Wmma_f32_16x16x4_f32", ("fp32", "fp32", "fp32")
+    yield "Wmma_f32_16x16x32_f16_f16", ("fp16", "fp16", "fp32")
+    yield "Wmma_f32_16x16x32_bf16_bf16", ("bf16", "bf16", "fp32")
+    yield "Wmma_i32_16x16x64_i8_i8", ("int8", "int8", "int32")
+    for k, a, b in product((64, 128), ("fp8", "bf8"), ("fp8", "bf8")):
+        yield f"Wmma_f32_16x16x{k}_{a}_{b}".replace("fp", "f"), (a, b, "fp32")
+
+
+_TYPES = {
+    f"WarpGemm{name}": types
+    for name, types in (*_wide_names(), *_narrow_names(), *_names_of_2026())
+}
 WARP_GEMM_NAMES = tuple(_TYPES)
 
 
@@ -181,6 +200,13 @@ def find_warp_gemm(name: str, target: str = "gfx942") -> WarpGemm | None:
         types = _TYPES.get(name.removesuffix("_TransC").removesuffix(f"_{match['family']}"))
         if types is None:
             return None
+        k, is_gfx1250 = _shape(name)[2], target == "gfx1250"
+        if (k != 16) != is_gfx1250 and not (k == 16 and match["family"]):
+            raise InputError(f"{target} has no WMMA with a K of {k}")
+        if k != 16:  # CK gives a lane runs of 8 along K
+            turned = bool(match["transposed"])
+            gemm = WarpGemm(Family.WMMA_GFX12, 16, 16, k, k, turned, 0, max(k // 16, 1), types)
+            return with_types(gemm, *types[:2]) if "f8f6f4" in name else gemm
         if (family := _WMMA_FAMILIES.get(match["family"] or target[:5])) is None:
             raise InputError(
                 f"{target} has no WMMA; choose an RDNA target, or add _gfx11 or _gfx12"
@@ -205,6 +231,17 @@ def find_warp_gemm(name: str, target: str = "gfx942") -> WarpGemm | None:
     return replace(gemm, instruction_k=per_lane * gemm.k_lanes)
 
 
+def with_types(gemm: WarpGemm, a: str, b: str) -> WarpGemm:
+    """An f8f6f4 GEMM for these types."""
+    if unknown := {a, b} - set(F8F6F4_TYPES):
+        raise InputError(f"it takes fp8, bf8, pk_fp4 and the 6-bit packs, not {min(unknown)}")
+    if gemm.family is Family.MFMA:
+        return replace(gemm, types=(b, a, "fp32") if gemm.transposed else (a, b, "fp32"))
+    gemm = replace(gemm, types=(a, b, "fp32"))
+    of_a, of_b = (4 if each in ("fp8", "bf8") else 2 for each in (a, b))
+    return replace(gemm, accesses=of_a, b_accesses=None if of_a == of_b else of_b)
+
+
 def locate_warp_gemm(name: str, wanted: str) -> tuple[WarpGemm, str]:
     """The GEMM, and the wanted target if that has its instruction, or else one that does.
 
@@ -212,7 +249,7 @@ def locate_warp_gemm(name: str, wanted: str) -> tuple[WarpGemm, str]:
     'gfx942'
     """
     able = _targets_with(name)
-    target = wanted if wanted in able else able[0]
+    target = wanted if get_target(wanted).family in able else able[0]
     if (gemm := find_warp_gemm(name, target)) is None:
         raise InputError(f"{name[:80]!r} is not one of CK's warp GEMMs")
     return gemm, target
@@ -221,6 +258,8 @@ def locate_warp_gemm(name: str, wanted: str) -> tuple[WarpGemm, str]:
 def _targets_with(name: str) -> list[str]:
     """The most usual first."""
     if "Wmma" in name:
+        if "16x16x16" not in name:
+            return ["gfx1250"]
         if re.search("f8|_gfx12", name):
             return ["gfx1201"]
         return ["gfx1100"] if "_gfx11" in name else ["gfx1201", "gfx1100"]
@@ -244,8 +283,10 @@ def dispatch(
     >>> dispatch(("bf16", "bf16", "fp32"), (32, 32, 8), "gfx942", False, True)
     'WarpGemmMfmaBf16Bf16F32M32N32K8SwizzleA'
     """
-    alike = [name for name in _TYPES if (_TYPES[name], _shape(name)) == (types, shape)]
-    wmma = [name for name in alike if "Wmma" in name]
+    named = (name for name in _TYPES if "f8f6f4" not in name)
+    alike = [name for name in named if (_TYPES[name], _shape(name)) == (types, shape)]
+    wmma = [name for name in alike if "Wmma" in name and (shape[2] != 16) == (target == "gfx1250")]
+    alike = [name for name in alike if name in wmma or "Wmma" not in name]
     if wmma and (wmma == alike or target[:5] in _WMMA_FAMILIES):
         if swizzled or sparse:
             return None
@@ -256,6 +297,11 @@ def dispatch(
         is_offered = not swizzled or (shape[0] == 32 and types[0] != "fp8")
         if form == (transposed, swizzled, sparse) and name not in wmma and is_offered:
             return name
+    if set(types[:2]) <= set(F8F6F4_TYPES) and not (swizzled or sparse or alike):
+        kind = "Wmma" if target == "gfx1250" else "Mfma"
+        ending = ("_TransC" if kind == "Wmma" else "_CTransposed") * transposed
+        name = f"WarpGemm{kind}_f32_{'x'.join(map(str, shape))}_f8f6f4{ending}"
+        return name if name.removesuffix("_TransC") in _TYPES and types[2] == "fp32" else None
     return None
 
 

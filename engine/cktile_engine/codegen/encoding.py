@@ -149,6 +149,8 @@ def spell_functions(
     """The distribution's function, and the window's, which calls it."""
     if layout.settings.linear_dims:
         raise InputError("the export makes a plain window, and cannot make a linear one")
+    if layout.swizzle:
+        raise InputError("the export makes a plain view; --format kernel writes the swizzled one")
     stem = stem.removesuffix("Encoding").removesuffix("Tile") + "Tile"
     distribution = _function(
         f"CK_TILE_HOST_DEVICE static constexpr auto Make{stem}Distribution()",

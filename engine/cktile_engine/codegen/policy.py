@@ -2,8 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from math import gcd
+from string import Template
 from textwrap import indent, wrap
 
+from cktile_engine.access.lds_schemes import GlobalSwizzle
 from cktile_engine.codegen.encoding import (
     EDITOR_COLUMNS,
     as_comment,
@@ -11,13 +15,49 @@ from cktile_engine.codegen.encoding import (
     make_tuple,
     spell_alias,
 )
+from cktile_engine.findings import InputError
 from cktile_engine.tile import transforms
-from cktile_engine.tile.descriptor import TensorDescriptor
+from cktile_engine.tile.descriptor import (
+    TensorDescriptor,
+    make_naive_tensor_descriptor,
+    transform_and_check,
+    transpose_tensor_descriptor,
+)
+from cktile_engine.tile.digits import divisors
 from cktile_engine.tile.encoding import DimId, Encoding
 from cktile_engine.tile.transforms import Guarantee, Transform
 
 _BREAK = re.compile(r" *\S.*(?:,(?= )|\((?=\w)|=(?= ))")
 _HEAD = "CK_TILE_HOST_DEVICE static constexpr auto"
+_SWIZZLE = Template("""\
+constexpr number<$rows> rows; // that share a key
+constexpr number<$packs> packs;
+constexpr number<$pack> pack;
+const auto& tensor = view.get_tensor_descriptor();
+const auto high = tensor.get_length(number<$down>{}) / (packs * rows);
+const auto wide = tensor.get_length(number<$across>{}) / (packs * pack);
+const auto down = make_tuple(high, packs, rows);
+const auto across = make_tuple(wide, packs, pack);
+const auto xs = make_tuple(sequence<$down>{}, sequence<$across>{});
+const auto digits = make_tuple(sequence<0, 1, 2>{}, sequence<3, 4, 5>{});
+const auto keys = make_tuple(sequence<1, 4>{}, sequence<0>{}, sequence<2>{}, sequence<3>{},
+    sequence<5>{});
+const auto split = transform_tensor_view(view,
+    make_tuple(make_unmerge_transform(down), make_unmerge_transform(across)),
+    xs, digits);
+const auto mixed = transform_tensor_view(split,
+    make_tuple(
+      make_xor_transform(make_tuple(packs, packs)),
+      make_pass_through_transform(high),
+      make_pass_through_transform(rows),
+      make_pass_through_transform(wide),
+      make_pass_through_transform(pack)),
+    keys, keys);
+return transform_tensor_view(mixed,
+    make_tuple(
+      make_merge_transform_v3_division_mod(down),
+      make_merge_transform_v3_division_mod(across)),
+    digits, xs);""")
 
 
 def function_name(stage: str, ending: str) -> str:
@@ -52,8 +92,12 @@ def pattern_function(name: str, sizes: Mapping[str, int], raking: str, member: s
     )
 
 
-def descriptor_function(name: str, descriptor: TensorDescriptor, guarantee: Guarantee) -> str:
-    """`guarantee` is that of the naive descriptor under the transforms."""
+def descriptor_function(
+    name: str, descriptor: TensorDescriptor, guarantee: Guarantee | None = None
+) -> str:
+    """`guarantee` is that of the naive descriptor under the transforms, if it is known."""
+    if guarantee is None:
+        descriptor, guarantee = _over_strides(descriptor)
     ((naive, _, _),), *steps = descriptor.steps
     assert isinstance(naive, transforms.Embed)
     arguments = [_numbers(naive.lengths), _numbers(naive.coefficients)]
@@ -71,6 +115,36 @@ def descriptor_function(name: str, descriptor: TensorDescriptor, guarantee: Guar
             for target, (function, given) in zip(targets, calls, strict=True)
         ),
     )
+
+
+def _over_strides(wanted: TensorDescriptor) -> tuple[TensorDescriptor, Guarantee]:
+    """The same chain over a naive descriptor, and the guarantee that gives the same vectors."""
+
+    def vectors(descriptor: TensorDescriptor) -> list[int]:
+        promised = zip(descriptor.guarantees, descriptor.lengths, strict=True)
+        return [gcd(max(g.length, 1), n) if g.stride == 1 else 1 for g, n in promised]
+
+    bottom, *steps = wanted.steps
+    lengths = bottom[0].transform.upper_lengths
+    stored = replace(wanted, lengths=lengths, steps=(bottom,))
+    strides = stored.steps_at([0] * len(lengths))
+    order = sorted(range(len(lengths)), key=lambda dim: strides[dim] == 1)
+    for guarantee in (Guarantee(length, 1) for length in divisors(lengths[order[-1]])):
+        built = make_naive_tensor_descriptor(
+            [lengths[d] for d in order], [strides[d] for d in order], *guarantee
+        )
+        built = built if order == sorted(order) else transpose_tensor_descriptor(built, order)
+        for step in steps:
+            built, _ = transform_and_check(built, *zip(*step, strict=True))
+        if vectors(built) == vectors(wanted) and not stored.offset_at([0] * len(lengths)):
+            return built, guarantee
+    raise InputError("this descriptor cannot be written as a chain of transforms over strides")
+
+
+def swizzle_function(name: str, swizzle: GlobalSwizzle, along: int) -> str:
+    """It takes a view of a 2D tensor, of which `along` is the contiguous dim."""
+    body = _SWIZZLE.substitute(swizzle._asdict(), down=1 - along, across=along)
+    return "template <typename View>\n" + _function(name, [body], "const View& view")
 
 
 def as_override(
@@ -95,10 +169,10 @@ def as_override(
     return f"{head}struct CuredPolicy{number} : {policy}\n{{\n{body}}};\n"
 
 
-def _function(name: str, statements: Iterable[str]) -> str:
+def _function(name: str, statements: Iterable[str], parameters: str = "") -> str:
     lines = indent("\n".join(statements), "  ").split("\n")
     body = "".join(f"{piece}\n" for line in lines for piece in _fitted(line))
-    return f"{_HEAD}\n{name}()\n{{\n{body}}}\n"
+    return f"{_HEAD}\n{name}({parameters})\n{{\n{body}}}\n"
 
 
 def _fitted(line: str) -> Iterator[str]:

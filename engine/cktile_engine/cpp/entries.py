@@ -312,9 +312,14 @@ def _only_dtype(types: Mapping[str, Scalar], parameters: Parameters) -> str | No
 
 
 def _other_size(types: Mapping[str, Scalar], dtype: DataType) -> list[Finding]:
-    if not types or any(kind.size == dtype.size for kind in types.values()):
+    sizes = {(kind.size, kind.packed) for kind in types.values()}
+    if not types or (dtype.size, dtype.packed_size) in sizes:
         return []
     name, kind = next(iter(types.items()))
-    shown = f"the tile is shown and run as {dtype.name}, which has {dtype.size} B"
+    theirs, ours = (
+        f"{packed} elements in {size} B" if packed > 1 else f"{size} B"
+        for size, packed in ((kind.size, kind.packed), (dtype.size, dtype.packed_size))
+    )
+    shown = f"the tile is shown and run as {dtype.name}, which has {ours}"
     fix = "Change the tile's type, if that is what the tile holds."
-    return [note("type-differs", f"{name} has {kind.size} B, but {shown}", fix=fix)]
+    return [note("type-differs", f"{name} has {theirs}, but {shown}", fix=fix)]

@@ -41,12 +41,13 @@ from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import CppError, did_you_mean
 from cktile_engine.cpp.text.tokens import Token, tokenize
 from cktile_engine.findings import InputError
-from cktile_engine.hardware.dtypes import DTYPES, DataType
+from cktile_engine.hardware.dtypes import DTYPES_BY_SPELLING, DataType
 from cktile_engine.hardware.targets import Target
 from cktile_engine.tile.encoding import Encoding
 
 TILE_DTYPE = "dtype"
 _VALUES_KEPT = 64
+_OWN_NAMES = {name: each for name, each in DTYPES_BY_SPELLING.items() if name not in each.ck_names}
 """As the value of a type parameter: whatever data type the tile has."""
 ASKS_FOR_A_VALUE = ("open-name", "unsupported")  # the codes of such findings
 _MOST_NUMBERS = 16 * limits.MAX_RH_DIMS  # a smaller excess is shown as a finding
@@ -96,7 +97,7 @@ def read_value(text: str, target: Target, dtype: DataType) -> Value:
             return encoding_from_json(text)
         except InputError as failure:
             raise CppError("syntax", f"It is {failure}", None) from None
-    if named := dtype if text == TILE_DTYPE else DTYPES.get(text):
+    if named := dtype if text == TILE_DTYPE else _OWN_NAMES.get(text):
         return SCALARS[named.ck_names[0]]
     return _value_or_type(*_prepare(tokenize(text), text, target))
 

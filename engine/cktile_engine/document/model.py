@@ -57,6 +57,7 @@ class StageSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omi
     pad: bool = False
     lds_strides: tuple[int, ...] | None = None
     linear_dims: tuple[int, ...] | None = None
+    swizzle: tuple[int, int, int] | None = None
 
 
 class StageSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

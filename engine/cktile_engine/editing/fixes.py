@@ -31,14 +31,17 @@ from cktile_engine.document import Choice, Document, Resolution, resolve
 from cktile_engine.document.model import parameter_text
 from cktile_engine.document.slips import is_symptom, written_slips
 from cktile_engine.document.type_parameters import given_dtypes, named_dtype
+from cktile_engine.editing.additions import add_to_source
 from cktile_engine.editing.formulas import WAVE_SIZE
 from cktile_engine.editing.structure_cures import structure_cures
 from cktile_engine.editing.text import Patch, patched
+from cktile_engine.editing.transformations import refitted, transposed_by_load
 from cktile_engine.findings import Finding, InputError, Severity
 from cktile_engine.hardware.dtypes import DTYPES_BY_SPELLING
-from cktile_engine.hardware.targets import TARGETS, WIDEST_ACCESS_BYTES
+from cktile_engine.hardware.targets import TARGETS
 from cktile_engine.layout import Layout
 from cktile_engine.tile.hazards import straddling_origin
+from cktile_engine.tile.transposing import Misfit
 from cktile_engine.wording import point
 
 Cures = Iterator[tuple[str, Document]]
@@ -68,9 +71,28 @@ def quick_fixes(resolution: Resolution, finding: Finding) -> list[QuickFix]:
     and they add other warnings only if every one does.
     """
     fixes: dict[str, QuickFix] = {}
+    if finding.code == "transposing-read":
+        return list(_transposing_fixes(resolution))
     for fix in (*_slip_fixes(resolution, finding), *_other_fixes(resolution, finding)):
         fixes.setdefault(fix.title, fix)
     return list(fixes.values())
+
+
+def _transposing_fixes(resolution: Resolution) -> Iterator[QuickFix]:
+    """For a stage whose window CK does not take. Each adds an encoding, and chooses it."""
+    if (layout := resolution.layout) is None:
+        return
+    turned = partial(transposed_by_load, layout.encoding, layout.settings)
+    with suppress(InputError):
+        title = "Use the window that delivers this encoding"
+        yield QuickFix(title, partial(add_to_source, resolution, turned(is_window=False)))
+    try:
+        turned(is_window=True)
+    except InputError as refusal:
+        if isinstance(refusal, Misfit) and (nearest := refitted(refusal)):
+            how = "Split the dims" if refusal.is_same_layout else "Deal out the tile"
+            title = f"{how} as load_tile_transpose demands"
+            yield QuickFix(title, partial(add_to_source, resolution, nearest))
 
 
 def _slip_fixes(resolution: Resolution, finding: Finding) -> Iterator[QuickFix]:
@@ -323,7 +345,7 @@ def _true_vector(layout: Layout) -> int:
     """The widest power of two, within the present vector, that the tensor keeps aligned."""
     tensor, x = layout.tensor, layout.tensor.contiguous_dim
     facts = (tensor.lengths[x], tensor.origin[x], *tensor.other_strides)
-    facts += (layout.traversal.scalar_per_vector, layout.dtype.elements_in(WIDEST_ACCESS_BYTES))
+    facts += (layout.traversal.scalar_per_vector, layout.dtype.widest_vector)
     return min(number & -number for number in facts if number)
 
 

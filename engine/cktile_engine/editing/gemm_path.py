@@ -6,18 +6,30 @@ from functools import partial
 from msgspec.structs import replace
 
 from cktile_engine.catalogue.patterns import Raking
+from cktile_engine.catalogue.warp_gemms import WarpGemm
 from cktile_engine.cpp.parameters import TILE_DTYPE, read_warp_gemm
 from cktile_engine.document import Choice, Document, StageSettings, StageSpec, resolve_path
 from cktile_engine.document.model import Values
 from cktile_engine.document.stages import with_source
 from cktile_engine.editing import path_texts as texts
-from cktile_engine.editing.path_texts import Axis, WaveGrid
+from cktile_engine.editing.gemm_operands import (
+    Route,
+    Stages,
+    TensorOrder,
+    transposed_run,
+    warp_encoding,
+    with_operand,
+    with_scales,
+)
+from cktile_engine.editing.path_texts import WaveGrid
 from cktile_engine.findings import InputError, Severity
-from cktile_engine.hardware.dtypes import DTYPES, get_dtype
+from cktile_engine.hardware.dtypes import get_dtype
 from cktile_engine.hardware.targets import get_target
 from cktile_engine.layout import Settings
+from cktile_engine.path.multiply import instruction_of
 from cktile_engine.path.stage import StageRole
-from cktile_engine.wording import listing, one_of, shape
+from cktile_engine.tile.encoding import Encoding
+from cktile_engine.wording import one_of, shape
 
 
 def gemm_path(
@@ -27,8 +39,17 @@ def gemm_path(
     target: str = "gfx942",
     dtype: str | None = None,
     raking: Raking | str = Raking.WARP,
+    *,
+    orders: Sequence[TensorOrder | str] = (TensorOrder.ROW_MAJOR, TensorOrder.COLUMN_MAJOR),
+    direct: bool = False,
+    scales: bool | None = None,
+    epilogue: bool = True,
 ) -> Document:
     """`tile` is M, N and K, and `waves` are along M and N. `dtype` is the warp GEMM's by default.
+
+    `orders` are those of the tensors A and B. `direct` loads go straight to LDS. By default there
+    are `scales` if a type is narrower than 8 bits. Without an `epilogue`, the accumulator is stored
+    as it is, and not by rows through LDS.
 
     >>> document = gemm_path((128, 128, 32), (2, 2), "WarpGemmMfmaF16F16F32M32N32K16")
     >>> resolve_path(document).path.verdict.value, document.parameters["kK"]
@@ -38,9 +59,9 @@ def gemm_path(
         raise InputError("a GEMM needs a tile M × N × K and waves M × N, all of at least 1")
     if (raking := one_of(Raking, raking)) is Raking.BLOCK:
         raise InputError("the loads of a GEMM path are warp-raked or thread-raked")
+    if dtype and warp_gemm.endswith("f8f6f4"):
+        warp_gemm += "<{0}, {0}>".format(get_dtype(dtype).ck_names[0])
     gemm = read_warp_gemm(warp_gemm, get_target(target), get_dtype(dtype or Settings().dtype))
-    if unknown := set(gemm.types) - set(DTYPES):
-        raise InputError(f"{warp_gemm} takes {listing(sorted(unknown))}, which no tile can have")
     if "Smfmac" in warp_gemm:
         raise InputError(f"{warp_gemm} takes a sparse A, and a GEMM path has a dense one")
     get_target(target).lanes_and_waves(waves[0] * waves[1] * gemm.c.num_lanes)
@@ -56,58 +77,63 @@ def gemm_path(
     grid = WaveGrid()
     parameters: Values = dict(zip(("kM", "kN", "kK", *grid.waves), (*tile, *waves), strict=True))
     document = Document(
-        _load_text("A", "kM", "kK", grid, raking),
+        "",
         parameters | {grid.gemm: warp_gemm, "DataType": TILE_DTYPE},
         Settings(of_a, target),
         title=f"GEMM {shape(tile)}",
     )
-    document, a = with_operand(document, "A", "A", ("kM", "kK"), grid, raking)
-    document, b = with_operand(document, "B", "B", ("kN", "kK"), grid, raking, of_b)
+    instruction = instruction_of(gemm, target)
+    is_narrow = any(get_dtype(each).bits < 8 for each in (of_a, of_b))
+    scales = is_narrow if scales is None else scales
+    if scales and not (instruction and instruction.has_scales):
+        raise InputError(
+            f"{warp_gemm} takes no scales on {target}; only the f8f6f4 instructions do"
+        )
+    stages, inputs = list[StageSpec](), list[str]()
+    for which, rows, order, kind in zip("AB", ("kM", "kN"), orders, (of_a, of_b), strict=True):
+        is_along_k, warp = _route(
+            which,
+            gemm,
+            target,
+            one_of(TensorOrder, order),
+            follows_the_instruction=scales or is_narrow,
+        )
+        route = Route(raking, is_along_k, direct, warp)
+        document, branch = with_operand(document, which, which, (rows, "kK"), grid, route, kind)
+        stages, inputs = [*stages, *branch], [*inputs, branch[-1].name]
+    for which, rows in zip("AB", ("kM", "kN"), strict=True) if scales else ():
+        assert instruction
+        document, load = with_scales(
+            document, f"{which} scale", which, (rows, "kK"), grid, instruction
+        )
+        stages, inputs = [*stages, load], [*inputs, load.name]
     document, of_c = with_source(document, texts.accumulator("kM", "kN", grid), "C")
-    document, of_epilogue = with_source(document, texts.epilogue(grid, raking), "epilogue")
-    operands = a[-1].name, b[-1].name
     product = StageSpec(
-        "multiply", StageRole.MULTIPLY, operands, of_c, Choice("CTile"), warp_gemm=grid.gemm
+        "multiply", StageRole.MULTIPLY, tuple(inputs), of_c, Choice("CTile"), warp_gemm=grid.gemm
     )
-    stages = *a, *b, product, *epilogue_stages("C", product.name, of_epilogue)
-    document = replace(document, stages=stages)
+    as_it_is = StageSettings(gemm.types[2])
+    ending: Stages = (
+        StageSpec("C store", StageRole.GLOBAL_STORE, (product.name,), settings=as_it_is),
+    )
+    if epilogue:
+        document, of_epilogue = with_source(document, texts.epilogue(grid, raking), "epilogue")
+        cut, *rest = epilogue_stages("C", product.name, of_epilogue)
+        ending = replace(cut, settings=StageSettings("bf16")) if is_narrow else cut, *rest
+    document = replace(document, stages=(*stages, product, *ending))
     _require_sound(document)
     return document
 
 
-def with_operand(
-    document: Document,
-    which: str,
-    tile: str,
-    lengths: tuple[str, str],
-    grid: WaveGrid,
-    raking: Raking = Raking.WARP,
-    dtype: str | None = None,
-) -> tuple[Document, tuple[StageSpec, ...]]:
-    """The document with the texts of operand `which`, and stages whose names start with `tile`.
-
-    Each stage has a text of its own, so that a keystroke in one leaves the others read.
-    """
-    load, write, read = (f"{tile} {step}" for step in ("load", "write", "read"))
-    buffer = texts.swizzled_buffer(f"Make{which}Lds", *_axes(which, *lengths))
-    document, of_load = with_source(document, _load_text(which, *lengths, grid, raking), load)
-    document, of_buffer = with_source(document, buffer, f"{tile} LDS")
-    document, of_read = with_source(document, texts.operand(which, *lengths, grid), read)
-    own = StageSettings(dtype=None if dtype == document.settings.dtype else dtype)
-    descriptor = Choice(f"Make{which}Lds")
-    return document, (
-        StageSpec(load, StageRole.GLOBAL_LOAD, (), of_load, Choice(f"{which}Load"), settings=own),
-        StageSpec(write, StageRole.LDS_WRITE, (load,), lds=descriptor, lds_source=of_buffer),
-        StageSpec(read, StageRole.LDS_READ, (write,), of_read, Choice(f"{which}Read")),
-    )
-
-
-def _axes(which: str, rows: str, k: str) -> tuple[Axis, Axis]:
-    return Axis("MN"["AB".index(which)], rows), Axis("K", k)
-
-
-def _load_text(which: str, rows: str, k: str, grid: WaveGrid, raking: Raking) -> str:
-    return texts.coalesced(f"{which}Load", *_axes(which, rows, k), grid.num_waves, raking)
+def _route(
+    which: str, gemm: WarpGemm, target: str, order: TensorOrder, *, follows_the_instruction: bool
+) -> tuple[bool, Encoding | None]:
+    """Whether the tensor is contiguous along K, and the operand's encoding if it needs its own."""
+    dtype, is_along_k = gemm.types["AB".index(which)], order.is_along_k(which)
+    vector = 0 if is_along_k else transposed_run(target, get_dtype(dtype))
+    if follows_the_instruction and (instruction := instruction_of(gemm, target)):
+        return is_along_k, warp_encoding(gemm, instruction.for_type(dtype).k_runs, vector)
+    k_runs = 1 if gemm.b_accesses else gemm.accesses
+    return is_along_k, warp_encoding(gemm, k_runs, vector) if vector else None
 
 
 def epilogue_stages(tile: str, multiply: str, source: str) -> tuple[StageSpec, ...]:

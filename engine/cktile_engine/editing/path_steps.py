@@ -45,7 +45,8 @@ from cktile_engine.document.stages import (
 )
 from cktile_engine.editing import path_texts as texts
 from cktile_engine.editing.additions import first_unused, placed_beside
-from cktile_engine.editing.gemm_path import epilogue_stages, with_operand
+from cktile_engine.editing.gemm_operands import with_operand, with_scales
+from cktile_engine.editing.gemm_path import epilogue_stages
 from cktile_engine.editing.path_fitting import (
     Waves,
     block_waves,
@@ -59,7 +60,8 @@ from cktile_engine.editing.path_fitting import (
 )
 from cktile_engine.editing.path_texts import Axis
 from cktile_engine.findings import InputError
-from cktile_engine.hardware.memory_instructions import TRANSPOSED_BYTES
+from cktile_engine.hardware.transposing_reads import transposing_read_of
+from cktile_engine.path.multiply import instruction_of
 from cktile_engine.path.stage import StageRole
 from cktile_engine.tile.descriptor import transpose_tensor_descriptor
 from cktile_engine.wording import a_or_an
@@ -189,6 +191,27 @@ def multiply(
     return _with_stages(path, *branch, product, values=values, found=found)
 
 
+def add_scales(document: Document) -> Document:
+    """The multiply on show gets a load of scales for A and one for B, with its own waves."""
+    found, spec = _start(document)
+    path, stage = found.document, found.path[spec.name]
+    gemm, target = stage.warp_gemm, path.settings.target
+    instruction = instruction_of(gemm, target) if gemm else None
+    if not (gemm and instruction and instruction.has_scales and len(spec.inputs) == 2):
+        raise InputError(f"{spec.name} is no f8f6f4 multiply of two operands that lacks scales")
+    waves = waves_of((stage, 0), (stage, 1), stage.held.encoding.num_waves, gemm)
+    named = (path.parameters | spec.parameters).get(str(spec.warp_gemm), spec.warp_gemm)
+    grid, values = named_grid(path, str(named), waves)
+    for which, operand in zip("AB", spec.inputs, strict=True):
+        rows, k = _two_lengths(found, operand, "an operand")
+        name = unused_name(f"{which} scale", [each.name for each in path.stages])
+        path, load = with_scales(path, name, which, (rows, k), grid, instruction)
+        path = _with_stages(path, load, values=values, found=resolve_path(path))
+    return set_inputs(
+        replace(path, stage=spec.name), [*spec.inputs, *(s.name for s in path.stages[-2:])]
+    )
+
+
 def store(document: Document, *, through_lds: bool = False) -> Document:
     """Through LDS the tile is stored by whole rows, and an accumulator one slice at a time."""
     found, spec = _start(document)
@@ -245,7 +268,7 @@ def remove_stage(document: Document) -> Document:
         kept = [new for old in user.inputs for new in (instead if old == gone.name else [old])]
         document = _with_inputs(before, document, user.name, kept)
     left = tuple(each for each in document.stages if each.name != gone.name)
-    document = _tidied(replace(document, stages=left, stage=[*inputs, left[0].name][0]), before)
+    document = tidied(replace(document, stages=left, stage=[*inputs, left[0].name][0]), before)
     return _as_single_layout(document) if len(left) == 1 else document
 
 
@@ -275,7 +298,7 @@ def set_base(document: Document, base: int | None) -> Document:
 
 def set_buffer(document: Document, buffer: NewBuffer) -> Document:
     _lds_stage(document)
-    return _tidied(_with_buffer(document, buffer), resolve_path(document))
+    return tidied(_with_buffer(document, buffer), resolve_path(document))
 
 
 def _start(document: Document) -> tuple[PathResolution, StageSpec]:
@@ -411,7 +434,7 @@ def _in_short_runs(found: PathResolution, writer: str, name: str) -> str:
     """A transposing read gives a lane 8 bytes along K, so a longer run takes several accesses."""
     gemm, layout = warp_gemm_in(found.document, name), found.path[writer].layout
     assert layout
-    accesses = layout.dtype.bytes_of(gemm.k // gemm.k_lanes) // TRANSPOSED_BYTES
+    accesses = gemm.k // gemm.k_lanes // transposing_read_of(layout.target.name, layout.dtype).run
     takes_count = name in WARP_GEMM_NAMES and gemm.family is Family.MFMA and not gemm.swizzle
     if takes_count and accesses in _ACCESS_COUNTS:
         return f"{name}<WGAttrNumAccessEnum::{_ACCESS_COUNTS[accesses]}>"
@@ -505,7 +528,7 @@ def _with_inputs(
     return changed
 
 
-def _tidied(document: Document, before: PathResolution) -> Document:
+def tidied(document: Document, before: PathResolution) -> Document:
     """Without the texts and the values that only what has just gone had a use for."""
     after = resolve_path(document, before.without_history())
     is_whole = all(stage.layout for stage in after.path)  # or else more may be asked for later

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cktile_engine.catalogue.patterns import Raking
 from cktile_engine.codegen.encoding import spell_alias
 from cktile_engine.tile.algebra import from_roles
-from cktile_engine.tile.encoding import DimId
+from cktile_engine.tile.encoding import DimId, Encoding
 
 
 class Axis(NamedTuple):
@@ -45,12 +45,20 @@ class WaveGrid(NamedTuple):
 
 
 def coalesced(
-    alias: str, rows: Axis, columns: Axis, waves: str, raking: Raking = Raking.WARP
+    alias: str,
+    rows: Axis,
+    columns: Axis,
+    waves: str,
+    raking: Raking = Raking.WARP,
+    n_bytes: int = 16,
+    is_packed: bool = False,
 ) -> str:
     """Vectors and then lanes run along a row. A thread-raked lane takes neighbouring rows."""
+    widest = f"{n_bytes} / sizeof(DataType)"
+    widest += "\n        * numeric_traits<DataType>::PackedSize" * is_packed
     r, c = rows.letter, columns.letter
     down = [f"{r}Wave", f"{r}Repeat", f"{r}Lane"]
-    remark = f"// Neighbouring lanes take up to 16 bytes along {c}"
+    remark = f"// Neighbouring lanes take up to {n_bytes} bytes along {c}"
     if raking is Raking.THREAD:
         down = [f"{r}Wave", f"{r}Lane", f"{r}Repeat"]
         remark += ",\n// and each keeps to rows that follow each other"
@@ -66,7 +74,7 @@ constexpr index_t {r}Wave = {waves};
 constexpr index_t kShare =
     {rows.length} * {columns.length} / ({r}Wave * get_warp_size());
 constexpr index_t {c}Vec =
-    gcd(gcd(16 / sizeof(DataType), {columns.length}), kShare);
+    gcd(gcd({widest}, {columns.length}), kShare);
 constexpr index_t {c}Lane =
     gcd({columns.length} / {c}Vec, get_warp_size());
 constexpr index_t {c}Repeat = {columns.length} / ({c}Lane * {c}Vec);
@@ -162,17 +170,21 @@ def transposed_view(function: str, buffer: str, head: str = "") -> str:
 """
 
 
-def operand(which: str, rows: str, k: str, grid: WaveGrid) -> str:
-    """It declares `ARead` or `BRead`."""
+def operand(
+    which: str, rows: str, k: str, grid: WaveGrid, warp: Encoding | None = None, use: str = "Read"
+) -> str:
+    """It declares `ARead` or `BRead`. `warp` takes the place of the warp GEMM's own encoding."""
     x = "AB".index(which)
     digits, others = grid.digits(x), grid.waves[1 - x]
     return (
-        f"// Operand {which}. The waves along {'NM'[x]} read the same rows.\n"
+        f"// {'Operand' if use == 'Read' else 'Scale'} {which}. "
+        + f"The waves along {'NM'[x]} read the same rows.\n"
         + _iterations(x, rows, grid)
         + f"constexpr index_t KIter = {k} / {grid.gemm}::kK;\n"
         + f"static_assert({k} % {grid.gemm}::kK == 0,\n"
         + '    "K must be a multiple of the warp GEMM\'s K");\n\n'
-        + _embedded(f"{which}Read", which, grid, [[others], digits, ["KIter"]])
+        + (f"{spell_alias(warp, f'{which}Warp', {}, wraps=True)}\n" if warp else "")
+        + _embedded(f"{which}{use}", which, grid, [[others], digits, ["KIter"]], bool(warp))
     )
 
 
@@ -228,14 +240,17 @@ def _iterations(x: int, length: str, grid: WaveGrid) -> str:
     )
 
 
-def _embedded(alias: str, which: str, grid: WaveGrid, rhs: Sequence[Sequence[str]]) -> str:
+def _embedded(
+    alias: str, which: str, grid: WaveGrid, rhs: Sequence[Sequence[str]], has_own_warp: bool = False
+) -> str:
+    warp = f"{which}Warp" if has_own_warp else f"typename {grid.gemm}::{which}WarpDstrEncoding"
     registers = [name for row in rhs for name in row if name not in grid.waves]
     return (
         _alias(f"{alias}Waves", rhs, [grid.wave_dim], registers)
         + f"using {alias} = decltype(\n"
         + "    detail::make_embed_tile_distribution_encoding(\n"
         + f"        {alias}Waves{{}},\n"
-        + f"        typename {grid.gemm}::{which}WarpDstrEncoding{{}}));\n"
+        + f"        {warp}{{}}));\n"
     )
 
 

@@ -10,10 +10,10 @@ from cktile_engine.document import Document
 from cktile_engine.editing.formulas import axis_names, write_with_formulas
 from cktile_engine.findings import InputError, Severity
 from cktile_engine.hardware.dtypes import get_dtype
-from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES, get_target
+from cktile_engine.hardware.targets import get_target
 from cktile_engine.layout import Settings
 from cktile_engine.tile.algebra import assemble
-from cktile_engine.tile.digits import memory_order
+from cktile_engine.tile.digits import divisors, memory_order
 from cktile_engine.tile.encoding import DimId, Encoding
 from cktile_engine.tile.validation import check_encoding, require_tile
 from cktile_engine.wording import a_or_an, one_of, shape
@@ -29,6 +29,10 @@ def new_layout(
     if not 0 <= along < len(lengths):
         raise InputError(f"the contiguous dim must lie in 0 to {len(lengths) - 1}, not {along}")
     vectors = [vector for vector in _vector_lengths(dtype) if lengths[along] % vector == 0]
+    if not vectors:
+        raise InputError(
+            f"a length of {lengths[along]} along X{along} is not whole packs of {dtype}"
+        )
     # Copies waste whole loads, so a narrower vector is the lesser evil.
     encoding = min(
         (_coalesced(lengths, along, vector, lanes, waves) for vector in vectors),
@@ -90,15 +94,14 @@ def catalogue_layout(name: str, operand: str, target: str) -> Document:
         for dim, each in names.items()
     )
     source = "\n".join([*lines, "", spell_alias(encoding, f"{operand}Warp", names, wraps=True)])
-    # A packed fp4 has no type of its own here, and a byte is the nearest.
-    dtype = gemm.types["ABC".index(operand)].replace("pk_fp4", "fp8")
+    dtype = gemm.types["ABC".index(operand)]
     return Document(source, settings=Settings(dtype, target))
 
 
 def _vector_lengths(dtype: str) -> list[int]:
     """The widest first."""
-    widest = WIDEST_ACCESS_BYTES // get_dtype(dtype).size
-    return [widest >> halvings for halvings in range(widest.bit_length())]
+    found = get_dtype(dtype)
+    return [each for each in divisors(found.widest_vector)[::-1] if each >= found.packed_size]
 
 
 def _coalesced(lengths: Sequence[int], along: int, vector: int, lanes: int, waves: int) -> Encoding:

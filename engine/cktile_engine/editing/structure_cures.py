@@ -24,7 +24,7 @@ from cktile_engine.editing.edits import (
     row_of,
 )
 from cktile_engine.findings import Finding, InputError
-from cktile_engine.hardware.targets import MAX_BLOCK_THREADS, WIDEST_ACCESS_BYTES
+from cktile_engine.hardware.targets import MAX_BLOCK_THREADS
 from cktile_engine.layout import Layout
 from cktile_engine.tile.encoding import Dim, DimId, Encoding, Role
 from cktile_engine.wording import listing
@@ -115,7 +115,7 @@ def structure_cures(layout: Layout, finding: Finding) -> Cures:
             factor = _least_factor(encoding.thread_buffer_size, layout.num_vgprs, most)
             yield from _shifts(plan, factor, (Role.REGISTER, Role.WAVE))
         case "narrow-vector":
-            width = layout.dtype.elements_in(WIDEST_ACCESS_BYTES)
+            width = layout.dtype.widest_vector
             yield from _widen(plan, layout.tensor.contiguous_dim, width)
         case "uncoalesced":
             yield from _close_ranks(plan, layout.tensor.contiguous_dim)

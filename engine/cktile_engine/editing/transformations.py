@@ -1,10 +1,13 @@
-"""Shuffle, embed, reduce and slice as a user asks for them, from typed text."""
+"""Shuffle, embed, reduce, slice and transpose as a user asks for them, from typed text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cktile_engine.findings import Finding, InputError
-from cktile_engine.tile import algebra
+from cktile_engine.hardware.dtypes import get_dtype
+from cktile_engine.hardware.transposing_reads import transposing_read_of
+from cktile_engine.layout import Settings
+from cktile_engine.tile import algebra, transposing
 from cktile_engine.tile.encoding import DimId, Encoding
 from cktile_engine.tile.slicing import TO_THE_END, TileSlice, slice_distribution_from_x
 from cktile_engine.wording import count, listing, whole_number, whole_numbers
@@ -75,6 +78,25 @@ def sliced(encoding: Encoding, ranges_text: str) -> Transformed:
     stops = (begin + length for begin, length in zip(begins, part.encoding.x_lengths, strict=True))
     summary = f"sliced to [{ranges(begins, list(stops))}]"
     return Transformed(part.encoding, "Slice", summary, part.findings, part)
+
+
+def transposed_by_load(encoding: Encoding, settings: Settings, *, is_window: bool) -> Transformed:
+    """From a window to what `load_tile_transpose` delivers, or from that back to the window."""
+    dtype = get_dtype(settings.dtype)
+    read = transposing_read_of(settings.target, dtype)
+    if is_window:
+        result = transposing.delivered_by_transposing_read(encoding, read)
+        summary = f"as load_tile_transpose delivers it, for {dtype.name}"
+        return Transformed(result, "Transposed", summary)
+    result = transposing.window_for_transposing_read(encoding, read)
+    summary = f"comes from this window by load_tile_transpose, for {dtype.name}"
+    return Transformed(result, "Window", summary)
+
+
+def refitted(misfit: transposing.Misfit) -> Transformed | None:
+    """The nearest encoding that CK's traits take."""
+    summary = "with the last digits that CK's transposing read demands"
+    return Transformed(misfit.nearest, "Refitted", summary) if misfit.nearest else None
 
 
 def ranges(begins: Sequence[int], ends: Sequence[int]) -> str:

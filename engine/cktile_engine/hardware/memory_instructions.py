@@ -7,7 +7,7 @@ from enum import Enum, StrEnum
 from typing import NamedTuple
 
 from cktile_engine.hardware.dtypes import DataType
-from cktile_engine.hardware.targets import Isa
+from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES, Isa
 
 
 class Space(StrEnum):
@@ -37,8 +37,6 @@ class LdsPairing(Enum):
 MAX_PAIR_OFFSET = 255
 FAR_PAIR_STEP = 64
 TRIPLE_BYTES = 12  # the one width of an LDS instruction that is no power of two
-TRANSPOSED_BYTES = 8  # that each lane of a transposing read fetches
-EXCHANGING_LANES = 16  # among which it then deals the elements out
 
 
 class Support(Enum):
@@ -57,6 +55,10 @@ _LONGEST = {
     "int32": (16, 4, 4),
     "fp16": (32, 16, 8),
     "bf16": (32, 16, 8),
+    "int16": (0, 0, 0),
+    "e8m0": (16, 0, 0),
+    "pk_fp4": (32, 0, 0),
+    "pk_int4": (64, 0, 0),
 }
 _LONGEST_OF_OTHERS = 16, 16, 16
 _LONGEST_INT8_LDS_STORE = 16
@@ -72,8 +74,9 @@ def ck_support(space: Space, operation: Operation, dtype: DataType, length: int)
     """
     is_odd, is_load = length.bit_count() > 1, operation is Operation.LOAD
     if space is Space.LDS:
-        is_long = is_odd or length > _LONGEST_INT8_LDS_STORE
-        is_refused = is_odd if is_load else dtype.name == "int8" and is_long
+        is_long = is_odd or length > _LONGEST_INT8_LDS_STORE * dtype.packed_size
+        is_refused = is_odd if is_load else dtype.name in ("int8", "pk_int4") and is_long
+        is_refused |= dtype.name == "e8m0"  # an LDS view of it does not compile
         return Support.REFUSES if is_refused else Support.MOVES
     load, store, handled = _LONGEST.get(dtype.name, _LONGEST_OF_OTHERS)
     if is_odd or length > (load if is_load else store):
@@ -81,8 +84,9 @@ def ck_support(space: Space, operation: Operation, dtype: DataType, length: int)
     return Support.MOVES if is_load or length <= handled else Support.DROPS
 
 
-def transposing_mnemonic(dtype: DataType) -> str:
-    return f"ds_read_b64_tr_b{8 * dtype.size // dtype.packed_size}"
+def direct_lane_bytes(vector_bytes: int) -> int:
+    """How far apart a direct-to-LDS load puts its lanes. After 12 bytes it skips 4."""
+    return WIDEST_ACCESS_BYTES if vector_bytes == TRIPLE_BYTES else vector_bytes
 
 
 def mnemonic(

@@ -28,8 +28,9 @@ _UNITS = {
     "gfx90a": _Unit(512, 8, 8),
     "gfx942": _Unit(512, 8, 8),
     "gfx950": _Unit(512, 8, 8, confirmed=False),  # the granule
-    "gfx1100": _Unit(1536, 24, 16),
-    "gfx1201": _Unit(1536, 24, 16),
+    **dict.fromkeys(("gfx1100", "gfx1101", "gfx1151", "gfx1200", "gfx1201"), _Unit(1536, 24, 16)),
+    **dict.fromkeys(("gfx1102", "gfx1103", "gfx1150", "gfx1152", "gfx1153"), _Unit(1024, 16, 16)),
+    "gfx1250": _Unit(1024, 16, 16, confirmed=False),  # how many SIMDs share its LDS
     "sm_90": _Unit(512, 8, 16),
 }
 

@@ -61,8 +61,12 @@ class Target:
     widest_access_confirmed: bool = True
     needs_newer_clang: bool = False  # clang 19 does not know it
     direct_to_lds_bytes: tuple[int, ...] = ()  # per lane, of the loads that CK has for it
-    has_transposing_read: bool = False
+    relative: str = ""  # the chip whose LDS rules and matrix instructions it is taken to have
     lds_pool_bytes: int | None = None  # that the blocks of a CU share, if more than `lds_bytes`
+
+    @property
+    def family(self) -> str:
+        return self.relative or self.name
 
     @property
     def is_amd(self) -> bool:
@@ -128,6 +132,10 @@ _GFX950_READS = {
     12: _crossed(_CROSSED_8, 64),
     16: _crossed(_CROSSED_16, 64, 64),
 }
+# Only the number of banks is published. A phase is taken to be as many lanes as fill them.
+_GFX1250_RULES = _unconfirmed(
+    {width: _runs(32 if width <= 8 else 16, 32, 64) for width in (4, 8, 12, 16)}, 4, 8, 12, 16
+)
 _SM_90_READS = {width: replace(rule, merges_pairs=width > 4) for width, rule in _plain(32).items()}
 _amd_target = partial(Target, lds_bytes=64 * KIB)
 _cdna = partial(_amd_target, wave_size=64, registers_per_lane=512, direct_to_lds_bytes=(4,))
@@ -139,7 +147,7 @@ _rdna = partial(
     lds_pool_bytes=128 * KIB,
 )
 
-TARGETS = {
+FAMILIES = {
     target.name: target
     for target in (
         _cdna(
@@ -181,7 +189,6 @@ TARGETS = {
             widest_access_confirmed=False,
             needs_newer_clang=True,
             direct_to_lds_bytes=(4, 12, 16),
-            has_transposing_read=True,
         ),
         _rdna(
             name="gfx1100",
@@ -201,6 +208,20 @@ TARGETS = {
             lds_writes=_unconfirmed(_amd(32), 4, 8, 12, 16),
             cache=CacheRule(128, 64, confirmed=False),
         ),
+        _rdna(
+            name="gfx1250",
+            card="MI450",
+            registers_per_lane=1024,
+            last_level_cache_bytes=0,  # not known
+            macros=("__gfx1250__", "__gfx125__", "__gfx12__", "__GFX12__"),
+            lds_reads=_GFX1250_RULES,
+            lds_writes=_GFX1250_RULES,
+            lds_bytes=320 * KIB,
+            lds_pool_bytes=None,
+            cache=CacheRule(128, 64, confirmed=False),
+            widest_access_confirmed=False,
+            needs_newer_clang=True,
+        ),
         Target(
             name="sm_90",
             card="H100",
@@ -215,6 +236,36 @@ TARGETS = {
             cache=CacheRule(128, 32, fills_sectors=True),
             subword_confirmed=True,
         ),
+    )
+}
+
+
+def _like(relative: str, name: str, card: str, cache_mib: int) -> Target:
+    """Nobody has measured these chips, so all that they take from their relative is unconfirmed."""
+    model = FAMILIES[relative]
+    return replace(
+        model,
+        name=name,
+        card=card,
+        relative=relative,
+        last_level_cache_bytes=cache_mib * MIB,
+        macros=(f"__{name}__", *model.macros[1:]),
+        lds_reads=_unconfirmed(model.lds_reads, *model.lds_reads),
+        cache=replace(model.cache, confirmed=False),
+    )
+
+
+TARGETS = FAMILIES | {
+    target.name: target
+    for target in (
+        _like("gfx1100", "gfx1101", "RX 7800 XT", 64),
+        _like("gfx1100", "gfx1102", "RX 7600", 32),
+        _like("gfx1100", "gfx1103", "Radeon 780M", 2),
+        _like("gfx1100", "gfx1150", "Radeon 890M", 2),
+        _like("gfx1100", "gfx1151", "Radeon 8060S", 32),
+        _like("gfx1100", "gfx1152", "Radeon 860M", 1),
+        replace(_like("gfx1100", "gfx1153", "Radeon 820M", 1), needs_newer_clang=True),
+        _like("gfx1201", "gfx1200", "RX 9060 XT", 32),
     )
 }
 

@@ -15,13 +15,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import permutations
-from math import prod
+from math import gcd, prod
 from typing import NamedTuple
 
 import numpy as np
 
 from cktile_engine.access.transfer import fits_in
-from cktile_engine.hardware.memory_instructions import EXCHANGING_LANES
+from cktile_engine.hardware.transposing_reads import EXCHANGING_LANES
 from cktile_engine.path.stage import Stage, StageRole
 from cktile_engine.tile.digits import Ints, Mask, packed_strides
 
@@ -77,7 +77,10 @@ class _View(NamedTuple):
     def number(self, source: Stage) -> Ints:
         """`[slot]`, with `NOTHING` after the last so that it stands for itself as an index."""
         weights = np.array(packed_strides(self.lengths))[np.argsort(self.axes)]
-        return np.append(source.held.project(weights.tolist()), NOTHING)
+        if source.elements is source.held.elements:
+            return np.append(source.held.project(weights.tolist()), NOTHING)
+        coords = np.unravel_index(source.elements.ravel(), source.held.encoding.x_lengths)
+        return np.append(weights @ coords, NOTHING)
 
     def element(self, number: int) -> tuple[int, ...]:
         index = np.unravel_index(number, self.lengths)
@@ -121,11 +124,10 @@ def in_registers(source: Stage, stage: Stage) -> Arrival:
 
 
 def written_places(writer: Stage) -> tuple[Ints, Ints]:
-    """The addresses that are written, and the slot that goes to each."""
+    """The bit at which each written element starts, and the slot that goes there."""
     assert writer.accesses
-    addresses, active = writer.accesses.of_registers
-    slots = np.flatnonzero(active)
-    return addresses.ravel()[slots], slots
+    slots = np.flatnonzero(writer.accesses.of_registers[1])
+    return writer.accesses.bits_of_registers.ravel()[slots], slots
 
 
 def _fetched(writer: Stage, reader: Stage, lost: Ints | None) -> LdsImage:
@@ -133,8 +135,9 @@ def _fetched(writer: Stage, reader: Stage, lost: Ints | None) -> LdsImage:
     (written, slots), (asked, active) = written_places(writer), reader.accesses.of_registers
     if lost is not None:
         active = active & ~np.isin(asked, lost)
-    places = np.concatenate([written, asked.ravel()])
+    places = np.concatenate([written, reader.accesses.bits_of_registers.ravel()])
     places -= places.min()
+    places >>= gcd(reader.accesses.transfer.buffer.dtype.bits, 8).bit_length() - 1
     if places.max() > _MOST_DENSE_PLACES:
         places = np.unique(places, return_inverse=True)[1]
     written, asked = places[: len(written)], places[len(written) :].reshape(asked.shape)
@@ -147,7 +150,7 @@ def _fetched(writer: Stage, reader: Stage, lost: Ints | None) -> LdsImage:
 
     if (memory[written] == slots).all():
         return LdsImage(*[read()] * 2)
-    by_element = np.argsort(writer.held.elements.ravel()[slots], kind="stable")
+    by_element = np.argsort(writer.elements.ravel()[slots], kind="stable")
     images = []
     for order in (by_element[::-1], by_element):  # the last assignment to a place stays
         memory[written[order]] = slots[order]
@@ -156,13 +159,10 @@ def _fetched(writer: Stage, reader: Stage, lost: Ints | None) -> LdsImage:
 
 
 def _exchanged(fetched: Ints, reader: Stage) -> Ints:
-    """The runs of 16 lanes, laid end to end, are rows of 16, and each lane gets one column."""
-    assert reader.accesses
-    windows, threads, size = fetched.shape
-    run = reader.accesses.elements_per_lane
-    by_issue = fetched.reshape(windows, -1, EXCHANGING_LANES, size // run, run).swapaxes(2, 3)
-    rows = by_issue.reshape(*by_issue.shape[:3], run, EXCHANGING_LANES)
-    return np.moveaxis(rows, -1, 2).reshape(windows, threads, size)
+    read, columns = reader.exchange, np.arange(EXCHANGING_LANES)[:, None]
+    by_issue = fetched.reshape(-1, EXCHANGING_LANES, fetched.shape[-1] // read.run, read.run)
+    dealt = by_issue.swapaxes(1, 2)[:, :, read.source_lanes, columns % read.run]
+    return dealt.swapaxes(1, 2).reshape(fetched.shape)
 
 
 def _views(source: Stage, stage: Stage) -> list[_View]:

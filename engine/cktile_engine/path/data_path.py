@@ -15,6 +15,7 @@ Here a wave writes a tile by rows, and reads it back by columns:
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
@@ -26,7 +27,6 @@ import numpy as np
 from cktile_engine import limits
 from cktile_engine.access.transfer import fits_in
 from cktile_engine.findings import Finding, InputError, error, note, warning, worst_first
-from cktile_engine.hardware.memory_instructions import TRANSPOSED_BYTES
 from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.path.arrival import Arrival, Verdict, axis_orders, written_places
 from cktile_engine.path.links import (
@@ -40,8 +40,8 @@ from cktile_engine.path.multiply import instruction_of, instructions_per_wave
 from cktile_engine.path.stage import Stage, StageRole
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.digits import Ints
-from cktile_engine.tile.transposing import window_for_transposing_read
-from cktile_engine.wording import a_or_an, count, shape, size
+from cktile_engine.tile.transposing import Misfit, window_for_transposing_read
+from cktile_engine.wording import a_or_an, count, sentence, shape, size
 
 _RAW_ASYNC_RANK = 3  # issues × waves × lanes
 
@@ -148,8 +148,11 @@ class DataPath:
         if not (stage.warp_gemm and stage.layout and self.arrival(name)):
             return None
         found = instruction_of(stage.warp_gemm, stage.layout.target.name)
-        a, b = self.sources(name)
-        return Instructions(instructions_per_wave(a, b, stage), found.name) if found else None
+        a, b, *scales = self.sources(name)
+        if found is None:
+            return None
+        mnemonic = found.scaled_name if scales else found.name
+        return Instructions(instructions_per_wave(a, b, stage), mnemonic)
 
     def lds_trip(self, name: str) -> tuple[Stage | None, Stage | None]:
         """The write and the read of LDS that the stage is one of, or that it leads to."""
@@ -198,11 +201,12 @@ class DataPath:
             return
         if wanted and not given:
             yield note("link-open", f"{stage.name} has no input, so its elements are not followed")
-        elif given != wanted:
+        elif not stage.role.takes(given):
+            scales = ", or 4 with the scales of A and B" * (stage.role is StageRole.MULTIPLY)
             yield error(
                 "link-misfit",
                 f"{stage.name} has {count(given, 'input')}, "
-                f"but {a_or_an(stage.role.label)} takes {wanted or 'none'}",
+                f"but {a_or_an(stage.role.label)} takes {wanted or 'none'}{scales}",
             )
         for name in stage.inputs:
             if name not in self._stages:
@@ -220,6 +224,9 @@ class DataPath:
             stage = replace(stage, warp_gemm=None)
         if stage.layout is None:
             return stage
+        if stage.layout.swizzle and stage.role is not StageRole.DIRECT_TO_LDS:
+            message = f"{stage.name} has a swizzle, which only a direct-to-LDS load may have"
+            faults.append(error("link-misfit", message))
         if stage.role.in_global_memory and not stage.role.in_lds:
             stage = _at_real_width(stage)
         source = self._stages[stage.inputs[0]] if stage.inputs and not faults else None
@@ -265,7 +272,8 @@ class DataPath:
         lost: dict[str, Ints] = {}
         for earlier, _, both in self._overlaps:
             assert earlier.buffer
-            starts = both - (both - earlier.buffer.base) % earlier.buffer.dtype.size
+            width = max(earlier.buffer.dtype.bits // 8, 1)
+            starts = both - (both - earlier.buffer.base) % width
             lost[earlier.name] = np.union1d(lost.get(earlier.name, starts), starts)
         return lost
 
@@ -381,22 +389,20 @@ def _is_within(stage: Stage, descriptor: TensorDescriptor) -> bool:
 
 def _transposing_fault(stage: Stage) -> Finding | None:
     assert stage.layout
-    dtype, encoding = stage.layout.dtype, stage.layout.encoding
-    if dtype.size > 2:
-        return error("transposing-read", f"A transposing read takes 8 or 16 bits, not {dtype.name}")
     try:
         _ = stage.held
-    except InputError as refusal:
-        try:
-            window = window_for_transposing_read(encoding, dtype.elements_in(TRANSPOSED_BYTES))
+    except Misfit as misfit:
+        fix = misfit.fix
+        with suppress(InputError):
+            window = window_for_transposing_read(stage.layout.encoding, stage.exchange)
             fix = (
                 "This is an encoding that the read could deliver. Give it the "
                 f"{shape(window.x_lengths)} window that InputTileDistributionTraits makes of it."
             )
-        except InputError:
-            fix = None
-        message = f"CK's load_tile_transpose does not take this window: {refusal}"
+        message = f"CK finds no matching load_tile_transpose for this window, because {misfit}"
         return error("transposing-read", message, fix=fix)
+    except InputError as refusal:
+        return error("transposing-read", sentence(str(refusal)))
     return None
 
 
@@ -413,7 +419,7 @@ def _shared_bytes(earlier: Stage, later: Stage) -> Ints:
     if first.max() + earlier.accesses.transfer.buffer.dtype.size <= second.min():
         return np.empty(0, np.int64)
     first, second = (
-        np.add.outer(written_places(each)[0], np.arange(each.buffer.dtype.size))
+        np.add.outer(written_places(each)[0], np.arange(0, each.buffer.dtype.bits, 8)) // 8
         for each in (earlier, later)
         if each.buffer
     )

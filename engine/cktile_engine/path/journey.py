@@ -78,8 +78,9 @@ class Stop:
     @property
     def coords(self) -> Ints:
         """`[register reached][x]`, in the area that all the stage's windows cover."""
-        corners = self.stage.held_origins[self.windows]
-        return np.asarray(self.stage.held.coords[self.threads, self.registers] + corners)
+        elements = self.stage.elements[self.threads, self.registers]
+        coords = np.transpose(np.unravel_index(elements, self.stage.held.encoding.x_lengths))
+        return np.asarray(coords + self.stage.held_origins[self.windows])
 
     @cached_property
     def elements(self) -> Mask:
@@ -159,7 +160,9 @@ def _feeding(
 ) -> list[tuple[str, Mask]]:
     sources = path.sources(stage.name)
     if stage.role is StageRole.MULTIPLY:
-        return [(each.name, _factors(each, stage, x, reached)) for x, each in enumerate(sources)]
+        return [
+            (each.name, _factors(each, stage, x % 2, reached)) for x, each in enumerate(sources)
+        ]
     (source,) = sources
     slots, found = _slots_into(path, stage)[reached], _nowhere(source)
     slots = slots[slots != NOTHING]
@@ -178,7 +181,7 @@ def _fed(path: DataPath, stage: Stage, reached: dict[str, Mask]) -> Mask:
     found = _nowhere(stage)
     for x, operand in enumerate(sources):
         if operand.name in reached:
-            found |= _products(operand, stage, x, reached[operand.name])
+            found |= _products(operand, stage, x % 2, reached[operand.name])
     return found
 
 

@@ -9,7 +9,8 @@ from cktile_engine.access.transfer import DirectTransfer, fits_in
 from cktile_engine.analysis.memory_checks import check_banks, check_lds_vector
 from cktile_engine.findings import Finding, error, note, warning
 from cktile_engine.hardware.memory_instructions import Support
-from cktile_engine.hardware.targets import TARGETS
+from cktile_engine.hardware.targets import Target
+from cktile_engine.hardware.transposing_reads import TRANSPOSING_READS
 from cktile_engine.path.arrival import (
     NOTHING,
     Arrival,
@@ -19,9 +20,12 @@ from cktile_engine.path.arrival import (
     written_places,
 )
 from cktile_engine.path.multiply import check_multiply
+from cktile_engine.path.scales import check_scales
 from cktile_engine.path.stage import Stage, StageRole
 from cktile_engine.tile.digits import Ints
-from cktile_engine.wording import a_or_an, count, listing, point, shape, size
+from cktile_engine.tile.hazards import check_packs
+from cktile_engine.tile.traversal import plan_traversal
+from cktile_engine.wording import a_or_an, count, doubts_text, listing, point, shape, size
 
 _MOST_SLOTS_CHECKED = 1 << 18  # a larger tile does not fit in any LDS
 
@@ -41,6 +45,10 @@ def follow(stage: Stage, sources: Sequence[Stage], lost: Ints | None = None) -> 
     """
     if stage.role is StageRole.MULTIPLY:
         arrival, findings = check_multiply(sources[0], sources[1], stage)
+        if arrival and sources[2:]:
+            fault, about_scales = check_scales(list(sources[:2]), list(sources[2:]), stage)
+            findings += about_scales
+            arrival = fault if about_scales and not arrival.wrong else arrival
         return Link(arrival, tuple(findings))
     (source,) = sources
     return (
@@ -54,10 +62,10 @@ def check_lds_stage(stage: Stage) -> Iterator[Finding]:
         return
     if stage.role in (StageRole.LDS_WRITE, StageRole.LDS_READ):
         yield from check_lds_vector(accesses)
-    elif accesses.support is not Support.MOVES and accesses.target.is_amd:
-        yield _no_such_instruction(stage)
-    if isinstance(accesses.transfer, DirectTransfer) and not accesses.transfer.is_raw:
-        yield from _lanes_apart(stage, accesses.transfer)
+    elif isinstance(accesses.transfer, DirectTransfer):
+        yield from _check_direct(stage, accesses.transfer)
+    else:
+        yield from _check_transposing(stage)
     encoding = stage.held.encoding
     if (
         stage.role.writes_lds
@@ -90,6 +98,8 @@ def _lds_findings(writer: Stage, reader: Stage, arrival: Arrival) -> Iterator[Fi
         fix = "Let the reader see the buffer through the descriptor that it was written through."
         if reader.base != writer.base:
             fix = f"It reads from byte {reader.base} on, but the write's base is {writer.base}."
+        elif writer.layout and writer.layout.swizzle:
+            fix = f"The reader's descriptor must undo the global swizzle: {writer.layout.swizzle}."
         elif reader.descriptor is writer.descriptor:
             fix = "Look at the findings of the write, and at what the descriptor guarantees."
         yield _wrong_elements(reader, arrival, arrival.first, fix)
@@ -152,21 +162,66 @@ def _wrong_elements(stage: Stage, arrival: Arrival, first: WrongRegister, fix: s
     return replace(finding, elements=stage.elements_in(arrival.is_wrong))
 
 
-def _no_such_instruction(stage: Stage) -> Finding:
+def _check_transposing(stage: Stage) -> Iterator[Finding]:
     assert stage.accesses
-    target, vector = stage.accesses.target, stage.accesses.transfer.vector_bytes
-    if stage.role is StageRole.TRANSPOSING_READ:
-        able = [name for name, each in TARGETS.items() if each.has_transposing_read]
-        message = f"{target.name} has no transposing LDS read"
-        return error("no-such-instruction", message, fix=f"Choose {listing(able, 'or')}.")
-    if not (widths := target.direct_to_lds_bytes):
-        message = f"{target.name} has no direct-to-LDS load"
+    assert stage.buffer
+    accesses, read, dtype = stage.accesses, stage.exchange, stage.buffer.dtype
+    if accesses.support is not Support.MOVES and accesses.target.is_amd:
+        message = f"{accesses.target.name} has no transposing LDS read. CK compiles it to zeros"
+        yield error(
+            "no-such-instruction", message, fix=f"Choose {listing(TRANSPOSING_READS, 'or')}."
+        )
+    window = accesses.transfer
+    own = plan_traversal(
+        window.distribution.encoding, stage.buffer.descriptor.guarantees, window.order
+    )
+    if own.scalar_per_vector != read.run:
+        yield warning(
+            "lds-vector-refused",
+            f"Each lane of a transposing read fetches {read.run} elements in a row along X1, but "
+            f"the descriptor guarantees it {own.scalar_per_vector}. CK does not compile that",
+            fix=f"Make X1 the contiguous dim in LDS, and guarantee a vector length of {read.run}.",
+        )
+    elif accesses.is_misaligned:
+        yield warning(
+            "transposing-read-misaligned",
+            f"A transposing read needs addresses that are multiples of {read.n_bytes} B, and "
+            f"these are aligned to only {accesses.alignment} B (unconfirmed)",
+            fix=f"Make the buffer's base and strides multiples of {read.n_bytes} B.",
+        )
+    yield from check_packs(window.placement)
+    if read.doubt:
+        message = f"The transposing read of {dtype.name} needs CK of 2026"
+        yield note("needs-newer-ck", message + doubts_text([read.doubt]))
+
+
+def _check_direct(stage: Stage, transfer: DirectTransfer) -> Iterator[Finding]:
+    assert stage.accesses
+    if fault := direct_width_fault(stage.accesses.target, transfer.vector_bytes):
+        yield fault
+    if not transfer.is_raw:
+        yield from _lanes_apart(stage, transfer)
+    if (dtype := transfer.buffer.dtype).packed_size > 1:
+        yield warning(
+            "async-offset-not-packed",
+            f"CK of November 2025 does not divide the LDS offset of a direct load by PackedSize, "
+            f"so it puts {dtype.name} at {dtype.packed_size} times the offsets shown here",
+            fix="Use CK of 2026, or load the bytes through views of an unpacked type.",
+        )
+
+
+def direct_width_fault(target: Target, n_bytes: int) -> Finding | None:
+    """None also for a card that CK does not compile for, where only the rule is followed."""
+    if n_bytes in (widths := target.direct_to_lds_bytes) or not target.is_amd:
+        return None
+    if not widths:
+        message = f"{target.name} has no direct-to-LDS load that puts a wave's lanes in a row"
         return error("no-such-instruction", message, fix="Load into registers, and write those.")
     return error(
         "no-such-instruction",
         f"A direct-to-LDS load on {target.name} moves {listing(map(str, widths), 'or')} B per "
-        f"lane, but the vector is {size(vector)}",
-        fix="Change the length of the vector's H.",
+        f"lane, but the vector is {size(n_bytes)}. CK does not compile that",
+        fix="Change the length of the vector's H, or the vector length that the view guarantees.",
     )
 
 
@@ -188,12 +243,12 @@ def _lanes_apart(stage: Stage, transfer: DirectTransfer) -> Iterator[Finding]:
 
 
 def _written_twice(stage: Stage) -> Iterator[Finding]:
-    addresses, slots = written_places(stage)
-    ordered = np.sort(addresses)
+    bits, slots = written_places(stage)
+    ordered = np.sort(bits)
     if not (ordered[1:] == ordered[:-1]).any():
         return
-    elements = stage.held.elements.ravel()[slots]
-    order = np.lexsort((elements, addresses))
+    elements = stage.elements.ravel()[slots]
+    order = np.lexsort((elements, bits))
     elements, is_same_place = elements[order], ordered[1:] == ordered[:-1]
     if not len(clashes := np.flatnonzero(is_same_place & (elements[1:] != elements[:-1]))):
         yield note(
@@ -210,7 +265,7 @@ def _written_twice(stage: Stage) -> Iterator[Finding]:
         "lds-written-twice",
         f"Different elements are written to the same place, in "
         f"{count(len(np.unique(ordered[clashes])), 'place')}: both {first} and {second} go to "
-        f"byte {ordered[at]}",
+        f"byte {ordered[at] // 8}",
         fix="Check the descriptor's strides, and the lengths of its XOR.",
     )
     yield replace(finding, elements=marked)

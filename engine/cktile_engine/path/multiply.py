@@ -8,6 +8,9 @@ and B share, and any order of rows that the accumulator follows. With two lane g
     A holds    k 0-7      k 8-15
     B holds    k 0-3, 8-11   k 4-7, 12-15       the fifth values pair k = 4 with k = 8
 
+An f8f6f4 instruction lays out 8-bit types in another way than narrower ones. If A and B differ so,
+it is their places in the instruction that are paired, and not their nth values.
+
 As in CK, A is M × K, B is N × K and the accumulator M × N. A thread's values along one of these
 are taken in the order of its registers.
 """
@@ -20,15 +23,16 @@ from math import prod
 import numpy as np
 
 from cktile_engine.analysis.matrix_operands import Axis, Plane, first_break
-from cktile_engine.catalogue.matrix_instructions import Instruction, instructions_of
+from cktile_engine.catalogue.matrix_instructions import Instruction, Matrix, instructions_of
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES, Family, WarpGemm, find_warp_gemm
 from cktile_engine.findings import Finding, InputError, error
-from cktile_engine.hardware.targets import TARGETS
+from cktile_engine.hardware.targets import FAMILIES
 from cktile_engine.path.arrival import Arrival, Verdict, WrongRegister
 from cktile_engine.path.stage import Stage
 from cktile_engine.tile.digits import Ints, Mask, weighted_digits
+from cktile_engine.tile.distribution import TileDistribution
 from cktile_engine.tile.encoding import Encoding
-from cktile_engine.wording import count, point, shape
+from cktile_engine.wording import count, point, shape, unless_confirmed
 
 _ROWS, _K = 0, 1
 
@@ -56,7 +60,7 @@ def instructions_per_wave(a: Stage, b: Stage, c: Stage) -> int:
     """For one step along K, which is as long as the shorter operand."""
     assert c.warp_gemm
     fragments = c.held.encoding.thread_buffer_size // c.warp_gemm.c.thread_buffer_size
-    per_lane: int = min(_values(each, _K).shape[1] for each in (a, b))
+    per_lane: int = min(values_along(each, _K).shape[1] for each in (a, b))
     return fragments * per_lane * c.warp_gemm.k_lanes // c.warp_gemm.instruction_k
 
 
@@ -78,7 +82,7 @@ def operand_rows(operand: Stage) -> Ints:
 
 def rows_multiplied(operand: Stage, c: Stage, x: int) -> Ints:
     """`[thread][register]` of the accumulator: the row of A (X0) or B (X1) that it gets."""
-    claimed = _values(c, x)
+    claimed = values_along(c, x)
     order = np.argsort(claimed[0])
     nths = order[np.searchsorted(claimed[0], c.held.coords[0, :, x], sorter=order)]
     return _computed(operand, x, claimed, c)[:, nths]
@@ -87,8 +91,8 @@ def rows_multiplied(operand: Stage, c: Stage, x: int) -> Ints:
 def _instruction_misfits(a: Stage, b: Stage, c: Stage, gemm: WarpGemm) -> Iterator[Finding]:
     assert c.layout
     title, target = gemm_title(gemm), c.layout.target.name
-    able = [name for name in TARGETS if instruction_of(gemm, name)]
-    if able and target not in able:
+    able = [name for name in FAMILIES if instruction_of(gemm, name)]
+    if able and not instruction_of(gemm, target):
         yield error(
             "no-such-instruction",
             f"{target} has no {title} for {gemm.types[0]}",
@@ -103,7 +107,7 @@ def _instruction_misfits(a: Stage, b: Stage, c: Stage, gemm: WarpGemm) -> Iterat
             twin = stage is not c and _twin_for(gemm, stage.layout.dtype.name, target)
             fix = f"Cast it, or choose another warp GEMM{f', such as {twin}' if twin else ''}."
             yield error("operand-type", message, fix=fix)
-        if why := _why_no_operand(stage.held.encoding, gemm.operand(which), has_k=stage is not c):
+        if why := why_no_operand(stage.held.encoding, gemm.operand(which), has_k=stage is not c):
             yield error(
                 "not-an-operand",
                 f"{who} is not laid out as {title} has {which}: {why}",
@@ -124,7 +128,7 @@ def _twin_for(gemm: WarpGemm, dtype: str, target: str) -> str | None:
     return min(twins)[-1] if twins else None
 
 
-def _why_no_operand(encoding: Encoding, operand: Encoding, *, has_k: bool) -> str | None:
+def why_no_operand(encoding: Encoding, operand: Encoding, *, has_k: bool) -> str | None:
     if len(encoding.hs) != len(operand.hs):
         return f"it has {count(len(encoding.hs), 'X dim')}, not 2"
     if encoding.num_lanes != operand.num_lanes:
@@ -166,7 +170,7 @@ def operand_extent(operand: Stage) -> tuple[int, ...]:
     return operand.covered if operand.role.reads_lds else operand.held.encoding.x_lengths
 
 
-def _values(stage: Stage, x: int) -> Ints:
+def values_along(stage: Stage, x: int) -> Ints:
     """`[thread][nth]`: the indices along one dim, window after window."""
     encoding = stage.held.encoding
     dims = [encoding.dims[dim] for dim in encoding.ys]
@@ -189,6 +193,34 @@ def _lane_with(axis: Axis, indices: Ints) -> Ints:
     return np.asarray(lanes[np.searchsorted(starts, indices)])
 
 
+def _k_of_slots(operand: Stage, instruction: Instruction) -> Ints:
+    """`[lane][slot]`: its place along the instruction's own K."""
+    assert operand.layout
+    (encoding,) = instruction.for_type(operand.layout.dtype.name).encodings(Matrix.A)
+    return TileDistribution(encoding).coords[..., _K]
+
+
+def ks_by_place(operand: Stage, instruction: Instruction, values: Ints | None = None) -> Ints:
+    """`[wave][instruction][place along its K]`: the operand's k that it is given there."""
+    places = _k_of_slots(operand, instruction)
+    values = values_along(operand, _K) if values is None else values
+    lanes, slots = places.shape
+    by_instruction = values.reshape(-1, lanes, values.shape[1] // slots, slots).swapaxes(1, 2)
+    by_slot = by_instruction.reshape(len(by_instruction), -1, places.size)
+    return np.asarray(by_slot[..., np.unique(places, return_index=True)[1]])
+
+
+def _mixed(a: Stage, b: Stage, c: Stage) -> Instruction | None:
+    """The instruction, if it lays out A in another way than B."""
+    assert c.warp_gemm
+    assert c.layout
+    found = instruction_of(c.warp_gemm, c.layout.target.name)
+    is_mixed = found and found.for_type(c.warp_gemm.types[0]) != found.for_type(
+        c.warp_gemm.types[1]
+    )
+    return found if is_mixed else None
+
+
 def _ks_multiplied(a: Stage, b: Stage, c: Stage) -> tuple[Ints, Ints]:
     """`[thread][nth]`, twice: the k of A and the k of B that meet."""
     assert c.warp_gemm
@@ -196,8 +228,12 @@ def _ks_multiplied(a: Stage, b: Stage, c: Stage) -> tuple[Ints, Ints]:
     group_of_a, group_of_b = (
         np.unique(Axis(e, _K).lanes, return_inverse=True)[1] for e in (gemm.a, gemm.b)
     )
-    partners = np.unique(group_of_a, return_index=True)[1][group_of_b]
-    of_a, of_b = _of_lanes(_values(a, _K), partners, c), _of_lanes(_values(b, _K), every_lane, c)
+    mixed = _mixed(a, b, c)
+    partners = every_lane if mixed else np.unique(group_of_a, return_index=True)[1][group_of_b]
+    of_a, of_b = (
+        _of_lanes(values_along(a, _K), partners, c),
+        _of_lanes(values_along(b, _K), every_lane, c),
+    )
     # The shorter operand comes again for each further step along K.
     step, longest = (
         min(operand_extent(a)[_K], operand_extent(b)[_K]),
@@ -208,6 +244,9 @@ def _ks_multiplied(a: Stage, b: Stage, c: Stage) -> tuple[Ints, Ints]:
         for each in (of_a, of_b)
         for nth in [np.arange(longest)]
     )
+    if mixed:
+        met = ks_by_place(a, mixed, of_a)[:, :, _k_of_slots(b, mixed)]
+        of_a = met.swapaxes(1, 2).reshape(of_b.shape)
     return of_a, of_b
 
 
@@ -216,21 +255,32 @@ def _k_fault(a: Stage, b: Stage, c: Stage) -> tuple[Arrival, Finding] | None:
     if not (differs := of_a != of_b).any():
         return None
     thread, nth = map(int, np.unravel_index(differs.argmax(), differs.shape))
-    register, row = _register_of(b, thread, _K, nth), int(_first_values(b, thread)[_ROWS])
+    register, row = register_of(b, thread, _K, nth), int(_first_values(b, thread)[_ROWS])
     wanted, got = int(of_a[thread, nth]), int(of_b[thread, nth])
-    rows = _values(b, _ROWS).shape[1]
-    arrival = _wrong(c, int(differs.sum()) * rows, thread, register, (row, wanted), (row, got))
+    rows = values_along(b, _ROWS).shape[1]
+    arrival = wrong_register(
+        c, int(differs.sum()) * rows, thread, register, (row, wanted), (row, got)
+    )
     assert arrival.first
+    fix = "Split K in the same way in both, with the same digits in lanes and in registers."
+    doubt = ""
+    if mixed := _mixed(a, b, c):
+        doubt = unless_confirmed(mixed.is_k_order_known)
+        fix = (
+            "With different widths, each operand must follow the instruction: a lane's K is in "
+            "runs of 16 for fp8 and bf8, and in runs of 32 for the narrower types."
+        )
     return arrival, error(
         "k-mismatch",
         f"A and B do not pair the same k: in wave {arrival.first.wave}, register {register} of "
-        f"lane {arrival.first.lane} holds k = {got} of B, and is multiplied with k = {wanted} of A",
-        fix="Split K in the same way in both, with the same digits in lanes and in registers.",
+        f"lane {arrival.first.lane} holds k = {got} of B, and is multiplied with k = {wanted} of A"
+        + doubt,
+        fix=fix,
     )
 
 
 def _accumulator_fault(a: Stage, b: Stage, c: Stage) -> tuple[Arrival, Finding] | None:
-    claimed = [_values(c, x) for x in (0, 1)]
+    claimed = [values_along(c, x) for x in (0, 1)]
     computed = [_computed(operand, x, claimed[x], c) for x, operand in enumerate((a, b))]
     rows, columns = (mine != theirs for mine, theirs in zip(claimed, computed, strict=True))
     if not (rows.any() or columns.any()):
@@ -242,7 +292,7 @@ def _accumulator_fault(a: Stage, b: Stage, c: Stage) -> tuple[Arrival, Finding] 
         for both in (claimed, computed)
     )
     register = int((c.held.coords[thread] == wanted).all(axis=-1).argmax())
-    arrival = _wrong(c, int(differs.sum()), thread, register, wanted, got)
+    arrival = wrong_register(c, int(differs.sum()), thread, register, wanted, got)
     assert arrival.first
     return arrival, error(
         "accumulator-mismatch",
@@ -258,7 +308,7 @@ def _computed(operand: Stage, x: int, claimed: Ints, c: Stage) -> Ints:
     assert c.warp_gemm
     given, made = Axis(c.warp_gemm.operand("AB"[x]), _ROWS), Axis(c.warp_gemm.c, x)
     suppliers = _lane_with(given, np.add.outer(made.lanes, made.offsets))
-    supplied = _of_lanes(_values(operand, _ROWS), suppliers, c).swapaxes(1, 2)
+    supplied = _of_lanes(values_along(operand, _ROWS), suppliers, c).swapaxes(1, 2)
     supplied = supplied.reshape(len(claimed), -1)
     rows = supplied[:, np.arange(claimed.shape[1]) % supplied.shape[1]]
     if operand.held.encoding.num_threads == c.held.encoding.num_threads:
@@ -274,16 +324,16 @@ def _first_values(stage: Stage, thread: int) -> Ints:
     return np.asarray(stage.held.coords[thread % stage.held.encoding.num_threads, 0])
 
 
-def _register_of(stage: Stage, thread: int, x: int, nth: int) -> int:
+def register_of(stage: Stage, thread: int, x: int, nth: int) -> int:
     """The first that holds the thread's nth value along the dim, in whichever window."""
     encoding = stage.held.encoding
     thread %= encoding.num_threads
     per_window = prod(encoding.dims[dim].length for dim in encoding.ys if encoding.dims[dim].x == x)
-    value = _values(stage, x)[thread, nth % per_window]
+    value = values_along(stage, x)[thread, nth % per_window]
     return int((stage.held.coords[thread, :, x] == value).argmax())
 
 
-def _wrong(
+def wrong_register(
     c: Stage, wrong: int, thread: int, register: int, wanted: tuple[int, ...], got: tuple[int, ...]
 ) -> Arrival:
     wave, lane = divmod(thread, c.held.encoding.num_lanes)

@@ -15,7 +15,8 @@ from cktile_engine.access.transfer import Buffer, DirectTransfer, Transfer, cove
 from cktile_engine.analysis.banks import LdsCost, lds_cost
 from cktile_engine.analysis.coalescing import Coalescing, coalescing
 from cktile_engine.catalogue.warp_gemms import WarpGemm
-from cktile_engine.hardware.memory_instructions import TRANSPOSED_BYTES, Operation, Space
+from cktile_engine.hardware.memory_instructions import Operation, Space
+from cktile_engine.hardware.transposing_reads import TransposingRead, transposing_read_of
 from cktile_engine.layout import Layout
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.digits import Ints, Mask
@@ -48,6 +49,10 @@ class StageRole(StrEnum):
     @property
     def num_inputs(self) -> int:
         return _FACTS[self].num_inputs
+
+    def takes(self, inputs: int) -> bool:
+        """A multiply may also be given the scales of A and of B."""
+        return inputs == self.num_inputs or (self is StageRole.MULTIPLY and inputs == 4)
 
     @property
     def writes_lds(self) -> bool:
@@ -107,7 +112,7 @@ class Stage:
     name: str
     role: StageRole
     layout: Layout | None  # None while its source gives none
-    inputs: tuple[str, ...] = ()  # the names of earlier stages; A and then B for a multiply
+    inputs: tuple[str, ...] = ()  # earlier stages; for a multiply A, B and perhaps their scales
     descriptor: TensorDescriptor | None = field(default=None, hash=False)
     """Through which it sees LDS. The default is its layout's, and for a read the writer's."""
     base: int | None = None  # of the LDS buffer, in bytes
@@ -142,7 +147,8 @@ class Stage:
             return None
         fields = Operation(role.op), layout.distribution, self.buffer, self.origins
         if role is StageRole.DIRECT_TO_LDS:
-            return lower(DirectTransfer(*fields, load=layout.global_transfer), layout.target)
+            direct = DirectTransfer(*fields, load=layout.global_transfer, elements=self.elements)
+            return lower(direct, layout.target)
         predicted = lower(Transfer(*fields, layout.settings.order), layout.target)
         return as_compiled(predicted, self.real_instruction)
 
@@ -154,6 +160,7 @@ class Stage:
         facts = [self.role.value, layout.dtype.name, layout.target.name, layout.encoding.to_dict()]
         if self.role.in_global_memory:
             facts += [str(layout.tensor.contiguous_dim), str(layout.traversal.scalar_per_vector)]
+        facts += [str(layout.settings.swizzle)] if layout.swizzle else []
         total = zlib.crc32(str(facts).encode())
         if descriptor := self.descriptor:
             # Steps of a large prime visit rows and columns all over the buffer.
@@ -191,8 +198,20 @@ class Stage:
         assert self.layout
         if self.role is not StageRole.TRANSPOSING_READ:
             return self.layout.distribution
-        run = self.layout.dtype.elements_in(TRANSPOSED_BYTES)
-        return TileDistribution(delivered_by_transposing_read(self.layout.encoding, run))
+        return TileDistribution(delivered_by_transposing_read(self.layout.encoding, self.exchange))
+
+    @property
+    def exchange(self) -> TransposingRead:
+        """For a transposing read."""
+        assert self.layout
+        return transposing_read_of(self.layout.target.name, self.layout.dtype)
+
+    @property
+    def elements(self) -> Ints:
+        """As those of `held`, unless a direct-to-LDS load fetches them through a swizzle."""
+        assert self.layout
+        is_direct = self.role is StageRole.DIRECT_TO_LDS
+        return self.layout.fetched_elements if is_direct else self.held.elements
 
     @property
     def held_origins(self) -> Ints:

@@ -8,10 +8,10 @@ from cktile_engine.codegen.encoding import export_ck
 from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
 from cktile_engine.reports.cures import cure_title, doubts_of, effect_text, verdict_text
 from cktile_engine.reports.inspection import coalescing_report, lds_cost_report
-from cktile_engine.search.cures import LdsTrip, PathCures
 from cktile_engine.search.document_cures import WrittenCure
 from cktile_engine.search.suggestion import Suggestion, Suggestions
 from cktile_engine.search.swizzle import Cure, Cures
+from cktile_engine.search.trips import LdsTrip, PathCures
 
 
 def cures_report(
@@ -55,6 +55,12 @@ def _path_cure_report(cure: WrittenCure) -> dict[str, Any]:
         "writer": writer
         and {"encoding": writer.layout.encoding.to_dict(), "raking": writer.raking},
         "buffer": buffer and _scheme_report(buffer),
+        "blocks": cure.blocks
+        and {
+            "summary": cure.blocks.summary,
+            "gap": cure.blocks.gap,
+            "swizzle": cure.blocks.swizzle,
+        },
         "extra_bytes": cure.extra_bytes,
         "code": cure.code,
     }

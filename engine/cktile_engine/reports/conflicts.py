@@ -15,8 +15,7 @@ import numpy as np
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.transfer import DirectTransfer, Transfer
 from cktile_engine.analysis.banks import BANK_BYTES, Phase, phase_ways, verb_of, worst_phase
-from cktile_engine.reports.phrases import runs
-from cktile_engine.wording import listing
+from cktile_engine.wording import listing, runs
 
 _MOST_LISTED = 4
 _Row = tuple[int, ...]  # an element's indices, without that of the contiguous dim

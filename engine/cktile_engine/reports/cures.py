@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from cktile_engine.access.lds_schemes import Padding
 from cktile_engine.analysis.banks import LdsCost
 from cktile_engine.findings import Tone
-from cktile_engine.search.cures import LdsTrip, PathCure, PathCures
+from cktile_engine.search.trips import LdsTrip, PathCure, PathCures
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.wording import count, listing, sentence, size
 
@@ -24,6 +24,10 @@ def cure_title(cure: PathCure) -> str:
         steps.append("pad the rows" if is_rows else "pad the buffer")
     elif buffer:
         steps.append("swizzle with an XOR" if buffer.scheme else "use the plain packed tile")
+    if blocks := cure.blocks:
+        steps += ["pad between the waves' blocks"] * bool(blocks.gap)
+        steps += ["swizzle the global side"] * bool(blocks.swizzle)
+        steps = steps or ["describe the buffer as the load fills it"]
     pairs = zip(cure.before.costs, cure.after.costs, strict=True)
     is_split = any(new.bytes_per_lane < old.bytes_per_lane for old, new in pairs)
     return sentence(listing(steps)) + ", with narrower accesses" * is_split
@@ -66,11 +70,14 @@ def change_text(cure: PathCure) -> str:
         sentences.append(f"The buffer {'has' if buffer.scheme else 'is'} {buffer.summary}.")
         own = [name for name, view in cure.views.items() if view != buffer]
         sentences += [f"A matching descriptor is for {listing(own)}."] if own else []
+    sentences += [f"The buffer has {cure.blocks.summary}."] if cure.blocks else []
     return " ".join(sentences)
 
 
 def trip_text(trip: LdsTrip) -> str:
     """What there is to cure."""
+    if trip.is_misplaced:
+        return f"The lanes of {trip.name} land elsewhere than its descriptor says."
     slow = [(stage.name, stage.lds_cost) for stage in trip.stages if stage.lds_cost]
     ways = listing(f"{name} is {cost.ways}-way" for name, cost in slow if cost.ways > 1)
     what = "Writing and reading take" if trip.reads else "It takes"
@@ -85,7 +92,7 @@ def verdict_text(found: PathCures[PathCure]) -> str:
         return said + (f" No other buffer was tried, as {found.obstacle}." * bool(found.obstacle))
     if found.obstacle:
         return f"No cure is offered, as {found.obstacle}."
-    if not found.present.conflict_cycles:
+    if not (found.present.conflict_cycles or found.present.is_misplaced):
         return "The buffer is already free of conflicts."
     return "Nothing that was tried helps; change a layout instead."
 

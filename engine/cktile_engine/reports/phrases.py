@@ -1,8 +1,5 @@
 """Coalescing and bank collisions in words, the same in the window and in the terminal."""
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.analysis.banks import BankMap, Collision, LdsCost, bank_map, lds_cost
 from cktile_engine.analysis.coalescing import Coalescing
@@ -13,10 +10,9 @@ from cktile_engine.wording import (
     doubts_text,
     mean_count,
     point,
+    runs,
     unless_confirmed,
 )
-
-_MOST_RUNS = 8
 
 
 def coalescing_text(found: Coalescing) -> str:
@@ -83,24 +79,6 @@ def collision_text(collision: Collision) -> str:
 
 def _amount(number: float, noun: str, n_bytes: int, used: float) -> str:
     return f"{mean_count(number, noun)} of {n_bytes} B ({used:.0%} used)"
-
-
-def runs(numbers: ArrayLike) -> str:
-    """
-    >>> runs([9, 0, 1, 2, 8, 5]), runs(range(3, 200, 16))
-    ('0–2, 5, 8–9', '3, 19 … 195')
-    """
-    numbers = np.unique(numbers)
-    breaks = np.flatnonzero(np.diff(numbers) > 1)
-    firsts, lasts = numbers[np.append(0, breaks + 1)], numbers[np.append(breaks, -1)]
-
-    def run(index: int) -> str:
-        return f"{firsts[index]}" + (f"–{lasts[index]}" if lasts[index] > firsts[index] else "")
-
-    if len(firsts) <= _MOST_RUNS:
-        return ", ".join(map(run, range(len(firsts))))
-    listed = 2 if len(np.unique(np.diff(firsts))) == 1 else _MOST_RUNS
-    return f"{', '.join(map(run, range(listed)))} … {run(-1)}"
 
 
 def occupancy_text(occupancy: Occupancy) -> str:

@@ -24,7 +24,9 @@ def csv_pieces(layout: Layout) -> Iterator[str]:
     parts = zip(*map(layout.distribution.parts, axes), strict=True)
     of_threads, of_registers = map(np.stack, parts)  # `[x][thread]` and `[x][register]`
     xs = ",".join(f"x{x}" for x in range(len(axes)))
-    yield f"thread,wave,lane,register,access,place_in_vector,{xs},offset,valid\n"
+    dtype, is_packed = layout.dtype, layout.dtype.packed_size > 1
+    in_memory = ",byte,bit" * is_packed
+    yield f"thread,wave,lane,register,access,place_in_vector,{xs},offset,valid{in_memory}\n"
     total = encoding.num_threads * encoding.thread_buffer_size
     for start in range(0, total, _ROWS_PER_PIECE):
         slots = np.arange(start, min(start + _ROWS_PER_PIECE, total))
@@ -32,6 +34,7 @@ def csv_pieces(layout: Layout) -> Iterator[str]:
         access, place = traversal.access_of_register[register], traversal.place_in_vector[register]
         own, first = of_threads[:, thread], of_registers[:, traversal.registers[access, 0]]
         starts = (own + first).T
+        offsets = placement.truncated(placement.offsets_of(starts, first.T)) + place
         yield _lines(
             thread,
             *np.divmod(thread, encoding.num_lanes),
@@ -39,8 +42,9 @@ def csv_pieces(layout: Layout) -> Iterator[str]:
             access,
             place,
             *(own + of_registers[:, register]),
-            placement.offsets_of(starts, first.T) + place,
+            offsets,
             placement.descriptor.is_valid(starts + placement.origin).astype(np.int64),
+            *(np.divmod(dtype.bit_of(offsets), 8) if is_packed else ()),
         )
 
 

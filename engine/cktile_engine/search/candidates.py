@@ -78,12 +78,12 @@ class Candidate(NamedTuple):
 
 
 def candidates(
-    tile: Sequence[int], along: int, widest: int, lanes: int, waves: int
+    tile: Sequence[int], along: int, widest: int, lanes: int, waves: int, pack: int = 1
 ) -> Iterator[Candidate]:
     """Wide vectors and lanes along memory come first, so a search that is cut short loses least."""
     stored = memory_order(len(tile), along)
     majors = (0, *(x + 1 for x in stored))
-    splits = _splits([tile[x] for x in stored], widest, lanes, waves)
+    splits = _splits([tile[x] for x in stored], widest, lanes, waves, pack)
     for vector, shares in islice(splits, MAX_CANDIDATES):
         if sum(repeat > 1 for repeat, _, _ in shares) + 2 + (waves > 1) > CK_MAX_P_AND_Y_DIMS:
             continue
@@ -132,12 +132,12 @@ _NAMES = {Digit.REPEAT: "Iter", Digit.WAVE: "Warp"}
 
 
 def _splits(
-    stored: list[int], widest: int, lanes: int, waves: int
+    stored: list[int], widest: int, lanes: int, waves: int, pack: int
 ) -> Iterator[tuple[int, list[tuple[int, int, int]]]]:
     """A vector, and the (repeat, wave, lane) lengths of the copies and of each stored dim."""
     threads = lanes * waves
-    copies = threads // gcd(threads, prod(stored))
-    for vector in reversed(divisors(widest)):
+    copies = threads // gcd(threads, prod(stored) // pack)
+    for vector in (pack * packs for packs in reversed(divisors(widest // pack))):
         room = [*stored[:-1], stored[-1] // vector]
         if threads // gcd(threads, prod(room)) > copies:
             continue  # copies waste whole loads, so a narrower vector is the lesser evil

@@ -14,26 +14,23 @@ path are ever reported.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from math import prod
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.lds_schemes import LdsBuffer, Padding, Scheme
-from cktile_engine.access.transfer import DirectTransfer
-from cktile_engine.analysis.banks import BANK_BYTES, LdsCost, rule_of
+from cktile_engine.analysis.banks import BANK_BYTES, rule_of
 from cktile_engine.analysis.checks import check_distribution, check_window
 from cktile_engine.analysis.coalescing import coalescing
-from cktile_engine.findings import Finding, InputError, Severity, has_errors
+from cktile_engine.findings import has_errors
 from cktile_engine.hardware.memory_instructions import Operation
-from cktile_engine.hardware.occupancy import blocks_by_registers
-from cktile_engine.hardware.targets import Target
 from cktile_engine.layout import Layout
 from cktile_engine.path.data_path import DataPath
 from cktile_engine.path.stage import Stage, StageRole
+from cktile_engine.search.direct_cures import direct_cures
 from cktile_engine.search.swizzle import (
     Cures,
     best_buffers,
@@ -41,8 +38,15 @@ from cktile_engine.search.swizzle import (
     find_cures,
     packed_buffer,
     paddings,
-    producible,
     xor_swizzles,
+)
+from cktile_engine.search.trips import (
+    LdsTrip,
+    PathCure,
+    PathCures,
+    find_trip,
+    is_sound,
+    serious_codes,
 )
 from cktile_engine.search.writers import Writer, other_writers
 from cktile_engine.tile.descriptor import TensorDescriptor
@@ -51,114 +55,6 @@ from cktile_engine.tile.digits import Ints, memory_order
 _MOST_TRIED = 16  # candidates of one kind that are put into the path
 _MOST_PAIRED = 96  # buffers that every writer is tried in
 _MOST_ELEMENTS = 1 << 19  # more fit in no LDS
-
-
-@dataclass(frozen=True, eq=False)
-class LdsTrip:
-    """A stage that writes LDS, with all the stages that read its buffer."""
-
-    path: DataPath
-    name: str  # of the write
-
-    @property
-    def write(self) -> Stage:
-        return self.path[self.name]
-
-    @cached_property
-    def reads(self) -> list[Stage]:
-        return [stage for stage in self.path.users(self.name) if stage.role.reads_lds]
-
-    @property
-    def stages(self) -> list[Stage]:
-        return [self.write, *self.reads]
-
-    @cached_property
-    def feeders(self) -> list[Stage]:
-        """From a global load to the write, if they have one encoding that nothing else needs."""
-        chain = [self.write]
-        while chain[0].role in (StageRole.LDS_WRITE, StageRole.REGISTERS):
-            source = next(iter(self.path.sources(chain[0].name)), None)
-            if not (source and source.layout and source.held == self.write.held):
-                return []
-            if len(self.path.users(source.name)) > 1:
-                return []
-            chain.insert(0, source)
-        return chain if chain[0].role is StageRole.GLOBAL_LOAD else []
-
-    @property
-    def load(self) -> Stage | None:
-        """The global load that a cure may change."""
-        return self.feeders[0] if self.feeders else None
-
-    @property
-    def costs(self) -> list[LdsCost]:
-        """Those that are known, the write's first."""
-        return [stage.lds_cost for stage in self.stages if stage.lds_cost]
-
-    @property
-    def cycles(self) -> int:
-        return sum(cost.total_cycles for cost in self.costs)
-
-    @property
-    def conflict_cycles(self) -> int:
-        return sum(cost.total_conflict_cycles for cost in self.costs)
-
-    @property
-    def n_bytes(self) -> int:
-        assert self.write.buffer
-        return self.write.buffer.n_bytes
-
-    @property
-    def target(self) -> Target:
-        assert self.write.layout
-        return self.write.layout.target
-
-    @property
-    def blocks(self) -> int:
-        """Per CU, as far as the whole path's LDS decides, and a compiled kernel's registers."""
-        by_lds, compiled = self.target.blocks_by_lds(self.path.lds_bytes), self.write.compiled
-        if not (compiled and compiled.vgprs):
-            return by_lds
-        threads = self.write.held.encoding.num_threads
-        return min(by_lds, blocks_by_registers(self.target.name, compiled.vgprs, threads))
-
-
-@dataclass(frozen=True, eq=False)
-class PathCure:
-    before: LdsTrip
-    after: LdsTrip
-    writer: Writer | None  # the new layout of the load and of all `feeders`
-    buffer: LdsBuffer | None
-    views: dict[str, LdsBuffer]  # the new buffer, as each read sees it
-
-    @property
-    def extra_bytes(self) -> int:
-        """Under 0 if it saves LDS."""
-        return self.after.n_bytes - self.before.n_bytes
-
-    @property
-    def coalescing_gain(self) -> float:
-        """In the used fraction of what the load fetches."""
-        old, new = (trip.load and trip.load.coalescing for trip in (self.before, self.after))
-        return new.used - old.used if old and new else 0
-
-    @property
-    def rank(self) -> tuple[float, ...]:
-        """Lower is better. Among equals, wider accesses come first, and then the smaller change."""
-        after, changes = self.after, bool(self.writer) + bool(self.buffer)
-        instructions = sum(cost.instructions for cost in after.costs)
-        merits = after.cycles, self.extra_bytes, -after.blocks, -self.coalescing_gain
-        return *merits, instructions, changes
-
-
-_Cure_co = TypeVar("_Cure_co", bound=PathCure, covariant=True)
-
-
-@dataclass(frozen=True, eq=False)
-class PathCures(Generic[_Cure_co]):
-    present: LdsTrip
-    cures: Sequence[_Cure_co] = ()  # the best first
-    obstacle: str = ""  # why nothing was tried, or no other buffer
 
 
 def path_cures(
@@ -173,30 +69,17 @@ def path_cures(
     `on_step` is called every few milliseconds, and may stop the search by raising.
     """
     trip = find_trip(path, stage)
+    if trip.is_misplaced and len(trip.costs) == len(trip.stages):
+        return direct_cures(trip, on_step)
     for each in trip.stages:
         if each.lds_cost is None or has_errors(path.findings(each.name)):
             return PathCures(trip, obstacle=f"{each.name} has an error")
     if not trip.conflict_cycles:
         return PathCures(trip)
+    if trip.write.role is StageRole.DIRECT_TO_LDS:
+        return direct_cures(trip, on_step)
     search = _Search(trip, on_step)
     return PathCures(trip, search.run(keep_writer), search.obstacle)
-
-
-def find_trip(path: DataPath, stage: str | None = None) -> LdsTrip:
-    if stage is not None:
-        if (write := path.lds_trip(stage)[0]) is None:
-            raise InputError(f"{stage} is no part of a trip through LDS, and leads to none")
-        return LdsTrip(path, write.name)
-    if not (trips := [LdsTrip(path, each.name) for each in path if each.role.writes_lds]):
-        raise InputError("no stage of this path writes LDS")
-    return max(trips, key=lambda trip: trip.conflict_cycles * path.repeats(trip.name))
-
-
-def trip_on_show(path: DataPath, stage: str) -> LdsTrip:
-    """The stage's own trip, unless it has none, or only another has conflicts."""
-    costliest, write = find_trip(path), path.lds_trip(stage)[0]
-    own = LdsTrip(path, write.name) if write else costliest
-    return costliest if costliest.conflict_cycles and not own.conflict_cycles else own
 
 
 def buffer_cures(trip: LdsTrip) -> Cures | None:
@@ -204,9 +87,11 @@ def buffer_cures(trip: LdsTrip) -> Cures | None:
     write = trip.write
     if len(trip.costs) < len(trip.stages) or not (write.layout and write.accesses):
         return None
+    if write.role is StageRole.DIRECT_TO_LDS:
+        return None
     read = max(trip.reads, key=lambda s: s.lds_cost.total_cycles if s.lds_cost else 0, default=None)
     is_plain = not read or (read.role is StageRole.LDS_READ and read.descriptor == write.descriptor)
-    if is_plain and write.role is StageRole.LDS_WRITE:
+    if is_plain:
         return find_cures(
             replace(write.layout, lds=write.descriptor), read.layout if read else None
         )
@@ -219,23 +104,6 @@ def buffer_cures(trip: LdsTrip) -> Cures | None:
         [write.accesses, read.accesses],
         lambda buffer: [search.lowered(stage, buffer) for stage in both],
     )
-
-
-def is_harmless(before: DataPath, after: DataPath) -> bool:
-    """Whether all arrives as it did, and no stage gains an error or a warning."""
-    for name in (stage.name for stage in before):
-        old, new = (path.arrival(name) for path in (before, after))
-        if (old and (old.verdict, old.axes)) != (new and (new.verdict, new.axes)):
-            return False
-        if serious_codes(after.findings(name)) - serious_codes(before.findings(name)):
-            return False
-    return True
-
-
-def serious_codes(findings: Iterable[Finding]) -> set[str]:
-    """A misaligned access is only a note, but its cycles are not known."""
-    found = (f for f in findings if f.severity is not Severity.NOTE or f.code == "lds-misaligned")
-    return {finding.code for finding in found}
 
 
 class _Option(NamedTuple):
@@ -253,9 +121,7 @@ class _Search:
         self._trip, self._on_step = trip, on_step
         self._views: dict[str, LdsBuffer] = {}
         self.obstacle = ""
-        if isinstance(transfer := write.accesses.transfer, DirectTransfer) and transfer.is_raw:
-            self.obstacle = f"{write.name} has a descriptor of issues, waves and lanes"
-        elif prod(write.descriptor.lengths) > _MOST_ELEMENTS:
+        if prod(write.descriptor.lengths) > _MOST_ELEMENTS:
             self.obstacle = f"the buffer of {write.name} is too large for any LDS"
         else:
             self.packed = packed_buffer(write.layout, write.descriptor)
@@ -303,7 +169,6 @@ class _Search:
         trip, packed = self._trip, self.packed
         schemes: list[Scheme] = [*xor_swizzles(packed, vector, trip.target)]
         schemes += paddings(packed, vector, trip.target)
-        schemes = producible(schemes, self.lowered(trip.write, packed))
         room = max(trip.n_bytes, trip.target.lds_bytes - (trip.write.base or 0))
         buffers = (replace(packed, scheme=scheme) for scheme in schemes)
         return [buffer for buffer in buffers if buffer.n_bytes <= room]
@@ -356,7 +221,7 @@ class _Search:
 
     def _narrowing(self, width: int, to_beat: float) -> list[PathCure]:
         """A buffer that splits the vectors costs instructions, so it has to save cycles."""
-        word = max(self.packed.dtype.elements_in(BANK_BYTES), 1)
+        word = max(self.packed.dtype.elements_in(BANK_BYTES), self.packed.dtype.packed_size)
         buffers = [each for each in self._buffers(word) if each.vector_length < width]
         of_reads = sum(self._estimates(read, buffers) for read in self._trip.reads)
         options = self._options(None, 0, buffers, of_reads + np.zeros(len(buffers), np.int64))
@@ -376,7 +241,7 @@ class _Search:
             if (*promise[:2], max(promise[2], 0)) >= bar:
                 break
             cure = self._applied(writer, buffer)
-            if self._bar([cure]) < bar and _is_sound(cure):
+            if self._bar([cure]) < bar and _keeps_all_sound(cure):
                 best = [cure]
         return best
 
@@ -393,14 +258,14 @@ class _Search:
         return PathCure(trip, after, writer, buffer, views)
 
 
-def _is_sound(cure: PathCure) -> bool:
+def _keeps_all_sound(cure: PathCure) -> bool:
     def of_load(layout: Layout) -> set[str]:
         return serious_codes(check_window(layout, check_distribution(layout), Operation.LOAD))
 
     present = cure.before.load and cure.before.load.layout
     if cure.writer and present and of_load(cure.writer.layout) - of_load(present):
         return False
-    return is_harmless(cure.before.path, cure.after.path)
+    return is_sound(cure.before, cure.after)
 
 
 def _dealt(stage: Stage, writer: Writer | None) -> Stage:

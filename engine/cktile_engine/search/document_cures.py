@@ -7,29 +7,48 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from cktile_engine.codegen.encoding import dim_names
+from cktile_engine.codegen.encoding import as_comment, dim_names
 from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
-from cktile_engine.codegen.policy import as_override, encoding_function, function_name
-from cktile_engine.document import Document, PathResolution, StageSpec, resolve, resolve_path
+from cktile_engine.codegen.policy import (
+    as_override,
+    descriptor_function,
+    encoding_function,
+    function_name,
+    swizzle_function,
+)
+from cktile_engine.document import (
+    Choice,
+    Document,
+    PathResolution,
+    StageSpec,
+    resolve,
+    resolve_path,
+)
 from cktile_engine.document.captured import CompiledStage, Maker
 from cktile_engine.document.resolution import explicit_choice
 from cktile_engine.document.stages import as_path, stage_document
 from cktile_engine.editing.cures import with_buffer, with_encoding
+from cktile_engine.editing.path_steps import Borrowed, set_buffer
 from cktile_engine.findings import InputError, has_errors
 from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.path.stage import StageRole
-from cktile_engine.search.cures import (
+from cktile_engine.search.cures import path_cures
+from cktile_engine.search.trips import (
     LdsTrip,
     PathCure,
     PathCures,
     find_trip,
-    is_harmless,
-    path_cures,
+    is_sound,
     serious_codes,
     trip_on_show,
 )
 from cktile_engine.search.writers import is_matrix_operand
 from cktile_engine.wording import listing
+
+_BY_HAND = as_comment(
+    "These describe one buffer. If the kernel takes turns among several, give each a start of its "
+    "own, and let GetSmemSize count them."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +72,7 @@ def document_cures(
     resolved = _resolved(document) if isinstance(document, Document) else document
     path, shown = resolved.path, resolved.document.spec().name
     trip = trip_on_show(path, shown) if stage is None else find_trip(path, stage)
-    for each in trip.stages:
+    for each in () if trip.is_misplaced else trip.stages:
         if has_errors(resolved.stage(each.name).findings):
             return PathCures(trip, obstacle=f"{'the layout' if single else each.name} has an error")
     layout = trip.write.layout
@@ -87,16 +106,44 @@ def _written(resolved: PathResolution, cure: PathCure, single: Document | None) 
     if cure.buffer:
         cured, code = with_buffer(cured, name, cure.buffer, cure.views)
         pieces.append(code)
+    if cure.blocks:
+        cured, code = _with_blocks(cured, cure)
+        pieces.append(code)
     document = cured.document
     if single:
         document = _as_layout(single, stage_document(document, name))
         cured = _resolved(document, cured)
     after = LdsTrip(cured.path, name)
-    if not (_keeps_promise(after, cure.after) and _gains_no_finding(resolved, cured)):
+    gains_a_finding = serious_codes(cured.findings) - serious_codes(resolved.findings)
+    if gains_a_finding or not (_keeps_promise(after, cure.after) and is_sound(cure.before, after)):
         raise InputError("the cure does not read back")
     fields = cure.before, after, cure.writer, cure.buffer, cure.views
-    code = _for_the_policy(resolved, cured, cure) if document.capture else "\n".join(pieces)
-    return WrittenCure(*fields, document, code)
+    code = "\n".join(pieces)
+    if document.capture:
+        code = _BY_HAND + code if cure.blocks else _for_the_policy(resolved, cured, cure)
+    return WrittenCure(*fields, document, code, blocks=cure.blocks)
+
+
+def _with_blocks(resolved: PathResolution, cure: PathCure) -> tuple[PathResolution, str]:
+    """The write and each read get a descriptor in a text of its own. Also gives the new C++."""
+    assert cure.blocks
+    document, write, pieces = resolved.document, cure.after.write, []
+    for stage in cure.after.stages:
+        assert stage.descriptor
+        name = function_name(stage.name, "Descriptor")
+        pieces.append(text := descriptor_function(name, stage.descriptor))
+        buffer = Borrowed(Document(text, lds=Choice(name)), f"{stage.name} LDS")
+        document = set_buffer(replace(document, stage=stage.name), buffer)
+        document = document.with_stage(stage.name, base=None) if stage.role.reads_lds else document
+    if swizzle := cure.blocks.swizzle:
+        remark = as_comment(f"Make the global window of {write.name} on this view of its tensor.")
+        name = function_name(write.name, "SwizzledView")
+        pieces.append(remark + swizzle_function(name, swizzle, cure.blocks.along))
+    settings = replace(document.spec(write.name).settings, swizzle=swizzle and (*swizzle,))
+    document = replace(
+        document.with_stage(write.name, settings=settings), stage=resolved.document.stage
+    )
+    return resolve_path(document, resolved.without_history()), "\n".join(pieces)
 
 
 class _Function(NamedTuple):
@@ -169,8 +216,3 @@ def _keeps_promise(found: LdsTrip, promised: LdsTrip) -> bool:
         for trip in (found, promised)
     )
     return mine == theirs
-
-
-def _gains_no_finding(before: PathResolution, after: PathResolution) -> bool:
-    old, new = (serious_codes(each.findings) for each in (before, after))
-    return new <= old and is_harmless(before.path, after.path)

@@ -99,8 +99,10 @@ def _all_candidates(request: Request) -> Iterator[Candidate | Encoding]:
         grids = operand_encodings(request.tile, request.warp, waves, request.operand.axes)
         yield from (g for g in grids if g.num_threads * g.thread_buffer_size <= limits.MAX_ELEMENTS)
     elif _held(request) <= limits.MAX_ELEMENTS:
-        widest, along = sample.loads.elements_per_lane, sample.tensor.contiguous_dim
-        yield from candidates(request.tile, along, widest, lanes, waves)
+        along, pack = sample.tensor.contiguous_dim, sample.dtype.packed_size
+        if sample.placement.moves_whole_packs:
+            widest = max(sample.loads.elements_per_lane, pack)
+            yield from candidates(request.tile, along, widest, lanes, waves, pack)
 
 
 def _copy_costs(request: Request, found: list[Candidate | Encoding]) -> Iterator[float]:
@@ -152,6 +154,9 @@ def _held(request: Request) -> int:
 
 def _why_none(request: Request) -> str:
     what = f"{request.threads} threads cannot cover {a_or_an(shape(request.tile))} tile"
+    if not (request.operand or request.sample.placement.moves_whole_packs):
+        pack = request.sample.dtype.packed_size
+        return f"{what}: its rows, strides and origin must be whole packs of {pack} elements"
     if request.operand and request.operand.which == "C":
         waves = count(request.threads // request.sample.target.wave_size, "wave")
         return f"{what}: its tiles of operand C cannot be shared evenly among {waves}"

@@ -22,13 +22,13 @@ from cktile_engine.document.resolution import candidates
 from cktile_engine.document.type_parameters import given_dtypes, named_dtype
 from cktile_engine.findings import Finding, InputError, Severity, error, warning, worst_first
 from cktile_engine.hardware.dtypes import DTYPES, get_dtype
-from cktile_engine.hardware.targets import TARGETS, get_target
+from cktile_engine.hardware.targets import FAMILIES, get_target
 from cktile_engine.path.arrival import Verdict
 from cktile_engine.path.stage import Stage
 from cktile_engine.wording import shape
 
 MAX_CASES = 4096
-SETTING_AXES = {"dtype": tuple(DTYPES), "target": tuple(TARGETS)}
+SETTING_AXES = {"dtype": tuple(DTYPES), "target": tuple(FAMILIES)}
 _RANGE = re.compile(r"(-?[0-9]{1,10})\s*\.\.\s*(-?[0-9]{1,10})(?:\s*\+\s*([0-9]{1,10}))?")
 
 

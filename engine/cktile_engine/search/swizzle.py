@@ -4,7 +4,7 @@ Only buffers that keep the width of both layouts' instructions are tried: a narr
 hide a conflict, but at the price of more instructions.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 
@@ -12,7 +12,6 @@ import numpy as np
 
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.lds_schemes import LdsBuffer, Padding, Scheme, XorSwizzle
-from cktile_engine.access.transfer import DirectTransfer
 from cktile_engine.analysis.banks import (
     BANK_BYTES,
     LdsCost,
@@ -131,7 +130,7 @@ def best_buffers(
     widths = [accesses.elements_per_lane for accesses in both]
 
     def cure(found: Iterator[Scheme]) -> Cure:
-        schemes = producible(found, both[0])
+        schemes = list(found)
         if any(accesses.merged_ys for accesses in both):
             # A compiler that merges accesses through plain strides may not through other buffers.
             plain = [scheme for scheme in schemes if replace(packed, scheme=scheme).strides]
@@ -161,18 +160,7 @@ def packed_buffer(layout: Layout, descriptor: TensorDescriptor | None = None) ->
     contiguous = promised or [x for x, step in enumerate(steps) if step == 1]
     along = layout.tensor.contiguous_dim
     along = along if along in contiguous or not contiguous else contiguous[-1]
-    return LdsBuffer(tile, along, layout.dtype)
-
-
-def producible(schemes: Iterable[Scheme], packed: Accesses) -> list[Scheme]:
-    """A direct-to-LDS load puts a wave's lanes in a row, whatever the descriptor says."""
-    if not isinstance(transfer := packed.transfer, DirectTransfer):
-        return list(schemes)
-    lanes = transfer.distribution.encoding.num_lanes
-    meant, real = (
-        x.reshape(-1, lanes) for x in (transfer.described_vectors, transfer.vectors()[0])
-    )
-    return [each for each in schemes if np.array_equal(np.diff(each.offsets(meant)), np.diff(real))]
+    return LdsBuffer(tile, along, layout.dtype.in_lds)
 
 
 def paddings(packed: LdsBuffer, vector: int, target: Target) -> Iterator[Padding]:

@@ -20,7 +20,6 @@ from math import gcd
 from cktile_engine.analysis.matrix_operands import operand_matches
 from cktile_engine.catalogue.patterns import Pattern2D, Raking
 from cktile_engine.findings import InputError
-from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.layout import Layout
 from cktile_engine.search.candidates import Digit, candidates
 from cktile_engine.tile.algebra import assemble
@@ -89,8 +88,10 @@ def _dealt(present: Layout) -> Iterator[Encoding]:
     """Those that `suggest` chooses among, with waves and repeats outermost where they can be."""
     encoding, tensor, dtype = present.encoding, present.tensor, present.dtype
     tile, along = encoding.x_lengths, tensor.contiguous_dim
-    widest = gcd(dtype.elements_in(WIDEST_ACCESS_BYTES), tile[along])
-    every = candidates(tile, along, widest, encoding.num_lanes, encoding.num_waves)
+    widest = gcd(dtype.widest_vector, tile[along])
+    every = candidates(
+        tile, along, widest, encoding.num_lanes, encoding.num_waves, dtype.packed_size
+    )
     least, seen = present.traversal.scalar_per_vector, set[Hashable]()
     wide = takewhile(lambda each: dict(each.rows[along + 1])[Digit.VECTOR] >= least, every)
     for each in islice(wide, _MOST_CANDIDATES):

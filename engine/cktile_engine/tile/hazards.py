@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from cktile_engine.findings import Finding, Span, note, warning
+from cktile_engine.hardware.memory_instructions import TRIPLE_BYTES
 from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.tile.digits import Mask
 from cktile_engine.tile.encoding import Dim, Encoding, Role
@@ -30,8 +31,46 @@ _ATOMIC_WIDTHS = {
 
 
 def check_placement(placement: Placement) -> Iterator[Finding]:
-    yield from _wrong_elements(placement)
+    yield from list(check_packs(placement)) or _wrong_elements(placement)
     yield from _edges(placement)
+
+
+def check_packs(placement: Placement) -> Iterator[Finding]:
+    """CK divides offsets, vectors and register numbers by PackedSize, and never checks the rest."""
+    if (size := placement.packed_size) == 1:
+        return
+    encoding, traversal = placement.distribution.encoding, placement.traversal
+    span = _vector_span(placement) if encoding.ys else None
+    if not placement.moves_whole_packs:
+        width = traversal.scalar_per_vector
+        yield warning(
+            "vector-splits-pack",
+            f"A vector of {count(width, 'element')} is not whole packs of {size}. CK rounds it "
+            f"down to {count(width // size, 'pack')}, and does not compile the access",
+            span,
+            f"Give the contiguous dim a last H that is a multiple of {size} and belongs to the "
+            "last Y, and let the view guarantee it.",
+        )
+    elif traversal.registers[0, 1] != 1:
+        name = encoding.names[encoding.ys[traversal.vector_dim_y]]
+        yield warning(
+            "pack-not-last-y",
+            f"The packs lie along {name}, which is not the last Y. CK takes every {size} registers "
+            "in a row for one pack, so packs overwrite each other",
+            span,
+            f"Make {name} the last Y.",
+        )
+    elif (is_cut := (placement.offsets % size != 0) & placement.valid).any():
+        offset = int(placement.offsets[is_cut][0])
+        finding = warning(
+            "offset-splits-pack",
+            f"{count(int(is_cut.sum()), 'vector')} of {is_cut.size} start inside a pack of {size}. "
+            f"CK rounds the offset down, so the one at {offset} is taken from "
+            f"{offset - offset % size}",
+            span,
+            f"Make the strides and the origin multiples of {size}.",
+        )
+        yield _about(finding, placement, is_cut[:, traversal.access_of_register])
 
 
 def check_update(placement: Placement, view: TensorView) -> Iterator[Finding]:
@@ -216,6 +255,8 @@ def check_vector(
         along = next(promised, len(guarantees) - 1)
     if (last := last_h(placement.distribution.encoding, along)) is None:
         return
+    if not placement.moves_whole_packs:
+        return
     if width & (width - 1):
         yield warning(
             "odd-vector",
@@ -224,7 +265,7 @@ def check_vector(
             last.span,
             "Promise a power of two as the view's vector length.",
         )
-    if n_bytes < WIDEST_ACCESS_BYTES:
+    if n_bytes < WIDEST_ACCESS_BYTES and (n_bytes, width) != (TRIPLE_BYTES, placement.packed_size):
         loads = "Loads are scalar" if width == 1 else f"Vectors have only {count(width, 'element')}"
         cause = _cause(placement, along, last, assumed)
         if merged_into:

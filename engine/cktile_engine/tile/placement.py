@@ -33,6 +33,7 @@ class Placement:
     distribution: TileDistribution
     order: Order = Order.SNAKE
     linear_dims: tuple[bool, ...] | None = None  # for `tile_window_linear`
+    packed_size: int = 1  # CK divides a vector's offset by it, and drops the remainder
 
     def __post_init__(self) -> None:
         tile, tensor = len(self.distribution.encoding.hs), len(self.descriptor.lengths)
@@ -73,7 +74,17 @@ class Placement:
     @cached_property
     def accessed_offsets(self) -> Ints:
         """`[thread][register]`: the memory that the register really exchanges with."""
-        return self.offsets[:, self.traversal.access_of_register] + self.traversal.place_in_vector
+        starts = self.truncated(self.offsets)[:, self.traversal.access_of_register]
+        return starts + self.traversal.place_in_vector
+
+    @property
+    def moves_whole_packs(self) -> bool:
+        return self.traversal.scalar_per_vector % self.packed_size == 0
+
+    def truncated(self, offsets: Ints) -> Ints:
+        """Where vectors at these offsets really start."""
+        is_packed = self.packed_size > 1 and self.moves_whole_packs
+        return offsets - offsets % self.packed_size if is_packed else offsets
 
     @cached_property
     def element_offsets(self) -> Ints:

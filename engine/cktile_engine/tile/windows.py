@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from cktile_engine.findings import Finding, InputError, announce, warning, worst_first
+from cktile_engine.hardware.memory_instructions import direct_lane_bytes
 from cktile_engine.tile.digits import Ints, Mask
 from cktile_engine.tile.distributed_tensor import (
     StaticDistributedTensor,
@@ -123,14 +124,29 @@ class TileWindowWithStaticDistribution(TileWindowWithStaticLengths):
     def async_load(
         self, lds: TileWindowWithStaticLengths, *, oob_conditional_check: bool = True
     ) -> None:
-        """Straight into an issues × waves × lanes LDS window. Masked elements are 0."""
-        loaded = self.load(oob_conditional_check=oob_conditional_check).thread_buffer
-        vectors = loaded[:, self.placement.traversal.registers]
-        place_in_lds(vectors, self.distribution.encoding.num_lanes, lds.view, lds.origin)
+        """Straight into an LDS window of the tile's shape, at its origin. Masked elements are 0.
+
+        A window of issues × waves × lanes is taken as `async_load_raw` takes it.
+        """
+        vectors, tile = self._vectors(oob_conditional_check), self.distribution.encoding.x_lengths
+        lanes = self.distribution.encoding.num_lanes
+        if len(lds.lengths) == len(_START) and lds.lengths != tile:
+            place_in_lds(vectors, lanes, lds.view, lds.origin)
+        elif len(lds.lengths) == len(tile):
+            starts = self.distribution.coords_of(self.placement.traversal.registers[:, 0])
+            described = lds.view.descriptor.calculate_offset(starts + lds.origin)
+            _place_from_first_lanes(vectors, lanes, lds.view, described)
+        else:
+            raise InputError(f"the LDS window must be {shape(tile)}, or issues × waves × lanes")
 
     def async_load_raw(self, lds: TileWindowWithStaticLengths) -> None:
-        """CK's raw form ignores the padding."""
-        self.async_load(lds, oob_conditional_check=False)
+        """Into an LDS window of issues × waves × lanes. CK's raw form ignores the padding."""
+        lanes = self.distribution.encoding.num_lanes
+        place_in_lds(self._vectors(is_checked=False), lanes, lds.view, lds.origin)
+
+    def _vectors(self, is_checked: bool) -> Array:
+        loaded = self.load(oob_conditional_check=is_checked).thread_buffer
+        return loaded[:, self.placement.traversal.registers]
 
     def store(self, tensor: StaticDistributedTensor, *, oob_conditional_check: bool = True) -> None:
         """Of replicas that differ, the last thread's value stays; on a GPU any one may."""
@@ -199,33 +215,56 @@ class TileWindowLinear(TileWindowWithStaticDistribution):
         return replace(super().placement, linear_dims=self.linear_dims)
 
 
-def place_in_lds(vectors: Array, lanes: int, lds: TensorView, origin: Sequence[int]) -> None:
-    """Where a direct-to-LDS load puts its `vectors`, which are `[thread][access][element]`.
+def place_in_lds(
+    vectors: Array, lanes: int, lds: TensorView, origin: Sequence[int], spacing: int = 0
+) -> None:
+    """Where a raw direct-to-LDS load puts its `vectors`, which are `[thread][access][element]`.
 
     CK takes only the strides of issues and waves from the descriptor. The hardware packs the lanes.
     """
     if len(lds.descriptor.lengths) != len(_START):
         raise InputError("the LDS window must be issues × waves × lanes")
-    if lds.memory.dtype != vectors.dtype:
-        raise InputError(f"the LDS is {lds.memory.dtype}, but the view {vectors.dtype}")
     per_issue, per_wave, _ = lds.descriptor.steps_at(_START)
     thread, issue, element = np.ix_(*map(np.arange, vectors.shape))
     wave, lane = np.divmod(thread, lanes)
     offsets = lds.descriptor.calculate_offset(_START) + issue * per_issue + wave * per_wave
-    offsets = offsets + lane * vectors.shape[2] + element
-    announce(_doubts(offsets, lanes, lds, origin))
+    offsets = offsets + lane * (spacing or _lane_spacing(vectors)) + element
+    _write_lanes(vectors, lanes, lds, offsets)
+    announce(_ignored(vectors.shape[2], lds, origin))
+
+
+def _place_from_first_lanes(vectors: Array, lanes: int, lds: TensorView, described: Ints) -> None:
+    """CK works out a place for every lane, but the hardware takes only that of a wave's first."""
+    lane = np.arange(len(described)) % lanes
+    starts = described[np.arange(len(described)) - lane] + lane[:, None] * _lane_spacing(vectors)
+    _write_lanes(vectors, lanes, lds, starts[..., None] + np.arange(vectors.shape[2]))
+    if len(astray := np.argwhere(starts != described)):
+        at = thread, _ = tuple(astray[0])
+        message = (
+            "A direct-to-LDS load puts a wave's lanes one after the other, whatever the descriptor "
+            f"says: thread {thread} lands at offset {starts[at]}, not {described[at]}"
+        )
+        fix = "Pad only between the blocks that whole waves write, or swizzle the global side."
+        announce([warning("async-lds-ignored", message, fix=fix)])
+
+
+def _lane_spacing(vectors: Array) -> int:
+    return direct_lane_bytes(vectors.shape[2] * vectors.itemsize) // vectors.itemsize
+
+
+def _write_lanes(vectors: Array, lanes: int, lds: TensorView, offsets: Ints) -> None:
+    if lds.memory.dtype != vectors.dtype:
+        raise InputError(f"the LDS is {lds.memory.dtype}, but the view {vectors.dtype}")
+    threads, issues, _ = offsets.shape
+    if offsets.max() >= lds.memory.size or len(np.unique(offsets)) < offsets.size:
+        needed = issues, threads // lanes, lanes * _lane_spacing(vectors)
+        message = f"The load needs {shape(needed)} elements of LDS, and they overlap or overrun"
+        fix = "Give each wave of each issue a run of lanes × vector elements."
+        announce([warning("async-lds-too-small", message, fix=fix)])
     lds.write(offsets, vectors)
 
 
-def _doubts(offsets: Ints, lanes: int, lds: TensorView, origin: Sequence[int]) -> Iterator[Finding]:
-    threads, issues, width = offsets.shape
-    if offsets.max() >= lds.memory.size or len(np.unique(offsets)) < offsets.size:
-        needed = issues, threads // lanes, lanes * width
-        yield warning(
-            "async-lds-too-small",
-            f"The load needs {shape(needed)} elements of LDS, and they overlap or overrun",
-            fix="Give each wave of each issue a run of lanes × vector elements.",
-        )
+def _ignored(width: int, lds: TensorView, origin: Sequence[int]) -> Iterator[Finding]:
     if any(origin):
         yield warning(
             "async-lds-ignored",

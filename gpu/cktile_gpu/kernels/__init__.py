@@ -10,11 +10,14 @@ import jinja2
 
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.access.lowering import in_aligned_pieces
+from cktile_engine.access.transfer import Buffer
+from cktile_engine.catalogue.matrix_instructions import Matrix, f8f6f4_format
 from cktile_engine.findings import InputError
-from cktile_engine.hardware.memory_instructions import Support
+from cktile_engine.hardware.memory_instructions import Space, Support
 from cktile_engine.hardware.targets import MAX_BLOCK_THREADS
 from cktile_engine.layout import Layout
 from cktile_engine.path.data_path import DataPath
+from cktile_engine.path.multiply import instruction_of
 from cktile_engine.path.stage import Stage, StageRole
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.traversal import Order
@@ -24,6 +27,7 @@ from cktile_gpu.case import Case, Packing
 from cktile_gpu.refusals import require_buildable, wave_fault
 from cktile_gpu.reports import Kernel
 from cktile_gpu.specs import DescriptorSpec
+from cktile_gpu.storage import values_per_unit
 
 CHECKSUMS = 4096  # words that the read-only kernel's check spreads its atomics over
 LDS_ROUND = 16  # repeats of an instruction, unrolled
@@ -47,8 +51,10 @@ _RECIPES = {
     Kernel.STORE: _Recipe("store_tile", ("guarded.hip", "store.hip")),
     Kernel.UPDATE: _Recipe("update_tile", ("guarded.hip", "update.hip")),
     Kernel.LDS: _Recipe("through_lds", ("guarded.hip", "buffer.hip", "through_lds.hip")),
-    Kernel.ASYNC: _Recipe("async_load_tile", ("guarded.hip", "async_load.hip")),
-    Kernel.PATH: _Recipe("follow_path", ("path.hip", "stages.hip")),
+    Kernel.ASYNC: _Recipe("async_load_tile", ("guarded.hip", "instructions.hip", "async_load.hip")),
+    Kernel.PATH: _Recipe(
+        "follow_path", ("instructions.hip", "path.hip", "multiply.hip", "stages.hip")
+    ),
 }
 SYMBOLS = {kernel: recipe.symbol for kernel, recipe in _RECIPES.items()}
 COPY_KERNEL = SYMBOLS[Kernel.COPY]
@@ -75,15 +81,19 @@ def kernel_source(case: Case | Layout, kernels: Iterable[Kernel] = _TIMED) -> st
     layout, linear = case.layout, case.layout.settings.linear_dims
     # The timed kernels move whole tiles only, and so need no masks.
     descriptor = layout.tensor.descriptor if "bandwidth.hip" in names else case.descriptor
+    unit = values_per_unit(layout.dtype)
     values: dict[str, Any] = {
         "dtype": layout.dtype.name,
         "add": ATOMIC_ADDS.get(layout.dtype.name),
-        "element_bytes": layout.dtype.size,
+        "element_bytes": layout.dtype.bytes_of(unit),
+        "lds_element_bytes": layout.dtype.in_lds.bytes_of(unit),
+        "pack": unit,
+        "packed_size": layout.dtype.packed_size,
         "wave_size": layout.target.wave_size,
         "layout": _tables(layout.encoding, layout.settings.order),
         "tensor": DescriptorSpec.of(descriptor),
         "linear": linear and list(map(int, linear)),
-        "alignment": case.piece_length,
+        "alignment": case.piece_length // unit,
         "origin": layout.tensor.origin,
         "moves": case.moves,
     }
@@ -99,8 +109,8 @@ def kernel_source(case: Case | Layout, kernels: Iterable[Kernel] = _TIMED) -> st
         values |= {
             "reader": _tables(reader.encoding, reader.settings.order),
             "buffer": DescriptorSpec.of(case.lds_write.descriptor),
-            "write_alignment": case.lds_piece_length(is_read=False),
-            "read_alignment": case.lds_piece_length(is_read=True),
+            "write_alignment": case.lds_piece_length(is_read=False) // unit,
+            "read_alignment": case.lds_piece_length(is_read=True) // unit,
         }
     if "lds_cycles.hip" in names:
         values |= {
@@ -123,7 +133,7 @@ def launch_shape(case: Case, kernel: Kernel, card_wave: int) -> tuple[int, int]:
     if kernel is Kernel.PATH:
         return paths.count_threads(case.stages), paths.lds_bytes(case.stages)
     if kernel is Kernel.ASYNC:
-        return threads, layout.dtype.bytes_of(case.issues.element_space_size)
+        return threads, Buffer(Space.LDS, case.issues, layout.dtype).n_bytes
     if kernel is Kernel.LDS:
         return max(threads, (case.reader or layout).encoding.num_threads), case.lds_bytes
     if kernel in (Kernel.LDS_WRITE, Kernel.LDS_READ):
@@ -164,6 +174,8 @@ def timing_notes(case: Case, *, with_lds: bool) -> Iterator[str]:
     for is_read in (False, True) if with_lds else ():
         accesses = case.lds_accesses(is_read=is_read)
         timed["LDS read" if is_read else "LDS write"] = accesses, _timed_bytes(accesses)
+    if layout.swizzle:
+        yield "The global swizzle was left out of the timing. It moves no lane to another row."
     for what, (real, width) in timed.items():
         if real.instruction and real.bytes_per_lane != width:
             yield (
@@ -182,8 +194,8 @@ def _path_source(path: DataPath) -> str:
     layouts = [stage.layout for stage in path if stage.layout]
     rank = max(len(layout.encoding.hs) for layout in layouts)
     values = {
-        "dtype": "every type, byte by byte",
-        "element_bytes": 1,
+        "dtype": "every type, value by value",
+        **dict.fromkeys(("element_bytes", "lds_element_bytes", "pack", "packed_size"), 1),
         "wave_size": layouts[0].target.wave_size,
         "origin": [0] * rank,
         "threads": paths.count_threads(path),
@@ -216,7 +228,7 @@ def _stage_values(path: DataPath, stage: Stage, rank: int) -> dict[str, Any]:
         "origin": filled(layout.tensor.origin, 0),
         "buffer": role.in_lds and stage.descriptor and DescriptorSpec.of(stage.descriptor),
         "base": stage.base or 0,
-        "bytes": layout.dtype.size,
+        "numbers": dict(_stage_numbers(stage)),
         "area": filled(stage.area or layout.encoding.x_lengths, 1),
         "axes": [*axes, *range(len(axes), rank)],
         "flags": {
@@ -224,8 +236,30 @@ def _stage_values(path: DataPath, stage: Stage, rank: int) -> dict[str, Any]:
             "ReadsLds": role.reads_lds,
             "IsTurned": role is StageRole.TRANSPOSING_READ,
             "IsRaw": paths.is_raw(stage),
+            "IsHighFirst": layout.dtype.is_high_first,
+            "IsForGfx1250": layout.target.name == "gfx1250",
+            "MayBeReal": paths.real_instruction(path, stage) is not None,
         },
     }
+
+
+def _stage_numbers(stage: Stage) -> Iterator[tuple[str, int]]:
+    assert stage.layout
+    dtype, gemm = stage.layout.dtype, stage.warp_gemm
+    yield from {"Bits": dtype.bits, "PackedSize": dtype.packed_size}.items()
+    yield from {"Bytes": dtype.size, "LdsBytes": dtype.in_lds.size}.items()
+    if stage.role is StageRole.TRANSPOSING_READ:
+        yield "Run", stage.exchange.run
+    if gemm is None:
+        return
+    instruction = instruction_of(gemm, stage.layout.target.name)
+    if not (instruction and instruction.has_scales):
+        yield from dict.fromkeys(("Slots", "RunA", "RunB"), 1).items()
+        return
+    yield "Slots", instruction.k // gemm.k_lanes
+    for which, name in zip("AB", gemm.types, strict=False):
+        yield f"Run{which}", instruction.for_type(name).encodings(Matrix.A)[0].y_lengths[-1]
+        yield f"Format{which}", f8f6f4_format(name)
 
 
 def _tables(encoding: Encoding, order: Order, rank: int = 0) -> dict[str, Any]:

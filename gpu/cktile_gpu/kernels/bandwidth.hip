@@ -43,7 +43,7 @@ DEVICE Offset tile_start(unsigned tile, Offset batch_stride) {
         corner.at[x] = Offset(tile % tiles) * size.at[x];
         tile /= tiles;
     }
-    return Tensor::place(corner.at).offset + tile * batch_stride;
+    return Tensor::place(corner.at).offset / kPack + tile * batch_stride;
 }
 
 // Calls visit(round, turn, offset) for every piece of this thread's tiles.

@@ -10,7 +10,10 @@ struct Guarded {
     Offset first, count;
     int* escapes;
 
-    DEVICE Element* at(Place place) const { return data + (place.offset - first); }
+    DEVICE Element* at(Place place) const {
+        const Offset byte = (place.offset - first) * (IsGlobal ? kElementBytes : kLdsElementBytes);
+        return reinterpret_cast<Element*>(reinterpret_cast<char*>(data) + byte);
+    }
 
     DEVICE bool admits(Place place, int length) const {
         if (!place.valid) return false;
@@ -72,12 +75,14 @@ DEVICE GlobalWindow global_window(Offset moves) {
     return window;
 }
 
-DEVICE Lds lds_of(Offset count, int* escapes) { return {reinterpret_cast<Element*>(lds_memory), 0, count, escapes}; }
+DEVICE Lds lds_of(Offset values, int* escapes) {
+    return {reinterpret_cast<Element*>(lds_memory), 0, (values + kPack - 1) / kPack, escapes};
+}
 
 DEVICE void blank(const Lds& lds) {
-    for (int i = threadIdx.x; i < lds.count; i += blockDim.x) lds.data[i] = 0;
+    for (int i = threadIdx.x; i < lds.count; i += blockDim.x) *lds.at({i}) = Element{};
 }
 
 DEVICE void copy_out(const Lds& lds, Element* image) {
-    for (int i = threadIdx.x; i < lds.count; i += blockDim.x) image[i] = lds.data[i];
+    for (int i = threadIdx.x; i < lds.count; i += blockDim.x) image[i] = *lds.at({i});
 }

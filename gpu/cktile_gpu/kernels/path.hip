@@ -12,30 +12,52 @@
 
 using Cell = unsigned long long;
 
-// The `count` bytes from byte `first`. Outside them nothing is written, and 0 is read.
+// The `count` bytes from byte `first`. Outside them nothing is written, and 0 is read. Values go by
+// the bit that they start at. Those that share a byte are in one pack, which one thread writes.
 struct Memory {
     unsigned char* data;
     Offset first, count;
 
-    DEVICE bool has(Offset byte, int bytes) const { return byte >= first && byte + bytes <= first + count; }
+    DEVICE bool has(Offset bit, int bits) const { return bit >= 8 * first && bit + bits <= 8 * (first + count); }
 
-    DEVICE Cell read(Offset byte, int bytes) const {
+    DEVICE Cell read(Offset bit, int bits) const {
         Cell value = 0;
-        for (int i = 0; i < bytes && has(byte, bytes); ++i) value |= Cell(data[byte - first + i]) << 8 * i;
+        const int step = bits % 8 ? 1 : 8;
+        for (int i = 0; i < bits && has(bit, bits); i += step) {
+            const Offset at = bit + i - 8 * first;
+            value |= Cell(data[at / 8] >> at % 8 & ((1 << step) - 1)) << i;
+        }
         return value;
     }
 
-    DEVICE void write(Offset byte, int bytes, Cell value) const {
-        for (int i = 0; i < bytes && has(byte, bytes); ++i) data[byte - first + i] = value >> 8 * i;
+    DEVICE void write(Offset bit, int bits, Cell value) const {
+        for (int i = 0; i < bits && has(bit, bits); i += bits % 8 ? 1 : 8) {
+            const Offset at = bit + i - 8 * first;
+            if (bits % 8 == 0) data[at / 8] = value >> i;
+            else data[at / 8] = (data[at / 8] & ~(1 << at % 8)) | (value >> i & 1) << at % 8;
+        }
     }
 };
 
 struct Block {
     const Cell* from;
     Cell* to;
-    Offset* places;  // for each cell, the byte of LDS that it went to or came from
+    Offset* places;  // for each cell, the bit of LDS that it went to or came from
     Memory lds;
+    int* is_real;  // for each stage, whether the card's own instruction for it ran
+    unsigned char* staging;  // 16 bytes of global memory for each thread
 };
+
+// Where the value at an offset starts, when packs are PackBytes apart.
+template <class S, int PackBytes>
+CONSTEXPR Offset bit_of(Offset offset) {
+    const int place = int(offset % S::kPackedSize);
+    return offset / S::kPackedSize * PackBytes * 8 + (S::kIsHighFirst ? S::kPackedSize - 1 - place : place) * S::kBits;
+}
+
+// CK rounds a vector's offset down to a whole pack.
+template <class S>
+CONSTEXPR Offset in_vector(Offset start, int nth) { return start - start % S::kPackedSize + nth; }
 
 // ---- Registers and windows.
 
@@ -84,7 +106,10 @@ DEVICE void for_each_element(const Index& corner, Visit visit) {
 #pragma unroll 1
     for (int window = 0; window < windows; ++window)
         Window<typename S::Layout, D, 1>(corner + origin_of<S>(window), threadIdx.x)
-            .template for_each_turn<0>([&](const Turn& turn) { visit(window, turn); });
+            .template for_each_turn<0>([&](Turn turn) {
+                turn.place.offset = in_vector<S>(turn.place.offset - turn.piece, turn.piece);
+                visit(window, turn);
+            });
 }
 
 // ---- Global memory.
@@ -93,7 +118,7 @@ template <class S>
 STEP void global_load(const Block& block, const Memory& tensor) {
     for_each_element<S, typename S::Tensor>(S::origin(), [&](int window, const Turn& turn) {
         block.to[cell_of<S>(window, threadIdx.x, turn.first_register)] =
-            turn.place.valid ? tensor.read(turn.place.offset * S::kBytes, S::kBytes) : 0;
+            turn.place.valid ? tensor.read(bit_of<S, S::kBytes>(turn.place.offset), S::kBits) : 0;
     });
 }
 
@@ -101,23 +126,25 @@ template <class S>
 STEP void global_store(const Block& block, const Memory& tensor) {
     for_each_element<S, typename S::Tensor>(S::origin(), [&](int window, const Turn& turn) {
         const Cell value = block.from[cell_of<S>(window, threadIdx.x, turn.first_register)];
-        if (turn.place.valid) tensor.write(turn.place.offset * S::kBytes, S::kBytes, value);
+        if (turn.place.valid) tensor.write(bit_of<S, S::kBytes>(turn.place.offset), S::kBits, value);
     });
 }
 
 // ---- LDS. All buffers lie in one allocation, each at its base.
 
+template <class S> CONSTEXPR Offset lds_bit(Offset offset) { return 8 * S::kBase + bit_of<S, S::kLdsBytes>(offset); }
+
 template <class S>
 DEVICE void put(const Block& block, Offset cell, Place place) {
     if (!place.valid) return;
-    block.places[cell] = S::kBase + place.offset * S::kBytes;
-    block.lds.write(block.places[cell], S::kBytes, block.from[cell]);
+    block.places[cell] = lds_bit<S>(place.offset);
+    block.lds.write(block.places[cell], S::kBits, block.from[cell]);
 }
 
 template <class S>
 DEVICE void fetch(const Block& block, Offset cell, Place place) {
-    if (place.valid) block.places[cell] = S::kBase + place.offset * S::kBytes;
-    block.to[cell] = place.valid ? block.lds.read(block.places[cell], S::kBytes) : 0;
+    if (place.valid) block.places[cell] = lds_bit<S>(place.offset);
+    block.to[cell] = place.valid ? block.lds.read(block.places[cell], S::kBits) : 0;
 }
 
 template <class S>
@@ -140,7 +167,7 @@ template <class S>
 STEP void direct_to_lds(const Block& block) {
     using W = Window<typename S::Layout, typename S::Tensor, 1>;
     using Buffer = typename S::Buffer;
-    constexpr int spacing = W::kVector * S::kBytes == 12 ? 16 / S::kBytes : W::kVector;
+    constexpr int bytes = W::kVector * S::kBits / 8, spacing = bytes == 12 ? 16 * S::kPackedSize / S::kLdsBytes : W::kVector;
     const int wave = threadIdx.x / kWaveSize, lane = threadIdx.x % kWaveSize;
     for_each_element<S, typename S::Tensor>(S::origin(), [&](int window, const Turn& turn) {
         Offset run;
@@ -150,25 +177,55 @@ STEP void direct_to_lds(const Block& block) {
             const int first = turn.first_register - turn.piece * W::kRegisterStep;
             run = Buffer::place(element_of<typename S::Layout>(wave * kWaveSize, first).at).offset;
         }
-        put<S>(block, cell_of<S>(window, threadIdx.x, turn.first_register), {run + lane * spacing + turn.piece, true});
+        run = in_vector<S>(run, 0);
+        const Offset cell = cell_of<S>(window, threadIdx.x, turn.first_register), mine = run + lane * spacing;
+        if constexpr (S::kMayBeReal && kHasDirectLoad<bytes>) {
+            // The instruction takes its values from global memory, so they are gathered there first.
+            const Memory staging = {block.staging + 16 * threadIdx.x, 0, 16};
+            staging.write(bit_of<S, S::kBytes>(turn.piece), S::kBits, block.from[cell]);
+            if (turn.piece < W::kVector - 1) return;
+            load_directly<bytes>(staging.data, block.lds.data + lds_bit<S>(run) / 8);
+            for (int nth = 0; nth < W::kVector; ++nth) {
+                const Offset at = lds_bit<S>(mine + nth);
+                const bool is_there = block.lds.read(at, S::kBits) == staging.read(bit_of<S, S::kBytes>(nth), S::kBits);
+                if (is_there) block.places[cell - (turn.piece - nth) * W::kRegisterStep] = at;
+            }
+            block.is_real[S::kNumber] = 1;
+        } else {
+            put<S>(block, cell, {mine + turn.piece, true});
+        }
     });
 }
 
-// Every lane asks for 8 bytes in a row. What 16 lanes ask for, laid end to end, is taken as rows
-// of 16 elements, and lane i gets column i.
+// Which of 16 lanes asks for the run that has this row and column of their block.
+template <class S>
+CONSTEXPR int asker_of(int row, int column) {
+    if (!S::kIsForGfx1250) return (row * 16 + column) / S::kRun;
+    return S::kBits == 16 ? column / 8 * 8 + row : row / 4 * 8 + column / 8 * 4 + row % 4;
+}
+
+// Every lane asks for a run of elements in a row. What 16 lanes ask for makes rows of 16 elements,
+// and lane i gets column i.
 template <class S>
 STEP void transposing_read(const Block& block) {
     using E = typename S::Layout;
-    constexpr int run = 8 / S::kBytes, windows = count_windows<S>();
+    constexpr int run = S::kRun, windows = count_windows<S>();
     if (threadIdx.x >= kThreadsOf<E>) return;
     const int column = threadIdx.x % 16;
 #pragma unroll 1
     for (int window = 0; window < windows; ++window)
 #pragma unroll 1
         for (int reg = 0; reg < kRegistersOf<E>; ++reg) {
-            const int row = reg % run, asker = threadIdx.x - column + (row * 16 + column) / run;
-            const Place asked = S::Buffer::place((origin_of<S>(window) + element_of<E>(asker, reg - row)).at);
-            fetch<S>(block, cell_of<S>(window, threadIdx.x, reg), {asked.offset + column % run, asked.valid});
+            const int row = reg % run;
+            const auto asked_by = [&](int thread) { return S::Buffer::place((origin_of<S>(window) + element_of<E>(thread, reg - row)).at); };
+            const Place asked = asked_by(threadIdx.x - column + asker_of<S>(row, column));
+            const Offset cell = cell_of<S>(window, threadIdx.x, reg);
+            fetch<S>(block, cell, {in_vector<S>(asked.offset, column % run), asked.valid});
+            if constexpr (S::kMayBeReal && kOnGfx950) {
+                const Cell dealt = read_transposed<S::kBits>(block.lds.data + lds_bit<S>(asked_by(threadIdx.x).offset) / 8);
+                block.to[cell] = dealt >> row * S::kBits & ((1 << S::kBits) - 1);
+                block.is_real[S::kNumber] = 1;
+            }
         }
 }
 
@@ -205,95 +262,5 @@ STEP void take(const Block& block) {
 #pragma unroll 1
         for (int thread = 0; thread < kThreadsOf<E>; ++thread)
             block.to[cell_of<S>(window, thread, reg)] = block.from[cell_of<Source>(0, thread, found)];
-    }
-}
-
-// ---- The multiply. A is M × K, B is N × K, and the accumulator M × N.
-
-// How many values a thread has along X dim x.
-template <class E>
-CONSTEXPR int values_along(int x) {
-    int values = 1;
-    for (int y = 0; y < E::kNumY; ++y) values *= E::y_major(y) == x + 1 ? y_length<E>(y) : 1;
-    return values;
-}
-
-// The register with a thread's `first`th value along X0 and its `second`th along X1.
-template <class E>
-DEVICE int register_with(int first, int second) {
-    int nth[] = {0, first, second}, reg = 0;
-#pragma unroll
-    for (int y = E::kNumY - 1; y >= 0; --y) {
-        reg += nth[E::y_major(y)] % y_length<E>(y) * register_step<E>(y);
-        nth[E::y_major(y)] /= y_length<E>(y);
-    }
-    return reg;
-}
-
-// All windows of an LDS read go into one multiply, but only the first slice of anything else.
-template <class S, class Accumulator>
-struct Operand {
-    using E = typename S::Held;
-    static constexpr int kRowWindows = S::kReadsLds ? windows_along<S>(S::kIsTurned) : 1;
-    static constexpr int kKWindows = S::kReadsLds ? windows_along<S>(!S::kIsTurned) : 1;
-    static constexpr int kRows = values_along<E>(0), kKs = values_along<E>(1), kValues = kKs * kKWindows;
-    static constexpr int kTileRows = tile_lengths<E>().at[0];
-    static constexpr bool kIsOneWave = kThreadsOf<E> != kThreadsOf<Accumulator>;
-
-    // A window of one wave is read by each wave at the row where its fragment starts. An operand
-    // that is shorter than the other comes again, times 2, 3 and so on, to stand for new data.
-    static DEVICE Cell value(const Block& block, int thread, int fragment, Offset start, int nth) {
-        const int down = kIsOneWave ? start / kTileRows : fragment / kRows % kRowWindows;
-        const int along = nth / kKs % kKWindows;
-        const int window = S::kIsTurned ? along * kRowWindows + down : down * kKWindows + along;
-        const int reg = register_with<E>(fragment % kRows, nth % kKs);
-        return block.from[cell_of<S>(window, thread % kThreadsOf<E>, reg)] * (nth / kValues + 1);
-    }
-};
-
-// The lanes that give the instruction one row of an operand, in the order of k and without copies.
-template <class Warp>
-DEVICE int lanes_with_row(Offset row, int* lanes) {
-    int found = 0;
-    Offset k = -1;
-#pragma unroll 1
-    for (int lane = 0; lane < kThreadsOf<Warp>; ++lane) {
-        const Index first = element_of<Warp>(lane, 0);
-        if (first.at[0] == row && first.at[1] > k) lanes[found++] = lane, k = first.at[1];
-    }
-    return found;
-}
-
-// Each register of the instruction's C stands for one (m, n). It is the sum, over the lanes that
-// hold row m of A and row n of B, of their nth values' products. No index of the tile plays a part.
-template <class S, class StageA, class StageB>
-STEP void multiply(const Block& block) {
-    using C = typename S::Layout;
-    using WarpC = typename S::WarpC;
-    using A = Operand<StageA, C>;
-    using B = Operand<StageB, C>;
-    constexpr int lanes = kThreadsOf<WarpC>, rows = values_along<WarpC>(0), columns = values_along<WarpC>(1);
-    constexpr int down = values_along<C>(0) / rows, across = values_along<C>(1) / columns;
-    constexpr int values = A::kValues > B::kValues ? A::kValues : B::kValues;
-    if (threadIdx.x >= kThreadsOf<C>) return;
-    const int lane = threadIdx.x % lanes, lane0 = threadIdx.x - lane;
-#pragma unroll 1
-    for (int made = 0; made < rows * columns; ++made) {
-        const int row = made / columns, column = made % columns;
-        const Index mn = element_of<WarpC>(lane, register_with<WarpC>(row, column));
-        int of_a[lanes], of_b[lanes];
-        const int groups = lanes_with_row<typename S::WarpA>(mn.at[0], of_a);
-        if (lanes_with_row<typename S::WarpB>(mn.at[1], of_b) != groups) continue;
-#pragma unroll 1
-        for (int fragment = 0; fragment < down * across; ++fragment) {
-            const int m = fragment / across, n = fragment % across;
-            const Index start = element_of<C>(lane0, register_with<C>(m * rows, n * columns));
-            Cell sum = 0;
-#pragma unroll 1
-            for (int term = 0; term < groups * values; ++term)
-                sum += A::value(block, lane0 + of_a[term / values], m, start.at[0], term % values) *
-                       B::value(block, lane0 + of_b[term / values], n, start.at[1], term % values);
-            block.to[cell_of<S>(0, threadIdx.x, register_with<C>(m * rows + row, n * columns + column))] = sum;
-        }
     }
 }

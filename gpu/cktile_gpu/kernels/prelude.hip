@@ -16,14 +16,16 @@ template <> struct Bits<1> { using type = unsigned char; };
 template <> struct Bits<2> { using type = unsigned short; };
 template <> struct Bits<4> { using type = unsigned int; };
 template <> struct Bits<8> { using type = unsigned long long; };
+template <> struct Bits<12> { struct type { unsigned words[3]; }; };
 #if ON_NVIDIA
 template <> struct Bits<16> { using type = uint4; };
 #else
 template <> struct Bits<16> { typedef unsigned int type __attribute__((vector_size(16))); };
 #endif
 
-// Bits stand in for {{ dtype }}.
-constexpr int kElementBytes = {{ element_bytes }};
+// Bits stand in for {{ dtype }}. An Element is the least that can be addressed, and has kPack values.
+// Encodings and descriptors count values. CK rounds their offsets down to whole packs of kPackedSize.
+constexpr int kElementBytes = {{ element_bytes }}, kLdsElementBytes = {{ lds_element_bytes }}, kPack = {{ pack }}, kPackedSize = {{ packed_size }};
 using Element = Bits<kElementBytes>::type;
 
 constexpr int kWaveSize = {{ wave_size }};  // the target's, whichever card runs this
@@ -56,7 +58,8 @@ DEVICE To same_bits(const From& from) {
 template <class Piece>
 DEVICE void store_global(Element* to, Piece piece) {
 #if ON_NVIDIA
-    __stwb(reinterpret_cast<Piece*>(to), piece);  // NVRTC breaks up some plain vector stores
+    if constexpr (sizeof(Piece) == 12) *reinterpret_cast<Piece*>(to) = piece;
+    else __stwb(reinterpret_cast<Piece*>(to), piece);  // NVRTC breaks up some plain vector stores
 #else
     *reinterpret_cast<Piece*>(to) = piece;
 #endif

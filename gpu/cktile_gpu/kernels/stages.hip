@@ -13,7 +13,10 @@ struct Stage{{ loop.index0 }} {
 {% if stage.buffer %}
 {{ constants.descriptor("Buffer", stage.buffer) }}
 {% endif %}
-    static constexpr int kBytes = {{ stage.bytes }};
+    static constexpr int kNumber = {{ loop.index0 }};
+{% for name, number in stage.numbers.items() %}
+    static constexpr int k{{ name }} = {{ number }};
+{% endfor %}
     static constexpr Offset kBase = {{ stage.base }};
 {% for name, is_set in stage.flags.items() %}
     static constexpr bool k{{ name }} = {{ is_set | tojson }};
@@ -26,12 +29,12 @@ struct Stage{{ loop.index0 }} {
 {% endfor %}
 
 extern "C" __global__ void __launch_bounds__({{ threads }})
-follow_path(const Cell* from, Cell* to, Offset* places, Offset lds_bytes, const Memory* tensors) {
-    const Block block = {from, to, places, {reinterpret_cast<unsigned char*>(lds_memory), 0, lds_bytes}};
+follow_path(const Cell* from, Cell* to, Offset* places, Offset lds_bytes, const Memory* tensors, int* is_real, unsigned char* staging) {
+    const Block block = {from, to, places, {reinterpret_cast<unsigned char*>(lds_memory), 0, lds_bytes}, is_real, staging};
     in_phases(
 {% for action, numbers in steps %}
 {% if loop.first %}
-        [&] { for (Offset byte = threadIdx.x; byte < lds_bytes; byte += blockDim.x) block.lds.write(byte, 1, 0); },
+        [&] { for (Offset byte = threadIdx.x; byte < lds_bytes; byte += blockDim.x) block.lds.data[byte] = 0; },
 {% endif %}
         [&] { {{ action }}<Stage{{ numbers | join(", Stage") }}>(block{{ ", tensors[%d]" % numbers[0] if action.startswith("global") else "" }}); }{{ "" if loop.last else "," }}
 {% endfor %}

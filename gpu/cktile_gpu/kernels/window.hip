@@ -69,13 +69,14 @@ CONSTEXPR Route<W> plan_route() {
 // What one instruction moves. Its elements belong in every kRegisterStep-th register.
 struct Turn { int access, piece, first_register; Place place; };
 
-// Every vector starts at a multiple of Alignment elements, and moves in pieces of up to 16 bytes.
+// Every vector starts at a multiple of Alignment, and moves in pieces of up to 16 bytes. From here on,
+// registers and offsets count Elements.
 template <class E, class D, int Alignment>
 struct Window {
     using Walker = Walk<E, D>;
     static constexpr int kThreads = count_threads<E>();
-    static constexpr int kRegisters = register_step<E>(-1);
-    static constexpr int kVector = Walker::kVector, kAccesses = Walker::kAccesses;
+    static constexpr int kRegisters = register_step<E>(-1) / kPack;
+    static constexpr int kVector = Walker::kVector / kPack, kAccesses = Walker::kAccesses;
     static constexpr int kRegisterStep = register_step<E>(Walker::kVectorY);
     static constexpr int kPieceLength = int(common_factor(common_factor(kVector, 16 / kElementBytes), Alignment));
     static constexpr int kPieceBytes = kPieceLength * kElementBytes, kPieces = kVector / kPieceLength;
@@ -98,7 +99,7 @@ struct Window {
         Place place = {start_offset + stop.distance, true};
         if constexpr (D::kMasks || !D::kAffine) place = D::place((start + stop.step).at);
         if constexpr (D::kLinear) place.offset = linear_offset(stop.step);
-        return place;
+        return {place.offset / kPackedSize * (kPackedSize / kPack), place.valid};
     }
 
     // Calls visit(turn) for all that this thread moves, in order. CK unrolls the walk while
@@ -140,7 +141,7 @@ private:
 #pragma unroll
         for (int piece = 0; piece < kPieces; ++piece) {
             const int element = piece * kPieceLength;
-            visit(Turn{access, piece, stop.first_register + element * kRegisterStep, {first.offset + element, first.valid}});
+            visit(Turn{access, piece, stop.first_register / kPack + element * kRegisterStep, {first.offset + element, first.valid}});
 #ifdef __AMDGCN__
             asm volatile("" ::: "memory");  // or the compiler would fuse neighbours into a wider access
 #endif

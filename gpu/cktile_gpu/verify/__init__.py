@@ -62,12 +62,20 @@ def _verify_ops(
     steps = list(product(ops, range(len(spans))))
     results: dict[Op, list[CheckResult]] = {op: [] for op in ops}
     progress(0.0, "Compiling")
+    how = dict[Op, str]()
     with backend.load(kernel_source(case, map(Kernel, ops))) as launch:
         for done, (op, moves) in enumerate(steps):
             progress((1 + done / len(steps)) / 2, f"Checking the {op}")
             with ExitStack() as stack:
                 run = KernelRun(case, op, moves, spans[moves], backend, launch, stack)
                 results[op].append(_CHECKS[op](run).with_escapes(op, run.escapes()))
+                if op is Op.ASYNC:
+                    ran = (
+                        "The card's own instruction"
+                        if run.has_loaded_directly()
+                        else "Ordinary instructions"
+                    )
+                    how[op] = f"{ran} ran for the direct-to-LDS load."
     every = list(chain(*results.values()))
     mismatches = sum(result.mismatches for result in every)
     as_predicted = all(result.as_predicted for result in every)
@@ -86,7 +94,7 @@ def _verify_ops(
         examples=tuple(chain(*map(_examples, results.values()))),
         elements=tuple(np.unique(np.concatenate([each.elements for each in every])).tolist()),
         observed=tuple(seen for result in every for seen in result.observed if seen.slots),
-        notes=(*causes, *blind_spots(case, ops), *kernel_notes(case), *faults),
+        notes=(*causes, *blind_spots(case, ops), *kernel_notes(case), *how.values(), *faults),
         touches_memory=touches_memory(case),
         layout=LayoutSpec.of(case),
     )

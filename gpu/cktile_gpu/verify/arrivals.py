@@ -69,7 +69,7 @@ class Arrivals:
         self._first_names, names, following = dict[str, int](), {}, 1
         for stage in self._path:
             self._first_names[stage.name] = following
-            names[stage.name] = stage.held.elements + following
+            names[stage.name] = stage.elements + following
             following += stage.held.first_slots.size
             if stage.role is StageRole.GLOBAL_STORE:
                 names[stage.name] = self._signatures(stage).reshape(stage.held.elements.shape)
@@ -120,7 +120,7 @@ class Arrivals:
             is_wanted = lowest[at] == meaning.elements[is_raced]
             got[is_raced] = np.where(is_wanted, highest[at], lowest[at])
         link = judged(stage, source, got != meaning.elements, meaning.coords, got, meaning.axes)
-        foreseen = np.append(source.held.elements, NOTHING)[predicted.slots]
+        foreseen = np.append(source.elements, NOTHING)[predicted.slots]
         agrees = (link.verdict, link.wrong, link.first) == (
             predicted.verdict,
             predicted.wrong,
@@ -143,7 +143,7 @@ class Arrivals:
     def _with_write(self, link: LinkReport, stage: Stage) -> LinkReport:
         """The addresses are compared too, since a write and a read can be wrong in the same way."""
         assert stage.accesses
-        places, (addresses, active) = self._places[stage.name], stage.accesses.of_registers
+        places, active = self._places[stage.name], stage.accesses.of_registers[1]
         raced, own = self._races(stage)[0], self._bytes(stage)
         order = [each.name for each in self._path]
         shared = {
@@ -155,7 +155,7 @@ class Arrivals:
         overlap = np.unique(np.concatenate([raced[:0], *shared.values()]))
         faults = link.faults
         if len(raced):
-            where = f"{count(len(raced), 'place')}, from byte {raced[0]} on"
+            where = f"{count(len(raced), 'place')}, from byte {raced[0] // 8} on"
             faults += (f"different elements were written to the same place, in {where}",)
         if shared:
             what = f"{size(len(overlap))} with {listing(shared)}"
@@ -164,11 +164,13 @@ class Arrivals:
         return amended(
             link,
             as_predicted=link.as_predicted
-            and np.array_equal(places, np.where(active, addresses, NOWHERE))
+            and np.array_equal(places, np.where(active, stage.accesses.bits_of_registers, NOWHERE))
             and foreseen == (bool(len(raced)), bool(shared)),
             written_twice=len(raced),
             overlap_bytes=len(overlap),
-            elements=elements_of(stage, np.isin(places, np.append(raced, overlap)), link),
+            elements=elements_of(
+                stage, np.isin(places, raced) | np.isin(places // 8, overlap), link
+            ),
             faults=faults,
         )
 
@@ -199,7 +201,7 @@ class Arrivals:
 
     def _races(self, writer: Stage) -> tuple[Ints, Ints, Ints]:
         """The places that got different elements, each with the lowest and the highest of them."""
-        places, elements = self._places[writer.name].ravel(), writer.held.elements.ravel()
+        places, elements = self._places[writer.name].ravel(), writer.elements.ravel()
         order = np.lexsort((elements, places))
         places, firsts, counts = np.unique(places[order], return_index=True, return_counts=True)
         lowest, highest = elements[order[firsts]], elements[order[firsts + counts - 1]]
@@ -209,8 +211,8 @@ class Arrivals:
     def _bytes(self, writer: Stage) -> Ints:
         assert writer.layout
         places = self._places[writer.name]
-        written, size = places[places != NOWHERE], writer.layout.dtype.size
-        return np.asarray(np.add.outer(written, np.arange(size)))
+        written, bits = places[places != NOWHERE], writer.layout.dtype.bits
+        return np.asarray(np.add.outer(written, np.arange(0, bits, 8)) // 8)
 
     def _overlaps(self, writer: Stage) -> bool:
         return self._has_error(writer, "buffers-overlap")

@@ -7,6 +7,7 @@ and the digits are put together again. Name 0 stands for "nothing".
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from cktile_gpu.backends.base import Backend, Card, Launch, holding, require_blo
 from cktile_gpu.case import Case
 from cktile_gpu.kernels import SYMBOLS, launch_shape
 from cktile_gpu.reports import Kernel, Op
+from cktile_gpu.storage import number_type, stored, values_in, values_per_unit
 
 MAX_SPAN_ELEMENTS = 1 << 26
 GUARD_ELEMENTS = 256
@@ -44,7 +46,7 @@ class Allocation(NamedTuple):
                 f"the window spans {size(dtype.bytes_of(length))} of the tensor, "
                 "over the limit of 2^26 elements for verifying"
             )
-        return cls(first, length)
+        return cls(first, length + -length % dtype.packed_size)
 
 
 def meant_offsets(placement: Placement) -> Ints:
@@ -90,14 +92,17 @@ class KernelRun:
     def __post_init__(self) -> None:
         self.placement = self.case.placements[self.moves]
         self.meant, self.accessed = names_of(self.placement, self.span.first)
-        self.bits = np.dtype(f"u{self.case.layout.dtype.size}")
-        self._escapes = self._stack.enter_context(holding(self._backend, np.zeros(1, np.int32)))
+        self.dtype = self.case.layout.dtype
+        self.bits = number_type(self.dtype)
+        self._escapes = self._stack.enter_context(holding(self._backend, np.zeros(2, np.int32)))
         self._addresses: list[int] = []
         self._launches = 0
 
     def launch(self, tensor: Array, *others: Array) -> None:
         """Launches the operation's kernel on these arrays, which it changes in place."""
-        arrays, backend = (tensor, *others), self._backend
+        given, backend, unit = (tensor, *others), self._backend, values_per_unit(self.dtype)
+        is_packed = [unit > 1 and each.dtype == self.bits for each in given]
+        arrays = [stored(a, self.dtype) if p else a for a, p in zip(given, is_packed, strict=True)]
         self._addresses = self._addresses or [
             self._stack.enter_context(backend.allocate(array.nbytes)) for array in arrays
         ]
@@ -105,17 +110,30 @@ class KernelRun:
             backend.upload(address, array)
         kernel = Kernel(self.op)
         threads, lds_bytes = launch_shape(self.case, kernel, backend.device.wave_size)
-        arguments = [self._addresses[0], *self.span, self.moves, self._escapes]
+        arguments = [
+            self._addresses[0],
+            *(each // unit for each in self.span),
+            self.moves,
+            self._escapes,
+        ]
         self._launch(SYMBOLS[kernel], 1, threads, [*arguments, *self._addresses[1:]], lds_bytes)
         self._launches += 1
         for address, array in zip(self._addresses, arrays, strict=True):
             backend.download(array, address)
+        for values, array in compress(zip(given, arrays, strict=True), is_packed):
+            values[:] = values_in(array, self.dtype)[: len(values)]
 
     def escapes(self) -> int:
         """How many accesses of a launch were misaligned or went past the guard bands."""
-        total = np.zeros(1, np.int32)
-        self._backend.download(total, self._escapes)
-        return -(-int(total[0]) // self._launches)
+        return -(-self._counters()[0] // self._launches)
+
+    def has_loaded_directly(self) -> bool:
+        return bool(self._counters()[1])
+
+    def _counters(self) -> list[int]:
+        counters = np.zeros(2, np.int32)
+        self._backend.download(counters, self._escapes)
+        return list(map(int, counters))
 
     def read_tensor(self, outputs: int, launch: Callable[[Array, Array], None]) -> Ints:
         """The names that `launch(tensor, out)` brings from a tensor whose values name them."""
@@ -127,7 +145,7 @@ class KernelRun:
             return out
 
         names = np.arange(1, self.span.length + 1, dtype=np.uint32)
-        return in_digits(names, 8 * self.bits.itemsize, fetch)
+        return in_digits(names, self.dtype.bits, fetch)
 
 
 def in_digits(names: Array, bits: int, move: Callable[[Array], Array]) -> Ints:

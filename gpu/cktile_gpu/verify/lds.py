@@ -76,7 +76,7 @@ def async_places(case: Case) -> Ints:
     image = np.full(case.issues.element_space_size, -1)
     with warnings.catch_warnings(action="ignore", category=FindingWarning):
         lds = TensorView(image, case.issues)
-        place_in_lds(vectors, case.layout.encoding.num_lanes, lds, (0, 0, 0))
+        place_in_lds(vectors, case.layout.encoding.num_lanes, lds, (0, 0, 0), case.lane_spacing)
     if len(filled := np.flatnonzero(image >= 0)) < len(slots):
         raise InputError(
             "the async load's vectors overlap in LDS or leave it, so it is not run; "

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from msgspec.structs import replace
+
 from cktile_engine.findings import InputError, Severity, has_errors
 from cktile_engine.hardware.memory_instructions import Support
 from cktile_engine.path.data_path import DataPath
@@ -36,6 +38,7 @@ _OBSERVABLE = {
     "lds-written-twice",
     "buffers-overlap",
     "k-mismatch",
+    "scale-mismatch",
     "accumulator-mismatch",
 }
 
@@ -96,6 +99,8 @@ def _follow(case: Case, backend: Backend, progress: OnProgress) -> tuple[LinkRep
                 links[stage.name] = products.report(stage, predicted, is_fed_right=is_fed_right)
             else:
                 links[stage.name] = LinkReport(stage=stage.name)
+    for name in run.real_stages:
+        links[name] = replace(links[name], instruction=paths.real_instruction(path, path[name]))
     return tuple(links.values())
 
 
@@ -104,7 +109,10 @@ def _notes(path: DataPath, links: tuple[LinkReport, ...]) -> Iterator[str]:
         yield f"The kernel and the engine disagree about {listing(surprises)}."
     elif any(link.mismatches for link in links):
         yield "The kernel did what the engine predicts of CK, which is not what the path means."
-    roles = dict.fromkeys(stage.role for stage in path if stage.role in _EMULATED)
+    if real := [f"{link.instruction} for {link.stage}" for link in links if link.instruction]:
+        yield f"The card's own instructions ran: {listing(real)}."
+    stood_in = (path[link.stage].role for link in links if not link.instruction)
+    roles = dict.fromkeys(role for role in stood_in if role in _EMULATED)
     if emulated := [f"the {role.label}" for role in roles]:
         yield f"Ordinary instructions ran for {listing(emulated)}, by the hardware's rule."
     for stage in path:

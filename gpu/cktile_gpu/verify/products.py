@@ -9,6 +9,7 @@ from math import prod
 import numpy as np
 from msgspec.structs import replace
 
+from cktile_engine.catalogue.matrix_instructions import SCALE_BLOCK
 from cktile_engine.path.arrival import Arrival
 from cktile_engine.path.stage import Stage, StageRole
 from cktile_engine.wording import count
@@ -18,7 +19,7 @@ from cktile_gpu.verify.kernel_run import Array, names_of
 from cktile_gpu.verify.path_run import ByStage, PathRun
 
 _WIDE = 1 << 24  # so that no two elements of a product are equal, and each tells where it belongs
-_BYTE = 1 << 8  # which every type can hold
+_SPOIL_SUMS = ("k-mismatch", "scale-mismatch")
 
 
 class Products:
@@ -27,12 +28,13 @@ class Products:
         self._given = {stage.name: self._draw(stage, _WIDE) for stage in run.path}
         self._alone = run.launch(self._given, {}, is_chained=False).registers
         self._due: dict[str, Array] = {}
+        small = 1 << min(8, *(stage.layout.dtype.bits for stage in run.path if stage.layout))
         tensors, unfed = dict[str, Array](), dict[str, Array]()
         for stage in run.path:
             if stage.layout and stage.role.num_inputs == 0:
                 span = run.spans[stage.name]
                 tensor = tensors[stage.name] = self._random.integers(
-                    1, _BYTE, span.length, np.uint8
+                    1, small, span.length, np.uint8
                 )
                 meant = names_of(stage.layout.placement, span.first)[0]
                 due = np.where(meant == 0, 0, tensor[meant - 1]).astype(np.uint64)
@@ -40,7 +42,7 @@ class Products:
             elif arrival := run.path.arrival(stage.name):
                 self._due[stage.name] = self._passed_on(stage, arrival)
             else:
-                self._due[stage.name] = unfed[stage.name] = self._draw(stage, _BYTE)
+                self._due[stage.name] = unfed[stage.name] = self._draw(stage, small)
         self._chained = run.launch(unfed, tensors, is_chained=True).registers
 
     def report(self, stage: Stage, predicted: Arrival, *, is_fed_right: bool) -> LinkReport:
@@ -48,8 +50,8 @@ class Products:
         got = look_up(found, product, np.arange(product.size))
         is_wrong = found != product[stage.held.elements]
         link = judged(stage, stage, is_wrong, stage.held.coords[None], got)
-        # The engine counts a k mismatch in B's registers, and here it spoils whole sums.
-        pairs_wrongly = any(f.code == "k-mismatch" for f in self._path.findings(stage.name))
+        # The engine counts these faults in an operand's registers, and here they spoil whole sums.
+        pairs_wrongly = any(f.code in _SPOIL_SUMS for f in self._path.findings(stage.name))
         agrees = link.verdict is predicted.verdict and (got == NOTHING).any() == pairs_wrongly
         agrees &= pairs_wrongly or link.wrong == predicted.wrong
         differs = self._chained[stage.name] != self._due[stage.name]
@@ -80,14 +82,17 @@ class Products:
             return np.asarray(self._product(stage, self._due)[_indices(stage)])
         (source,) = self._path.sources(stage.name)
         tile = np.zeros(prod(source.held.encoding.x_lengths) + 1, np.uint64)
-        tile[source.held.elements] = self._due[source.name][0]
+        tile[source.elements] = self._due[source.name][0]
         if stage.role.reads_lds:
-            tile &= np.uint64((1 << 8 * stage.layout.dtype.size) - 1)
+            tile &= np.uint64((1 << stage.layout.dtype.bits) - 1)
         return tile[Meaning(source, stage, arrival.axes).elements]
 
     def _product(self, stage: Stage, registers: ByStage) -> Array:
         """The shorter operand comes again along K, times 2, 3 and so on, as in the kernel."""
-        operands = [_matrix(each, registers[each.name]) for each in self._path.sources(stage.name)]
+        given = [_matrix(each, registers[each.name]) for each in self._path.sources(stage.name)]
+        operands = given[:2]
+        for operand, scales in zip(operands, given[2:], strict=False):
+            operand *= 1 + (scales & 1).repeat(SCALE_BLOCK, axis=1)  # a factor of 1 or 2
         k = max(each.shape[1] for each in operands)
         a, b = (
             np.kron(np.arange(1, k // each.shape[1] + 1, dtype=np.uint64), each)

@@ -9,6 +9,7 @@ from cktile_engine.tile.digits import Ints
 from cktile_engine.wording import count, point
 from cktile_gpu.atomic_adds import ATOMIC_ADDS
 from cktile_gpu.reports import Mismatch
+from cktile_gpu.storage import values_per_unit
 from cktile_gpu.verify.kernel_run import Array, KernelRun, in_digits
 from cktile_gpu.verify.results import CheckResult, Namer
 
@@ -19,6 +20,7 @@ _MOST_COUNTING_PASSES = 64
 def load(run: KernelRun) -> CheckResult:
     accesses = np.full(run.meant.size, -1, np.int32)
     found = run.read_tensor(run.meant.size, lambda tensor, dump: run.launch(tensor, dump, accesses))
+    accesses = accesses.repeat(values_per_unit(run.dtype))[: accesses.size]
     threads = run.case.layout.encoding.num_threads
     due = np.tile(run.placement.traversal.access_of_register, threads)
     wrong, namer = np.flatnonzero((found != run.meant) | (accesses != due)), Namer(run)
@@ -48,7 +50,7 @@ def store(run: KernelRun) -> CheckResult:
 
     # Registers that share a place race for it, so they all carry the name of the first.
     signatures = _signatures(run.accessed)
-    return _compare_writes(run, signatures, in_digits(signatures, 8 * run.bits.itemsize, write))
+    return _compare_writes(run, signatures, in_digits(signatures, run.dtype.bits, write))
 
 
 def update(run: KernelRun) -> CheckResult:

@@ -15,6 +15,7 @@ from cktile_engine.cpp.syntax.tree import Name
 from cktile_engine.cpp.text.errors import CppError
 from cktile_engine.findings import InputError, Span
 from cktile_engine.tile.encoding import SourceInt, sourced
+from cktile_engine.tile.transposing import Misfit
 from cktile_engine.wording import count
 
 # `K1`, `Shape::K1` and `number<K1>{}` all name a dim K1.
@@ -43,7 +44,8 @@ class LibraryCall(NamedTuple):
         return not self.evaluator.outline.from_std.isdisjoint(("namespace", self.name.text))
 
     def refusal(self, failure: InputError) -> CppError:
-        return CppError("cannot-compose", f"{self.name.text} fails: {failure}", self.span)
+        fix = failure.fix if isinstance(failure, Misfit) else None
+        return CppError("cannot-compose", f"{self.name.text} fails: {failure}", self.span, fix)
 
     def exactly(self, number: int) -> tuple[Lazy, ...]:
         if len(self.arguments) != number:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial, reduce
 
 from cktile_engine.cpp.ck.calls import Handler, LibraryCall
-from cktile_engine.cpp.ck.tile_distribution import TRANSPOSING_READ_BYTES
 from cktile_engine.cpp.evaluation import arithmetic
 from cktile_engine.cpp.evaluation.arithmetic import INT, Int, constant
 from cktile_engine.cpp.syntax.tree import Call, Lambda
@@ -102,7 +101,7 @@ FUNCTIONS: dict[str, Handler] = {
     "get_smem_capacity": _lds_bytes,
     "get_n_lds_banks": lambda call: Int(call.evaluator.program.target.lds_reads[16].banks),
     "get_n_words_per_128b": lambda call: Int(4),
-    "DS_READ_TR_SIZE": lambda call: Int(TRANSPOSING_READ_BYTES),
+    "DS_READ_TR_SIZE": lambda call: Int(8),
     "min": _of_several(partial(_extreme, "<"), fewest=1),
     "max": _of_several(partial(_extreme, ">"), fewest=1),
     "clamp": _clamp,

@@ -25,6 +25,7 @@ from cktile_engine.cpp.evaluation.values import (
 )
 from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import InputError, Span, note
+from cktile_engine.hardware.transposing_reads import transposing_read
 from cktile_engine.tile import algebra, transposing
 from cktile_engine.tile.encoding import FIELDS, NESTED_FIELDS, Encoding
 from cktile_engine.tile.validation import blocking_errors
@@ -44,7 +45,6 @@ TRANSPOSING_TRAITS = {
     "OutputTileDistributionTraits": transposing.delivered_by_transposing_read,
 }
 TRANSPOSED = "TransposedDstrEncode"  # the member of both
-TRANSPOSING_READ_BYTES = 8
 _ENCODING_FIELDS = {
     "rs": ("RsLengths", "rs_lengths_", "NDimR", "get_num_of_dimension_r"),
     "hs": ("HsLengthss", "hs_lengthss_", "NDimX", "get_num_of_dimension_x"),
@@ -126,10 +126,15 @@ def transposing_traits(call: LibraryCall) -> LibraryType:
             partial(call.evaluator.expect, dtype, Wanted.TYPE, Scalar, "a data type such as fp16"),
         ]
         given, kind = gather(tasks)
-        if kind.size > 2 or kind.packed > 1:
-            raise Unsupported(f"a transposing read of {kind.name}", call.span)
-        run = TRANSPOSING_READ_BYTES // kind.size
-        return _composed(call, partial(TRANSPOSING_TRAITS[call.name.text], given, run))
+        bits, target = 8 * kind.size // kind.packed, call.evaluator.program.target.name
+        try:
+            read = transposing_read(target, bits)
+        except InputError:
+            raise Unsupported(f"a transposing read of {kind.name}", call.span) from None
+        if bits < 8:
+            message = f"Only CK of 2026 transposes {kind.name}. Older CK takes it for 8 bits"
+            call.evaluator.trace.findings.append(note("needs-newer-ck", message, call.span))
+        return _composed(call, partial(TRANSPOSING_TRAITS[call.name.text], given, read))
 
     return LibraryType(call.name.text, lambda name: transposed() if name == TRANSPOSED else None)
 

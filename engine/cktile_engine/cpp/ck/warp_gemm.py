@@ -26,8 +26,12 @@ _WARP_GEMM_MEMBER = re.compile(r"(.+?)::(?:[ABC]WarpDstr|WarpGemmAttribute)|(WG|
 
 def named(call: LibraryCall) -> LibraryType | None:
     gemm = _find(call, call.name.text)
-    if gemm and call.arguments:
-        first, *others = call.arguments if len(call.arguments) < 4 else call.exactly(2)
+    arguments = call.arguments
+    if gemm and arguments and "f8f6f4" in call.name.text:
+        types, arguments = arguments[:2] if arguments[1:] else call.exactly(2), arguments[2:]
+        gemm = _with_types(gemm, call, *_type_names(call, types))
+    if gemm and arguments:
+        first, *others = arguments if len(arguments) < 4 else call.exactly(2)
         gemm = _with_accesses(_with_argument(gemm, call, first), call, others)
     return _as_type(call.name.text, gemm) if gemm else None
 
@@ -38,14 +42,15 @@ def dispatched(call: LibraryCall) -> LibraryType | None:
         return None
     evaluator = call.evaluator
     try:
-        types = gather(partial(evaluator.resolve, x, Wanted.TYPE) for x in call.arguments[:3])
+        a, b, c = _type_names(call, call.arguments[:3])
         m, n, k, *flags = (number.value for number in evaluator.numbers(call.arguments[3:]))
     except Undecided:
         return None
-    a, b, c = (kind.name if isinstance(kind, Scalar) else "" for kind in types)
     target = evaluator.program.target.name
     name = warp_gemms.dispatch((a, b, c), (m, n, k), target, *map(bool, flags[:3]))
     gemm = _find(call, name) if name else None
+    if gemm and name and "f8f6f4" in name:
+        gemm = _with_types(gemm, call, a, b)
     if gemm and (counts := call.arguments[9:]):
         if gemm.family is Family.MFMA and not gemm.swizzle:
             gemm, counts = _with_argument(gemm, call, counts[0]), counts[1:]
@@ -78,6 +83,18 @@ def _find(call: LibraryCall, name: str) -> WarpGemm | None:
         raise CppError("wrong-target", f"{name} cannot be used: {refusal}", call.span) from None
 
 
+def _type_names(call: LibraryCall, arguments: Sequence[Lazy]) -> list[str]:
+    types = gather(partial(call.evaluator.resolve, each, Wanted.TYPE) for each in arguments)
+    return [kind.name if isinstance(kind, Scalar) else "an unknown type" for kind in types]
+
+
+def _with_types(gemm: WarpGemm, call: LibraryCall, a: str, b: str) -> WarpGemm:
+    try:
+        return warp_gemms.with_types(gemm, a, b)
+    except InputError as refusal:
+        raise call.refusal(refusal) from None
+
+
 def _with_argument(gemm: WarpGemm, call: LibraryCall, argument: Lazy) -> WarpGemm:
     number = call.evaluator.number(argument)
     if gemm.family is not Family.MFMA:
@@ -94,7 +111,8 @@ def _with_argument(gemm: WarpGemm, call: LibraryCall, argument: Lazy) -> WarpGem
 
 def _with_accesses(gemm: WarpGemm, call: LibraryCall, counts: Sequence[Lazy]) -> WarpGemm:
     """The counts that CK of 2026 takes after a GEMM's first argument, where the last is for B."""
-    numbers = {max(each.value, 1) for each in call.evaluator.numbers(counts)}
+    default = 1 if gemm.family is Family.MFMA else gemm.accesses
+    numbers = {max(each.value, 0) or default for each in call.evaluator.numbers(counts)}
     if numbers <= {gemm.accesses}:
         return gemm
     if gemm.family is not Family.MFMA or gemm.swizzle or gemm.transposed or len(counts) > 1:

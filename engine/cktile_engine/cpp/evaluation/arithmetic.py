@@ -53,7 +53,11 @@ INT, UNSIGNED = _integer(32, True), _integer(32, False)
 LONG, SIZE = _integer(64, True), _integer(64, False)
 _LONG_LONGS = replace(LONG, name="long long"), replace(SIZE, name="unsigned long long")
 SCALARS = {
-    **{name: Scalar(d.name, d.size) for d in DTYPES.values() for name in d.ck_names},
+    **{
+        name: Scalar(each.name, each.size, packed=each.packed_size)
+        for each in DTYPES.values()
+        for name in each.ck_names
+    },
     **{f"int{bits}_t": _integer(bits, True) for bits in (8, 16, 32, 64)},
     **{f"uint{bits}_t": _integer(bits, False) for bits in (8, 16, 32, 64)},
     **dict.fromkeys(("int", "index_t"), INT),
@@ -67,8 +71,6 @@ SCALARS = {
     "short": _integer(16, True),
     "unsigned short": _integer(16, False),
     "bool": BOOL,
-    "pk_int4_t": Scalar("pk_int4", 1, packed=2),
-    "pk_fp4_t": Scalar("pk_fp4", 1, packed=2),
 }
 
 
