@@ -34,8 +34,12 @@ def random_case(seed: int) -> tuple[Case, Op]:
     """The operations take turns. A draw that is refused, or makes a false promise, is redrawn."""
     op = list(Op)[seed % len(Op)]
     for attempt in count():
+        # Packed types are refused most often, so a type keeps its turn for a while.
+        dtype = Random(f"{seed} {attempt // 100}").choice(
+            _ADDABLE if op is Op.UPDATE else [*DTYPES]
+        )
         try:
-            case = _draw(Random(f"{seed} {attempt}"), op)
+            case = _draw(Random(f"{seed} {attempt}"), op, dtype)
         except InputError:
             continue
         codes = {each.code for placement in case.placements for each in check_placement(placement)}
@@ -66,11 +70,11 @@ def traits(case: Case, op: Op) -> Iterator[str]:
     yield from (name for name, is_set in flags.items() if is_set)
 
 
-def _draw(rng: Random, op: Op) -> Case:
+def _draw(rng: Random, op: Op, dtype: str) -> Case:
     rank, target = rng.choice([1, 2, 2, 2, 3]), rng.choice(list(TARGETS.values()))
     tile, along = tuple(rng.choice(_LENGTHS[rank]) for _ in range(rank)), rng.randrange(rank)
     plain = Settings(
-        rng.choice(_ADDABLE if op is Op.UPDATE else list(DTYPES)),
+        dtype,
         target.name,
         rng.choice(list(Order)),
     )

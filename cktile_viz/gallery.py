@@ -34,6 +34,7 @@ SECTIONS = {
     ),
     "Real kernels": tuple(_SOURCES),
     "Data paths": ("gemm-path", "attention-path", "transpose-path"),
+    "MI350": ("mx-fp4-path", "transposing-path"),
     "Copies, norms and other shapes": (
         "replicated",
         "layernorm-gamma",

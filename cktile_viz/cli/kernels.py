@@ -27,7 +27,7 @@ def report_of(resolved: PathResolution, file: str, remarks: Iterable[Finding]) -
 def print_path(resolved: PathResolution, file: str, stage: str | None = None) -> None:
     """`stage` is one whose place in the kernel's source is wanted in full."""
     if resolved.document.capture is None:
-        _print_stages(resolved)
+        print_stages(resolved)
         output.print_path_findings(resolved, file)
         return
     concerns = words.ranked(resolved)
@@ -37,7 +37,7 @@ def print_path(resolved: PathResolution, file: str, stage: str | None = None) ->
     )
     _print_concerns(resolved, first, file)
     output.say()
-    _print_stages(resolved)
+    print_stages(resolved)
     output.say()
     assumed: dict[str, list[str]] = {}
     for name in (each.name for each in resolved.path):
@@ -66,7 +66,7 @@ def _print_concerns(resolved: PathResolution, concerns: Iterable[Concern], file:
         )
 
 
-def _print_stages(resolved: PathResolution) -> None:
+def print_stages(resolved: PathResolution) -> None:
     path, is_captured = resolved.path, resolved.document.capture is not None
     headlines = {s.name: headline(path, s.name, resolved.own_findings(s.name)) for s in path}
     rows = (

@@ -19,7 +19,7 @@ from cktile_engine.path.stage import Stage, StageRole
 from cktile_engine.tile.algebra import assemble
 from cktile_engine.tile.digits import Ints
 from cktile_engine.tile.encoding import DimId, Encoding
-from cktile_engine.wording import count, point, shape
+from cktile_engine.wording import count, listing, point, shape
 from cktile_viz.picks import SlotPick
 from cktile_viz.pictures.grid import Plane
 from cktile_viz.pictures.picture import LABEL_STYLES, Legend
@@ -80,10 +80,10 @@ class MultiplyPicture:
     about = "A, B and the accumulator together, with the lanes that hold them"
 
     def __init__(self, path: DataPath, product: Stage) -> None:
-        if len(operands := path.sources(product.name)) != 2 or product.warp_gemm is None:
+        if len(inputs := path.sources(product.name)) < 2 or product.warp_gemm is None:
             raise InputError(f"{product.name} needs two operands and a warp GEMM")
-        self.stages = *operands, product
-        self.matrices = a, b, c = list(map(Matrix, "ABC", self.stages))
+        self.stages, self._scales = (*inputs, product), inputs[2:]
+        self.matrices = a, b, c = list(map(Matrix, "ABC", (*inputs[:2], product)))
         self.name = gemm_title(gemm := product.warp_gemm)
         self.warp_tile = gemm.m, gemm.n, gemm.k
         longest_k = max(a.picture.grid.shape[1], b.picture.grid.shape[0])
@@ -99,7 +99,11 @@ class MultiplyPicture:
                 remarks = [*remarks, f"every wave reads {matrix.letter} for itself"]
             elif (copies := matrix.stage.held.num_replicas) > 1:
                 remarks = [*remarks, f"the first of {copies} copies of {matrix.letter}"]
-        return swatches, remarks
+        scales = listing(each.name for each in self._scales) if self._scales else ""
+        return swatches, [
+            *remarks,
+            *[f"every 32 along K share a scale, from {scales}"] * bool(scales),
+        ]
 
 
 def _over_windows(encoding: Encoding, extent: tuple[int, ...]) -> Encoding:

@@ -45,6 +45,8 @@ def why_no_view(path: DataPath, stage: Stage, view: View) -> str | None:
         return f"{is_what}, which makes no memory accesses"
     if view in (View.BANKS, View.LDS) and not _lds_stage(path, stage):
         return f"{is_what}, and its layout is not written to LDS"
+    if view is View.EXCHANGE and stage.role is not StageRole.TRANSPOSING_READ:
+        return f"{is_what}, and only a transposing read exchanges data between lanes"
     if view is View.MULTIPLY and not multiply_of(path, stage):
         return f"{stage.name} is neither a multiply nor an operand of one"
     return None

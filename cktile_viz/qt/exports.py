@@ -33,6 +33,27 @@ class Exports:
             except InputError as refusal:
                 self._workspace.said.emit(f"Not copied: {refusal}")
 
+    def copy_kernel(self) -> None:
+        if text := self._kernel():
+            self._copy(text, "C++")
+
+    def save_kernel(self) -> None:
+        if (text := self._kernel()) and (
+            path := self._files.ask_where("Export the Kernel", ".cpp", "C++")
+        ):
+            self._files.write(path, text.encode())
+
+    def _kernel(self) -> str | None:
+        from cktile_engine.reports.gemm_kernel import (
+            export_kernel,
+        )  # the start does not wait for it
+
+        try:
+            return export_kernel(path) if (path := self._workspace.snapshot.path) else None
+        except InputError as refusal:
+            self._workspace.said.emit(f"Not done: {refusal}")
+            return None
+
     def copy_map(self) -> None:
         if layout := self._workspace.snapshot.resolution.layout:
             content, data = QMimeData(), QByteArray()  # as text, Qt would hold two bytes for each

@@ -27,6 +27,7 @@ class PathMenu(QObject):
             step("read", "&Read It Back As…", "Ctrl+Alt+R", self._can_be_read),
             step("registers", "Shuffle, Slice or &Cast It…", "Ctrl+Alt+C", in_registers),
             step("multiply", "&Multiply It…", "Ctrl+Alt+M", in_registers),
+            step("scales", "&Give It Scales…", "", lambda: self._role is StageRole.MULTIPLY),
             step("store", "&Store It…", "Ctrl+Alt+S", in_registers),
             step("load", "Add Another &Load…", "", workspace.has_layout),
             None,

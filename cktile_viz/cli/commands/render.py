@@ -8,12 +8,14 @@ import typer
 
 from cktile_engine.document import resolve_path
 from cktile_engine.findings import InputError
+from cktile_engine.path.stage import StageRole
 from cktile_engine.reports.inspection import findings_report
 from cktile_viz.cli import output
 from cktile_viz.cli.options import File, Json, LayoutOptions, TripOptions, with_layout_options
 from cktile_viz.cli.trips import Trip, load_trip
 from cktile_viz.colours import Scheme
 from cktile_viz.launch import require_qt
+from cktile_viz.pictures.exchange_view import ExchangePicture
 from cktile_viz.pictures.multiply_view import MultiplyPicture
 from cktile_viz.pictures.path_view import PathPicture
 from cktile_viz.pictures.stage_views import (
@@ -38,7 +40,11 @@ class Drawn(StrEnum):
     BANKS = View.BANKS
     LDS = View.LDS
     MULTIPLY = View.MULTIPLY
+    EXCHANGE = View.EXCHANGE
     PATH = "path"
+
+
+_OF_PATHS = Drawn.PATH, Drawn.MULTIPLY, Drawn.EXCHANGE
 
 
 @with_layout_options
@@ -57,7 +63,7 @@ def render(
     if out.suffix.lower() not in (".png", ".svg"):
         raise InputError(f"{out} must end in .png or .svg")
     trip = load_trip(file, options, lds, as_json)
-    if view in (Drawn.PATH, Drawn.MULTIPLY) and trip.path:  # which show what is wrong, too
+    if view in _OF_PATHS and trip.path:  # which show what is wrong, too
         trip = trip.with_all_findings()
         output.warn_about(trip.resolution, file)
     else:
@@ -69,7 +75,7 @@ def render(
 
     without_a_window(theme)
     as_svg = out.suffix.lower() == ".svg"
-    if view in (Drawn.PATH, Drawn.MULTIPLY):
+    if view in _OF_PATHS:
         data = _of_path(trip, view, is_staged=bool(options.stage), as_svg=as_svg)
     else:
         data = _of_layout(trip, view, as_svg=as_svg)
@@ -83,6 +89,7 @@ def render(
 
 
 def _of_path(trip: Trip, view: Drawn, *, is_staged: bool, as_svg: bool) -> bytes:
+    from cktile_viz.qt.exchange.figure import render_exchange
     from cktile_viz.qt.multiply.figure import render_multiply
     from cktile_viz.qt.path.figure import render_path
 
@@ -91,6 +98,11 @@ def _of_path(trip: Trip, view: Drawn, *, is_staged: bool, as_svg: bool) -> bytes
     if view is Drawn.PATH:
         return render_path(PathPicture.of(resolved), shown if is_staged else None, as_svg=as_svg)
     near = [path[shown], *(() if is_staged else path)]
+    if view is Drawn.EXCHANGE:
+        if not (reads := [each for each in near if each.role is StageRole.TRANSPOSING_READ]):
+            where = f"{shown} is not one" if is_staged else "this has none"
+            raise InputError(f"the exchange is that of a transposing read, and {where}")
+        return render_exchange(ExchangePicture(path, reads[0]), as_svg=as_svg)
     if (product := next(filter(None, (multiply_of(path, each) for each in near)), None)) is None:
         raise InputError(f"{shown} is neither a multiply nor an operand of one")
     return render_multiply(MultiplyPicture(path, product), as_svg=as_svg)

@@ -17,7 +17,7 @@ from cktile_engine.reports.gemm_kernel import export_kernel
 from cktile_engine.search.solve import solved
 from cktile_engine.wording import whole_numbers
 from cktile_viz.cli import output
-from cktile_viz.cli.kernels import print_path, report_of
+from cktile_viz.cli.kernels import print_stages, report_of
 from cktile_viz.cli.options import Json
 from cktile_viz.writing import write_atomically
 
@@ -73,6 +73,6 @@ def solve(
     if as_json:
         output.print_json(report_of(resolved, str(out or name), []) | {"text": text})
     elif out:
-        print_path(resolved, str(out), None)
+        print_stages(resolved)
     else:
         sys.stdout.write(text)

@@ -17,6 +17,7 @@ from cktile_engine.catalogue.patterns import Raking
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
 from cktile_engine.document import Document, resolve, resolve_path
 from cktile_engine.editing import starters
+from cktile_engine.editing.gemm_operands import TensorOrder
 from cktile_engine.editing.gemm_path import gemm_path
 from cktile_engine.editing.path_fitting import warp_gemms_for
 from cktile_engine.findings import InputError
@@ -27,13 +28,22 @@ from cktile_engine.wording import whole_number, whole_numbers
 from cktile_viz import describe
 from cktile_viz.qt.heatmap.export import thumbnail
 from cktile_viz.qt.path.preview import PathPreview
-from cktile_viz.qt.widgets.controls import NARROW, cancel_or, drop_down, pack, rich_label
+from cktile_viz.qt.widgets.controls import (
+    NARROW,
+    cancel_or,
+    drop_down,
+    pack,
+    plain_label,
+    rich_label,
+)
 from cktile_viz.qt.widgets.gemm_search import GemmSearch, first_gemm_for, gemm_meant
 from cktile_viz.qt.widgets.markup import complaint, table
 
 _SHAPE, _WARP_GEMM = "a coalesced load", "a warp GEMM's operand"
 _GEMM_PATH = "a whole GEMM, from the loads to the store"
 _PATTERNS = {f"CK's {raking.replace('_', '-')} pattern": raking for raking in Raking}
+_ORDERS = {"row-major": TensorOrder.ROW_MAJOR, "column-major": TensorOrder.COLUMN_MAJOR}
+_SCALES = {"for types under 8 bits": None, "yes": True, "no": False}
 _PREVIEW = QSize(240, 200)
 _SUMMARY_ROWS = 6
 
@@ -53,6 +63,12 @@ class NewLayoutDialog(QDialog):
         self.dtype = self._choice("Type", list(DTYPES), settings.dtype)
         self.threads = self._field("Block size", "256")
         self.gemm = self._choice("Warp GEMM", list(WARP_GEMM_NAMES), first_gemm_for(settings.dtype))
+        self.orders = [
+            self._choice(f"Tensor {x}", list(_ORDERS), usual)
+            for x, usual in zip("AB", _ORDERS, strict=True)
+        ]
+        self.loads = self._choice("Loads", ["through registers", "directly to LDS"], "")
+        self.scales = self._choice("MX scales", list(_SCALES), "")
         self.operand = self._choice("Operand", ["A", "B", "C"], "A")
         self.target = self._choice("Target", list(TARGETS), settings.target)
         GemmSearch(self.gemm)
@@ -61,9 +77,10 @@ class NewLayoutDialog(QDialog):
         self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.verdict.setMinimumHeight(124)
         self.path = PathPreview()
+        self.remark = plain_label("Create also gives every buffer its best cure.", muted=True)
         buttons, self._create = cancel_or(self, "Create", self._finish)
         top = pack(QHBoxLayout(), self._form, self.picture, grows=self._form)
-        pack(QVBoxLayout(self), top, self.verdict, self.path, buttons, grows=self.path)
+        pack(QVBoxLayout(self), top, self.verdict, self.path, self.remark, buttons, grows=self.path)
         self.setMinimumWidth(760)
         for box in (self.kind, self.dtype, self.target):
             box.activated.connect(self._fit_warp_gemm)
@@ -98,7 +115,16 @@ class NewLayoutDialog(QDialog):
         if kind == _GEMM_PATH:
             tile = whole_numbers("the tile's lengths", self.block.text())
             waves = whole_numbers("the waves", self.waves.text())
-            return gemm_path(tile, waves, gemm_meant(self.gemm), target, dtype)
+            return gemm_path(
+                tile,
+                waves,
+                gemm_meant(self.gemm),
+                target,
+                dtype,
+                orders=[_ORDERS[box.currentText()] for box in self.orders],
+                direct=self.loads.currentIndex() == 1,
+                scales=_SCALES[self.scales.currentText()],
+            )
         lengths = whole_numbers("the tile's lengths", self.lengths.text())
         threads = whole_number("the block size", self.threads.text())
         if kind == _SHAPE:
@@ -114,12 +140,20 @@ class NewLayoutDialog(QDialog):
 
     def _preview(self) -> None:
         kind, of_tile = self.kind.currentText(), (self.lengths, self.dtype, self.threads)
-        of_path = self.block, self.waves, self.dtype, self.gemm
+        of_path = (
+            self.block,
+            self.waves,
+            self.dtype,
+            self.gemm,
+            *self.orders,
+            self.loads,
+            self.scales,
+        )
         asked = {_WARP_GEMM: (self.gemm, self.operand), _GEMM_PATH: of_path}.get(kind, of_tile)
         for field in (*of_tile, *of_path, self.operand):
             self._form.setRowVisible(field, field in asked)
-        for widget in (self.picture, self.verdict, self.path):
-            widget.setVisible((widget is self.path) == (kind == _GEMM_PATH))
+        for widget in (self.picture, self.verdict, self.path, self.remark):
+            widget.setVisible((widget in (self.path, self.remark)) == (kind == _GEMM_PATH))
         try:
             self._document = self._build()
         except InputError as refusal:
@@ -135,5 +169,12 @@ class NewLayoutDialog(QDialog):
         self._create.setEnabled(self._document is not None)
 
     def _finish(self) -> None:
+        from cktile_engine.search.solve import solved  # the start does not wait for it
+
+        document = self._document
+        if document and document.stages:
+            self.setCursor(Qt.CursorShape.WaitCursor)
+            document = solved(document)
+            self.unsetCursor()
         self.accept()
-        self.made.emit(self._document)
+        self.made.emit(document)

@@ -257,6 +257,16 @@ class LoadDialog(StepDialog):
         return steps.add_load(self.document, self.loaded.chosen)
 
 
+class ScalesDialog(StepDialog):
+    title = "Give It Scales"
+
+    def ask(self) -> None:
+        pass
+
+    def build(self) -> Document:
+        return steps.add_scales(self.document)
+
+
 class StageDialog(StepDialog):
     title, verb = "Change the Stage", "Change"
 
@@ -265,7 +275,11 @@ class StageDialog(StepDialog):
         self.name = self.field("Name", spec.name)
         feeders = (s.name for s in self.found.path if s.role.can_feed(role))
         offers = {_OPEN: None, **{name: name for name in feeders if name != spec.name}}
-        titles = ("A", "B") if role is StageRole.MULTIPLY else ("Input",) * role.num_inputs
+        titles = (
+            ("A", "B", "Scales of A", "Scales of B")
+            if role is StageRole.MULTIPLY
+            else ("Input",) * role.num_inputs
+        )
         self.inputs = [self.options(title, offers) for title in titles]
         for box, name in zip(self.inputs, spec.inputs, strict=False):
             box.setCurrentText(name)
@@ -295,6 +309,7 @@ DIALOGS: dict[str, type[StepDialog]] = {
     "read": ReadDialog,
     "registers": RegistersDialog,
     "multiply": MultiplyDialog,
+    "scales": ScalesDialog,
     "store": StoreDialog,
     "load": LoadDialog,
     "stage": StageDialog,

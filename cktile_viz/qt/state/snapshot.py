@@ -180,7 +180,8 @@ class Snapshot:
         """Why the view does not apply to what is on show."""
         if self.data_path and self.stage:
             return why_no_view(self.data_path.path, self.stage, view)
-        return "a single layout has no multiply" if view is View.MULTIPLY else None
+        lacking = {View.MULTIPLY: "multiply", View.EXCHANGE: "transposing read"}.get(view)
+        return lacking and f"a single layout has no {lacking}"
 
     def is_run_by(self, spec: LayoutSpec) -> bool:
         """Whether a GPU report with this layout is about the document as it is now."""

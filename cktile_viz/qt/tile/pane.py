@@ -9,9 +9,11 @@ from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar, QVBoxLayout,
 from cktile_engine.findings import InputError
 from cktile_engine.wording import sentence
 from cktile_viz.picks import Pick
+from cktile_viz.pictures.exchange_view import ExchangePicture
 from cktile_viz.pictures.lds_view import LdsPicture
 from cktile_viz.pictures.multiply_view import MultiplyPicture
 from cktile_viz.pictures.views import PICTURES, View
+from cktile_viz.qt.exchange.view import ExchangeCanvas
 from cktile_viz.qt.heatmap.view import HeatmapView
 from cktile_viz.qt.lds.view import LdsCanvas
 from cktile_viz.qt.multiply.view import MultiplyCanvas
@@ -70,7 +72,7 @@ class TileCanvas(HeatmapView):
 
 
 # Each has `looked`, `draw`, `explain`, `pick_at`, `zoom`, `fit`, `sight`, `follow` and `export`.
-Canvas = TileCanvas | LdsCanvas | MultiplyCanvas | TensorCanvas
+Canvas = TileCanvas | LdsCanvas | ExchangeCanvas | MultiplyCanvas | TensorCanvas
 
 
 class Page(NamedTuple):
@@ -86,6 +88,7 @@ PAGES: dict[View, Page] = {
         for number, (view, picture) in enumerate(PICTURES.items(), 1)
     },
     View.LDS: Page(LdsPicture.title, LdsPicture.about, "Ctrl+7", LdsCanvas),
+    View.EXCHANGE: Page(ExchangePicture.title, ExchangePicture.about, "", ExchangeCanvas),
     View.MULTIPLY: Page(MultiplyPicture.title, MultiplyPicture.about, "Ctrl+8", MultiplyCanvas),
     View.TENSOR: Page("Tensor", "Where the window lies on its tensor", "Ctrl+9", TensorCanvas),
 }
@@ -108,7 +111,8 @@ class Pane(QWidget):
         self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.heatmap, self.lds = TileCanvas(workspace), LdsCanvas(workspace)
         self.multiply, self.tensor = MultiplyCanvas(workspace), TensorCanvas(workspace)
-        canvases: list[Canvas] = [self.heatmap, self.lds, self.multiply, self.tensor]
+        self.exchange = ExchangeCanvas(workspace)
+        canvases: list[Canvas] = [self.heatmap, self.lds, self.exchange, self.multiply, self.tensor]
         self.canvases = {type(canvas): canvas for canvas in canvases}
         self._stack = QStackedWidget()
         for canvas in canvases:
@@ -155,7 +159,7 @@ class Pane(QWidget):
 
     def _offer(self, snapshot: Snapshot) -> None:
         offered = [view for view in PAGES if not snapshot.why_no(view)]
-        is_special = self._chosen in (View.LDS, View.MULTIPLY)
+        is_special = self._chosen in (View.LDS, View.MULTIPLY, View.EXCHANGE)
         liked = self._chosen, *([View.MULTIPLY, View.LDS] if is_special else []), View.OWNER
         was, self.view = self.view, next(view for view in liked if view in offered)
         with QSignalBlocker(self.tabs):
@@ -182,6 +186,7 @@ class Pane(QWidget):
         seen = None if self.isHidden() else self.page
         self.heatmap.show_view(self.view if seen is self.heatmap else None)
         self.lds.set_seen(seen is self.lds)
+        self.exchange.set_seen(seen is self.exchange)
         self.multiply.set_seen(seen is self.multiply)
 
     def _ask_for_menu(self, at: QPoint) -> None:

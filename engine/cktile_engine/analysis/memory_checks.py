@@ -24,9 +24,13 @@ def check_instructions(layout: Layout, *used: Accesses) -> Iterator[Finding]:
     loads, tensor, vector = layout.loads, layout.tensor, layout.vector_bytes
     along, piece = tensor.contiguous_dim, loads.bytes_per_lane
     merged_into = loads.instruction if loads.merged_ys else None
-    yield from check_vector(
+    is_stored = all(not each.transfer.operation.reads for each in used)
+    for found in check_vector(
         layout.placement, vector, along, tensor.vector_length_assumed, merged_into
-    )
+    ):
+        yield (
+            replace(found, message=found.message.replace("Loads", "Stores")) if is_stored else found
+        )
     last, length = last_h(layout.encoding, along), layout.traversal.scalar_per_vector
     if last is None or not layout.placement.moves_whole_packs:
         return
@@ -36,7 +40,6 @@ def check_instructions(layout: Layout, *used: Accesses) -> Iterator[Finding]:
                 f"CK of November 2025 does not compile a global {refused} of {layout.dtype.name}"
             )
             fix = "Move it as another type of the same size, or through a plain pointer."
-            is_stored = all(not each.transfer.operation.reads for each in used)
             is_needed = is_stored or loads.support is Support.REFUSES
             yield (warning if is_needed else note)("type-refused", message, fix=fix)
         return

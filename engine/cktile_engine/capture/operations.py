@@ -21,7 +21,7 @@ from cktile_engine.path.stage import StageRole
 WARP_GEMM = "warp_gemm"
 _SHUFFLES = ("shuffle_tile", "transpose_tile2d")
 _MOVES = re.compile(r"(async_|tdm_)?(load|store)\w*|update(_raw)?")
-_WARP_GEMM_CLASS = re.compile(r"WarpGemm\w*Impl")
+_WARP_GEMM_CLASS = re.compile(r"WarpGemm(?!Attribute)\w*Impl")
 _MAY_BE_ONE = re.compile(r'name: "(async_|tdm_|load|store|update|operator\(\)|shuffle_|transpose_)')
 RESULT = "result"  # in place of an argument's name, for a tensor that is returned in registers
 

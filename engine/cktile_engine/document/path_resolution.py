@@ -94,6 +94,8 @@ class PathResolution:
             for each in (*self._faults[name], *self.path.findings(name), *self._in_real_lds(name))
         )
         own, stage = list(alone.findings), self.path[name]
+        if stage.role is StageRole.TRANSPOSING_READ and stage.accesses:  # the path says it too
+            own = [each for each in own if each.code != "needs-newer-ck"]
         if stage.layout and stage.layout.instruction:  # the compiler's width replaces our guess
             own = [each for each in own if each.code != "uncoalesced"]
             own += check_coalescing(stage.layout, store=stage.role is StageRole.GLOBAL_STORE)

@@ -151,7 +151,10 @@ def _checked(layout: Layout, role: StageRole | None, *, outer: bool) -> Sequence
     found = check_distribution(layout, outer=outer)
     if outer or not role.in_global_memory:
         return found
-    return check_window(layout, found, Operation.STORE if role.num_inputs else Operation.LOAD)
+    found = check_window(layout, found, Operation.STORE if role.num_inputs else Operation.LOAD)
+    if role.in_lds and layout.vector_bytes >= max(layout.target.direct_to_lds_bytes, default=0):
+        return [each for each in found if each.code != "narrow-vector"]  # none wider goes to LDS
+    return found
 
 
 def _resolve_as(dtype: str, document: Document, remarks: Sequence[Finding]) -> Resolution:

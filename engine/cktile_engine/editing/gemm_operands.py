@@ -88,8 +88,10 @@ def with_operand(
     way_in = [load, StageSpec(names[1], StageRole.LDS_WRITE, (load.name,))]
     way_in = [replace(load, role=StageRole.DIRECT_TO_LDS)] if route.is_direct else way_in
     read, buffer = StageSpec(names[2], StageRole.LDS_READ, (way_in[-1].name,)), f"Make{which}Lds"
-    if kind.packed_size == 1 and not route.is_direct:
-        text = texts.swizzled_buffer(buffer, *(axes if is_written_across else (rows, columns)))
+    if kind.size != 12 and not route.is_direct:
+        text = texts.swizzled_buffer(
+            buffer, *(axes if is_written_across else (rows, columns)), kind.packed_size > 1
+        )
         view = f"Make{which}LdsByK" if is_written_across else buffer
         text = (
             texts.joined(text, texts.transposed_view(view, f"{buffer}()"))

@@ -118,6 +118,8 @@ def warp_gemms_for(dtype: str, target: str) -> list[str]:
 
     def usable() -> Iterator[tuple[tuple[int, ...], str]]:
         for name in WARP_GEMM_NAMES:
+            if name.endswith("f8f6f4") and dtype != "fp8":
+                name += "<{0}, {0}>".format(get_dtype(dtype).ck_names[0])
             with suppress(InputError):
                 gemm = read_warp_gemm(name, get_target(target), get_dtype(dtype))
                 if gemm.types[0] == dtype and "Smfmac" not in name and instruction_of(gemm, target):
@@ -126,7 +128,15 @@ def warp_gemms_for(dtype: str, target: str) -> list[str]:
                     )
                     is_mixed = gemm.types[1] != dtype
                     yield (
-                        (is_mixed, gemm.transposed, gemm.swizzle, is_long, -gemm.side, -gemm.k),
+                        (
+                            is_mixed,
+                            "f8f6f4" in name,
+                            gemm.transposed,
+                            gemm.swizzle,
+                            is_long,
+                            -gemm.side,
+                            -gemm.k,
+                        ),
                         name,
                     )
 

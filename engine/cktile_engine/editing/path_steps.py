@@ -414,7 +414,9 @@ def _generated(
     rows, columns = _two_lengths(found, before, "this layout")[:: 1 if turn is Turn.NONE else -1]
     if isinstance(layout, Generated):
         waves, alias, values = str(block_waves(found, before)), "Rows", _TYPED
-        text = texts.coalesced(alias, Axis("M", rows), Axis("N", columns), waves)
+        text = texts.coalesced(
+            alias, Axis("M", rows), Axis("N", columns), waves, is_packed=_is_packed(found, before)
+        )
     else:
         _operand_index(layout.which)
         if len(layout.waves) != 2 or min(layout.waves) < 1:
@@ -428,6 +430,11 @@ def _generated(
         return text, Choice(alias), values
     window = texts.transposing_window("Window", alias)
     return texts.joined(text, window), Choice("Window"), values | _TYPED
+
+
+def _is_packed(found: PathResolution, name: str) -> bool:
+    layout = found.path[name].layout
+    return layout is not None and layout.dtype.packed_size > 1
 
 
 def _in_short_runs(found: PathResolution, writer: str, name: str) -> str:
@@ -449,7 +456,9 @@ def _with_buffer(path: Document, buffer: NewBuffer) -> Document:
     found = resolve_path(path.with_stage(spec.name, lds=None, lds_source=None))
     if isinstance(buffer, Generated):
         rows, columns = _two_lengths(found, spec.name, "an XOR swizzle")
-        text = texts.swizzled_buffer("MakeLds", Axis("M", rows), Axis("K", columns))
+        text = texts.swizzled_buffer(
+            "MakeLds", Axis("M", rows), Axis("K", columns), _is_packed(found, spec.name)
+        )
         buffer = Borrowed(Document(text, _TYPED, lds=Choice("MakeLds")))
     theirs = buffer.document
     path, source = with_source(path, theirs.source, buffer.name or f"{_tile_of(spec)} LDS".strip())

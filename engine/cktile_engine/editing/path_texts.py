@@ -55,7 +55,8 @@ def coalesced(
 ) -> str:
     """Vectors and then lanes run along a row. A thread-raked lane takes neighbouring rows."""
     widest = f"{n_bytes} / sizeof(DataType)"
-    widest += "\n        * numeric_traits<DataType>::PackedSize" * is_packed
+    widest += " * kPer" * is_packed
+    packing = "constexpr index_t kPer =\n    numeric_traits<DataType>::PackedSize;\n" * is_packed
     r, c = rows.letter, columns.letter
     down = [f"{r}Wave", f"{r}Repeat", f"{r}Lane"]
     remark = f"// Neighbouring lanes take up to {n_bytes} bytes along {c}"
@@ -73,7 +74,7 @@ def coalesced(
 constexpr index_t {r}Wave = {waves};
 constexpr index_t kShare =
     {rows.length} * {columns.length} / ({r}Wave * get_warp_size());
-constexpr index_t {c}Vec =
+{packing}constexpr index_t {c}Vec =
     gcd(gcd({widest}, {columns.length}), kShare);
 constexpr index_t {c}Lane =
     gcd({columns.length} / {c}Vec, get_warp_size());
@@ -86,17 +87,21 @@ static_assert({rows.length} % ({r}Wave * {r}Lane) == 0,
 {encoding}"""
 
 
-def swizzled_buffer(function: str, rows: Axis, columns: Axis) -> str:
+def swizzled_buffer(function: str, rows: Axis, columns: Axis, is_packed: bool = False) -> str:
     """For rows of 128 bytes or less, this is where CK's universal GEMM puts the elements."""
-    m, k = rows.length, columns.length
+    m, k, per = rows.length, columns.length, " * kPer" * is_packed
+    packing = (
+        "\n  constexpr index_t kPer =\n      numeric_traits<DataType>::PackedSize;" * is_packed
+    )
+    joint = "\n      " if is_packed else " "
     return f"""\
 // Short rows share a line as wide as the banks, whose
 // packs of 16 bytes change places from line to line.
 constexpr auto {function}()
 {{
-  constexpr index_t kSize = sizeof(DataType);
-  constexpr index_t kWide = get_n_lds_banks() * 4;
-  constexpr index_t kPack = gcd(16 / kSize, {k});
+  constexpr index_t kSize = sizeof(DataType);{packing}
+  constexpr index_t kWide ={joint}get_n_lds_banks() * 4{per};
+  constexpr index_t kPack ={joint}gcd(16 / kSize{per}, {k});
   constexpr index_t kFit =
       integer_divide_ceil(kWide, {k} * kSize);
   constexpr index_t kLine = {k} * gcd({m}, kFit);

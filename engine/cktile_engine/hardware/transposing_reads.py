@@ -57,7 +57,7 @@ TRANSPOSING_READS = {
     "gfx950": (
         _of_gfx950(16),
         _of_gfx950(8),
-        _of_gfx950(4, "that the 4-bit exchange is as CK has it (AMD's emulator differs)"),
+        _of_gfx950(4, "that the 4-bit exchange is as CK has it, and not as AMD's emulator does"),
     ),
     "gfx1250": (
         TransposingRead("ds_load_tr16_b128", 16, 16, (8,), 0, (16,)),

@@ -134,7 +134,10 @@ def _fetched(writer: Stage, reader: Stage, lost: Ints | None) -> LdsImage:
     assert reader.accesses
     (written, slots), (asked, active) = written_places(writer), reader.accesses.of_registers
     if lost is not None:
-        active = active & ~np.isin(asked, lost)
+        lasts = (
+            reader.accesses.bits_of_registers + reader.accesses.transfer.buffer.dtype.bits - 1
+        ) // 8
+        active = active & ~np.isin(asked, lost) & ~np.isin(lasts, lost)
     places = np.concatenate([written, reader.accesses.bits_of_registers.ravel()])
     places -= places.min()
     places >>= gcd(reader.accesses.transfer.buffer.dtype.bits, 8).bit_length() - 1

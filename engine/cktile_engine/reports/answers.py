@@ -168,18 +168,23 @@ def arrival_answers(path: DataPath, name: str) -> Iterator[Answer]:
         verdict = f"wrong in {count(arrival.wrong, 'register')}: {first_wrong_text(arrival.first)}"
         yield Answer(title, verdict, Tone.WRONG, explain)
     elif is_multiply:
-        yield Answer(title, "A and B pair up", Tone.GOOD, partial(_pairing_text, *sources))
+        yield Answer(
+            title,
+            "A and B pair up" + ", with their scales" * (len(sources) > 2),
+            Tone.GOOD,
+            partial(_pairing_text, *sources),
+        )
     elif stage.role.fills_registers or stage.held != sources[0].held:
         is_same = arrival.verdict is Verdict.SAME
         verdict = "every element arrives" if is_same else "arrives transposed"
         yield Answer(title, verdict, Tone.GOOD, partial(_arrival_text, sources[0], stage, is_same))
 
 
-def _pairing_text(a: Stage, b: Stage) -> str:
+def _pairing_text(a: Stage, b: Stage, *scales: Stage) -> str:
     return (
         f"In every lane, {a.name} and {b.name} hold the same k in the registers that are "
         "multiplied, and each product lands where the accumulator's encoding says."
-    )
+    ) + " Each scale is applied to the 32 elements that it belongs to." * bool(scales)
 
 
 def _arrival_text(source: Stage, stage: Stage, is_same: bool) -> str:

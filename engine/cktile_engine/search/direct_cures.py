@@ -42,7 +42,13 @@ class _Search:
         if len(layout.encoding.hs) != 2 or write.held.num_replicas > 1 or vector == 1:
             raise InputError(f"{write.name} is not a 2D tile in vectors and without copies")
         along = layout.tensor.contiguous_dim
-        self._plain = WaveBlocks(layout.encoding, vector, layout.dtype.in_lds, along)
+        both = (
+            WaveBlocks(layout.encoding, vector, layout.dtype.in_lds, along, 0, b)
+            for b in (False, True)
+        )
+        self._plain = min(
+            both, key=lambda blocks: len(blocks.written.steps[0][0].upper)
+        )  # simplest
         self._is_turned = {read.name: self._sees_it_turned(read) for read in trip.reads}
 
     def run(self) -> list[PathCure]:

@@ -1,0 +1,1 @@
+"""The Exchange view, of a transposing read."""
