@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from cktile_engine.hardware.dtypes import get_dtype
 from cktile_engine.hardware.memory_instructions import moved_by
 
 FOLDER = Path(__file__).with_name("kernels")
@@ -56,7 +57,14 @@ def _access(entry: Report) -> str:
     vector = entry.get("vector", entry.get("scalar_per_vector"))
     (base,) = entry.get("lds_base_bytes", [entry.get("base_bytes")])
     return json.dumps(
-        [entry["op"], entry["space"], entry["dtype"], entry["encoding"], vector, base]
+        [
+            entry["op"],
+            entry["space"],
+            get_dtype(entry["dtype"]).name,
+            entry["encoding"],
+            vector,
+            base,
+        ]
     )
 
 

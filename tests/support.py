@@ -57,9 +57,14 @@ needs_nvidia = pytest.mark.skipif(
     not (shutil.which("nvidia-smi") and has_module("cuda.bindings")), reason=NEEDS_A_GPU
 )
 needs_real_ck = pytest.mark.skipif(bool(_problem := real_ck_problem()), reason=_problem or "")
+CLANG_22 = os.environ.get("CLANG_22", "")
+needs_clang_22 = pytest.mark.skipif(
+    bool(_problem or not CLANG_22), reason=_problem or "needs clang 22 in CLANG_22, for gfx950"
+)
 needs_amd = pytest.mark.skipif(not Path("/dev/kfd").exists(), reason=NEEDS_A_GPU)
 NEEDS_CK_HEADERS = "needs CK's headers in CK_ROOT"
 _TOOLCHAINS = needs_compiler, needs_rocm, needs_nvrtc, needs_real_ck, needs_nvidia, needs_amd
+_TOOLCHAINS += (needs_clang_22,)
 
 
 def needs_a_toolchain(test):

@@ -26,11 +26,12 @@ OPERAND = Layout(Encoding([], [[16], [4, 8]], [[2, 1]], [[0, 0]], [2], [1]))
 FOUR_WAVES_ALIKE = Encoding([4], [[8], [8, 8]], [[0], [1, 2]], [[0], [0, 0]], [2], [1])
 ALL_THREADS_ALIKE = Encoding([16, 64], [[8]], [[0], [0]], [[0], [1]], [1], [0])
 SWIZZLE = LdsBuffer((64, 64), 1, DTYPES["fp16"], XorSwizzle(64, 8, 8)).descriptor
-SWIZZLED = Case(Layout(GEMM_A, lds=SWIZZLE), OPERAND)
+SWIZZLED = Case(Layout(GEMM_A, Settings(target="gfx950"), SWIZZLE), OPERAND)
 
 
 def gemm_a(**settings):
-    return Layout(GEMM_A, Settings(**settings))
+    """On gfx950, which can load its 16-byte vectors directly into LDS."""
+    return Layout(GEMM_A, Settings(target="gfx950", **settings))
 
 
 def test_random_cases_pass(worker, backend):
@@ -46,11 +47,19 @@ def test_the_random_sample_covers_what_the_engine_models():
     kinds = ["Embed", "Unmerge", "Merge", "Xor", "Pad", "RightPad", "Slice", "Freeze", "Replicate"]
     assert set(covered) >= {
         *(f"op {op}" for op in Op),
-        *(f"type {name}" for name in DTYPES),
         *(f"{rank} X dims" for rank in (1, 2, 3)),
         *(f"transform {kind}" for kind in kinds),
         *("masked", "straddling", "moved", "linear", "replicated", "another reader"),
     }
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_type_is_loaded_stored_and_taken_through_lds(worker, real_backend, dtype):
+    vector = DTYPES[dtype].widest_vector
+    rows = Encoding([], [[2, 16], [4, vector]], [[1, 2]], [[1, 0]], [1, 2], [0, 1])
+    layout = Layout(rows, Settings(dtype, "gfx950"))
+    report = worker.verify(layout, real_backend, ["load", "store", "lds"])
+    assert (report.passed, report.as_predicted) == (True, True)
 
 
 @pytest.mark.quick

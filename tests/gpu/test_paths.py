@@ -24,7 +24,7 @@ def links_of(report):
     return {link.stage: link for link in report.links}
 
 
-@pytest.mark.parametrize("name", ["gemm", "attention", "transpose"])
+@pytest.mark.parametrize("name", ["gemm", "attention", "transpose", "mx-fp4", "transposing"])
 def test_the_gallery_s_paths_pass(worker, real_backend, name):
     case = gallery_path(f"{name}-path")
     report = worker.verify(case, real_backend)
@@ -32,7 +32,7 @@ def test_the_gallery_s_paths_pass(worker, real_backend, name):
     assert [link.stage for link in report.links] == [stage.name for stage in case.path]
     assert all(link.checked for link in report.links)
     turned = [link.stage for link in report.links if link.verdict == "transposed"]
-    assert len(turned) == (name == "transpose")
+    assert len(turned) == name.startswith("transpos")
     assert read_report(msgspec.json.encode(report)) == report
 
 
@@ -92,10 +92,12 @@ def first_that_passes(kind):
         ("one slice for all", "gemm"),
         ("a direct load without lanes", "direct_to_lds"),
         ("no exchange", "transposing_read"),
+        ("the other nibble", "mx-fp4"),
+        ("one scale for all", "mx-fp4"),
     ],
 )
 def test_planted_faults_are_caught(real_backend, fault, kind):
-    case = gallery_path("gemm-path") if kind == "gemm" else first_that_passes(kind)
+    case = gallery_path(f"{kind}-path") if kind in ("gemm", "mx-fp4") else first_that_passes(kind)
     with faulty_worker(fault) as worker:
         report = worker.verify(case, real_backend)
     assert (report.passed, report.as_predicted) == (False, False)

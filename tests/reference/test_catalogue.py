@@ -6,7 +6,13 @@ import pytest
 
 from cktile_engine import TileDistribution, check_encoding, ck
 from cktile_engine.catalogue.patterns import Pattern2D, Raking
-from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES, Family, WarpGemm, find_warp_gemm
+from cktile_engine.catalogue.warp_gemms import (
+    WARP_GEMM_NAMES,
+    Family,
+    WarpGemm,
+    find_warp_gemm,
+    locate_warp_gemm,
+)
 from cktile_engine.tile.algebra import from_roles
 from tests.reference.rows import FOLDER, each_row
 
@@ -68,7 +74,7 @@ def test_the_rules_agree_with_amd_s_calculator(row):
 @pytest.mark.parametrize("target", ["gfx1100", "gfx1201"])
 def test_every_name_gives_sound_operands_of_its_shape(target):
     for name in WARP_GEMM_NAMES:
-        gemm = find_warp_gemm(name, target if "Wmma" in name else "gfx950")
+        gemm, _ = locate_warp_gemm(name, target)
         shapes = [(gemm.m, gemm.k), (gemm.n, gemm.k), (gemm.m, gemm.n)]
         for encoding, lengths in zip((gemm.a, gemm.b, gemm.c), shapes, strict=True):
             assert (name, encoding.x_lengths, check_encoding(encoding)) == (name, lengths, ())

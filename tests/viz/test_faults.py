@@ -414,3 +414,21 @@ def test_a_typo_shows_no_other_encoding(name, typo):
     whole = resolve(Document(source, encoding=Choice("Wide") if "alias" in name else None))
     document = replace(whole.document, source=source.replace(typo, typo[:-1], 1))
     assert resolve_after(whole, document).encoding in (None, whole.encoding)
+
+
+def test_a_packed_type_is_counted_in_elements_and_moved_in_bytes(ask):
+    report = ask("inspect", "packed_type.hpp")
+    assert (report["dtype"], report["x_lengths"]) == ("pk_int4", [32, 256])
+    assert (report["scalar_per_vector"], report["instruction_bytes"]) == (32, 16)
+    assert (report["num_access"], report["coalescing"]["line_use"]) == (1, 1)
+
+
+def test_fp8_in_two_runs_is_the_exact_operand_and_in_one_run_only_up_to_a_k_order(ask):
+    def match(source):
+        matches = ask("inspect", source, "--target", "gfx950", "--dtype", "fp8")["matrix"][
+            "matches"
+        ]
+        return next(m for m in matches if m["instruction"] == "v_mfma_f32_16x16x128_f8f6f4")
+
+    assert match("fp8_two_runs.hpp")["fit"] == "exact"
+    assert match(spell("", "16 | 4, 32", "2, 1", "0, 0", "2", "1"))["fit"] == "k-order"

@@ -4,7 +4,7 @@ import pytest
 
 from cktile_engine import read_source
 from tests.reference.rows import each_row
-from tests.support import needs_compiler
+from tests.support import needs_compiler, spell
 
 
 @pytest.fixture
@@ -95,3 +95,16 @@ def test_verify_masks_a_window_on_the_padding(cli):
     run = cli("verify", "gallery:gemm-a", "--lengths", "60,64", "--pad", "--backend", "host")
     assert run.status == 0
     assert "Placement verified" in run.out
+
+
+def test_a_transposing_read_is_worked_out_in_both_directions(cli, tmp_path):
+    # Real CK derives this window from the operand.
+    operand, window = tmp_path / "operand.hpp", tmp_path / "window.hpp"
+    operand.write_text(spell("", "16 | 2, 4, 8", "2, 1", "1, 0", "2, 2", "0, 2"))
+    flags = "--dtype", "fp8", "--target", "gfx950"
+    window.write_text(cli("transform", operand, "--for-transpose-load", *flags).out)
+    assert cli("inspect", window, "--json").json["encoding"]["hs"] == [[2, 4, 8], [1, 2, 8]]
+    back = cli("transform", window, "--transpose-load", *flags, "--json").json
+    assert back["encoding"] == cli("inspect", operand, "--json").json["encoding"]
+    refused = cli("transform", operand, "--transpose-load", *flags)
+    assert (refused.status, "rule 2 of 4" in " ".join(refused.err.split())) == (2, True)

@@ -31,7 +31,7 @@ def assert_counted_by_hand(layout, cost):
             reached |= {lane ^ mask for lane in reached}
         assert reached == lanes
     distinct = {tuple(each) for thread in results.tolist() for each in thread}
-    assert cost.lds_bytes == (cost.waves > 1) * cost.waves * len(distinct) * layout.dtype.size
+    assert 8 * cost.lds_bytes == (cost.waves > 1) * cost.waves * len(distinct) * layout.dtype.bits
 
 
 @given(encodings(), st.sampled_from(["gfx942", "gfx1100"]))

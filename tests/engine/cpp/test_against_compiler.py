@@ -2,18 +2,11 @@
 
 import json
 import os
-import random
 
 import pytest
 
 from cktile_engine.cpp.text.macros import predefined
 from cktile_engine.hardware.targets import get_target
-from cktile_engine.tile.algebra import assemble
-from cktile_engine.tile.encoding import DimId
-from cktile_engine.tile.transposing import (
-    delivered_by_transposing_read,
-    window_for_transposing_read,
-)
 from tests.engine.cpp.comparison import Case, cases, compiled, disagreement, entry_for
 from tests.engine.cpp.random_programs import KINDS, random_cases
 from tests.support import SAMPLES, needs_compiler, needs_real_ck
@@ -102,36 +95,3 @@ def test_the_macros_are_those_of_a_device_compile(target):
     for case, value in zip(made, compiled(made, target), strict=True):
         entry = entry_for(case.before, "a", target)
         assert (entry.encoding.hs[0][1], entry.findings) == (value, ()), case
-
-
-@needs_real_ck
-def test_the_encodings_of_a_transposing_read_are_real_ck_s():
-    rng, made = random.Random(0), []
-    for dtype, run in [("half_t", 4), ("fp8_t", 8)] * 6:
-        group = rng.choice([16, 32, 64])
-        outer = [rng.choices([1, 2, 3], k=rng.randint(0, 2)) for _ in range(2)]
-        owners = [[], [], []]
-        for major, lengths in enumerate([[2], *outer]):
-            for minor in range(len(lengths)):
-                rng.choice(owners[: 2 + bool(major)]).append(DimId(major, minor))
-        waves, lanes, ys = owners
-        ps = [p for p in (waves, [*lanes, DimId(1, len(outer[0]))]) if p]
-        hs = [[*outer[0], group], [*outer[1], run]]
-        operand = assemble([[2], *hs], ps, [*ys, DimId(2, len(outer[1]))])
-        window = window_for_transposing_read(operand, run)
-        before = f"using A = {spelled(operand)};\nusing W = {spelled(window)};\n"
-        before += f"using Back = {spelled(delivered_by_transposing_read(window, run))};"
-        for trait, given, wanted in (("Input", "A", "W"), ("Output", "W", "Back")):
-            result = f"{trait}TileDistributionTraits<{given}, {dtype}>::TransposedDstrEncode"
-            made.append(Case(before, f"std::is_same_v<{result}, {wanted}>"))
-    assert compiled(made, "gfx942") == [1] * len(made)
-    assert_agreement(made, [1] * len(made))
-
-
-def spelled(encoding):
-    def written(items):
-        if items and isinstance(items[0], list):
-            return f"tuple<{', '.join(map(written, items))}>"
-        return f"sequence<{', '.join(map(str, items))}>"
-
-    return f"tile_distribution_encoding<{', '.join(map(written, encoding.to_dict().values()))}>"

@@ -30,7 +30,7 @@ def opened(data=DATA):
 def test_the_fixture_has_every_field(table):
     struct, fields = TABLES[table]
     saved = set(struct.__struct_encode_fields__) - {"lds_from", "default_dtype", "role"}
-    saved -= {"sources", "stages", "stage", "capture"}  # format 2
+    saved -= {"sources", "stages", "stage", "capture", "swizzle"}  # format 2
     assert saved - set(fields) == set(), "add it to the fixture"
 
 

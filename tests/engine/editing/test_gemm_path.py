@@ -104,7 +104,6 @@ def test_a_changed_parameter_gives_the_path_that_would_be_made_for_it(change):
         (((128, 128, 32), (2, 2), "Mfma"), "not one of CK's warp GEMMs"),
         (((128, 128, 32), (2, 2), MFMA, "gfx1201"), "gfx1201 has no MFMA"),
         (((128, 128, 32), (2, 2), MFMA, "gfx942", "fp8"), "multiplies fp16, not fp8"),
-        (((128, 128, 128), (2, 2), "WarpGemmMfma_f32_16x16x128_fp4", "gfx950"), "pk_fp4"),
     ],
 )
 def test_what_cannot_work_is_refused_with_the_cause(arguments, cause):

@@ -45,6 +45,11 @@ def test_any_shape_is_covered_by_all_threads_with_the_fewest_copies():
         lengths = tuple(rng.choice(sizes) for _ in range(rank))
         threads = target.wave_size * rng.choice([1, 2, 3, 4])
         dtype, along = rng.choice(list(DTYPES)), rng.randrange(rank)
+        pack = DTYPES[dtype].packed_size
+        if lengths[along] % pack:
+            with pytest.raises(InputError, match="not whole packs"):
+                new_layout(lengths, dtype, threads, target.name, along)
+            continue
         resolution = resolve(new_layout(lengths, dtype, threads, target.name, along))
         layout, encoding = resolution.layout, resolution.layout.encoding
         assert not has_errors(resolution.findings)
@@ -52,7 +57,7 @@ def test_any_shape_is_covered_by_all_threads_with_the_fewest_copies():
         assert (encoding.x_lengths, layout.tensor.contiguous_dim) == (lengths, along)
         assert (encoding.num_threads, encoding.num_lanes) == (threads, target.wave_size)
         assert layout.distribution.num_held == prod(lengths)
-        assert prod(encoding.rs) == threads // gcd(threads, prod(lengths))
+        assert prod(encoding.rs) == threads // gcd(threads, prod(lengths) // pack)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +122,7 @@ def test_every_warp_gemm_opens_on_a_target_that_has_it(target):
         ("WarpGemmMfma_f32_32x32x16_fp8_bf8_CTransposed", "gfx942", "bf8 fp8 fp32", "gfx942"),
         # CK's sparse instructions are under an `#if` for gfx94 and gfx95.
         ("WarpGemmSmfmacF16F16F32M32N32K16", "gfx90a", "fp16 fp16 fp32", "gfx942"),
-        ("WarpGemmMfma_f32_16x16x128_fp4", "gfx942", "fp8 fp8 fp32", "gfx950"),
+        ("WarpGemmMfma_f32_16x16x128_fp4", "gfx942", "pk_fp4 pk_fp4 fp32", "gfx950"),
         ("WarpGemmWmma_i32_16x16x16_i8_i8", "gfx1100", "int8 int8 int32", "gfx1100"),
         ("WarpGemmWmma_f32_16x16x16_bf8_f8", "gfx1100", "bf8 fp8 fp32", "gfx1201"),
     ],

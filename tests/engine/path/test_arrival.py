@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from cktile_engine import DataPath, Encoding, InputError, Layout, Settings, Stage, ck
 from cktile_engine.access.lds_schemes import LdsBuffer, XorSwizzle
 from cktile_engine.hardware.dtypes import DTYPES
+from cktile_engine.hardware.transposing_reads import transposing_read
 from cktile_engine.tile.algebra import assemble
 from cktile_engine.tile.transposing import window_for_transposing_read
 from tests.support import GEMM_A, encodings
@@ -185,7 +186,7 @@ def test_a_direct_load_of_16_bytes_needs_gfx950(target, is_there):
 @pytest.mark.parametrize(("dtype", "run"), [("fp16", 4), ("fp8", 8)])
 def test_a_transposing_read_delivers_cks_output_encoding(dtype, run):
     operand = Encoding([], [[16], [2, 4, run]], [[2, 1]], [[1, 0]], [2, 2], [0, 2])
-    window = window_for_transposing_read(operand, run)
+    window = window_for_transposing_read(operand, transposing_read("gfx950", 64 // run))
     writer = Encoding([], [[4, 2 * run], [16]], [[1, 2]], [[0, 0]], [1], [1])
     roles, settings = ("lds-write", "transposing-read"), {"dtype": dtype, "target": "gfx950"}
     path = trip(writer, window, roles=roles, **settings)

@@ -5,7 +5,7 @@ import pytest
 from cktile_engine import Document, InputError, resolve
 from cktile_engine.document import Choice
 from cktile_engine.document.model import ChoiceByLine
-from cktile_engine.hardware.targets import TARGETS
+from cktile_engine.hardware.targets import FAMILIES
 from cktile_engine.search.sweep import MAX_CASES, Sweep, parse_axis
 from cktile_viz.gallery import gallery_document
 from tests.support import SAMPLES, spell
@@ -26,7 +26,7 @@ def sweep(document, *axes):
         ("T=tuple<sequence<1,2>>,sequence<3,4>", ["tuple<sequence<1,2>>", "sequence<3,4>"]),
         ("n=1<<4,max(1,2),(1<2),8>>1", ["1<<4", "max(1,2)", "(1<2)", "8>>1"]),
         ("dtype=half_t,fp8", ["fp16", "fp8"]),
-        ("target=all", list(TARGETS)),
+        ("target=all", list(FAMILIES)),
     ],
 )
 def test_values_are_read_as_typed(text, values):

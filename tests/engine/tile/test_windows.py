@@ -114,7 +114,7 @@ def test_async_load_checks_its_lds_window():
     with pytest.warns(FindingWarning, match="needs 2 × 2 × 4"):
         window.async_load(lds_window(strides=(8, 2, 1)))
     with pytest.raises(InputError, match="issues × waves × lanes"):
-        window.async_load(ck.make_tile_window(view_of(), TILE, (0, 0)))
+        window.async_load_raw(ck.make_tile_window(view_of(), TILE, (0, 0)))
 
 
 @pytest.mark.parametrize("update", [ck.update_tile, ck.update_tile_raw])
@@ -253,3 +253,24 @@ def test_an_xor_can_break_a_vector_or_leave_the_allocation():
 def test_what_ck_would_not_compile_is_refused(attempt, words):
     with pytest.raises(InputError, match=words):
         attempt(ck.make_tile_window(view_of(), TILE, (0, 0), ROWS))
+
+
+IN_A_ROW = ck.make_static_tile_distribution(
+    Encoding([], [[2, 2], [2, 2]], [[1, 2]], [[1, 0]], [1, 2], [0, 1])
+)
+
+
+def test_async_load_into_a_window_of_the_tile_s_shape_starts_at_its_origin():
+    window = ck.make_tile_window(view_of(4, 4), (4, 4), (0, 0), IN_A_ROW)
+    lds = ck.make_naive_tensor_view_packed(np.zeros((8, 4), np.int32))
+    ck.async_load_tile(ck.make_tile_window(lds, (4, 4), (4, 0)), window)
+    assert lds.memory.ravel().tolist() == [0] * 16 + list(range(1, 17))
+
+
+def test_async_load_puts_lanes_in_a_row_although_the_descriptor_pads_them():
+    window = ck.make_tile_window(view_of(4, 4), (4, 4), (0, 0), IN_A_ROW)
+    lds = ck.make_naive_tensor_view(np.zeros(24, np.int32), (4, 4), (6, 1))
+    with heard() as codes:
+        window.async_load(ck.make_tile_window(lds, (4, 4), (0, 0)))
+    assert lds.memory.tolist() == [*range(1, 9), 0, 0, 0, 0, *range(9, 17), 0, 0, 0, 0]
+    assert codes == ["async-lds-ignored"]
