@@ -111,7 +111,7 @@ def lds_bytes(path: DataPath) -> int:
     """With room for a write that runs past its descriptor, as the lanes of a direct load can."""
     writes = (stage.accesses for stage in path if stage.role.writes_lds)
     ends = (int((w.addresses * w.active).max()) + w.bytes_per_lane for w in writes if w)
-    return max([path.lds_bytes, *ends])
+    return -(-max([path.lds_bytes, *ends]) // 4) * 4  # the kernel sets bits by words
 
 
 def is_raw(stage: Stage) -> bool:

@@ -25,6 +25,9 @@ T atomicAdd(T* to, T value) {
     return old;
 }
 
+inline void atomicOr(unsigned* to, unsigned bits) { *to |= bits; }
+inline void atomicAnd(unsigned* to, unsigned bits) { *to &= bits; }
+
 inline unsigned atomicCAS(unsigned* to, unsigned assumed, unsigned value) {
     const unsigned old = *to;
     if (old == assumed) *to = value;

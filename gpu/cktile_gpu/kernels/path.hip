@@ -13,7 +13,7 @@
 using Cell = unsigned long long;
 
 // The `count` bytes from byte `first`. Outside them nothing is written, and 0 is read. Values go by
-// the bit that they start at. Those that share a byte are in one pack, which one thread writes.
+// the bit that they start at. Bits are set atomically, as several threads may write a pack at once.
 struct Memory {
     unsigned char* data;
     Offset first, count;
@@ -34,7 +34,8 @@ struct Memory {
         for (int i = 0; i < bits && has(bit, bits); i += bits % 8 ? 1 : 8) {
             const Offset at = bit + i - 8 * first;
             if (bits % 8 == 0) data[at / 8] = value >> i;
-            else data[at / 8] = (data[at / 8] & ~(1 << at % 8)) | (value >> i & 1) << at % 8;
+            else if (value >> i & 1) atomicOr(reinterpret_cast<unsigned*>(data) + at / 32, 1u << at % 32);
+            else atomicAnd(reinterpret_cast<unsigned*>(data) + at / 32, ~(1u << at % 32));
         }
     }
 };

@@ -24,6 +24,7 @@ from cktile_gpu.verify.kernel_run import Allocation, Array
 
 NOWHERE = np.iinfo(np.int64).min  # in place of an LDS address, for a register that is masked
 TORN = -1  # in place of a name, for an element whose bits came from several
+_WORD_BYTES = 4
 _STAGING_BYTES = 16  # for each thread
 ByStage = Mapping[str, Array]
 
@@ -102,7 +103,8 @@ class PathRun:
                 if span := self.spans.get(stage.name):
                     dtype = _dtype(stage)
                     data = stored(tensors.get(stage.name, np.zeros(span.length, np.uint8)), dtype)
-                    memory[:] = (address := hold(data)), dtype.bytes_of(span.first), data.nbytes
+                    address = hold(np.pad(data.ravel(), (0, _WORD_BYTES)))  # bits are set by words
+                    memory[:] = address, dtype.bytes_of(span.first), data.nbytes
                     if stage.role is StageRole.GLOBAL_STORE:
                         outputs[stage.name] = data, address
             given = hold(cells)
