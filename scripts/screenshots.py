@@ -88,6 +88,14 @@ def show_a_kernel(window: MainWindow) -> None:
     take(window, "kernel")
 
 
+def show_the_exchange(window: MainWindow) -> None:
+    window.files.open("gallery:transposing-path")
+    window.workspace.show_stage("B read")
+    window.tile.show_view(View.EXCHANGE)
+    window.workspace.selection.pin(ElementPick((1, 5)))
+    take(window.tile, "exchange")
+
+
 def main() -> None:
     _application = QApplication([])
     with TemporaryDirectory() as folder:
@@ -95,6 +103,7 @@ def main() -> None:
         follow_the_tutorial(window)
         show_a_path(window)
         show_a_kernel(window)
+        show_the_exchange(window)
         window.close()
 
 

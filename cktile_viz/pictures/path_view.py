@@ -130,8 +130,7 @@ def thumbnail_of(encoding: Encoding) -> Colours:
 
 def _buffer_read(path: DataPath, stage: Stage) -> tuple[str, ...]:
     writer = path.lds_trip(stage.name)[0] if stage.role.reads_lds else None
-    buffer = writer and writer.buffer
-    return (size(buffer.n_bytes), buffer_kind(buffer)) if buffer else ()
+    return (size(writer.buffer.n_bytes), buffer_kind(writer)) if writer and writer.buffer else ()
 
 
 class _Node(NamedTuple):

@@ -89,7 +89,7 @@ class ExchangeCanvas(QWidget):
             return []
         group = self.picture.group(self.slider.value())
         register = group.issue * self.picture.read.run + move.slot
-        return [("Delivered to", f"lane {group.first_lane + move.to_lane}, register {register}")]
+        return [("Goes to", f"lane {group.first_lane + move.to_lane}, register {register}")]
 
     def export(self, *, as_svg: bool) -> bytes | None:
         chosen, step = self._move_of(self._selection.pinned), self.slider.value()

@@ -6,7 +6,6 @@ from functools import partial
 from math import prod
 
 from cktile_engine.access.accesses import Accesses
-from cktile_engine.access.transfer import Buffer
 from cktile_engine.analysis.banks import LdsCost, lds_cost
 from cktile_engine.analysis.coalescing import Coalescing, coalescing
 from cktile_engine.analysis.matrix_operands import matrix_operands, operand_matches
@@ -145,10 +144,11 @@ def work_text(path: DataPath, name: str) -> str:
     return f"{slices} slices of {tile}" if slices > 1 else f"{tile} {stage.layout.dtype.name}"
 
 
-def buffer_kind(buffer: Buffer) -> str:
-    descriptor = buffer.descriptor
+def buffer_kind(stage: Stage) -> str:
+    assert stage.buffer
+    descriptor, is_swizzled = stage.buffer.descriptor, bool(stage.layout and stage.layout.swizzle)
     is_padded = descriptor.element_space_size > prod(descriptor.lengths)
-    kinds = [*["XOR"] * descriptor.has(Xor), *["padded"] * is_padded]
+    kinds = [*["XOR"] * descriptor.has(Xor), *["global XOR"] * is_swizzled, *["padded"] * is_padded]
     return ", ".join(kinds) or "packed"
 
 
@@ -243,7 +243,7 @@ def _lds(stage: Stage) -> Iterator[Answer]:
         least = cost.total_cycles - cost.total_conflict_cycles
         explain = partial(str, "These are the LDS cycles of all waves, for the whole tile.")
         yield Answer("Cycles", f"{cost.total_cycles} where {least} would do", explain=explain)
-    yield Answer("Buffer", f"{size(buffer.n_bytes)} at byte {buffer.base}, {buffer_kind(buffer)}")
+    yield Answer("Buffer", f"{size(buffer.n_bytes)} at byte {buffer.base}, {buffer_kind(stage)}")
 
 
 def _operand(layout: Layout) -> Answer:
