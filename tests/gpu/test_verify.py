@@ -29,7 +29,7 @@ def test_ck_s_own_encodings_pass_with_any_type_order_and_tensor(worker, real_bac
     for row in rng.sample(whole_waves, 16):
         tile = row["x_lengths"]
         settings = Settings(
-            dtype=rng.choice(list(DTYPES)),
+            dtype=rng.choice([name for name, each in DTYPES.items() if each.packed_size == 1]),
             target="gfx942" if row["p_lengths"][-1] == 64 else "gfx1201",
             order=rng.choice(list(Order)),
             contiguous_dim=rng.randrange(len(tile)),

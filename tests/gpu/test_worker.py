@@ -55,7 +55,7 @@ def scripted_worker(*lines, **options):
     """A real worker that runs these lines before each job."""
     body = "".join(f"    {line}\n" for line in lines)
     script = (
-        "import os, time\nfrom cktile_gpu import worker\ndo = worker._do\n"
+        "import os, time, numpy\nfrom cktile_gpu import worker\ndo = worker._do\n"
         "def first(job, tell):\n"
         "    progress = lambda fraction, words: tell(worker.Progress(float(fraction), words))\n"
         f"{body}    return do(job, tell)\n"

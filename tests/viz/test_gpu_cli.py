@@ -44,8 +44,8 @@ def test_a_report_through_a_swizzled_buffer_is_read_back_whole(cli, files):
     ("options", "key"),
     [
         ("--descriptor xor.hpp --set kRows=128 --move 64,0 --op load", "view"),
-        ("--async-descriptor issues.hpp --op async", "async_lds"),
-        ("--async-strides 2080,520 --op async", "async_lds"),
+        ("--async-descriptor issues.hpp --op async --target gfx950", "async_lds"),
+        ("--async-strides 2080,520 --op async --target gfx950", "async_lds"),
     ],
 )
 def test_descriptors_and_moves_reach_the_kernel(cli, files, options, key):
@@ -97,7 +97,7 @@ def test_a_report_without_its_elements_does_not_speak_of_strays(cli):
 
 
 def test_all_leaves_out_what_ck_cannot_do_and_says_so(cli):
-    run = cli(*ON_HOST, "--op", "all", "--dtype", "int8")
+    run = cli(*ON_HOST, "--op", "all", "--dtype", "int8", "--target", "gfx950")
     assert run.status == 0
     assert "in the load, store, lds and async" in run.out
     assert "The update was left out: CK has no atomic add" in run.out
@@ -162,6 +162,7 @@ def test_export_gives_a_whole_program(cli):
 
 def test_a_wholly_masked_window_says_that_it_tests_no_placement(cli):
     masked = *ON_HOST, "--pad", "--lengths", "50,64", "--origin", "64,0", "--op", "all"
+    masked += "--target", "gfx950"
     report = read_report(cli(*masked, "--json").out.encode())
     assert (report.passed, report.touches_memory) == (True, False)
     assert "no memory access. There, the load, store, update, lds and async" in report.notes[0]

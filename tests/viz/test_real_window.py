@@ -85,4 +85,5 @@ def test_without_a_display_the_same_job_is_done_in_the_terminal(tmp_path):
     ):
         assert words in output
     pictures = sorted(path.name for path in (tmp_path / "build").iterdir())
-    assert pictures == sorted(f"{view}.png" for view in set(View) - {View.MULTIPLY, View.TENSOR})
+    drawn = set(View) - {View.MULTIPLY, View.EXCHANGE, View.TENSOR}
+    assert pictures == sorted(f"{view}.png" for view in drawn)

@@ -115,7 +115,9 @@ def buffered_layouts(draw):
             buffer, [Xor(tile[:2]), PassThrough(tile[2])], same, same
         )
     dtype = draw(st.sampled_from(["fp8", "fp16", "fp32", "fp64"]))
-    return Layout(encoding, Settings(dtype, draw(st.sampled_from(list(TARGETS)[:-1]))), buffer)
+    return Layout(
+        encoding, Settings(dtype, draw(st.sampled_from(sorted(set(TARGETS) - {"sm_90"})))), buffer
+    )
 
 
 @settings(max_examples=150, deadline=None)

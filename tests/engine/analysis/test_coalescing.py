@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from cktile_engine import Encoding, Layout, Settings, check_layout
 from cktile_engine.analysis.coalescing import NO_LINE, coalescing, line_map
-from cktile_engine.hardware.targets import TARGETS
+from cktile_engine.hardware.targets import FAMILIES
 from tests.support import GEMM_A, encodings
 
 ROW_PER_LANE = Encoding([], [[64], [8, 8]], [[1]], [[0]], [2, 2], [0, 1])
@@ -18,6 +18,7 @@ UNITS = {  # line and sector
     "gfx950": (128, 64),
     "gfx1100": (128, 64),
     "gfx1201": (128, 64),
+    "gfx1250": (128, 64),
     "sm_90": (128, 32),
 }
 
@@ -30,7 +31,7 @@ def layouts(draw):
     tile = encoding.x_lengths
     chosen = Settings(
         dtype=draw(st.sampled_from(["fp8", "fp16", "fp32", "fp64"])),
-        target=draw(st.sampled_from(list(TARGETS))),
+        target=draw(st.sampled_from(list(FAMILIES))),
         contiguous_dim=draw(st.integers(0, len(tile) - 1)),
         lengths=tuple(draw(st.sampled_from([n, n + 1, 4 * n, max(n - 2, 1)])) for n in tile),
         origin=tuple(draw(st.sampled_from([0, 0, 1, 4, -4])) for _ in tile),

@@ -89,9 +89,9 @@ def test_on_random_paths_cures_save_cycles_in_order_and_keep_arrival(kind):
         ranks = [(each.after.cycles, each.extra_bytes) for each in found.cures]
         assert ranks == sorted(ranks)
         for cure in found.cures:
-            assert cure.after.cycles < found.present.cycles
-            assert (
-                cure.after.path.arrival("read").verdict == path.arrival("read").verdict != "wrong"
-            )
+            before, after = (each.arrival("read").verdict for each in (path, cure.after.path))
+            assert after != "wrong"
+            if not found.present.is_misplaced:  # such a buffer is mended at any price
+                assert (cure.after.cycles < found.present.cycles, after) == (True, before)
         offered += len(found.cures)
     assert offered

@@ -63,6 +63,7 @@ def test_a_straddled_edge_is_named_beside_the_verdict(app):
 
 def test_every_operation_that_applies_can_be_verified_with_progress(open_window):
     app = open_window()
+    app.workspace.set_settings(target="gfx950")
     lab, steps = lab_of(app), []
     app.window.jobs.progressed.connect(lambda fraction, words: steps.append(fraction))
     for box in lab.placement.ops.values():
