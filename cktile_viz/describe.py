@@ -129,7 +129,7 @@ def link_rows(report: VerifyReport) -> list[tuple[str, str, str]]:
 
 def ck_verdict(report: JudgeReport) -> str:
     if report.passed:
-        return f"CK agrees: all {report.checked} registers, the vector and the accesses"
+        return f"CK agrees: all {report.checked} registers, the vector, the offsets and the masks"
     if report.mismatches:
         return f"CK differs: {count(report.mismatches, 'mismatch', 'mismatches')}"
     if report.error:

@@ -29,6 +29,7 @@ _COMMANDS = {
     "sweep": "sweep",
     "verify": "verify",
     "bench": "bench",
+    "calibrate": "calibrate",
     "compile": "compile_kernel",
     "evaluate": "evaluate",
     "gallery": "gallery",
@@ -48,6 +49,7 @@ def main(arguments: list[str] | None = None) -> None:
         from cktile_gpu.errors import BackendMissing, GpuError
 
         try:
+            _use_calibrations()
             _dispatch(sys.argv[1:] if arguments is None else arguments)
         except (InputError, GpuError) as failure:
             from cktile_viz.cli.output import plain, say
@@ -56,6 +58,19 @@ def main(arguments: list[str] | None = None) -> None:
             if isinstance(failure, InputError):
                 sys.exit(Status.USAGE)
             sys.exit(Status.MISSING if isinstance(failure, BackendMissing) else Status.FAILED)
+
+
+def _use_calibrations() -> None:
+    from cktile_engine.findings import InputError
+    from cktile_viz.calibrations import use_kept
+
+    try:
+        use_kept()
+    except InputError as failure:
+        cure = (
+            "The table's rules are used instead; cktile-viz calibrate --forget ends this warning."
+        )
+        print(f"warning: a kept calibration is not used: {failure}. {cure}", file=sys.stderr)
 
 
 def _dispatch(arguments: list[str]) -> None:

@@ -270,7 +270,7 @@ class LdsPicture:
             "the accesses are misaligned": self.accesses.is_misaligned,
             "elements are where the hardware puts them": self._is_direct,
             "some elements share an address": self._overlaps,
-            "unconfirmed": not lds_cost(self.accesses).confirmed,
+            (trust := lds_cost(self.accesses).trust.strip(" ()")): bool(trust),
         }
         return [swatch], [text for text, applies in remarks.items() if applies]
 

@@ -173,4 +173,5 @@ class BankPicture(TilePicture):
         if self._user.encoding.x_lengths != self.layout.encoding.x_lengths:
             grey = np.array([palette.GREY], np.uint32)
             swatches.append(Swatch("outside the reader's window", grey))
+        remarks += ["phases measured on your card"] * banks.rule.measured
         return swatches, remarks + ([] if banks.rule.confirmed else ["unconfirmed phases"])

@@ -6,6 +6,7 @@ from cktile_gpu.errors import BackendMissing, Cancelled, ConnectionLost, GpuErro
 from cktile_gpu.messages import Evaluation, JudgeReport, Snippet, Toolchain
 from cktile_gpu.reports import (
     BenchReport,
+    Calibration,
     CompileReport,
     Kernel,
     Measure,
@@ -18,6 +19,7 @@ from cktile_gpu.specs import LayoutSpec
 __all__ = [
     "BackendMissing",
     "BenchReport",
+    "Calibration",
     "Cancelled",
     "Case",
     "CompileReport",

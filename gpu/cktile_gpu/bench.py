@@ -1,4 +1,4 @@
-"""Bandwidth: each layout moves a large tensor, beside the driver's own copy in the same run."""
+"""Bandwidth: each layout moves a large tensor, beside the fastest plain copy of the same run."""
 
 import secrets
 from collections.abc import Callable, Collection, Sequence
@@ -18,11 +18,14 @@ from cktile_gpu.case import Case, Packing
 from cktile_gpu.errors import GpuError
 from cktile_gpu.kernels import (
     CHECKSUMS,
+    PLAIN_BLOCK_BYTES,
+    PLAIN_THREADS,
     SYMBOLS,
     kernel_notes,
     kernel_source,
     launch_shape,
     timing_notes,
+    uses_buffers,
 )
 from cktile_gpu.lds_cycles import require_timeable, time_lds
 from cktile_gpu.messages import OnProgress
@@ -35,12 +38,14 @@ WARM_UPS = 3
 REPEATS = 30
 LEAST_REPEATS = 7
 CACHE_MULTIPLE = 4
+PREFERRED_CACHE_MULTIPLE = 16  # so that what the last run left in the cache hardly counts
 PREFERRED_BYTES = 1 << 30  # long enough that a launch's ramp and tail do not show
 HELPER_GRID = 1024, 256
 _SECONDS_PER_FIGURE = 0.1
 _BATCH_ALIGNMENT = 256
 _SPARE_BYTES = 4 << 20  # for the code and the checks
 _MAX_GRID_THREADS = (1 << 32) - 1  # HIP's limit
+_BUFFER_BYTES = 1 << 31
 _ALL_ONES = (1 << 32) - 1
 
 
@@ -67,29 +72,33 @@ def bench(
     for case in cases:
         require_measurable(case)
         require_block(device, *launch_shape(case, Kernel.COPY, device.wave_size))
-    free = card.free_bytes()
-    wanted = max(CACHE_MULTIPLE * device.last_level_cache_bytes, min(PREFERRED_BYTES, free // 8))
-    wanted += -wanted % _BATCH_ALIGNMENT
+    free, cache = card.free_bytes(), device.last_level_cache_bytes
+    preferred = max(PREFERRED_BYTES, PREFERRED_CACHE_MULTIPLE * cache)
+    wanted = max(CACHE_MULTIPLE * cache, min(preferred, free // 8))
+    wanted += -wanted % PLAIN_BLOCK_BYTES
     covers = [plan_cover(case.layout, wanted) for case in cases]
     planned = list(zip(cases, covers, strict=True))
+    for case, cover in planned if uses_buffers(device.arch) else ():
+        _require_one_buffer(case.layout, cover)
     n_bytes = max(_bytes_of(case.layout, cover.allocated_elements) for case, cover in planned)
     if (needed := 2 * n_bytes + _SPARE_BYTES) > free:
         raise InputError(f"measuring needs {size(needed)}, but the card has {size(free)} free")
     results, steps = [], 2 * len(cases)
     with card.allocate(n_bytes) as source, card.allocate(n_bytes) as target:
-        own = None
+        copies: tuple[Rate, ...] = ()
         for index, (case, cover) in enumerate(planned):
             name = case.name or "the layout"
             progress(2 * index / steps, f"Compiling {name}")
-            notes = list(kernel_notes(case))
+            notes = list(kernel_notes(case, device.arch))
             with_lds = Measure.LDS in measures and _lds_fits(case, card, notes)
-            notes += timing_notes(case, with_lds=with_lds)
+            notes += timing_notes(case, device.arch, with_lds=with_lds)
             kernels = [Kernel.COPY, Kernel.LDS_READ] if with_lds else [Kernel.COPY]
             with card.load(kernel_source(case, kernels)) as launch:
                 progress((2 * index + 1) / steps, f"Timing {name}")
                 run = _Run(card, launch, case, cover, source, target)
                 # Only now does the source hold data, and zeros can copy faster than data does.
-                own = own or _rate(card, partial(card.copy, target, source, wanted), 2 * wanted)
+                copies = copies or run.yardsticks(wanted)
+                own = max(copies, key=lambda rate: rate.gb_per_s)
                 copy, checksum = run.copy(own)
                 results.append(
                     Bandwidth(
@@ -105,12 +114,20 @@ def bench(
                         layout=LayoutSpec.of(case),
                     )
                 )
-    assert own is not None
+    remarks = []
+    if wanted < PREFERRED_CACHE_MULTIPLE * cache:
+        remarks.append(
+            f"Too little memory is free to move more than {size(wanted)}, which is "
+            f"{wanted // cache} times the last-level cache. Cache hits may raise all figures."
+        )
     return BenchReport(
         backend=device.backend,
         device=device.name,
         arch=device.arch,
         copy_gb_per_s=own.gb_per_s,
+        driver_copy_gb_per_s=copies[0].gb_per_s,
+        plain_copy_gb_per_s=copies[1].gb_per_s,
+        notes=tuple(remarks),
         copy_spread=own.spread,
         last_level_cache_bytes=device.last_level_cache_bytes,
         repeats=own.repeats,
@@ -124,13 +141,24 @@ def plan_cover(layout: Layout, wanted_bytes: int) -> TensorCover:
     tiles_per_batch = prod(max((length - start) // tile, 1) for length, start, tile in room)
     per_block = packing.tiles * layout.distribution.num_held
     blocks = -(-wanted_bytes // dtype.bytes_of(per_block))
-    if blocks * packing.tiles * max(layout.encoding.num_threads, 2) > _MAX_GRID_THREADS:
+    threads = packing.groups * layout.encoding.num_threads
+    if blocks * max(threads, 2 * packing.tiles) > _MAX_GRID_THREADS:
         raise InputError("the tile is so small that its copies are over the limit of one launch")
     stride = tensor.descriptor.element_space_size
     stride += -stride % (dtype.widest_vector * _BATCH_ALIGNMENT // WIDEST_ACCESS_BYTES)
     batches = -(-blocks * packing.tiles // tiles_per_batch)
     counts = (n // values_per_unit(dtype) for n in (stride, batches * stride, blocks * per_block))
     return TensorCover(blocks, tiles_per_batch, *counts)
+
+
+def _require_one_buffer(layout: Layout, cover: TensorCover) -> None:
+    """The tiles that a block moves side by side may lie in several copies of the tensor."""
+    tensors = -(-(Packing.of(layout).groups - 1) // cover.tiles_per_batch) + 1
+    if (n_bytes := _bytes_of(layout, tensors * cover.batch_stride)) > _BUFFER_BYTES:
+        raise InputError(
+            f"a block would reach over {size(n_bytes)}, but a buffer instruction reaches only "
+            f"{size(_BUFFER_BYTES)}; give the tensor smaller lengths"
+        )
 
 
 def _bytes_of(layout: Layout, elements: int) -> int:
@@ -166,7 +194,19 @@ class _Run:
         self._threads = launch_shape(case, Kernel.COPY, card.device.wave_size)[0]
         self._replicas = case.layout.distribution.num_replicas
         self.moved_bytes = _bytes_of(case.layout, cover.moved_elements)
+        self._element_bytes = _bytes_of(case.layout, 1)
         self._fill(source, flip=0)
+
+    def yardsticks(self, n_bytes: int) -> tuple[Rate, Rate]:
+        """The driver's copy, which need not be the fastest there is, and a plain kernel's."""
+        by_driver = partial(self._card.copy, self._target, self._source, n_bytes)
+        grid = n_bytes // PLAIN_BLOCK_BYTES, PLAIN_THREADS
+        plainly = partial(self._launch, "copy_plainly", *grid, [self._source, self._target])
+        self._fill(self._target, flip=_ALL_ONES)
+        plain = _rate(self._card, plainly, 2 * n_bytes)
+        whole_grains = n_bytes // (self._element_bytes * WIDEST_ACCESS_BYTES) * WIDEST_ACCESS_BYTES
+        self._check_target("plain copy", whole_grains, among=whole_grains)
+        return _rate(self._card, by_driver, 2 * n_bytes), plain
 
     def copy(self, own: Rate) -> tuple[Rate, int]:
         """Also gives the checksum of what was copied."""
@@ -201,10 +241,10 @@ class _Run:
         arguments = [address, self._cover.allocated_elements, self._seed, flip]
         self._launch("fill_pattern", *HELPER_GRID, arguments)
 
-    def _check_target(self, what: str) -> int:
-        totals, due = np.zeros(3, np.uint64), self._cover.moved_elements
+    def _check_target(self, what: str, due: int = 0, among: int = 0) -> int:
+        totals, due = np.zeros(3, np.uint64), due or self._cover.moved_elements
         with holding(self._card, totals) as address:
-            arguments = [self._target, self._cover.allocated_elements, self._seed, address]
+            arguments = [self._target, among or self._cover.allocated_elements, self._seed, address]
             self._launch("tally_pattern", *HELPER_GRID, arguments)
             self._card.download(totals, address)
         written, damaged, checksum = map(int, totals)

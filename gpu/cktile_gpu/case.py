@@ -34,6 +34,8 @@ MAX_READ_POSITIONS = 4096
 LEAST_BLOCK_THREADS = 256
 LEAST_BLOCK_BYTES = 8 << 10
 MOST_HELD_BYTES = 64
+L2_LINE_BYTES = 128
+MISALIGNED_WALK_BYTES = 8 * L2_LINE_BYTES
 
 
 @dataclass(frozen=True)
@@ -200,10 +202,11 @@ def _is_plain_trip(layout: Layout, write: Stage, read: Stage | None) -> bool:
 
 
 class Packing(NamedTuple):
-    """How many tiles one timed block moves: `groups` side by side, `rounds` times over."""
+    """How many tiles one timed block moves: `groups` × `rounds` at once, `steps` times over."""
 
     groups: int
     rounds: int
+    steps: int
 
     @classmethod
     def of(cls, layout: Layout) -> Self:
@@ -216,8 +219,23 @@ class Packing(NamedTuple):
         # No lane is given more than it could have in flight without costing occupancy.
         pieces = in_aligned_vectors(layout.global_transfer, layout.target)
         held = pieces.issues_per_window * max(pieces.bytes_per_lane, REGISTER_BYTES)
-        return cls(groups, max(min(wanted, MOST_HELD_BYTES // held), 1))
+        rounds = max(min(wanted, MOST_HELD_BYTES // held), 1)
+        return cls(groups, rounds, -(-_tiles_to_walk(layout) // (groups * rounds)))
 
     @property
     def tiles(self) -> int:
-        return self.groups * self.rounds
+        return self.groups * self.rounds * self.steps
+
+
+def _tiles_to_walk(layout: Layout) -> int:
+    """Along the contiguous dim, until a block shares hardly any cache line with the next.
+
+    MI300 deals neighbouring blocks to different L2 caches, which would each fetch a shared line.
+    """
+    tensor, dtype, along = layout.tensor, layout.dtype, layout.tensor.contiguous_dim
+    width = layout.encoding.x_lengths[along]
+    starts = (tensor.origin_offset, *(s for x, s in enumerate(tensor.strides) if x != along))
+    is_aligned = not any(dtype.bytes_of(start) % L2_LINE_BYTES for start in starts)
+    n_bytes = L2_LINE_BYTES if is_aligned else MISALIGNED_WALK_BYTES
+    fitting = (tensor.lengths[along] - tensor.origin[along]) // width
+    return max(min(-(-dtype.elements_in(n_bytes) // width), fitting), 1)

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -30,6 +31,7 @@ from cktile_gpu.errors import (
 )
 from cktile_gpu.messages import (
     BenchJob,
+    CalibrateJob,
     CaptureJob,
     CaptureNews,
     Captures,
@@ -56,6 +58,7 @@ from cktile_gpu.remote import Remote, as_seen_here, files_beside
 from cktile_gpu.reports import (
     BackendName,
     BenchReport,
+    Calibration,
     CompileReport,
     Kernel,
     Measure,
@@ -66,6 +69,7 @@ from cktile_gpu.specs import LayoutSpec
 
 SECONDS_TO_START = 120.0  # a cluster's scheduler may stand between ssh and the worker
 _SECONDS_TO_END = 5.0
+_NOISE_LINES = 5
 _Message = Reply | Progress | CaptureNews
 _REPLIES: msgspec.json.Decoder[_Message] = msgspec.json.Decoder(_Message)
 R = TypeVar("R", bound=msgspec.Struct)
@@ -81,6 +85,7 @@ class Connection:
         self._remote = remote
         self._greeting: Greeting | None = None
         self._lines: SimpleQueue[bytes] = SimpleQueue()  # an empty one is the end
+        self._noise: deque[bytes] = deque(maxlen=_NOISE_LINES)  # the last lines that were not ours
         self._cancelled = False
         self._closing = Lock()
         # It has no name, so that a killed client leaves nothing behind.
@@ -96,9 +101,7 @@ class Connection:
         except OSError as failure:
             self._log.close()
             if remote and isinstance(failure, FileNotFoundError):
-                raise RemoteUnavailable(
-                    f"there is no ssh on PATH to reach {remote.host} with; install OpenSSH's client"
-                ) from None
+                raise remote.lack_of_ssh() from None
             raise GpuError(f"{command[0]} does not start: {failure.strerror}") from None
         Thread(target=self._read, name="worker replies", daemon=True).start()
 
@@ -118,7 +121,7 @@ class Connection:
                 raise RemoteUnavailable(f"the worker on {self._remote.host} {late}") from None
             raise GpuError(f"the worker process {late}") from None
         if self._remote:
-            self._remote.require_version(self._greeting.version)
+            self._remote.require_protocol(self._greeting)
 
     def send(self, job: Job) -> None:
         assert self._process.stdin
@@ -130,7 +133,13 @@ class Connection:
     def receive(self, timeout: float) -> _Message | None:
         """None if nothing came in time."""
         with suppress(Empty):
-            return _REPLIES.decode(self._next(timeout))
+            line = self._next(timeout)
+            if self._remote and line.startswith(b'{"version"'):
+                raise RemoteUnavailable(
+                    f"the remote command on {self._remote.host} starts several workers; "
+                    "srun needs --ntasks=1"
+                )
+            return _REPLIES.decode(line)
         return None
 
     def cancel(self) -> None:
@@ -163,8 +172,11 @@ class Connection:
         # On a thread, because a shared ssh connection can hold the pipe open after our ssh ends.
         assert self._process.stdout
         with self._process.stdout as lines:
-            for payload in filter(None, map(protocol.payload, lines)):
-                self._lines.put(payload)
+            for line in lines:
+                if payload := protocol.payload(line):
+                    self._lines.put(payload)
+                else:
+                    self._noise.append(line)
         self._lines.put(b"")
 
     def _next(self, timeout: float) -> bytes:
@@ -190,7 +202,10 @@ class Connection:
             return GpuError(f"the worker process {how_it_ended(status)}{last_words(log)}")
         if self._greeting:
             return self._remote.why_it_ended(status, log)
-        return self._remote.why_it_never_started(status, log)
+        # With a terminal, everything comes on standard output.
+        return self._remote.why_it_never_started(
+            status, b"".join(self._noise).decode(errors="replace") + log
+        )
 
 
 class Worker:
@@ -245,10 +260,23 @@ class Worker:
         job = BenchJob(tuple(specs), BackendName(backend), wanted, tuple(names))
         return self._run(job, BenchReport, max(len(layouts), 1))
 
-    def compile(self, layout: Layout | Case, kernel: str = "copy", arch: str = "") -> CompileReport:
-        """`arch` is any of a report's `known_targets`, in place of the layout's target."""
-        job = CompileJob(_spec_of(layout), Kernel(kernel), arch, Case.of(layout).name)
+    def compile(
+        self,
+        layout: Layout | Case,
+        kernel: str = "copy",
+        arch: str = "",
+        compiler: str | None = None,
+    ) -> CompileReport:
+        """`arch` is any of a report's `known_targets`, in place of the layout's target.
+
+        `compiler` names a clang, which is used for an AMD target that hiprtc does not know.
+        """
+        job = CompileJob(_spec_of(layout), Kernel(kernel), arch, Case.of(layout).name, compiler)
         return self._run(job, CompileReport)
+
+    def calibrate(self, backend: str = "auto") -> Calibration:
+        """Finds the card's LDS banks and lane phases by timing."""
+        return self._run(CalibrateJob(BackendName(backend)), Calibration)
 
     def judge(self, layout: Layout, toolchain: Toolchain) -> JudgeReport:
         """Compiles the layout's export against real CK, and compares. No GPU takes part."""
@@ -366,6 +394,8 @@ class Worker:
         if isinstance(reply, report):
             return self._remote.named_in(reply) if self._remote else reply
         assert isinstance(reply, Failure)
+        if reply.kind == "no input":
+            raise RemoteUnavailable(self._remote.closed_input() if self._remote else reply.message)
         if reply.kind == "failed":
             connection.close()  # a fault can leave the card's context unusable
         errors = {"input": InputError, "missing": BackendMissing, "failed": GpuError}

@@ -1,16 +1,21 @@
 """Building one of a layout's kernels for a target, without a card, and reading the result."""
 
 import re
-from collections import Counter
+from functools import partial
 from typing import NamedTuple
+
+import msgspec
 
 from cktile_engine.findings import InputError
 from cktile_engine.hardware.occupancy import occupancy
 from cktile_engine.hardware.targets import TARGETS
 from cktile_gpu.backends import NO_CUDA_EXTRA, NO_HIP_PYTHON, optional_import
+from cktile_gpu.backends.base import run_compiler
 from cktile_gpu.case import Case
-from cktile_gpu.errors import BackendMissing, GpuError
-from cktile_gpu.kernels import SYMBOLS, kernel_notes, kernel_source, launch_shape
+from cktile_gpu.errors import BackendMissing, CompileError, GpuError
+from cktile_gpu.kernels import SYMBOLS, kernel_file, kernel_notes, kernel_source, launch_shape
+from cktile_gpu.real_ck.toolchain import GET_NEWER, bare_command, clang_name, find_program, knows
+from cktile_gpu.real_ck.unit import count_mnemonics, read_kernel
 from cktile_gpu.reports import CompileReport, Kernel
 from cktile_gpu.specs import LayoutSpec
 
@@ -33,14 +38,17 @@ class _Built(NamedTuple):
     known_targets: tuple[str, ...]
 
 
-def compile_case(case: Case, kernel: Kernel = Kernel.COPY, arch: str = "") -> CompileReport:
+def compile_case(
+    case: Case, kernel: Kernel = Kernel.COPY, arch: str = "", clang: str | None = None
+) -> CompileReport:
     """`arch` may be any that the compiler knows. The layout's target still gives the wave size."""
     target = case.layout.target
     arch = arch or target.name
     if not re.fullmatch(r"gfx[0-9a-f]+|sm_\d+", arch):
         raise InputError(f"an architecture is named like gfx1030 or sm_80, not {arch[:40]!r}")
     source = kernel_source(case, [kernel])
-    built = (_for_amd if arch.startswith("gfx") else _for_nvidia)(source, SYMBOLS[kernel], arch)
+    build = partial(_for_amd, clang=clang) if arch.startswith("gfx") else _for_nvidia
+    built = build(source, SYMBOLS[kernel], arch)
     threads, lds_bytes = launch_shape(case, kernel, TARGETS.get(arch, target).wave_size)
     built = built._replace(lds_bytes=built.lds_bytes + lds_bytes)
     return CompileReport(
@@ -51,12 +59,34 @@ def compile_case(case: Case, kernel: Kernel = Kernel.COPY, arch: str = "") -> Co
         threads=threads,
         occupancy=occupancy(arch, built.vgprs, threads, built.lds_bytes),
         source=source,
-        notes=() if kernel is Kernel.PATH else kernel_notes(case),
+        notes=() if kernel is Kernel.PATH else kernel_notes(case, arch),
         layout=LayoutSpec.of(case),
     )
 
 
-def _for_amd(source: str, symbol: str, arch: str) -> _Built:
+def _for_amd(source: str, symbol: str, arch: str, clang: str | None) -> _Built:
+    try:
+        return _by_hiprtc(source, symbol, arch)
+    except BackendMissing as without_hiprtc:
+        try:
+            return _by_clang(source, symbol, arch, find_program(clang, [arch]))
+        except BackendMissing as without_clang:
+            raise BackendMissing(f"{without_hiprtc}, and {without_clang}") from None
+
+
+def _by_clang(source: str, symbol: str, arch: str, program: str) -> _Built:
+    name = clang_name(program)
+    if not knows(program, arch):
+        raise BackendMissing(f"{name} does not know {arch}; {GET_NEWER}")
+    command = [*bare_command(program, arch), "-std=c++17", "-O3", "-w", "-S", "-o", "-", "-"]
+    built = run_compiler(command, kernel_file("clang_prelude.h") + source)
+    if built.returncode:
+        raise CompileError(name, built.stderr)
+    kernel = msgspec.structs.asdict(read_kernel(built.stdout, symbol))
+    return _Built(name, "AMDGPU ISA", lds_bytes=0, known_targets=(arch,), **kernel)
+
+
+def _by_hiprtc(source: str, symbol: str, arch: str) -> _Built:
     with optional_import(NO_HIP_PYTHON):
         from cktile_gpu.backends import hip
     compiler = hip.compiler_name()
@@ -68,7 +98,7 @@ def _for_amd(source: str, symbol: str, arch: str) -> _Built:
     usable = (name for name in names if re.fullmatch(f"(?!{_TOO_OLD})gfx[0-9a-f]+", name))
     known = tuple(sorted(usable, key=lambda name: name not in TARGETS))
     if arch not in known:  # hiprtc would crash on it
-        raise BackendMissing(f"the installed ROCm does not know {arch}; a newer one is needed")
+        raise BackendMissing(f"the installed ROCm does not know {arch}")
     code = hip.compile_source(source, arch)
     kernels = comgr.parse_code_obj_metadata(code, len(code))["amdhsa.kernels"]
     kernel = next(each for each in kernels if each[".name"] == symbol)
@@ -113,7 +143,3 @@ def _for_nvidia(source: str, symbol: str, arch: str) -> _Built:
         listing=body[1],
         known_targets=known,
     )
-
-
-def count_mnemonics(mnemonic: str, listing: str) -> dict[str, int]:
-    return dict(Counter(re.findall(mnemonic, listing, re.MULTILINE)).most_common())

@@ -1,6 +1,9 @@
 """Timing a layout's LDS instructions one by one. Conflicts show as multiples of a free one."""
 
+from collections.abc import Callable
+
 import numpy as np
+from numpy.typing import NDArray
 
 from cktile_engine.access.lowering import in_aligned_pieces
 from cktile_engine.analysis.banks import lds_cost
@@ -9,15 +12,19 @@ from cktile_engine.hardware.targets import TARGETS
 from cktile_engine.tile.digits import Ints
 from cktile_gpu.backends.base import Card, Launch, holding, require_block
 from cktile_gpu.case import Case
-from cktile_gpu.kernels import LDS_ROUND, SYMBOLS, launch_shape
+from cktile_gpu.errors import GpuError
+from cktile_gpu.kernels import LDS_ROUND, LDS_THREADS, SYMBOLS, launch_shape
 from cktile_gpu.messages import Device
 from cktile_gpu.refusals import require_buildable, require_inside_lds
 from cktile_gpu.reports import Kernel, LdsTiming
 
 MOST_INSTRUCTIONS = 256
-_FREE = -1  # the kernel's number for an instruction without conflicts
+_FREE, _ONE_BANK, _TWO_BANKS = -1, -2, -3  # the kernel's numbers for instructions of its own
+_FEWEST_CYCLES = 0.25
 _TRIES = 3
-_FEW_ROUNDS, _MANY_ROUNDS = 2, 10
+_FEW_ROUNDS, _MANY_ROUNDS = 2, 18
+Floats = NDArray[np.float64]
+Timer = Callable[[Ints], Floats]  # the clock ticks that each instruction takes, with its ballast
 
 
 def require_timeable(case: Case, device: Device) -> None:
@@ -28,6 +35,40 @@ def require_timeable(case: Case, device: Device) -> None:
     if (lanes := reader.encoding.num_lanes) != layout.target.wave_size:
         raise InputError(f"the reader's lane dim is {lanes}, and not {layout.target.name}'s wave")
     require_inside_lds(case)
+
+
+def on_card(card: Card, launch: Launch, symbol: str, lds_bytes: int) -> Timer:
+    wave = card.device.wave_size
+
+    def clocked(instructions: Ints, rounds: int) -> Ints:
+        # Another process that takes the card spoils a try, but not the ones right beside it.
+        tries = instructions.astype(np.int64).repeat(_TRIES, axis=0)
+        times = np.zeros(len(tries), np.int64)
+        with holding(card, tries) as given, holding(card, times) as address:
+            launch(symbol, 1, LDS_THREADS, [given, len(tries), wave, rounds, address], lds_bytes)
+            card.download(times, address)
+        return np.asarray(times.reshape(-1, _TRIES).min(axis=1))
+
+    def timer(instructions: Ints) -> Floats:
+        # The difference leaves out what the barriers and the first latency cost.
+        extra = clocked(instructions, _MANY_ROUNDS) - clocked(instructions, _FEW_ROUNDS)
+        return extra / ((_MANY_ROUNDS - _FEW_ROUNDS) * LDS_ROUND * LDS_THREADS // wave)
+
+    return timer
+
+
+def bank_cycles(ticks: Floats, wave: int) -> Floats:
+    """The first two instructions set the scale, whatever the clock's pace, and are left out.
+
+    In the first all lanes ask one bank, which takes a cycle for each. In the second the odd lanes
+    ask another, which halves that. What is left over is the ballast, and any fixed cost.
+    """
+    one_bank, two_banks = ticks[:2]
+    if not 0 < two_banks < one_bank:
+        raise GpuError(
+            "the card's clock does not advance with its LDS work, so LDS cannot be timed"
+        )
+    return np.asarray(wave - (one_bank - ticks[2:]) * (wave / 2) / (one_bank - two_banks))
 
 
 def time_lds(card: Card, launch: Launch, case: Case, *, is_read: bool) -> LdsTiming:
@@ -44,22 +85,11 @@ def time_lds(card: Card, launch: Launch, case: Case, *, is_read: bool) -> LdsTim
     turns = (accesses * traversal.scalar_per_vector + elements)[chosen % timed.issues_per_window]
     chosen = chosen // timed.issues_per_window * encoding.thread_buffer_size + turns
     chosen //= case.layout.dtype.packed_size
-    # Another process that takes the card spoils a try, but not the ones right beside it.
-    instructions = np.concatenate([[_FREE], chosen]).astype(np.int64).repeat(_TRIES)
-    threads, lds_bytes = launch_shape(case, kernel, wave)
-
-    def clocked(rounds: int) -> Ints:
-        times = np.zeros_like(instructions)
-        with holding(card, instructions) as numbers, holding(card, times) as address:
-            arguments = [numbers, len(instructions), wave, rounds, address]
-            launch(SYMBOLS[kernel], 1, threads, arguments, lds_bytes)
-            card.download(times, address)
-        return np.asarray(times.reshape(-1, _TRIES).min(axis=1))
-
-    # The difference leaves out what the barriers and the first latency cost.
-    extra = np.maximum(clocked(_MANY_ROUNDS) - clocked(_FEW_ROUNDS), 1)
-    issued = (_MANY_ROUNDS - _FEW_ROUNDS) * LDS_ROUND * threads // wave
-    free, *cycles = (extra / issued).tolist()
+    instructions = np.concatenate([[_ONE_BANK, _TWO_BANKS, _FREE], chosen])
+    timer = on_card(card, launch, SYMBOLS[kernel], launch_shape(case, kernel, wave)[1])
+    free, *cycles = bank_cycles(timer(instructions), wave).tolist()
+    if free < _FEWEST_CYCLES:
+        raise GpuError("a conflict-free LDS instruction took no time, so the timing means nothing")
     cost = lds_cost(timed) if target else None
     return LdsTiming(
         bytes_per_lane=timed.bytes_per_lane,

@@ -13,6 +13,7 @@ from cktile_engine.layout import Layout
 from cktile_gpu.reports import (
     BackendName,
     BenchReport,
+    Calibration,
     CompileReport,
     Kernel,
     Measure,
@@ -65,6 +66,11 @@ class CompileJob(Struct, frozen=True, tag=True):
     kernel: Kernel = Kernel.COPY
     arch: str = ""  # none for the layout's target
     name: str = ""
+    compiler: str | None = None  # a clang, for a target that hiprtc does not know
+
+
+class CalibrateJob(Struct, frozen=True, tag=True):
+    backend: BackendName
 
 
 class ProbeJob(Struct, frozen=True, tag=True):
@@ -135,7 +141,8 @@ class JudgeReport(Struct, frozen=True, kw_only=True):
     ck_include: str
     passed: bool
     checked: int  # registers
-    mismatches: int  # misplaced registers, plus one each for the vector and the order
+    accesses_checked: int = 0  # whose offset and mask were compared, over all threads
+    mismatches: int  # wrong registers and accesses, plus one each for the vector and the order
     examples: tuple[str, ...]
     elements: tuple[int, ...]  # the row-major places in the tile that have a mismatch
     error: str | None  # the compiler's first, if CK refuses the layout
@@ -172,6 +179,7 @@ class Device(Struct, frozen=True, tag=True):
     wave_size: int = 1
     max_threads: int = MAX_BLOCK_THREADS  # of a block
     max_lds_bytes: int = 0  # likewise
+    compiler: str = ""
 
 
 class Progress(Struct, frozen=True, tag=True):
@@ -185,11 +193,20 @@ OnProgress = Callable[[float, str], None]
 
 
 class Failure(Struct, frozen=True, tag=True):
-    kind: Literal["input", "missing", "failed"]
+    kind: Literal["input", "missing", "failed", "no input"]
     message: str
 
 
-Job = VerifyJob | BenchJob | CompileJob | ProbeJob | JudgeJob | EvaluateJob | CaptureJob
+Job = (
+    VerifyJob
+    | BenchJob
+    | CompileJob
+    | ProbeJob
+    | JudgeJob
+    | EvaluateJob
+    | CaptureJob
+    | CalibrateJob
+)
 Reply = (
     VerifyReport
     | BenchReport
@@ -197,6 +214,7 @@ Reply = (
     | JudgeReports
     | Evaluations
     | Captures
+    | Calibration
     | Device
     | Failure
 )

@@ -4,7 +4,7 @@ from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.wording import shape
 from cktile_gpu import bench
-from cktile_gpu.kernels import kernel_source, render
+from cktile_gpu.kernels import PLAIN_BLOCK_BYTES, PLAIN_THREADS, kernel_source, render
 from cktile_gpu.refusals import require_measurable, wave_fault
 from cktile_gpu.reports import Kernel
 from cktile_gpu.verify.kernel_run import Allocation
@@ -37,6 +37,9 @@ def export_program(layout: Layout) -> str:
         plan=bench.plan_cover(layout, bench.PREFERRED_BYTES),
         repeats=bench.REPEATS,
         cache_multiple=bench.CACHE_MULTIPLE,
+        preferred_multiple=bench.PREFERRED_CACHE_MULTIPLE,
+        plain_threads=PLAIN_THREADS,
+        plain_block_bytes=PLAIN_BLOCK_BYTES,
         preferred_bytes=bench.PREFERRED_BYTES,
         cache_bytes=layout.target.last_level_cache_bytes,
     )

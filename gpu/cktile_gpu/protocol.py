@@ -1,17 +1,15 @@
 """The lines that a worker writes: a greeting, then progress and one reply for each job."""
 
-import zlib
-from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
 
-from cktile_engine.layout import Settings
-from cktile_gpu import messages, reports, specs
-
 __version__ = "0.1.0"  # of the whole distribution: pyproject.toml reads it here
+# Raise it whenever a job or a reply changes in shape or in meaning. A test notices the former.
+PROTOCOL = 1
 # A server's shell may print anything, with or without a newline, so our lines carry a mark.
 MARK = b"@cktile-worker "
+NOT_FOR_A_TERMINAL = "cktile-viz starts this worker itself, through ssh: give it --remote HOST."
 
 
 class Greeting(msgspec.Struct, frozen=True):
@@ -20,14 +18,7 @@ class Greeting(msgspec.Struct, frozen=True):
     version: str
     group: int = 0  # the process group of the jobs and their compilers
     folder: str = ""  # their temporary files
-
-
-def version() -> str:
-    """With a digest of the messages, since two clones may differ under one release number."""
-    files = (messages.__file__, reports.__file__, specs.__file__)
-    texts = (Path(file).read_text("utf-8") for file in files)
-    shapes = "".join([*texts, *Settings.__struct_fields__])
-    return f"{__version__}+{zlib.crc32(shapes.encode()):08x}"
+    protocol: int = 0
 
 
 def write(stream: BinaryIO, message: msgspec.Struct) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,9 +31,12 @@ _OPTIONS = (
     # What a configuration sets up for interactive logins, and would break this one.
     *("RequestTTY=no", "RemoteCommand=none", "ClearAllForwardings=yes", "ForwardX11=no"),
 )
-_SSH_FAILED = 255
+SSH_FAILED = 255
 _NOT_RUNNABLE = (126, 127)
 _NOT_INSTALLED = r"No module named '?cktile_|: Command not found"  # the latter is csh's
+_NO_CONTAINER = (
+    r"(?m)^(Error response from daemon|srun: error: Unable)|(docker|srun): (command )?not found"
+)
 _SSH_FAILURES = {
     r"IDENTIFICATION HAS CHANGED": (
         "the host key of {host} has changed since it was recorded; "
@@ -67,30 +71,54 @@ class Remote:
         command = self.command or os.environ.get(COMMAND_VARIABLE) or _DEFAULT_COMMAND
         return ["ssh", *(f"-o{option}" for option in _OPTIONS), "--", self.host, command]
 
-    def require_version(self, theirs: str) -> None:
-        if theirs != (ours := protocol.version()):
+    @property
+    def install_command(self) -> str:
+        command = ["--remote-command", self.command] if self.command else []
+        return shlex.join(["cktile-viz", "setup", "--remote", self.host, *command])
+
+    def require_protocol(self, greeting: protocol.Greeting) -> None:
+        if greeting.protocol != protocol.PROTOCOL:
             raise RemoteUnavailable(
-                f"{self.host} has cktile-viz {theirs} and this machine has {ours}; "
-                "install the same version on both"
+                f"{self.host} has cktile-viz {greeting.version} with protocol {greeting.protocol}, "
+                f"and this machine has {protocol.__version__} with protocol {protocol.PROTOCOL}\n"
+                f"To install this version there, run: {self.install_command}"
             )
+
+    def lack_of_ssh(self) -> GpuError:
+        return RemoteUnavailable(
+            f"there is no ssh on PATH to reach {self.host} with; install OpenSSH's client"
+        )
+
+    def closed_input(self) -> str:
+        return (
+            f"the remote command on {self.host} does not pass its standard input on, which carries "
+            "the jobs; docker exec and docker run need -i"
+        )
 
     def why_it_never_started(self, status: int, log: str) -> GpuError:
         host, said = self.host, last_words(log)
-        if status == _SSH_FAILED:
+        if status == SSH_FAILED:
             known = (text for sign, text in _SSH_FAILURES.items() if re.search(sign, log))
             text = next(known, "ssh to {host} failed{said}")
             return RemoteUnavailable(text.format(host=host, said=said))
+        if protocol.NOT_FOR_A_TERMINAL in log or "not a TTY" in log:
+            return RemoteUnavailable(
+                f"the remote command on {host} asks for a terminal, which would garble the jobs; "
+                "leave out docker's -t, or srun's --pty"
+            )
+        if re.search(_NO_CONTAINER, log):
+            return RemoteUnavailable(f"the remote command on {host} did not get through{said}")
         if status in _NOT_RUNNABLE or re.search(_NOT_INSTALLED, log):
             return RemoteUnavailable(
                 f"cktile-viz is not installed on {host}, or not on its PATH{said}\n"
-                "Install it there with pipx, or give the path of its cktile-worker "
-                f"with --remote-command or {COMMAND_VARIABLE}."
+                f"To install it, run: {self.install_command}\n"
+                f"If it is there, give its path with --remote-command or {COMMAND_VARIABLE}."
             )
         return RemoteUnavailable(f"the worker on {host} ended with {status} as it started{said}")
 
     def why_it_ended(self, status: int, log: str) -> GpuError:
         """A worker that crashes says so itself, which leaves the link, or a kill of all of it."""
-        if status == _SSH_FAILED or status < 0:
+        if status == SSH_FAILED or status < 0:
             return ConnectionLost(f"the connection to {self.host} was lost{last_words(log)}")
         return GpuError(f"the worker on {self.host} ended with {status}{last_words(log)}")
 

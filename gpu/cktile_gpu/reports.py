@@ -1,7 +1,7 @@
 """What verifying, measuring and compiling give. Each report says all that it was made from."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -140,7 +140,7 @@ class Rate(Struct, frozen=True):
 
 
 class LdsTiming(Struct, frozen=True):
-    """Cycles per instruction, for the card's own waves and banks."""
+    """The cycles for which an instruction keeps the banks busy, with the card's own waves."""
 
     bytes_per_lane: int
     cycles: float  # of the slowest instruction
@@ -174,11 +174,34 @@ class BenchReport(Struct, frozen=True, tag=True, kw_only=True):
     backend: BackendName
     device: str
     arch: str
-    copy_gb_per_s: Positive
+    copy_gb_per_s: Positive  # the yardstick: the faster of the next two
+    driver_copy_gb_per_s: float | None = None
+    plain_copy_gb_per_s: float | None = None  # of a kernel of ours that has no layout
+    notes: tuple[str, ...] = ()
     copy_spread: float
     last_level_cache_bytes: int
     repeats: int  # of the device copy; a slow layout gets fewer
     results: Annotated[tuple[Bandwidth, ...], Meta(min_length=1)]
+
+
+class MeasuredRule(Struct, frozen=True, kw_only=True):
+    direction: Literal["read", "write"]
+    bytes_per_lane: int
+    banks: int
+    phases: tuple[tuple[int, ...], ...]  # the lanes that are served together
+    merges_pairs: bool  # two phases become one if lanes ask for addresses in pairs
+    shares_words: bool  # lanes that ask for the same word do not conflict
+    agreement: float  # the fraction of random instructions whose cycles it predicts
+    is_sound: bool  # whether that is enough to go by
+
+
+class Calibration(Struct, frozen=True, tag=True, kw_only=True):
+    backend: BackendName
+    device: str
+    arch: str
+    compiler: str
+    rules: tuple[MeasuredRule, ...]
+    differences: tuple[str, ...]  # from the table, in words
 
 
 class CompileReport(Struct, frozen=True, tag=True, kw_only=True):

@@ -36,13 +36,14 @@ def supervise(work: Work) -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     if sys.platform == "win32":  # which cannot fork
-        protocol.write(replies, protocol.Greeting(protocol.version()))
+        protocol.write(replies, _greeting())
         work(sys.stdin.buffer, replies)
         return
 
-    endings: SimpleQueue[int | None] = SimpleQueue()  # the child's status, or None if told to stop
+    endings: SimpleQueue[int | Failure] = SimpleQueue()  # the child's status, or why it must stop
+    stopped = Failure("failed", "the worker process was told to stop")
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-        signal.signal(number, lambda *_: endings.put(None))
+        signal.signal(number, lambda *_: endings.put(stopped))
     folder = Path(tempfile.mkdtemp(prefix="cktile-viz-"))
     jobs, to_jobs = os.pipe()
     lifeline, held = os.pipe()
@@ -53,13 +54,15 @@ def supervise(work: Work) -> None:
     os.close(jobs)
     with suppress(OSError):  # both do it, so that the group exists whichever runs first
         os.setpgid(child, child)
+    with suppress(OSError):  # the client may be gone
+        protocol.write(replies, _greeting(child, str(folder)))
 
     def relay() -> None:
         with suppress(OSError), os.fdopen(to_jobs, "wb") as pipe:
             while data := os.read(0, 1 << 16):
                 pipe.write(data)
                 pipe.flush()
-            endings.put(None)
+            endings.put(Failure("no input", "the worker's standard input was closed"))
 
     def wait() -> None:
         endings.put(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
@@ -71,11 +74,15 @@ def supervise(work: Work) -> None:
     with suppress(ProcessLookupError):
         os.killpg(child, signal.SIGKILL)
     waiter.join()
-    cause = "the worker process was told to stop" if status is None else _cause(status, folder)
+    failure = Failure("failed", _cause(status, folder)) if isinstance(status, int) else status
     shutil.rmtree(folder, ignore_errors=True)
     with suppress(OSError), replies:  # the client may be gone
         replies.write(b"\n")  # in case the child died within a line
-        protocol.write(replies, Failure("failed", cause))
+        protocol.write(replies, failure)
+
+
+def _greeting(group: int = 0, folder: str = "") -> protocol.Greeting:
+    return protocol.Greeting(protocol.__version__, group, folder, protocol.PROTOCOL)
 
 
 def _be_the_child(
@@ -98,7 +105,6 @@ def _be_the_child(
         os.environ["TMPDIR"] = tempfile.tempdir = str(folder)
         follower = Thread(target=follow_the_supervisor)
         follower.start()
-        protocol.write(replies, protocol.Greeting(protocol.version(), os.getpid(), str(folder)))
         work(os.fdopen(jobs, "rb"), replies)
         follower.join()  # the jobs have ended, so the supervisor is ending us, or is dead
     except BaseException:

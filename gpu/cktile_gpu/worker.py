@@ -10,12 +10,14 @@ import msgspec
 
 from cktile_engine.findings import InputError
 from cktile_gpu import protocol
-from cktile_gpu.backends import open_backend, open_card
+from cktile_gpu.backends import open_backend, open_card, why_no_card
 from cktile_gpu.bench import bench
+from cktile_gpu.calibration import calibrate
 from cktile_gpu.errors import BackendMissing, GpuError, last_words
 from cktile_gpu.isa import compile_case
 from cktile_gpu.messages import (
     BenchJob,
+    CalibrateJob,
     CaptureJob,
     CaptureNews,
     Captures,
@@ -34,6 +36,7 @@ from cktile_gpu.messages import (
 from cktile_gpu.real_ck.capture import capture
 from cktile_gpu.real_ck.evaluate import evaluate
 from cktile_gpu.real_ck.judge import judge
+from cktile_gpu.reports import BackendName
 from cktile_gpu.specs import LayoutSpec
 from cktile_gpu.supervisor import supervise
 from cktile_gpu.verify import verify
@@ -66,19 +69,24 @@ def _do(job: Job, tell: Callable[[Progress | CaptureNews], None]) -> Reply:
     match job:
         case VerifyJob():
             case = job.layout.build_case(job.name)
-            return verify(case, open_backend(job.backend), job.ops, progress)
+            report = verify(case, open_backend(job.backend), job.ops, progress)
+            if job.backend is BackendName.AUTO and report.backend is BackendName.HOST:
+                return msgspec.structs.replace(report, notes=(*report.notes, *why_no_card()))
+            return report
         case BenchJob():
             names = chain(job.names, repeat(""))
             cases = list(map(LayoutSpec.build_case, job.layouts, names))
             return bench(cases, open_card(job.backend), job.measures, progress)
         case CompileJob():
-            return compile_case(job.layout.build_case(job.name), job.kernel, job.arch)
+            return compile_case(job.layout.build_case(job.name), job.kernel, job.arch, job.compiler)
         case JudgeJob():
             return JudgeReports(judge(job.snippets, job.toolchain))
         case EvaluateJob():
             return Evaluations(evaluate(job.source, job.expressions, job.toolchain, job.target))
         case CaptureJob():
             return Captures(capture(job, progress, tell))
+        case CalibrateJob():
+            return calibrate(open_card(job.backend), progress)
         case ProbeJob():
             return open_backend(job.backend).device
 
@@ -91,8 +99,8 @@ def _work(jobs: BinaryIO, replies: BinaryIO) -> None:
 def serve() -> None:
     """`cktile-worker`: answers jobs until standard input closes, and then ends even mid-job."""
     if sys.argv[1:2] in (["-h"], ["--help"]) or sys.stdin.isatty():
-        print("cktile-viz starts this worker itself, through ssh: give it --remote HOST.")
-        print(f"Version {protocol.version()}")
+        print(protocol.NOT_FOR_A_TERMINAL)
+        print(f"Version {protocol.__version__}, protocol {protocol.PROTOCOL}")
         return
     supervise(_work)
 

@@ -133,8 +133,12 @@ def _print(report: BenchReport) -> None:
     output.print_rows(rows, ("GB/s, spread, of the device copy", "copy", "read only", "write only"))
     output.say(
         f"Medians over {size(report.results[0].bytes_read)}, with each kernel's work checked. "
-        "A copy counts bytes read plus bytes written, and is what all fractions are of."
+        "A copy counts bytes read plus bytes written. All fractions are of the device copy, which "
+        f"is the faster of the driver's ({report.driver_copy_gb_per_s:.1f} GB/s) and a plain "
+        f"kernel's ({report.plain_copy_gb_per_s:.1f} GB/s)."
     )
+    for note in report.notes:
+        output.say(note)
     timed = [
         (each.name, cycles_text(each.lds_write), cycles_text(each.lds_read))
         for each in report.results

@@ -39,6 +39,14 @@ def compile_kernel(
     isa: Annotated[bool, typer.Option("--isa", help="Print its instructions.")] = False,
     reader: Reader = None,
     lds_descriptor: LdsDescriptor = None,
+    compiler: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PROGRAM",
+            help="The clang++ for an AMD target that hiprtc does not know.",
+            show_default="$CKTILE_COMPILER, or from PATH",
+        ),
+    ] = None,
     remote: Host = None,
     remote_command: Command = None,
     as_json: Json = False,
@@ -50,7 +58,7 @@ def compile_kernel(
     case = trip.case(file, whole=kernel is Kernel.PATH and not options.stage)
     remarks = [] if kernel is Kernel.PATH else trip.remark_on_kernels()
     with open_worker(remote, remote_command) as worker:
-        report = worker.compile(case, kernel, arch)
+        report = worker.compile(case, kernel, arch, compiler)
     report = replace(report, notes=(*report.notes, *remarks))
     if as_json:
         output.print_report(report, resolution)

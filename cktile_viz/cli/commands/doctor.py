@@ -1,10 +1,8 @@
 """What this machine can do, and how to get the rest. Each answer comes from trying."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 from cktile_engine.document import resolve
 from cktile_engine.layout import Layout, Settings
@@ -12,10 +10,11 @@ from cktile_engine.tile.encoding import Encoding
 from cktile_gpu.client import Worker
 from cktile_gpu.errors import BackendMissing, GpuError
 from cktile_gpu.messages import Toolchain
-from cktile_gpu.protocol import version
+from cktile_gpu.protocol import PROTOCOL
 from cktile_gpu.reports import BackendName
 from cktile_viz import display, gallery
 from cktile_viz.cli import job_options, output
+from cktile_viz.cli.checks import Check, attempt
 from cktile_viz.cli.job_options import Command, Host, open_worker
 from cktile_viz.cli.options import Json
 
@@ -33,12 +32,6 @@ __global__ void twice(float* data) {
 """
 
 
-class Check(NamedTuple):
-    name: str
-    ok: bool
-    detail: str
-
-
 def doctor(
     ck_include: job_options.CkInclude = None,
     compiler: job_options.CompilerName = None,
@@ -52,22 +45,28 @@ def doctor(
     with open_worker(remote, remote_command) as worker:
         if remote:
             worker.start()  # without a worker there is nothing to try, so its failure is the answer
-            checks = [Check("remote", True, f"{remote} runs the same version, {version()}")]
+            checks = [
+                Check(
+                    "remote",
+                    True,
+                    f"{remote} has a worker that speaks protocol {PROTOCOL}, as this machine does",
+                )
+            ]
         else:
             checks = [
-                _attempt("window", partial(_draw, window=True)),
-                _attempt("render", partial(_draw, window=False)),
+                attempt("window", partial(_draw, window=True)),
+                attempt("render", partial(_draw, window=False)),
             ]
         backends = [
-            _attempt(name, partial(_run_on, worker, name))
+            attempt(name, partial(_run_on, worker, name))
             for name in (BackendName.HIP, BackendName.CUDA, BackendName.HOST)
         ]
         checks += [
             *backends,
-            _attempt("compile for AMD", partial(_compile, worker, "gfx942")),
-            _attempt("compile for NVIDIA", partial(_compile, worker, "sm_90")),
-            _attempt("ck", partial(_judge, worker, toolchain)),
-            _attempt("capture", partial(_capture, worker, toolchain)),
+            attempt("compile for AMD", partial(_compile, worker, "gfx942", compiler)),
+            attempt("compile for NVIDIA", partial(_compile, worker, "sm_90", None)),
+            attempt("ck", partial(_judge, worker, toolchain)),
+            attempt("capture", partial(_capture, worker, toolchain)),
         ]
     auto = next((check.name for check in backends if check.ok), None)
     if as_json:
@@ -76,13 +75,6 @@ def doctor(
     output.print_rows((name, "yes" if ok else "no", detail) for name, ok, detail in checks)
     where = f"on {remote}" if remote else "here"
     output.say(f"\n--backend auto uses {auto}." if auto else f"\nNo back end works {where}.")
-
-
-def _attempt(name: str, trial: Callable[[], str]) -> Check:
-    try:
-        return Check(name, True, trial())
-    except GpuError as failure:
-        return Check(name, False, str(failure))
 
 
 def _draw(*, window: bool) -> str:
@@ -106,8 +98,9 @@ def _run_on(worker: Worker, backend: BackendName) -> str:
     return f"verified a layout on {report.device}"
 
 
-def _compile(worker: Worker, target: str) -> str:
-    return f"built a kernel for {target} with {worker.compile(_example(target)).compiler}"
+def _compile(worker: Worker, target: str, compiler: str | None) -> str:
+    report = worker.compile(_example(target), compiler=compiler)
+    return f"built a kernel for {target} with {report.compiler}"
 
 
 def _capture(worker: Worker, toolchain: Toolchain) -> str:

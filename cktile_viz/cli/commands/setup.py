@@ -1,11 +1,36 @@
-"""`setup`: a compiler and CK, for a machine without ROCm."""
+"""`setup`: a compiler and CK for a machine without ROCm, or the worker for a server."""
 
+import shlex
+from typing import Annotated
+
+import typer
+
+from cktile_engine.hardware.targets import get_target
 from cktile_gpu.real_ck.fetch import fetch_what_is_missing
+from cktile_gpu.remote import Remote
+from cktile_gpu.remote_setup import install_worker
 from cktile_viz.cli import output
+from cktile_viz.cli.job_options import Command, Host, open_worker
 
 
-def setup() -> None:
-    """Fetch what capture needs and this machine lacks: clang, CK's headers and HIP's."""
-    for line in fetch_what_is_missing():
-        output.say(line)
-    output.say("Now try: cktile-viz capture gallery:gemm-kernel")
+def setup(
+    target: Annotated[
+        str | None, typer.Option(help="One that the compiler must know, such as gfx950.")
+    ] = None,
+    remote: Host = None,
+    remote_command: Command = None,
+) -> None:
+    """Fetch the clang and the headers that capture needs, or install the worker on a server."""
+    open_worker(remote, remote_command)  # refuses options that do not go together
+    if remote is None:
+        for line in fetch_what_is_missing(target and get_target(target).name):
+            output.say(line)
+        output.say("Now try: cktile-viz capture gallery:gemm-kernel")
+        return
+    output.say(f"Installing the worker on {remote}. This takes about a minute.")
+    command = install_worker(Remote(remote, remote_command))
+    with open_worker(remote, command) as worker:
+        worker.start()
+    output.say(
+        f"Now try: cktile-viz doctor --remote {remote} --remote-command {shlex.quote(command)}"
+    )

@@ -17,7 +17,7 @@ from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets.controls import button, grid, plain_label
 
 _ABOUT = """Check compiles this layout's C++ against CK's headers with hipcc or clang,
-and compares CK's coordinates, vector and order with the picture's.
+and compares CK's coordinates, offsets, masks, vector and order with the picture's.
 
 Evaluate compiles the whole source and the expression. An encoding opens in
 a new tab, and a number fills the parameter of that name.
@@ -37,6 +37,10 @@ class RealCkDialog(QDialog):
         self._workspace, self._jobs, self._preferences = workspace, jobs, preferences
         self.folder = QLineEdit(preferences.read().ck_include)
         self.folder.setPlaceholderText(os.environ.get("CK_ROOT", "CK's root or include folder"))
+        self.compiler = QLineEdit(preferences.read().compiler)
+        self.compiler.setPlaceholderText("hipcc, amdclang++ or a clang++ that knows the target")
+        self.hip_include = QLineEdit(preferences.read().hip_include)
+        self.hip_include.setPlaceholderText("only for a clang without ROCm")
         stuck = (each.name for each in workspace.snapshot.resolution.parameters if each.reason)
         self.expression = QLineEdit(next(stuck, ""))
         self.expression.setPlaceholderText("Policy::MakeADramTileDistribution<MyProblem>()")
@@ -46,10 +50,12 @@ class RealCkDialog(QDialog):
         self.evaluate = button("Evaluate", self._evaluate)
         cells = grid(
             (plain_label("CK's headers"), self.folder, button("Browse…", self._browse), self.check),
+            (plain_label("HIP's headers"), self.hip_include),
+            (plain_label("Compiler"), self.compiler),
             (plain_label("Expression"), self.expression, self.evaluate),
         )
-        cells.addWidget(self.report, 2, 0, 1, 4)
-        cells.addWidget(button("Close", self.reject), 3, 3)
+        cells.addWidget(self.report, 4, 0, 1, 4)
+        cells.addWidget(button("Close", self.reject), 5, 3)
         self.setLayout(cells)
         self.evaluate.setDefault(True)
         self.rejected.connect(self._cancel)
@@ -62,10 +68,19 @@ class RealCkDialog(QDialog):
             self.folder.setText(folder)
 
     def _toolchain(self) -> Toolchain:
-        folder, path = self.folder.text().strip(), self._workspace.snapshot.tab.path
-        self._preferences.change(ck_include=folder)
+        fields = {
+            "ck_include": self.folder,
+            "compiler": self.compiler,
+            "hip_include": self.hip_include,
+        }
+        given = {name: field.text().strip() for name, field in fields.items()}
+        self._preferences.change(**given)
+        path = self._workspace.snapshot.tab.path
         self.report.setPlainText("Compiling…")
-        return Toolchain(folder or None, includes=(str(path.parent),) if path else ())
+        return Toolchain(
+            **{name: text or None for name, text in given.items()},
+            includes=(str(path.parent),) if path else (),
+        )
 
     def _check(self) -> None:
         if layout := self._workspace.snapshot.resolution.layout:

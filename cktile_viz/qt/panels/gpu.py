@@ -1,6 +1,13 @@
 """The GPU dock: which device is in use, and in short what Verify and Measure found."""
 
-from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QLineEdit,
+    QProgressBar,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from cktile_engine.findings import InputError, Severity
 from cktile_engine.wording import sentence
@@ -75,16 +82,25 @@ class GpuPanel(Panel):
         tip = "Where jobs run: here, or on a server that ssh reaches without a prompt"
         self.host = drop_down([_HERE], tip, NARROW)
         self.host.setEditable(True)
+        self.command = QLineEdit(placeholderText="cktile-worker")
+        self.command.hide()
+        self.command.setAccessibleName("Remote command")
+        self.command.setToolTip(
+            "What starts the worker on this server, such as docker exec -i NAME cktile-worker"
+        )
         self.lab = QPushButton("Lab…")
         self.lab.setToolTip(
             "Predicted and observed placement, the bandwidth chart, and the ISA (F8)"
         )
         self.state, self.results = JobState(jobs, tells_failures=False), TextPane()
         top = pack(QHBoxLayout(), self.backend, self.host, self.lab, grows=self.host)
-        controls = pack(QVBoxLayout(), top, self.state, margins=(11, 0, 10, 4), spacing=5)
+        controls = pack(
+            QVBoxLayout(), top, self.command, self.state, margins=(11, 0, 10, 4), spacing=5
+        )
         pack(self.body, controls, self.results, grows=self.results)
         self.backend.textActivated.connect(jobs.use)
         self.host.textActivated.connect(self.use_host)
+        self.command.editingFinished.connect(self._use_command)
         jobs.started.connect(self.reveal)
         jobs.finished.connect(self._scroll_to_top)
         jobs.changed.connect(self.redraw)
@@ -102,16 +118,25 @@ class GpuPanel(Panel):
     def use_host(self, name: str) -> None:
         host = "" if name.strip() == _HERE else name.strip()
         self._jobs.failure = None
+        command = self._preferences.read().remote_commands.get(host, "")
         try:
-            self._jobs.use_host(host)
+            self._jobs.use_host(host, command)
         except InputError as refusal:
             self._jobs.failure = refusal
             self.host.setCurrentText(self._host or _HERE)
             self.redraw()
             return
+        self.command.setText(command)
+        self.command.setVisible(bool(host))
         if host != self._host:
             self._host = host
             self._preferences.change(host=host)
+
+    def _use_command(self) -> None:
+        commands, command = self._preferences.read().remote_commands, self.command.text().strip()
+        if self._host and command != commands.get(self._host, ""):
+            self._preferences.change(remote_commands=commands | {self._host: command})
+            self.use_host(self._host)
 
     def _scroll_to_top(self) -> None:
         self.results.verticalScrollBar().setValue(0)

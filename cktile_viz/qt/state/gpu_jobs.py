@@ -75,9 +75,9 @@ class GpuJobs(QObject):
         self._backend = BackendName(backend)
         self.probe()
 
-    def use_host(self, host: str) -> None:
+    def use_host(self, host: str, command: str = "") -> None:
         """No host is this machine."""
-        worker = Worker.remote(host) if host else Worker()
+        worker = Worker.remote(host, command or None) if host else Worker()
         self._abandon()
         self._runner.clean_up(self._worker.close)
         self._worker = worker

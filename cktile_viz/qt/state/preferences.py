@@ -56,6 +56,7 @@ class Remembered(msgspec.Struct):
     hip_include: str = ""
     builds: dict[str, BuildSetup] = {}  # by path, the latest last
     host: str = ""  # empty for this machine
+    remote_commands: dict[str, str] = {}  # by host
 
 
 class Preferences:

@@ -23,7 +23,7 @@ from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES, LdsRule, Target
 from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import Ints, Mask
 from cktile_engine.tile.traversal import Traversal
-from cktile_engine.wording import count
+from cktile_engine.wording import count, unless_confirmed
 
 BANK_BYTES = 4
 IDLE = -1
@@ -164,10 +164,17 @@ class LdsCost:
     instruction: str | None = None  # the mnemonic, or None if CK refuses the vector
     vector_bytes: int = 0  # of CK's own vector
     with_clang22: "LdsCost | None" = None  # if that compiler chooses another width than clang 19
+    measured: bool = False  # whether its banks and phases were measured on the user's card
 
     @property
     def confirmed(self) -> bool:
         return not self.doubts
+
+    @property
+    def trust(self) -> str:
+        """What follows the verdict, to say how sure it is."""
+        is_measured = self.measured and self.confirmed
+        return " (measured on your card)" if is_measured else unless_confirmed(self.confirmed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -302,6 +309,7 @@ def lds_cost(accesses: Accesses) -> LdsCost:
         instruction=accesses.instruction,
         vector_bytes=accesses.transfer.vector_bytes,
         with_clang22=lds_cost(newer) if newer else None,
+        measured=rule_of(accesses).measured,
     )
 
 
@@ -328,8 +336,9 @@ def bank_map(accesses: Accesses) -> BankMap:
 
 
 def lds_rule(target: Target, width: int, *, is_read: bool) -> LdsRule:
-    """Accesses under a word are served as words are, as far as is known."""
-    return (target.lds_reads if is_read else target.lds_writes)[max(width, BANK_BYTES)]
+    """Accesses under a word are served as words are, unless they have been measured."""
+    rules = target.lds_reads if is_read else target.lds_writes
+    return rules.get(width) or rules[max(width, BANK_BYTES)]
 
 
 def rule_of(accesses: Accesses) -> LdsRule:
@@ -357,7 +366,7 @@ def _worst_window(accesses: Accesses) -> int:
 def _doubts(accesses: Accesses, addresses: Ints) -> Iterator[str]:
     target, width, rule = accesses.target, accesses.bytes_per_lane, rule_of(accesses)
     verb = verb_of(accesses)
-    if not (rule.confirmed and (width >= BANK_BYTES or target.subword_confirmed)):
+    if not (rule.confirmed and (width >= BANK_BYTES or target.subword_confirmed or rule.measured)):
         yield f"which lanes {target.name} serves together in a {verb} of {count(width, 'byte')}"
     if not target.broadcast_confirmed and shares_words(addresses, rule):
         yield f"that lanes on {target.name} can share a word"

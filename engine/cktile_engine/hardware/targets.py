@@ -12,6 +12,7 @@ MIB = 1 << 20
 REGISTER_BYTES = 4
 WIDEST_ACCESS_BYTES = 16
 MAX_BLOCK_THREADS = 1024
+BANK_COUNTS = (16, 32, 64, 128)  # that LDS might have
 
 
 class Isa(StrEnum):
@@ -28,6 +29,7 @@ class LdsRule:
     banks: int = 32
     confirmed: bool = True
     merges_pairs: bool = False  # two phases become one when lanes ask for addresses in pairs
+    measured: bool = False  # on the user's own card
 
 
 @dataclass(frozen=True)
@@ -268,6 +270,26 @@ TARGETS = FAMILIES | {
         _like("gfx1201", "gfx1200", "RX 9060 XT", 32),
     )
 }
+
+
+def use_measured_rules(
+    name: str, reads: Mapping[int, LdsRule], writes: Mapping[int, LdsRule], *, shares_words: bool
+) -> None:
+    """In place of the table's, for the rest of this process. Call it before asking anything."""
+    target = get_target(name)
+    for rule in (*reads.values(), *writes.values()):
+        lanes = sorted(lane for phase in rule.phases for lane in phase)
+        is_even = len(set(map(len, rule.phases))) == 1 and not (
+            rule.merges_pairs and len(rule.phases) % 2
+        )
+        if lanes != list(range(target.wave_size)) or not is_even or rule.banks not in BANK_COUNTS:
+            raise InputError(f"a measured rule does not fit {name}'s waves of {target.wave_size}")
+    TARGETS[name] = replace(
+        target,
+        lds_reads={**target.lds_reads, **reads},
+        lds_writes={**target.lds_writes, **writes},
+        broadcast_confirmed=target.broadcast_confirmed or shares_words,
+    )
 
 
 def get_target(name: str) -> Target:

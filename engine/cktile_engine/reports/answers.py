@@ -229,7 +229,7 @@ def _coalescing(title: str, found: Coalescing) -> Answer:
 def _conflict(title: str, accesses: Accesses, cost: LdsCost) -> Answer:
     verdict, tone = (f"{cost.ways}-way", Tone.SLOW) if cost.ways > 1 else ("no conflict", Tone.GOOD)
     explain = partial(lds_text, accesses, in_full=True)
-    return Answer(title, verdict + unless_confirmed(cost.confirmed), tone, explain)
+    return Answer(title, verdict + cost.trust, tone, explain)
 
 
 def _lds(stage: Stage) -> Iterator[Answer]:

@@ -40,7 +40,7 @@ def lds_text(accesses: Accesses, *, in_full: bool = False) -> str:
     """In full, it also names the doubts and the lanes that collide."""
     cost, transfer = lds_cost(accesses), accesses.transfer
     vector = f"{transfer.traversal.scalar_per_vector} × {transfer.buffer.dtype.name}"
-    doubts = doubts_text(cost.doubts) if in_full else unless_confirmed(cost.confirmed)
+    doubts = doubts_text(cost.doubts) if in_full and cost.doubts else cost.trust
     lines = [_conflict_text(cost) + doubts, f"CK's {vector}: {instruction_text(accesses)}"]
     if in_full and cost.ways > 1:
         banks = bank_map(accesses)
@@ -48,7 +48,7 @@ def lds_text(accesses: Accesses, *, in_full: bool = False) -> str:
     if newer := cost.with_clang22:
         lines[1] += " (clang 19)"
         lines.append(f"clang 22 emits {newer.instruction}: {_conflict_text(newer)}")
-        lines[-1] += unless_confirmed(newer.confirmed)
+        lines[-1] += newer.trust
     return "\n".join(lines)
 
 

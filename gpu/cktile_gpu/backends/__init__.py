@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 from cktile_gpu.backends.base import Backend, Card
 from cktile_gpu.errors import BackendMissing
@@ -46,6 +47,15 @@ def open_card(name: BackendName) -> Card:
     if not isinstance(backend, Card):
         raise BackendMissing(f"Measuring needs a GPU, and the {name} back end runs on the CPU.")
     return backend
+
+
+def why_no_card() -> Iterator[str]:
+    """For a job that has fallen back on the CPU. CUDA is named only where its driver is."""
+    for name in _CARDS if Path("/dev/nvidiactl").exists() else (BackendName.HIP,):
+        try:
+            open_backend(name)
+        except BackendMissing as missing:
+            yield f"The CPU was used, because the {name} back end does not work here: {missing}."
 
 
 def _first_that_works(otherwise: str, names: tuple[BackendName, ...]) -> Backend:

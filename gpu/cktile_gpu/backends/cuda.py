@@ -99,6 +99,7 @@ class CudaBackend:
             attribute("WARP_SIZE"),
             attribute("MAX_THREADS_PER_BLOCK"),
             attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
+            compiler_name(),
         )
 
     @contextmanager

@@ -15,12 +15,19 @@ from rocm.bindings import hip, hiprtc
 from cktile_engine.hardware.targets import TARGETS
 from cktile_gpu.backends.base import Launch, owned
 from cktile_gpu.backends.code_cache import cached
+from cktile_gpu.backends.rocm_libraries import help_the_bindings
 from cktile_gpu.errors import BackendMissing, CompileError, DriverError, GpuError
 from cktile_gpu.messages import Device
 from cktile_gpu.reports import BackendName
 
-ROCM_HINT = "install ROCm 6 or later, and set ROCM_PATH unless it is in /opt/rocm"
+ROCM_HINT = (
+    "install ROCm 6 or later, and set ROCM_PATH unless it is in /opt/rocm or in a Python on PATH"
+)
+_DRIVER = Path("/dev/kfd")
+_CHOOSERS = ("HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
 _MAX_WORK_ITEMS = 2**32  # hipModuleLaunchKernel's limit; CUDA has none like it
+
+help_the_bindings()
 
 
 def _call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
@@ -46,12 +53,16 @@ def compile_source(source: str, arch: str) -> bytes:
     return cached(partial(_compile, source, options), *version, *options, source)
 
 
+def _library() -> Path:
+    loaded = re.search(rb"/.*/libhiprtc\.so.*", Path("/proc/self/maps").read_bytes())
+    usual = Path(os.environ.get("ROCM_PATH") or "/opt/rocm", "lib/libhiprtc.so")
+    return Path(os.fsdecode(loaded[0])) if loaded else usual.resolve()
+
+
 def _library_stamp() -> str:
     """hiprtcVersion does not tell releases of ROCm apart, so the loaded library's file has to."""
     with suppress(OSError):
-        loaded = re.search(rb"/.*/libhiprtc\.so.*", Path("/proc/self/maps").read_bytes())
-        usual = Path(os.environ.get("ROCM_PATH") or "/opt/rocm", "lib/libhiprtc.so")
-        path = Path(os.fsdecode(loaded[0])) if loaded else usual.resolve()
+        path = _library()
         return f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}"
     return f"unknown to process {os.getpid()}"
 
@@ -76,12 +87,37 @@ def _destroy_program(program: Any) -> None:
     _call(hiprtc.hiprtcDestroyProgram, ctypes.addressof(handle))
 
 
+def _fault_of_driver() -> str | None:
+    if not _DRIVER.exists():
+        return (
+            f"there is no {_DRIVER}, so the amdgpu driver is not loaded, or this container was "
+            "started without --device /dev/kfd --device /dev/dri"
+        )
+    for device in (_DRIVER, *sorted(_DRIVER.parent.glob("dri/renderD*"))[:1]):
+        if not os.access(device, os.R_OK | os.W_OK):
+            return (
+                f"you have no permission to use {device}; join its group, number "
+                f"{device.stat().st_gid}, or give a container --group-add with that number"
+            )
+    return None
+
+
+def _why_no_card(failure: DriverError) -> str:
+    choices = [f"{name}={os.environ[name]!r}" for name in _CHOOSERS if name in os.environ]
+    hidden = f"no card is visible with {' and '.join(choices)}"
+    unseen = "no card is visible; a container needs --device /dev/dri, and a Slurm job --gpus"
+    return _fault_of_driver() or f"{hidden if choices else unseen} ({failure})"
+
+
 class HipBackend:
     def __init__(self) -> None:
         try:
             _call(hip.hipSetDevice, 0)
         except DriverError as failure:
-            raise BackendMissing(f"ROCm finds no AMD card ({failure})") from None
+            raise BackendMissing(f"ROCm finds no AMD card: {_why_no_card(failure)}") from None
+        except BackendMissing as missing:
+            also = f". Besides, {fault}" if (fault := _fault_of_driver()) else ""
+            raise BackendMissing(f"{missing}{also}") from None
         properties = _call(hip.hipGetDeviceProperties, 0)
         self._arch = str(properties.gcnArchName)  # with its features: gfx942:sramecc+:xnack-
         name = self._arch.partition(":")[0]
@@ -96,6 +132,7 @@ class HipBackend:
             int(properties.warpSize),
             int(properties.maxThreadsPerBlock),
             int(properties.sharedMemPerBlock),
+            f"{compiler_name()} ({_library().name})",
         )
 
     @contextmanager

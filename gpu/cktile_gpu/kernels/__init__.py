@@ -1,5 +1,6 @@
 """The HIP source of a case's kernels, put together from the templates in this folder."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
@@ -13,8 +14,8 @@ from cktile_engine.access.lowering import in_aligned_pieces
 from cktile_engine.access.transfer import Buffer
 from cktile_engine.catalogue.matrix_instructions import Matrix, f8f6f4_format
 from cktile_engine.findings import InputError
-from cktile_engine.hardware.memory_instructions import Space, Support
-from cktile_engine.hardware.targets import MAX_BLOCK_THREADS
+from cktile_engine.hardware.memory_instructions import WIDEST_GLOBAL_STORE_BYTES, Space, Support
+from cktile_engine.hardware.targets import MAX_BLOCK_THREADS, WIDEST_ACCESS_BYTES
 from cktile_engine.layout import Layout
 from cktile_engine.path.data_path import DataPath
 from cktile_engine.path.multiply import instruction_of
@@ -30,9 +31,15 @@ from cktile_gpu.specs import DescriptorSpec
 from cktile_gpu.storage import values_per_unit
 
 CHECKSUMS = 4096  # words that the read-only kernel's check spreads its atomics over
-LDS_ROUND = 16  # repeats of an instruction, unrolled
+LDS_ROUND = 8  # repeats of an instruction, unrolled
 LDS_THREADS = MAX_BLOCK_THREADS
-_COMMON = ("prelude.hip", "distribution.hip", "window.hip", "layout.hip")
+ONE_BANK_STRIDE = 512  # in bytes: a whole turn of up to 128 banks
+PLAIN_THREADS, _PLAIN_ROUNDS = 256, 2
+PLAIN_BLOCK_BYTES = PLAIN_THREADS * _PLAIN_ROUNDS * WIDEST_ACCESS_BYTES
+_LDS_TIMER = {"lds_round": LDS_ROUND, "lds_threads": LDS_THREADS, "ballast_stride": 64}
+_SHARED = ("prelude.hip", "distribution.hip", "window.hip")
+_COMMON = (*_SHARED, "global_memory.hip", "layout.hip")
+_BYTES_ONLY = dict.fromkeys(("element_bytes", "lds_element_bytes", "pack", "packed_size"), 1)
 _TIMED = (Kernel.COPY, Kernel.READ, Kernel.WRITE)
 
 
@@ -45,8 +52,8 @@ _RECIPES = {
     Kernel.COPY: _Recipe("copy_tiles", ("bandwidth.hip",)),
     Kernel.READ: _Recipe("read_tiles", ("bandwidth.hip",)),
     Kernel.WRITE: _Recipe("write_tiles", ("bandwidth.hip",)),
-    Kernel.LDS_WRITE: _Recipe("time_lds_writes", ("buffer.hip", "lds_cycles.hip")),
-    Kernel.LDS_READ: _Recipe("time_lds_reads", ("buffer.hip", "lds_cycles.hip")),
+    Kernel.LDS_WRITE: _Recipe("time_lds_writes", ("buffer.hip", "lds_timer.hip", "lds_cycles.hip")),
+    Kernel.LDS_READ: _Recipe("time_lds_reads", ("buffer.hip", "lds_timer.hip", "lds_cycles.hip")),
     Kernel.LOAD: _Recipe("load_tile", ("guarded.hip", "load.hip")),
     Kernel.STORE: _Recipe("store_tile", ("guarded.hip", "store.hip")),
     Kernel.UPDATE: _Recipe("update_tile", ("guarded.hip", "update.hip")),
@@ -87,6 +94,7 @@ def kernel_source(case: Case | Layout, kernels: Iterable[Kernel] = _TIMED) -> st
         "add": ATOMIC_ADDS.get(layout.dtype.name),
         "element_bytes": layout.dtype.bytes_of(unit),
         "lds_element_bytes": layout.dtype.in_lds.bytes_of(unit),
+        "widest_store": WIDEST_GLOBAL_STORE_BYTES.get(layout.dtype.name, WIDEST_ACCESS_BYTES),
         "pack": unit,
         "packed_size": layout.dtype.packed_size,
         "wave_size": layout.target.wave_size,
@@ -101,6 +109,9 @@ def kernel_source(case: Case | Layout, kernels: Iterable[Kernel] = _TIMED) -> st
         values |= {
             "packing": Packing.of(layout),
             "checksums": CHECKSUMS,
+            "is_padded": case.descriptor.has_padding,
+            "plain_threads": PLAIN_THREADS,
+            "plain_rounds": _PLAIN_ROUNDS,
             "contiguous_dim": layout.tensor.contiguous_dim,
             "lengths": layout.tensor.lengths,
         }
@@ -116,12 +127,25 @@ def kernel_source(case: Case | Layout, kernels: Iterable[Kernel] = _TIMED) -> st
         values |= {
             "write_bytes": _timed_bytes(case.lds_accesses(is_read=False)),
             "read_bytes": _timed_bytes(case.lds_accesses(is_read=True)),
-            "lds_round": LDS_ROUND,
-            "lds_threads": LDS_THREADS,
+            "one_bank_stride": ONE_BANK_STRIDE,
+            "patterns": (),
+            **_LDS_TIMER,
         }
     if "async_load.hip" in names:
         values["issues"] = DescriptorSpec.of(case.issues)
     return "\n".join(render(name, **values) for name in names)
+
+
+def pattern_timer_source(patterns: Iterable[tuple[str, int, bool]]) -> str:
+    """A kernel for each name, width and direction, which times the addresses that it is given."""
+    values = {"dtype": "any type", "wave_size": 1, "origin": [0], "patterns": list(patterns)}
+    names = "prelude.hip", "lds_timer.hip"
+    return "\n".join(render(name, **values, **_BYTES_ONLY, **_LDS_TIMER) for name in names)
+
+
+def uses_buffers(arch: str) -> bool:
+    """Whether global_memory.hip has buffer instructions for it, as CK has."""
+    return re.fullmatch(r"gfx([89]\w\w|1[01]\w\w|120[01])", arch) is not None
 
 
 def launch_shape(case: Case, kernel: Kernel, card_wave: int) -> tuple[int, int]:
@@ -137,14 +161,16 @@ def launch_shape(case: Case, kernel: Kernel, card_wave: int) -> tuple[int, int]:
     if kernel is Kernel.LDS:
         return max(threads, (case.reader or layout).encoding.num_threads), case.lds_bytes
     if kernel in (Kernel.LDS_WRITE, Kernel.LDS_READ):
-        return LDS_THREADS, max(case.lds_bytes, 16 * card_wave)  # the free instruction's too
+        return LDS_THREADS, max(case.lds_bytes, ONE_BANK_STRIDE * card_wave)
     return threads, 0
 
 
-def kernel_notes(case: Case) -> tuple[str, ...]:
-    """Where the kernel has to depart from what the layout says."""
+def kernel_notes(case: Case, arch: str) -> tuple[str, ...]:
+    """Where the kernel for that card has to depart from what the layout says."""
     notes = []
     vector, piece = case.transfer.vector_bytes, case.layout.dtype.bytes_of(case.piece_length)
+    if uses_buffers(arch):
+        piece = vector
     if piece < vector:
         notes.append(
             f"Each {vector} B vector was split into {vector // piece} aligned pieces of {piece} B."
@@ -166,11 +192,13 @@ def _what_ck_would_do(layout: Layout, piece: int) -> Iterator[str]:
             yield f"This kernel is our own: CK {what} the {real.transfer.operation}."
 
 
-def timing_notes(case: Case, *, with_lds: bool) -> Iterator[str]:
+def timing_notes(case: Case, arch: str, *, with_lds: bool) -> Iterator[str]:
     """Where a timed kernel's instruction is not as wide as the one that CK would run."""
     layout = case.layout
     piece = layout.dtype.bytes_of(case.piece_length)
     timed = {"global load": (layout.loads, piece), "global store": (layout.stores, piece)}
+    if uses_buffers(arch):
+        timed.clear()
     for is_read in (False, True) if with_lds else ():
         accesses = case.lds_accesses(is_read=is_read)
         timed["LDS read" if is_read else "LDS write"] = accesses, _timed_bytes(accesses)
@@ -195,7 +223,7 @@ def _path_source(path: DataPath) -> str:
     rank = max(len(layout.encoding.hs) for layout in layouts)
     values = {
         "dtype": "every type, value by value",
-        **dict.fromkeys(("element_bytes", "lds_element_bytes", "pack", "packed_size"), 1),
+        **_BYTES_ONLY,
         "wave_size": layouts[0].target.wave_size,
         "origin": [0] * rank,
         "threads": paths.count_threads(path),
@@ -205,7 +233,7 @@ def _path_source(path: DataPath) -> str:
             for step in paths.schedule(path)
         ],
     }
-    names = *_COMMON[:-1], *_RECIPES[Kernel.PATH].templates
+    names = *_SHARED, *_RECIPES[Kernel.PATH].templates
     return "\n".join(render(name, **values) for name in names)
 
 

@@ -2,10 +2,12 @@
 
 constexpr int kMostUnrolledInChecks = 16;  // so that they compile quickly
 
-// The `count` elements from offset `first`. An access that leaves them, or is misaligned, is counted
-// and not made, so that a wrong kernel is a failed check and no fault.
+// The `count` elements from offset `first`. An access that leaves them, or would fault for being
+// misaligned, is counted and not made, so that a wrong kernel is a failed check and no fault.
 template <bool IsGlobal>
 struct Guarded {
+    static constexpr bool kIsBuffer = IsGlobal && kUsesBuffers;  // the hardware then keeps it inside
+
     Element* data;
     Offset first, count;
     int* escapes;
@@ -18,7 +20,7 @@ struct Guarded {
     DEVICE bool admits(Place place, int length) const {
         if (!place.valid) return false;
         const Offset index = place.offset - first;
-        if (index >= 0 && index + length <= count && index % length == 0) return true;
+        if (index >= 0 && index + length <= count && (kIsBuffer || index % length == 0)) return true;
         atomicAdd(escapes, 1);
         return false;
     }
@@ -26,17 +28,22 @@ struct Guarded {
     // What is masked reads as 0.
     template <class W>
     DEVICE typename W::Piece read(Place place) const {
+        const bool is_admitted = admits(place, W::kPieceLength);
+        if constexpr (kIsBuffer) return view().template read<typename W::Piece>(in_view(place));
         typename W::Piece piece = {};
-        if (admits(place, W::kPieceLength)) piece = *reinterpret_cast<const typename W::Piece*>(at(place));
+        if (is_admitted) piece = *reinterpret_cast<const typename W::Piece*>(at(place));
         return piece;
     }
 
     template <class W>
     DEVICE void write(Place place, typename W::Piece piece) const {
-        if (!admits(place, W::kPieceLength)) return;
-        if constexpr (IsGlobal) store_global(at(place), piece);
+        if (!admits(place, W::kPieceLength) && !kIsBuffer) return;
+        if constexpr (IsGlobal) view().write(in_view(place), piece);
         else *reinterpret_cast<typename W::Piece*>(at(place)) = piece;
     }
+
+    DEVICE GlobalView view() const { return {data, count}; }
+    DEVICE Place in_view(Place place) const { return {place.offset - first, place.valid}; }
 };
 
 using Global = Guarded<true>;

@@ -5,7 +5,7 @@
 
 {{ constants.descriptor("Tensor", tensor, linear) }}
 
-using GlobalWindow = Window<Layout, Tensor, {{ alignment }}>;
+using GlobalWindow = Window<Layout, Tensor, {{ alignment }}, kUsesBuffers>;
 constexpr int kThreads = GlobalWindow::kThreads, kRegisters = GlobalWindow::kRegisters;
 
 CONSTEXPR Index window_origin() { return { { {{- origin | join(", ") -}} } }; }

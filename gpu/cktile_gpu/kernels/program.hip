@@ -79,8 +79,8 @@ static double measure(const char* name, double bytes, double device_copy, Work w
     for (auto& event : events) TRY(RUNTIME(EventDestroy)(event));
     std::sort(rates.begin(), rates.end());
     const double median = rates[kTimedRuns / 2], spread = rates[kTimedRuns * 3 / 4] - rates[kTimedRuns / 4];
-    printf("%-12s %8.1f GB/s  spread %4.1f%%  %.3f of the device copy\n", name, median, 100 * spread / median,
-           device_copy > 0 ? median / device_copy : 1.0);
+    printf("%-12s %8.1f GB/s  spread %4.1f%%", name, median, 100 * spread / median);
+    device_copy > 0 ? printf("  %.3f of the faster of those two\n", median / device_copy) : puts("");
     return median;
 }
 
@@ -88,10 +88,10 @@ static double measure(const char* name, double bytes, double device_copy, Work w
 static bool time_layout(Offset cache_bytes) {
     size_t free_bytes, total_bytes;
     TRY(RUNTIME(MemGetInfo)(&free_bytes, &total_bytes));
-    const Offset wanted = std::max({{ cache_multiple }} * cache_bytes, std::min(Offset({{ preferred_bytes }}), Offset(free_bytes / 8)));
-    const Offset per_block = kGroups * kRounds * kHeld, seed = 12345;
+    const Offset wanted = std::max({{ cache_multiple }} * cache_bytes, std::min(std::max(Offset({{ preferred_bytes }}), {{ preferred_multiple }} * cache_bytes), Offset(free_bytes / 8)));
+    const Offset per_block = kGroups * kRounds * kSteps * kHeld, seed = 12345;
     const unsigned blocks = unsigned((wanted / kElementBytes + per_block - 1) / per_block);
-    const Offset elements = (Offset(blocks) * kGroups * kRounds + kTilesPerBatch - 1) / kTilesPerBatch * kBatchStride;
+    const Offset elements = (Offset(blocks) * kGroups * kRounds * kSteps + kTilesPerBatch - 1) / kTilesPerBatch * kBatchStride;
     const Offset bytes = blocks * per_block * kElementBytes;
     OnCard<Element> source(elements), target(elements);
     OnCard<unsigned> sums((std::vector<unsigned>(kChecksums)));
@@ -107,9 +107,13 @@ static bool time_layout(Offset cache_bytes) {
     };
 
     fill(source.data, 0);
-    const double own = measure("device copy", 2.0 * bytes, 0, [&] {
+    const double by_driver = measure("driver copy", 2.0 * bytes, 0, [&] {
         TRY(RUNTIME(MemcpyAsync)(target.data, source.data, bytes, RUNTIME(MemcpyDeviceToDevice), 0));
     });
+    const unsigned plain_blocks = unsigned(bytes / {{ plain_block_bytes }});
+    const double own = std::max(by_driver, measure("plain copy", 2.0 * plain_blocks * {{ plain_block_bytes }}, 0, [&] {
+        copy_plainly<<<plain_blocks, {{ plain_threads }}>>>((const Bits<16>::type*)source.data, (Bits<16>::type*)target.data);
+    }));
     fill(target.data, -1);
     measure("copy", 2.0 * bytes, own, [&] { copy_tiles<<<blocks, kBlockThreads>>>(source.data, target.data, kBatchStride); });
     unsigned unread = check_target();

@@ -1,4 +1,5 @@
-// ---- update_tile, through a view whose memory operation is atomic_add.
+// ---- update_tile, through a view whose memory operation is atomic_add. It uses a buffer atomic
+// for the types and targets that CK does.
 
 {% if add.cpp %}
 DEVICE void add_atomically(Element* to, const Element* values) {
@@ -31,8 +32,16 @@ update_tile(Element* tensor, Offset first, Offset count, Offset moves, int* esca
     const Global memory = {tensor, first, count, escapes};
     global_window(moves).for_each_turn<kMostUnrolledInChecks>([&](const Turn& turn) {
         const auto elements = gather<GlobalWindow>(contents + threadIdx.x * kRegisters, turn);
-        if (!memory.admits(turn.place, GlobalWindow::kPieceLength)) return;
-        for (int i = 0; i < GlobalWindow::kPieceLength; i += {{ add.per_add }})
-            add_atomically(memory.at(turn.place) + i, elements.at + i);
+        const bool is_admitted = memory.admits(turn.place, GlobalWindow::kPieceLength);
+#pragma unroll
+        for (int i = 0; i < GlobalWindow::kPieceLength; i += {{ add.per_add }}) {
+#ifdef ADDS_{{ dtype }}
+            Word_{{ dtype }} word;
+            __builtin_memcpy(&word, elements.at + i, sizeof word);
+            buffer_add(word, memory.view().resource, GlobalView::byte_of(memory.in_view(turn.place)), i * kElementBytes, 0);
+#else
+            if (is_admitted) add_atomically(memory.at(turn.place) + i, elements.at + i);
+#endif
+        }
     });
 }

@@ -69,16 +69,19 @@ CONSTEXPR Route<W> plan_route() {
 // What one instruction moves. Its elements belong in every kRegisterStep-th register.
 struct Turn { int access, piece, first_register; Place place; };
 
-// Every vector starts at a multiple of Alignment, and moves in pieces of up to 16 bytes. From here on,
-// registers and offsets count Elements.
-template <class E, class D, int Alignment>
+// Every vector starts at a multiple of Alignment, and moves in aligned pieces of up to 16 bytes. Through
+// a buffer it moves as in CK: whole if it is misaligned, and merged where the compiler can do that.
+// From here on, registers and offsets count Elements.
+template <class E, class D, int Alignment, bool IsBuffer = false>
 struct Window {
     using Walker = Walk<E, D>;
     static constexpr int kThreads = count_threads<E>();
     static constexpr int kRegisters = register_step<E>(-1) / kPack;
     static constexpr int kVector = Walker::kVector / kPack, kAccesses = Walker::kAccesses;
     static constexpr int kRegisterStep = register_step<E>(Walker::kVectorY);
-    static constexpr int kPieceLength = int(common_factor(common_factor(kVector, 16 / kElementBytes), Alignment));
+    static constexpr int kWholeLength = int(common_factor(kVector, 16 / kElementBytes));
+    static constexpr int kAlignedLength = int(common_factor(kWholeLength, Alignment));
+    static constexpr int kPieceLength = IsBuffer ? kWholeLength : kAlignedLength;
     static constexpr int kPieceBytes = kPieceLength * kElementBytes, kPieces = kVector / kPieceLength;
     using Piece = typename Bits<kPieceBytes>::type;
     struct Unpacked { Element at[kPieceLength]; };
@@ -143,7 +146,7 @@ private:
             const int element = piece * kPieceLength;
             visit(Turn{access, piece, stop.first_register / kPack + element * kRegisterStep, {first.offset + element, first.valid}});
 #ifdef __AMDGCN__
-            asm volatile("" ::: "memory");  // or the compiler would fuse neighbours into a wider access
+            if constexpr (!IsBuffer) asm volatile("" ::: "memory");  // or the compiler would fuse neighbours into a wider access
 #endif
         }
     }

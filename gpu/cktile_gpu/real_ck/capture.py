@@ -112,7 +112,9 @@ def _command_for(job: CaptureJob, source: Path) -> tuple[Compiler, str, list[str
     # A file that was only found must not choose the program that runs.
     preferred = built.compiler if built and job.compile_commands else None
     folders = [*job.toolchain.includes, *(each for each in flags if Path(each).is_absolute())]
-    compiler = find_compiler(job.toolchain, source=source, folders=folders, preferred=preferred)
+    compiler = find_compiler(
+        job.toolchain, source=source, folders=folders, preferred=preferred, targets=[target]
+    )
     command = [each for each in compiler.for_target(target) if each != "-nogpulib"]
     if not compiler.has_device_library:
         found = device_library(compiler, target)
@@ -274,4 +276,4 @@ def _with_tiles(documents: Iterable[Document], source: Path) -> tuple[Document, 
 def _our_version() -> str:
     """Two clones may read a kernel differently under one release number."""
     files = sorted(Path(reading.__file__).parent.glob("*.py"))
-    return protocol.version() + "".join(map(checksum, files))
+    return f"{protocol.__version__} {protocol.PROTOCOL}" + "".join(map(checksum, files))

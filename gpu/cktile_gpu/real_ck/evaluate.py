@@ -36,7 +36,7 @@ def evaluate(
     require_amd(target)
     if not all(map(str.strip, expressions)):
         raise InputError("the expression is empty")
-    compiler = find_compiler(toolchain)
+    compiler = find_compiler(toolchain, targets=[target])
     # Types come first, since an expression may be a type, or a call that is not constexpr.
     records = _records(compiler, target, source, expressions, by_value=False)
     plain = [each for each, record in records.items() if record == [Kind.NEEDS_VALUE]]

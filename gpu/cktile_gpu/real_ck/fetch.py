@@ -11,7 +11,7 @@ from typing import NamedTuple
 from zipfile import ZipFile
 
 from cktile_gpu.errors import BackendMissing, GpuError, last_words
-from cktile_gpu.real_ck.toolchain import find_ck, find_hip, find_program, set_up_folder
+from cktile_gpu.real_ck.toolchain import find_ck, find_hip, find_program, knows, set_up_folder
 
 _CONDA_PACKAGES = "clangxx=22", "rocm-device-libs"
 _DEBIAN_PACKAGES = "clang-19", "g++"
@@ -29,11 +29,21 @@ _HIP = _Wheel("triton==3.3.1", "triton/backends/amd/include/", "hip")
 _ANY_WHEEL = "--only-binary=:all:", "--python-version=3.12", "--platform=manylinux_2_28_x86_64"
 
 
-def fetch_what_is_missing() -> Iterator[str]:
+def fetch_what_is_missing(target: str | None = None) -> Iterator[str]:
     """Says what it has found, and what it is about to do."""
-    yield from _ensure("The compiler", lambda: find_program(None), _install_clang)
+
+    def compiler() -> str:
+        program = find_program(None, [target] if target else [])
+        if target and not knows(program, target):
+            raise BackendMissing(
+                f"{program} does not know {target}; install micromamba, so that this command can "
+                "fetch clang 22, and unset CKTILE_COMPILER if it is set"
+            )
+        return program
+
+    yield from _ensure("The compiler", compiler, _install_clang)
     yield from _ensure("CK", lambda: find_ck(None), lambda: _unpack(_CK))
-    if not Path(find_program(None)).name.startswith("hipcc"):
+    if not Path(compiler()).name.startswith("hipcc"):
         yield from _ensure("HIP's headers", lambda: find_hip(None), lambda: _unpack(_HIP))
 
 

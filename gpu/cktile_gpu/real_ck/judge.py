@@ -1,7 +1,7 @@
 """Getting CK's own answers for exported snippets.
 
-The window's traits and the kernel come from assembly for the target. The coordinates come from a
-program for the CPU that calls CK's adaptor: as constants they would take 2 ms per register.
+The window's traits and the kernel come from assembly for the target. Coordinates, offsets and masks
+come from a program for the CPU that calls CK: as constants they would take 2 ms per register.
 """
 
 import os
@@ -55,10 +55,12 @@ class Answers:
     walk: Walk | None
     kernel: CkKernel | None
     error: str | None
+    places: NDArray[np.int32] | None = None  # [thread][register]: the offset, and if it is valid
 
 
 def verdict(layout: Layout, answers: Answers, compiler: Compiler) -> JudgeReport:
     slots, examples = _misplaced(layout, answers.coords)
+    strays, about_strays = _misaddressed(layout, None if len(slots) else answers.places)
     window, differences = None, []
     if walk := answers.walk:
         order = _order(layout.traversal, walk)
@@ -70,6 +72,7 @@ def verdict(layout: Layout, answers: Answers, compiler: Compiler) -> JudgeReport
     emitted = answers.kernel.instructions if answers.kernel else ["store"]
     if layout.stores.support is Support.DROPS and not any("store" in name for name in emitted):
         faults.append("CK compiled the store of this vector to nothing, so the kernel is empty.")
+    slots, examples = np.append(slots, strays), examples + about_strays
     mismatches = len(slots) + len(differences)
     return JudgeReport(
         device=f"none (compiled for {layout.target.name}, not run on a GPU)",
@@ -78,6 +81,7 @@ def verdict(layout: Layout, answers: Answers, compiler: Compiler) -> JudgeReport
         ck_include=str(compiler.ck_include),
         passed=not (mismatches or faults or answers.error),
         checked=0 if answers.coords is None else layout.distribution.elements.size,
+        accesses_checked=0 if answers.places is None else layout.placement.offsets.size,
         mismatches=mismatches,
         examples=(*differences, *examples),
         elements=tuple(np.unique(layout.distribution.elements.ravel()[slots]).tolist()),
@@ -106,6 +110,24 @@ def _misplaced(layout: Layout, theirs: NDArray[np.int32] | None) -> tuple[Ints, 
             f"{point(theirs[thread, register])} in CK, not {point(ours[thread, register])}"
         )
     return slots, examples
+
+
+def _misaddressed(layout: Layout, theirs: NDArray[np.int32] | None) -> tuple[Ints, list[str]]:
+    """The first slots of the accesses that CK masks otherwise or makes at another offset."""
+    if theirs is None:
+        return np.empty(0, np.int64), []
+    ours, firsts = layout.placement, layout.traversal.registers[:, 0]
+    offsets, valid = theirs[:, firsts, 0], theirs[:, firsts, 1] != 0
+    wrong = np.argwhere((valid != ours.valid) | (valid & (offsets != ours.offsets)))
+    examples = []
+    for at in map(tuple, wrong[:_EXAMPLES].tolist()):
+        wave, lane = divmod(at[0], layout.encoding.num_lanes)
+        in_ck, here = (
+            f"at offset {offset[at]}" if is_made[at] else "masked"
+            for offset, is_made in ((offsets, valid), (ours.offsets, ours.valid))
+        )
+        examples.append(f"wave {wave}, lane {lane}, access {at[1]} is {in_ck} in CK, not {here}")
+    return wrong[:, 0] * theirs.shape[1] + firsts[wrong[:, 1]], examples
 
 
 def _order(ours: Traversal, walk: Walk) -> CkOrder:
@@ -149,7 +171,7 @@ def judge(snippets: Sequence[Snippet], toolchain: Toolchain) -> tuple[JudgeRepor
     layouts = [snippet.layout.build() for snippet in snippets]
     for layout in layouts:
         _require_compilable(layout)
-    compiler = find_compiler(toolchain, _UNROLLING)
+    compiler = find_compiler(toolchain, _UNROLLING, targets=[each.target.name for each in layouts])
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         on_targets = [
             pool.submit(_windows, compiler, target, {n: snippets[n] for n in batch})
@@ -158,9 +180,9 @@ def judge(snippets: Sequence[Snippet], toolchain: Toolchain) -> tuple[JudgeRepor
         on_host = pool.submit(_coordinates, compiler, layouts[0].target.name, snippets)
         windows = {n: window for found in on_targets for n, window in found.result().items()}
     reports = []
-    for n, (layout, (coords, host_error)) in enumerate(zip(layouts, on_host.result(), strict=True)):
+    for n, (layout, on_cpu) in enumerate(zip(layouts, on_host.result(), strict=True)):
         walk, kernel, error = windows[n]
-        answers = Answers(coords, walk, kernel, error or host_error)
+        answers = replace(on_cpu, walk=walk, kernel=kernel, error=error or on_cpu.error)
         reports.append(verdict(layout, answers, compiler))
     return tuple(reports)
 
@@ -186,24 +208,28 @@ def _batches(layouts: Sequence[Layout]) -> Iterator[tuple[str, list[int]]]:
             yield target, numbers[start : start + _BATCH]
 
 
-def _coordinates(
-    compiler: Compiler, target: str, snippets: Sequence[Snippet]
-) -> list[tuple[NDArray[np.int32] | None, str | None]]:
+def _coordinates(compiler: Compiler, target: str, snippets: Sequence[Snippet]) -> list[Answers]:
     """An export spells its lengths as numbers, so one program serves every target."""
-    parts, dumps = [], []
+    parts, dumps, places = [], [], []
     for n, snippet in enumerate(snippets):
         exported = _exported(n, snippet.distribution)
         dumps.append(Part("coordinates", render("coordinates_case.hip", n=n), exported))
-        parts += [exported, dumps[n]]
+        window = replace(_exported(n, snippet.window), needs=dumps[n])
+        places.append(Part("places", render("places_case.hip", n=n), window))
+        parts += [exported, dumps[n], window, places[n]]
     with TemporaryDirectory() as folder:
         program = Path(folder, "host")
         errors = build(compiler, target, HOST, render("coordinates.hip"), parts, program)
         is_built = any(dump not in errors for dump in dumps)
         if is_built and (status := subprocess.run([program], cwd=folder).returncode):
             raise GpuError(f"the program that lists CK's coordinates ended with status {status}")
+
+        def read(part: Part, n: int) -> NDArray[np.int32] | None:
+            return None if part in errors else _read(Path(folder, f"{part.title}_{n}"))
+
         return [
-            (None if dump in errors else _read(Path(folder, f"coordinates_{n}")), errors.get(dump))
-            for n, dump in enumerate(dumps)
+            Answers(read(dump, n), None, None, errors.get(placed), read(placed, n))
+            for n, (dump, placed) in enumerate(zip(dumps, places, strict=True))
         ]
 
 

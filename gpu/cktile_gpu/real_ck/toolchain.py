@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cktile_engine.findings import InputError
-from cktile_engine.hardware.targets import get_target
+from cktile_engine.hardware.targets import TARGETS, get_target
 from cktile_gpu.backends.base import run_compiler
 from cktile_gpu.errors import BackendMissing
 from cktile_gpu.messages import Toolchain
@@ -21,6 +21,10 @@ _GET_CK = (
 _GET_COMPILER = (
     "install ROCm's hipcc or clang 19 or later, as cktile-viz setup does, "
     "or name one with --compiler or CKTILE_COMPILER"
+)
+GET_NEWER = (
+    "name a newer clang with --compiler or CKTILE_COMPILER, "
+    "or fetch clang 22 with cktile-viz setup --target gfx950"
 )
 _GET_HIP = (
     "install ROCm's HIP headers (hip-dev), run cktile-viz setup, "
@@ -61,6 +65,7 @@ class Compiler:
     has_device_library: bool
     limits: Limits
     system_folders: tuple[Path, ...] = ()  # the compiler's own, and HIP's
+    hip_include: Path | None = None  # unless the compiler brings its own
 
     def for_target(self, target: str) -> list[str]:
         # Clang 22 has dropped a macro that older HIP headers need.
@@ -92,6 +97,7 @@ def find_compiler(
     source: Path | None = None,
     folders: Sequence[str] = (),
     preferred: str | None = None,
+    targets: Sequence[str] = (),
 ) -> Compiler:
     """A source's own CK comes first: in its include `folders`, or in the tree that it lies in.
 
@@ -100,10 +106,8 @@ def find_compiler(
     nearby = [*map(Path, folders), *(source.parents if source else ())]
     ck = find_ck(toolchain.ck_include, nearby)
     is_there = preferred and re.search("clang|hipcc", preferred) and shutil.which(preferred)
-    program = find_program(toolchain.compiler or (preferred if is_there else None))
-    version = re.search(r"^.*clang version [\d.]+", _ask(program, "--version"), re.MULTILINE)
-    if version is None:
-        raise BackendMissing(f"{program} is neither hipcc nor clang; {_GET_COMPILER}")
+    program = find_program(toolchain.compiler or (preferred if is_there else None), targets)
+    version, hip = clang_name(program), None
     command = [program, *_FLAGS, f"-I{ck}"]
     command += (f"-I{Path(folder).expanduser().resolve()}" for folder in toolchain.includes)
     is_hipcc, system = Path(program).name.startswith("hipcc"), [Path(_rocm())]
@@ -117,8 +121,25 @@ def find_compiler(
         command += ["-nogpulib", "-nogpuinc", "-isystem", str(wrappers), "-idirafter", str(hip)]
         command += ["-include", "__clang_hip_runtime_wrapper.h"]
         system += [hip, own, Path(program).parent.parent]
-    name = f"hipcc ({version[0]})" if is_hipcc else version[0]
-    return Compiler(name, tuple(command), ck, is_hipcc, limits, tuple(system))
+    name = f"hipcc ({version})" if is_hipcc else version
+    return Compiler(name, tuple(command), ck, is_hipcc, limits, tuple(system), hip)
+
+
+def clang_name(program: str) -> str:
+    version = re.search(r"^.*clang version [\d.]+", _ask(program, "--version"), re.MULTILINE)
+    if version is None:
+        raise BackendMissing(f"{program} is neither hipcc nor clang; {_GET_COMPILER}")
+    return version[0]
+
+
+def bare_command(program: str, target: str) -> list[str]:
+    """For device code that needs nothing of ROCm's."""
+    flags = "-xhip", "--cuda-device-only", "-nogpulib", "-nogpuinc"
+    return [program, *flags, f"--offload-arch={target}"]
+
+
+def knows(program: str, target: str) -> bool:
+    return run_compiler([*bare_command(program, target), "-fsyntax-only", "-"]).returncode == 0
 
 
 def device_library(compiler: Compiler, target: str) -> Path | None:
@@ -161,7 +182,8 @@ def _include_folder(given: str, header: str) -> Path | None:
     return next((each for each in nearby if (each / header).is_file()), None)
 
 
-def find_program(given: str | None) -> str:
+def find_program(given: str | None, targets: Sequence[str] = ()) -> str:
+    """Unless one is named, the first that knows the targets."""
     if given := given or os.environ.get("CKTILE_COMPILER"):
         if found := shutil.which(Path(given).expanduser()):
             return str(found)
@@ -172,9 +194,13 @@ def find_program(given: str | None) -> str:
     ]
     newest_first = sorted((path.name for path in numbered), reverse=True)
     fetched = str(set_up_folder() / "clang/bin/clang++")
-    for name in ("hipcc", f"{_rocm()}/bin/hipcc", "amdclang++", fetched, *newest_first, "clang++"):
-        if found := shutil.which(name):
-            return found
+    names = "hipcc", f"{_rocm()}/bin/hipcc", "amdclang++", fetched, *newest_first, "clang++"
+    if programs := list(filter(None, map(shutil.which, names))):
+        recent = {
+            name for name in targets if name not in TARGETS or TARGETS[name].needs_newer_clang
+        }
+        able = (each for each in programs if all(knows(each, target) for target in recent))
+        return next(able, programs[0])
     raise BackendMissing(f"there is no hipcc or clang++ on PATH; {_GET_COMPILER}")
 
 

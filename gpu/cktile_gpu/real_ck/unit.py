@@ -6,6 +6,7 @@ trail of instantiations to the part that caused it, and the unit is compiled aga
 
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,9 +17,8 @@ import jinja2
 
 from cktile_gpu.backends.base import run_compiler
 from cktile_gpu.errors import BackendMissing, GpuError
-from cktile_gpu.isa import count_mnemonics
 from cktile_gpu.messages import CkKernel
-from cktile_gpu.real_ck.toolchain import Compiler
+from cktile_gpu.real_ck.toolchain import GET_NEWER, Compiler
 
 _DEVICE = ("--cuda-device-only", "-O3", "-S")
 HOST = ("--cuda-host-only", "-O1", "-no-hip-rt")
@@ -113,7 +113,14 @@ def _has_work(parts: Sequence[Part], errors: dict[Part, str]) -> bool:
 def failure_of(compiler: Compiler, target: str, message: str, what: str) -> GpuError:
     """For an error that is no part's."""
     if _UNKNOWN_TARGET.search(message):
-        return BackendMissing(f"{compiler.name} does not know {target}; a newer one is needed")
+        return BackendMissing(f"{compiler.name} does not know {target}; {GET_NEWER}")
+    if compiler.hip_include and re.search(
+        rf"{re.escape(str(compiler.hip_include))}/hip/\S*:\d+: ", message
+    ):
+        return BackendMissing(
+            f"{compiler.name} does not compile HIP's headers in {compiler.hip_include}; give "
+            f"headers of its own age, or another compiler: {message[-_MAX_LOG_LENGTH:]}"
+        )
     return GpuError(f"{compiler.name} failed on {what}: {message[-_MAX_LOG_LENGTH:]}")
 
 
@@ -189,3 +196,7 @@ def _find(pattern: str, assembly: str, symbol: str) -> str:
     if match := re.search(pattern, assembly, re.MULTILINE | re.DOTALL):
         return match[1]
     raise GpuError(f"the compiler's output does not describe {symbol}")
+
+
+def count_mnemonics(mnemonic: str, listing: str) -> dict[str, int]:
+    return dict(Counter(re.findall(mnemonic, listing, re.MULTILINE)).most_common())

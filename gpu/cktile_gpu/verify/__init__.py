@@ -94,7 +94,13 @@ def _verify_ops(
         examples=tuple(chain(*map(_examples, results.values()))),
         elements=tuple(np.unique(np.concatenate([each.elements for each in every])).tolist()),
         observed=tuple(seen for result in every for seen in result.observed if seen.slots),
-        notes=(*causes, *blind_spots(case, ops), *kernel_notes(case), *how.values(), *faults),
+        notes=(
+            *causes,
+            *blind_spots(case, ops),
+            *kernel_notes(case, backend.device.arch),
+            *how.values(),
+            *faults,
+        ),
         touches_memory=touches_memory(case),
         layout=LayoutSpec.of(case),
     )

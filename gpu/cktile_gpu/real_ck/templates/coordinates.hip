@@ -1,4 +1,4 @@
-// A program for the CPU that writes what CK's adaptor gives for every thread and register.
+// A program for the CPU that writes what CK's adaptor and tensor view give for every thread and register.
 #include <cstdio>
 #include <cstdlib>
 #include <vector>
@@ -22,9 +22,9 @@ index_t p_length(index_t p) {
     return length;
 }
 
-// The file holds three sizes, and then the coordinates as [thread][register][x].
+// Three sizes, and then the coordinates as [thread][register][x].
 template <typename Distribution>
-bool write_coordinates(Distribution distribution, const char* path) {
+std::vector<index_t> coordinates_of(Distribution distribution) {
     constexpr index_t kPs = Distribution::NDimP, kYs = Distribution::NDimY;
     constexpr index_t kXs = Distribution::NDimX;
     const auto& ys_to_register = distribution.get_ys_to_d_descriptor();
@@ -50,7 +50,10 @@ bool write_coordinates(Distribution distribution, const char* path) {
         const auto xs = distribution.get_ps_ys_to_xs_adaptor().calculate_bottom_index(ps_and_ys);
         ck_tile::static_for<0, kXs, 1>{}([&](auto x) { numbers.at(3 + slot * kXs + x) = xs[x]; });
     }
+    return numbers;
+}
 
+inline bool write(const std::vector<index_t>& numbers, const char* path) {
     std::FILE* file = std::fopen(path, "wb");
     if (!file || !std::fwrite(numbers.data(), sizeof(index_t) * numbers.size(), 1, file) ||
         std::fclose(file))
@@ -58,7 +61,42 @@ bool write_coordinates(Distribution distribution, const char* path) {
     return true;
 }
 
+// A window exists only in device code. This takes its place, and keeps what it was made from.
+template <typename View, typename Distribution>
+struct Window {
+    View view;
+    ck_tile::multi_index<Distribution::NDimX> origin;
+    Distribution distribution;
+};
+
+template <typename View, typename Lengths, typename Distribution>
+Window<View, Distribution> make_window(const View& view, const Lengths&,
+                                       const ck_tile::multi_index<Distribution::NDimX>& origin,
+                                       const Distribution& distribution) {
+    return {view, origin, distribution};
+}
+
+// Three sizes, and then each register's offset in the tensor and whether it is valid.
+template <typename View, typename Distribution>
+bool write_places(const Window<View, Distribution>& window, const char* path) {
+    const std::vector<index_t> coordinates = coordinates_of(window.distribution);
+    const auto& descriptor = window.view.get_tensor_descriptor();
+    std::vector<index_t> numbers{coordinates[0], coordinates[1], 2};
+    for (std::size_t at = 3; at < coordinates.size();) {
+        auto index = window.origin;
+        for (index_t x = 0; x < Distribution::NDimX; ++x) index[x] += coordinates[at++];
+        const auto place = ck_tile::make_tensor_coordinate(descriptor, index);
+        numbers.push_back(place.get_offset());
+        numbers.push_back(ck_tile::coordinate_has_valid_offset_assuming_top_index_is_valid(descriptor, place));
+    }
+    return write(numbers, path);
+}
+
 }  // namespace cktile_viz
+
+#undef CK_TILE_DEVICE
+#define CK_TILE_DEVICE
+#define make_tile_window cktile_viz::make_window
 
 // Each case writes its file while it is initialised, so that any of them can be left out.
 int main() {}

@@ -1,5 +1,5 @@
 namespace ck_tile::case_{{ n }} {
 
-const bool written = cktile_viz::write_coordinates(MakeTileDistribution(), "coordinates_{{ n }}");
+const bool written = cktile_viz::write(cktile_viz::coordinates_of(MakeTileDistribution()), "coordinates_{{ n }}");
 
 }

@@ -1,0 +1,5 @@
+namespace ck_tile::case_{{ n }} {
+
+const bool placed = cktile_viz::write_places(MakeTileWindow(nullptr), "places_{{ n }}");
+
+}
