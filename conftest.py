@@ -56,6 +56,7 @@ def cache_apart_from_the_users(tmp_path_factory):
         folder = folder.parent
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CKTILE_CACHE_DIR", str(folder / "kernels"))
+        patch.setenv("XDG_CONFIG_HOME", str(folder / "settings"))  # with its kept calibrations
         yield
 
 

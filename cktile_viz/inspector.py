@@ -89,7 +89,13 @@ def _about_element(layout: Layout, pick: ElementPick) -> Answer:
     rows: Answer = [("Held by", ["nobody: this element is never loaded"])]
     if (owner := pick.owner(layout)) and owner.register is not None:
         first = int(layout.distribution.first_slots[element])
-        rows = [("Held by", _owners(layout, first + layout.distribution.replica_steps))]
+        is_exchanged = isinstance(layout, OnChipLayout) and layout.is_exchanged
+        rows = [
+            (
+                "Fetched by" if is_exchanged else "Held by",
+                _owners(layout, first + layout.distribution.replica_steps),
+            )
+        ]
         is_inside = isinstance(layout, OnChipLayout) or layout.placement.is_plainly_inside
         if not is_inside and (kind := Bounds(int(layout.placement.bounds.flat[first]))):
             rows.append(("Edge", [BOUNDS[kind]]))

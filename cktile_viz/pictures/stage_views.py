@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.findings import InputError
+from cktile_engine.hardware.memory_instructions import Operation
 from cktile_engine.layout import Layout
 from cktile_engine.path.data_path import DataPath
 from cktile_engine.path.stage import Stage, StageRole
@@ -17,6 +18,11 @@ class OnChipLayout(Layout):
     """The layout of a stage that has no tensor. Its vectors and their order are those in LDS."""
 
     accesses: Accesses | None = field(default=None, compare=False)  # None in registers
+
+    @property
+    def is_exchanged(self) -> bool:
+        """Whether a lane passes on what it fetches, as in a transposing read."""
+        return bool(self.accesses and self.accesses.transfer.operation is Operation.LOAD_TRANSPOSE)
 
     @property
     def traversal(self) -> Traversal:

@@ -27,10 +27,10 @@ from cktile_gpu.kernels import (
     timing_notes,
     uses_buffers,
 )
-from cktile_gpu.lds_cycles import require_timeable, time_lds
+from cktile_gpu.lds_cycles import UselessClock, require_timeable, time_lds
 from cktile_gpu.messages import OnProgress
 from cktile_gpu.refusals import require_measurable
-from cktile_gpu.reports import Bandwidth, BenchReport, Kernel, Measure, Rate
+from cktile_gpu.reports import Bandwidth, BenchReport, Kernel, LdsTiming, Measure, Rate
 from cktile_gpu.specs import LayoutSpec
 from cktile_gpu.storage import values_per_unit
 
@@ -100,6 +100,7 @@ def bench(
                 copies = copies or run.yardsticks(wanted)
                 own = max(copies, key=lambda rate: rate.gb_per_s)
                 copy, checksum = run.copy(own)
+                lds = _time_lds(card, launch, case, measures, notes) if with_lds else (None, None)
                 results.append(
                     Bandwidth(
                         name=case.name,
@@ -108,8 +109,8 @@ def bench(
                         tiles_per_block=Packing.of(case.layout).tiles,
                         read=run.read(own, checksum) if Measure.READ in measures else None,
                         write=run.write(own) if Measure.WRITE in measures else None,
-                        lds_write=time_lds(card, launch, case, is_read=False) if with_lds else None,
-                        lds_read=time_lds(card, launch, case, is_read=True) if with_lds else None,
+                        lds_write=lds[0],
+                        lds_read=lds[1],
                         notes=tuple(notes),
                         layout=LayoutSpec.of(case),
                     )
@@ -173,6 +174,19 @@ def _lds_fits(case: Case, card: Card, notes: list[str]) -> bool:
         notes.append(f"LDS was not timed: {refusal}.")
         return False
     return True
+
+
+def _time_lds(
+    card: Card, launch: Launch, case: Case, measures: Collection[Measure], notes: list[str]
+) -> tuple[LdsTiming | None, ...]:
+    """The write and the read. A useless clock voids nothing else that was asked for."""
+    try:
+        return tuple(time_lds(card, launch, case, is_read=each) for each in (False, True))
+    except UselessClock as failure:
+        if set(measures) == {Measure.LDS}:
+            raise
+        notes.append(f"LDS was not timed: {failure}.")
+        return None, None
 
 
 def _rate(card: Card, work: Callable[[], None], n_bytes: int, own: Rate | None = None) -> Rate:

@@ -27,7 +27,7 @@ from cktile_gpu.messages import Device, OnProgress
 from cktile_gpu.reports import BackendName, Calibration, MeasuredRule
 
 _WIDTHS = (1, 2, 4, 8, 12, 16)
-_REPEATS = 15  # of a single question, whose median is taken
+_REPEATS = 101  # of a single question, whose median is taken
 _HELD_OUT = 200
 _LEAST_AGREEMENT = 0.9
 

@@ -27,6 +27,10 @@ Floats = NDArray[np.float64]
 Timer = Callable[[Ints], Floats]  # the clock ticks that each instruction takes, with its ballast
 
 
+class UselessClock(GpuError):
+    pass
+
+
 def require_timeable(case: Case, device: Device) -> None:
     require_buildable(case, Kernel.LDS_READ)
     require_block(device, *launch_shape(case, Kernel.LDS_READ, device.wave_size))
@@ -65,9 +69,7 @@ def bank_cycles(ticks: Floats, wave: int) -> Floats:
     """
     one_bank, two_banks = ticks[:2]
     if not 0 < two_banks < one_bank:
-        raise GpuError(
-            "the card's clock does not advance with its LDS work, so LDS cannot be timed"
-        )
+        raise UselessClock("the card's clock does not advance with the work that LDS is given")
     return np.asarray(wave - (one_bank - ticks[2:]) * (wave / 2) / (one_bank - two_banks))
 
 
@@ -89,7 +91,7 @@ def time_lds(card: Card, launch: Launch, case: Case, *, is_read: bool) -> LdsTim
     timer = on_card(card, launch, SYMBOLS[kernel], launch_shape(case, kernel, wave)[1])
     free, *cycles = bank_cycles(timer(instructions), wave).tolist()
     if free < _FEWEST_CYCLES:
-        raise GpuError("a conflict-free LDS instruction took no time, so the timing means nothing")
+        raise UselessClock("a conflict-free LDS instruction took no time")
     cost = lds_cost(timed) if target else None
     return LdsTiming(
         bytes_per_lane=timed.bytes_per_lane,

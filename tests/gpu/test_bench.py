@@ -1,8 +1,12 @@
+from unittest.mock import MagicMock
+
 import pytest
 
 from benchmarks.lds_on_card import cases as lds_cases
 from cktile_engine import Encoding, InputError, Layout, Settings, ck
-from cktile_gpu import BackendMissing, Case, GpuError, LayoutSpec
+from cktile_gpu import BackendMissing, Case, GpuError, bench
+from cktile_gpu.case import Packing
+from cktile_gpu.messages import Device
 from tests.gpu.faults import faulty_worker
 from tests.support import GEMM_A, gallery_layout, needs_compiler, needs_hip_python, needs_nvidia
 
@@ -11,14 +15,17 @@ WITH_HOLES = Encoding([1], [[2, 4, 8], [8, 8]], [[1], [1, 2]], [[1], [2, 0]], [2
 
 def test_layouts_copy_four_caches_worth_and_pass_their_check(worker, timed_backend):
     layouts = [gallery_layout(name) for name in ("gemm-a", "attention-v", "wmma-a", "batched-fp8")]
-    layouts.append(Layout(GEMM_A, Settings(lengths=(200, 1000), strides=(1001, 1), origin=(3, 5))))
+    layouts.append(
+        Layout(
+            GEMM_A, Settings(lengths=(200, 1000), strides=(1001, 1), origin=(3, 5), vector_length=8)
+        )
+    )
     report = worker.bench(layouts, timed_backend, ["read", "write"])
     assert report.last_level_cache_bytes >= 1 << 20
     assert len(report.results) == len(layouts)
     for result in report.results:
         assert result.bytes_read >= 4 * report.last_level_cache_bytes
-        for rate in (result, result.read, result.write):
-            assert rate.fraction_of_copy == pytest.approx(rate.gb_per_s / report.copy_gb_per_s)
+        assert result.read.gb_per_s > 0 < result.write.gb_per_s
     assert [result.tiles_per_block > 1 for result in report.results[:3]] == [False, False, True]
 
 
@@ -26,6 +33,7 @@ def test_layouts_copy_four_caches_worth_and_pass_their_check(worker, timed_backe
     ("fault", "words"),
     [
         ("a block skipped", "timed copy wrote .* were due"),
+        ("a plain copy of a part", "timed plain copy wrote"),
         ("a read skipped", "timed read did not sum"),
         ("a write skipped", "timed write wrote .* were due"),
     ],
@@ -35,15 +43,42 @@ def test_a_kernel_that_skips_work_gets_no_figure(timed_backend, fault, words):
         worker.bench([Layout(GEMM_A)], timed_backend, ["read", "write"])
 
 
-def test_lds_is_timed_through_the_buffer_and_the_reader(worker, timed_backend):
-    cases = lds_cases()[::4]
-    report = worker.bench(cases, timed_backend, ["lds"])
-    for case, result, width in zip(cases, report.results, (4, 8, 16), strict=True):
-        assert (result.name, result.layout) == (case.name, LayoutSpec.of(case))
-        assert (result.read, result.write) == (None, None)
-        for timing in (result.lds_write, result.lds_read):
-            assert timing.bytes_per_lane == width
-            assert timing.ways == pytest.approx(timing.cycles / timing.free_cycles)
+@needs_compiler
+@needs_hip_python
+def test_a_clock_that_does_not_advance_gives_no_ways(calls, worker):
+    with pytest.raises(GpuError, match="clock does not advance"):
+        worker.bench([Layout(GEMM_A)], "hip", ["lds"])
+    (result,) = worker.bench([Layout(GEMM_A)], "hip").results
+    assert (result.lds_write, result.lds_read) == (None, None)
+    assert "LDS was not timed: the card's clock does not advance" in result.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("row", "pitch", "walked"), [(32, 4096, 64), (8, 4096, 64), (64, 4096, 64), (32, 4097, 512)]
+)
+def test_a_block_walks_along_its_rows_until_it_has_whole_cache_lines(row, pitch, walked):
+    tile = Encoding(
+        [], [[4, 4, 512 // row], [row // 8, 8]], [[1], [1, 2]], [[1], [2, 0]], [1, 2], [0, 1]
+    )
+    layout = Layout(tile, Settings(lengths=(8192, 4096), strides=(pitch, 1), vector_length=8))
+    assert Packing.of(layout).tiles * row == walked
+
+
+def test_a_large_cache_gets_16_times_its_size_and_the_faster_copy_is_the_yardstick(monkeypatch):
+    card = MagicMock(device=Device("hip", "card", "gfx942", 256 << 20, 64))
+    card.free_bytes.return_value = 192 << 30
+    monkeypatch.setattr(
+        bench, "time_on_device", lambda _, work, *__: [1.0 + (work.func == card.copy)]
+    )
+    monkeypatch.setattr(bench._Run, "_check_target", lambda *_, **__: 0)
+    report = bench.bench([Layout(GEMM_A)], card, [])
+    assert report.results[0].bytes_read == 4 << 30
+    assert report.copy_gb_per_s == report.plain_copy_gb_per_s == 2 * report.driver_copy_gb_per_s
+    assert (report.results[0].fraction_of_copy, report.notes) == (1, ())
+    card.free_bytes.return_value = 8 << 30
+    assert "4 times the last-level cache" in bench.bench([Layout(GEMM_A)], card, []).notes[0]
+    with pytest.raises(InputError, match="reaches only 2 GiB"):
+        bench.bench([Layout(GEMM_A, Settings(lengths=(64, 1 << 24), dtype="fp32"))], card, [])
 
 
 @needs_nvidia

@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 import tomllib
+import venv
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,7 +18,15 @@ import pytest
 
 from cktile_engine import Layout
 from cktile_engine.findings import InputError
-from cktile_gpu import Cancelled, ConnectionLost, GpuError, RemoteUnavailable, Toolchain, Worker
+from cktile_gpu import (
+    Cancelled,
+    ConnectionLost,
+    GpuError,
+    RemoteUnavailable,
+    Toolchain,
+    Worker,
+    remote_setup,
+)
 from cktile_gpu.client import LOCAL_WORKER
 from cktile_gpu.remote import files_beside, ssh_hosts
 from cktile_viz.cli import main
@@ -26,6 +37,8 @@ from tests.support import GEMM_A, ROOT, needs_compiler, needs_hip_python, needs_
 pytestmark = [needs_sshd, needs_compiler, needs_proc]
 LAYOUT = Layout(GEMM_A)
 WORKER = shlex.join(LOCAL_WORKER)
+CONTAINER = shlex.join([sys.executable, str(ROOT / "tests/gpu/stand_in/container.py")])
+DOCKER, SRUN = f"{CONTAINER} docker exec", f"{CONTAINER} srun"
 VERIFY = ("verify", "gallery:gemm-a", "--backend", "host", "--op", "load")
 
 
@@ -89,7 +102,12 @@ def test_suggest_measures_on_the_server(cli):
 
 
 def test_what_the_server_lacks_is_said_of_the_server(cli):
-    there = "--remote", "gpu", "--remote-command", worker_with("ROCM_PATH=/nowhere")
+    there = (
+        "--remote",
+        "gpu",
+        "--remote-command",
+        worker_with("ROCM_PATH=/nowhere", "CKTILE_COMPILER=none"),
+    )
     status, _, err = cli("compile", "gallery:gemm-a", *there)
     assert status == 3
     assert err.startswith("error: on gpu: ")
@@ -132,7 +150,10 @@ def test_a_noisy_shell_and_settings_for_interactive_logins_do_no_harm():
         assert worker.probe("host").name.endswith("at interactive")
 
 
-OLDER = "from cktile_gpu import protocol, worker; protocol.__version__ = '0.0.1'; worker.serve()"
+OLDER = (
+    "from cktile_gpu import protocol, worker; protocol.__version__ = '0.0.1'; "
+    "protocol.PROTOCOL = 0; worker.serve()"
+)
 WITHOUT_PACKAGES = shlex.join([sys.executable, "-S", "-I", "-m", "cktile_gpu.worker"])
 
 
@@ -141,8 +162,18 @@ WITHOUT_PACKAGES = shlex.join([sys.executable, "-S", "-I", "-m", "cktile_gpu.wor
     [
         ("gpu", "no-such-cktile-worker", "cktile-viz is not installed on gpu"),
         ("gpu", WITHOUT_PACKAGES, "cktile-viz is not installed on gpu"),
-        ("gpu", shlex.join([sys.executable, "-c", OLDER]), "gpu has cktile-viz 0.0.1+"),
+        (
+            "gpu",
+            shlex.join([sys.executable, "-c", OLDER]),
+            "gpu has cktile-viz 0.0.1 with protocol 0",
+        ),
         ("gpu", "echo no allocation >&2; exit 4", "ended with 4 as it started: no allocation"),
+        ("gpu", f"{DOCKER} rocm {WORKER}", "docker exec and docker run need -i"),
+        ("gpu", f"{DOCKER} -it rocm {WORKER}", "asks for a terminal"),
+        ("gpu", f"{DOCKER} -t rocm {WORKER}", "asks for a terminal"),
+        ("gpu", f"{DOCKER} -i other {WORKER}", "did not get through: Error response from daemon"),
+        ("gpu", f"{SRUN} --pty {WORKER}", "asks for a terminal"),
+        ("gpu", f"{SRUN} -n2 {WORKER}", "starts several workers; srun needs --ntasks=1"),
         ("refusing", WORKER, "refusing refused the login"),
         ("unknown", WORKER, "the host key of unknown is not known"),
         ("changed", WORKER, "the host key of changed has changed"),
@@ -154,6 +185,49 @@ def test_each_way_of_not_starting_has_its_own_message(cli, host, command, messag
     status, out, err = cli(*VERIFY, "--remote", host, "--remote-command", command)
     assert (status, out) == (3, "")
     assert message in err
+
+
+@pytest.mark.parametrize(
+    "way_in", [f"{DOCKER} -i rocm", f"{SRUN} --ntasks=1"], ids=["docker", "srun"]
+)
+def test_a_worker_runs_in_a_container_and_in_a_slurm_job(cli, way_in):
+    assert cli(*VERIFY, "--remote", "gpu", "--remote-command", f"{way_in} {WORKER}")[0] == 0
+
+
+def test_another_release_with_the_same_protocol_is_taken():
+    command = shlex.join([sys.executable, "-c", OLDER.replace("protocol.PROTOCOL = 0; ", "")])
+    with Worker.remote("gpu", command) as worker:
+        assert worker.probe("host").backend == "host"
+
+
+def test_doctor_names_a_closed_input_once(cli):
+    status, _, err = cli("doctor", "--remote", "gpu", "--remote-command", f"{DOCKER} rocm {WORKER}")
+    assert (status, err.count("need -i")) == (3, 1)
+
+
+def test_doctor_prints_the_command_that_installs_a_worker(cli, monkeypatch, tmp_path):
+    # The container's Python borrows the dependencies from here, so that nothing is downloaded.
+    venv.create(image := tmp_path / "image")
+    (next(image.glob("lib/*/site-packages")) / "ours.pth").write_text(sysconfig.get_path("purelib"))
+    monkeypatch.setattr(remote_setup, "REQUIREMENTS", [])
+    monkeypatch.setattr(remote_setup, "FOR_NVIDIA", [])
+    way_in = f"{DOCKER} -i rocm env -u PYTHONPATH HOME={tmp_path} PATH={image}/bin:/usr/bin:/bin"
+    there = "--remote", "gpu", "--remote-command", f"{way_in} cktile-worker"
+    status, _, err = cli("doctor", *there)
+    _, *printed = shlex.split(re.search(r"run: (.*)", err)[1])
+    assert (status, printed) == (3, ["setup", *there])
+    assert "need -i" in cli(*(word.replace(" -i ", " ") for word in printed))[2]
+    assert cli(*printed)[0] == cli(*VERIFY, *there)[0] == 0
+
+
+def test_the_worker_is_installed_with_the_project_s_own_requirements():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    known = {each.partition(";")[0] for each in project["dependencies"] + extras["isa"]}
+    assert (set(remote_setup.REQUIREMENTS) - known, remote_setup.FOR_NVIDIA) == (
+        set(),
+        extras["cuda"],
+    )
 
 
 def test_a_missing_ssh_is_named(cli, monkeypatch, tmp_path):

@@ -1,31 +1,19 @@
 """The lowering against what clang 19 and clang 22 made of real CK's loads and stores."""
 
 import json
-from itertools import pairwise
 
 import pytest
 
-from cktile_engine import Document, resolve
-from cktile_engine.document import Choice
+from benchmarks.same_instructions import layout_of
 from cktile_engine.hardware.memory_instructions import Support
-from cktile_viz.cli.options import LayoutOptions
 from tests.reference.rows import FOLDER, each_row
 
 AGREEMENT = 0.95
 
 
 def lowered(row):
-    flags = row.get("options", [])
-    given = {
-        flag[2:].replace("-", "_"): int(value) if "vector" in flag else value
-        for flag, value in pairwise(flags)
-        if flag.startswith("--")
-    }
-    options = LayoutOptions(dtype=row["dtype"], target=row["target"], pad="--pad" in flags, **given)
-    is_lds, is_load = row["space"] == "lds", row["op"] == "load"
-    document = Document(row["source"], lds=Choice("MakeLds") if is_lds else None)
-    layout = resolve(options.apply(document)).layout
-    if is_lds:
+    layout, is_load = layout_of(row), row["op"] == "load"
+    if row["space"] == "lds":
         return layout.lds_reads() if is_load else layout.lds_writes
     return layout.loads if is_load else layout.stores
 

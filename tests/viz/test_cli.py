@@ -219,8 +219,8 @@ def test_bench_reports_each_layout_beside_the_copy(cli, monkeypatch, rocm_stand_
 @needs_rocm
 def test_compile_counts_instructions(cli):
     report = cli("compile", "gallery:gemm-a", "--json").json
-    assert (report["scratch_bytes"], report["instructions"]["global_load_dwordx4"]) == (0, 2)
-    assert "2 × global_load_dwordx4" in cli("compile", "gallery:gemm-a").out
+    assert (report["scratch_bytes"], report["instructions"]["buffer_load_dwordx4"]) == (0, 2)
+    assert "2 × buffer_load_dwordx4" in cli("compile", "gallery:gemm-a").out
 
 
 @needs_compiler

@@ -11,7 +11,7 @@ from cktile_engine.document import resolve_path
 from cktile_engine.document.storage import write_document
 from cktile_engine.editing.gemm_operands import TensorOrder
 from cktile_engine.editing.gemm_path import gemm_path
-from cktile_engine.findings import InputError
+from cktile_engine.findings import InputError, Severity
 from cktile_engine.layout import Settings
 from cktile_engine.reports.gemm_kernel import export_kernel
 from cktile_engine.search.solve import solved
@@ -76,3 +76,6 @@ def solve(
         print_stages(resolved)
     else:
         sys.stdout.write(text)
+    for stage in () if as_json else resolved.path:
+        serious = (f for f in resolved.own_findings(stage.name) if f.severity is not Severity.NOTE)
+        output.print_findings(serious, stage.name, None, stderr=True)

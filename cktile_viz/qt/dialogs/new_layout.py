@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QDialog,
     QFormLayout,
@@ -33,7 +34,6 @@ from cktile_viz.qt.widgets.controls import (
     cancel_or,
     drop_down,
     pack,
-    plain_label,
     rich_label,
 )
 from cktile_viz.qt.widgets.gemm_search import GemmSearch, first_gemm_for, gemm_meant
@@ -77,10 +77,10 @@ class NewLayoutDialog(QDialog):
         self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.verdict.setMinimumHeight(124)
         self.path = PathPreview()
-        self.remark = plain_label("Create also gives every buffer its best cure.", muted=True)
+        self.cures = QCheckBox("Cure its bank conflicts. A cured buffer fits only these sizes.")
         buttons, self._create = cancel_or(self, "Create", self._finish)
         top = pack(QHBoxLayout(), self._form, self.picture, grows=self._form)
-        pack(QVBoxLayout(self), top, self.verdict, self.path, self.remark, buttons, grows=self.path)
+        pack(QVBoxLayout(self), top, self.verdict, self.path, self.cures, buttons, grows=self.path)
         self.setMinimumWidth(760)
         for box in (self.kind, self.dtype, self.target):
             box.activated.connect(self._fit_warp_gemm)
@@ -152,8 +152,8 @@ class NewLayoutDialog(QDialog):
         asked = {_WARP_GEMM: (self.gemm, self.operand), _GEMM_PATH: of_path}.get(kind, of_tile)
         for field in (*of_tile, *of_path, self.operand):
             self._form.setRowVisible(field, field in asked)
-        for widget in (self.picture, self.verdict, self.path, self.remark):
-            widget.setVisible((widget in (self.path, self.remark)) == (kind == _GEMM_PATH))
+        for widget in (self.picture, self.verdict, self.path, self.cures):
+            widget.setVisible((widget in (self.path, self.cures)) == (kind == _GEMM_PATH))
         try:
             self._document = self._build()
         except InputError as refusal:
@@ -172,7 +172,7 @@ class NewLayoutDialog(QDialog):
         from cktile_engine.search.solve import solved  # the start does not wait for it
 
         document = self._document
-        if document and document.stages:
+        if document and document.stages and self.cures.isChecked():
             self.setCursor(Qt.CursorShape.WaitCursor)
             document = solved(document)
             self.unsetCursor()

@@ -137,10 +137,10 @@ class TransposeDialog(TransformDialog):
 
     def _build(self) -> str:
         self.direction = drop_down(
-            ["the window from which it delivers this", "what it delivers from this window"]
+            ["the registers: work out the window", "the window: work out the registers"]
         )
         self.direction.currentIndexChanged.connect(self._show_result)
-        self._form.addRow("Write", self.direction)
+        self._form.addRow("This encoding describes", self.direction)
         dtype = self._document.settings.dtype
         return (
             f"load_tile_transpose reads {dtype} through one encoding, exchanges it between lanes, "
@@ -157,7 +157,9 @@ class TransposeDialog(TransformDialog):
             if misfit.nearest is None:
                 raise InputError(refusal) from None
             finding = warning(
-                "transposing-read", refusal, fix=f"This starts from a fix. {misfit.fix}"
+                "transposing-read",
+                refusal,
+                fix=f"The result below is for a corrected one. {misfit.fix}",
             )
             return replace(turned(misfit.nearest, is_window=is_window), findings=(finding,))
 

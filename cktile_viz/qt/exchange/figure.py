@@ -100,7 +100,7 @@ class ExchangeFigure:
         painter.fillRect(rect.adjusted(0.5, 0.5, -0.5, -0.5), QColor(colour))
         painter.setPen(QColor("black" if wants_dark_text(colour) else "white"))
         row, column = move.element
-        texts = [f"({row}, {column})", f"{row},{column}"]
+        texts = [f"({row}, {column})", f"{row},{column}", str(column % 100)]
         if move.instead:
             texts = [f"✕ {move.instead}", f"✕{move.instead.strip('()').replace(' ', '')}", "✕"]
         text = next((each for each in texts if width_of(each) + 2 <= rect.width()), None)

@@ -164,6 +164,8 @@ def _in_lds(unmerged: Accesses) -> Accesses:
         merged = _at_width(merged, merged.bytes_per_lane // 2)
     is_newer_only, is_narrow = unmerged.target.needs_newer_clang, vector < REGISTER_BYTES
     doubt = _ragged(merged, run) if (is_narrow or is_newer_only) and not is_chain else None
+    if is_newer_only and is_chain and (unmerged.transfer.buffer.dtype.name, vector) == ("int8", 8):
+        doubt = "that clang 22 keeps 8 B of int8 together through this descriptor"
     if not merged.merged_ys:
         return replace(unmerged, doubt=doubt) if doubt else unmerged
     aligned = _at_width(merged, max(gcd(merged.bytes_per_lane, merged.alignment), vector))

@@ -414,7 +414,8 @@ def _wrong_registers(held: Plane, form: _Form) -> str:
 
 def _elsewhere(plane: Plane, target: str, dtype: str) -> list[str]:
     """What the layout was written for, if that is another type or another target."""
-    types = (name for name in DTYPES if name not in (dtype, *SCALE_DTYPES))
+    near = (name for name, each in DTYPES.items() if each.bits <= 8 * DTYPES[dtype].bits)
+    types = (name for name in near if name not in (dtype, *SCALE_DTYPES))
     others = [(f"As {other}", target, other) for other in types]
     by_likelihood = sorted(FAMILIES, key=lambda name: name != "gfx942")
     others += ((f"On {other}", other, dtype) for other in by_likelihood if other != target)

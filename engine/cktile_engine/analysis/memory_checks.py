@@ -23,14 +23,14 @@ def check_instructions(layout: Layout, *used: Accesses) -> Iterator[Finding]:
     """What CK and the compiler make of the global vector, in the layout's load, store or both."""
     loads, tensor, vector = layout.loads, layout.tensor, layout.vector_bytes
     along, piece = tensor.contiguous_dim, loads.bytes_per_lane
-    merged_into = loads.instruction if loads.merged_ys else None
     is_stored = all(not each.transfer.operation.reads for each in used)
+    moves = layout.stores if is_stored else loads
+    merged_into = moves.instruction if moves.merged_ys else None
     for found in check_vector(
         layout.placement, vector, along, tensor.vector_length_assumed, merged_into
     ):
-        yield (
-            replace(found, message=found.message.replace("Loads", "Stores")) if is_stored else found
-        )
+        of_stores = found.message.replace("Loads", "Stores").replace("their loads", "them")
+        yield replace(found, message=of_stores) if is_stored else found
     last, length = last_h(layout.encoding, along), layout.traversal.scalar_per_vector
     if last is None or not layout.placement.moves_whole_packs:
         return

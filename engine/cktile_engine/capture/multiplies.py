@@ -27,7 +27,8 @@ def warp_gemm_name(operation: Operation, target: Target) -> str:
     named = (each for each in WARP_GEMM_NAMES if re.search(rf"{m}\D{n}\D{k}(\D|$)", each))
     owner = operation.function.about.get("scope")
     is_sparse = bool(owner and "Smfmac" in owner.name)
-    for name in map("".join, product(named, _FIRST_ARGUMENTS)):
+    types = "<{}, {}>".format(*(DTYPES[each.dtype].ck_names[0] for each in operation.operands))
+    for name in map("".join, product(named, (*_FIRST_ARGUMENTS, types))):
         try:
             gemm = read_warp_gemm(name, target, DTYPES[tiles[0].dtype])
         except InputError:

@@ -78,6 +78,9 @@ def with_operand(
     text = texts.coalesced(
         f"{which}Load", rows, columns, grid.num_waves, raking, widest, kind.packed_size > 1
     )
+    buffer = f"Make{which}Lds"
+    if route.is_direct:
+        text = texts.joined(text, texts.wave_blocks(buffer, rows, columns))
     document, of_load = with_source(
         document if document.source else replace(document, source=text), text, names[0]
     )
@@ -86,8 +89,12 @@ def with_operand(
         names[0], StageRole.GLOBAL_LOAD, (), of_load, Choice(f"{which}Load"), settings=own
     )
     way_in = [load, StageSpec(names[1], StageRole.LDS_WRITE, (load.name,))]
-    way_in = [replace(load, role=StageRole.DIRECT_TO_LDS)] if route.is_direct else way_in
-    read, buffer = StageSpec(names[2], StageRole.LDS_READ, (way_in[-1].name,)), f"Make{which}Lds"
+    way_in = (
+        [replace(load, role=StageRole.DIRECT_TO_LDS, lds=Choice(buffer), lds_source=of_load)]
+        if route.is_direct
+        else way_in
+    )
+    read = StageSpec(names[2], StageRole.LDS_READ, (way_in[-1].name,))
     if kind.size != 12 and not route.is_direct:
         text = texts.swizzled_buffer(
             buffer, *(axes if is_written_across else (rows, columns)), kind.packed_size > 1

@@ -72,7 +72,9 @@ def gemm_path(
         "MNK", tile, (*waves, 1), (gemm.m, gemm.n, gemm.k), strict=True
     ):
         if length % (count * side):
-            each = f"each of the {count} waves along it takes" if count > 1 else "a step takes"
+            each = (
+                f"each of the {count} waves along it takes" if count > 1 else "the warp GEMM takes"
+            )
             raise InputError(f"{letter} = {length} is no multiple of {count * side}: {each} {side}")
     grid = WaveGrid()
     parameters: Values = dict(zip(("kM", "kN", "kK", *grid.waves), (*tile, *waves), strict=True))
@@ -91,13 +93,7 @@ def gemm_path(
         )
     stages, inputs = list[StageSpec](), list[str]()
     for which, rows, order, kind in zip("AB", ("kM", "kN"), orders, (of_a, of_b), strict=True):
-        is_along_k, warp = _route(
-            which,
-            gemm,
-            target,
-            one_of(TensorOrder, order),
-            follows_the_instruction=scales or is_narrow,
-        )
+        is_along_k, warp = _route(which, gemm, target, one_of(TensorOrder, order))
         route = Route(raking, is_along_k, direct, warp)
         document, branch = with_operand(document, which, which, (rows, "kK"), grid, route, kind)
         stages, inputs = [*stages, *branch], [*inputs, branch[-1].name]
@@ -125,12 +121,13 @@ def gemm_path(
 
 
 def _route(
-    which: str, gemm: WarpGemm, target: str, order: TensorOrder, *, follows_the_instruction: bool
+    which: str, gemm: WarpGemm, target: str, order: TensorOrder
 ) -> tuple[bool, Encoding | None]:
     """Whether the tensor is contiguous along K, and the operand's encoding if it needs its own."""
     dtype, is_along_k = gemm.types["AB".index(which)], order.is_along_k(which)
     vector = 0 if is_along_k else transposed_run(target, get_dtype(dtype))
-    if follows_the_instruction and (instruction := instruction_of(gemm, target)):
+    # Only the instruction's own order of k is also right with scales, or with a narrower partner.
+    if (instruction := instruction_of(gemm, target)) and instruction.has_scales:
         return is_along_k, warp_encoding(gemm, instruction.for_type(dtype).k_runs, vector)
     k_runs = 1 if gemm.b_accesses else gemm.accesses
     return is_along_k, warp_encoding(gemm, k_runs, vector) if vector else None

@@ -142,6 +142,38 @@ constexpr auto {function}()
 """
 
 
+def wave_blocks(function: str, rows: Axis, columns: Axis) -> str:
+    """Where a direct load through `coalesced` puts its elements. It follows that text."""
+    r, c = rows.letter, columns.letter
+    return f"""\
+// A direct load writes each wave's lanes in a row.
+constexpr auto {function}()
+{{
+  constexpr index_t kBlock = {r}Lane * {c}Lane * {c}Vec;
+  constexpr auto down = make_tuple(
+      number<{r}Wave * {r}Repeat>{{}}, number<{r}Lane>{{}});
+  constexpr auto across = make_tuple(
+      number<{c}Repeat>{{}}, number<{c}Lane * {c}Vec>{{}});
+  constexpr auto stored = make_naive_tensor_descriptor(
+      make_tuple(down[number<0>{{}}], down[number<1>{{}}],
+                 across[number<0>{{}}], across[number<1>{{}}]),
+      make_tuple(number<{c}Repeat * kBlock>{{}},
+                 across[number<1>{{}}], number<kBlock>{{}},
+                 number<1>{{}}),
+      number<gcd(16 / sizeof(DataType) *
+          numeric_traits<DataType>::PackedSize, {c}Lane * {c}Vec)>{{}},
+      number<1>{{}});
+  return transform_tensor_descriptor(
+      stored,
+      make_tuple(
+          make_merge_transform_v3_division_mod(down),
+          make_merge_transform_v3_division_mod(across)),
+      make_tuple(sequence<0, 1>{{}}, sequence<2, 3>{{}}),
+      make_tuple(sequence<0>{{}}, sequence<1>{{}}));
+}}
+"""
+
+
 def packed_view(function: str, rows: str, columns: str, is_by_columns: bool) -> str:
     """The transposed view of a tile that is written without a descriptor."""
     slow, fast = (columns, rows) if is_by_columns else (rows, columns)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cktile_engine.findings import Finding, InputError
+from cktile_engine.findings import Finding, InputError, note
 from cktile_engine.hardware.dtypes import get_dtype
-from cktile_engine.hardware.transposing_reads import transposing_read_of
+from cktile_engine.hardware.transposing_reads import TRANSPOSING_READS, transposing_read_of
 from cktile_engine.layout import Settings
 from cktile_engine.tile import algebra, transposing
 from cktile_engine.tile.encoding import DimId, Encoding
@@ -84,13 +84,15 @@ def transposed_by_load(encoding: Encoding, settings: Settings, *, is_window: boo
     """From a window to what `load_tile_transpose` delivers, or from that back to the window."""
     dtype = get_dtype(settings.dtype)
     read = transposing_read_of(settings.target, dtype)
+    message = f"{settings.target} has no transposing read, so this is for gfx950"
+    notes = (note("no-such-instruction", message),) * (settings.target not in TRANSPOSING_READS)
     if is_window:
         result = transposing.delivered_by_transposing_read(encoding, read)
         summary = f"as load_tile_transpose delivers it, for {dtype.name}"
-        return Transformed(result, "Transposed", summary)
+        return Transformed(result, "Transposed", summary, notes)
     result = transposing.window_for_transposing_read(encoding, read)
     summary = f"comes from this window by load_tile_transpose, for {dtype.name}"
-    return Transformed(result, "Window", summary)
+    return Transformed(result, "Window", summary, notes)
 
 
 def refitted(misfit: transposing.Misfit) -> Transformed | None:

@@ -16,7 +16,7 @@ from cktile_engine.layout import Layout
 from cktile_engine.path.arrival import Verdict
 from cktile_engine.path.data_path import DataPath
 from cktile_engine.path.links import first_wrong_text
-from cktile_engine.path.multiply import gemm_title
+from cktile_engine.path.multiply import gemm_title, instruction_of
 from cktile_engine.path.stage import Stage, StageRole
 from cktile_engine.reports.conflicts import conflict_cause
 from cktile_engine.reports.phrases import coalescing_text, instruction_text, lds_text
@@ -170,7 +170,9 @@ def arrival_answers(path: DataPath, name: str) -> Iterator[Answer]:
     elif is_multiply:
         yield Answer(
             title,
-            "A and B pair up" + ", with their scales" * (len(sources) > 2),
+            "A and B pair up"
+            + ", with their scales" * (len(sources) > 2)
+            + unless_confirmed(_is_pairing_sure(stage, sources)),
             Tone.GOOD,
             partial(_pairing_text, *sources),
         )
@@ -178,6 +180,15 @@ def arrival_answers(path: DataPath, name: str) -> Iterator[Answer]:
         is_same = arrival.verdict is Verdict.SAME
         verdict = "every element arrives" if is_same else "arrives transposed"
         yield Answer(title, verdict, Tone.GOOD, partial(_arrival_text, sources[0], stage, is_same))
+
+
+def _is_pairing_sure(product: Stage, sources: Sequence[Stage]) -> bool:
+    """The instruction's order of k matters only with scales, or if the types differ in width."""
+    assert product.warp_gemm
+    assert product.layout
+    instruction = instruction_of(product.warp_gemm, product.layout.target.name)
+    widths = {each.layout.dtype.bits for each in sources[:2] if each.layout}
+    return not instruction or instruction.is_k_order_known or (len(sources), len(widths)) == (2, 1)
 
 
 def _pairing_text(a: Stage, b: Stage, *scales: Stage) -> str:

@@ -111,6 +111,7 @@ def export_kernel(path: DataPath) -> str:
         raise InputError("a kernel is written only if A and B are equally long along K")
     codes = {finding.code for each in stages for finding in path.findings(each.name)}
     buffers = (each.buffer for each in stages if each.buffer)
+    multiply = _multiply(product, feeds)
     environment = jinja2.Environment(
         undefined=jinja2.StrictUndefined, keep_trailing_newline=True, trim_blocks=True
     )
@@ -122,14 +123,16 @@ def export_kernel(path: DataPath) -> str:
         threads=c.num_threads,
         feeds=feeds,
         needs_newer_ck=bool(codes & _NEED_NEWER_CK) or target == "gfx1250",
+        misplaces_packs="async-offset-not-packed" in codes,
         types={each.title: each.load.dtype.ck_names[0] for each in feeds}
         | {"C": product.layout.dtype.ck_names[0]},
         functions=[
             *(f for each in feeds for f in each.functions()),
             _encoding("MakeCDistribution", c),
+            *multiply.pop("own_functions"),
         ],
         lds_bytes=max((each.base + each.n_bytes for each in buffers), default=0),
-        **_multiply(product, feeds),
+        **multiply,
     )
 
 
@@ -192,6 +195,11 @@ def _multiply(product: Stage, feeds: list[_Feed]) -> dict[str, Any]:
         ],
         "dispatched": [*shape, *(str(each).lower() for each in forms)],
         "takes_scales": takes_scales,
+        "own_functions": [
+            _encoding(f"Make{which}WarpDistribution", warp)
+            for which, warp in zip("ABC", warps, strict=True)
+            if takes_scales and not is_in_ck
+        ],
         "formats": takes_scales and not is_in_ck and list(map(f8f6f4_format, gemm.types[:2])),
         "builtin": instruction.scaled_name.removeprefix("v_"),
     }

@@ -13,6 +13,7 @@ from cktile_engine.reports.phrases import occupancy_text
 from cktile_engine.wording import count, listing, point, sentence, shape, size
 
 _MOST_FILES_NAMED = 3
+_WRONG_DATA_WARNINGS = ("async-offset-not-packed", "offset-splits-pack", "store-emits-nothing")
 _SLOW_NOTES = ("lds-conflict", "uncoalesced", "lds-misaligned")
 
 
@@ -32,7 +33,7 @@ class Concern(NamedTuple):
 
 
 def ranked(resolved: PathResolution) -> list[Concern]:
-    """Every finding: errors, then what is slow in a loop, then what is slow outside, then notes."""
+    """Every finding: what spoils data, then what is slow in a loop and outside, then notes."""
     found = [
         Concern(each, spec.name, in_loop, _cycles_lost(resolved, spec.name, each))
         for spec in resolved.document.stages
@@ -47,7 +48,8 @@ def ranked(resolved: PathResolution) -> list[Concern]:
 
     def rank(each: Concern) -> tuple[float, ...]:
         is_error = each.finding.severity is Severity.ERROR
-        return not is_error, not each.matters, not each.in_loop, -each.cycles
+        spoils_data = each.finding.code in _WRONG_DATA_WARNINGS
+        return not is_error, not spoils_data, not each.matters, not each.in_loop, -each.cycles
 
     return sorted(found, key=rank)
 

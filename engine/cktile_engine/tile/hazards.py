@@ -48,8 +48,11 @@ def check_packs(placement: Placement) -> Iterator[Finding]:
             f"A vector of {count(width, 'element')} is not whole packs of {size}. CK rounds it "
             f"down to {count(width // size, 'pack')}, and does not compile the access",
             span,
-            f"Give the contiguous dim a last H that is a multiple of {size} and belongs to the "
-            "last Y, and let the view guarantee it.",
+            f"The view guarantees no whole pack. Make its rows contiguous along the last Y, and "
+            f"their stride a multiple of {size}."
+            if encoding.y_lengths[-1:] and encoding.y_lengths[-1] % size == 0
+            else f"Give the contiguous dim a last H that is a multiple of {size} and belongs to "
+            "the last Y.",
         )
     elif traversal.registers[0, 1] != 1:
         name = encoding.names[encoding.ys[traversal.vector_dim_y]]

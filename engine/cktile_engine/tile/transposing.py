@@ -35,7 +35,7 @@ from cktile_engine.tile.algebra import assemble
 from cktile_engine.tile.distribution import TileDistribution
 from cktile_engine.tile.encoding import DimId, Encoding
 from cktile_engine.tile.validation import check_encoding, require, structural_errors
-from cktile_engine.wording import count, listing
+from cktile_engine.wording import count, listing, sentence
 
 
 class _Core(NamedTuple):
@@ -71,12 +71,16 @@ class Misfit(InputError):
     def fix(self) -> str | None:
         if (nearest := self.nearest) is None:
             return None
-        names, (x0, x1) = nearest.names, map(list, nearest.hs)
+        names, old = nearest.names, self._encoding
         lane, ys = (", ".join(names[dim] for dim in dims) for dims in (nearest.ps[-1], nearest.ys))
         effect = "Every thread keeps its elements"
         if not self.is_same_layout:
             effect = "That moves elements between threads"
-        return f"Split X0 as {x0} and X1 as {x1}, with the lane {lane} and the Ys {ys}. {effect}."
+        splits = [f"X{x} as {list(h)}" for x, h in enumerate(nearest.hs) if h != old.hs[x]]
+        steps = [f"split {listing(splits)}"] * bool(splits)
+        steps += [f"let the lane be {lane}"] * bool(splits or nearest.ps != old.ps)
+        steps += [f"let the Ys be {ys}"] * bool(splits or nearest.ys != old.ys)
+        return f"{sentence('; '.join(steps))}. {effect}."
 
     def _elements_kept(self, other: Encoding) -> float:
         old, new = (np.sort(TileDistribution(each).elements) for each in (self._encoding, other))

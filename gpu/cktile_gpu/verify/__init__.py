@@ -76,6 +76,11 @@ def _verify_ops(
                         else "Ordinary instructions"
                     )
                     how[op] = f"{ran} ran for the direct-to-LDS load."
+    if Op.ASYNC in ops and (case.layout.lds or case.layout.settings.lds_strides):
+        how[Op.ASYNC] += (
+            " It was checked in its raw form, and not with the LDS buffer that was given. "
+            "For that, use --lds-write async."
+        )
     every = list(chain(*results.values()))
     mismatches = sum(result.mismatches for result in every)
     as_predicted = all(result.as_predicted for result in every)

@@ -227,7 +227,7 @@ def test_12_bytes_are_one_write_only_on_amd_and_a_kernel_that_splits_them_says_s
     buffer = make_naive_tensor_descriptor([64, 3], [stride, 1], 3, 1)
     layout = Layout(triples, Settings("fp32", target), buffer)
     assert lds_write_cost(layout).bytes_per_lane == width
-    notes = " ".join(timing_notes(Case(layout), with_lds=True))
+    notes = " ".join(timing_notes(Case(layout), "sm_90", with_lds=True))
     assert ("timed at 4 B per lane" in notes and "ds_write_b96" in notes) == (width == 12)
 
 

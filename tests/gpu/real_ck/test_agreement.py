@@ -6,6 +6,7 @@ from math import prod
 import numpy as np
 import pytest
 
+from benchmarks.same_instructions import our_widths, widths
 from cktile_engine import Layout, Settings, resolve
 from cktile_engine.analysis.checks import check_layout
 from cktile_engine.findings import Severity
@@ -15,10 +16,10 @@ from cktile_engine.tile.algebra import assemble
 from cktile_engine.tile.encoding import DimId
 from cktile_gpu import Snippet, Toolchain, Worker
 from cktile_viz.gallery import gallery_document, gallery_names
-from tests.support import needs_real_ck
+from tests.support import CLANG_22, needs_clang_22, needs_rocm
 
 # The first test waits for all the compiling, on cores that other tests are using too.
-pytestmark = [needs_real_ck, pytest.mark.timeout(600)]
+pytestmark = [needs_clang_22, needs_rocm, pytest.mark.timeout(600)]
 SEEDS = range(16)
 REFUSED = {"y-points-at-r", "no-y", "no-p", "too-many-p", "empty-p", "too-many-dims", "empty-x"}
 
@@ -50,7 +51,7 @@ def random_layout(seed):
     for dims in owned:
         draw.shuffle(dims)
     settings = Settings(
-        dtype=draw.choice(list(DTYPES)),
+        dtype=draw.choice(list(DTYPES)[:8]),  # which this CK can both load and store
         target=target,
         contiguous_dim=along,
         vector_length=draw.choice([None, 8, None, -1, 8, 4]),
@@ -61,7 +62,8 @@ def random_layout(seed):
 
 def gallery_layouts():
     layouts = {name: resolve(gallery_document(name)).layout for name in gallery_names()}
-    return {name: each for name, each in layouts.items() if each and each.target.is_amd}
+    distinct = {each: name for name, each in layouts.items() if each and each.target.is_amd}
+    return {name: each for each, name in distinct.items()}
 
 
 GALLERY = gallery_layouts()
@@ -72,9 +74,15 @@ RANDOM = {seed: random_layout(seed) for seed in SEEDS}
 def reports():
     """By name or by seed. One job reads CK's headers less often than two would."""
     layouts = GALLERY | RANDOM
+    judged = {}
     with Worker() as worker:
-        judged = worker.judge_all([*map(Snippet.of, layouts.values())], Toolchain())
-    return dict(zip(layouts, judged, strict=True))
+        for is_new, compiler in ((False, None), (True, CLANG_22)):
+            own = {
+                n: each for n, each in layouts.items() if each.target.needs_newer_clang == is_new
+            }
+            found = worker.judge_all([*map(Snippet.of, own.values())], Toolchain(compiler=compiler))
+            judged |= dict(zip(own, found, strict=True))
+    return judged
 
 
 def assert_agrees(layout, report):
@@ -82,12 +90,15 @@ def assert_agrees(layout, report):
     findings = check_layout(layout)
     codes = {finding.code for finding in findings}
     assert (report.mismatches, report.examples) == (0, ())
-    assert bool(report.error) == bool(codes & {*REFUSED, "odd-vector"}), report.error
+    assert bool(report.error) == bool(codes & {*REFUSED, "odd-vector", "type-refused"}), (
+        report.error
+    )
     is_wrong = any(finding.severity is Severity.ERROR for finding in findings)
     assert report.passed == (not (report.error or is_wrong or "lane-not-wave-size" in codes))
     if not codes & REFUSED:
         assert report.checked == layout.encoding.num_threads * layout.encoding.thread_buffer_size
         assert report.window.num_access == layout.traversal.num_access
+        assert report.accesses_checked == layout.encoding.num_threads * report.window.num_access
     if not report.error:
         for stem in ("buffer_load", "buffer_store"):
             assert any(name.startswith(stem) for name in report.kernel.instructions)
@@ -102,6 +113,14 @@ def test_ck_agrees_on_the_gallery(reports, name):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_ck_agrees_on_a_random_layout(reports, seed):
     assert_agrees(RANDOM[seed], reports[seed])
+
+
+@pytest.mark.parametrize("name", [*GALLERY, *SEEDS])
+def test_our_timed_kernel_has_the_loads_and_stores_of_ck_s(reports, worker, name):
+    layout, kernel = (GALLERY | RANDOM)[name], reports[name].kernel
+    if reports[name].passed:
+        theirs = {op: widths(kernel.instructions, op) for op in ("load", "store")}
+        assert our_widths(worker, layout, CLANG_22) == theirs
 
 
 def test_one_ck_has_one_order_and_it_shows_just_where_the_two_differ(reports):

@@ -29,6 +29,7 @@ def row(*lengths, **settings):
 
 
 GOOD = Snippet.of(Layout(GEMM_A))
+EDGE = Snippet.of(Layout(GEMM_A, Settings(lengths=(60, 64), strides=(72, 1), pad=True)))
 CASES = {
     "Y at R": Snippet.of(Layout(Encoding([2], [[64, 4]], [[1]], [[0]], [0, 1], [0, 1]))),
     "good": GOOD,
@@ -36,6 +37,10 @@ CASES = {
     "registers transposed": exported_as(Layout(SQUARE), ys_major=[2, 1]),
     "fewer registers": exported_as(row(4), hs=[[64, 2]]),
     "narrower view": replace(GOOD, window=GOOD.window.replace("number<8>", "number<2>")),
+    "other stride": replace(
+        EDGE, window=EDGE.window.replace("make_tuple(72, 1)", "make_tuple(80, 1)")
+    ),
+    "no masks": replace(EDGE, window=EDGE.window.replace("sequence<1, 1>", "sequence<0, 1>")),
     "odd vector": Snippet.of(row(6, vector_length=6)),
     "wide vector": Snippet.of(row(64, vector_length=64)),
     "dropped store": Snippet.of(row(16, vector_length=16)),
@@ -90,6 +95,12 @@ def test_a_wrong_width_is_found_and_is_the_only_mismatch(reports):
     report = reports["narrower view"]
     assert (report.passed, report.mismatches) == (False, 1)
     assert report.examples == ("the vector is 2 along Y1 in CK, not 8 along Y1",)
+
+
+def test_other_offsets_and_other_masks_are_found(reports):
+    # Rows 1 to 59 have 8 vectors each, and so have the 4 rows beyond the tensor.
+    assert (reports["other stride"].mismatches, reports["no masks"].mismatches) == (59 * 8, 4 * 8)
+    assert "in CK, not masked" in reports["no masks"].examples[0]
 
 
 def test_a_refused_encoding_gets_cks_own_reason(reports):

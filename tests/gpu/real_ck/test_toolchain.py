@@ -157,3 +157,17 @@ def test_setup_fetches_only_what_is_missing(tmp_path, monkeypatch):
     assert [each.partition("=")[0] for each in fetched] == ["amd-aiter"]
     kept = [path for path in (tmp_path / "data").rglob("*") if path.is_file()]
     assert kept == [find_compiler(Toolchain()).ck_include / "ck_tile/core.hpp"]
+
+
+def test_a_recent_target_gets_the_first_compiler_that_knows_it():
+    install("hipcc", compiling="sys.exit('--offload-arch=gfx950' in sys.argv)")
+    install("clang++-22")
+    for target, program in (("gfx942", "hipcc"), ("gfx950", "clang++-22")):
+        assert Path(find_compiler(Toolchain(), targets=[target]).command[0]).name == program
+
+
+def test_an_error_in_hip_s_headers_is_not_blamed_on_ck(worker, tmp_path):
+    error = f"{tmp_path}/rocm/include/hip/amd_detail/warp.h:8:3: error: undeclared identifier"
+    install("clang++", compiling=f"sys.exit({error!r})")
+    with pytest.raises(BackendMissing, match=r"does not compile HIP's headers in .*rocm/include"):
+        worker.judge(Layout(GEMM_A), Toolchain())

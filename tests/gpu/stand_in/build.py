@@ -15,7 +15,13 @@ def build_stand_in(kind, folder):
 
         define = f'-DNVRTC="{load_nvidia_dynamic_lib("nvrtc").abs_path}"'
     else:
-        define = f'-DPRELUDE="{files("cktile_gpu.kernels") / "host_prelude.h"}"'
+        prelude = Path(folder, "prelude.h")
+        parts = (
+            files("cktile_gpu.kernels") / "host_prelude.h",
+            Path(__file__).with_name("buffers.h"),
+        )
+        prelude.write_text("".join(part.read_text() for part in parts))
+        define = f'-DPRELUDE="{prelude}"'
     library = Path(folder, "lib/libamdhip64.so")
     library.parent.mkdir(parents=True)
     source = Path(__file__).with_name(f"on_{kind}.cpp")

@@ -130,12 +130,12 @@ def test_the_kernel_page_shows_source_isa_and_occupancy_for_any_target(app):
     lab.pages.setCurrentWidget(page := lab.kernel)
     app.wait_for_gpu()
     assert "__global__" in page.source.toPlainText()
-    assert "global_load_dwordx4" in page.listing.toPlainText()
+    assert "buffer_load_dwordx4" in page.listing.toPlainText()
     assert "waves per SIMD" in app.text(page.usage)
     page.target.setCurrentText("gfx1100")
     app.click_on(page.run)
     app.wait_for_gpu()
-    assert "global_load_b128" in page.listing.toPlainText()
+    assert "buffer_load_b128" in page.listing.toPlainText()
 
 
 @needs_sshd
@@ -151,4 +151,11 @@ def test_a_server_can_be_named_and_a_refusal_is_explained(app, tmp_path, monkeyp
             assert words in app.text(gpu.results)
         assert "at card" in app.text(gpu.results)
         assert app.window.preferences.read().host == "card"
+        app.type_into(gpu.command, "no-such-worker")
+        app.press("Return", "F5")
+        app.wait_for_gpu()
+        assert "not installed on card" in app.text(gpu.results)
+        for host, command in (("other", ""), ("card", "no-such-worker")):
+            gpu.use_host(host)
+            assert gpu.command.text() == command
         app.window.jobs.shut_down()

@@ -3,9 +3,12 @@
 import pytest
 from PySide6.QtTest import QTest
 
+from cktile_engine.document.storage import write_document
+from cktile_engine.editing.gemm_path import gemm_path
 from cktile_engine.editing.path_steps import set_inputs
 from cktile_viz.picks import ElementPick, SlotPick
 from cktile_viz.pictures.views import View
+from cktile_viz.qt.exchange.view import ExchangeCanvas
 from cktile_viz.qt.heatmap.cells import cell_rect
 from tests.support import needs_compiler
 from tests.viz.qt.driver import LEFT, NO_KEYS
@@ -227,3 +230,26 @@ def test_a_link_that_is_made_after_a_verify_makes_it_stale(gemm):
     assert "only in part" in gemm.text(results) and "Stale" not in gemm.text(results)
     gemm.workspace.edit_whole(gemm.workspace.tab.document.with_stage("A write", inputs=("A load",)))
     assert "Stale" in gemm.text(results)
+
+
+def test_the_exchange_follows_an_element_from_the_lane_that_fetches_it(open_window):
+    app = open_window(file="gallery:transposing-path")
+    click_card(app, "B read")
+    app.window.tile.show_view(View.EXCHANGE)
+    canvas = app.window.findChild(ExchangeCanvas)
+    app.workspace.selection.pin(ElementPick((1, 5)))
+    assert canvas.explain(ElementPick((1, 5))) == [("Goes to", "lane 5, register 1")]
+    assert "element 1 of the runs of lanes 1, 5, 9 and 13" in canvas.picture.verdict(0, 5)
+    app.workspace.selection.pin(ElementPick((1, 21)))
+    assert canvas.picture.group(canvas.slider.value()).first_lane == 16
+
+
+def test_a_multiply_is_given_scales(open_window, tmp_path):
+    document = gemm_path((64, 64, 128), (2, 2), "WarpGemmMfma_f32_16x16x128_fp8_fp8", "gfx950")
+    (file := tmp_path / "fp8.cktile").write_bytes(write_document(document))
+    app = open_window(file=str(file))
+    click_card(app, "multiply")
+    app.window.commands["scales"].trigger()
+    app.click_on(app.dialog().ok)
+    app.back()
+    assert verdicts(app)["multiply"] == "A and B pair up, with their scales"
