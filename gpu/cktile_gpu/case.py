@@ -232,6 +232,8 @@ def _tiles_to_walk(layout: Layout) -> int:
 
     MI300 deals neighbouring blocks to different L2 caches, which would each fetch a shared line.
     """
+    if layout.target.l2_caches == 1:
+        return 1
     tensor, dtype, along = layout.tensor, layout.dtype, layout.tensor.contiguous_dim
     width = layout.encoding.x_lengths[along]
     starts = (tensor.origin_offset, *(s for x, s in enumerate(tensor.strides) if x != along))

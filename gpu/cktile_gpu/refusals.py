@@ -81,10 +81,13 @@ def require_buildable(case: Case, kernel: Kernel) -> None:
         fault := direct_width_fault(case.layout.target, case.transfer.vector_bytes)
     ):
         raise InputError(f"there is no such async load. {fault.message}")
+    pack = case.layout.dtype.packed_size
     if kernel is Kernel.ASYNC and case.lane_spacing < case.transfer.traversal.scalar_per_vector:
         raise InputError(
             f"an async load has no place for the spare bytes of {case.layout.dtype.name}"
         )
+    if kernel is Kernel.ASYNC and any(step % pack for step in case.issues.steps_at([0, 0, 0])[:2]):
+        raise InputError(f"an async load's issues and waves must lie whole packs of {pack} apart")
     if kernel is Kernel.UPDATE:
         _require_atomic_add(case)
     if case.view and kernel in (Kernel.COPY, Kernel.READ, Kernel.WRITE):

@@ -32,8 +32,7 @@ def install_worker(remote: Remote) -> str:
             "as 'docker exec -i NAME cktile-worker' does"
         )
     way_in = _WORKER.sub("", given)
-    script = Path(worker_installer.__file__).read_text("utf-8")
-    script += f"install({_packages()!r}, {REQUIREMENTS}, {FOR_NVIDIA})\n"
+    script = installer_script()
     command = replace(remote, command=f"{way_in}python3 -").ssh_command()
     try:
         done = subprocess.run(
@@ -48,6 +47,11 @@ def install_worker(remote: Remote) -> str:
     if not (path := done.stdout.strip().rpartition("\n")[2]).endswith("cktile-worker"):
         raise RemoteUnavailable(remote.closed_input())
     return way_in + path
+
+
+def installer_script() -> str:
+    script = Path(worker_installer.__file__).read_text("utf-8")
+    return f"{script}install({_packages()!r}, {REQUIREMENTS}, {FOR_NVIDIA})\n"
 
 
 def _packages() -> str:

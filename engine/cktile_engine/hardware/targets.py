@@ -63,6 +63,7 @@ class Target:
     widest_access_confirmed: bool = True
     needs_newer_clang: bool = False  # clang 19 does not know it
     direct_to_lds_bytes: tuple[int, ...] = ()  # per lane, of the loads that CK has for it
+    l2_caches: int = 1  # among which neighbouring blocks are dealt out
     relative: str = ""  # the chip whose LDS rules and matrix instructions it is taken to have
     lds_pool_bytes: int | None = None  # that the blocks of a CU share, if more than `lds_bytes`
 
@@ -174,6 +175,7 @@ FAMILIES = {
             name="gfx942",
             card="MI300X",
             last_level_cache_bytes=256 * MIB,
+            l2_caches=8,
             macros=("__gfx942__", "__gfx94__", "__gfx9__", "__GFX9__"),
             lds_reads=_unconfirmed(_CDNA_READS, 12),
             lds_writes=_unconfirmed(_amd(64), 8, 12),
@@ -183,6 +185,7 @@ FAMILIES = {
             name="gfx950",
             card="MI355X",
             last_level_cache_bytes=256 * MIB,
+            l2_caches=8,
             macros=("__gfx950__", "__gfx94__", "__gfx9__", "__GFX9__"),
             lds_reads=_unconfirmed(_GFX950_READS, 4),
             lds_writes=_unconfirmed(_amd(64), 4, 12, 16),

@@ -34,8 +34,8 @@ CHECKSUMS = 4096  # words that the read-only kernel's check spreads its atomics 
 LDS_ROUND = 8  # repeats of an instruction, unrolled
 LDS_THREADS = MAX_BLOCK_THREADS
 ONE_BANK_STRIDE = 512  # in bytes: a whole turn of up to 128 banks
-PLAIN_THREADS, _PLAIN_ROUNDS = 256, 2
-PLAIN_BLOCK_BYTES = PLAIN_THREADS * _PLAIN_ROUNDS * WIDEST_ACCESS_BYTES
+PLAIN_THREADS = 256
+PLAIN_BLOCK_BYTES = PLAIN_THREADS * WIDEST_ACCESS_BYTES
 _LDS_TIMER = {"lds_round": LDS_ROUND, "lds_threads": LDS_THREADS, "ballast_stride": 64}
 _SHARED = ("prelude.hip", "distribution.hip", "window.hip")
 _COMMON = (*_SHARED, "global_memory.hip", "layout.hip")
@@ -111,7 +111,6 @@ def kernel_source(case: Case | Layout, kernels: Iterable[Kernel] = _TIMED) -> st
             "checksums": CHECKSUMS,
             "is_padded": case.descriptor.has_padding,
             "plain_threads": PLAIN_THREADS,
-            "plain_rounds": _PLAIN_ROUNDS,
             "contiguous_dim": layout.tensor.contiguous_dim,
             "lengths": layout.tensor.lengths,
         }

@@ -122,12 +122,8 @@ write_tiles(Element* __restrict__ target, Offset batch_stride, Offset seed) {
 // The yardstick beside the driver's copy: neighbouring threads move neighbouring 16 bytes.
 extern "C" __global__ void __launch_bounds__({{ plain_threads }})
 copy_plainly(const Bits<16>::type* __restrict__ source, Bits<16>::type* __restrict__ target) {
-    const Offset first = Offset(blockIdx.x) * {{ plain_threads * plain_rounds }} + threadIdx.x;
-    Bits<16>::type held[{{ plain_rounds }}];
-#pragma unroll
-    for (int round = 0; round < {{ plain_rounds }}; ++round) held[round] = source[first + round * {{ plain_threads }}];
-#pragma unroll
-    for (int round = 0; round < {{ plain_rounds }}; ++round) store_global(reinterpret_cast<Element*>(target + first + round * {{ plain_threads }}), held[round]);
+    const Offset own = Offset(blockIdx.x) * {{ plain_threads }} + threadIdx.x;
+    store_global(reinterpret_cast<Element*>(target + own), source[own]);
 }
 
 template <class Visit>

@@ -109,6 +109,11 @@ class Arrivals:
         is_raced = is_lost = np.zeros(got.shape, bool)
         if stage.role.reads_lds:
             places, written = self._places[stage.name], self._places[source.name]
+            if source.layout and source.layout.dtype.bits == 6:
+                # Bits that straddle another buffer's bytes can spell one of our names by chance.
+                beside = [self._bytes(b).ravel() for b in paths.buffers_beside(self._path, source)]
+                is_shared = np.isin(places // 8, np.concatenate([np.empty(0, int), *beside]))
+                got[is_shared & (got != Meaning(source, stage, predicted.axes).elements)] = NOTHING
             raced, lowest, highest = self._races(source)
             is_raced = np.isin(places, raced)
             is_lost = (got == NOTHING) & np.isin(places, written[written != NOWHERE]) & ~is_raced

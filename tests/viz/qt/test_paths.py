@@ -249,7 +249,7 @@ def test_a_multiply_is_given_scales(open_window, tmp_path):
     (file := tmp_path / "fp8.cktile").write_bytes(write_document(document))
     app = open_window(file=str(file))
     click_card(app, "multiply")
-    app.window.commands["scales"].trigger()
+    app.window.commands["path_scales"].trigger()
     app.click_on(app.dialog().ok)
     app.back()
     assert verdicts(app)["multiply"] == "A and B pair up, with their scales"
