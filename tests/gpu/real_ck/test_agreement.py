@@ -15,7 +15,7 @@ from cktile_engine.hardware.targets import get_target
 from cktile_engine.tile.algebra import assemble
 from cktile_engine.tile.encoding import DimId
 from cktile_gpu import Snippet, Toolchain, Worker
-from cktile_viz.gallery import gallery_document, gallery_names
+from cktile_viz.gallery import gallery_document, layout_names
 from tests.support import CLANG_22, needs_clang_22, needs_rocm
 
 # The first test waits for all the compiling, on cores that other tests are using too.
@@ -61,7 +61,8 @@ def random_layout(seed):
 
 
 def gallery_layouts():
-    layouts = {name: resolve(gallery_document(name)).layout for name in gallery_names()}
+    names = *layout_names(), "transposing-path"  # the last is for gfx950
+    layouts = {name: resolve(gallery_document(name)).layout for name in names}
     distinct = {each: name for name, each in layouts.items() if each and each.target.is_amd}
     return {name: each for each, name in distinct.items()}
 
