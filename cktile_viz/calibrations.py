@@ -17,13 +17,24 @@ def kept_file() -> Path:
 
 
 def use_kept() -> None:
-    for calibration in _kept().values():
-        _use(calibration)
+    """One that does not fit its target is refused, after the others have been put to use."""
+    problems = []
+    for calibration in kept().values():
+        try:
+            _use(calibration)
+        except InputError as refusal:
+            problems.append(str(refusal))
+    if problems:
+        raise InputError("; ".join(problems))
 
 
 def keep(calibration: Calibration) -> None:
-    _use(calibration)
-    data = msgspec.json.encode(_kept() | {calibration.arch: calibration})
+    """Where it has found no rule, one that was kept earlier stays."""
+    earlier = kept().get(calibration.arch, calibration).rules
+    sound = (each for each in (*earlier, *calibration.rules) if each.is_sound)
+    rules = {(each.direction, each.bytes_per_lane): each for each in sound}
+    calibration = msgspec.structs.replace(calibration, rules=tuple(rules.values()))
+    data = msgspec.json.encode(kept() | {calibration.arch: calibration})
     try:
         kept_file().parent.mkdir(parents=True, exist_ok=True)
     except OSError as failure:
@@ -32,7 +43,7 @@ def keep(calibration: Calibration) -> None:
         raise InputError(problem)
 
 
-def _kept() -> dict[str, Calibration]:
+def kept() -> dict[str, Calibration]:
     try:
         return msgspec.json.decode(kept_file().read_text("utf-8-sig"), type=dict[str, Calibration])
     except (FileNotFoundError, NotADirectoryError):

@@ -74,6 +74,11 @@ def needs_a_toolchain(test):
     )
 
 
+def sample_of(cases, step):
+    """For cases that each need a long compile. With CKTILE_THOROUGH=1 all of them are taken."""
+    return list(cases)[:: 1 if os.environ.get("CKTILE_THOROUGH") else step]
+
+
 @contextmanager
 def heard():
     """The codes of the findings that the block raises as warnings."""

@@ -23,8 +23,10 @@ def blocks(name, language):
 
 
 def runs_anywhere(command):
-    """The others need a card, a server, or files of the reader's own."""
-    return not re.search(r"\bbench\b|--measure|--remote|\.hpp|--ck-include|install|\|", command)
+    """The others need a card, a server, or files of the reader's own, or have their own test."""
+    return not re.search(
+        r"\bbench\b|doctor|--measure|--remote|\.hpp|--ck-include|install|\|", command
+    )
 
 
 PAGES = sorted(path.name for path in (ROOT / "docs").glob("*.md"))

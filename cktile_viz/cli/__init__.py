@@ -67,9 +67,7 @@ def _use_calibrations() -> None:
     try:
         use_kept()
     except InputError as failure:
-        cure = (
-            "The table's rules are used instead; cktile-viz calibrate --forget ends this warning."
-        )
+        cure = "Calibrate again, or delete all calibrations with cktile-viz calibrate --forget."
         print(f"warning: a kept calibration is not used: {failure}. {cure}", file=sys.stderr)
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from itertools import combinations, product
 
 import numpy as np
+from msgspec.structs import replace
 
 from cktile_engine.analysis.banks import BANK_BYTES, IDLE, lds_rule, serve
 from cktile_engine.hardware.targets import (
@@ -22,7 +23,7 @@ from cktile_engine.tile.digits import Ints
 from cktile_engine.wording import runs
 from cktile_gpu.backends.base import Card, require_block
 from cktile_gpu.kernels import LDS_THREADS, ONE_BANK_STRIDE, pattern_timer_source
-from cktile_gpu.lds_cycles import Floats, Timer, bank_cycles, on_card
+from cktile_gpu.lds_cycles import Floats, Timer, UselessClock, bank_cycles, on_card
 from cktile_gpu.messages import Device, OnProgress
 from cktile_gpu.reports import BackendName, Calibration, MeasuredRule
 
@@ -49,8 +50,12 @@ def calibration_from(
     """`timer_of` takes the bytes per lane, and whether they are read."""
     kinds, rules = _kinds(device), list[MeasuredRule]()
     for width, is_read in kinds:
-        progress(len(rules) / len(kinds), f"Timing {'reads' if is_read else 'writes'} of {width} B")
-        rules.append(_Probe(timer_of(width, is_read), width, device.wave_size).rule(is_read))
+        blank = MeasuredRule(direction="read" if is_read else "write", bytes_per_lane=width)
+        progress(len(rules) / len(kinds), f"Timing {blank.direction}s of {width} B")
+        try:
+            rules.append(_Probe(timer_of(width, is_read), width, device.wave_size).fill_in(blank))
+        except UselessClock as failure:
+            rules.append(replace(blank, problem=str(failure)))
     target = TARGETS.get(device.arch)
     return Calibration(
         backend=device.backend,
@@ -76,7 +81,7 @@ class _Probe:
         scale = self._lanes * ONE_BANK_STRIDE + np.outer([0, WIDEST_ACCESS_BYTES], self._lanes % 2)
         self._scale = np.median(timer(scale.repeat(_REPEATS, axis=0)).reshape(2, -1), axis=1)
 
-    def rule(self, is_read: bool) -> MeasuredRule:
+    def fill_in(self, blank: MeasuredRule) -> MeasuredRule:
         phases = self._phases()
         banks, agreement, merges, shares = 0, 0.0, False, False
         if len(phases[0]) > 1 and len(set(map(len, phases))) == 1:
@@ -84,9 +89,8 @@ class _Probe:
             agreement = self._agreement(LdsRule(phases, banks))
             merges = self._steady(self._lanes // 2 * self._pitch) < 0.75 * len(phases)
             shares = self._steady(self._lanes * 0) < len(phases) + 0.5
-        return MeasuredRule(
-            direction="read" if is_read else "write",
-            bytes_per_lane=self._width,
+        return replace(
+            blank,
             banks=banks,
             phases=phases,
             merges_pairs=merges,

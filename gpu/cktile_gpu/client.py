@@ -269,7 +269,7 @@ class Worker:
     ) -> CompileReport:
         """`arch` is any of a report's `known_targets`, in place of the layout's target.
 
-        `compiler` names a clang, which is used for an AMD target that hiprtc does not know.
+        `compiler` names a clang, which then builds for an AMD target in place of hiprtc.
         """
         job = CompileJob(_spec_of(layout), Kernel(kernel), arch, Case.of(layout).name, compiler)
         return self._run(job, CompileReport)

@@ -65,11 +65,13 @@ def compile_case(
 
 
 def _for_amd(source: str, symbol: str, arch: str, clang: str | None) -> _Built:
+    if clang:
+        return _by_clang(source, symbol, arch, find_program(clang))
     try:
         return _by_hiprtc(source, symbol, arch)
     except BackendMissing as without_hiprtc:
         try:
-            return _by_clang(source, symbol, arch, find_program(clang, [arch]))
+            return _by_clang(source, symbol, arch, find_program(None, [arch]))
         except BackendMissing as without_clang:
             raise BackendMissing(f"{without_hiprtc}, and {without_clang}") from None
 

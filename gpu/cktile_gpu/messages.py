@@ -66,7 +66,7 @@ class CompileJob(Struct, frozen=True, tag=True):
     kernel: Kernel = Kernel.COPY
     arch: str = ""  # none for the layout's target
     name: str = ""
-    compiler: str | None = None  # a clang, for a target that hiprtc does not know
+    compiler: str | None = None  # a clang, in place of hiprtc
 
 
 class CalibrateJob(Struct, frozen=True, tag=True):

@@ -31,9 +31,10 @@ _OPTIONS = (
     # What a configuration sets up for interactive logins, and would break this one.
     *("RequestTTY=no", "RemoteCommand=none", "ClearAllForwardings=yes", "ForwardX11=no"),
 )
-SSH_FAILED = 255
+_SSH_FAILED = 255
 _NOT_RUNNABLE = (126, 127)
-_NOT_INSTALLED = r"No module named '?cktile_|: Command not found"  # the latter is csh's
+_NOT_INSTALLED = r"No module named '?cktile_|: Command not found|execve\(\): "  # Python, csh, Slurm
+WORKER_AT_END = re.compile(r"\S*cktile-worker\s*$")
 _NO_CONTAINER = (
     r"(?m)^(Error response from daemon|srun: error: Unable)|(docker|srun): (command )?not found"
 )
@@ -73,7 +74,8 @@ class Remote:
 
     @property
     def install_command(self) -> str:
-        command = ["--remote-command", self.command] if self.command else []
+        is_way_in = self.command and WORKER_AT_END.search(self.command)
+        command = ["--remote-command", self.command] if self.command and is_way_in else []
         return shlex.join(["cktile-viz", "setup", "--remote", self.host, *command])
 
     def require_protocol(self, greeting: protocol.Greeting) -> None:
@@ -95,9 +97,10 @@ class Remote:
             "the jobs; docker exec and docker run need -i"
         )
 
-    def why_it_never_started(self, status: int, log: str) -> GpuError:
+    def why_no_way_in(self, status: int, log: str) -> GpuError | None:
+        """If ssh, Docker or Slurm has failed before our own program could start."""
         host, said = self.host, last_words(log)
-        if status == SSH_FAILED:
+        if status == _SSH_FAILED:
             known = (text for sign, text in _SSH_FAILURES.items() if re.search(sign, log))
             text = next(known, "ssh to {host} failed{said}")
             return RemoteUnavailable(text.format(host=host, said=said))
@@ -108,6 +111,12 @@ class Remote:
             )
         if re.search(_NO_CONTAINER, log):
             return RemoteUnavailable(f"the remote command on {host} did not get through{said}")
+        return None
+
+    def why_it_never_started(self, status: int, log: str) -> GpuError:
+        if failure := self.why_no_way_in(status, log):
+            return failure
+        host, said = self.host, last_words(log)
         if status in _NOT_RUNNABLE or re.search(_NOT_INSTALLED, log):
             return RemoteUnavailable(
                 f"cktile-viz is not installed on {host}, or not on its PATH{said}\n"
@@ -118,7 +127,7 @@ class Remote:
 
     def why_it_ended(self, status: int, log: str) -> GpuError:
         """A worker that crashes says so itself, which leaves the link, or a kill of all of it."""
-        if status == SSH_FAILED or status < 0:
+        if status == _SSH_FAILED or status < 0:
             return ConnectionLost(f"the connection to {self.host} was lost{last_words(log)}")
         return GpuError(f"the worker on {self.host} ended with {status}{last_words(log)}")
 

@@ -3,7 +3,6 @@
 import base64
 import io
 import os
-import re
 import subprocess
 import zipfile
 from dataclasses import replace
@@ -13,25 +12,24 @@ import cktile_engine
 from cktile_engine.findings import InputError
 from cktile_gpu import worker_installer
 from cktile_gpu.errors import GpuError, RemoteUnavailable
-from cktile_gpu.remote import COMMAND_VARIABLE, SSH_FAILED, Remote
+from cktile_gpu.remote import COMMAND_VARIABLE, WORKER_AT_END, Remote
 
 REQUIREMENTS = [
     *("hip-python[compiler]>=10", "Jinja2>=3.1", "ml_dtypes>=0.5", "msgspec>=0.19"),
     *("numpy>=2.0", "tomlkit>=0.13"),
 ]
 FOR_NVIDIA = ["cuda-bindings>=13,<14", "nvidia-cuda-nvrtc>=13,<14"]
-_WORKER = re.compile(r"\S*cktile-worker\s*$")
 
 
 def install_worker(remote: Remote) -> str:
     """Gives the remote command that starts it, by the same way in as the one that was given."""
     given = remote.command or os.environ.get(COMMAND_VARIABLE) or "cktile-worker"
-    if not _WORKER.search(given):
+    if not WORKER_AT_END.search(given):
         raise InputError(
             "to install a worker, the remote command must end in cktile-worker, "
             "as 'docker exec -i NAME cktile-worker' does"
         )
-    way_in = _WORKER.sub("", given)
+    way_in = WORKER_AT_END.sub("", given)
     script = installer_script()
     command = replace(remote, command=f"{way_in}python3 -").ssh_command()
     try:
@@ -40,8 +38,8 @@ def install_worker(remote: Remote) -> str:
         )
     except FileNotFoundError:
         raise remote.lack_of_ssh() from None
-    if done.returncode == SSH_FAILED:
-        raise remote.why_it_never_started(done.returncode, done.stderr)
+    if failure := remote.why_no_way_in(done.returncode, done.stderr):
+        raise failure
     if done.returncode:
         raise GpuError(f"installing on {remote.host} failed:\n{done.stderr.strip()[-2000:]}")
     if not (path := done.stdout.strip().rpartition("\n")[2]).endswith("cktile-worker"):

@@ -187,12 +187,13 @@ class BenchReport(Struct, frozen=True, tag=True, kw_only=True):
 class MeasuredRule(Struct, frozen=True, kw_only=True):
     direction: Literal["read", "write"]
     bytes_per_lane: int
-    banks: int
-    phases: tuple[tuple[int, ...], ...]  # the lanes that are served together
-    merges_pairs: bool  # two phases become one if lanes ask for addresses in pairs
-    shares_words: bool  # lanes that ask for the same word do not conflict
-    agreement: float  # the fraction of random instructions whose cycles it predicts
-    is_sound: bool  # whether that is enough to go by
+    banks: int = 0
+    phases: tuple[tuple[int, ...], ...] = ()  # the lanes that are served together
+    merges_pairs: bool = False  # two phases become one if lanes ask for addresses in pairs
+    shares_words: bool = False  # lanes that ask for the same word do not conflict
+    agreement: float = 0  # the fraction of random instructions whose cycles it predicts
+    is_sound: bool = False  # whether that is enough to go by
+    problem: str | None = None  # why it could not be timed at all
 
 
 class Calibration(Struct, frozen=True, tag=True, kw_only=True):

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from cktile_engine.hardware.targets import FAMILIES, TARGETS, LdsRule
-from cktile_gpu import GpuError
 from cktile_gpu.calibration import calibration_from
 from cktile_gpu.lds_cycles import bank_cycles
 from cktile_gpu.messages import Device
@@ -76,8 +75,8 @@ def test_a_card_that_differs_from_the_table_is_said_to():
         "A read of 16 B serves the lanes as runs of 16, but the table has runs of 8.",
     )
     # Its two patterns of known cost then cost the same, so nothing can be said.
-    with pytest.raises(GpuError, match="does not advance"):
-        calibrated(replace(table, lds_reads={**table.lds_reads, 8: odd_and_even}), noise=0)
+    found = calibrated(replace(table, lds_reads={**table.lds_reads, 8: odd_and_even}), noise=0)
+    assert [rule.bytes_per_lane for rule in found.rules if not rule.is_sound] == [8]
 
 
 def test_timings_that_drown_in_noise_give_no_rule():
@@ -96,9 +95,9 @@ def test_a_two_way_conflict_of_a_write_is_not_hidden_by_the_port():
 
 @needs_compiler
 @needs_hip_python
-def test_a_clock_that_does_not_advance_is_an_error(calls, worker):
-    with pytest.raises(GpuError, match="clock does not advance"):
-        worker.calibrate("hip")
+def test_a_clock_that_does_not_advance_gives_no_rule(calls, worker):
+    rules = worker.calibrate("hip").rules
+    assert all("clock does not advance" in rule.problem and not rule.is_sound for rule in rules)
 
 
 @needs_nvidia

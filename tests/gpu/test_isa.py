@@ -24,6 +24,7 @@ from tests.support import (
     needs_clang_22,
     needs_nvrtc,
     needs_rocm,
+    sample_of,
 )
 
 AMD_TARGETS = ["gfx90a", "gfx942", "gfx1100", "gfx1201"]
@@ -83,7 +84,7 @@ def test_on_nvidia_it_is_split_and_a_note_says_so(worker):
 
 
 @needs_rocm
-@pytest.mark.parametrize("row", recorded_rows()[3::12], ids=lambda row: row["id"])
+@pytest.mark.parametrize("row", sample_of(recorded_rows()[3::12], 2), ids=lambda row: row["id"])
 def test_the_loads_and_stores_are_real_ck_s_with_run_time_strides_and_masks(worker, row):
     assert our_widths(worker, layout_of(row))[row["op"]] == widths(row["isa"], row["op"])
 
@@ -188,7 +189,7 @@ def test_a_second_build_for_nvidia_reports_the_same(worker, monkeypatch):
 
 @needs_nvrtc
 def test_nvrtc_keeps_one_instruction_of_the_vector_s_width_per_access(worker):
-    for name in [name for name in gallery_names() if name not in FAIL_TO_VERIFY][::2]:
+    for name in sample_of((name for name in gallery_names() if name not in FAIL_TO_VERIFY), 3):
         layout = gallery_layout(name)
         due = Packing.of(layout).rounds * layout.traversal.num_access
         for kernel, directions in (("copy", 2), ("read", 1), ("write", 1)):

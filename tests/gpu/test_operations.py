@@ -19,7 +19,7 @@ from cktile_gpu import Case, Op
 from cktile_gpu.refusals import why_not
 from cktile_gpu.reports import ELSEWHERE, NOTHING
 from tests.gpu.faults import faulty_worker
-from tests.support import GEMM_A, needs_compiler, needs_hip_python
+from tests.support import GEMM_A, needs_compiler, needs_hip_python, sample_of
 
 SAMPLE = range(60)
 OPERAND = Layout(Encoding([], [[16], [4, 8]], [[2, 1]], [[0, 0]], [2], [1]))
@@ -35,7 +35,7 @@ def gemm_a(**settings):
 
 
 def test_random_cases_pass(worker, backend):
-    for seed in SAMPLE[:10] if backend == "hip" else SAMPLE:
+    for seed in SAMPLE[:10] if backend == "hip" else sample_of(SAMPLE, 2):
         case, op = random_case(seed)
         report = worker.verify(case, backend, [op])
         assert report.passed, (seed, report.examples)

@@ -17,7 +17,7 @@ from tests.engine.path import test_multiply as multiply
 from tests.engine.path.test_arrival import ROWS, naive, trip, two_buffers
 from tests.gpu.faults import faulty_worker
 from tests.gpu.test_isa import AMD_TARGETS, BUILD
-from tests.support import needs_compiler, needs_rocm
+from tests.support import needs_compiler, needs_rocm, sample_of
 
 
 def links_of(report):
@@ -69,7 +69,7 @@ def test_operands_that_pair_other_ks_spoil_the_product(worker, real_backend):
 
 
 def test_random_paths_do_as_the_engine_says(worker, real_backend):
-    cases = list(map(random_path, range(4 * len(KINDS))))
+    cases = list(map(random_path, sample_of(range(4 * len(KINDS)), 2)))
     reports = [worker.verify(case, real_backend) for case in cases]
     assert [
         c.name for c, report in zip(cases, reports, strict=True) if not is_agreed(c, report)
@@ -126,7 +126,7 @@ def test_a_stage_without_a_layout_is_refused_by_name():
 
 
 @needs_rocm
-@pytest.mark.parametrize("target", AMD_TARGETS[1::2])
+@pytest.mark.parametrize("target", sample_of(AMD_TARGETS[1::2], 2))
 def test_hiprtc_builds_the_kernel_of_every_kind_of_path(target):
     sources = [kernel_source(random_path(seed), [Kernel.PATH]) for seed in range(len(KINDS))]
     built = subprocess.check_output(

@@ -72,3 +72,10 @@ def test_a_damaged_calibration_is_named_and_the_table_is_used(cli, old, new):
         True,
         True,
     )
+
+
+def test_a_run_that_finds_no_rule_leaves_the_kept_ones(cli):
+    table = TARGETS["gfx1201"]
+    calibrations.keep(calibrated(table))
+    calibrations.keep(calibrated(table, noise=1.5))
+    assert "(measured on your card)" in lds_line(cli)

@@ -50,6 +50,8 @@ def calibrate(
         if as_json:
             output.print_json({"rules": [], "differences": []})
         return
+    if keep:
+        calibrations.kept()  # a damaged file is refused before anything is measured
     with open_worker(remote, remote_command) as worker:
         found = worker.calibrate(backend)
         checks = [attempt(*each) for each in _self_tests(worker, found.backend)]
@@ -58,12 +60,17 @@ def calibrate(
         output.print_json(msgspec.to_builtins(found) | {"self_test": tests, "about": _about(found)})
     else:
         _print(found, checks)
-    if keep:
+    n_sound = sum(each.is_sound for each in found.rules)
+    if keep and n_sound and found.arch in TARGETS:
         calibrations.keep(found)
-        output.say(f"Kept in {calibrations.kept_file()}, for {found.arch}.", stderr=as_json)
+        where = f"for {found.arch}, in {calibrations.kept_file()}"
+        output.say(f"Kept {n_sound} of {len(found.rules)} rules {where}.", stderr=as_json)
+    elif keep:
+        why = f"{found.arch} is not one of the targets" if n_sound else "no rule was found"
+        output.say(f"Nothing was kept, because {why}.", stderr=as_json)
     elif found.arch in TARGETS and not as_json:
         output.say(f"With --keep, answers for {found.arch} use the measured rules.")
-    if not all(each.is_sound for each in found.rules) or not all(check.ok for check in checks):
+    if n_sound < len(found.rules) or not all(check.ok for check in checks):
         raise typer.Exit(Status.FAILED)
 
 
@@ -108,6 +115,7 @@ def _print(found: Calibration, checks: list[Check]) -> None:
 
 
 def _row(rule: MeasuredRule) -> tuple[str, ...]:
-    lanes = phases_text(rule.phases) + ", twice as many if they ask in pairs" * rule.merges_pairs
+    lanes = rule.problem or phases_text(rule.phases)
+    lanes += ", twice as many if they ask in pairs" * rule.merges_pairs
     banks = str(rule.banks) if rule.is_sound else "not found"
     return f"{rule.direction} {rule.bytes_per_lane} B", banks, f"{rule.agreement:.0%}", lanes

@@ -43,8 +43,8 @@ def compile_kernel(
         str | None,
         typer.Option(
             metavar="PROGRAM",
-            help="The clang++ for an AMD target that hiprtc does not know.",
-            show_default="$CKTILE_COMPILER, or from PATH",
+            help="A clang++ to build for an AMD target with.",
+            show_default="hiprtc, or else a clang that knows the target",
         ),
     ] = None,
     remote: Host = None,

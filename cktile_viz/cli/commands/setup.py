@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from cktile_engine.findings import InputError
 from cktile_engine.hardware.targets import get_target
 from cktile_gpu.real_ck.fetch import fetch_what_is_missing
 from cktile_gpu.remote import Remote
@@ -27,6 +28,8 @@ def setup(
             output.say(line)
         output.say("Now try: cktile-viz capture gallery:gemm-kernel")
         return
+    if target:
+        raise InputError("with --remote only the worker is installed, so --target has no use")
     output.say(f"Installing the worker on {remote}. This takes about a minute.")
     command = install_worker(Remote(remote, remote_command))
     with open_worker(remote, command) as worker:

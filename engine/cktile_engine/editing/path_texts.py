@@ -150,24 +150,25 @@ def wave_blocks(function: str, rows: Axis, columns: Axis) -> str:
 constexpr auto {function}()
 {{
   constexpr index_t kBlock = {r}Lane * {c}Lane * {c}Vec;
-  constexpr auto down = make_tuple(
-      number<{r}Wave * {r}Repeat>{{}}, number<{r}Lane>{{}});
-  constexpr auto across = make_tuple(
-      number<{c}Repeat>{{}}, number<{c}Lane * {c}Vec>{{}});
+  constexpr index_t kWidest = 16 / sizeof(DataType) *
+      numeric_traits<DataType>::PackedSize;
+  constexpr auto blocks = number<{r}Wave * {r}Repeat>{{}};
+  constexpr auto rows = number<{r}Lane>{{}};
+  constexpr auto repeats = number<{c}Repeat>{{}};
+  constexpr auto run = number<{c}Lane * {c}Vec>{{}};
+  constexpr auto down = make_tuple(blocks, rows);
+  constexpr auto across = make_tuple(repeats, run);
   constexpr auto stored = make_naive_tensor_descriptor(
-      make_tuple(down[number<0>{{}}], down[number<1>{{}}],
-                 across[number<0>{{}}], across[number<1>{{}}]),
-      make_tuple(number<{c}Repeat * kBlock>{{}},
-                 across[number<1>{{}}], number<kBlock>{{}},
-                 number<1>{{}}),
-      number<gcd(16 / sizeof(DataType) *
-          numeric_traits<DataType>::PackedSize, {c}Lane * {c}Vec)>{{}},
+      make_tuple(blocks, rows, repeats, run),
+      make_tuple(number<{c}Repeat * kBlock>{{}}, run,
+                 number<kBlock>{{}}, number<1>{{}}),
+      number<gcd(kWidest, {c}Lane * {c}Vec)>{{}},
       number<1>{{}});
   return transform_tensor_descriptor(
       stored,
       make_tuple(
-          make_merge_transform_v3_division_mod(down),
-          make_merge_transform_v3_division_mod(across)),
+        make_merge_transform_v3_division_mod(down),
+        make_merge_transform_v3_division_mod(across)),
       make_tuple(sequence<0, 1>{{}}, sequence<2, 3>{{}}),
       make_tuple(sequence<0>{{}}, sequence<1>{{}}));
 }}

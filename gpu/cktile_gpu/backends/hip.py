@@ -116,7 +116,7 @@ class HipBackend:
         except DriverError as failure:
             raise BackendMissing(f"ROCm finds no AMD card: {_why_no_card(failure)}") from None
         except BackendMissing as missing:
-            also = f". Besides, {fault}" if (fault := _fault_of_driver()) else ""
+            also = f".\nAlso, {fault}" if (fault := _fault_of_driver()) else ""
             raise BackendMissing(f"{missing}{also}") from None
         properties = _call(hip.hipGetDeviceProperties, 0)
         self._arch = str(properties.gcnArchName)  # with its features: gfx942:sramecc+:xnack-

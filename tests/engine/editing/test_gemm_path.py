@@ -18,7 +18,7 @@ from cktile_gpu import Toolchain, Worker
 from cktile_viz.gallery import gallery_document
 from tests.reference.rows import each_row
 from tests.reference.test_kernels import descriptor_of
-from tests.support import needs_real_ck
+from tests.support import needs_real_ck, sample_of
 
 MFMA = "WarpGemmMfmaF16F16F32M32N32K16"
 
@@ -167,7 +167,7 @@ DOCUMENTS = {
 
 
 @needs_real_ck
-@pytest.mark.parametrize("name", DOCUMENTS)
+@pytest.mark.parametrize("name", sample_of(DOCUMENTS, 5))
 def test_real_ck_compiles_the_texts_to_the_same_encodings_and_offsets(name):
     document = DOCUMENTS[name]
     found, spaces, wanted = resolve_path(document), {}, {}

@@ -16,7 +16,7 @@ from cktile_engine.tile.algebra import assemble
 from cktile_engine.tile.encoding import DimId
 from cktile_gpu import Snippet, Toolchain, Worker
 from cktile_viz.gallery import gallery_document, layout_names
-from tests.support import CLANG_22, needs_clang_22, needs_rocm
+from tests.support import CLANG_22, needs_clang_22, needs_rocm, sample_of
 
 # The first test waits for all the compiling, on cores that other tests are using too.
 pytestmark = [needs_clang_22, needs_rocm, pytest.mark.timeout(600)]
@@ -61,7 +61,7 @@ def random_layout(seed):
 
 
 def gallery_layouts():
-    names = *layout_names(), "transposing-path"  # the last is for gfx950
+    names = *sample_of(layout_names(), 4), "transposing-path"  # the last is for gfx950
     layouts = {name: resolve(gallery_document(name)).layout for name in names}
     distinct = {each: name for name, each in layouts.items() if each and each.target.is_amd}
     return {name: each for each, name in distinct.items()}
@@ -121,7 +121,7 @@ def test_our_timed_kernel_has_the_loads_and_stores_of_ck_s(reports, worker, name
     layout, kernel = (GALLERY | RANDOM)[name], reports[name].kernel
     if reports[name].passed:
         theirs = {op: widths(kernel.instructions, op) for op in ("load", "store")}
-        assert our_widths(worker, layout, CLANG_22) == theirs
+        assert our_widths(worker, layout, CLANG_22 * layout.target.needs_newer_clang) == theirs
 
 
 def test_one_ck_has_one_order_and_it_shows_just_where_the_two_differ(reports):

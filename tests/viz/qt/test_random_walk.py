@@ -16,7 +16,7 @@ from cktile_viz.pictures.path_view import PathPicture
 from cktile_viz.pictures.stage_views import layout_on_show, misread_write
 from cktile_viz.pictures.views import PICTURES, View
 
-FIRST, END, STEPS = map(int, re.split("[:x]", os.environ.get("CKTILE_WALK", "0:5x220")))
+FIRST, END, STEPS = map(int, re.split("[:x]", os.environ.get("CKTILE_WALK", "0:2x220")))
 STARTS = "gemm-a", "batched-fp8", "gemm-path", "attention-path", "replicated", "mfma-c"
 STEPS_PER_FRESH_WINDOW = 60
 
