@@ -18,6 +18,7 @@ from benchmarks.hard_inputs import COMMANDS, PAST_A_LIMIT, SHAPES, arguments_for
 from cktile_viz.cli import main
 
 ABOUT_TENFOLD = 15
+TIMES_AN_ANSWER = 3  # two seconds, where an answer takes two thirds of one
 PARTS = 150, 1500  # about 22 KB and 220 KB
 ROWS = 200, 2000  # 0.4 and 4.1 million elements
 TILE_COMMANDS = (
@@ -38,6 +39,9 @@ def figures() -> Iterator[Figure]:
         for index, (unit, target) in enumerate((("seconds", 2), ("MB", 500))):
             value, name = max((cost[index], name) for name, cost in costs.items())
             yield at_most(f"the worst of {len(costs)} refusals, {unit}", value, target, name)
+        worst, (accepted, _) = max(costs.values())[0], _cost(["inspect", "gallery:gemm-a"], "")
+        name, detail = "the worst refusal, times an accepted inspect", f"{accepted:.2f} s"
+        yield at_most(name, worst / accepted, TIMES_AN_ANSWER, detail)
         file = Path(folder, "grown.hpp")
         for name, shape in SHAPES.items():
             yield _growth(f"source, {name}", "list {}", file, [shape(n) for n in PARTS])
@@ -58,13 +62,14 @@ def _refusals(folder: Path) -> Iterator[tuple[str, tuple[float, float]]]:
 
 
 def _cost(arguments: list[str], limit: str, stdin: int | None = None) -> tuple[float, float]:
-    """Seconds and megabytes of the whole command, with Python's start."""
+    """Seconds and megabytes of the whole command, with Python's start. No `limit`, no refusal."""
     with TemporaryFile() as said:
         command = [sys.executable, "-m", "cktile_viz", *arguments]
         with subprocess.Popen(command, stdin=stdin, stdout=said, stderr=said) as process:
             _, status, usage = os.wait4(process.pid, 0)
         said.seek(0)
-        assert status and limit.encode() in said.read(), f"{arguments} does not name {limit}"
+        assert bool(status) == bool(limit), f"{arguments} ended with {status}"
+        assert limit.encode() in said.read(), f"{arguments} does not name {limit}"
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
 
 

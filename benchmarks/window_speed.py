@@ -41,25 +41,27 @@ _PATH_EDITS = {  # after which words, what stands there, and what takes turns wi
     "A read": ("0>>,\n    sequence<", "1, 2", "2, 1"),
 }
 
-# Each start ends at the first paint of an image, which both programs do through pyqtgraph.
+# Each start ends once its window has painted the widget that has the picture.
 _LEAVE_AT_PAINT = """
-import os
+import os, sys
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 run = QApplication.exec
 def run_until_painted(*_):
-    from pyqtgraph import GraphicsView
-    paint = GraphicsView.paintEvent
-    GraphicsView.paintEvent = lambda view, event: (paint(view, event), os._exit(0))
+    ours = sys.modules.get("cktile_viz.qt.heatmap.view")
+    canvas = ours.HeatmapView if ours else sys.modules["pyqtgraph"].GraphicsView
+    paint, leave = canvas.paintEvent, lambda: os._exit(0)
+    canvas.paintEvent = lambda view, event: (paint(view, event), QTimer.singleShot(0, leave))
     run()
 QApplication.exec = run_until_painted
 """
-_EMPTY_WINDOW = """
+_EMPTY_WINDOW = f"""{_LEAVE_AT_PAINT}
 import pyqtgraph
 application = QApplication([])
 window = pyqtgraph.GraphicsLayoutWidget(show=True, size=(1400, 900))
 application.exec()
 """
-_OUR_WINDOW = "from cktile_viz.__main__ import main; main()"
+_OUR_WINDOW = f"import cktile_viz.qt{_LEAVE_AT_PAINT}from cktile_viz.__main__ import main; main()"
 
 
 class Stopwatch(QObject):
@@ -99,7 +101,7 @@ def bare_image() -> Callable[[], float]:
 
 
 def gestures(window: MainWindow) -> Iterator[tuple[str, Action]]:
-    editor, surface = window.docks.source.editor, window.tile.first.heatmap.viewport()
+    editor, surface = window.docks.source.editor, window.tile.first.heatmap
     vector = editor.document().find("16 / sizeof").selectionStart()
     halves, places = cycle((" 8", "16")), cycle(range(150, 400, 7))
 
@@ -153,7 +155,7 @@ def ratios(
         Tab.of(replace(document, source=source, parameters=document.parameters | sizes)),
         SIZE,
     )
-    watch, medians = Stopwatch(window.tile.first.heatmap.viewport()), {}
+    watch, medians = Stopwatch(window.tile.first.heatmap), {}
     for name, action in gestures(window):
         ours, theirs = zip(*((watch.time(action), bare()) for _ in range(REPEATS)), strict=True)
         layout = window.workspace.snapshot.resolution.layout
@@ -171,7 +173,7 @@ def path_ratios(folder: Path, bare: Callable[[], float]) -> Iterator[tuple[str, 
     window = MainWindow(Preferences(folder))
     window.start(Tab.of(gallery.gallery_document("gemm-path")), SIZE)
     editor, workspace = window.docks.source.editor, window.workspace
-    watch = Stopwatch(window.tile.first.heatmap.viewport())
+    watch = Stopwatch(window.tile.first.heatmap)
 
     def retype(before: str, texts: Iterator[str], spaces: Iterator[int]) -> Action:
         start, length = editor.toPlainText().index(before) + len(before), len(next(texts))
@@ -184,6 +186,7 @@ def path_ratios(folder: Path, bare: Callable[[], float]) -> Iterator[tuple[str, 
             editor.setTextCursor(cursor)
             length = len(text)
             QTest.sendKeyEvent(QTest.KeyAction.Click, editor, Qt.Key.Key_1, text, NO_KEYS)
+            workspace.settle()  # after one slow reading, the next would wait for a pause
 
         return type_once
 
@@ -197,7 +200,7 @@ def path_ratios(folder: Path, bare: Callable[[], float]) -> Iterator[tuple[str, 
             return seconds
 
         ours, theirs = zip(*((once(), bare()) for _ in range(REPEATS)), strict=True)
-        assert len(seen) == 2, "each keystroke must change what the strip says"
+        assert len(seen) == 2, f"{name}: the strip showed {len(seen)} states, not 2"
         workspace.edit_whole(replace(workspace.tab.saved, stage=workspace.tab.document.stage))
         return name, statistics.median(ours), statistics.median(theirs)
 
@@ -224,7 +227,7 @@ def cold_start(folder: Path) -> Figure:
             os.environ | {"XDG_CONFIG_HOME": str(folder), "PYTHONDONTWRITEBYTECODE": ""},
         )  # as installed
         subprocess.run(
-            [sys.executable, "-c", _LEAVE_AT_PAINT + program],
+            [sys.executable, "-c", program],
             env=env,
             check=True,
             capture_output=True,

@@ -50,7 +50,7 @@ def summary_rows(layout: Layout, stage: Stage | None = None) -> Rows:
         )
         vector = f"{length} × {layout.dtype.name} = {accesses.transfer.vector_bytes} B"
         if length > 1:
-            vector += f", along {encoding.names[encoding.ys[traversal.vector_dim_y]]}"
+            vector += f", along {encoding.labels[encoding.ys[traversal.vector_dim_y]]}"
         rows.append(("Vector", vector))
         if stage is None:
             rows += [
@@ -88,7 +88,7 @@ def outline(encoding: Encoding) -> str:
 
 def structure_rows(layout: Layout) -> Rows:
     return [
-        (title, ", ".join(f"{dim.name} = {dim.length}" for dim in dims))
+        (title, ", ".join(f"{dim.label} = {dim.length}" for dim in dims))
         for title, dims in structure(layout.encoding)
     ]
 

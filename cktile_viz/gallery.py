@@ -84,6 +84,15 @@ def source_path(source: str) -> str:
     return str(_FOLDER / source) if source in _SOURCES.values() else source
 
 
+def name_of(document: Document) -> str:
+    """As `gallery:NAME`, if it is one of the examples."""
+    for name in gallery_names() if document.title else ():
+        is_named_so = document.title in (_FOLDER / f"{name}{SUFFIX}").read_text("utf-8")
+        if is_named_so and gallery_document(name).source == document.source:
+            return PREFIX + name
+    return ""
+
+
 def gallery_document(name: str) -> Document:
     if name not in gallery_names():
         raise InputError(f"the gallery has no {name!r}; it has {', '.join(gallery_names())}")

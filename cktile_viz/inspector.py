@@ -209,5 +209,5 @@ def _in_digits(number: int, dims: Sequence[Dim]) -> Words:
         pick = DimPick(dim.id, number // step % dim.length)
         weight = f"·{step}" if step > 1 else ""
         terms += [" + " if terms else " = ", Link(str(pick.value), pick), weight]
-        names += [", " if names else "\u00a0 (", Link(dim.name, pick)]
+        names += [", " if names else "\u00a0 (", Link(dim.label, pick)]
     return [str(number), *terms, *names, ")" if names else ""]

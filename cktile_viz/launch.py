@@ -9,7 +9,13 @@ from cktile_viz import display
 from cktile_viz.sources import WithOptions
 
 
-def launch(document: Document, name: str, with_options: WithOptions | None = None) -> int:
+def launch(
+    document: Document,
+    name: str,
+    with_options: WithOptions | None = None,
+    *,
+    is_asked_for: bool = True,
+) -> int:
     """`with_options` lays the command line over a remembered header or a recovered tab."""
     if not (display.has_display() or os.environ.get("QT_QPA_PLATFORM")):
         raise BackendMissing(
@@ -19,7 +25,7 @@ def launch(document: Document, name: str, with_options: WithOptions | None = Non
     gc.disable()  # until the window is built
     from cktile_viz.qt.application import run_window
 
-    return run_window(document, name, with_options)
+    return run_window(document, name, with_options, is_asked_for=is_asked_for)
 
 
 def require_qt(*, window: bool) -> None:

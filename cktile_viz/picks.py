@@ -114,14 +114,14 @@ class DimPick(Struct, frozen=True):
     value: int | None = None
 
     def title(self, layout: Layout) -> str:
-        name = layout.encoding.names[self.dim]
+        name = layout.encoding.labels[self.dim]
         return name if self.value is None else f"{name} = {self.value}"
 
     def problem(self, layout: Layout) -> str | None:
         if (dim := layout.encoding.dims.get(self.dim)) is None:
             return "there is no such dim"
         is_over = self.value is not None and self.value >= dim.length
-        return f"{dim.name} runs from 0 to {dim.length - 1}" if is_over else None
+        return f"{dim.label} runs from 0 to {dim.length - 1}" if is_over else None
 
     def digits(self, layout: Layout) -> Digits:
         return {} if self.value is None else {self.dim: self.value}
@@ -148,7 +148,7 @@ def parse_pick(text: str, layout: Layout) -> Pick:
 def _parse(text: str, layout: Layout) -> Pick:
     name, _, value = (part.strip() for part in text.partition("="))
     for dim in layout.encoding.dims.values():
-        if dim.name == name and re.fullmatch(r"\d{0,9}", value):
+        if name in (dim.name, dim.label) and re.fullmatch(r"\d{0,9}", value):
             return DimPick(dim.id, int(value) if value else None)
     if re.match(r"[(\[]?\s*-?\d", text):
         return ElementPick(whole_numbers("an element", text))

@@ -44,6 +44,7 @@ _ASKS_FOR_COMPLETIONS = "_CKTILE_VIZ_COMPLETE"
 
 def main(arguments: list[str] | None = None) -> None:
     gc.disable()  # starting makes many objects and no garbage; the work turns it on again
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's threads would only slow the start
     with without_tracebacks():
         from cktile_engine.findings import InputError
         from cktile_gpu.errors import BackendMissing, GpuError
@@ -84,7 +85,7 @@ def _dispatch(arguments: list[str]) -> None:
     elif others or first.startswith("-") or split_line(first)[1] is not None:
         _run_command(["open", *arguments])
     else:  # with nothing to parse, the window need not wait for the parser to load
-        sys.exit(launch(open_document(first), first))
+        sys.exit(launch(open_document(first), first, is_asked_for=bool(arguments)))
 
 
 def _is_meant_as_a_command(word: str) -> bool:

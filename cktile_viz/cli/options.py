@@ -29,6 +29,10 @@ File = Annotated[
         autocompletion=complete_file,
     ),
 ]
+Formulas = Annotated[
+    bool,
+    typer.Option("--formulas", help="Keep formulas in the C++, for use in a templated policy."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 _PER_DIM = ("lengths", "strides", "origin", "lds_strides", "linear_dims")
 

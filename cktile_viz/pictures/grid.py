@@ -111,8 +111,8 @@ def _wrapped(dims: tuple[Dim, ...], length: int) -> Grid:
     for dim in dims:
         if dim.step < width < dim.step * dim.length:
             part, low = replace(dim, id=PART_OF_A_DIM), width // dim.step
-            rows.append(replace(part, name=f"{dim.name}/{low}", length=dim.length // low))
-            columns.insert(0, replace(part, name=f"{dim.name}%{low}", length=low))
+            rows.append(replace(part, label=f"{dim.label}/{low}", length=dim.length // low))
+            columns.insert(0, replace(part, label=f"{dim.label}%{low}", length=low))
     return Grid(Axis(tuple(rows), (length,), width), Axis(tuple(columns), (length,)))
 
 

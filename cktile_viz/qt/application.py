@@ -18,7 +18,9 @@ _FRAME = QSize(8, 40)
 _PROBE_DELAY_MILLISECONDS = 300  # the first picture comes before the worker starts
 
 
-def run_window(document: Document, name: str, with_options: WithOptions | None) -> int:
+def run_window(
+    document: Document, name: str, with_options: WithOptions | None, *, is_asked_for: bool
+) -> int:
     tab = _first_tab(document, name)
     application = QApplication(["cktile-viz"])
     application.setDesktopFileName("cktile-viz")  # where Wayland finds the icon
@@ -28,7 +30,9 @@ def run_window(document: Document, name: str, with_options: WithOptions | None) 
         preferences.remember(tab.path, with_options(preferences.recall(tab.path, document)))
     window = MainWindow(preferences)
     screen = application.primaryScreen().availableSize()
-    window.start(tab, _PREFERRED_SIZE.boundedTo(screen - _FRAME), with_options)
+    window.start(
+        tab, _PREFERRED_SIZE.boundedTo(screen - _FRAME), with_options, is_asked_for=is_asked_for
+    )
     probe = QTimer(window, singleShot=True, interval=_PROBE_DELAY_MILLISECONDS)
     probe.timeout.connect(window.docks.gpu.connect_to_the_device)
     application.lastWindowClosed.connect(probe.stop)  # the GPU jobs have shut down by then

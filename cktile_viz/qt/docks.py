@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QMainWindow, QTabWidget
 
 from cktile_engine.findings import Finding, has_errors
 from cktile_engine.path.stage import Stage
+from cktile_viz.qt.folds import Folds
 from cktile_viz.qt.panels.analysis import AnalysisPanel
 from cktile_viz.qt.panels.cures import CuresPanel
 from cktile_viz.qt.panels.findings import FindingsPanel
@@ -25,7 +26,8 @@ from cktile_viz.qt.tile.panel import TilePanel
 _LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
 _QUEUED = Qt.ConnectionType.QueuedConnection
 _BARS = 96  # the height of the menu, tool and status bars
-_TABS = 44
+_TABS, _FOLDED = 44, 34
+_LITTLE_ROOM, _FEW_CHIPS = 560, 130
 _SUMMARY_HEIGHT, _LDS_ROWS, _STAGE_HEIGHT = 290, 38, 190
 
 
@@ -54,6 +56,8 @@ class Docks(QObject):
         self._right = [self.summary, self.inspector, self.findings]
         self._behind = [self.analysis, self.kernel, self.cures, self.gpu]
         self.all = [*self._left, *self._right, *self._behind]
+        self.folds = Folds(window, self.all)
+        self._has_fields: bool | None = None
         self._wanted, self._has_lds = (0, 0), False
         self._strip_height = 0
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
@@ -62,7 +66,8 @@ class Docks(QObject):
         workspace.selection.pin_moved.connect(self._show_the_pin)
         tile.tensor_shown.connect(self.memory.raise_)
         self.parameters.finished.connect(tile.focus)
-        self.parameters.drawn.connect(self._fit_contents)
+        self.parameters.drawn.connect(self._fit_parameters)
+        self.folds.changed.connect(self._share_after_a_fold, _QUEUED)
         self.structure.drawn.connect(self._fit_contents)
         self.structure.board.height_changed.connect(self._fit_contents, _QUEUED)
 
@@ -83,7 +88,18 @@ class Docks(QObject):
         if any(finding.code == "settings" for finding in snapshot.resolution.findings):
             self.memory.raise_()
 
-    def restore(self, state: bytes) -> bool:
+    def toggle_side(self, area: Qt.DockWidgetArea) -> None:
+        """Hides that side's panels, to give the picture their room, or brings them back."""
+        is_wanted = not self.shows_side(area)
+        for dock in self.all:
+            if self._window.dockWidgetArea(dock) == area:
+                dock.setVisible(is_wanted)
+        self.show_headings()
+
+    def shows_side(self, area: Qt.DockWidgetArea) -> bool:
+        return any(self._window.dockWidgetArea(d) == area and not d.isHidden() for d in self.all)
+
+    def restore(self, state: bytes, folded: Sequence[str] = ()) -> bool:
         """Puts them where the user left them. A state may be older than a dock."""
         is_restored = self._window.restoreState(state)
         for front, newer in ((self.findings, self.cures), (self.inspector, self.kernel)):
@@ -91,6 +107,7 @@ class Docks(QObject):
                 self._window.tabifyDockWidget(front, newer)
                 front.raise_()
         self.show_headings()
+        self.folds.restore(folded)
         return is_restored
 
     def _show_the_pin(self) -> None:
@@ -117,6 +134,7 @@ class Docks(QObject):
         return self._window.height() - _BARS - self._strip_height
 
     def reset(self) -> None:
+        self.folds.restore(())
         self.place()
         self.share_room()
 
@@ -157,6 +175,7 @@ class Docks(QObject):
     def show_headings(self) -> None:
         for dock in self.all:
             dock.show_heading(not self._window.tabifiedDockWidgets(dock))
+        self.folds.refresh()
 
     def _fit_source(self) -> None:
         """A real header's lines are long. The dock only ever grows by itself."""
@@ -170,15 +189,37 @@ class Docks(QObject):
         top = min(_SUMMARY_HEIGHT + (_LDS_ROWS if self._has_lds else 0), self._room * 40 // 100)
         top = min(top, _STAGE_HEIGHT, self._room * 32 // 100) if self._strip_height else top
         rest = self._room - top
-        heights = [top, rest // 2, rest - rest // 2]
-        self._window.resizeDocks(self._right, heights, Qt.Orientation.Vertical)
+        shares = zip(self._right, (top, rest // 2, rest - rest // 2), strict=True)
+        wanted = {dock: height for dock, height in shares if not dock.is_folded}
+        room = self._room - _FOLDED * (len(self._right) - len(wanted))
+        heights = [room * height // max(sum(wanted.values()), 1) for height in wanted.values()]
+        self._window.resizeDocks(list(wanted), heights, Qt.Orientation.Vertical)
+
+    def _share_after_a_fold(self) -> None:
+        self._wanted = 0, 0
+        self._fit_contents()
+        self._share_height()
+
+    def _fit_parameters(self) -> None:
+        """Their panel folds itself away while the source leaves no name open."""
+        if self._has_fields != (has_fields := bool(self.parameters.fields)):
+            self._has_fields = has_fields
+            if not self.parameters.heading.is_in_a_tab:
+                self.folds.fold(self.parameters, not has_fields)
+        self._fit_contents()
 
     def _fit_contents(self) -> None:
         """The source gives room to fields and chips as they come and go."""
         w = self._window
         room = self._room
-        fields = min(self.parameters.best_height, room // 3)
-        chips = min(self.structure.best_height + _TABS, room * 2 // 3 - fields, room * 9 // 20)
+        fields = (
+            _FOLDED if self.parameters.is_folded else min(self.parameters.best_height, room // 3)
+        )
+        beside = room * (2 / 3 if room > _LITTLE_ROOM else 0.42)  # what the source leaves them
+        chips = int(
+            min(self.structure.best_height + _TABS, max(beside - fields, _FEW_CHIPS), room * 0.45)
+        )
+        chips = _FOLDED if self.structure.is_folded else chips
         wanted, docks = (fields, chips), (self.source, self.parameters, self.structure)
         if wanted != self._wanted and len(set(map(w.dockWidgetArea, docks))) == 1:
             self._wanted = wanted

@@ -5,6 +5,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
 from cktile_engine.codegen.encoding import alias_for, export_ck, export_function
+from cktile_engine.editing.templated import export_formulas
 from cktile_engine.findings import InputError
 from cktile_engine.reports.tables import csv_pieces
 from cktile_engine.wording import count
@@ -19,6 +20,9 @@ class Exports:
         self, workspace: Workspace, tile: TilePanel, strip: PathStrip, files: Files
     ) -> None:
         self._workspace, self._tile, self._strip, self._files = workspace, tile, strip, files
+
+    def copy_formulas(self, *, function: bool = False) -> None:
+        self._copy(export_formulas(self._workspace.snapshot.resolution, function=function), "C++")
 
     def copy_encoding(self, *, numbers: bool = False) -> None:
         if (entry := self._workspace.snapshot.resolution.entry) and entry.encoding:

@@ -2,9 +2,10 @@
 
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
 from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
@@ -17,9 +18,11 @@ from cktile_engine.document.storage import (
     write_document,
 )
 from cktile_engine.findings import InputError
-from cktile_engine.wording import count, sentence
+from cktile_engine.layout import Settings
+from cktile_engine.wording import count, listing, sentence
+from cktile_viz import gallery
 from cktile_viz.qt.recovery import Recovery
-from cktile_viz.qt.state.preferences import Preferences
+from cktile_viz.qt.state.preferences import OpenTab, Preferences
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.tab import Tab
 from cktile_viz.qt.state.workspace import Workspace
@@ -82,28 +85,84 @@ class Files(QObject):
         except InputError as refusal:
             self.complain("Cannot open", str(refusal))
 
-    def add(self, tab: Tab) -> None:
+    def start(self, tab: Tab, with_options: WithOptions | None, *, is_asked_for: bool) -> None:
+        """With this tab, those that the last window had, and those that a killed one left."""
+        workspace, earlier, lost = self._workspace, dict[Tab, OpenTab](), []
+        for each in self.preferences.read().tabs:
+            try:
+                earlier[self._reopened(each)] = each
+            except InputError:
+                lost.append(Path(each.name).name)
+        if is_asked_for or not earlier:
+            self.add(tab, with_options)
+        else:
+            tab = next((old for old, each in earlier.items() if each.is_shown), next(iter(earlier)))
+            blank = workspace.tab
+            workspace.show(tab)
+            workspace.close(blank)
+        self.recover(with_options)
+        workspace.arrange_tabs(
+            [self._twin(old) or old for old in earlier if old.path or not is_asked_for]
+        )
+        if lost:
+            workspace.said.emit(f"Could not open {listing(lost)} again.")
+
+    def add(self, tab: Tab, with_options: WithOptions | None = None) -> None:
         """In a tab of its own, unless the one on show is an example that nobody has touched."""
         if tab.path:
             self.preferences.note_recent(tab.path)
-            if tab.is_header:
-                recalled = self.preferences.recall(tab.path, tab.document)
-                tab.document = tab.saved = tab.remembered = recalled
-                tab.is_just_recalled = True
-            tab.note_on_disk(present_version(tab.path, tab.original))
         before = self._workspace.tab
-        self._workspace.show(tab)
+        self._workspace.show(self._as_remembered(tab, with_options))
         if before is not tab and before.is_disposable:
             self._workspace.close(before)
         source = tab.document.source
         if tab.is_header and launches_a_kernel(source) and "distribution_encoding" not in source:
             self.kernel_opened.emit()
 
+    def _as_remembered(self, tab: Tab, with_options: WithOptions | None = None) -> Tab:
+        """A document has an access order of its own, and so has a capture."""
+        if tab.path and tab.is_header:
+            tab.document = tab.saved = tab.remembered = self.preferences.recall(
+                tab.path, tab.document
+            )
+            tab.is_just_recalled = True
+        order = self.preferences.read().order
+        if order != Settings().order and not (tab.own_path or tab.document.capture):
+            ordered = tab.document.with_settings(order=order)
+            if not with_options or with_options(ordered).settings.order == order:
+                tab.saved, tab.document = tab.saved.with_settings(order=order), ordered
+        if tab.path:
+            tab.note_on_disk(present_version(tab.path, tab.original))
+        return tab
+
+    def _reopened(self, remembered: OpenTab) -> Tab:
+        document = open_document(remembered.name)
+        tab = self._as_remembered(Tab.of(document, path_of(remembered.name)))
+        if any(spec.name == remembered.stage for spec in document.stages):
+            tab.document = replace(tab.document, stage=remembered.stage)
+        return tab
+
+    def _twin(self, tab: Tab) -> Tab | None:
+        """The open tab that has the same file."""
+        return next(
+            (
+                each
+                for each in self._workspace.tabs
+                if tab.path and _is_same_file(tab.path, each.path)
+            ),
+            None,
+        )
+
+    def _open_tabs(self) -> Iterator[OpenTab]:
+        for tab in self._workspace.tabs:
+            if name := str(tab.path or "") or gallery.name_of(tab.saved):
+                yield OpenTab(name, tab.document.stage, tab is self._workspace.tab)
+
     def add_unsaved(self, document: Document) -> None:
         self.add(Tab(document, Document("")))
 
     def add_blank(self) -> None:
-        self._workspace.show(Tab.of(Document("")))
+        self._workspace.show(self._as_remembered(Tab.of(Document(""))))
 
     def recover(self, with_options: WithOptions | None) -> None:
         """`with_options` is what the command line asked for the tab on show, if anything."""
@@ -197,6 +256,7 @@ class Files(QObject):
     def close_all(self) -> bool:
         if not all(map(self._may_drop, list(self._workspace.tabs))):
             return False
+        self.preferences.change(tabs=list(self._open_tabs()))
         self._keep()
         self._keeping.stop()
         self._recovery.keep([])

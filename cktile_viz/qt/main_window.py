@@ -63,7 +63,7 @@ class MainWindow(QMainWindow):
         self.path_menu = PathMenu(self, workspace)
         self.commands = Actions(self, workspace.settle)
         self._build_menus()
-        self.toolbar = Toolbar(workspace, self.commands)
+        self.toolbar = Toolbar(workspace, self.commands, preferences)
         self._arrange()
         self._connect()
 
@@ -74,16 +74,25 @@ class MainWindow(QMainWindow):
         frame: list[SnapshotView] = [self.files, self.tab_bar, self.toolbar, self.tile, self.docks]
         return [*frame, self.strip, *self.tile.views(), *self.docks.all, *dialogs]
 
-    def start(self, tab: Tab, size: QSize, with_options: WithOptions | None = None) -> None:
-        """Shows the tab, in the window as it was left, or else at this size."""
+    def start(
+        self,
+        tab: Tab,
+        size: QSize,
+        with_options: WithOptions | None = None,
+        *,
+        is_asked_for: bool = True,
+    ) -> None:
+        """Opens the window as it was left, or else at this size, and adds the tab.
+
+        A tab that nobody asked for is an example, which shows only if there is nothing else.
+        """
         remembered = self.preferences.read()
         if not self.restoreGeometry(remembered.geometry):
             self.resize(size)
         self.docks.place()
-        is_restored = self.docks.restore(remembered.docks)
+        is_restored = self.docks.restore(remembered.docks, remembered.folded)
         self.insertToolBarBreak(self.strip)  # a state from before there was a strip has none
-        self.files.add(tab)
-        self.files.recover(with_options)
+        self.files.start(tab, with_options, is_asked_for=is_asked_for)
         theme.style_widgets()
         self.show()
         if not is_restored:
@@ -103,7 +112,7 @@ class MainWindow(QMainWindow):
         event.setAccepted(self.files.close_all())
         if event.isAccepted():
             geometry, docks = bytes(self.saveGeometry().data()), bytes(self.saveState().data())
-            self.preferences.change(geometry=geometry, docks=docks)
+            self.preferences.change(geometry=geometry, docks=docks, folded=self.docks.folds.folded)
             self.dialogs.close_all()
             self.jobs.shut_down()
             self.docks.cures.shut_down()
@@ -136,7 +145,7 @@ class MainWindow(QMainWindow):
         docks, dialogs = self.docks, self.dialogs
         for title, items in {
             "&File": menus.file_menu(self, workspace, self.files, self.exports, dialogs, self.jobs),
-            "&Edit": menus.edit_menu(workspace, self.exports),
+            "&Edit": menus.edit_menu(workspace, self.exports, docks),
             "&View": menus.view_menu(commands, self.tile, docks, self.use_scheme, self.has_scheme),
             "&Layout": menus.layout_menu(workspace, self.layout_menu, docks),
             "&Path": [*self.path_menu.commands(), *menus.strip_commands(workspace, self.strip)],

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QWidget
 
 from cktile_viz.colours import Scheme
@@ -88,7 +89,7 @@ def file_menu(
     ]
 
 
-def edit_menu(workspace: Workspace, exports: Exports) -> list[MenuItem]:
+def edit_menu(workspace: Workspace, exports: Exports, docks: Docks) -> list[MenuItem]:
     def has_encoding() -> object:
         return (entry := workspace.snapshot.resolution.entry) and entry.encoding
 
@@ -102,11 +103,33 @@ def edit_menu(workspace: Workspace, exports: Exports) -> list[MenuItem]:
         undo("undo", "&Undo", "Ctrl+Z", workspace.undo),
         redo("redo", "&Redo", "Ctrl+Shift+Z; Ctrl+Y", workspace.redo),
         None,
-        on_encoding(
-            "copy", "&Copy C++", "Ctrl+Shift+C", copy, "Copy the encoding, under your names"
+        Command(
+            "find",
+            "&Find…",
+            "Ctrl+F",
+            docks.source.start_finding,
+            "Find text or a line in the source",
         ),
+        Command("find_next", "Find Next", "F3", docks.source.find_bar.next),
+        Command("find_previous", "Find Previous", "Shift+F3", docks.source.find_bar.previous),
+        None,
+        on_encoding(
+            "copy",
+            "&Copy C++",
+            "Ctrl+Shift+C",
+            exports.copy_formulas,
+            "Copy the encoding with its formulas",
+        ),
+        on_encoding(
+            "copy_template",
+            "Copy C++ as a Function &Template",
+            "",
+            partial(exports.copy_formulas, function=True),
+            "Copy a function for a policy, with the open names as its template parameters",
+        ),
+        on_encoding("copy_values", "Copy C++ with Named &Values", "", copy),
         on_encoding("copy_numbers", "Copy C++ in &Numbers", "", partial(copy, numbers=True)),
-        on_layout("copy_function", "Copy C++ as &Functions", "", exports.copy_functions),
+        on_layout("copy_function", "Copy C++ with Its &Window", "", exports.copy_functions),
         Command(
             "copy_kernel",
             "Copy the GEMM as a &Kernel",
@@ -138,6 +161,10 @@ def view_menu(
     def scheme(name: str) -> Command:
         title, use = name.title() or "As the System", partial(use_scheme, name)
         return Command(f"theme_{name or 'system'}", title, "", use, is_on=partial(has_scheme, name))
+
+    def side(name: str, keys: str, area: Qt.DockWidgetArea) -> Command:
+        toggle, is_on = partial(docks.toggle_side, area), partial(docks.shows_side, area)
+        return Command(name, f"Panels on the {name.title()}", keys, toggle, is_on=is_on)
 
     panels = QMenu("&Panels", commands.parent)
     panels.addActions([dock.toggleViewAction() for dock in docks.all])
@@ -178,6 +205,8 @@ def view_menu(
         Command("to_findings", "Go to the Findings", "Alt+5", to_findings),
         None,
         Command("wrap", "&Wrap Long Lines", "Alt+Z", editor.toggle_wrapping, is_on=editor.wraps),
+        side("left", "F9", Qt.DockWidgetArea.LeftDockWidgetArea),
+        side("right", "Shift+F9", Qt.DockWidgetArea.RightDockWidgetArea),
         commands.fill(panels, [None, Command("reset", "Reset Their Places", "", docks.reset)]),
         commands.fill(QMenu("&Theme", commands.parent), map(scheme, ("", *Scheme))),
     ]

@@ -13,12 +13,20 @@ import typer
 from cktile_engine.codegen.encoding import alias_for, export_ck, export_function
 from cktile_engine.document import Resolution, resolve_path
 from cktile_engine.document.storage import write_document
+from cktile_engine.editing.templated import export_formulas
 from cktile_engine.findings import InputError
 from cktile_engine.reports.inspection import findings_report
 from cktile_engine.reports.tables import csv_pieces
 from cktile_viz.cli import output
 from cktile_viz.cli.loading import load_chosen, resolve_loaded, unused_in_path
-from cktile_viz.cli.options import File, Json, LayoutOptions, TripOptions, with_layout_options
+from cktile_viz.cli.options import (
+    File,
+    Formulas,
+    Json,
+    LayoutOptions,
+    TripOptions,
+    with_layout_options,
+)
 from cktile_viz.cli.trips import load_trip, with_trip
 from cktile_viz.sources import path_of, split_line
 from cktile_viz.writing import write_atomically
@@ -49,21 +57,24 @@ def export(
         bool, typer.Option("--function", help="C++: whole functions, with the view and window.")
     ] = False,
     numbers: Annotated[bool, typer.Option("--numbers", help="C++: leave the names out.")] = False,
+    formulas: Formulas = False,
     out: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write it into this file instead.")
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Print the encoding as C++ or JSON, its map as CSV, a HIP program, a document or a kernel."""
-    if (function or numbers) and kind is not Format.CK:
-        raise InputError("--function and --numbers go with --format ck")
+    if (function or numbers or formulas) and kind is not Format.CK:
+        raise InputError("--function, --numbers and --formulas go with --format ck")
+    if numbers and formulas:
+        raise InputError("give --numbers or --formulas, not both")
     if out and out.exists() and (source := path_of(split_line(file)[0])) and out.samefile(source):
         raise InputError(f"{out} is the file that is being exported")
     if kind in (Format.CKTILE, Format.KERNEL):
         resolution, pieces = _whole(file, options, lds, kind)
     else:
         resolution = load_trip(file, options, lds, as_json).resolution
-        pieces = _pieces(resolution, kind, function=function, numbers=numbers)
+        pieces = _pieces(resolution, kind, function=function, numbers=numbers, formulas=formulas)
     output.warn_about(resolution, file)
     findings = {"findings": findings_report(resolution)}
     if out and pieces:
@@ -103,7 +114,7 @@ def _whole(
 
 
 def _pieces(
-    resolution: Resolution, kind: Format, *, function: bool, numbers: bool
+    resolution: Resolution, kind: Format, *, function: bool, numbers: bool, formulas: bool
 ) -> Iterable[str] | None:
     """None if the source does not give enough for this format."""
     entry, layout = resolution.entry, resolution.layout
@@ -114,6 +125,8 @@ def _pieces(
             msgspec.json.encode((resolution.encoding or entry.encoding).to_dict()).decode(),
             "\n",
         ]
+    if formulas:
+        return [export_formulas(resolution, function=function)]
     if kind is Format.CK and not function:
         return [export_ck(entry.encoding, alias_for(entry.name), numbers=numbers)]
     if layout is None:

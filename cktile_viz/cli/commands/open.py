@@ -10,9 +10,11 @@ from cktile_viz.cli.options import File, LayoutOptions, with_layout_options
 from cktile_viz.launch import launch
 from cktile_viz.sources import open_document, split_line
 
+_EXAMPLE = gallery.PREFIX + gallery.FIRST
+
 
 @with_layout_options
-def open_window(options: LayoutOptions, file: File = gallery.PREFIX + gallery.FIRST) -> None:
+def open_window(options: LayoutOptions, file: File = _EXAMPLE) -> None:
     """Open the window. This is also what `cktile-viz [FILE]` does."""
     name, line = split_line(file)
     if line is None:
@@ -24,4 +26,7 @@ def open_window(options: LayoutOptions, file: File = gallery.PREFIX + gallery.FI
         return options.apply(other if line is None else replace(other, encoding=document.encoding))
 
     has_options = line is not None or options != LayoutOptions()
-    raise typer.Exit(launch(document, name, with_options if has_options else None))
+    is_asked_for = has_options or file != _EXAMPLE
+    raise typer.Exit(
+        launch(document, name, with_options if has_options else None, is_asked_for=is_asked_for)
+    )

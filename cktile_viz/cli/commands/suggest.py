@@ -17,15 +17,15 @@ from cktile_engine.reports.advice import suggestion_code, suggestions_report
 from cktile_engine.search.requests import Operand, Request
 from cktile_engine.search.suggest import Baseline, baseline, suggest
 from cktile_engine.search.suggestion import Suggestions
-from cktile_engine.wording import count, listing, shape, whole_numbers
+from cktile_engine.wording import count, listing, shape, whole_number, whole_numbers
 from cktile_gpu.reports import BackendName, BenchReport
 from cktile_viz.cli import output
 from cktile_viz.cli.job_options import Command, Host, open_worker
 from cktile_viz.cli.loading import load, read_descriptor
-from cktile_viz.cli.options import Json, LayoutOptions, with_layout_options
+from cktile_viz.cli.options import Formulas, Json, LayoutOptions, with_layout_options
 from cktile_viz.describe import outline
 
-_DEFAULT_THREADS = 256
+_ANY = "any"
 
 
 def _text(metavar: str, text: str) -> Any:
@@ -42,7 +42,13 @@ def suggest_layouts(
         ),
     ] = None,
     tile: Annotated[str | None, _text("NxN", "The tile's lengths.")] = None,
-    threads: Annotated[int | None, _text("N", "The block size; 256, or FILE's.")] = None,
+    threads: Annotated[
+        str | None,
+        _text("N|any", "The block size. By default it is FILE's, or else all are tried."),
+    ] = None,
+    reduce: Annotated[
+        int | None, _text("X", "Count the cost of reducing the tile along this X dim too.")
+    ] = None,
     operand: Annotated[
         str | None, _text("GEMM:A", "It must be operand A, B or C of this warp GEMM.")
     ] = None,
@@ -58,6 +64,7 @@ def suggest_layouts(
     backend: Annotated[BackendName, typer.Option(help="For --measure.")] = BackendName.AUTO,
     remote: Host = None,
     remote_command: Command = None,
+    formulas: Formulas = False,
     as_json: Json = False,
 ) -> None:
     """Rank the encodings that could cover a tile, each with its reason."""
@@ -74,6 +81,7 @@ def suggest_layouts(
         loaded = [load(file, options, lds_descriptor, quiet=True)]
         present = output.require_layout(loaded[0], file, as_json, with_lds=with_lds)
     request = _request(present, file, tile, threads, _operand(operand), options)
+    request = replace(request, reduce=reduce)
     if lds_descriptor:
         options.refuse_lds_strides()
         request = replace(request, lds=read_descriptor(lds_descriptor, options, request.settings))
@@ -92,9 +100,11 @@ def suggest_layouts(
             measured = worker.bench(leaders, backend, measures=())
     standing = baseline(present, found) if present else None
     if as_json:
-        output.print_json(_report(found, measured) | {"present": standing and asdict(standing)})
+        output.print_json(
+            _report(found, measured, formulas) | {"present": standing and asdict(standing)}
+        )
     else:
-        _print(request, found, measured, standing)
+        _print(request, found, measured, standing, formulas)
     output.finish(*loaded)
 
 
@@ -111,25 +121,25 @@ def _request(
     layout: Layout | None,
     file: str | None,
     tile: str | None,
-    threads: int | None,
+    block: str | None,
     operand: Operand | None,
     options: LayoutOptions,
 ) -> Request:
+    threads = None if block in (None, _ANY) else whole_number("--threads", block or "")
     if layout:
-        threads = layout.encoding.num_threads if threads is None else threads
+        threads = layout.encoding.num_threads if block is None else threads
         return Request(layout.encoding.x_lengths, threads, layout.settings, operand, lds=layout.lds)
     if file or not tile:
-        raise InputError("give either FILE or --tile, as in --tile 128x64 --threads 256")
+        raise InputError("give either FILE or --tile, as in --tile 128x64")
     settings = options.apply(Document("")).settings
     if operand and options.dtype is None:
         own = catalogue_layout(*operand, settings.target).settings.dtype
         settings = msgspec.structs.replace(settings, dtype=own)
-    threads = _DEFAULT_THREADS if threads is None else threads
     return Request(whole_numbers("--tile", tile), threads, settings, operand)
 
 
-def _report(found: Suggestions, measured: BenchReport | None) -> dict[str, Any]:
-    report = suggestions_report(found)
+def _report(found: Suggestions, measured: BenchReport | None, formulas: bool) -> dict[str, Any]:
+    report = suggestions_report(found, formulas=formulas)
     if measured:
         report |= {"device": measured.device, "copy_gb_per_s": measured.copy_gb_per_s}
         for candidate, result in zip(report["candidates"], measured.results, strict=False):
@@ -138,18 +148,26 @@ def _report(found: Suggestions, measured: BenchReport | None) -> dict[str, Any]:
 
 
 def _print(
-    request: Request, found: Suggestions, measured: BenchReport | None, standing: Baseline | None
+    request: Request,
+    found: Suggestions,
+    measured: BenchReport | None,
+    standing: Baseline | None,
+    formulas: bool,
 ) -> None:
     settings, considered = request.settings, count(found.considered, "encoding")
+    block = count(request.threads, "thread") if request.threads else "a block of any size"
     output.say(
-        f"{shape(request.tile)} {settings.dtype} over {count(request.threads, 'thread')} on "
+        f"{shape(request.tile)} {settings.dtype} over {block} on "
         f"{settings.target}: the best of {'' if found.is_complete else 'the first '}{considered}\n"
     )
     speeds = [result.gb_per_s for result in measured.results] if measured else []
     for place, each in enumerate(found.candidates):
         speed = f", measured {speeds[place]:.0f} GB/s" if place < len(speeds) else ""
-        title = f"{place + 1}. {outline(each.layout.encoding)}"
+        threads = "" if request.threads else f"{each.layout.encoding.num_threads} threads: "
+        title = f"{place + 1}. {threads}{outline(each.layout.encoding)}"
         output.say(output.plain(title, "bold"), f"  cost {each.cost:.3f}{speed}\n   {each.reason}")
+    if found.block_sizes_text:
+        output.say(f"\n{found.block_sizes_text}")
     if measured:
         output.say(
             f"\nMeasured on {measured.device}, which copies {measured.copy_gb_per_s:.0f} GB/s."
@@ -159,4 +177,5 @@ def _print(
     if found.doubts:
         output.say(f"\nIt is unconfirmed {listing(found.doubts)}.")
     winner = speeds.index(max(speeds)) if speeds and not request.partner else 0
-    sys.stdout.write(f"\n// Number {winner + 1}.\n{suggestion_code(found.candidates[winner])}")
+    code = suggestion_code(found.candidates[winner], formulas=formulas)
+    sys.stdout.write(f"\n// Number {winner + 1}.\n{code}")

@@ -13,18 +13,33 @@ from cktile_engine.search.writers import is_matrix_operand
 from cktile_engine.wording import listing
 from cktile_viz.analyses import cure_rows
 from cktile_viz.cli import output
-from cktile_viz.cli.options import File, Json, LayoutOptions, TripOptions, with_layout_options
+from cktile_viz.cli.options import (
+    File,
+    Formulas,
+    Json,
+    LayoutOptions,
+    TripOptions,
+    with_layout_options,
+)
 from cktile_viz.cli.trips import load_trip
 
 
 @with_layout_options
-def swizzle(file: File, options: LayoutOptions, lds: TripOptions, as_json: Json = False) -> None:
+def swizzle(
+    file: File,
+    options: LayoutOptions,
+    lds: TripOptions,
+    formulas: Formulas = False,
+    as_json: Json = False,
+) -> None:
     """Find the writer, the padding or the XOR swizzle that frees LDS of bank conflicts."""
     trip = load_trip(file, options, lds, as_json)
     resolution, path = trip.resolution, trip.path
     # Flags make a path of a layout without knowing that it is a load.
     is_fixed = bool(lds.has_reader and resolution.layout and is_matrix_operand(resolution.layout))
-    found = document_cures(path or resolution.document, options.stage, keep_writer=is_fixed)
+    found = document_cures(
+        path or resolution.document, options.stage, keep_writer=is_fixed, formulas=formulas
+    )
     present = found.present
     if path and not lds.has_reader:  # the trip need not be that of the stage on show
         findings = path.findings_seen_from(present.name, (each.name for each in present.reads))

@@ -120,4 +120,4 @@ class CompareDialog(QuestionDialog):
 
 def _with_names(*layouts: Layout | None) -> list[object]:
     """Equal layouts need not share their names."""
-    return [layout and (layout, layout.encoding.names) for layout in layouts]
+    return [layout and (layout, layout.encoding.labels) for layout in layouts]

@@ -1,6 +1,7 @@
 """A place in a captured kernel's own sources, with the compiler's values beside its constants."""
 
 from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QDialog, QHBoxLayout, QListWidget, QVBoxLayout, QWidget
 
 from cktile_engine.document.captured import (
@@ -13,6 +14,7 @@ from cktile_engine.document.captured import (
 from cktile_engine.findings import Span
 from cktile_engine.reports.kernel import calls_text
 from cktile_viz.qt.editor.code_edit import CodeEdit
+from cktile_viz.qt.editor.find_bar import FindBar
 from cktile_viz.qt.widgets.controls import button, pack, plain_label
 
 _PLACE = Qt.ItemDataRole.UserRole
@@ -33,7 +35,9 @@ class ExcerptDialog(QDialog):
             self._add(title, [maker] if maker else [])
         for site in facts.sites:
             self._add(calls_text(site).upper().rstrip(","), list(map(Maker, site.stack)))
-        right = pack(QVBoxLayout(), self.heading, self.code, grows=self.code)
+        self.find_bar = FindBar(self.code)
+        QShortcut(QKeySequence.StandardKey.Find, self).activated.connect(self.find_bar.take_out)
+        right = pack(QVBoxLayout(), self.heading, self.find_bar, self.code, grows=self.code)
         both = pack(QHBoxLayout(), self.places, right, grows=right)
         row = pack(QHBoxLayout(), None, button("Close", self.reject))
         pack(QVBoxLayout(self), both, row, grows=both)

@@ -105,7 +105,7 @@ def _product(encoding: Encoding, dims: Iterable[DimId]) -> str:
 
 def _link(encoding: Encoding, dim: DimId) -> str:
     style = f"color:{theme.active.roles[encoding.dims[dim].role]}; text-decoration:none"
-    return f'<a href="{dim.major}.{dim.minor}" style="{style}">{escape(encoding.names[dim])}</a>'
+    return f'<a href="{dim.major}.{dim.minor}" style="{style}">{escape(encoding.labels[dim])}</a>'
 
 
 def _pick_of(link: QUrl) -> DimPick:

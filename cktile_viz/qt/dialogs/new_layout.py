@@ -1,5 +1,7 @@
 """Starting a layout from a tile's shape or the catalogue, or a whole GEMM's data path."""
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import (
@@ -15,7 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from cktile_engine.catalogue.patterns import Raking
-from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
+from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES, locate_warp_gemm
 from cktile_engine.document import Document, resolve, resolve_path
 from cktile_engine.editing import starters
 from cktile_engine.editing.gemm_operands import TensorOrder
@@ -46,6 +48,7 @@ _ORDERS = {"row-major": TensorOrder.ROW_MAJOR, "column-major": TensorOrder.COLUM
 _SCALES = {"for types under 8 bits": None, "yes": True, "no": False}
 _PREVIEW = QSize(240, 200)
 _SUMMARY_ROWS = 6
+_USUAL_THREADS, _USUAL_DEPTH = 256, 32
 
 
 class NewLayoutDialog(QDialog):
@@ -61,7 +64,7 @@ class NewLayoutDialog(QDialog):
         self.block = self._field("Tile, M × N × K", "256 x 128 x 32")
         self.waves = self._field("Waves, M × N", "2 x 2")
         self.dtype = self._choice("Type", list(DTYPES), settings.dtype)
-        self.threads = self._field("Block size", "256")
+        self.threads = self._field("Block size", "")
         self.gemm = self._choice("Warp GEMM", list(WARP_GEMM_NAMES), first_gemm_for(settings.dtype))
         self.orders = [
             self._choice(f"Tensor {x}", list(_ORDERS), usual)
@@ -84,6 +87,7 @@ class NewLayoutDialog(QDialog):
         self.setMinimumWidth(760)
         for box in (self.kind, self.dtype, self.target):
             box.activated.connect(self._fit_warp_gemm)
+        self.gemm.currentTextChanged.connect(self._deepen)
         self._preview()
         self.lengths.setFocus()
         self.lengths.selectAll()
@@ -126,9 +130,11 @@ class NewLayoutDialog(QDialog):
                 scales=_SCALES[self.scales.currentText()],
             )
         lengths = whole_numbers("the tile's lengths", self.lengths.text())
-        threads = whole_number("the block size", self.threads.text())
+        typed = self.threads.text().strip()
+        threads = whole_number("the block size", typed) if typed else None
         if kind == _SHAPE:
             return starters.new_layout(lengths, dtype, threads, target)
+        threads = _USUAL_THREADS if threads is None else threads
         return starters.pattern_layout(_PATTERNS[kind], lengths, dtype, threads, target)
 
     def _fit_warp_gemm(self) -> None:
@@ -137,6 +143,14 @@ class NewLayoutDialog(QDialog):
         is_kept = self.sender() is not self.kind and self.gemm.currentText() in usable
         if self.kind.currentText() == _GEMM_PATH and usable and not is_kept:
             self.gemm.setCurrentText(usable[0])
+
+    def _deepen(self) -> None:
+        """An fp4 instruction is deeper than the usual tile, so K grows unless the user typed it."""
+        with suppress(InputError):
+            gemm, _ = locate_warp_gemm(self.gemm.currentText(), self.target.currentText())
+            if not self.block.isModified():
+                depth = max(gemm.operand("A").x_lengths[1], _USUAL_DEPTH)
+                self.block.setText(f"256 x 128 x {depth}")
 
     def _preview(self) -> None:
         kind, of_tile = self.kind.currentText(), (self.lengths, self.dtype, self.threads)
@@ -150,6 +164,8 @@ class NewLayoutDialog(QDialog):
             self.scales,
         )
         asked = {_WARP_GEMM: (self.gemm, self.operand), _GEMM_PATH: of_path}.get(kind, of_tile)
+        usual = "the best for this tile" if kind == _SHAPE else str(_USUAL_THREADS)
+        self.threads.setPlaceholderText(usual)
         for field in (*of_tile, *of_path, self.operand):
             self._form.setRowVisible(field, field in asked)
         for widget in (self.picture, self.verdict, self.path, self.cures):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QSize
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLabel, QLineEdit, QWidget
 
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES
 from cktile_engine.search.requests import Operand, Request
@@ -42,6 +42,14 @@ class SuggestDialog(QuestionDialog):
         waves = max(layout.encoding.num_threads // layout.target.wave_size, 1)
         self.tile = QLineEdit(shape(layout.encoding.x_lengths))
         self.threads = QLineEdit(str(waves * layout.target.wave_size))
+        self.threads.setPlaceholderText("any")
+        self.any_size = QCheckBox("Try every block size")
+        self.reduction = drop_down(
+            [
+                "no reduction",
+                *(f"then reduce along X{x}" for x in range(max(len(layout.encoding.hs), 2))),
+            ]
+        )
         self.operand = drop_down(["no matrix operand", *(f"operand {each} of" for each in "ABC")])
         self.gemm = drop_down(WARP_GEMM_NAMES)
         GemmSearch(self.gemm)
@@ -55,6 +63,7 @@ class SuggestDialog(QuestionDialog):
         fields = grid(
             (plain_label("Tile"), self.tile, self.operand, self.gemm),
             (plain_label("Block size"), self.threads, self.trip, self.other),
+            (plain_label(), self.any_size, self.reduction),
         )
         fields.setColumnStretch(3, 1)
         middle = pack(QHBoxLayout(), self.table, self.picture, grows=self.table)
@@ -66,8 +75,9 @@ class SuggestDialog(QuestionDialog):
         self.add_button("Close", self.reject)
         for field in (self.tile, self.threads):
             field.textEdited.connect(self._search)
-        for box in (self.operand, self.gemm, self.trip):
+        for box in (self.operand, self.gemm, self.trip, self.reduction):
             box.currentTextChanged.connect(self._search)
+        self.any_size.toggled.connect(self._search)
         self.table.itemSelectionChanged.connect(self._preview)
         self.runner.reported.connect(self._advance)
         self.cancel.clicked.connect(self._stop_measuring)
@@ -82,14 +92,16 @@ class SuggestDialog(QuestionDialog):
         is_same_rank = len(tile) == len(layout.encoding.hs)
         if is_same_tile and trip != _NO_TRIP:
             layout.require_lds()
+        threads = "" if self.any_size.isChecked() else self.threads.text().strip()
         return Request(
             tile,
-            whole_number("the block size", self.threads.text()),
+            whole_number("the block size", threads) if threads else None,
             layout.settings if is_same_rank else layout.settings.without_tensor(),
             Operand(self.gemm.currentText(), "ABC"[which - 1]) if which else None,
             (self._workspace.snapshot.partner.reader() or layout) if trip != _NO_TRIP else None,
             partner_writes=trip == _WAS_WRITTEN,
             lds=layout.lds if is_same_tile else None,
+            reduce=self.reduction.currentIndex() - 1 if self.reduction.currentIndex() else None,
         )
 
     def draw(self, snapshot: Snapshot) -> None:
@@ -98,12 +110,15 @@ class SuggestDialog(QuestionDialog):
             self._search()
 
     def _search(self) -> None:
+        self.threads.setEnabled(not self.any_size.isChecked())
         self.gemm.setEnabled(self.operand.currentIndex() > 0)
         self.other.setEnabled(self.trip.currentIndex() != _NO_TRIP)
         self._stop_measuring()
         self.stop()
         self.candidates = ()
-        self.table.start(["", "dims of each X, outermost first", "next lane", "cost", "GB/s"])
+        self.table.start(
+            ["", "dims of each X, outermost first", "threads", "next lane", "cost", "GB/s"]
+        )
         self._preview()
         with self.refusing():
             self.runner.start(partial(suggest, self._request(), _LISTED))
@@ -117,13 +132,15 @@ class SuggestDialog(QuestionDialog):
         self.candidates = found.candidates
         for place, each in enumerate(found.candidates, 1):
             encoding, cost = each.layout.encoding, f"{each.cost:.3f}"
-            self.table.add([str(place), outline(encoding), _next_lane(encoding), cost, ""])
+            facts = outline(encoding), str(encoding.num_threads), _next_lane(encoding), cost
+            self.table.add([str(place), *facts, ""])
         self.table.fit_columns()
         self.table.choose(0)
         considered = count(found.considered, "encoding")
         among = considered if found.is_complete else f"the first {considered}"
         best = f"The best of {among}; {_SCALE}{doubts_text(found.doubts)}."
-        self.state.setText(coloured(f"{baseline(self._layout, found).sentence} {best}"))
+        sentences = baseline(self._layout, found).sentence, found.block_sizes_text, best
+        self.state.setText(coloured(" ".join(filter(None, sentences))))
 
     def _preview(self) -> None:
         chosen = self.candidates[self.table.row] if self.candidates else None

@@ -96,7 +96,7 @@ class ShuffleDialog(TransformDialog):
     def _build(self) -> str:
         ys = self._encoding.ys
         self.order = self._field("New order", ", ".join(map(str, reversed(range(len(ys))))))
-        names = ", ".join(f"{y} is {self._encoding.names[dim]}" for y, dim in enumerate(ys))
+        names = ", ".join(f"{y} is {self._encoding.labels[dim]}" for y, dim in enumerate(ys))
         return (
             f"Reorders each thread's registers; no element changes its owner. Of the Ys, {names}."
         )

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from PySide6.QtCore import QEvent, QMimeData, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import (
@@ -17,7 +17,7 @@ from PySide6.QtGui import (
     QTextCursor,
     QTextDocument,
 )
-from PySide6.QtWidgets import QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 
 from cktile_engine.findings import Span
 from cktile_engine.tile.encoding import Role
@@ -147,11 +147,16 @@ class _Gutter(QWidget):
 
 class CodeEdit(QPlainTextEdit):
     edited = Signal(str)
+    source_changed = Signal()  # by the user or not
 
     def __init__(self) -> None:
         super().__init__()
         self.source = ""
         self._is_own_change = False
+        self._marks, self._matches = (
+            list[QTextEdit.ExtraSelection](),
+            list[QTextEdit.ExtraSelection](),
+        )
         self.highlighter = Highlighter(self.document())
         self.gutter = _Gutter(self)
         self.setFont(theme.mono_font(12))
@@ -186,6 +191,22 @@ class CodeEdit(QPlainTextEdit):
         cursor.insertText(source[same : len(source) - kept].translate(_TO_QT))
         self._is_own_change = False
         self.setTextCursor(cursor)
+        self.source_changed.emit()
+
+    def over(self, span: Span) -> QTextEdit.ExtraSelection:
+        selection = QTextEdit.ExtraSelection()
+        selection.cursor = cursor_over(self.document(), self.source, span)
+        return selection
+
+    def mark(self, marks: list[QTextEdit.ExtraSelection]) -> None:
+        self._marks = marks
+        self.setExtraSelections([*marks, *self._matches])
+
+    def mark_matches(self, spans: Iterable[Span]) -> None:
+        self._matches = list(map(self.over, spans))
+        for match in self._matches:
+            match.format.setBackground(theme.tint(theme.active.accent, 90))
+        self.mark(self._marks)
 
     def colour_what_shows(self) -> None:
         first = self.firstVisibleBlock().blockNumber()
@@ -259,6 +280,7 @@ class CodeEdit(QPlainTextEdit):
             return
         if (text := _source_in(self.document().toRawText())) != self.source:
             self.source = text
+            self.source_changed.emit()
             self.edited.emit(text)
 
     def _place_gutter(self) -> None:

@@ -1,8 +1,8 @@
 """The source with its meaning: findings in place, values, dead branches, and the selected dim."""
 
-from dataclasses import dataclass, field
 from html import escape
 
+from msgspec import Struct
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF
 from PySide6.QtGui import (
     QColor,
@@ -23,23 +23,22 @@ from cktile_engine.findings import Finding, Severity, Span
 from cktile_engine.tile.encoding import DimId, Role, sourced
 from cktile_viz.picks import DimPick, SlotPick
 from cktile_viz.places import dim_places
-from cktile_viz.qt.editor.code_edit import CodeEdit, cursor_over, index_of
+from cktile_viz.qt.editor.code_edit import CodeEdit, index_of
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 
 
-@dataclass(frozen=True)
-class _Annotations:
+class _Annotations(Struct, frozen=True):
     """What the editor adds to the text of one resolution. Lines count from 1."""
 
-    findings: dict[Span, list[Finding]] = field(default_factory=dict)  # worst first
-    severities: dict[int, Severity] = field(default_factory=dict)  # by line
-    values: dict[int, list[int]] = field(default_factory=dict)  # of the constants, by line
-    dead: list[Span] = field(default_factory=list)
-    won: list[range] = field(default_factory=list)  # the lines of the branches that are taken
-    dims: dict[DimId, list[Span]] = field(default_factory=dict)
-    roles: dict[str, Role] = field(default_factory=dict)
+    findings: dict[Span, list[Finding]] = {}  # worst first
+    severities: dict[int, Severity] = {}  # by line
+    values: dict[int, list[int]] = {}  # of the constants, by line
+    dead: list[Span] = []
+    won: list[range] = []  # the lines of the branches that are taken
+    dims: dict[DimId, list[Span]] = {}
+    roles: dict[str, Role] = {}
 
 
 def _annotate(resolution: Resolution) -> _Annotations:
@@ -176,27 +175,22 @@ class SourceEditor(CodeEdit):
             assert layout is not None
             colour = theme.tint(theme.active.roles[layout.encoding.dims[dim].role], 70)
             for span in self._notes.dims[dim]:
-                lights.append(self._over(span))
+                lights.append(self.over(span))
                 lights[-1].format.setBackground(colour)
-        self.setExtraSelections([*self._lasting, *lights])
+        self.mark([*self._lasting, *lights])
 
     def _reveal_pin(self) -> None:
         pinned = self._selection.pinned
         if isinstance(pinned, DimPick) and (spans := self._notes.dims.get(pinned.dim)):
             self.select(Span(spans[0].start, spans[0].start))
 
-    def _over(self, span: Span) -> QTextEdit.ExtraSelection:
-        selection = QTextEdit.ExtraSelection()
-        selection.cursor = cursor_over(self.document(), self.source, span)
-        return selection
-
     def _dimmed(self, span: Span) -> QTextEdit.ExtraSelection:
-        selection = self._over(span)
+        selection = self.over(span)
         selection.format.setForeground(theme.tint(theme.active.faint, 170))
         return selection
 
     def _underline(self, span: Span, severity: Severity) -> QTextEdit.ExtraSelection:
-        selection, colour = self._over(span), theme.active.severities[severity]
+        selection, colour = self.over(span), theme.active.severities[severity]
         selection.format.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
         selection.format.setUnderlineColor(QColor(colour))
         selection.format.setBackground(theme.tint(colour, 48))

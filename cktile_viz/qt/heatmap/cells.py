@@ -1,7 +1,9 @@
 """The cells themselves, the hatching of holes, and the lines between blocks."""
 
+from math import ceil, log2
+
 import numpy as np
-from PySide6.QtCore import QLineF, QRectF
+from PySide6.QtCore import QLineF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QImage, QPaintEngine, QPainter, QPen
 
 from cktile_viz.pictures.palette import TRANSPARENT, Colours
@@ -9,10 +11,11 @@ from cktile_viz.pictures.picture import Picture
 from cktile_viz.pictures.viewport import Viewport
 from cktile_viz.qt.widgets import theme
 
-_SMALLEST_RULED_BLOCK = 4
+_SMALLEST_SHARP_CELL = 2  # pixels
+_SMALLEST_RULED_BLOCK = 6
 _SMALLEST_RULED_CELL = 9
 _HATCH_PITCH = 7
-LONGEST_IMAGE_SIDE = 32767  # that Qt paints
+_LONGEST_IMAGE_SIDE = 32767  # that Qt paints
 _MOST_SVG_RECTANGLES = 100_000
 
 
@@ -30,16 +33,57 @@ def is_vector_device(painter: QPainter) -> bool:
     return painter.paintEngine().type() is QPaintEngine.Type.SVG
 
 
-def thinned(colours: Colours) -> Colours:
+def _thinned(colours: Colours) -> Colours:
     """With rows or columns left out, if there are more than an image can have."""
-    down, across = (-(-side // LONGEST_IMAGE_SIDE) for side in colours.shape)
+    down, across = (-(-side // _LONGEST_IMAGE_SIDE) for side in colours.shape)
     return colours[::down, ::across]
 
 
 def image_of(colours: Colours) -> QImage:
-    colours = thinned(colours)
+    colours = _thinned(colours)
     rows, columns = colours.shape
     return QImage(colours.tobytes(), columns, rows, QImage.Format.Format_ARGB32).copy()
+
+
+def _blend_step(pixels: float) -> int:
+    """How many cells of this size to blend. Layouts repeat in powers of two, so it is one too."""
+    return 1 if pixels >= 1 else 1 << ceil(log2(1.5 / pixels))
+
+
+def _is_fine(pixels: float) -> bool:
+    """Whether whole pixels would give some of these cells visibly more room than others."""
+    return pixels < _SMALLEST_SHARP_CELL and pixels != 1
+
+
+def image_to_fill(colours: Colours, room: QSizeF) -> QImage:
+    """Small cells are averaged, since picking one cell for each pixel would give moiré."""
+
+    def sides(cells: int, pixels: float) -> tuple[int, int, int]:
+        if not _is_fine(pixels / cells):
+            return cells, cells, cells
+        groups, wanted = -(-cells // _blend_step(pixels / cells)), max(round(pixels), 1)
+        return groups, groups * -(-wanted // groups), wanted
+
+    image, modes = image_of(colours), Qt.TransformationMode
+    # Average each group, repeat it to at least its size on the screen, and average down to that.
+    steps = zip(
+        sides(image.width(), room.width()), sides(image.height(), room.height()), strict=True
+    )
+    for size, is_smooth in zip(steps, (True, False, True), strict=True):
+        mode = modes.SmoothTransformation if is_smooth else modes.FastTransformation
+        image = image.scaled(*size, Qt.AspectRatioMode.IgnoreAspectRatio, mode)
+    return image
+
+
+def paint_visible_cells(painter: QPainter, colours: Colours, viewport: Viewport) -> None:
+    ratio = painter.device().devicePixelRatioF()
+    down, across = (
+        each.visible(_blend_step(each.size * ratio)) for each in (viewport.y, viewport.x)
+    )
+    part = colours[down.start : down[-1] + down.step, across.start : across[-1] + across.step]
+    paint_cells(painter, part, cell_rect(viewport, down.start, across.start, part.shape))
+    if max(down.step, across.step) > 1 and not is_vector_device(painter):
+        _paint_blend_note(painter, viewport)
 
 
 def paint_cells(painter: QPainter, colours: Colours, area: QRectF) -> None:
@@ -57,7 +101,18 @@ def paint_cells(painter: QPainter, colours: Colours, area: QRectF) -> None:
                     )
                     painter.fillRect(run.translated(area.topLeft()), QColor.fromRgba(colour))
             return
-    painter.drawImage(area, image_of(colours))
+    size = area.size() * painter.device().devicePixelRatioF()
+    painter.drawImage(area, image_to_fill(colours, size))
+
+
+def _paint_blend_note(painter: QPainter, viewport: Viewport) -> None:
+    text = " Colours are blended. Zoom in to see each cell. "
+    painter.setFont(theme.text_font(11))
+    box = QRectF(painter.fontMetrics().boundingRect(text)).adjusted(-4, -2, 4, 2)
+    box.moveBottomRight(tile_rect(viewport).adjusted(0, 0, -4, -4).bottomRight())
+    painter.fillRect(box, theme.tint(theme.active.panel, 210))
+    painter.setPen(QColor(theme.active.text))
+    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
 
 
 def paint_hatching(painter: QPainter, viewport: Viewport) -> None:

@@ -14,7 +14,7 @@ from cktile_viz.picks import Pick
 from cktile_viz.pictures.picture import Picture
 from cktile_viz.pictures.views import OwnerPicture
 from cktile_viz.qt.heatmap import legend
-from cktile_viz.qt.heatmap.cells import image_of, paint_cells, tile_rect
+from cktile_viz.qt.heatmap.cells import image_to_fill
 from cktile_viz.qt.heatmap.figure import MARGIN, FittedPicture, fit
 from cktile_viz.qt.widgets import theme
 
@@ -32,7 +32,8 @@ def without_a_window(scheme: Scheme) -> None:
 
 def thumbnail(layout: Layout, size: QSize) -> QPixmap:
     """With twice the pixels, for dense screens."""
-    pixmap = QPixmap.fromImage(image_of(OwnerPicture(layout).colours).scaled(size * 2))
+    image = image_to_fill(OwnerPicture(layout).colours, (size * 2).toSizeF())
+    pixmap = QPixmap.fromImage(image.scaled(size * 2))
     pixmap.setDevicePixelRatio(2)
     return pixmap
 
@@ -48,9 +49,7 @@ def render_picture(picture: Picture, pinned: Pick | None = None, *, as_svg: bool
     figure = FittedPicture(picture, viewport, picture.colours)
 
     def paint(painter: QPainter) -> None:
-        figure.paint_under(painter)
-        paint_cells(painter, figure.colours, tile_rect(figure.viewport))
-        figure.paint_over(painter)
+        figure.paint(painter)
         figure.paint_pointers(painter, pinned)
 
     size = QSize(int(width), int(figure.viewport.y.end + below))

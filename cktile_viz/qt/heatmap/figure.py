@@ -163,16 +163,15 @@ class FittedPicture:
         on_ruler = rulers.dim_at(self.picture.grid, self.viewport, at)
         return on_ruler or legend.pick_at(self.picture, self.viewport, at)
 
-    def paint_under(self, painter: QPainter) -> None:
-        if self.picture.has_holes:
-            cells.paint_hatching(painter, self.viewport)
-
-    def paint_over(self, painter: QPainter, marks: Marks | None = None) -> None:
+    def paint(self, painter: QPainter, marks: Marks | None = None) -> None:
         picture, viewport = self.picture, self.viewport
+        if picture.has_holes:
+            cells.paint_hatching(painter, viewport)
         rulers.paint_rulers(painter, picture.grid, viewport)
         legend.paint_legend(painter, picture, viewport)
         painter.save()
         painter.setClipRect(cells.tile_rect(viewport))
+        cells.paint_visible_cells(painter, self.colours, viewport)
         cells.paint_lines(painter, picture, viewport)
         paint_labels(painter, picture, viewport, self.colours)
         if marks:

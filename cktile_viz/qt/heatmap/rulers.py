@@ -103,7 +103,7 @@ def _turned(box: QRectF) -> QRectF:
 
 def _value_form(dim: Dim, extent: int, ruling: Ruling) -> str | None:
     """How each value is written, if there is room to."""
-    room, forms = extent * ruling.size - 8, (f"{dim.name}={{}}  {dim.role}", f"{dim.name}={{}}")
+    room, forms = extent * ruling.size - 8, (f"{dim.label}={{}}  {dim.role}", f"{dim.label}={{}}")
     return next((f for f in forms if width_of(f.replace("{}", str(dim.length - 1))) <= room), None)
 
 
@@ -134,8 +134,8 @@ def _paint_band(
         ]
     else:
         # Its values are too close to name, so one box stands for the whole dim.
-        whole = f"{dim.name} × {dim.length}"
-        boxes = [(ruling.start, ruling.end, [f"{whole}  {dim.role}", whole, dim.name])]
+        whole = f"{dim.label} × {dim.length}"
+        boxes = [(ruling.start, ruling.end, [f"{whole}  {dim.role}", whole, dim.label])]
     for start, end, texts in boxes:
         start, end = sorted((sign * max(start, ruling.start), sign * min(end, ruling.end)))
         if end - start < 4:

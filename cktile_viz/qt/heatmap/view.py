@@ -1,27 +1,23 @@
-"""The heatmap widget: one pyqtgraph image between painted layers, with zoom, pan and picking."""
+"""The heatmap widget: a picture, with zoom, pan and picking."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QKeyEvent,
     QMouseEvent,
     QPainter,
-    QPen,
+    QPaintEvent,
     QPixmap,
     QResizeEvent,
     QWheelEvent,
 )
 from PySide6.QtWidgets import (
     QApplication,
-    QGraphicsItem,
-    QGraphicsRectItem,
-    QStyleOptionGraphicsItem,
+    QSizePolicy,
     QWidget,
 )
 
@@ -29,8 +25,11 @@ from cktile_viz.picks import Element, ElementPick, Pick, SlotPick
 from cktile_viz.pictures import palette
 from cktile_viz.pictures.palette import Colours
 from cktile_viz.pictures.picture import Picture
-from cktile_viz.pictures.viewport import Ruling, Viewport
-from cktile_viz.qt.heatmap.cells import LONGEST_IMAGE_SIDE, cell_rect, thinned, tile_rect
+from cktile_viz.pictures.viewport import Viewport
+from cktile_viz.qt.heatmap.cells import (
+    cell_rect,
+    tile_rect,
+)
 from cktile_viz.qt.heatmap.export import render_picture
 from cktile_viz.qt.heatmap.figure import FittedPicture, fit
 from cktile_viz.qt.state.selection import Selection
@@ -38,49 +37,12 @@ from cktile_viz.qt.widgets import theme
 
 ZOOM_STEP = 1.3
 _WHEEL_NOTCH = 120
-_BGRA_TO_RGBA = [2, 1, 0, 3]
 ARROWS = {
     Qt.Key.Key_Up: (-1, 0),
     Qt.Key.Key_Down: (1, 0),
     Qt.Key.Key_Left: (0, -1),
     Qt.Key.Key_Right: (0, 1),
 }
-
-
-class _Layer(QGraphicsRectItem):
-    """A scene item that is painted by a function."""
-
-    def __init__(self, draw: Callable[[QPainter], None]) -> None:
-        super().__init__()
-        self._draw = draw
-
-    def paint(
-        self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
-    ) -> None:
-        self._draw(painter)
-
-
-class _CachedLayer(_Layer):
-    """So that moving the pointer does not paint thousands of labels again."""
-
-    _pixmap: QPixmap | None = None
-
-    def invalidate(self) -> None:
-        self._pixmap = None
-        self.update()
-
-    def paint(
-        self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
-    ) -> None:
-        ratio = painter.device().devicePixelRatioF()
-        size = (self.rect().size() * ratio).toSize()
-        if self._pixmap is None or self._pixmap.size() != size:
-            self._pixmap = QPixmap(size)
-            self._pixmap.setDevicePixelRatio(ratio)
-            self._pixmap.fill(Qt.GlobalColor.transparent)
-            with QPainter(self._pixmap) as cache:
-                self._draw(cache)
-        painter.drawPixmap(0, 0, self._pixmap)
 
 
 class Sight(NamedTuple):
@@ -95,13 +57,8 @@ def wheel_zoom(event: QWheelEvent) -> float:
     return float(ZOOM_STEP ** (event.angleDelta().y() / _WHEEL_NOTCH))
 
 
-def _cells_to_draw(ruling: Ruling) -> range:
-    """All of them where an image can hold them, so that panning makes no new one."""
-    return range(ruling.cells) if ruling.cells <= LONGEST_IMAGE_SIDE else ruling.visible()
-
-
-class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
-    """Scene coordinates are pixels. `Viewport` does the zooming, so text and lines stay sharp."""
+class HeatmapView(QWidget):
+    """`Viewport` does the zooming, so text and lines stay sharp."""
 
     framing = Signal(object, object)  # the elements at two corners of a rectangle being dragged
     framed = Signal()
@@ -111,54 +68,44 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         self.is_framing = False
         self.figure: FittedPicture | None = None
         self._theme = theme.active
-        super().__init__(background=theme.active.panel)
+        super().__init__()
         self._selection = selection
         self._is_stale = False
         self._hint = ""
         self._press: QPointF | None = None
         self._dragged_from: QPointF | None = None
-        self._image = pg.ImageItem(axisOrder="row-major")
-        self._in_image: tuple[range, range] | None = None
-        self._clip = QGraphicsRectItem()
-        self._clip.setPen(QPen(Qt.PenStyle.NoPen))
-        self._clip.setFlag(QGraphicsItem.GraphicsItemFlag.ItemClipsChildrenToShape)
-        self._image.setParentItem(self._clip)
-        self._under = _Layer(self._paint_under)
-        self._over = _CachedLayer(self._paint_over)
-        self._pointers = _Layer(self._paint_pointers)
-        for item in (self._under, self._clip, self._over, self._pointers):
-            self.scene().addItem(item)
+        self._still: QPixmap | None = None  # all but the pointers, so that hovering is quick
         self.setMinimumSize(200, 200)
-        self.viewport().setMouseTracking(True)
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         selection.moved.connect(self._selection_moved)
         selection.pin_moved.connect(self._reveal_pin)
         selection.marked.connect(self._recolour)
 
     def show_picture(self, picture: Picture | None) -> None:
         """Zoom and position stay while the tile keeps its shape."""
-        self._clip.setVisible(picture is not None)
         if picture is None:
-            self.figure = None
-            self._over.invalidate()
-            self.viewport().update()
+            self.figure = self._still = None
+            self.update()
             return
-        colours, self._in_image = self._colours(picture), None
         viewport = fit(picture, self.width(), self.height())
         if self.figure:
             viewport = viewport.like(self.figure.viewport)
-        self.figure = FittedPicture(picture, viewport, colours)
+        self.figure = FittedPicture(picture, viewport, self._colours(picture))
         self._look(viewport)
 
     def set_framing(self, is_on: bool) -> None:
         """While it is on, a drag draws a rectangle instead of panning."""
         self.is_framing = is_on
         shapes = Qt.CursorShape
-        self.viewport().setCursor(shapes.CrossCursor if is_on else shapes.ArrowCursor)
+        self.setCursor(shapes.CrossCursor if is_on else shapes.ArrowCursor)
 
     def set_state(self, hint: str, *, is_stale: bool) -> None:
         """The hint shows where there is no picture."""
         self._hint, self._is_stale = hint, is_stale
-        self._pointers.update()
+        self.update()
 
     def fit(self) -> None:
         if self.figure:
@@ -191,13 +138,7 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
             return None
         return render_picture(self.figure.picture, self._selection.pinned, as_svg=as_svg)
 
-    def resizeEvent(self, event: QResizeEvent | None) -> None:
-        super().resizeEvent(event)
-        if event is None:  # pyqtgraph calls this while it is still being set up
-            return
-        area = QRectF(self.rect())
-        for layer in (self._under, self._over, self._pointers):
-            layer.setRect(area)
+    def resizeEvent(self, event: QResizeEvent) -> None:
         if figure := self.figure:
             self._look(fit(figure.picture, self.width(), self.height()).like(figure.viewport))
 
@@ -205,7 +146,6 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         super().changeEvent(event)
         if self._theme is not theme.active:  # a new theme restyles every widget
             self._theme = theme.active
-            self.setBackground(theme.active.panel)
             self._recolour()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -235,7 +175,7 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
         if self._dragged_from is not None or is_far:
             step = at - (self._press if self._dragged_from is None else self._dragged_from)
             self._dragged_from = at
-            self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
+            self.setCursor(Qt.CursorShape.ClosedHandCursor)
             self._move(self.figure.viewport.panned(step.x(), step.y()))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
@@ -304,35 +244,29 @@ class HeatmapView(pg.GraphicsView):  # type: ignore[misc]
 
     def _look(self, viewport: Viewport) -> None:
         assert self.figure is not None
-        self.figure = replace(self.figure, viewport=viewport)
-        self._clip.setRect(tile_rect(viewport))
-        rows, columns = _cells_to_draw(viewport.y), _cells_to_draw(viewport.x)
-        if self._in_image != (rows, columns):
-            self._in_image = rows, columns
-            part = self.figure.colours[rows.start : rows.stop, columns.start : columns.stop]
-            colours = np.ascontiguousarray(thinned(part))  # a turned plane is not
-            channels = colours.view(np.uint8).reshape(*colours.shape, 4).take(_BGRA_TO_RGBA, -1)
-            self._image.setImage(channels, autoLevels=False, levels=None)
-        size = len(rows), len(columns)
-        self._image.setRect(cell_rect(viewport, rows.start, columns.start, size))
-        self._over.invalidate()
+        self.figure, self._still = replace(self.figure, viewport=viewport), None
+        self.update()
 
     def _selection_moved(self) -> None:
-        self._pointers.update()
+        self.update()
 
-    def _paint_under(self, painter: QPainter) -> None:
-        if self.figure:
-            self.figure.paint_under(painter)
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            if figure := self.figure:
+                self._still = self._still or self._paint_still(figure)
+                painter.drawPixmap(0, 0, self._still)
+                figure.paint_pointers(painter, self._selection.pinned, self._selection.hovered)
+            else:
+                painter.fillRect(self.rect(), QColor(theme.active.panel))
+                painter.setPen(QColor(theme.active.muted))
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self._hint)
+            if self._is_stale:
+                painter.fillRect(self.rect(), theme.veil())
 
-    def _paint_over(self, painter: QPainter) -> None:
-        if self.figure:
-            self.figure.paint_over(painter, self._selection.marks)
-
-    def _paint_pointers(self, painter: QPainter) -> None:
-        if self.figure:
-            self.figure.paint_pointers(painter, self._selection.pinned, self._selection.hovered)
-        else:
-            painter.setPen(QColor(theme.active.muted))
-            painter.drawText(self._over.rect(), Qt.AlignmentFlag.AlignCenter, self._hint)
-        if self._is_stale:
-            painter.fillRect(self._pointers.rect(), theme.veil())
+    def _paint_still(self, figure: FittedPicture) -> QPixmap:
+        pixmap = QPixmap(self.size() * self.devicePixelRatioF())
+        pixmap.setDevicePixelRatio(self.devicePixelRatioF())
+        pixmap.fill(QColor(theme.active.panel))
+        with QPainter(pixmap) as painter:
+            figure.paint(painter, self._selection.marks)
+        return pixmap

@@ -182,7 +182,7 @@ class CodeDialog(QDialog):
 def _find(document: Document | PathResolution, report: Report) -> PathCures[WrittenCure]:
     from cktile_engine.search.document_cures import document_cures
 
-    return document_cures(document, on_step=partial(report, None))
+    return document_cures(document, formulas=True, on_step=partial(report, None))
 
 
 def _is_same_path(one: Document | None, other: Document) -> bool:

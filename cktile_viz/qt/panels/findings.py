@@ -39,12 +39,16 @@ class FindingsPanel(Panel):
 
     def draw(self, snapshot: Snapshot) -> None:
         if News.PARTNER not in snapshot.news:  # or the fixes would blink
-            self.retitle(str(len(snapshot.resolution.findings) or ""))
+            if snapshot.news:  # a new title has the window laid out again, so typing leaves it
+                self._count(snapshot.resolution)
             self._show(snapshot.resolution, {})
             self._pause.start()
 
+    def _count(self, resolution: Resolution) -> None:
+        self.retitle(str(len(resolution.findings) or ""))
+
     def _offer_fixes(self) -> None:
-        resolution = self._workspace.snapshot.resolution
+        self._count(resolution := self._workspace.snapshot.resolution)
         if resolution.findings and not self._workspace.snapshot.is_reading:
             from cktile_engine.editing.fixes import quick_fixes  # the start does not wait for it
 

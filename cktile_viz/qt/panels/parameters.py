@@ -1,7 +1,9 @@
 """A field for each name that the source leaves open."""
 
+import re
 from html import escape
 from itertools import pairwise
+from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QWheelEvent
@@ -13,6 +15,7 @@ from cktile_engine.cpp.parameters import LAYOUT_TAGS, TILE_DTYPE, Parameter, Wan
 from cktile_engine.document.model import parameter_text
 from cktile_engine.hardware.dtypes import DTYPES
 from cktile_viz.qt.state.snapshot import News, Snapshot
+from cktile_viz.qt.state.tab import Tab
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.controls import Panel, pack, plain_label
@@ -33,8 +36,9 @@ _HINTS = {
     Wanted.ENCODING: "A spelled-out tile_distribution_encoding<...>.",
 }
 _LONGEST_PAIRED_NAME = 12
-_LONGEST_LABEL = 34
-_FRAME_HEIGHT, _ROW_HEIGHT = 34, 31
+_LONGEST_LINE = 30  # of a label, in characters
+_FRAME_HEIGHT, _ROW_HEIGHT, _LINE_HEIGHT = 34, 31, 12
+_LAID_OUT_MILLISECONDS = 50  # by when the panel has its new height
 
 
 class ParameterField(QComboBox):
@@ -46,8 +50,8 @@ class ParameterField(QComboBox):
         self.key = self._name = name = parameter.name
         self._kind = parameter.kind
         self.is_narrow = len(name) <= _LONGEST_PAIRED_NAME and self._kind is not Wanted.WARP_GEMM
-        title = name if len(name) <= _LONGEST_LABEL else f"…{name[1 - _LONGEST_LABEL :]}"
-        self.label = plain_label(title)
+        self.label = plain_label(re.sub(r"(::|[<,])", "\\1\u200b", name))  # where it may wrap
+        self.label.setWordWrap(len(name) > _LONGEST_LINE)
         self.label.setFont(theme.mono_font(12))
         self.label.setMinimumWidth(1)  # the field comes first in a narrow dock
         self.setEditable(True)
@@ -110,6 +114,8 @@ class ParametersPanel(Panel):
         super().__init__("Parameters", workspace)
         self.fields: dict[str, ParameterField] = {}
         self.best_height = _FRAME_HEIGHT + _ROW_HEIGHT
+        self._missing: list[str] | None = None
+        self._places = WeakKeyDictionary[Tab, dict[str, None]]()  # every name that a tab has had
         self._empty = plain_label("Names that the source leaves open appear here.", muted=True)
         self._empty.setWordWrap(True)
         self._grid = QGridLayout()
@@ -131,23 +137,23 @@ class ParametersPanel(Panel):
             self.finished.emit()
 
     def draw(self, snapshot: Snapshot) -> None:
-        if News.TAB in snapshot.news:
+        if snapshot.news & (News.TAB | News.STAGE):
             self._arrange([], {})
         resolution = snapshot.resolution
         asked = {parameter.name: parameter for parameter in resolution.parameters}
-        if snapshot.stage and snapshot.news & (
-            News.STAGE | News.FIRST_READ
-        ):  # in one order for all stages
-            self._arrange([], {})
-            known = (name for name in snapshot.document.parameters if name in asked)
-            asked = {name: asked[name] for name in known} | asked
+        # A name keeps its place for as long as the tab is open, and new ones go last.
+        places = self._places.setdefault(self._workspace.tab, {})
+        keys = {each.key: name for name, each in asked.items()}
+        places |= dict.fromkeys(
+            [*(keys[k] for k in snapshot.document.parameters if k in keys), *asked]
+        )
         is_read = resolution.entry is not None and resolution.entry.encoding is not None
         is_broken = any(finding.code != "open-name" for finding in resolution.findings)
         # A half-typed edit stops the reading early, and the fields should not flicker.
         keeps_all = snapshot.is_stale and is_broken and not is_read
         kept = (n for n, old in self.fields.items() if keeps_all or n in asked or old.hasFocus())
-        # New fields go last, so that none moves while it is being filled in.
-        if (names := list(dict.fromkeys([*kept, *asked]))) != list(self.fields):
+        wanted = {*kept, *asked}
+        if (names := [name for name in places if name in wanted]) != list(self.fields):
             self._arrange(names, asked)
         given = snapshot.document.parameters
         for name, field in self.fields.items():
@@ -155,6 +161,19 @@ class ParametersPanel(Panel):
             key = (parameter.key or name) if parameter else field.key
             field.show_value(parameter_text(given.get(key, "")), parameter)
         self.drawn.emit()
+        self._point_out([name for name in names if name in asked and asked[name].is_missing])
+
+    def _point_out(self, missing: list[str]) -> None:
+        """The heading counts the fields that lack a value, and the first scrolls into view."""
+        if missing == self._missing:
+            return
+        self._missing = missing
+        self.retitle(f"· {len(missing)} missing" * bool(missing))
+        if missing:
+            self.reveal()
+        if missing and not any(field.hasFocus() for field in self.fields.values()):
+            first = self.fields[missing[0]]
+            QTimer.singleShot(_LAID_OUT_MILLISECONDS, first, first.scroll_into_view)
 
     def _arrange(self, names: list[str], asked: dict[str, Parameter]) -> None:
         for name, field in self.fields.items():
@@ -172,14 +191,16 @@ class ParametersPanel(Panel):
             field.show()  # at once, so that it can take the focus
         for previous, field in pairwise(self.fields.values()):
             self.setTabOrder(previous, field)
+        self._grid.setColumnStretch(0, 3 * any(len(name) > _LONGEST_LINE for name in names))
         self._grid.setColumnStretch(1, 1)
         self._grid.setColumnStretch(3, per_row - 1)
         self._empty.setVisible(not names)
-        if missing := [self.fields[name] for name, each in asked.items() if each.is_missing]:
-            self.reveal()
-            if not any(field.hasFocus() for field in self.fields.values()):
-                QTimer.singleShot(0, missing[0], missing[0].scroll_into_view)
-        self.best_height = _FRAME_HEIGHT + _ROW_HEIGHT * max(-(-len(names) // per_row), 1)
+        self._missing = None
+        rows, wrapped = (
+            max(-(-len(names) // per_row), 1),
+            sum(len(n) // (2 * _LONGEST_LINE) for n in names),
+        )
+        self.best_height = _FRAME_HEIGHT + _ROW_HEIGHT * rows + _LINE_HEIGHT * wrapped
 
     def _new(self, parameter: Parameter) -> ParameterField:
         field = ParameterField(parameter)

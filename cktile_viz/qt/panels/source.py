@@ -12,6 +12,7 @@ from cktile_engine.document.captured import Frame
 from cktile_engine.findings import Severity
 from cktile_engine.reports.kernel import main_site, sources_changed
 from cktile_engine.wording import shape
+from cktile_viz.qt.editor.find_bar import FindBar
 from cktile_viz.qt.editor.source_editor import SourceEditor
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
@@ -88,6 +89,7 @@ class SourcePanel(Panel):
         self.texts.setTabToolTip(self.texts.addTab("Buffer"), "The text of its LDS descriptor")
         self.texts.currentChanged.connect(workspace.show_buffer_text)
         self.editor = SourceEditor(workspace)
+        self.find_bar = FindBar(self.editor)
         self.error = rich_label()
         self.error.setObjectName("alarm")
         pickers = pack(QHBoxLayout(), self.texts, margins=(7, 0, 7, 0))
@@ -99,6 +101,7 @@ class SourcePanel(Panel):
             self.about_kernel,
             self.origin,
             pickers,
+            self.find_bar,
             self.editor,
             self.error,
             grows=self.editor,
@@ -115,6 +118,10 @@ class SourcePanel(Panel):
             lines = source[source.rfind("\n", 0, entry.span.start) + 1 : entry.statement.end]
             columns = max(map(len, lines.splitlines()), default=0)
         return self.editor.fontMetrics().horizontalAdvance("0" * min(columns + 2, _MOST_COLUMNS))
+
+    def start_finding(self) -> None:
+        self.reveal()
+        self.find_bar.take_out()
 
     def show_encoding(self) -> None:
         resolution = self._workspace.snapshot.in_editor

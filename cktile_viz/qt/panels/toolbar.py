@@ -2,32 +2,43 @@
 
 from collections.abc import Iterable, Mapping
 
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QToolBar, QWidget
 
 from cktile_engine.hardware.dtypes import DTYPES, DTYPES_BY_SPELLING
 from cktile_engine.hardware.targets import TARGETS
 from cktile_engine.tile.traversal import Order
+from cktile_viz.qt.state.preferences import Preferences
 from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets.actions import action_button
 from cktile_viz.qt.widgets.controls import FITTED, drop_down, plain_label
 
+_LEAST_MISSED = "gallery", "open", "new", "compare", "suggest", "copy"
+_GAP = 6  # between items, as in the style sheet
+
 
 class Toolbar(QToolBar):
-    def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
+    def __init__(
+        self, workspace: Workspace, actions: Mapping[str, QAction], preferences: Preferences
+    ) -> None:
         super().__init__("Tools")
         self.setObjectName("Tools")
         self.setMovable(False)
         self.setContentsMargins(0, 0, 0, 4)
         self.toggleViewAction().setVisible(False)
-        self._workspace = workspace
-        for name in ("new", "open", "gallery", "copy", "compare", "suggest"):
-            self.addAction(actions[name])
+        self._workspace, self._preferences = workspace, preferences
+        names = "new", "open", "gallery", "copy", "compare", "suggest"
+        buttons = {name: self.addWidget(action_button(actions[name])) for name in names}
+        self._spare = [buttons[name] for name in _LEAST_MISSED]
         self.dtype = self._selector("Type", DTYPES, "The tile's data type")
-        self.target = self._selector("Target", TARGETS, "Sets get_warp_size() and the macros")
+        self.target = self._selector(
+            "Target", TARGETS, "The GPU, which also sets get_warp_size() and its macros"
+        )
         self.order = self._selector(
-            "Order", Order, "CK of 2024 walks a thread's accesses in a snake, and of 2025 row-major"
+            "Order",
+            Order,
+            "The order of a thread's accesses: a snake in CK of 2024, and row-major in CK of 2025",
         )
         self.contiguous = self._selector("Tensor", (), "Which X dim is contiguous in memory")
         spacer = QWidget()
@@ -44,7 +55,11 @@ class Toolbar(QToolBar):
 
     def draw(self, snapshot: Snapshot) -> None:
         settings, entry = snapshot.document.settings, snapshot.resolution.entry
-        self._recompile.setVisible(snapshot.whole_document.capture is not None)
+        if self._recompile.isVisible() != (
+            is_captured := snapshot.whole_document.capture is not None
+        ):
+            self._recompile.setVisible(is_captured)
+            self._fit()
         dtype = DTYPES_BY_SPELLING.get(settings.dtype)
         self.dtype.setCurrentIndex(self.dtype.findText(dtype.name if dtype else ""))
         self.target.setCurrentIndex(self.target.findText(settings.target))
@@ -57,6 +72,18 @@ class Toolbar(QToolBar):
         self.contiguous.setEnabled(snapshot.stage is None or snapshot.stage.role.in_global_memory)
         chosen = settings.contiguous_dim
         self.contiguous.setCurrentIndex(rank - 1 if chosen is None else min(chosen, rank))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def _fit(self) -> None:
+        """In a narrow window, buttons that are also in the menus make room for the selectors."""
+        shown = (each for each in self.actions() if each.isVisible() or each in self._spare)
+        widths = {each: self.widgetForAction(each).sizeHint().width() + _GAP for each in shown}
+        excess = sum(widths.values()) + _GAP - self.width()
+        for each in self._spare:
+            each.setVisible(excess <= 0)
+            excess -= widths[each]
 
     def _selector(self, title: str, items: Iterable[str], tip: str) -> QComboBox:
         label = plain_label(title, muted=True)
@@ -74,6 +101,7 @@ class Toolbar(QToolBar):
 
     def _set_order(self, name: str) -> None:
         self._workspace.set_settings(order=Order(name))
+        self._preferences.change(order=Order(name))
 
     def _set_contiguous(self, x: int) -> None:
         is_last = x == self.contiguous.count() - 1

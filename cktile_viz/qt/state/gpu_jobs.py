@@ -1,16 +1,18 @@
 """GPU jobs, here or on a remote card. A report goes into the tab that its job was started from."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import Enum
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
 from cktile_engine.document import PathResolution, Resolution, resolve, resolve_path
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
-from cktile_engine.search.sweep import SweepAxis
 from cktile_engine.wording import count, size
 from cktile_gpu import BenchReport, Case, Kernel, Op, VerifyReport, Worker
 from cktile_gpu.messages import Device
@@ -21,6 +23,9 @@ from cktile_viz.describe import outline
 from cktile_viz.qt.state.runner import Report, Runner
 from cktile_viz.qt.state.tab import Tab
 from cktile_viz.qt.state.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cktile_engine.search.sweep import SweepAxis
 
 _MOST_CASES = 64
 

@@ -10,6 +10,7 @@ from PySide6.QtCore import QSettings, QStandardPaths
 
 from cktile_engine.document import Choice, Document
 from cktile_engine.layout import Settings
+from cktile_engine.tile.traversal import Order
 
 Fields = dict[str, Any]
 _MOST_RECENT = 10
@@ -45,12 +46,21 @@ class BuildSetup(msgspec.Struct, frozen=True):
     compile_commands: str = ""
 
 
+class OpenTab(msgspec.Struct, frozen=True):
+    name: str  # a path, or `gallery:NAME`
+    stage: str | None = None
+    is_shown: bool = False
+
+
 class Remembered(msgspec.Struct):
     recent: list[str] = []
     headers: dict[str, HeaderSetup] = {}  # by path, the latest last
     scheme: str = ""  # empty to follow the system
     geometry: bytes = b""
     docks: bytes = b""
+    folded: list[str] = []  # panels
+    tabs: list[OpenTab] = []
+    order: Order = Order.SNAKE  # as the user last chose it, which depends on their version of CK
     ck_include: str = ""
     compiler: str = ""
     hip_include: str = ""

@@ -1,8 +1,8 @@
 """What the user is pointing at and looking at, shared by every view."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
@@ -15,8 +15,7 @@ from cktile_viz.picks import Digits, ElementPick, Pick, SlotPick
 from cktile_viz.pictures.grid import Plane
 
 
-@dataclass(frozen=True, eq=False)
-class Marks:
+class Marks(Struct, frozen=True, eq=False):
     """Elements that stand out from the rest."""
 
     elements: Mask

@@ -5,6 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from cktile_engine.cpp.reader import Reading
@@ -25,8 +26,7 @@ _MOST_UNDO_STEPS = 1000
 _UNREAD = Resolution(Document(""), Reading(()), None, None, ())
 
 
-@dataclass(frozen=True)
-class PartnerOffer:
+class PartnerOffer(Struct, frozen=True):
     """A tab and an encoding of the same source are followed as they are edited."""
 
     title: str

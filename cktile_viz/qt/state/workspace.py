@@ -76,6 +76,12 @@ class Workspace(QObject):
         self.tabs.insert(new, self.tabs.pop(old))
         self._publish()
 
+    def arrange_tabs(self, first: list[Tab]) -> None:
+        """These come before the others. Those that are new are not read until they are shown."""
+        if (tabs := list(dict.fromkeys([*first, *self.tabs]))) != self.tabs:
+            self.tabs[:] = tabs
+            self._publish()
+
     def close(self, tab: Tab) -> None:
         place = self.tabs.index(tab)
         self.tabs.remove(tab)

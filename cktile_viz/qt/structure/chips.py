@@ -109,13 +109,13 @@ def _shelf(encoding: Encoding, row: Row, first_claim: int, top: float, width: fl
     for position, dim in enumerate(map(encoding.dims.__getitem__, dims_in(encoding, row))):
         claim = first_claim + position if row.is_owner else None
         role = dim.role if claim is None else encoding.claims[claim].role
-        text = f"{dim.name} × {dim.length}"  # an owner's chip keeps this room for its value
+        text = f"{dim.label} × {dim.length}"  # an owner's chip keeps this room for its value
         size = max(min(int(width_of(text, FONT)) + 12, width - start - _PLUS), _NARROWEST)
         if chips and corner.x() + size + (0 if row.is_owner else _PLUS) > width:
             corner = QPointF(start, corner.y() + _PITCH)
         is_faulty = (dim.claim is None and dim.length > 1) if claim is None else dim.claim != claim
         rect = QRectF(corner.x(), corner.y(), size, _HEIGHT)
-        place, label = ChipPlace(row, position), dim.name if row.is_owner else text
+        place, label = ChipPlace(row, position), dim.label if row.is_owner else text
         chips.append(Chip(place, dim.id, claim, role, label, rect, is_faulty))
         corner += QPointF(size + _GAP, 0)
     plus = None if row.is_owner else QRectF(corner.x(), corner.y(), _PLUS - _GAP, _HEIGHT)

@@ -90,22 +90,22 @@ class ChipCommands(QObject):
     def _scale(self, times: int, over: int) -> None:
         dim = self._dim
         if dim.length % over:
-            self.said.emit(f"{dim.name} is {dim.length}, which has no whole half")
+            self.said.emit(f"{dim.label} is {dim.length}, which has no whole half")
         else:
             self.wanted.emit(edits.Resize(dim.id, dim.length * times // over))
 
     def _resize(self) -> None:
         dim = self._dim
-        self._ask(f"The length of {dim.name}", dim.length, lambda n: edits.Resize(dim.id, int(n)))
+        self._ask(f"The length of {dim.label}", dim.length, lambda n: edits.Resize(dim.id, int(n)))
 
     def _rename(self) -> None:
         dim = self._dim
-        self._ask(f"A name for {dim.name}", dim.name, partial(edits.Rename, dim.id))
+        self._ask(f"A name for {dim.label}", dim.name, partial(edits.Rename, dim.id))
 
     def _split(self) -> None:
         dim, length = self._dim, max(self._dim.length, 1)
         even = max(factor for factor in range(1, isqrt(length) + 1) if length % factor == 0)
-        question = f"Split {dim.name} × {dim.length} in two. The length of the inner part"
+        question = f"Split {dim.label} × {dim.length} in two. The length of the inner part"
         self._ask(question, even, lambda inner: edits.Split(dim.id, int(inner)))
 
     def _merge(self) -> None:

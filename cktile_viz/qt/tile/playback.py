@@ -3,7 +3,8 @@
 While the LDS view is on show, the steps are its phases instead.
 """
 
-from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QSlider, QToolButton, QWidget
 
 from cktile_viz.picks import SlotPick, thread_of
@@ -17,6 +18,7 @@ _ALL, _WAVE, _LANE = range(3)
 _STEP_MILLISECONDS = 40, 700  # a round takes about four seconds, within these
 _ROUND_MILLISECONDS = 4000
 _PHASE_MILLISECONDS = 500  # each has to be read
+_LEAST_SLIDER_WIDTH, _ROOM_FOR_THE_POSITION = 90, 440
 
 
 class Playback(QWidget):
@@ -33,10 +35,12 @@ class Playback(QWidget):
         self.play.setToolTip("Play the steps in order (Ctrl+Space)")
         self.play.setFixedWidth(58)
         self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setMinimumWidth(_LEAST_SLIDER_WIDTH)
         self.position = plain_label(muted=True)
         self.position.setFixedWidth(self.fontMetrics().horizontalAdvance("access 00 (0–000)"))
         tip = "Whose accesses: the wave and the lane are the last that you selected"
         self.scope = drop_down(["all threads", "wave 0", "wave 0, lane 00"], tip)
+        self.scope.setMinimumWidth(_LEAST_SLIDER_WIDTH)
         controls = self.play, self.slider, self.position, self.scope
         pack(QHBoxLayout(self), *controls, margins=NO_MARGINS)
         self._timer.timeout.connect(self.step)
@@ -60,8 +64,15 @@ class Playback(QWidget):
             self._timer.stop()
             self.redraw()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.redraw()
+
+    def minimumSizeHint(self) -> QSize:
+        """Without the position, which a narrow bar leaves out."""
+        return QSize(3 * _LEAST_SLIDER_WIDTH, super().minimumSizeHint().height())
+
     def redraw(self) -> None:
-        self.position.setVisible(self._lds is None)
+        self.position.setVisible(self._lds is None and self.width() >= _ROOM_FOR_THE_POSITION)
         self.scope.setVisible(self._lds is None)
         if self._lds is None:
             self.slider.setToolTip("One access at a time; the earlier ones stay half lit")

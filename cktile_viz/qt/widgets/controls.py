@@ -26,7 +26,8 @@ from cktile_viz.qt.state.snapshot import Snapshot
 from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 
-_HEADING_HEIGHT, _FOLDED_HEIGHT = 27, 6
+_HEADING_HEIGHT, _GRIP_HEIGHT = 27, 6
+_ANY_HEIGHT = (1 << 24) - 1  # Qt's QWIDGETSIZE_MAX
 NO_MARGINS = 0, 0, 0, 0
 # How wide a drop-down asks to be.
 NARROW = QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
@@ -34,9 +35,12 @@ FITTED = QComboBox.SizeAdjustPolicy.AdjustToContents
 
 
 class Panel(QDockWidget):
+    wanted = Signal()  # so it must not stay folded
+
     def __init__(self, title: str, workspace: Workspace, *, scrolls: bool = True) -> None:
         super().__init__(title)
         self._workspace = workspace
+        self.is_folded = False
         self.setObjectName(title)
         features = QDockWidget.DockWidgetFeature
         self.setFeatures(features.DockWidgetMovable | features.DockWidgetClosable)
@@ -72,13 +76,21 @@ class Panel(QDockWidget):
     def reveal(self, focus: QWidget | None = None) -> None:
         self.show()
         self.raise_()
+        self.wanted.emit()
         if focus:
             focus.setFocus()
 
     def show_heading(self, is_shown: bool) -> None:
         """A dock in a tab is named by that, and keeps only a strip to drag it by."""
-        self.heading.is_folded = not is_shown
+        self.heading.is_in_a_tab = not is_shown
         self.heading.updateGeometry()
+        self.fold(self.is_folded)
+
+    def fold(self, is_folded: bool) -> None:
+        self.is_folded = is_folded
+        self.widget().setMaximumHeight(0 if is_folded else _ANY_HEIGHT)
+        self.widget().setEnabled(not is_folded)  # or Tab would lead into it
+        self.setMaximumHeight(self.heading.sizeHint().height() if is_folded else _ANY_HEIGHT)
 
 
 class FollowingDialog(QDialog):
@@ -103,7 +115,7 @@ class _Heading(QWidget):
     def __init__(self, text: str) -> None:
         super().__init__()
         self._text = text
-        self.is_folded = False
+        self.is_in_a_tab = False
 
     def text(self) -> str:
         return self._text
@@ -114,7 +126,7 @@ class _Heading(QWidget):
             self.update()
 
     def sizeHint(self) -> QSize:
-        return QSize(1, _FOLDED_HEIGHT if self.is_folded else _HEADING_HEIGHT)
+        return QSize(1, _GRIP_HEIGHT if self.is_in_a_tab else _HEADING_HEIGHT)
 
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()
@@ -126,9 +138,9 @@ class _Heading(QWidget):
             painter.fillRect(self.rect(), QColor(theme.active.panel))
             painter.setFont(font)
             painter.setPen(QColor(theme.active.muted))
-            room = self.width() - 20
+            room = self.width() - 40
             text = painter.fontMetrics().elidedText(self._text, Qt.TextElideMode.ElideMiddle, room)
-            painter.drawText(11, 19, "" if self.is_folded else text)
+            painter.drawText(11, 19, "" if self.is_in_a_tab else text)
 
 
 class TextPane(QTextBrowser):

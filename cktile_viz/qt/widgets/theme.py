@@ -88,4 +88,4 @@ def running_application() -> QApplication:
 
 def _style_sheet() -> str:
     sheet = Template(files("cktile_assets").joinpath("window.qss").read_text("utf-8"))
-    return sheet.substitute(asdict(active), chevron=icon_path("chevron"), cross=icon_path("cross"))
+    return sheet.substitute(asdict(active), icons=icon_path("app").rpartition("/")[0])

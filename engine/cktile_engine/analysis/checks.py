@@ -64,7 +64,7 @@ def check_threads(layout: Layout) -> Iterator[Finding]:
         found = wave_mismatch(layout) if len(encoding.ps) <= 2 else None
         finding = warning(
             "lane-not-wave-size",
-            f"The lane dim P{len(encoding.ps) - 1} = {' × '.join(d.name for d in parts) or 1} "
+            f"The lane dim P{len(encoding.ps) - 1} = {' × '.join(d.label for d in parts) or 1} "
             f"is {encoding.num_lanes}, "
             f"but {a_or_an(target.name)} wave has {target.wave_size} lanes"
             + (

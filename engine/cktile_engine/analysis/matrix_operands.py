@@ -257,7 +257,7 @@ def _obstacle_in(encoding: Encoding) -> str | None:
     for dim in encoding.dims.values():
         is_batch = dim.x is not None and dim.x < len(encoding.hs) - 2
         if is_batch and dim.role is Role.LANE and dim.length > 1:
-            return f"the lanes run along {dim.name}, which is not in the last two X dims"
+            return f"the lanes run along {dim.label}, which is not in the last two X dims"
     return None
 
 

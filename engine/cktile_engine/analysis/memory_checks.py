@@ -142,7 +142,7 @@ def check_coalescing(layout: Layout, *, store: bool = False) -> Iterator[Finding
         return
     culprit = _first_jump(layout)
     cause = (
-        f": {culprit.name} puts lanes {size(_bytes_apart(layout, culprit))} apart"
+        f": {culprit.label} puts lanes {size(_bytes_apart(layout, culprit))} apart"
         if culprit
         else ""
     )

@@ -61,7 +61,7 @@ def reduction_cost(layout: Layout, x: int) -> ReductionCost:
     lds_bytes = layout.dtype.bytes_of(waves * prod(dim.length for dim in kept)) if waves > 1 else 0
 
     def names(role: Role) -> str:
-        owned = [dim.name for dim in dims if dim.role is role]
+        owned = [dim.label for dim in dims if dim.role is role]
         # Where the lane dim is not a wave, dims do not keep to their roles.
         is_apt = role is Role.REGISTER or encoding.num_lanes == wave_size
         return f" ({' × '.join(owned)})" if is_apt else ""
@@ -129,7 +129,7 @@ def _notes(
 ) -> Iterator[str]:
     encoding = layout.encoding
     dims = [dim for dim in encoding.dims.values() if dim.length > 1]
-    if unused := [dim.name for dim in dims if dim.x == x and not dim.owner]:
+    if unused := [dim.label for dim in dims if dim.x == x and not dim.owner]:
         yield f"Nothing uses {listing(unused)}, so the results leave elements out"
     if encoding.ps and encoding.num_lanes != layout.target.wave_size:
         yield (
@@ -141,7 +141,7 @@ def _notes(
     if copies := [dim for dim in dims if dim.x is None and dim.role is Role.LANE]:
         yield (
             f"CK's block_tile_reduce_sync also combines the copies along "
-            f"{listing(dim.name for dim in copies)}, so a sum comes out "
+            f"{listing(dim.label for dim in copies)}, so a sum comes out "
             f"{prod(dim.length for dim in copies)} times too large"
         )
     if reduced and not reduced.ys:

@@ -47,7 +47,7 @@ class Slip:
 
     @property
     def title(self) -> str:
-        names, (major, minor) = self.encoding.names, self.written
+        names, (major, minor) = self.encoding.labels, self.written
         wrong = names.get(self.written, f"major {major}, minor {minor}")
         claims = self.encoding.claims
         owner = claims[self.claim].owner
@@ -80,12 +80,12 @@ def find_slips(encoding: Encoding, wave_size: int | None) -> list[Slip]:
 def _candidates(encoding: Encoding) -> Iterator[Slip]:
     """A slip leaves its own dim idle, and lands on no dim, on a taken one or on one of length 1."""
     claims, uses = encoding.claims, Counter(claim.dim for claim in encoding.claims)
-    idle = [dim for dim in encoding.names if dim not in uses]
+    idle = [dim for dim in encoding.labels if dim not in uses]
     missed = [dim for dim in idle if encoding.length_of(dim) > 1]
     suspects = [
         index
         for index, (_, role, dim) in enumerate(claims)
-        if dim not in encoding.names or not _may_own(role, dim)
+        if dim not in encoding.labels or not _may_own(role, dim)
     ] or [index for index, claim in enumerate(claims) if uses[claim.dim] > 1]
     if not suspects and missed:
         suspects = [i for i, claim in enumerate(claims) if encoding.length_of(claim.dim) == 1]

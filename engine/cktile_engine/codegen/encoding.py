@@ -1,13 +1,13 @@
 """An encoding as C++: an alias, or two functions that make its distribution and its window."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from textwrap import indent, wrap
 
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.tile.digits import memory_order
-from cktile_engine.tile.encoding import DimId, Encoding, sourced
+from cktile_engine.tile.encoding import FIELD_TITLES, DimId, Encoding, sourced
 from cktile_engine.tile.validation import structural_errors
 from cktile_engine.wording import count, shape
 
@@ -69,25 +69,23 @@ def spell_alias(
     titled: bool = False,
     wraps: bool = False,
 ) -> str:
-    """`lengths` has the text for some of the R and H dims; the others are numbers.
-
-    If it `wraps`, a tuple too wide for the window's editor gets a line for each sequence.
-    """
+    """`lengths` has the text for some of the R and H dims; the others are numbers."""
     rs, *hs = (
-        _sequence(lengths.get(DimId(major, minor), length) for minor, length in enumerate(row))
+        spell_sequence(lengths.get(DimId(major, minor), length) for minor, length in enumerate(row))
         for major, row in enumerate(encoding.rhs)
     )
-    arguments = {
-        "R lengths": f"{rs},",
-        "H lengths": f"{_tuple(hs)},",
-        "P major": f"{_tuple(map(_sequence, encoding.ps_major))},",
-        "P minor": f"{_tuple(map(_sequence, encoding.ps_minor))},",
-        "Y major": f"{_sequence(encoding.ys_major)},",
-        "Y minor": f"{_sequence(encoding.ys_minor)}>;",
-    }
-    if wraps:
-        arguments = {title: _wrapped(text) for title, text in arguments.items()}
-    rows = _commented((f"    {text}", title * titled) for title, text in arguments.items())
+    ps = (_tuple(map(spell_sequence, each)) for each in (encoding.ps_major, encoding.ps_minor))
+    ys = map(spell_sequence, (encoding.ys_major, encoding.ys_minor))
+    return spell_arguments(alias, [rs, _tuple(hs), *ps, *ys], titled=titled, wraps=wraps)
+
+
+def spell_arguments(
+    alias: str, arguments: Sequence[str], *, titled: bool = False, wraps: bool = False
+) -> str:
+    """If it `wraps`, a tuple too wide for the window's editor gets a line for each sequence."""
+    texts = [*(f"{each}," for each in arguments[:-1]), f"{arguments[-1]}>;"]
+    lines = (f"    {_wrapped(each) if wraps else each}" for each in texts)
+    rows = _commented(zip(lines, (title * titled for title in FIELD_TITLES), strict=True))
     return "\n".join([f"using {alias} = tile_distribution_encoding<", *rows, ""])
 
 
@@ -126,7 +124,7 @@ def _wrapped(argument: str) -> str:
     return argument if fits else argument.replace(", sequence<", f",\n{'':10}sequence<")
 
 
-def _sequence(items: Iterable[object]) -> str:
+def spell_sequence(items: Iterable[object]) -> str:
     return f"sequence<{', '.join(map(str, items))}>"
 
 
@@ -151,16 +149,20 @@ def spell_functions(
         raise InputError("the export makes a plain window, and cannot make a linear one")
     if layout.swizzle:
         raise InputError("the export makes a plain view; --format kernel writes the swizzled one")
-    stem = stem.removesuffix("Encoding").removesuffix("Tile") + "Tile"
-    distribution = _function(
+    stem = tile_stem(stem)
+    distribution = function_of(
         f"CK_TILE_HOST_DEVICE static constexpr auto Make{stem}Distribution()",
         _distribution_lines(layout, numbers),
     )
-    window = _function(
+    window = function_of(
         f"CK_TILE_DEVICE static auto Make{stem}Window({layout.dtype.ck_names[0]}* data)",
         _window_lines(layout, f"Make{stem}Distribution()"),
     )
     return distribution, window
+
+
+def tile_stem(alias: str) -> str:
+    return alias.removesuffix("Encoding").removesuffix("Tile") + "Tile"
 
 
 def _distribution_lines(layout: Layout, numbers: bool) -> list[str]:
@@ -220,10 +222,23 @@ def _window_lines(layout: Layout, distribution: str) -> list[str]:
     return [*lines, f"return make_tile_window({view}, lengths, {{{origin}}}, {distribution});"]
 
 
-def _function(head: str, lines: list[str]) -> str:
+def function_of(head: str, lines: list[str]) -> str:
     body = indent("\n".join(lines), _INDENT, lambda line: line[0] not in "#\n")
     return f"{head}\n{{\n{body}\n}}\n"
 
 
 def make_tuple(items: Iterable[object], joint: str = ", ") -> str:
     return f"make_tuple({joint.join(map(str, items))})"
+
+
+def spell_number(value: object) -> str:
+    return f"number<{value}>{{}}"
+
+
+def spell_numbers(values: Iterable[object]) -> str:
+    return make_tuple(map(spell_number, values))
+
+
+def spell_dims(groups: Iterable[Iterable[int]]) -> str:
+    """The lower or upper dims of a descriptor's transforms."""
+    return make_tuple(f"{spell_sequence(dims)}{{}}" for dims in groups)

@@ -14,6 +14,9 @@ from cktile_engine.codegen.encoding import (
     declare_lengths,
     make_tuple,
     spell_alias,
+    spell_dims,
+    spell_number,
+    spell_numbers,
 )
 from cktile_engine.findings import InputError
 from cktile_engine.tile import transforms
@@ -100,12 +103,14 @@ def descriptor_function(
         descriptor, guarantee = _over_strides(descriptor)
     ((naive, _, _),), *steps = descriptor.steps
     assert isinstance(naive, transforms.Embed)
-    arguments = [_numbers(naive.lengths), _numbers(naive.coefficients)]
-    calls = [("make_naive_tensor_descriptor", [*arguments, ", ".join(map(_number, guarantee))])]
+    arguments = [spell_numbers(naive.lengths), spell_numbers(naive.coefficients)]
+    calls = [
+        ("make_naive_tensor_descriptor", [*arguments, ", ".join(map(spell_number, guarantee))])
+    ]
     for number, step in enumerate(steps):
         made = make_tuple((f"\n      {_spelled(link.transform)}" for link in step), joint=",")
         sides = [link.lower for link in step], [link.upper for link in step]
-        dims = (make_tuple(map(_sequence, side)) for side in sides)
+        dims = map(spell_dims, sides)
         calls.append(("transform_tensor_descriptor", [f"desc{number}", made, *dims]))
     targets = [*(f"constexpr auto desc{number} =" for number in range(len(steps))), "return"]
     return _function(
@@ -148,25 +153,33 @@ def swizzle_function(name: str, swizzle: GlobalSwizzle, along: int) -> str:
 
 
 def as_override(
-    functions: Iterable[str], policy: str, more_lds: int, remarks: Iterable[str]
+    functions: Iterable[str], policy: str, more_lds: str, remarks: Iterable[str]
 ) -> str:
-    """In a policy that is derived from `policy`, or by themselves if there is none."""
-    # A pipeline gives its problem as a template argument, which the numbers no longer need.
-    templates = (each.replace(_HEAD, f"template <typename...>\n{_HEAD}", 1) for each in functions)
-    texts = [
-        re.sub(r"\n\{\n( +)", r"\g<0>using namespace ck_tile;\n\1", t, count=1) for t in templates
-    ]
+    """In a policy that is derived from `policy`, or by themselves if there is none.
+
+    `more_lds` is C++ for the bytes that they add, if they add any.
+    """
+    texts = list(map(_for_any_namespace, functions))
     head = "".join(map(as_comment, remarks))
     if not policy:
         return head + "\n".join(texts)
-    if more_lds > 0:  # CK's own function would count the old buffer
+    if more_lds:  # CK's own function would count the old buffer
         size = f"return Base::template GetSmemSize<Problem>() + {more_lds};"
         template = f"template <typename Problem, typename Base = {policy}>\n"
-        texts.append(template + _function("GetSmemSize", [size]))
+        texts.append(_for_any_namespace(template + _function("GetSmemSize", [size])))
     body = indent("\n".join(texts), "  ")
     cured = re.search(r"CuredPolicy(\d*)$", policy)
     number = int(cured[1] or 1) + 1 if cured else ""
     return f"{head}struct CuredPolicy{number} : {policy}\n{{\n{body}}};\n"
+
+
+def _for_any_namespace(function: str) -> str:
+    head, brace, body = re.split(r"(\n\{\n+)", function, maxsplit=1)
+    head = re.sub(r"(?<![\w:])(index_t|remove_cvref_t)\b", r"ck_tile::\1", head)
+    if "template <" not in head:  # a pipeline gives its problem, which numbers do not need
+        head = head.replace(_HEAD, f"template <typename...>\n{_HEAD}")
+    margin = body[: len(body) - len(body.lstrip(" "))]
+    return f"{head}{brace}{margin}using namespace ck_tile;\n{body}"
 
 
 def _function(name: str, statements: Iterable[str], parameters: str = "") -> str:
@@ -194,17 +207,7 @@ def _spelled(transform: Transform) -> str:
         transforms.Merge: "merge_transform_v3_division_mod",
     }.get(type(transform), f"{type(transform).__name__.lower()}_transform")
     constants = (value for name, value in vars(transform).items() if name != "static")
-    texts = (_number(each) if isinstance(each, int) else _numbers(each) for each in constants)
+    texts = (
+        spell_number(each) if isinstance(each, int) else spell_numbers(each) for each in constants
+    )
     return f"make_{kind}({', '.join(texts)})"
-
-
-def _sequence(dims: Iterable[int]) -> str:
-    return f"sequence<{', '.join(map(str, dims))}>{{}}"
-
-
-def _numbers(values: Iterable[int]) -> str:
-    return make_tuple(map(_number, values))
-
-
-def _number(value: int) -> str:
-    return f"number<{value}>{{}}"

@@ -68,6 +68,7 @@ class Entry:
     is_secondary: bool = False  # it only names an instance or a member, beside a spelled encoding
     dtype: str | None = None  # the one data type that its lengths depend on
     unchecked: tuple[Finding, ...] = ()  # the assertions that wait for names it does not ask for
+    expression: Span | None = field(default=None, compare=False)  # all of what `span` is a word of
 
     @property
     def title(self) -> str:
@@ -171,12 +172,14 @@ class EntryEvaluator:
         frame = evaluator.generic_frame(place.block)
         live, value, why_dead, missing = None, None, "", frozenset[str]()
         findings: list[Finding] = []
+        expression = None
         try:
             why_dead = conditions.why_dead(evaluator, frame, place.at)
             live = not why_dead
             if live:
                 evaluator.trace.built_from.clear()
-                whole = Lazy(_parse_occurrence(evaluator, place), frame)
+                node = _parse_occurrence(evaluator, place)
+                whole, expression = Lazy(node, frame), evaluator.stream.span(node.code)
                 value = evaluator.resolve(whole, wanted)
                 if not isinstance(value, Encoding | TensorDescriptor):
                     raise evaluator.mismatch(whole, AN_ENTRY, value)
@@ -214,6 +217,7 @@ class EntryEvaluator:
             constants=scopes.constants,
             branches=scopes.branches,
             why_dead=why_dead,
+            expression=expression,
         )
         return entry, built_from
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Annotated
 
 import msgspec
+from msgspec import structs
 
 from cktile_engine import limits
 from cktile_engine.catalogue.warp_gemms import WARP_GEMM_NAMES, WarpGemm
@@ -168,7 +169,7 @@ def _without_spans(value: Value) -> Value:
         case Seq():
             return Seq(tuple(map(int, value.items)))
         case Tup():
-            return replace(value, items=tuple(map(_without_spans, value.items)))
+            return structs.replace(value, items=tuple(map(_without_spans, value.items)))
         case Function() | Builtin():
             raise CppError("syntax", "It is a function", None)
     return value

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from cktile_engine.access.lds_schemes import LdsBuffer
 from cktile_engine.codegen.encoding import alias_for, as_comment, dim_names, export_ck, spell_alias
-from cktile_engine.codegen.lds_descriptor import descriptor_name, export_lds_descriptor
+from cktile_engine.codegen.lds_descriptor import TileLengths, descriptor_name, export_lds_descriptor
 from cktile_engine.cpp.reader import Entry, Reading
 from cktile_engine.document import Choice, Document, Resolution, resolve
 from cktile_engine.editing.transformations import Transformed
@@ -137,11 +137,18 @@ def descriptor_name_in(resolution: Resolution, use: str = "") -> str:
     return first_unused(names, resolution.document.source)
 
 
-def with_lds_buffer(document: Document, buffer: LdsBuffer, name: str | None = None) -> Document:
+def with_lds_buffer(
+    document: Document,
+    buffer: LdsBuffer,
+    name: str | None = None,
+    lengths: TileLengths | None = None,
+) -> Document:
     """The document with the buffer's function beside its encoding's, and chosen as its LDS."""
     resolution = resolve(document)
     source, name = document.source, name or descriptor_name_in(resolution)
-    for text in placed_beside(source, resolution.entry, export_lds_descriptor(buffer, name)):
+    for text in placed_beside(
+        source, resolution.entry, export_lds_descriptor(buffer, name, lengths)
+    ):
         changed = replace(document, source=text)
         for entry in changed.read().descriptors:
             made = entry.descriptor if entry.live and not entry.is_part else None

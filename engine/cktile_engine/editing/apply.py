@@ -1,9 +1,9 @@
 """An edit on a document. Each way to write it is read back, and the first that is right is kept."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import product
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from cktile_engine.cpp.reader import Entry, Reading
@@ -25,8 +25,7 @@ class NeedsExpansion(InputError):
     """The text has no place for this edit; `expand` makes one."""
 
 
-@dataclass(frozen=True)
-class Edited:
+class Edited(Struct, frozen=True):
     document: Document
     dim: DimId | None  # where the dim concerned now is; after a removal, its neighbour
     reading: Reading  # of the document, so that `resolve` need not read it again

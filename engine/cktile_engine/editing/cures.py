@@ -38,6 +38,7 @@ from cktile_engine.editing.apply import apply_edit
 from cktile_engine.editing.edits import Move, Row, RowKind
 from cktile_engine.editing.formulas import adopted_formulas
 from cktile_engine.editing.sequences import parse_list
+from cktile_engine.editing.templated import tile_lengths
 from cktile_engine.editing.text import Patch, Text, patched
 from cktile_engine.editing.transformations import Transformed
 from cktile_engine.findings import InputError
@@ -73,33 +74,46 @@ def with_encoding(
 
 
 def with_buffer(
-    resolved: PathResolution, write: str, buffer: LdsBuffer, views: Mapping[str, LdsBuffer]
+    resolved: PathResolution,
+    write: str,
+    buffer: LdsBuffer,
+    views: Mapping[str, LdsBuffer],
+    *,
+    formulas: bool = False,
 ) -> tuple[PathResolution, str]:
     """`views` has the buffer as each of its reads sees it. Also gives the new C++."""
     document, functions = resolved.document, []
+    # A read that sees the buffer another way has a function of its own, which would not follow.
+    formulas &= all(view == buffer for view in views.values())
     for name, view in {write: buffer, **views}.items():
         plain = stage_document(document, name)
         if name != write and view == buffer:
             plain = replace(plain, lds=None, lds_from=None).with_settings(lds_strides=None)
         else:
-            plain, function = _with_function(resolve(plain), view, "" if name == write else "Read")
-            functions.append(export_lds_descriptor(view, function))
+            use = "" if name == write else "Read"
+            plain, code = _with_function(resolve(plain), view, use, formulas)
+            functions.append(code)
         document = with_stage_edited(document, name, plain)
     return resolve_path(document, resolved.without_history()), "\n".join(functions)
 
 
-def _with_function(own: Resolution, buffer: LdsBuffer, use: str) -> tuple[Document, str]:
-    """In the text of the present descriptor. Also gives the new function's name."""
+def _with_function(
+    own: Resolution, buffer: LdsBuffer, use: str, formulas: bool
+) -> tuple[Document, str]:
+    """In the text of the present descriptor. Also gives the new C++."""
     plain, holder = own.document, own.of_buffer
     if holder is None:
         name = descriptor_name_in(own, use)
-        return with_lds_buffer(plain, buffer, name), name
+        for lengths in tile_lengths(own) if formulas else ():
+            with suppress(InputError):
+                written = with_lds_buffer(plain, buffer, name, lengths)
+                return written, export_lds_descriptor(buffer, name, lengths)
+        return with_lds_buffer(plain, buffer, name), export_lds_descriptor(buffer, name)
     name = descriptor_name_in(dataclasses.replace(own, document=holder.document), use)
     written = with_lds_buffer(replace(holder.document, lds=None), buffer, name)
     assert plain.lds_from
-    return replace(
-        plain, lds=written.lds, lds_from=replace(plain.lds_from, source=written.source)
-    ), name
+    lds_from = replace(plain.lds_from, source=written.source)
+    return replace(plain, lds=written.lds, lds_from=lds_from), export_lds_descriptor(buffer, name)
 
 
 def _set_apart(resolved: PathResolution, names: Sequence[str]) -> Document:

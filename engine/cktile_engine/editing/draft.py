@@ -175,7 +175,7 @@ class Draft:
             owner.items = [use for use in owner.items if use not in uses]
 
     def _name(self, digit: Digit) -> str:
-        return self.before.names[digit.origin] if digit.origin else "the new dim"
+        return self.before.labels[digit.origin] if digit.origin else "the new dim"
 
     def _give(self, digit: Digit, to: Group[Use], position: int, claim: int | None = None) -> None:
         if to is self.ys and digit in self.rhs[0].items:

@@ -148,7 +148,7 @@ def describe_edit(encoding: Encoding, edit: Edit) -> str:
     >>> describe_edit(rows, Move(DimId(2, 1), Row(RowKind.P, 0), 0))
     'Give H2.1 to the lane'
     """
-    names = encoding.names
+    names = encoding.labels
     match edit:
         case Move():
             return _describe_move(encoding, edit)
@@ -178,12 +178,12 @@ def describe_edit(encoding: Encoding, edit: Edit) -> str:
 
 
 def _describe_move(encoding: Encoding, move: Move) -> str:
-    name, row = encoding.names[move.dim], _row_title(encoding, move.to)
+    name, row = encoding.labels[move.dim], _row_title(encoding, move.to)
     dims = dims_in(encoding, move.to) if move.to in rows_of(encoding) else ()
     if move.dim not in dims:
         return f"{'Give' if move.to.is_owner else 'Move'} {name} to {row}"
     following = [dim for dim in dims[move.position :] if dim != move.dim]
-    place = f"before {encoding.names[following[0]]}" if following else "last"
+    place = f"before {encoding.labels[following[0]]}" if following else "last"
     return f"Put {name} {place} in {row}"
 
 

@@ -74,6 +74,16 @@ def adopted_formulas(resolution: Resolution, encoding: Encoding, along: int) -> 
     endings = chain(("", "s"), (f"s{number}" for number in count(2)))
     ending = next(e for e in endings if words.isdisjoint(stem + e for stem in stems.values()))
     names = {dim: stem + ending for dim, stem in stems.items()}
+    for *tile, threads in whole_lengths(resolution, encoding):
+        lengths = derive_lengths(encoding, names, along, tile, threads)
+        yield {dim: (names[dim], formula) for dim, formula in lengths.items()}
+
+
+def whole_lengths(resolution: Resolution, encoding: Encoding) -> list[tuple[str, ...]]:
+    """Ways to write this tile's lengths and then its block size in the source, the best first."""
+    assert resolution.entry and resolution.entry.encoding
+    own, source = resolution.entry.encoding, resolution.document.source
+    axes = _axes(own)
     known = {n: v for n, v in _known(resolution).items() if n not in own.names.values()}
 
     def named(pattern: str, value: int) -> str | None:
@@ -87,9 +97,7 @@ def adopted_formulas(resolution: Resolution, encoding: Encoding, along: int) -> 
     patterns = [rf"(^k?|::k?){axis}(PerBlock|PerTile|\d)?$" for axis in axes]
     wholes = map(named, [*patterns, r"(?i)block_?size|threads"], map(int, numbers))
     best = [whole or product for whole, product in zip(wholes, products, strict=True)]
-    for *tile, threads in dict.fromkeys(map(tuple, (best, products, numbers))):
-        lengths = derive_lengths(encoding, names, along, tile, threads)
-        yield {dim: (names[dim], formula) for dim, formula in lengths.items()}
+    return list(dict.fromkeys(map(tuple, (best, products, numbers))))
 
 
 def _axes(encoding: Encoding) -> list[str]:

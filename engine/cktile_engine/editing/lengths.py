@@ -5,8 +5,9 @@ This only proposes. What a name really means is for the reader to say, when it r
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import count
+
+from msgspec import Struct
 
 from cktile_engine.cpp.parameters import Parameter, normal_name
 from cktile_engine.cpp.text.tokens import TokenKind
@@ -32,8 +33,7 @@ _RESERVED = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Constant:
+class Constant(Struct, frozen=True):
     name: int
     value: range
     statement: range | None  # None for a macro, an enumerator or a template's default
@@ -87,12 +87,12 @@ def declare_after(text: Text, statement: range, values: Sequence[tuple[str, str]
 
 def declare_before(text: Text, use: int, name: str, value: str) -> Iterator[Patch]:
     """Ways to declare a constant for the statement that this token is in, the neatest first."""
-    first = _statement_start(text, use)
+    first = statement_start(text, use)
     names = set(re.findall(r"[A-Za-z_]\w*", value))
     if text.word(first) == "template" and names & set(text.words[first:use]):
         return  # an alias template's parameters mean nothing outside it
     if text.word(first - 1) == ";":
-        previous = range(_statement_start(text, first - 1), first)
+        previous = range(statement_start(text, first - 1), first)
         words = text.words_in(previous)
         if "=" in words and "constexpr" in words and {"index_t", "int"} & {*words[:6]}:
             yield declare_after(text, previous, [(name, value)])
@@ -126,14 +126,14 @@ def _defined_at(text: Text, name: int) -> Constant | None:
     while (word := text.word(end)) not in ("", ";") and (depth or word not in (",", ">", ")", "}")):
         depth += (word in ("(", "{", "<")) - (word in (")", "}", ">"))
         end += 1
-    first = _statement_start(text, name)
+    first = statement_start(text, name)
     is_statement = text.word(first) in _SPECIFIERS and ";" in text.words[end:]
     is_statement &= not {"(", "<"} & set(text.words[first : text.words.index("=", first)])
     statement = range(first, text.words.index(";", end) + 1) if is_statement else None
-    return Constant(name, range(name + 2, end), statement, _scope(text, name))
+    return Constant(name, range(name + 2, end), statement, scope_of(text, name))
 
 
-def _statement_start(text: Text, at: int) -> int:
+def statement_start(text: Text, at: int) -> int:
     first = at
     while text.word(first - 1) not in _STATEMENT_ENDS or _is_braces_of_a_value(text, first - 1):
         first -= 1
@@ -150,7 +150,7 @@ def _is_braces_of_a_value(text: Text, at: int) -> bool:
     return text.words[opener : opener + 2] == ["{", "}"] and text.word(opener - 1) != ")"
 
 
-def _scope(text: Text, at: int) -> range:
+def scope_of(text: Text, at: int) -> range:
     """The tokens between the braces around this one."""
     ends = []
     for step, deeper, out in ((-1, "}", "{"), (1, "{", "}")):
@@ -163,7 +163,7 @@ def _scope(text: Text, at: int) -> range:
 
 
 def _is_in_struct(text: Text, at: int) -> bool:
-    opener = _scope(text, at).start - 1
+    opener = scope_of(text, at).start - 1
     first = opener
     while text.word(first - 1) not in ("", ";", "{", "}"):
         first -= 1
@@ -171,13 +171,12 @@ def _is_in_struct(text: Text, at: int) -> bool:
     return bool(head & {"struct", "class"}) and "(" not in head
 
 
-@dataclass(frozen=True)
-class Proposal:
+class Proposal(Struct, frozen=True):
     """One way to write an edit's lengths. It counts only if the result reads back right."""
 
     texts: tuple[str, ...] = ()  # for the dim concerned and those after it
     patches: Sequence[Patch] = ()  # outside the sequences
-    parameters: Mapping[str, int] = field(default_factory=dict)
+    parameters: Mapping[str, int] = {}
     is_at_the_root: bool = False  # the sequences stay, and derived lengths follow
 
 

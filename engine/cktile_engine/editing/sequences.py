@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from cktile_engine.cpp.ck.tile_distribution import SPELLED
 from cktile_engine.cpp.text.tokens import TokenKind
@@ -21,8 +22,7 @@ _SEQUENCES = ("sequence", "seq", "S")
 _CONDITIONALS = ("conditional_t", "conditional")
 
 
-@dataclass(frozen=True)
-class ArgumentList:
+class ArgumentList(Struct, frozen=True):
     head: range  # `ck_tile::sequence`
     items: tuple[range, ...]
     closer: int
@@ -95,8 +95,7 @@ def is_one_per_line(text: Text, arguments: ArgumentList) -> bool:
     return len(spans) > 1 and all("\n" in text.source[a.end : b.start] for a, b in pairwise(spans))
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(Struct, frozen=True):
     """A sequence or tuple. Without `arguments` it is opaque, and can only be replaced whole."""
 
     tokens: range

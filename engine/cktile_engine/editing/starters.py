@@ -20,11 +20,19 @@ from cktile_engine.wording import a_or_an, one_of, shape
 
 
 def new_layout(
-    lengths: Sequence[int], dtype: str, threads: int, target: str, contiguous_dim: int | None = None
+    lengths: Sequence[int],
+    dtype: str,
+    threads: int | None,
+    target: str,
+    contiguous_dim: int | None = None,
 ) -> Document:
-    """Vectors and then lanes run along memory. Threads that the tile cannot feed hold copies."""
+    """Vectors and then lanes run along memory. Threads that the tile cannot feed hold copies.
+
+    Without `threads`, it takes the most usual block size that gives the widest vector.
+    """
     require_tile(lengths)
-    lanes, waves = get_target(target).lanes_and_waves(threads)
+    chip = get_target(target)
+    blocks = [*map(chip.lanes_and_waves, chip.block_sizes if threads is None else [threads])]
     along = len(lengths) - 1 if contiguous_dim is None else contiguous_dim
     if not 0 <= along < len(lengths):
         raise InputError(f"the contiguous dim must lie in 0 to {len(lengths) - 1}, not {along}")
@@ -35,9 +43,10 @@ def new_layout(
         )
     # Copies waste whole loads, so a narrower vector is the lesser evil.
     encoding = min(
-        (_coalesced(lengths, along, vector, lanes, waves) for vector in vectors),
+        (_coalesced(lengths, along, vector, *block) for vector in vectors for block in blocks),
         key=lambda each: prod(each.rs),
     )
+    threads = encoding.num_threads
     _require_sound(encoding, threads)
     remark = "Lanes take neighbouring vectors."
     if (copies := prod(encoding.rs)) > 1:

@@ -124,8 +124,8 @@ def structure_cures(layout: Layout, finding: Finding) -> Cures:
 def _subject(encoding: Encoding, finding: Finding) -> Dim | None:
     """A finding about one dim opens with its name."""
     dims = encoding.dims.values()
-    named = (dim for dim in dims if finding.message.startswith((f"{dim.name} ", f"{dim.name},")))
-    return max(named, key=lambda dim: len(dim.name), default=None)
+    named = (dim for dim in dims if finding.message.startswith((f"{dim.label} ", f"{dim.label},")))
+    return max(named, key=lambda dim: len(dim.label), default=None)
 
 
 def _unused(plan: EditPlan, dim: Dim) -> Cures:
@@ -133,11 +133,11 @@ def _unused(plan: EditPlan, dim: Dim) -> Cures:
     if dim.x is not None:
         in_order = sum(y < dim.id for y in plan.encoding.ys)
         give = partial(plan.give, dim.id, Role.REGISTER, in_order)
-        yield f"Give {dim.name} to the registers", give
+        yield f"Give {dim.label} to the registers", give
     for role in (Role.LANE, Role.WAVE):
-        yield f"Give {dim.name} to {OWNER_TITLES[role]}", partial(plan.give, dim.id, role, 0)
+        yield f"Give {dim.label} to {OWNER_TITLES[role]}", partial(plan.give, dim.id, role, 0)
     shrinks = ", which shrinks the tile" if dim.x is not None else ""
-    yield f"Remove {dim.name}{shrinks}", partial(plan.then, Remove(dim.id))
+    yield f"Remove {dim.label}{shrinks}", partial(plan.then, Remove(dim.id))
 
 
 def _used_twice(plan: EditPlan, dim: Dim) -> Cures:
@@ -151,7 +151,7 @@ def _used_twice(plan: EditPlan, dim: Dim) -> Cures:
     uses = [use for use, claim in enumerate(plan.encoding.claims) if claim.dim == dim.id]
     for use in sorted(uses, key=lambda use: use != dim.claim):  # CK's own choice first
         claim = plan.encoding.claims[use]
-        title = f"Leave {dim.name} to {claim.owner} alone, in {OWNER_TITLES[claim.role]}"
+        title = f"Leave {dim.label} to {claim.owner} alone, in {OWNER_TITLES[claim.role]}"
         yield title, partial(keep, use)
 
 
@@ -168,7 +168,9 @@ def _repointings(plan: EditPlan, doubled: DimId | None = None, meant: DimId | No
     for use, claim in enumerate(encoding.claims):
         if encoding.dims[claim.dim].claim != use and doubled in (None, claim.dim):
             for dim in (dim for dim in idle if dim.length > 1):
-                title = f"Point {claim.owner} at {dim.name} instead of {encoding.names[claim.dim]}"
+                title = (
+                    f"Point {claim.owner} at {dim.label} instead of {encoding.labels[claim.dim]}"
+                )
                 yield title, partial(repoint, use, dim.id)
 
 
@@ -216,7 +218,7 @@ def _widen(plan: EditPlan, x: int, width: int) -> Cures:
     encoding = plan.encoding
     own = _in_registers(encoding, x)
     if chosen := _enough(own, width):
-        names = listing(dim.name for dim in chosen)
+        names = listing(dim.label for dim in chosen)
         title = f"Merge {names} at the end of X{x}" if chosen[1:] else f"Put {names} last in X{x}"
         yield title, partial(_gather, plan, x, width)
     lacking = width // gcd(width, prod(dim.length for dim in own))
@@ -227,8 +229,8 @@ def _widen(plan: EditPlan, x: int, width: int) -> Cures:
     trades = [(gcd(lacking, y.length, p.length), y, p) for p in shared for y in spare]
     if trades and (trade := max(trades, key=lambda each: each[0]))[0] > 1:
         factor, y, p = trade
-        theirs = f"{OWNER_TITLES[p.role]}'s {p.name}"
-        title = f"Trade a factor of {factor} in {y.name} for one of {theirs}"
+        theirs = f"{OWNER_TITLES[p.role]}'s {p.label}"
+        title = f"Trade a factor of {factor} in {y.label} for one of {theirs}"
         yield title, lambda: _gather(_trade(plan, factor, y, p), x, width)
 
 
@@ -237,8 +239,8 @@ def _close_ranks(plan: EditPlan, x: int) -> Cures:
     dims = plan.encoding.h_dims(x)
     if lanes := [dim for dim in dims if dim.role is Role.LANE and dim.length > 1]:
         has_vector = dims[-1].role is Role.REGISTER
-        place = f"right before {dims[-1].name}" if has_vector else "last"
-        title = f"Put {listing(dim.name for dim in lanes)} {place} in X{x}"
+        place = f"right before {dims[-1].label}" if has_vector else "last"
+        title = f"Put {listing(dim.label for dim in lanes)} {place} in X{x}"
         yield title, partial(_line_up, plan, x, lanes, len(dims) - has_vector)
 
 

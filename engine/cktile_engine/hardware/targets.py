@@ -88,6 +88,12 @@ class Target:
             )
         return self.wave_size, threads // self.wave_size
 
+    @property
+    def block_sizes(self) -> list[int]:
+        """All that it can run, the most usual first: powers of two, and those near 256."""
+        sizes = range(self.wave_size, MAX_BLOCK_THREADS + 1, self.wave_size)
+        return sorted(sizes, key=lambda n: (n.bit_count() > 1, max(n / 256, 256 / n)))
+
     def blocks_by_lds(self, n_bytes: int) -> int:
         """How many such blocks fit in a compute unit, an RDNA workgroup processor or an SM."""
         return (self.lds_pool_bytes or self.lds_bytes) // n_bytes * (n_bytes <= self.lds_bytes)

@@ -6,6 +6,8 @@ from typing import Any
 from cktile_engine.access.lds_schemes import LdsBuffer
 from cktile_engine.codegen.encoding import export_ck
 from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
+from cktile_engine.document import resolve
+from cktile_engine.editing.templated import export_formulas
 from cktile_engine.reports.cures import cure_title, doubts_of, effect_text, verdict_text
 from cktile_engine.reports.inspection import coalescing_report, lds_cost_report
 from cktile_engine.search.document_cures import WrittenCure
@@ -80,30 +82,40 @@ def _trip_report(trip: LdsTrip) -> dict[str, Any]:
     }
 
 
-def suggestions_report(found: Suggestions) -> dict[str, Any]:
+def suggestions_report(found: Suggestions, *, formulas: bool = False) -> dict[str, Any]:
     return {
-        "candidates": [_suggestion_report(each) for each in found.candidates],
+        "candidates": [_suggestion_report(each, formulas) for each in found.candidates],
         "considered": found.considered,
         "complete": found.is_complete,
         "doubts": found.doubts,
+        "block_sizes": [
+            {
+                "threads": each.layout.encoding.num_threads,
+                "bytes_per_lane": each.layout.instruction_bytes,
+                "cost": each.cost,
+            }
+            for each in found.by_block_size
+        ],
     }
 
 
-def suggestion_code(suggestion: Suggestion) -> str:
-    """C++ that stands alone: the encoding, and the LDS descriptor if it needs one."""
+def suggestion_code(suggestion: Suggestion, *, formulas: bool = False) -> str:
+    """The encoding, and the LDS descriptor if it needs one. Without `formulas` they stand alone."""
     code, trip = export_ck(suggestion.named_encoding, "Tile"), suggestion.trip
+    code = export_formulas(resolve(suggestion.document)) if formulas else code
     if trip and trip.buffer and trip.buffer.scheme:
         code += f"\n{export_lds_descriptor(trip.buffer)}"
     return code
 
 
-def _suggestion_report(suggestion: Suggestion) -> dict[str, Any]:
+def _suggestion_report(suggestion: Suggestion, formulas: bool) -> dict[str, Any]:
     trip = suggestion.trip
     return {
         "encoding": suggestion.layout.encoding.to_dict(),
         "cost": suggestion.cost,
         "reason": suggestion.reason,
-        "text": suggestion_code(suggestion),
+        "threads": suggestion.layout.encoding.num_threads,
+        "text": suggestion_code(suggestion, formulas=formulas),
         "scalar_per_vector": suggestion.layout.traversal.scalar_per_vector,
         "coalescing": coalescing_report(suggestion.layout),
         "lds": trip

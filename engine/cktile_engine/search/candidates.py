@@ -59,6 +59,10 @@ class Candidate(NamedTuple):
             having(Digit.REPEAT, self.majors) + having(Digit.VECTOR, self.majors),
         )
 
+    def shares(self, major: int) -> dict[Digit, int]:
+        """How much of this list each kind of digit takes."""
+        return dict.fromkeys(Digit, 1) | dict(self.rows[major])
+
     def pattern(self, strides: Sequence[int], start: int, dtype: DataType) -> StridedAccesses:
         """The loads of its layout, without building one. `start` is in bytes."""
         steps: dict[Digit, dict[int, tuple[int, int]]] = {part: {} for part in Digit}

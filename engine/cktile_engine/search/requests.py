@@ -12,7 +12,7 @@ from cktile_engine.layout import Layout, Settings
 from cktile_engine.tile.descriptor import TensorDescriptor
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.tile.validation import require_tile
-from cktile_engine.wording import a_or_an, shape
+from cktile_engine.wording import a_or_an, count, shape
 
 _AXES = {"A": "MK", "B": "NK", "C": "MN"}
 
@@ -31,12 +31,13 @@ class Request:
     """The settings give the type, target and tensor. A request that cannot be met is refused."""
 
     tile: tuple[int, ...]
-    threads: int
+    threads: int | None  # None to search over the block size too
     settings: Settings = Settings()  # noqa: RUF009 (frozen)
     operand: Operand | None = None
     partner: Layout | None = None  # reads from LDS what the suggestion writes, unless it writes
     partner_writes: bool = False
     lds: TensorDescriptor | None = field(default=None, hash=False)  # else a buffer is chosen
+    reduce: int | None = None  # the X dim along which the kernel will reduce the tile
 
     @staticmethod
     def of(layout: Layout) -> "Request":
@@ -46,12 +47,27 @@ class Request:
     def __post_init__(self) -> None:
         tile = self.tile
         require_tile(tile)
-        get_target(self.settings.target).lanes_and_waves(self.threads)
+        if self.threads is not None:
+            get_target(self.settings.target).lanes_and_waves(self.threads)
+        if self.reduce is not None and not 0 <= self.reduce < len(tile):
+            raise InputError(
+                f"there is no X{self.reduce}; the tile has {count(len(tile), 'X dim')}"
+            )
         _ = self.sample, self.warp
         if self.partner:
             covering_origins(tile, self.partner.encoding)
             if self.partner_writes and (part := self.partner.encoding.x_lengths) != tile:
                 raise InputError(f"the writer's {shape(part)} tile does not fill {shape(tile)}")
+
+    @property
+    def block_sizes(self) -> list[int]:
+        """The most usual come first. A partner of several waves settles the block size."""
+        if self.threads is not None:
+            return [self.threads]
+        sizes, partner = get_target(self.settings.target).block_sizes, self.partner
+        if partner and partner.encoding.num_waves > 1 and partner.encoding.num_threads in sizes:
+            return [partner.encoding.num_threads]
+        return sizes
 
     @cached_property
     def sample(self) -> Layout:

@@ -1,5 +1,6 @@
 """What `suggest` finds: why a suggestion stands where it does, and how it becomes a document."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from cktile_engine.access.strided import StridedAccesses
 from cktile_engine.analysis.bandwidth import contiguous_run
 from cktile_engine.analysis.banks import LdsCost
 from cktile_engine.analysis.coalescing import Coalescing, coalescing
+from cktile_engine.analysis.reduction import reduction_cost
 from cktile_engine.codegen.encoding import export_ck
 from cktile_engine.document import Document, Resolution, resolve
 from cktile_engine.editing.additions import add_to_source, with_lds_buffer
@@ -40,6 +42,9 @@ class Suggestion:
     def reason(self) -> str:
         sentences = [_loads(self.layout, self.coalescing), _neighbours(self.layout.encoding)]
         sentences += _burdens(self.layout, self.request.operand)
+        if (x := self.request.reduce) is not None:
+            steps = reduction_cost(self.layout, x).sentence.replace("Nothing to combine", "no step")
+            sentences.append(f"reducing X{x} takes {re.sub(r' [(].*?[)]', '', steps)}")
         if self.trip:
             sentences.append(_through_lds(self.trip))
         return " ".join(f"{sentence(text)}." for text in sentences)
@@ -85,6 +90,21 @@ class Suggestions:
     considered: int
     is_complete: bool  # false if the search stopped at its limit
     doubts: tuple[str, ...]  # the unconfirmed facts that the order rests on
+    by_block_size: tuple[Suggestion, ...] = ()  # the best of each, if the search chose among them
+
+    @property
+    def block_sizes_text(self) -> str:
+        """Which vectors each block size allows."""
+        widths: dict[int, list[int]] = {}
+        for each in self.by_block_size:
+            widths.setdefault(each.layout.instruction_bytes, []).append(
+                each.layout.encoding.num_threads
+            )
+        facts = (
+            f"{listing(map(str, sorted(sizes)))} threads load {width} B at a time"
+            for width, sizes in sorted(widths.items(), reverse=True)
+        )
+        return f"Blocks of {'; '.join(facts)}." if len(widths) > 1 else ""
 
 
 def _through_lds(trip: LdsRoundTrip) -> str:

@@ -53,7 +53,7 @@ def reduce_dims(encoding: Encoding, dims: Sequence[int]) -> Encoding:
                 moved[DimId(major, minor)] = DimId(new_major, len(rhs[new_major]))
                 rhs[new_major].append(length)
     if shared := [dim for parts in encoding.ps for dim in parts if dim not in moved]:
-        raise InputError(f"{encoding.names[shared[0]]} is used by both a P and a reduced Y")
+        raise InputError(f"{encoding.labels[shared[0]]} is used by both a P and a reduced Y")
     return assemble(
         rhs,
         [[moved[dim] for dim in parts] for parts in encoding.ps],

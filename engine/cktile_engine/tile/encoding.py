@@ -13,6 +13,7 @@ Below, the lane takes the rows and the high digit of the columns, and a register
 [('H1.0', 'P0'), ('H2.0', 'P0'), ('H2.1', 'Y0')]
 """
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from cktile_engine.tile.detail import EncodingDetail
 
 FIELDS = ("rs", "hs", "ps_major", "ps_minor", "ys_major", "ys_minor")
+FIELD_TITLES = ("R lengths", "H lengths", "P major", "P minor", "Y major", "Y minor")
 NESTED_FIELDS = ("hs", "ps_major", "ps_minor")
 
 
@@ -81,6 +83,7 @@ class Dim:
     claim: int | None  # which of `Encoding.claims` drives it
     owner: str | None
     role: Role
+    label: str  # its name as pictures and messages show it
 
     @property
     def x(self) -> int | None:
@@ -226,6 +229,7 @@ class Encoding:
                 claim=winner,
                 owner=None if winner is None else self.claims[winner].owner,
                 role=Role.UNUSED if winner is None else self.claims[winner].role,
+                label=self.labels[dim],
             )
         return dims
 
@@ -246,6 +250,15 @@ class Encoding:
             place = f"H{dim.major}.{dim.minor}" if dim.major else f"R{dim.minor}"
             names[dim] = place if name is None else name if uses[name] == 1 else f"{name} ({place})"
         return names
+
+    @cached_property
+    def labels(self) -> dict[DimId, str]:
+        """The names, but none that could be taken for an X, Y or P dim.
+
+        CK's 2D patterns call their H dims X0, X1, Y0 and so on, so those get their C++ scope.
+        """
+        scope = "Pattern::" if {"X0", "X1", "Y1", "Y2"} <= {*self.names.values()} else "::"
+        return {dim: re.sub(r"^(?=[XYP]\d+\b)", scope, name) for dim, name in self.names.items()}
 
     def _winning_claims(self) -> dict[DimId, int]:
         # CK's adaptor assigns the Ys in order and then the Ps from last to first, and the last

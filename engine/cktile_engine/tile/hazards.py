@@ -55,7 +55,7 @@ def check_packs(placement: Placement) -> Iterator[Finding]:
             "the last Y.",
         )
     elif traversal.registers[0, 1] != 1:
-        name = encoding.names[encoding.ys[traversal.vector_dim_y]]
+        name = encoding.labels[encoding.ys[traversal.vector_dim_y]]
         yield warning(
             "pack-not-last-y",
             f"The packs lie along {name}, which is not the last Y. CK takes every {size} registers "
@@ -303,7 +303,7 @@ def register_run(encoding: Encoding, x: int) -> int:
 
 def _cause(placement: Placement, along: int, last: Dim, assumed: bool) -> str:
     length, stride = placement.descriptor.guarantees[along]
-    where = f"{last.name}, the last H of the contiguous dim X{along},"
+    where = f"{last.label}, the last H of the contiguous dim X{along},"
     if last.id not in placement.distribution.encoding.ys:
         return f"{where} belongs to {f'the {last.role}' if last.owner else 'nothing'}, not a Y"
     if last.length == placement.traversal.scalar_per_vector:
@@ -314,7 +314,7 @@ def _cause(placement: Placement, along: int, last: Dim, assumed: bool) -> str:
         return "the view guarantees no vector length"
     limits = misalignments(placement, along, 2 * length) if assumed else []
     because = f", all that can be assumed when {' and '.join(limits)}" if limits else ""
-    return f"{last.name} is {last.length} and the view guarantees {length}{because}"
+    return f"{last.label} is {last.length} and the view guarantees {length}{because}"
 
 
 def _other_contiguous_dim(placement: Placement, along: int) -> str | None:

@@ -84,7 +84,7 @@ def _sliced_hs(encoding: Encoding, x: int, begin: int, end: int) -> list[int]:
         owner = f"the {blocker.role}" if blocker.owner else "nothing"
         cure = "leave it whole" if step == length else f"cut at multiples of {step}"
         raise InputError(
-            f"{begin}:{end} cuts X{x} in or after {blocker.name}, which belongs to {owner}, so no "
+            f"{begin}:{end} cuts X{x} in or after {blocker.label}, which belongs to {owner}, so no "
             f"set of registers holds it (CK refuses, or returns other elements); {cure}"
         )
     hs = list(encoding.hs[x])
@@ -136,7 +136,7 @@ def _why_ck_differs(
         elif prod(spans) % prod(kept):
             yield refused(f"each thread keeps {prod(kept)} of its {prod(spans)} along X{x}")
         elif spans == kept and first.role is not Role.REGISTER:
-            yield refused(f"X{x} is left whole, and its first H, {first.name}, is not a Y's")
+            yield refused(f"X{x} is left whole, and its first H, {first.label}, is not a Y's")
     lengths = zip(whole.y_lengths, sliced.y_lengths, strict=True)
     if origins is None or any(length % kept for length, kept in lengths):
         yield wrong("the slice is not aligned to the Y dims")

@@ -20,13 +20,13 @@ CK matches the last digits literally, so the same operand is refused if its K is
 (2, ((32,), (2, 2, 4)), True)
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from cktile_engine import limits
 from cktile_engine.findings import InputError
@@ -71,7 +71,7 @@ class Misfit(InputError):
     def fix(self) -> str | None:
         if (nearest := self.nearest) is None:
             return None
-        names, old = nearest.names, self._encoding
+        names, old = nearest.labels, self._encoding
         lane, ys = (", ".join(names[dim] for dim in dims) for dims in (nearest.ps[-1], nearest.ys))
         effect = "Every thread keeps its elements"
         if not self.is_same_layout:
@@ -119,10 +119,10 @@ def _exchanged(encoding: Encoding, options: list[tuple[_Core, _Core]]) -> Encodi
     outer = [h[: len(h) - len(end)] for h, end in zip(encoding.hs, old.hs, strict=True)]
     lane = _shifted(old.lane, outer)
     if not (encoding.ps and _ends_with(encoding.ps[-1], lane)):
-        wanted = ", ".join(encoding.names[dim] for dim in lane)
+        wanted = ", ".join(encoding.labels[dim] for dim in lane)
         raise misfit(3, f"the last P dim, which is the lane, must end in {wanted}")
     if encoding.ys[-1:] != ((last := DimId(2, len(encoding.hs[1]) - 1)),):
-        raise misfit(4, f"the last Y dim must be {encoding.names[last]}, the last H of X1")
+        raise misfit(4, f"the last Y dim must be {encoding.labels[last]}, the last H of X1")
     outer.reverse()
     hs = [(*start, *end) for start, end in zip(outer, new.hs, strict=True)]
     ps = [_turned(parts) for parts in encoding.ps]
@@ -153,8 +153,7 @@ def _turned(dims: tuple[DimId, ...]) -> tuple[DimId, ...]:
     return tuple(DimId(3 - major if major else 0, minor) for major, minor in dims)
 
 
-@dataclass(eq=False)
-class _Factor:
+class _Factor(Struct, eq=False):
     """A 2 or the odd part of one dim's length."""
 
     length: int

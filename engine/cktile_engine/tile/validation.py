@@ -103,7 +103,7 @@ def _dangling(encoding: Encoding) -> Iterator[Finding]:
                 "Major 0 is R, and major k is X dim k − 1.",
             )
         elif not 0 <= minor < len(encoding.rhs[major]):
-            names = [name for dim, name in encoding.names.items() if dim.major == major]
+            names = [name for dim, name in encoding.labels.items() if dim.major == major]
             has = f"only {count(len(names), 'dim')} ({', '.join(names)})" if names else "no dims"
             yield error(
                 "minor-out-of-range",
@@ -231,4 +231,4 @@ def _unused(encoding: Encoding, dim: Dim) -> Finding:
 def _title(encoding: Encoding, dim: Dim) -> str:
     major, minor = dim.id
     is_named = sourced(encoding.rhs[major][minor]).name is not None
-    return dim.name if is_named else f"{dim.name} (major {major}, minor {minor})"
+    return dim.label if is_named else f"{dim.label} (major {major}, minor {minor})"

@@ -114,7 +114,7 @@ class TileWindowWithStaticDistribution(TileWindowWithStaticLengths):
         """Masked elements keep what their registers held."""
         traversal, encoding = self.placement.traversal, self.distribution.encoding
         if (traversal.registers[:, 0] % traversal.scalar_per_vector).any():
-            name = encoding.names[encoding.ys[traversal.vector_dim_y]]
+            name = encoding.labels[encoding.ys[traversal.vector_dim_y]]
             raise InputError(
                 f"a raw load needs each vector in aligned, adjacent registers, which CK asserts; "
                 f"make {name} the last Y"

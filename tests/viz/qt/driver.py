@@ -160,23 +160,23 @@ class Driver:
         return cell_rect(self.heatmap.figure.viewport, row, column).center().toPoint()
 
     def hover(self, row, column):
-        self.point_at(self.heatmap.viewport(), self.at(row, column))
+        self.point_at(self.heatmap, self.at(row, column))
 
     def click(self, row, column):
-        QTest.mouseClick(self.heatmap.viewport(), LEFT, NO_KEYS, self.at(row, column))
+        QTest.mouseClick(self.heatmap, LEFT, NO_KEYS, self.at(row, column))
 
     def click_on(self, widget):
         QTest.mouseClick(widget, LEFT)
 
     def drag(self, row, column, dx, dy):
         start = self.at(row, column)
-        self.slide(self.heatmap.viewport(), start, start + QPoint(dx, dy))
+        self.slide(self.heatmap, start, start + QPoint(dx, dy))
 
     def wheel(self, row, column, notches):
         at, phase = QPointF(self.at(row, column)), Qt.ScrollPhase.NoScrollPhase
         turn = QPoint(0, 120 * notches)
         event = QWheelEvent(at, at, QPoint(), turn, NO_BUTTON, NO_KEYS, phase, False)
-        QApplication.sendEvent(self.heatmap.viewport(), event)
+        QApplication.sendEvent(self.heatmap, event)
 
     def picture(self):
         QApplication.processEvents()

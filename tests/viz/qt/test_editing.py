@@ -100,11 +100,14 @@ def test_the_picker_chooses_among_several_and_survives_an_edit(open_window):
 def test_copy_puts_the_edited_layout_on_the_clipboard_under_its_names(app):
     app.fill("kM", "256")
     app.press("Ctrl+Shift+C")
+    assert "constexpr index_t M2 = get_warp_size() / K0;" in app.clipboard()
+    app.window.commands["copy_values"].trigger()
     assert "constexpr index_t M0 = 8;" in app.clipboard()
     assert read_source(app.clipboard()).entries[0].encoding == app.layout.encoding
     for command, words in (
         ("numbers", "<8, 4, 8>"),
         ("function", "MakeATileWindow"),
+        ("template", "template <typename DataType, index_t kK,"),
         ("map", "lane,"),
     ):
         app.window.commands[f"copy_{command}"].trigger()
@@ -142,7 +145,7 @@ def test_a_slow_source_is_read_after_a_pause_or_before_a_command(open_window, mo
     app.retype("kM /", "256 /")
     assert app.layout.encoding.x_lengths == (64, 64)
     app.press("Ctrl+Shift+C")
-    assert "M0 = 8;" in app.clipboard()
+    assert "Tile 256 x 64" in app.clipboard()
     app.retype("256 /", "128 /")
     app.qtbot.waitUntil(lambda: app.layout.encoding.x_lengths == (128, 64))
 

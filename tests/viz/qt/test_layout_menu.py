@@ -26,7 +26,7 @@ def test_each_operation_writes_its_result_into_the_source(app, keys, name, x_len
 def test_a_dragged_rectangle_grows_to_a_right_slice(app):
     app.window.files.open("gallery:rmsnorm")
     app.press("Ctrl+T")
-    app.slide(app.heatmap.viewport(), app.at(60, 100), app.at(40, 70))
+    app.slide(app.heatmap, app.at(60, 100), app.at(40, 70))
     assert app.dialog().ranges.text() == "32:64, 64:128"
     app.press("Return")
     assert app.layout.encoding.x_lengths == (32, 64)

@@ -34,7 +34,7 @@ def test_pointing_at_a_dim_anywhere_shows_it_everywhere(app, place):
 
 
 def test_a_ruler_s_box_lights_that_value_and_a_click_keeps_it(app):
-    app.slide(app.heatmap.viewport(), on_ruler(app, 43), on_ruler(app, 43))
+    app.slide(app.heatmap, on_ruler(app, 43), on_ruler(app, 43))
     assert app.workspace.selection.pinned == DimPick(K0, 5)
     assert [app.is_lit(3, column) for column in (33, 41, 49)] == [False, True, False]
     assert app.editor.textCursor().blockNumber() == 9
@@ -69,10 +69,10 @@ def test_the_mouse_selects_a_lane_a_wave_and_an_access(app):
     from tests.viz.qt.driver import LEFT, NO_KEYS, QPoint, QTest
 
     selection, viewport = app.workspace.selection, app.heatmap.figure.viewport
-    QTest.mouseDClick(app.heatmap.viewport(), LEFT, NO_KEYS, app.at(10, 43))
+    QTest.mouseDClick(app.heatmap, LEFT, NO_KEYS, app.at(10, 43))
     assert selection.pinned == SlotPick(1, 21)
     swatch = QPoint(int(viewport.x.start) + 9, int(viewport.y.end) + 17)
-    app.slide(app.heatmap.viewport(), swatch, swatch)
+    app.slide(app.heatmap, swatch, swatch)
     assert selection.pinned == SlotPick(0)
     app.heatmap.customContextMenuRequested.emit(app.at(42, 43))
     menu = app.window.tile.menu

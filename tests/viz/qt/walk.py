@@ -236,7 +236,7 @@ class Walker:
                     address, words = self.random.choice(links)
                     self._say("  follow", words)
                     widget.anchorClicked.emit(QUrl(address))
-            case HeatmapView() | QAbstractItemView():
+            case QAbstractItemView():
                 self._point(widget, widget.viewport())
             case _:
                 self._point(widget, widget)

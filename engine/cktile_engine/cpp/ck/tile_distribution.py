@@ -27,12 +27,11 @@ from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import InputError, Span, note
 from cktile_engine.hardware.transposing_reads import transposing_read
 from cktile_engine.tile import algebra, transposing
-from cktile_engine.tile.encoding import FIELDS, NESTED_FIELDS, Encoding
+from cktile_engine.tile.encoding import FIELD_TITLES, FIELDS, NESTED_FIELDS, Encoding
 from cktile_engine.tile.validation import blocking_errors
 
 _Tasks = list[Callable[[], Any]]
 SPELLED = "tile_distribution_encoding"
-_TITLES = ("R lengths", "H lengths", "P major", "P minor", "Y major", "Y minor")
 # Members of a 2D pattern, in CK's newer and older spellings, and whether each is the shuffled form.
 PATTERN_CALLS = {
     "make_2d_static_tile_distribution": False,
@@ -59,7 +58,7 @@ def spelled(call: LibraryCall) -> Encoding:
     call.record()
     if len(call.arguments) != len(FIELDS):
         raise _wrong_count(call)
-    fields = zip(call.arguments, _TITLES, FIELDS, strict=True)
+    fields = zip(call.arguments, FIELD_TITLES, FIELDS, strict=True)
     parts: list[Any] = gather(
         partial(_tuple if field in NESTED_FIELDS else _sequence, call, argument, title)
         for argument, title, field in fields
@@ -266,7 +265,7 @@ def _wrong_count(call: LibraryCall) -> CppError:
     ):
         fix = "Start with sequence<> if nothing is replicated."
         return CppError("arguments", f"{message}; the R lengths are missing", _own_span(call), fix)
-    return CppError("arguments", message, _own_span(call), f"They are: {', '.join(_TITLES)}.")
+    return CppError("arguments", message, _own_span(call), f"They are: {', '.join(FIELD_TITLES)}.")
 
 
 TEMPLATES = {SPELLED: spelled, "tile_distribution_encoding_shuffle_t": shuffle}

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
+from msgspec import structs
+
 from cktile_engine.catalogue import warp_gemms
 from cktile_engine.catalogue.warp_gemms import Family, WarpGemm
 from cktile_engine.cpp.ck import tile_distribution
@@ -16,7 +18,7 @@ from cktile_engine.cpp.evaluation.values import Lazy, LibraryType, Open, Tag, Va
 from cktile_engine.cpp.text.errors import CppError, Unsupported, did_you_mean
 from cktile_engine.findings import InputError
 
-_ACCESS_COUNT = replace(INT, name="WGAttrNumAccessEnum", underlying=INT)
+_ACCESS_COUNT = structs.replace(INT, name="WGAttrNumAccessEnum", underlying=INT)
 _ACCESS_COUNTS = {"Invalid": -1, "Default": 0, "Single": 1, "Double": 2, "Quad": 4}
 ACCESS_COUNTS = LibraryType(
     _ACCESS_COUNT.name, {name: Int(n, _ACCESS_COUNT) for name, n in _ACCESS_COUNTS.items()}.get

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
+from msgspec import Struct, structs
+
 from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import Span
 from cktile_engine.hardware.dtypes import DTYPES
@@ -30,8 +32,7 @@ _OPERATIONS: dict[str, Callable[[int, int], int]] = {
 }
 
 
-@dataclass(frozen=True)
-class Scalar:
+class Scalar(Struct, frozen=True):
     """An arithmetic type."""
 
     name: str
@@ -51,7 +52,10 @@ def _integer(bits: int, signed: bool) -> Scalar:
 BOOL = Scalar("bool", 1, True, False)
 INT, UNSIGNED = _integer(32, True), _integer(32, False)
 LONG, SIZE = _integer(64, True), _integer(64, False)
-_LONG_LONGS = replace(LONG, name="long long"), replace(SIZE, name="unsigned long long")
+_LONG_LONGS = (
+    structs.replace(LONG, name="long long"),
+    structs.replace(SIZE, name="unsigned long long"),
+)
 SCALARS = {
     **{
         name: Scalar(each.name, each.size, packed=each.packed_size)
@@ -65,7 +69,7 @@ SCALARS = {
     **dict.fromkeys(("size_t", "unsigned long"), SIZE),
     **{each.name: each for each in _LONG_LONGS},
     "unsigned": UNSIGNED,
-    "char": replace(_integer(8, True), name="char"),
+    "char": structs.replace(_integer(8, True), name="char"),
     "signed char": _integer(8, True),
     "unsigned char": _integer(8, False),
     "short": _integer(16, True),

@@ -1,7 +1,5 @@
 """What a type makes of the value that initializes it, and which type a value has."""
 
-from dataclasses import replace
-
 from msgspec import structs
 
 from cktile_engine.cpp.evaluation import arithmetic
@@ -31,9 +29,9 @@ def type_of(value: Value) -> Value:
         case Int(is_constant=False):
             inner = inner.type
         case Tup():
-            inner = replace(inner, items=tuple(map(type_of, inner.items)))
+            inner = structs.replace(inner, items=tuple(map(type_of, inner.items)))
         case Scope(frame=frame) if frame.variables:
-            inner = Scope(replace(frame, variables=None, outcomes={}, children={}))
+            inner = Scope(structs.replace(frame, variables=None, outcomes={}, children={}))
     return qualified(inner, qualifiers_of(value))
 
 

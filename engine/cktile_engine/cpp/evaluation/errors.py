@@ -8,6 +8,7 @@ from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import Span
 
 T = TypeVar("T")
+_NO_NAMES = frozenset[str]()
 
 
 class NoMember(Unsupported):
@@ -32,7 +33,6 @@ class Undecided(Exception):
     """The result depends on these open names, given as keys of `Parameters.asked`."""
 
     def __init__(self, names: frozenset[str]) -> None:
-        super().__init__()
         self.names = names
 
 
@@ -52,7 +52,7 @@ def value_or_raise(remembered: Value | Exception) -> Value:
 
 def gather(tasks: Iterable[Callable[[], T]]) -> list[T]:
     """Runs all tasks, even past an open name, so that the user is asked for every name at once."""
-    results, missing = [], frozenset[str]()
+    results, missing = [], _NO_NAMES
     for task in tasks:
         try:
             results.append(task())

@@ -130,6 +130,13 @@ class Evaluator(ABC):
             return self.typed(node, frame)
         return self.memoized(frame, node, self.span(node), partial(self.typed, node, frame))
 
+    def known_or_typed(self, node: Node, frame: Frame) -> Value:
+        """Uses a value that has been forced already, but does not remember a new one."""
+        outcome = frame.outcomes.get(node)
+        if outcome is None or isinstance(outcome, Exception) or frame.may_change:
+            return self.typed(node, frame)
+        return outcome
+
     def force_all(self, arguments: Iterable[Lazy]) -> list[Value]:
         return gather(partial(self.force, each) for each in arguments)
 

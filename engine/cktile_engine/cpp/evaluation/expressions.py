@@ -4,6 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
 
+from msgspec import structs
+
 from cktile_engine.cpp.evaluation import (
     arithmetic,
     functions,
@@ -55,19 +57,19 @@ def _specimen_of(value: Value) -> Int | None:
 
 class Interpreter(Evaluator):
     def typed(self, node: Node, frame: Frame) -> Value:
-        if node.code.end - node.code.start > _SHORT and stack.is_low():
+        start, end = code = node.code
+        if end - start > _SHORT and stack.is_low():
             return stack.in_new_thread(self.typed, node, frame)
-        self.spend(1, node.code)
+        self.spend(1, code)
+        if type(node) is Name:  # most nodes are, and a `match` is slow
+            self.trace.names.add(node.text)
+            if node.owner is None:
+                return names.look_up(self, node, frame)
+            return names.member(self, self.typed(node.owner, frame), node, frame)
         match node:
             case tree.Literal():
                 is_wide = self.program.is_directive
                 return arithmetic.literal(node.text, self.span(node), is_in_directive=is_wide)
-            case Name(owner=None):
-                self.trace.names.add(node.text)
-                return names.look_up(self, node, frame)
-            case Name(owner=Node() as owner):
-                self.trace.names.add(node.text)
-                return names.member(self, self.typed(owner, frame), node, frame)
             case tree.Call():
                 return functions.call(self, node, frame)
             case tree.Subscript():
@@ -230,7 +232,8 @@ class Interpreter(Evaluator):
         if node.code.end - node.code.start > _SHORT and stack.is_low():
             return stack.in_new_thread(self._specimen, node, frame)
         self.spend(1, node.code)
-        mark, operands = ":", list[Node]()
+        mark = ":"
+        operands: list[Node] = []
         try:
             match node:
                 case tree.Binary():
@@ -259,7 +262,7 @@ class Interpreter(Evaluator):
 
     def _is_satisfied(self, node: tree.Requires, frame: Frame) -> bool:
         bound = {formal.name: Lazy(kind, frame) for formal, kind in node.parameters}
-        formals = tuple(replace(formal, is_type=True) for formal, _ in node.parameters)
+        formals = tuple(structs.replace(formal, is_type=True) for formal, _ in node.parameters)
         inner = frame.binding(formals, dict(bound))
         return all(
             self.exists(Lazy(each, inner)) and (not is_condition or self.holds(each, inner))

@@ -37,7 +37,7 @@ from cktile_engine.findings import Span
 
 def call(evaluator: Evaluator, node: tree.Call, frame: Frame) -> Value:
     span = evaluator.span(node)
-    callee = evaluator.typed(node.callee, frame) if node.callee else None
+    callee = evaluator.known_or_typed(node.callee, frame) if node.callee else None
     if callee and frame.is_probe and node.braced and qualifiers_of(callee) & REFERENCES:
         raise Unsupported("whether a reference can be constructed", span)
     callee = callee and bare(callee)

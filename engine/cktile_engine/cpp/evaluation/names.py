@@ -64,6 +64,11 @@ def look_up(evaluator: Evaluator, name: Name, frame: Frame) -> Value:
     if evaluator.stream.texts[name.at - 1] == "::":
         frames = frames[-1:]
     for scope in frames:
+        block = scope.block
+        if not (
+            name.text in block.declarations or block.template or block.parameters or block.bases
+        ):
+            continue
         if (found := find_in(evaluator, scope, name, frame, before=name.at)) is not None:
             return found
     if (found := evaluator.library.look_up(evaluator, name, frame)) is not None:
@@ -108,7 +113,7 @@ def find_in(
         return inherited
     if not formal:
         return None
-    value = _argument(evaluator, scope, formal)
+    value = scope.numbers.get(formal.at) or _argument(evaluator, scope, formal)
     if name.arguments is None:
         return value
     if isinstance(value, Open):
@@ -209,9 +214,11 @@ def _argument(evaluator: Evaluator, scope: Frame, formal: Formal) -> Value:
                 return name
         value = evaluator.force_type(Lazy(evaluator.parser.parse(formal.default), scope))
     value = through(value, formal.name)
-    return (
-        value if formal.is_type else objects.as_declared(evaluator, bare(value), formal.type, scope)
-    )
+    if not formal.is_type:
+        value = objects.as_declared(evaluator, bare(value), formal.type, scope)
+    if argument and type(value) is Int and not scope.may_change:
+        scope.numbers[formal.at] = value
+    return value
 
 
 def _declared(
@@ -429,7 +436,7 @@ def declared_as(evaluator: Evaluator, value: Value, span: Span) -> Value:
     """What the source declares under the name that the user gave, if it declares any."""
     if isinstance(value, Tup):
         items = (declared_as(evaluator, item, span) for item in value.items)
-        return replace(value, items=tuple(items))
+        return structs.replace(value, items=tuple(items))
     if not isinstance(value, Tag):
         return value
     homes = {

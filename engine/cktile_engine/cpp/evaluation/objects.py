@@ -4,7 +4,8 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec import structs
 
 from cktile_engine.cpp.evaluation import arithmetic
 from cktile_engine.cpp.evaluation.arithmetic import INT, SIZE, UNSIGNED, Int, Scalar
@@ -59,7 +60,7 @@ def as_scalar(evaluator: Evaluator, kind: Value) -> Value:
             _LARGE.fullmatch(text) for text in evaluator.stream.texts[block.start : block.end]
         )
         base = UNSIGNED if is_large else INT
-    return replace(base, name=f"{block.name} of token {block.start}", underlying=base)
+    return structs.replace(base, name=f"{block.name} of token {block.start}", underlying=base)
 
 
 def initialized(evaluator: Evaluator, node: Node, kind: TokenRange | None, frame: Frame) -> Value:
@@ -124,7 +125,7 @@ def construct(evaluator: Evaluator, struct: Scope, values: list[Value], span: Sp
         field.name: as_declared(evaluator, value, field.type, frame)
         for field, value in zip(block.fields, values, strict=False)
     }
-    return Scope(replace(frame, variables=fields, outcomes={}, children={}))
+    return Scope(structs.replace(frame, variables=fields, outcomes={}, children={}))
 
 
 def cast(evaluator: Evaluator, kind: Value, argument: Lazy, span: Span) -> Value:

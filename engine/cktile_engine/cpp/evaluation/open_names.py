@@ -35,6 +35,7 @@ _REMOVE_CVREF = re.compile(r"\bremove_cvref_t<((?:[^<>]|<(?:[^<>]|<[^<>]*+>)*+>)
 _UNQUALIFIED = re.compile(r"(?<![\w:.])[^\W\d]\w*+(?!<)")
 _DEEPEST_ALIAS = 8
 _LONGEST_NAME = 400
+_REMOVED_CVREF = re.compile(r"(?<=[<,])remove_cvref_t<([\w:]+)>")
 _ANY_SPELLING = "~"  # before a name that was looked for in its canonical form
 
 
@@ -269,7 +270,7 @@ class Speller(NamedTuple):
         resolved = plain = normal_name(name.resolved)
         for at in range(*suffix):
             text = texts[at]
-            if not self.outline.stream.is_name(at) or texts[at - 1] not in ("<", ",", "typename"):
+            if texts[at - 1] not in ("<", ",", "typename") or not self.outline.stream.is_name(at):
                 continue
             last = next((ds[-1] for s in frame.enclosing() if (ds := s.declared(text, at))), None)
             is_alias = last and not last.type and last.template is None
@@ -280,7 +281,9 @@ class Speller(NamedTuple):
                         target = normal_name(meant.resolved).replace("\\", "\\\\")
                         resolved = re.sub(rf"(?<=[<,]){re.escape(text)}\b", target, resolved)
                         self.spend(len(resolved) // 10, suffix)
-        resolved = re.sub(r"(?<=[<,])remove_cvref_t<([\w:]+)>", r"\1", resolved)
+        resolved = (
+            _REMOVED_CVREF.sub(r"\1", resolved) if "remove_cvref_t<" in resolved else resolved
+        )
         if resolved == plain:
             return name
         return structs.replace(name, resolved=resolved, aliases=(*name.aliases, name.resolved))

@@ -22,7 +22,6 @@ from cktile_engine.findings import Finding, Span
 from cktile_engine.hardware.targets import Target
 
 T = TypeVar("T")
-_LEVELS_PER_STACK_CHECK = 4
 _STEPS_PER_TOKEN = 20
 _STEPS_PER_INSTANCE = 40  # matching a call or a template takes as long as this many operations
 
@@ -147,7 +146,8 @@ class Program:
         return self.step_limit == self._most_steps
 
     def spend(self, steps: int, code: TokenRange) -> None:
-        self.steps += max(steps, 0)
+        if steps > 0:
+            self.steps += steps
         if self.steps > self.step_limit:
             limit = f"{limits.MAX_EVALUATION_STEPS} steps"
             if self.is_on_last_steps:
@@ -162,7 +162,7 @@ class Program:
             raise CppError("limit", f"Calls and definitions nest deeper than {limit}", span)
         self._depth += 1
         try:
-            is_low = self._depth % _LEVELS_PER_STACK_CHECK == 0 and stack.is_low()
+            is_low = self._depth % stack.LEVELS_PER_CHECK == 0 and stack.is_low()
             return stack.in_new_thread(work) if is_low else work()
         finally:
             self._depth -= 1
@@ -173,13 +173,19 @@ class Program:
 
     def memoized(self, frame: Frame, key: object, span: Span, work: Callable[[], Value]) -> Value:
         """Works a value out on first use, and remembers it or its failure."""
-        if key not in frame.outcomes:
-            frame.outcomes[key] = None
+        outcomes = frame.outcomes
+        if key not in outcomes:
+            outcomes[key] = None
             try:
-                frame.outcomes[key] = self.nested(span, work)
-            except (CppError, Undecided) as failure:
-                frame.outcomes[key] = failure.with_traceback(None)
-        if (outcome := frame.outcomes[key]) is None:
+                outcomes[key] = value = self.nested(span, work)
+            except Undecided as undecided:
+                outcomes[key] = Undecided(undecided.names)
+                raise
+            except CppError as failure:
+                outcomes[key] = failure.with_traceback(None)
+            else:
+                return value
+        if (outcome := outcomes[key]) is None:
             raise self.cycle(span)
         return value_or_raise(outcome)
 

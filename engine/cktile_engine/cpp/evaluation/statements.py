@@ -1,6 +1,6 @@
 """Runs the body of a function: its branches, loops and assignments."""
 
-from dataclasses import replace
+from msgspec import structs
 
 from cktile_engine.cpp.evaluation import arithmetic, objects, sameness, variables
 from cktile_engine.cpp.evaluation.arithmetic import Int
@@ -193,7 +193,13 @@ def _store(
             evaluator.spend(len(whole.items) // _ITEMS_PER_STEP, target.code)
             items = list(whole.items)
             items[evaluator.number(index).value] = value = converted(value, type_of(old), span)
-            _store(evaluator, target.owner, replace(whole, items=tuple(items)), frame, is_part=True)
+            _store(
+                evaluator,
+                target.owner,
+                structs.replace(whole, items=tuple(items)),
+                frame,
+                is_part=True,
+            )
             return value
     for scope in frame.enclosing() if isinstance(target, Name) and not target.owner else ():
         assert isinstance(target, Name)

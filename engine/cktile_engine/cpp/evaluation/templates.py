@@ -668,7 +668,7 @@ def expand(evaluator: Evaluator, pattern: Node, frame: Frame) -> tuple[Lazy, ...
     evaluator.spend(sum(map(len, packs.values())), pattern.code)
     if isinstance(pattern, Name) and pattern.owner is None and pattern.arguments is None:
         return next(iter(packs.values()))  # the very arguments, which keep their names
-    single = tuple(replace(formal, is_pack=False) for formal in packs)
+    single = tuple(structs.replace(formal, is_pack=False) for formal in packs)
     names = [formal.name for formal in packs]
     return tuple(
         Lazy(pattern, frame.binding(single, dict(zip(names, items, strict=True))))

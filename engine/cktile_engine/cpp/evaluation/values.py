@@ -10,6 +10,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Struct, structs
@@ -26,8 +27,7 @@ from cktile_engine.wording import count
 REFERENCES = frozenset(("&", "&&"))
 
 
-@dataclass(frozen=True)
-class Seq:
+class Seq(Struct, frozen=True):
     items: tuple[int, ...]
     is_std: bool = False  # `std::index_sequence`
 
@@ -47,8 +47,7 @@ class Container(Enum):
         return "array" in self.value
 
 
-@dataclass(frozen=True)
-class Tup:
+class Tup(Struct, frozen=True):
     """As a type, it holds the types of its items."""
 
     items: tuple[Value, ...]
@@ -74,8 +73,7 @@ class Qualified(Struct, frozen=True):
     qualifiers: frozenset[str]
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(Struct, frozen=True):
     """A struct or namespace of the source."""
 
     frame: Frame
@@ -98,15 +96,13 @@ class Distribution(Encoding):
     """What `make_static_tile_distribution` makes of an encoding. It equals only its own kind."""
 
 
-@dataclass(frozen=True)
-class Function:
+class Function(Struct, frozen=True):
     overloads: tuple[Block, ...]
     frame: Frame
     template_arguments: tuple[Lazy, ...] = ()
 
 
-@dataclass(frozen=True)
-class Builtin:
+class Builtin(Struct, frozen=True):
     """A function that the reader knows itself. It takes the arguments and the call's place."""
 
     run: Callable[[tuple[Lazy, ...], Span], Value]
@@ -233,19 +229,18 @@ class Lazy(NamedTuple):
         return tuple(Lazy(Known(self.node.code, value), self.frame) for value in values)
 
 
-@dataclass(frozen=True)
-class Pack:
+class Pack(Struct, frozen=True):
     items: tuple[Lazy, ...]
 
 
 Bindings = dict[str, Lazy | Pack]
 Variables = dict[str, Value | Exception]
 _LATEST = 3  # of a name that is defined again and again: the one in hand, and two before it
+_PLACE = attrgetter("at")
 _NOTHING = Block(BlockKind.BODY, None, 0, 0)
 
 
-@dataclass(eq=False)
-class Frame:
+class Frame(Struct, eq=False):
     """Without `bindings`, a frame is generic: its parameters are open names."""
 
     block: Block
@@ -253,10 +248,11 @@ class Frame:
     bindings: Bindings | None = None
     arguments: tuple[Lazy, ...] = ()  # a call's arguments, or a struct's template arguments
     variables: Variables | None = None  # while statements run in order
-    outcomes: dict[object, Value | Exception | None] = field(default_factory=dict)
+    outcomes: dict[object, Value | Exception | None] = {}
     """Values and failures, by node or declaration. None while one is being worked out."""
-    children: dict[Block, Frame] = field(default_factory=dict)  # kept while nothing can change
+    children: dict[Block, Frame] = {}  # kept while nothing can change
     is_probe: bool = False  # here a missing member rules a template out, and is no error
+    numbers: dict[int, Int] = {}  # the arguments that have been converted, by their formals' tokens
 
     def inner(self, block: Block) -> Frame:
         if self.variables is not None:
@@ -306,9 +302,9 @@ class Frame:
     def declared(self, name: str, before: int | None = None) -> list[Declaration]:
         """This block's declarations of the name; in a struct, later ones count too."""
         declarations = self.block.declarations.get(name, [])
-        if before is None or self.block.kind is BlockKind.STRUCT:
+        if not declarations or before is None or self.block.kind is BlockKind.STRUCT:
             return declarations
-        end = bisect_left(declarations, before, key=lambda found: found.at)
+        end = bisect_left(declarations, before, key=_PLACE)
         if end <= _LATEST or declarations[end - 1].may_be_overloaded:
             return declarations[:end]
         return declarations[end - _LATEST : end]
@@ -319,9 +315,10 @@ class Frame:
         return next(frames, None)
 
     def enclosing(self) -> list[Frame]:
-        frames = [self]
-        while frames[-1].parent is not None:
-            frames.append(frames[-1].parent)
+        frames, frame = [self], self.parent
+        while frame is not None:
+            frames.append(frame)
+            frame = frame.parent
         return frames
 
 

@@ -6,7 +6,6 @@ to run. Expressions are parsed when a value is needed.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from msgspec import structs
 
@@ -29,7 +28,8 @@ def _completed(prototype: Block, definition: Block) -> Block:
 
     def with_defaults(early: tuple[Formal, ...], late: tuple[Formal, ...]) -> tuple[Formal, ...]:
         return tuple(
-            replace(b, default=b.default or a.default) for a, b in zip(early, late, strict=True)
+            structs.replace(b, default=b.default or a.default)
+            for a, b in zip(early, late, strict=True)
         )
 
     definition.template = with_defaults(prototype.template, definition.template)

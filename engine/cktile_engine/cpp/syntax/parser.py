@@ -122,7 +122,9 @@ class Parser:
         return self._stream.texts[index] if index < self._end else ""
 
     def _is_ahead(self, first: str, *rest: str) -> bool:
-        return self._peek() == first and all(self._peek(i) == t for i, t in enumerate(rest, 1))
+        if self._peek() != first:
+            return False
+        return all(self._peek(i) == t for i, t in enumerate(rest, 1))
 
     def _from(self, start: int) -> TokenRange:
         return TokenRange(start, self._at)
@@ -187,11 +189,12 @@ class Parser:
         if self._depth > _SHALLOW and stack.is_low():
             return stack.in_new_thread(self._unary)
         self._descend()
-        first, qualifiers = self._at, set[str]()
-        while self._peek() in _NOISE or self._peek() in _CV:
-            qualifiers.update({self._peek()} & {*_CV})
+        first = self._at
+        qualifiers: set[str] = set()
+        while (text := self._peek()) in _NOISE or text in _CV:
+            qualifiers.update({text} & {*_CV})
             self._at += 1
-        start, text, before = self._at, self._peek(), self._stream.texts[self._at - 1]
+        start, before = self._at, self._stream.texts[self._at - 1]
         node: Node
         if text in ("-", "+", "!", "~", "sizeof"):
             self._at += 1

@@ -31,8 +31,7 @@ class BlockKind(Enum):
 LOCAL = (BlockKind.FUNCTION, BlockKind.BODY)
 
 
-@dataclass(frozen=True)
-class Formal:
+class Formal(Struct, frozen=True):
     """A parameter of a template or a function."""
 
     name: str

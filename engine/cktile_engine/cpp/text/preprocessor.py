@@ -1,9 +1,10 @@
 """`#if` and macros. An expanded token keeps the place of the macro's use."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
+
+from msgspec import Struct, structs
 
 from cktile_engine import limits
 from cktile_engine.cpp.text import macros, stack
@@ -20,20 +21,18 @@ _MOST_TRIED = 2  # such macros in one condition; with more, all are taken to mat
 _ENDS_AN_ARM = (*_STARTS_ANOTHER_ARM, "endif")
 
 
-@dataclass(frozen=True)
-class _Macro:
+class _Macro(Struct, frozen=True):
     body: list[Token]
     parameters: list[str] | None = None
     is_variadic: bool = False  # its last parameter takes all further arguments
 
 
-@dataclass
-class _Branch:
+class _Branch(Struct):
     taken: bool
     settled: bool  # an earlier arm was taken, or the whole `#if` is dead
     start: int
     winner: Span | None = None  # the directive of the arm that was taken
-    unknown: list[Token] = field(default_factory=list)  # the macros that its conditions turn on
+    unknown: list[Token] = []  # the macros that its conditions turn on
 
 
 class Guess(NamedTuple):
@@ -217,7 +216,7 @@ class Preprocessor:
                 yield asked[0] if self._is_unknown(name) else _truth(token, self._is_defined(name))
             elif call:
                 written, index = "".join(each.text for each in call[0][0]), call[1]
-                query = token._replace(text=f"{token.text}({written})")
+                query = structs.replace(token, text=f"{token.text}({written})")
                 yield _truth(token, True) if macros.is_always_found(written) else query
             else:
                 yield token
@@ -279,7 +278,7 @@ class Preprocessor:
         names = macro.parameters or []
         values = dict(zip(names, arguments, strict=False))
         if macro.is_variadic:
-            comma = use._replace(kind=TokenKind.MARK, text=",")
+            comma = structs.replace(use, kind=TokenKind.MARK, text=",")
             rest = arguments[len(names) - 1 :]
             values[names[-1]] = [token for part in rest for token in (comma, *part)][1:]
         has_options = macro.is_variadic and any(t.text == "__VA_OPT__" for t in macro.body)
@@ -293,7 +292,7 @@ class Preprocessor:
                 continue
             value = values.get(token.text, [token])
             if before == "#":
-                value = [use._replace(kind=TokenKind.TEXT, text='"..."')]
+                value = [structs.replace(use, kind=TokenKind.TEXT, text='"..."')]
             elif token.text in values and "##" not in (before, after):
                 value = self._expand(value, active, depth)
             if before == "##" and body and body[-1].text == ",":  # it goes if nothing follows
@@ -317,7 +316,7 @@ class Preprocessor:
 
 
 def _number(place: Token, text: str) -> Token:
-    return place._replace(kind=TokenKind.NUMBER, text=text)
+    return structs.replace(place, kind=TokenKind.NUMBER, text=text)
 
 
 def _truth(place: Token, holds: bool) -> Token:

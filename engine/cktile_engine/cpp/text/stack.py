@@ -12,6 +12,7 @@ from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
+LEVELS_PER_CHECK = 4  # a check walks the whole stack
 _USUAL_LIMIT = 1000  # a higher one may not fit into the thread's real stack
 _MOST_THREADS = 50  # room for the deepest nesting of any one kind, but not of all kinds at once
 # A loop that sits right at the mark would start a thread in every turn. So the mark moves on to the
@@ -22,6 +23,7 @@ _SHARES, _STARTS_PER_SHARE = (0.4, 0.5, 0.2), 12
 class _ThreadState(local):
     waiting = 0  # how many threads are waiting for this one
     started = 0  # how many threads it has started
+    levels = 0  # of `recursive` functions
 
 
 _state = _ThreadState()
@@ -59,7 +61,7 @@ def in_new_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -
     def run() -> None:
         _state.waiting = waiting
         try:
-            results.append(function(*args, **kwargs))
+            results.append(in_one_piece(lambda: function(*args, **kwargs)))
         except BaseException as failure:
             failures.append(failure)
 
@@ -75,12 +77,16 @@ def in_new_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -
 
 
 def recursive(function: Callable[P, T]) -> Callable[P, T]:
-    """Checks for room at every call. The hottest functions check for themselves, and less often."""
+    """Checks for room at every few levels. The hottest functions check for themselves."""
 
     @wraps(function)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
-        if is_low():
-            return in_new_thread(function, *args, **kwargs)
-        return function(*args, **kwargs)
+        _state.levels = level = _state.levels + 1
+        try:
+            if level % LEVELS_PER_CHECK == 0 and is_low():
+                return in_new_thread(function, *args, **kwargs)
+            return function(*args, **kwargs)
+        finally:
+            _state.levels = level - 1
 
     return guarded

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from enum import Enum, auto
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from cktile_engine import limits
 from cktile_engine.cpp.text.errors import CppError, too_deep
@@ -17,7 +18,7 @@ class TokenKind(Enum):
     MARK = auto()
 
 
-class Token(NamedTuple):
+class Token(Struct, frozen=True, gc=False):
     kind: TokenKind
     text: str
     start: int

@@ -1,0 +1,166 @@
+"""The cure of a captured kernel as C++ for that kernel's policy."""
+
+import re
+from collections.abc import Iterator
+from textwrap import dedent
+from typing import NamedTuple
+
+from cktile_engine.access.lds_schemes import Padding
+from cktile_engine.codegen.encoding import dim_names, spell_alias
+from cktile_engine.codegen.lds_descriptor import TileLengths, export_lds_descriptor
+from cktile_engine.codegen.policy import as_override, encoding_function, function_name
+from cktile_engine.document import PathResolution
+from cktile_engine.document.captured import CompiledStage, Maker, function_text, source_text
+from cktile_engine.editing.sequences import parse_list
+from cktile_engine.editing.text import Patch, Text, patched
+from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
+from cktile_engine.search.trips import PathCure
+from cktile_engine.tile.encoding import Encoding
+from cktile_engine.wording import listing
+
+_PATTERN = "tile_distribution_encoding_pattern_2d"
+_RAKING_ARGUMENT = 4
+
+
+class _Function(NamedTuple):
+    stage: str
+    maker: Maker | None  # that it replaces
+    text: str
+    has_formulas: bool
+
+
+def for_the_policy(
+    before: PathResolution, after: PathResolution, cure: PathCure, *, formulas: bool
+) -> str:
+    """With `formulas`, each function follows the pipeline's problem where that is possible."""
+    functions = [*_encodings(before, after, cure, formulas), *_buffers(before, cure, formulas)]
+    policy, *others = {each.maker.policy if each.maker else "" for each in functions}
+    policy = "" if others else policy
+    if others and formulas:  # they would call a base class that they do not have
+        return for_the_policy(before, after, cure, formulas=False)
+    remarks = [
+        f"{m.at.function} replaces the one at {m.at}." if m else _where_to_use(before, name, cure)
+        for name, m, *_ in functions
+    ]
+    remarks = ["Give this to the pipeline as its policy."] if policy else remarks
+    if formulas and not all(each.has_formulas for each in functions):
+        remarks.append("Its numbers hold for the tile sizes of this kernel only.")
+    if cure.extra_bytes > 0 and not policy:
+        remarks.append(
+            f"The buffer grows by {cure.extra_bytes} B. Make sure that GetSmemSize and the start "
+            "of the next buffer follow this descriptor."
+        )
+    return as_override((each.text for each in functions), policy, _growth(cure, functions), remarks)
+
+
+def _growth(cure: PathCure, functions: list[_Function]) -> str:
+    """C++ for the bytes of LDS that the cure adds, if it can add any."""
+    buffer, last = cure.buffer, functions[-1]
+    if buffer and last.maker and last.has_formulas and isinstance(buffer.scheme, Padding):
+        size = f"{last.maker.at.function}<Problem>().get_element_space_size()"
+        bits = 8 * buffer.dtype.size // buffer.dtype.packed_size
+        more = f"max(index_t({size} - Base::template {size}), 0)"
+        return f"integer_least_multiple({more} * {bits} / 8, {WIDEST_ACCESS_BYTES})"
+    return str(cure.extra_bytes + -cure.extra_bytes % WIDEST_ACCESS_BYTES) * (cure.extra_bytes > 0)
+
+
+def _encodings(
+    before: PathResolution, after: PathResolution, cure: PathCure, formulas: bool
+) -> Iterator[_Function]:
+    if not (cure.writer and (load := cure.before.load)):
+        return
+    old, new = before.stage(load.name), after.stage(load.name)
+    assert old.entry and old.encoding and new.encoding
+    maker, text = _facts(before, load.name).layout_from, new.document.source
+    if not (new.entry and new.entry.name == old.entry.name):  # the cure has added a second
+        text = encoding_function(old.entry.name, new.encoding, dim_names(new.encoding))
+    own = _source_of(before, maker) if formulas and maker else None
+    if own and maker and cure.writer.raking:
+        own = _with_raking(Text(own), maker, old.document.source, cure.writer.raking)
+    elif own:
+        own = _with_encoding(Text(own), old.encoding, new.encoding)
+    yield _Function(load.name, maker, own or text, bool(own))
+
+
+def _buffers(before: PathResolution, cure: PathCure, formulas: bool) -> Iterator[_Function]:
+    """Under the names of the functions that made what they replace."""
+    if not (buffer := cure.buffer):
+        return
+    write, written_by = cure.before.write, _facts(before, cure.before.name).buffer_from
+    views = {
+        name: (view, maker)
+        for name, view in ({write.name: buffer} | cure.views).items()
+        for maker in [_facts(before, name).buffer_from]
+        if name == write.name or (view, maker) != (buffer, written_by)
+    }
+    is_the_tile = write.descriptor and write.descriptor.lengths == buffer.tile
+    for name, (view, maker) in views.items():
+        called = maker.at.function if maker else function_name(name, "Descriptor")
+        lengths = None
+        if formulas and maker and maker.policy and is_the_tile and len(views) == 1:
+            head = f"template <typename Problem, typename Base = {maker.policy}>"
+            made = f"Base::template {called}<Problem>()"
+            is_plain = re.match(r"template <typename \w+>\n", _source_of(before, maker) or "")
+            lengths = TileLengths.taken_from(made, len(view.tile), head) if is_plain else None
+        yield _Function(name, maker, export_lds_descriptor(view, called, lengths), bool(lengths))
+
+
+def _source_of(resolved: PathResolution, maker: Maker) -> str | None:
+    """The function as its header has it, if that is unchanged and would compile in a subclass."""
+    capture = resolved.document.capture
+    assert capture
+    header = source_text(capture.path_of(maker.at.file))
+    if not header or maker.at.file in capture.changed_files():
+        return None
+    above = "\n".join(header.split("\n")[: maker.at.line - 1])
+    head = re.search(r" *template <[^;{}]*\Z", above)
+    function = f"{head[0]}\n{function_text(header, maker.at.line)}\n" if head else ""
+    of_classes = re.findall(r"template <([^;{}]*)>\s*struct\b", above)
+    hidden = re.findall(r"(\w+)\s*(?:=[^,]*)?(?:,|$)", "".join(of_classes[-1:]))
+    words = set(re.findall(r"\w+", function))
+    return dedent(function) if maker.at.function in words and words.isdisjoint(hidden) else None
+
+
+def _with_raking(text: Text, maker: Maker, compiled: str, raking: str) -> str | None:
+    """In the one pattern whose sizes are those of the `compiled` text. Other branches stay."""
+    sizes = [int(size) for size in re.findall(r"= (\d+);", compiled)][:_RAKING_ARGUMENT]
+    patterns = filter(None, (parse_list(text, at, {}) for at in text.occurrences[_PATTERN]))
+    live = [
+        each.items[_RAKING_ARGUMENT]
+        for each in patterns
+        if [maker.values.get(text.spelling(item)) for item in each.items[:_RAKING_ARGUMENT]]
+        == sizes
+    ]
+    patches = [Patch(*text.span(each), f"tile_distribution_pattern::{raking}") for each in live]
+    return patched(text.source, patches) if len(patches) == 1 else None
+
+
+def _with_encoding(text: Text, old: Encoding, new: Encoding) -> str | None:
+    """In place of the one encoding that is spelled as `old` is, if `new` has the same names."""
+
+    def words(encoding: Encoding) -> Text:
+        return Text(spell_alias(encoding, "Tile", dim_names(encoding)).partition("= ")[2][:-2])
+
+    was, now, source = words(old), words(new), text.source
+    if sorted(dim_names(old).values()) != sorted(dim_names(new).values()):
+        return None
+    starts = text.occurrences[was.words[0]]
+    live = [range(at, at + len(was.words)) for at in starts]
+    live = [each for each in live if text.words_in(each) == was.words]
+    if len(live) != 1:
+        return None
+    margin = text.margin(text.span(live[0]).start)
+    return patched(source, [Patch(*text.span(live[0]), now.source.replace("\n", f"\n{margin}"))])
+
+
+def _where_to_use(resolved: PathResolution, name: str, cure: PathCure) -> str:
+    """For a function that takes the place of code which is written in line."""
+    alike = [read for read, view in cure.views.items() if view == cure.buffer]
+    users = [name, *(alike if name == cure.before.name else ())]
+    sites = ((each, _facts(resolved, each).sites) for each in users)
+    places = (f"{each} ({found[0].stack[0]})" if found else each for each, found in sites)
+    return f"Use this for the window of {listing(places)}."
+
+
+def _facts(resolved: PathResolution, name: str) -> CompiledStage:
+    return resolved.document.spec(name).compiled or CompiledStage("")
