@@ -68,9 +68,7 @@ def test_the_readme_lists_every_page_and_the_api_page_every_public_name():
 @needs_compiler
 @pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python")])
 def test_the_python_examples_run(name):
-    examples = blocks(name, "python")
-    assert examples
-    exec("\n".join(examples), {})
+    exec("\n".join(blocks(name, "python")), {})
 
 
 @pytest.mark.parametrize(("language", "suffix"), [("toml", ".cktile"), ("json", ".json")])

@@ -86,9 +86,7 @@ def test_on_a_card_the_cycles_give_the_ways_that_the_engine_predicts(worker):
     results = worker.bench(lds_cases(), "cuda", ["lds"]).results
     assert [round(each.lds_read.ways) for each in results] == [32, 1, 1, 16, 1, 1, 8, 1, 1]
     assert [round(each.lds_write.ways) for each in results] == [1] * 9
-    assert all(
-        each.lds_read.predicted_ways in (None, round(each.lds_read.ways)) for each in results
-    )
+    assert [each.lds_read.predicted_ways for each in results] == [32, 1, 1, 16, 1, 1, 8, 1, 1]
 
 
 @needs_nvidia

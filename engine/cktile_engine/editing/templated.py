@@ -111,6 +111,9 @@ def _excerpt(resolution: Resolution, entry: Entry, alias: str) -> tuple[str, str
     text = Text(resolution.document.source)
     expression = text.tokens_in(entry.expression or entry.span)
     statements = _needed_statements(text, expression, resolution)
+    declared = [text.word(at - 1) for each in statements for at in each if text.word(at) == "="]
+    if len(set(declared)) < len(declared):  # one hides another, which one scope cannot hold
+        return None
     lines = [_declaration(text, each) for each in statements]
     alias = alias if alias.isidentifier() else DEFAULT_ALIAS
     alias = unused_identifier(alias, " ".join([*lines, text.spelling(expression)]))

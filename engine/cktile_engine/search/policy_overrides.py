@@ -59,7 +59,7 @@ def _growth(cure: PathCure, functions: list[_Function]) -> str:
     if buffer and last.maker and last.has_formulas and isinstance(buffer.scheme, Padding):
         size = f"{last.maker.at.function}<Problem>().get_element_space_size()"
         bits = 8 * buffer.dtype.size // buffer.dtype.packed_size
-        more = f"max(index_t({size} - Base::template {size}), 0)"
+        more = f"ck_tile::max(index_t({size} - Base::template {size}), 0)"
         return f"integer_least_multiple({more} * {bits} / 8, {WIDEST_ACCESS_BYTES})"
     return str(cure.extra_bytes + -cure.extra_bytes % WIDEST_ACCESS_BYTES) * (cure.extra_bytes > 0)
 

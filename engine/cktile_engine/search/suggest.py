@@ -89,6 +89,9 @@ def suggest(
     is_complete, found = len(found) <= MAX_CANDIDATES, found[:MAX_CANDIDATES]
     if not found:
         raise InputError(_why_none(request, request.threads))
+    if request.reduce is not None and not request.operand:
+        # Loads take most of a reduction's time, so its shuffles only decide among the widest.
+        found = [each for each in found if _vector_of(each) == _vector_of(found[0])]
     share, costs = 0.5 if request.partner else 1, []
     for index, cost in enumerate(_copy_costs(request, found)):
         if index % _REPORT_EVERY == 0:
@@ -210,6 +213,11 @@ def _reduction_cycles(request: Request, each: Candidate | Encoding) -> float:
         return 0
     lanes, waves, results = _reduction_shares(each, request.reduce)
     return (log2(lanes) + (1 + waves) * (waves > 1)) * results / _LANES_PER_LDS_CYCLE
+
+
+def _vector_of(each: Candidate | Encoding) -> int:
+    assert isinstance(each, Candidate)
+    return prod(each.shares(major)[Digit.VECTOR] for major in range(len(each.rows)))
 
 
 def _can_reduce(request: Request, each: Candidate | Encoding) -> bool:

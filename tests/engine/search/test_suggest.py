@@ -11,6 +11,7 @@ from cktile_engine.access.strided import StridedAccesses
 from cktile_engine.analysis.bandwidth import strided_coalescing
 from cktile_engine.analysis.banks import lds_read_cost, lds_write_cost
 from cktile_engine.analysis.coalescing import coalescing
+from cktile_engine.analysis.reduction import reduction_cost
 from cktile_engine.catalogue.warp_gemms import find_warp_gemm
 from cktile_engine.hardware.targets import TARGETS
 from cktile_engine.search import suggest as searching
@@ -204,3 +205,32 @@ def test_an_x_without_h_dims_costs_what_one_of_length_1_does():
     empty, unit = (Layout(Encoding([], [hs, [64, 8]], [[2]], [[0]], [2], [1])) for hs in ([], [1]))
     found = suggest(Request((1, 512), 64, partner=unit))
     assert baseline(empty, found).cost == baseline(unit, found).cost
+
+
+def test_without_a_block_size_the_one_with_the_widest_loads_is_found():
+    found = suggest(Request((1, 5120), None, Settings("bf16")))
+    best = found.candidates[0].layout
+    assert (best.encoding.num_threads, best.vector_bytes) == (128, 16)
+    # 5120 elements are 640 vectors of 16 B, which 256 threads cannot share evenly.
+    widths = {s.layout.encoding.num_threads: s.layout.vector_bytes for s in found.by_block_size}
+    assert widths == {64: 16, 128: 16, 320: 16, 640: 16, 256: 8, 512: 4, 1024: 2}
+    costs = [each.cost for each in found.candidates]
+    assert costs == sorted(costs)
+
+
+@pytest.mark.parametrize("x", [0, 1])
+@pytest.mark.parametrize("tile", [(64, 256), (4, 5120), (128, 128)])
+def test_a_reduction_as_a_goal_makes_it_cheaper_and_gives_a_form_that_ck_takes(tile, x):
+    best, plain = (
+        suggest(Request(tile, 256, reduce=goal)).candidates[0].layout for goal in (x, None)
+    )
+    cost, before = reduction_cost(best, x), reduction_cost(plain, x)
+    assert (cost.notes, best.vector_bytes) == ((), 16)
+    assert cost.lanes * cost.waves <= before.lanes * before.waves
+    assert cost.waves == 1 or x == 0
+    assert not [each for each in check_layout(best) if each.severity is Severity.ERROR]
+
+
+def test_a_reduction_along_a_dim_that_the_tile_lacks_is_refused():
+    with pytest.raises(InputError, match="there is no X2"):
+        Request((64, 64), 256, reduce=2)

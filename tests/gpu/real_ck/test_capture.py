@@ -56,8 +56,11 @@ def test_the_gemms_conflicts_are_found_cured_and_gone(worker, tmp_path):
     worst = ranked(resolve_path(before))[:2]
     assert [each.stage for each in worst] == ["A LDS write", "B LDS write"]
 
-    raked = document_cures(before, "B LDS write").cures[0]
-    padded = next(each for each in document_cures(before, "A LDS write").cures if each.extra_bytes)
+    raked = document_cures(before, "B LDS write", formulas=True).cures[0]
+    of_a = document_cures(before, "A LDS write", formulas=True).cures
+    padded = next(each for each in of_a if each.extra_bytes)
+    assert "Problem::BlockGemmShape::kN" in raked.code
+    assert "= 256;" not in raked.code + padded.code
     derived = padded.code.replace("ck_tile::UniversalGemmPipelineAgBgCrPolicy", "CuredPolicy")
     derived = derived.replace("struct CuredPolicy", "struct Policy")
     source.write_text(re.sub(r"using Policy = .*", lambda _: raked.code + derived, text))

@@ -24,9 +24,11 @@ def open_window(request, monkeypatch, tmp_path_factory):
     folder = tmp_path_factory.mktemp("preferences")
     opened = []  # qtbot holds windows weakly, and one collected while it shows calls dead slots
 
-    def build(source=None, worker=None, file="gallery:gemm-a", size=(1600, 1000)):
+    def build(source=None, worker=None, file="gallery:gemm-a", size=(1600, 1000), **start):
         document = Document(source) if source else open_document(str(file))
-        opened.append(Driver(qtbot, Tab.of(document, path_of(str(file))), worker, folder, size))
+        opened.append(
+            Driver(qtbot, Tab.of(document, path_of(str(file))), worker, folder, size, **start)
+        )
         return opened[-1]
 
     yield build

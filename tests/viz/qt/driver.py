@@ -20,12 +20,12 @@ def _as_if_saved(window):
 
 
 class Driver:
-    def __init__(self, qtbot, tab, worker, folder, size):
+    def __init__(self, qtbot, tab, worker, folder, size, **start):
         self.qtbot = qtbot
         self.window = window = MainWindow(Preferences(folder), worker)
         qtbot.addWidget(window, before_close_func=_as_if_saved)
         with qtbot.waitActive(window):
-            window.start(tab, QSize(*size))
+            window.start(tab, QSize(*size), **start)
         QApplication.processEvents()
         self.editor, self.heatmap = window.docks.source.editor, window.tile.first.heatmap
         self.workspace, self.board = window.workspace, window.docks.structure.board
