@@ -1,4 +1,4 @@
-"""Running a layout as a real kernel: placement, bandwidth and ISA, each in a worker process."""
+"""Runs layouts as real kernels in a worker process, to check placement, bandwidth and ISA."""
 
 from cktile_gpu.case import Case
 from cktile_gpu.client import Worker

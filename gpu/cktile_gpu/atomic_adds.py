@@ -1,6 +1,6 @@
 """The types that CK can add atomically.
 
-Only small whole numbers are added, which every step holds exactly, so nothing rounds.
+The checks add only small integers, which these types hold exactly, so nothing is rounded.
 """
 
 from pkgutil import resolve_name
@@ -14,7 +14,7 @@ _INTEGER_BITS = 30
 
 class AtomicAdd(NamedTuple):
     numpy_name: str  # by name, so that the window starts without loading ml_dtypes
-    cpp: str | None = None  # if every card has an `atomicAdd` for it
+    cpp: str | None = None  # the C++ type, if every GPU has an `atomicAdd` for it
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -23,7 +23,10 @@ class AtomicAdd(NamedTuple):
 
     @property
     def per_add(self) -> int:
-        """Short floats are added a word at a time."""
+        """How many values one atomic add covers.
+
+        8- and 16-bit floats are added a word at a time.
+        """
         return max(_WORD_BYTES // self.dtype.itemsize, 1)
 
     @property
@@ -32,7 +35,7 @@ class AtomicAdd(NamedTuple):
 
     @property
     def exact_bits(self) -> int:
-        """A digit of this many bits, added to a small number, is still exact."""
+        """How many bits of an index can be added to a small number without rounding."""
         return _INTEGER_BITS if self.dtype.kind == "i" else min(self.finfo.nmant, _INTEGER_BITS)
 
 

@@ -1,4 +1,4 @@
-"""Bandwidth: each layout moves a large tensor, beside the fastest plain copy of the same run."""
+"""Measures bandwidth: each layout copies a large tensor, and is compared with a plain copy."""
 
 import secrets
 from collections.abc import Callable, Collection, Sequence
@@ -96,7 +96,8 @@ def bench(
             with card.load(kernel_source(case, kernels)) as launch:
                 progress((2 * index + 1) / steps, f"Timing {name}")
                 run = _Run(card, launch, case, cover, source, target)
-                # Only now does the source hold data, and zeros can copy faster than data does.
+                # Time the plain copies after the source is filled, since zeros can copy faster than
+                # data.
                 copies = copies or run.yardsticks(wanted)
                 own = max(copies, key=lambda rate: rate.gb_per_s)
                 copy, checksum = run.copy(own)
@@ -153,7 +154,7 @@ def plan_cover(layout: Layout, wanted_bytes: int) -> TensorCover:
 
 
 def _require_one_buffer(layout: Layout, cover: TensorCover) -> None:
-    """The tiles that a block moves side by side may lie in several copies of the tensor."""
+    """Refuses a block whose tiles span more memory than one buffer instruction can address."""
     tensors = -(-(Packing.of(layout).groups - 1) // cover.tiles_per_batch) + 1
     if (n_bytes := _bytes_of(layout, tensors * cover.batch_stride)) > _BUFFER_BYTES:
         raise InputError(
@@ -167,7 +168,7 @@ def _bytes_of(layout: Layout, elements: int) -> int:
 
 
 def _lds_fits(case: Case, card: Card, notes: list[str]) -> bool:
-    """A tile that is too large for LDS still has a bandwidth."""
+    """Whether the tile fits in LDS. If not, its bandwidth is still measured."""
     try:
         require_timeable(case, card.device)
     except InputError as refusal:
@@ -179,7 +180,7 @@ def _lds_fits(case: Case, card: Card, notes: list[str]) -> bool:
 def _time_lds(
     card: Card, launch: Launch, case: Case, measures: Collection[Measure], notes: list[str]
 ) -> tuple[LdsTiming | None, ...]:
-    """The write and the read. A useless clock voids nothing else that was asked for."""
+    """Times the LDS write and read. A clock that does not work spoils no other measurement."""
     try:
         return tuple(time_lds(card, launch, case, is_read=each) for each in (False, True))
     except UselessClock as failure:
@@ -198,7 +199,7 @@ def _rate(card: Card, work: Callable[[], None], n_bytes: int, own: Rate | None =
 
 
 class _Run:
-    """One layout's timed kernels. A figure counts only if the kernel's work is then found done."""
+    """One layout's timed kernels. A time is reported only if the kernel's output is correct."""
 
     def __init__(
         self, card: Card, launch: Launch, case: Case, cover: TensorCover, source: int, target: int
@@ -212,7 +213,7 @@ class _Run:
         self._fill(source, flip=0)
 
     def yardsticks(self, n_bytes: int) -> tuple[Rate, Rate]:
-        """The driver's copy, which need not be the fastest there is, and a plain kernel's."""
+        """Times the baselines: the driver's copy and a plain kernel's, which can be faster."""
         by_driver = partial(self._card.copy, self._target, self._source, n_bytes)
         grid = n_bytes // PLAIN_BLOCK_BYTES, PLAIN_THREADS
         plainly = partial(self._launch, "copy_plainly", *grid, [self._source, self._target])

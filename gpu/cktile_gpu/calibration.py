@@ -28,7 +28,7 @@ from cktile_gpu.messages import Device, OnProgress
 from cktile_gpu.reports import BackendName, Calibration, MeasuredRule
 
 _WIDTHS = (1, 2, 4, 8, 12, 16)
-_REPEATS = 101  # of a single question, whose median is taken
+_REPEATS = 101  # timings per probe, of which the median is taken
 _HELD_OUT = 200
 _LEAST_AGREEMENT = 0.9
 
@@ -47,7 +47,7 @@ def calibrate(card: Card, progress: OnProgress) -> Calibration:
 def calibration_from(
     timer_of: Callable[[int, bool], Timer], device: Device, progress: OnProgress
 ) -> Calibration:
-    """`timer_of` takes the bytes per lane, and whether they are read."""
+    """`timer_of(bytes_per_lane, is_read)` gives the timer for that kind of instruction."""
     kinds, rules = _kinds(device), list[MeasuredRule]()
     for width, is_read in kinds:
         blank = MeasuredRule(direction="read" if is_read else "write", bytes_per_lane=width)
@@ -124,7 +124,7 @@ class _Probe:
         pairs = np.array(list(combinations(self._lanes, 2)))
         meets = np.eye(len(self._lanes), dtype=int)
         meets[*pairs.T] = meets[*pairs.T[::-1]] = self._conflicts(pairs, ONE_BANK_STRIDE) > 0.5
-        # Noise may spoil a pair, so lanes belong together if they meet mostly the same lanes.
+        # Noise may spoil one pair, so group the lanes that conflict with mostly the same lanes.
         is_together = 2 * (meets @ meets) > np.maximum.outer(meets.sum(0), meets.sum(0))
         leaders = is_together.argmax(axis=1)
         return tuple(tuple(np.flatnonzero(leaders == each).tolist()) for each in np.unique(leaders))
@@ -150,7 +150,7 @@ def _differences(rules: list[MeasuredRule], target: Target) -> Iterator[str]:
         what = f"A {found.direction} of {found.bytes_per_lane} B"
         known = lds_rule(target, found.bytes_per_lane, is_read=found.direction == "read")
         if not found.is_sound:
-            yield f"{what} follows no rule of banks and phases that could be found."
+            yield f"{what} follows no rule of banks and phases that the timings could establish."
             continue
         if found.banks != known.banks:
             yield f"{what} uses {found.banks} banks, but the table has {known.banks}."

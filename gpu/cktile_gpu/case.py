@@ -1,4 +1,4 @@
-"""A `Case` is a layout with all else that a run may need, and where the engine says it goes."""
+"""A `Case` is the input of a GPU job: a layout, plus its reader, window moves or data path."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -41,13 +41,13 @@ MISALIGNED_WALK_BYTES = 8 * L2_LINE_BYTES
 @dataclass(frozen=True)
 class Case:
     layout: Layout
-    reader: Layout | None = None  # reads the tile back from LDS; its type and tensor play no part
+    reader: Layout | None = None  # reads the tile back from LDS; its dtype and tensor are ignored
     name: str = ""
     # The rest is for verifying only.
-    moves: tuple[tuple[int, ...], ...] = ()  # the window is checked before and after each
+    moves: tuple[tuple[int, ...], ...] = ()  # window steps; each position is checked
     view: TensorDescriptor | None = field(default=None, hash=False)  # in place of the strides
     async_lds: TensorDescriptor | None = field(default=None, hash=False)  # issues × waves × lanes
-    path: DataPath | None = None  # that the layout is a stage of; every link of it is checked
+    path: DataPath | None = None  # the path that the layout is a stage of; all links are checked
 
     def __post_init__(self) -> None:
         rank = len(self.layout.encoding.hs)
@@ -58,7 +58,7 @@ class Case:
                 raise InputError(f"a move is {count(rank, '32-bit number')}, not {point(step)}")
         if self.async_lds and len(self.async_lds.lengths) != 3:
             raise InputError("the LDS descriptor of an async load must be issues × waves × lanes")
-        if self.reader:  # one that does not fit is refused
+        if self.reader:  # raises if the reader does not fit
             covering_origins(self.layout.encoding.x_lengths, self.reader.encoding)
         _ = self.placements
 
@@ -72,10 +72,10 @@ class Case:
 
     @classmethod
     def of_stage(cls, path: DataPath, stage: str, name: str = "") -> Self:
-        """The layout that moves the stage's tile, with the part of the path around it.
+        """The case for one stage: the layout that moves its tile, and the part of the path around
+        it.
 
-        It has the buffer and the reader of its trip through LDS if the kernels that move whole
-        vectors can make that trip.
+        It includes the stage's LDS buffer and reader if the single-layout kernels can run them.
         """
         own, (write, read) = paths.stage_that_moves(path, stage), path.lds_trip(stage)
         if (layout := own.layout) is None:
@@ -92,7 +92,7 @@ class Case:
 
     @cached_property
     def stages(self) -> DataPath:
-        """Its path, or else its own trip through LDS."""
+        """The stages of the case's path, or else of its own LDS write and read."""
         return self.path or DataPath(
             [
                 Stage("load", StageRole.GLOBAL_LOAD, self.layout),
@@ -174,7 +174,7 @@ class Case:
 
     @property
     def lane_spacing(self) -> int:
-        """In an async load's LDS, in elements."""
+        """The distance in LDS between the lanes of an async load, in elements."""
         return self.layout.dtype.in_lds.elements_in(direct_lane_bytes(self.transfer.vector_bytes))
 
     @cached_property
@@ -187,7 +187,7 @@ class Case:
 
 
 def _is_plain_trip(layout: Layout, write: Stage, read: Stage | None) -> bool:
-    """A `store_tile` of this layout and a `load_tile`, through one descriptor."""
+    """Whether the trip is a `store_tile` of this layout and a `load_tile`, with one descriptor."""
     if not all(
         s.layout and s.buffer and s.layout.dtype == layout.dtype for s in (write, read) if s
     ):
@@ -228,9 +228,9 @@ class Packing(NamedTuple):
 
 
 def _tiles_to_walk(layout: Layout) -> int:
-    """Along the contiguous dim, until a block shares hardly any cache line with the next.
+    """How many tiles a block walks along the contiguous dim, to share few cache lines with others.
 
-    MI300 deals neighbouring blocks to different L2 caches, which would each fetch a shared line.
+    MI300 assigns neighbouring blocks to different L2 caches, which would each fetch a shared line.
     """
     if layout.target.l2_caches == 1:
         return 1

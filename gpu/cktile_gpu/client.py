@@ -79,16 +79,17 @@ SECONDS_PER_LAYOUT = 120.0
 
 
 class Connection:
-    """`cancel` and `close` may be called from any thread."""
+    """The pipes to one worker process. `cancel` and `close` may be called from any thread."""
 
     def __init__(self, command: Sequence[str], remote: Remote | None) -> None:
         self._remote = remote
         self._greeting: Greeting | None = None
-        self._lines: SimpleQueue[bytes] = SimpleQueue()  # an empty one is the end
-        self._noise: deque[bytes] = deque(maxlen=_NOISE_LINES)  # the last lines that were not ours
+        self._lines: SimpleQueue[bytes] = SimpleQueue()  # an empty line marks the end of the output
+        # Recent lines that were not from the worker.
+        self._noise: deque[bytes] = deque(maxlen=_NOISE_LINES)
         self._cancelled = False
         self._closing = Lock()
-        # It has no name, so that a killed client leaves nothing behind.
+        # An unnamed file, so that a killed client leaves nothing behind.
         self._log = TemporaryFile()  # noqa: SIM115
         try:
             self._process = subprocess.Popen(
@@ -107,7 +108,7 @@ class Connection:
 
     @property
     def is_usable(self) -> bool:
-        """Between jobs, a worker speaks only to say that it is ending."""
+        """Whether the worker can take a job. Any output between jobs means that it is exiting."""
         return not self._cancelled and self._lines.empty() and self._process.poll() is None
 
     def await_greeting(self) -> None:
@@ -131,7 +132,7 @@ class Connection:
             self._process.stdin.flush()
 
     def receive(self, timeout: float) -> _Message | None:
-        """None if nothing came in time."""
+        """The next message, or None on a timeout."""
         with suppress(Empty):
             line = self._next(timeout)
             if self._remote and line.startswith(b'{"version"'):
@@ -143,7 +144,10 @@ class Connection:
         return None
 
     def cancel(self) -> None:
-        """Does not wait. A supervisor cleans up on this signal, and a remote one when ssh goes."""
+        """Signals the worker without waiting.
+
+        Its supervisor cleans up, as it does when ssh ends.
+        """
         self._cancelled = True
         self._lines.put(b"")
         if sys.platform == "win32":
@@ -209,7 +213,7 @@ class Connection:
 
 
 class Worker:
-    """One job at a time. `cancel` and `close` may be called from another thread."""
+    """Runs jobs one at a time. `cancel` and `close` may be called from another thread."""
 
     def __init__(
         self, command: Sequence[str] = LOCAL_WORKER, timeout: float = SECONDS_PER_LAYOUT
@@ -244,7 +248,10 @@ class Worker:
     def verify(
         self, layout: Layout | Case, backend: str = "auto", ops: Sequence[str] = ()
     ) -> VerifyReport:
-        """Without `ops`: the load, the store, and the trips to LDS that the case describes."""
+        """Runs the case as a kernel.
+
+        By default it checks the load, the store and any use of LDS.
+        """
         spec, name = _spec_of(layout), Case.of(layout).name
         job = VerifyJob(spec, BackendName(backend), tuple(map(Op, ops)), name)
         return self._run(job, VerifyReport)
@@ -285,9 +292,9 @@ class Worker:
     def judge_all(
         self, snippets: Sequence[Snippet], toolchain: Toolchain
     ) -> tuple[JudgeReport, ...]:
-        """Faster than one by one, since CK's headers are read once for many."""
+        """Judges several layouts. It is faster than one by one, since they share a compile."""
         job = JudgeJob(tuple(snippets), toolchain)
-        # The most that CK is asked to unroll takes about one layout's time by itself.
+        # Compiling the largest layout that is allowed takes about one timeout by itself.
         return self._run(job, JudgeReports, len(snippets) + 1).reports
 
     def evaluate(
@@ -403,5 +410,6 @@ class Worker:
 
 
 def _spec_of(subject: Layout | Case) -> LayoutSpec:
-    Case.of(subject).layout.require_lds()  # or the worker would take the plain tile for its buffer
+    # Raise here, or the worker would silently use a packed buffer.
+    Case.of(subject).layout.require_lds()
     return LayoutSpec.of(subject)

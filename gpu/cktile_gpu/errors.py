@@ -1,9 +1,12 @@
-"""Why a job did not finish. A layout that cannot be run at all is an `InputError`."""
+"""The errors of a GPU job. A layout that cannot be run at all raises `InputError` instead."""
 
 import re
 import signal
+from importlib.util import find_spec
 
-# By the words in HIP's and CUDA's names for a status, without their case or underscores.
+# `setup --remote` installs the worker alone, so advice must not assume `cktile-viz` or a clone.
+HAS_CLI = find_spec("cktile_viz") is not None
+# Keyed by words in HIP's and CUDA's status names, ignoring case and underscores.
 _DRIVER_CAUSES = {
     "outofmemory": "the card is out of memory",
     "illegal(addr|instr)|misaligned|addressspace|invalidpc|launchfail|assert": "the kernel faulted",
@@ -47,7 +50,7 @@ class Cancelled(GpuError):
 
 
 def how_it_ended(status: int) -> str:
-    """For a process's status as `subprocess` gives it."""
+    """Describes a process's exit status, as `subprocess` reports it."""
     if status >= 0:
         return f"exited with {status}"
     if -status == signal.SIGKILL:
@@ -56,7 +59,16 @@ def how_it_ended(status: int) -> str:
     return f"{verb} ({signal.strsignal(-status)})"
 
 
+def missing_extra(name: str) -> str:
+    if HAS_CLI:
+        return f'the {name} extra is not installed; run pip install ".[{name}]" in the clone'
+    return (
+        f"this worker lacks the {name} extra; run cktile-viz setup --remote on your own machine, "
+        "which installs what the server's GPU needs"
+    )
+
+
 def last_words(log: str) -> str:
-    """The end of a message: a colon and the log's last line, if it has one."""
+    """A colon and the log's last line, to append to a message. Empty if the log is."""
     line = log.strip().rpartition("\n")[2].strip()
     return f": {line[:300]}" if line else ""

@@ -1,4 +1,4 @@
-"""Building one of a layout's kernels for a target, without a card, and reading the result."""
+"""Compiles one of a layout's kernels without a GPU, and reads its resource use and ISA."""
 
 import re
 from functools import partial
@@ -12,14 +12,14 @@ from cktile_engine.hardware.targets import TARGETS
 from cktile_gpu.backends import NO_CUDA_EXTRA, NO_HIP_PYTHON, optional_import
 from cktile_gpu.backends.base import run_compiler
 from cktile_gpu.case import Case
-from cktile_gpu.errors import BackendMissing, CompileError, GpuError
+from cktile_gpu.errors import BackendMissing, CompileError, GpuError, missing_extra
 from cktile_gpu.kernels import SYMBOLS, kernel_file, kernel_notes, kernel_source, launch_shape
 from cktile_gpu.real_ck.toolchain import GET_NEWER, bare_command, clang_name, find_program, knows
 from cktile_gpu.real_ck.unit import count_mnemonics, read_kernel
 from cktile_gpu.reports import CompileReport, Kernel
 from cktile_gpu.specs import LayoutSpec
 
-_NO_ISA_EXTRA = 'the isa extra is not installed; run pip install ".[isa]" in the clone'
+_NO_ISA_EXTRA = missing_extra("isa")
 _ISA_PREFIX = "amdgcn-amd-amdhsa--"
 _TOO_OLD = r"gfx[67]\d\d"
 
@@ -32,7 +32,7 @@ class _Built(NamedTuple):
     vgprs: int
     sgprs: int | None
     scratch_bytes: int
-    lds_bytes: int  # without what the launch adds
+    lds_bytes: int  # static only, without the launch's dynamic LDS
     instructions: dict[str, int]
     listing: str
     known_targets: tuple[str, ...]
@@ -96,7 +96,10 @@ def _by_hiprtc(source: str, symbol: str, arch: str) -> _Built:
         from rocm.comgr import comgr
     names = (name.removeprefix(_ISA_PREFIX) for name in comgr.get_isa_names())
     if re.fullmatch(_TOO_OLD, arch):
-        raise InputError(f"LLVM cannot disassemble for {arch}; the oldest that it can is gfx801")
+        raise InputError(
+            f"LLVM cannot disassemble for {arch}; the oldest architecture that it supports "
+            "is gfx801"
+        )
     usable = (name for name in names if re.fullmatch(f"(?!{_TOO_OLD})gfx[0-9a-f]+", name))
     known = tuple(sorted(usable, key=lambda name: name not in TARGETS))
     if arch not in known:  # hiprtc would crash on it

@@ -1,4 +1,4 @@
-"""Timing a layout's LDS instructions one by one. Conflicts show as multiples of a free one."""
+"""Times a layout's LDS instructions one by one, relative to a conflict-free instruction."""
 
 from collections.abc import Callable
 
@@ -19,12 +19,13 @@ from cktile_gpu.refusals import require_buildable, require_inside_lds
 from cktile_gpu.reports import Kernel, LdsTiming
 
 MOST_INSTRUCTIONS = 256
-_FREE, _ONE_BANK, _TWO_BANKS = -1, -2, -3  # the kernel's numbers for instructions of its own
+_FREE, _ONE_BANK, _TWO_BANKS = -1, -2, -3  # reference instructions; see lds_cycles.hip
 _FEWEST_CYCLES = 0.25
 _TRIES = 3
 _FEW_ROUNDS, _MANY_ROUNDS = 2, 18
 Floats = NDArray[np.float64]
-Timer = Callable[[Ints], Floats]  # the clock ticks that each instruction takes, with its ballast
+# Clock ticks per instruction, ballast included (see lds_timer.hip).
+Timer = Callable[[Ints], Floats]
 
 
 class UselessClock(GpuError):
@@ -45,7 +46,7 @@ def on_card(card: Card, launch: Launch, symbol: str, lds_bytes: int) -> Timer:
     wave = card.device.wave_size
 
     def clocked(instructions: Ints, rounds: int) -> Ints:
-        # Another process that takes the card spoils a try, but not the ones right beside it.
+        # Repeat the timing, since another process on the GPU can disturb a single try.
         tries = instructions.astype(np.int64).repeat(_TRIES, axis=0)
         times = np.zeros(len(tries), np.int64)
         with holding(card, tries) as given, holding(card, times) as address:
@@ -62,10 +63,11 @@ def on_card(card: Card, launch: Launch, symbol: str, lds_bytes: int) -> Timer:
 
 
 def bank_cycles(ticks: Floats, wave: int) -> Floats:
-    """The first two instructions set the scale, whatever the clock's pace, and are left out.
+    """Converts clock ticks to bank cycles, using the first two instructions as references.
 
-    In the first all lanes ask one bank, which takes a cycle for each. In the second the odd lanes
-    ask another, which halves that. What is left over is the ballast, and any fixed cost.
+    In the first, all lanes read different words of one bank, which takes one cycle per lane. The
+    second uses two banks, and takes half as long. Together they give the ticks per cycle and the
+    fixed overhead. They are left out of the result.
     """
     one_bank, two_banks = ticks[:2]
     if not 0 < two_banks < one_bank:
@@ -82,7 +84,7 @@ def time_lds(card: Card, launch: Launch, case: Case, *, is_read: bool) -> LdsTim
     encoding, traversal = timed.transfer.distribution.encoding, timed.transfer.traversal
     waves = len(timed.transfer.origins) * -(-encoding.num_threads // wave)
     total = waves * timed.issues_per_window
-    # A sample at even steps could fall in with the layout's own period.
+    # Evenly spaced samples could alias with the layout's own period.
     chosen = np.random.default_rng(0).choice(total, min(total, MOST_INSTRUCTIONS), replace=False)
     turns = (accesses * traversal.scalar_per_vector + elements)[chosen % timed.issues_per_window]
     chosen = chosen // timed.issues_per_window * encoding.thread_buffer_size + turns

@@ -36,7 +36,7 @@ class Toolchain(Struct, frozen=True):
 
 
 class Snippet(Struct, frozen=True):
-    """A layout with its export, names and all, since that text is what CK is to judge."""
+    """A layout and its exported C++, which is the text that is compiled against CK."""
 
     layout: LayoutSpec
     distribution: str
@@ -50,7 +50,7 @@ class Snippet(Struct, frozen=True):
 class VerifyJob(Struct, frozen=True, tag=True):
     layout: LayoutSpec
     backend: BackendName = BackendName.AUTO
-    ops: tuple[Op, ...] = ()  # none for the usual ones
+    ops: tuple[Op, ...] = ()  # empty for the default operations
     name: str = ""
 
 
@@ -64,7 +64,7 @@ class BenchJob(Struct, frozen=True, tag=True):
 class CompileJob(Struct, frozen=True, tag=True):
     layout: LayoutSpec
     kernel: Kernel = Kernel.COPY
-    arch: str = ""  # none for the layout's target
+    arch: str = ""  # empty for the layout's target
     name: str = ""
     compiler: str | None = None  # a clang, in place of hiprtc
 
@@ -92,7 +92,7 @@ class EvaluateJob(Struct, frozen=True, tag=True):
 class CaptureJob(Struct, frozen=True, tag=True):
     source: str  # its path
     toolchain: Toolchain
-    target: str | None = None  # the default is that of its build, or else the usual one
+    target: str | None = None  # by default from compile_commands.json, or the default target
     defines: tuple[str, ...] = ()
     compile_commands: str | None = None
     files: dict[str, str] = {}  # by path: the source and its own headers, for another machine
@@ -112,7 +112,7 @@ class Captures(Struct, frozen=True, tag=True):
 class CkOrder(StrEnum):
     SNAKE = "snake"
     ROW_MAJOR = "row-major"
-    EITHER = "indistinguishable"  # the two are the same for this layout
+    EITHER = "indistinguishable"  # snake and row-major are the same for this layout
     NEITHER = "neither"
 
 
@@ -135,7 +135,7 @@ class CkKernel(Struct, frozen=True):
 
 class JudgeReport(Struct, frozen=True, kw_only=True):
     backend: Literal["ck"] = "ck"
-    device: str  # says that there was none
+    device: str  # states that no GPU was used
     target: str
     compiler: str
     ck_include: str
@@ -145,9 +145,9 @@ class JudgeReport(Struct, frozen=True, kw_only=True):
     mismatches: int  # wrong registers and accesses, plus one each for the vector and the order
     examples: tuple[str, ...]
     elements: tuple[int, ...]  # the row-major places in the tile that have a mismatch
-    error: str | None  # the compiler's first, if CK refuses the layout
+    error: str | None  # the compiler's first error, if CK rejects the layout
     window: CkWindow | None  # None if CK refuses it
-    kernel: CkKernel | None  # likewise
+    kernel: CkKernel | None  # None if CK rejects the layout
     notes: tuple[str, ...]
 
 
@@ -178,7 +178,7 @@ class Device(Struct, frozen=True, tag=True):
     last_level_cache_bytes: int = 0
     wave_size: int = 1
     max_threads: int = MAX_BLOCK_THREADS  # of a block
-    max_lds_bytes: int = 0  # likewise
+    max_lds_bytes: int = 0  # of a block
     compiler: str = ""
 
 

@@ -1,8 +1,8 @@
-"""How one block runs a data path: which stages take part, in what order, and with how much room.
+"""Plans how one block runs a data path: which stages take part, their order, and their LDS.
 
-A document lists A's write and read before B's. A kernel writes both and then reads both, and only
-in that order do buffers that overlap spoil each other. So the stages go in *rounds*, one for each
-multiply and a last one for the rest, and within a round the reads wait for the writes.
+A document lists A's write and read before B's. A real kernel writes both and then reads both, and
+only in that order do overlapping buffers corrupt each other. So the stages run in *rounds*, one for
+each multiply and a last one for the rest. Within a round, all writes come before the reads.
 """
 
 from collections.abc import Iterator
@@ -68,9 +68,9 @@ def buffers_beside(path: DataPath, writer: Stage) -> list[Stage]:
 
 
 def trip_of(path: DataPath, name: str) -> DataPath:
-    """The stage, its write and read of LDS, and what feeds them, back to a load or a multiply.
+    """The stage, its LDS write and read, and what feeds them, back to a load or a multiply.
 
-    A buffer that may spoil theirs comes along, without its input.
+    Any other buffer that may overwrite theirs is included, without its input.
     """
     fed, ends = set[str](), set[str]()
     waiting = [each for each in (path[name], *path.lds_trip(name)) if each]
@@ -88,7 +88,7 @@ def trip_of(path: DataPath, name: str) -> DataPath:
 
 
 def stage_that_moves(path: DataPath, name: str) -> Stage:
-    """Whose layout the global kernels take: for a trip through LDS, that of its load or write."""
+    """The stage whose layout the global-memory kernels use. For an LDS trip, its load or write."""
     own, write = path[name], path.lds_trip(name)[0]
     if write is None or own.role.in_global_memory:
         return own
@@ -101,14 +101,14 @@ def count_threads(path: DataPath) -> int:
 
 
 def count_registers(stage: Stage) -> int:
-    """Over all its threads and windows."""
+    """The stage's registers, summed over all its threads and windows."""
     encoding = stage.held.encoding
     windows = prod(stage.covered) // prod(encoding.x_lengths)
     return windows * encoding.num_threads * encoding.thread_buffer_size
 
 
 def lds_bytes(path: DataPath) -> int:
-    """With room for a write that runs past its descriptor, as the lanes of a direct load can."""
+    """The LDS to allocate, with room for a direct load whose lanes run past their descriptor."""
     writes = (stage.accesses for stage in path if stage.role.writes_lds)
     ends = (int((w.addresses * w.active).max()) + w.bytes_per_lane for w in writes if w)
     return -(-max([path.lds_bytes, *ends]) // 4) * 4  # the kernel sets bits by words
@@ -122,9 +122,9 @@ def is_raw(stage: Stage) -> bool:
 
 
 def real_instruction(path: DataPath, stage: Stage) -> str | None:
-    """The instruction that a gfx950 runs for the stage, unless ordinary ones must stand in.
+    """The gfx950 instruction to run for the stage, or None if it must be emulated.
 
-    They must where the real one would be undefined: misaligned, masked, or racing with another.
+    It is emulated where its result would be undefined: if it is misaligned, masked or in a race.
     """
     if (made := path.instructions(stage.name)) is None or stage.held.encoding.num_lanes != 64:
         return None

@@ -1,4 +1,4 @@
-"""A layout as one file that hipcc or nvcc builds, and that checks and times it."""
+"""Exports a layout as a standalone program for hipcc or nvcc, which checks and times it."""
 
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
@@ -14,11 +14,13 @@ def export_program(layout: Layout) -> str:
     try:
         require_measurable(layout)
     except InputError as refusal:
-        raise InputError(f"the program times what it checks, and {refusal}") from None
+        raise InputError(f"the exported program also times the layout, but {refusal}") from None
     if fault := wave_fault(layout):
         raise InputError(f"the program could never pass. {fault}")
     if layout.dtype.bits == 6 or layout.swizzle:
-        raise InputError("the program takes no 6-bit type and no swizzle; use verify and bench")
+        raise InputError(
+            "the exported program supports neither 6-bit types nor a swizzle; use verify and bench"
+        )
     distribution, tensor, pack = layout.distribution, layout.tensor, layout.dtype.packed_size
     of_threads, of_registers = distribution.parts(tensor.strides)
     head = render(

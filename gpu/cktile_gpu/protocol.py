@@ -13,7 +13,7 @@ NOT_FOR_A_TERMINAL = "cktile-viz starts this worker itself, through ssh: give it
 
 
 class Greeting(msgspec.Struct, frozen=True):
-    """Every version must be able to read every other's."""
+    """The worker's first line. Its format must stay readable by every version."""
 
     version: str
     group: int = 0  # the process group of the jobs and their compilers
@@ -27,5 +27,5 @@ def write(stream: BinaryIO, message: msgspec.Struct) -> None:
 
 
 def payload(line: bytes) -> bytes:
-    """Empty for noise, and for a line that was cut short."""
+    """The message in a line. Empty if the line is not the worker's, or was cut short."""
     return line.partition(MARK)[2] if line.endswith(b"\n") else b""

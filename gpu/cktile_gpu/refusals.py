@@ -1,4 +1,4 @@
-"""What is known before any launch: why a case cannot be built, verified or measured."""
+"""The checks before any launch, which say why a case cannot be built, verified or measured."""
 
 from collections.abc import Iterable
 
@@ -36,7 +36,10 @@ _UNSAFE = (
 
 
 def usual_ops(case: Case) -> tuple[Op, ...]:
-    """The load and the store, and what else the case says something about. A path needs none."""
+    """The default operations: load, store and any other that the case describes.
+
+    None for a path.
+    """
     if case.path:
         return ()
     has_buffer = case.reader or case.layout.lds or case.layout.settings.lds_strides
@@ -59,7 +62,7 @@ def wave_fault(layout: Layout) -> str | None:
         return None
     return (
         f"The lane dim is {lanes}, but {a_or_an(target.name)} wave has {target.wave_size} lanes, "
-        "so the hardware does not number the threads as the picture does."
+        "so the hardware numbers the threads differently from the encoding."
     )
 
 
@@ -80,7 +83,7 @@ def require_buildable(case: Case, kernel: Kernel) -> None:
     if kernel is Kernel.ASYNC and (
         fault := direct_width_fault(case.layout.target, case.transfer.vector_bytes)
     ):
-        raise InputError(f"there is no such async load. {fault.message}")
+        raise InputError(f"the layout does not fit an async load. {fault.message}")
     pack = case.layout.dtype.packed_size
     if kernel is Kernel.ASYNC and case.lane_spacing < case.transfer.traversal.scalar_per_vector:
         raise InputError(
@@ -103,7 +106,9 @@ def require_verifiable(case: Case, op: Op) -> None:
         made = write.valid[:, write.traversal.access_of_register]
         elements = write.distribution.elements[made]
         if len(np.unique(write.element_offsets[made])) < len(np.unique(elements)):
-            raise InputError("the LDS descriptor gives two elements one place, so they would race")
+            raise InputError(
+                "the LDS descriptor gives two elements the same offset, so they would race"
+            )
 
 
 def require_inside_lds(case: Case) -> None:
@@ -116,9 +121,9 @@ def require_measurable(subject: Case | Layout) -> None:
     require_buildable(case, Kernel.COPY)
     for finding in check_layout(case.layout):
         if finding.code in _UNSAFE:
-            raise InputError(f"this layout is not measured. {finding.message}")
+            raise InputError(f"this layout cannot be measured. {finding.message}")
     if case.layout.placement.stray_offsets.size:
-        raise InputError("this layout is not measured, since it leaves the tensor's allocation")
+        raise InputError("this layout cannot be measured, since it leaves the tensor's allocation")
 
 
 def _require_block(layout: Layout, dtype: DataType) -> None:

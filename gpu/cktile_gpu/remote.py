@@ -19,8 +19,8 @@ from cktile_gpu.messages import Device
 
 R = TypeVar("R", bound=msgspec.Struct)
 COMMAND_VARIABLE = "CKTILE_REMOTE_COMMAND"
-# pipx and pip --user install where a shell that runs one command seldom looks. The login shell may
-# be csh or fish, so sh reads the line.
+# pipx and pip --user install into ~/.local/bin, which a non-interactive shell seldom has on its
+# PATH. The line goes through sh because the login shell may be csh or fish.
 _DEFAULT_COMMAND = """sh -c 'PATH="$PATH:$HOME/.local/bin"; exec cktile-worker'"""
 # ssh hands the name to the shell in a ProxyCommand, so `--` alone would not be enough.
 _HOST = re.compile(r"(ssh://)?(\w[\w.+@-]*@)?(\w[\w.:%+-]*|::[\w:]+)", re.ASCII)
@@ -28,7 +28,7 @@ _OPTIONS = (
     "BatchMode=yes",  # there may be no terminal to ask on
     "LogLevel=INFO",  # a quiet ssh would not say why it failed
     *("ConnectTimeout=15", "ServerAliveInterval=10", "ServerAliveCountMax=3"),
-    # What a configuration sets up for interactive logins, and would break this one.
+    # Override ssh settings that are meant for interactive logins and would break this one.
     *("RequestTTY=no", "RemoteCommand=none", "ClearAllForwardings=yes", "ForwardX11=no"),
 )
 _SSH_FAILED = 255
@@ -98,7 +98,7 @@ class Remote:
         )
 
     def why_no_way_in(self, status: int, log: str) -> GpuError | None:
-        """If ssh, Docker or Slurm has failed before our own program could start."""
+        """The error if ssh, Docker or Slurm failed before the worker could start, or else None."""
         host, said = self.host, last_words(log)
         if status == _SSH_FAILED:
             known = (text for sign, text in _SSH_FAILURES.items() if re.search(sign, log))
@@ -119,17 +119,19 @@ class Remote:
         host, said = self.host, last_words(log)
         if status in _NOT_RUNNABLE or re.search(_NOT_INSTALLED, log):
             return RemoteUnavailable(
-                f"cktile-viz is not installed on {host}, or not on its PATH{said}\n"
+                f"the cktile-viz worker is not installed on {host}, or not on its PATH{said}\n"
                 f"To install it, run: {self.install_command}\n"
                 f"If it is there, give its path with --remote-command or {COMMAND_VARIABLE}."
             )
-        return RemoteUnavailable(f"the worker on {host} ended with {status} as it started{said}")
+        return RemoteUnavailable(
+            f"the worker on {host} ended with status {status} as it started{said}"
+        )
 
     def why_it_ended(self, status: int, log: str) -> GpuError:
-        """A worker that crashes says so itself, which leaves the link, or a kill of all of it."""
+        """A silent exit means a lost link or a kill, since the worker reports its own crashes."""
         if status == _SSH_FAILED or status < 0:
             return ConnectionLost(f"the connection to {self.host} was lost{last_words(log)}")
-        return GpuError(f"the worker on {self.host} ended with {status}{last_words(log)}")
+        return GpuError(f"the worker on {self.host} ended with status {status}{last_words(log)}")
 
     def named_in(self, report: R) -> R:
         field = "name" if isinstance(report, Device) else "device"
@@ -159,7 +161,7 @@ def files_beside(source: Path) -> dict[str, str]:
 
 
 def as_seen_here(document: Document, host: str | None, source: str | None) -> Document:
-    """A capture names its host, and the source that was sent there instead of the copy."""
+    """Records the host in a remote capture, and the local source's path instead of the copy's."""
     if host is None or (capture := document.capture) is None:
         return document
     capture = msgspec.structs.replace(capture, host=host, source=source or capture.source)

@@ -1,4 +1,4 @@
-"""Putting this very version of the worker on a server, or into a container there."""
+"""Installs this version of the worker on a server, or in a container there."""
 
 import base64
 import io
@@ -22,7 +22,9 @@ FOR_NVIDIA = ["cuda-bindings>=13,<14", "nvidia-cuda-nvrtc>=13,<14"]
 
 
 def install_worker(remote: Remote) -> str:
-    """Gives the remote command that starts it, by the same way in as the one that was given."""
+    """Installs the worker, and returns the command that starts it, keeping any docker or srun
+    prefix.
+    """
     given = remote.command or os.environ.get(COMMAND_VARIABLE) or "cktile-worker"
     if not WORKER_AT_END.search(given):
         raise InputError(

@@ -1,5 +1,6 @@
-"""What verifying, measuring and compiling give. Each report says all that it was made from."""
+"""The reports of verify, bench and compile. Each includes the inputs that produced it."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Annotated, Literal
 
@@ -9,6 +10,7 @@ from msgspec import Meta, Struct
 from cktile_engine.findings import InputError
 from cktile_engine.hardware.occupancy import Occupancy
 from cktile_engine.path.arrival import Verdict, WrongRegister
+from cktile_engine.wording import listing
 from cktile_gpu.specs import LayoutSpec
 
 NOTHING = -1  # in place of an element: masked, or never read or written
@@ -31,8 +33,14 @@ class Op(StrEnum):
     ASYNC = "async"
 
 
+def op_names(ops: Iterable[Op]) -> str:
+    """The operations as nouns for a sentence, such as "load and async load"."""
+    nouns = {Op.LDS: "LDS round trip", Op.ASYNC: "async load"}
+    return listing([nouns.get(op, op) for op in ops])
+
+
 class Measure(StrEnum):
-    """What is timed beside the copy, which always is."""
+    """What `bench` can time besides the copy, which is always timed."""
 
     READ = "read"
     WRITE = "write"
@@ -40,7 +48,7 @@ class Measure(StrEnum):
 
 
 class Kernel(StrEnum):
-    """The five that are timed, one for each `Op`, and the one that follows a data path."""
+    """The generated kernels: five for `bench`, one for each `Op`, and one for a data path."""
 
     COPY = "copy"
     READ = "read"
@@ -79,9 +87,9 @@ class Observed(Struct, frozen=True):
 
 
 class LinkReport(Struct, frozen=True, kw_only=True):
-    """What the kernel found at one stage of a data path, given right values by the one before.
+    """What the kernel found at one stage of a data path, when given correct inputs.
 
-    A load's link is the one from its tensor. A multiply's registers are its accumulator's.
+    For a load, the input is its tensor. For a multiply, the registers are its accumulator's.
     """
 
     stage: str
@@ -90,15 +98,15 @@ class LinkReport(Struct, frozen=True, kw_only=True):
     first: WrongRegister | None = None
     checked: int = 0
     as_predicted: bool = True
-    unwritten: int = 0  # registers filled from places that their writer left alone
-    overwritten: int = 0  # registers filled from places that another buffer has taken since
-    written_twice: int = 0  # places of LDS that got different elements
+    unwritten: int = 0  # registers read from LDS that was never written
+    overwritten: int = 0  # registers read from LDS that another buffer had overwritten
+    written_twice: int = 0  # LDS addresses that were written with different elements
     overlap_bytes: int = 0  # shared with an earlier buffer that is still in use
     misstored: int = 0  # places of the tensor that a store missed, or should have left alone
     wrong_products: int = 0  # accumulator registers, when the operands come along the whole path
     elements: tuple[int, ...] = ()  # the row-major places in the stage's tile that are concerned
     faults: tuple[str, ...] = ()  # all of the above, in words
-    instruction: str | None = None  # the card's own for the stage; else ordinary ones stood in
+    instruction: str | None = None  # the hardware instruction that ran; None if emulated
 
     @property
     def mismatches(self) -> int:
@@ -113,20 +121,20 @@ class VerifyReport(Struct, frozen=True, tag=True, kw_only=True):
     arch: str
     ops: Annotated[tuple[Op, ...], Meta(min_length=1)]
     passed: bool
-    as_predicted: bool  # what the engine says CK does, even if a false promise makes that wrong
+    as_predicted: bool  # the kernel matched the engine, even if the layout itself is faulty
     checked: int  # registers, summed over the operations and the window's positions
     mismatches: int
     examples: tuple[Mismatch, ...]
     elements: tuple[int, ...]  # the row-major places in the tile that have a mismatch
     observed: tuple[Observed, ...]
     notes: tuple[str, ...]
-    touches_memory: bool = True  # or else the window was wholly masked wherever it was checked
+    touches_memory: bool = True  # False if the window was fully masked at every position
     links: tuple[LinkReport, ...] = ()  # one for each stage, if the case has a path
     layout: LayoutSpec
 
     @property
     def is_complete(self) -> bool:
-        """Whether a pass says something about every stage."""
+        """Whether every stage was checked."""
         return self.touches_memory and all(link.verdict for link in self.links)
 
 
@@ -174,7 +182,7 @@ class BenchReport(Struct, frozen=True, tag=True, kw_only=True):
     backend: BackendName
     device: str
     arch: str
-    copy_gb_per_s: Positive  # the yardstick: the faster of the next two
+    copy_gb_per_s: Positive  # the baseline: the faster of the next two
     driver_copy_gb_per_s: float | None = None
     plain_copy_gb_per_s: float | None = None  # of a kernel of ours that has no layout
     notes: tuple[str, ...] = ()
@@ -192,7 +200,7 @@ class MeasuredRule(Struct, frozen=True, kw_only=True):
     merges_pairs: bool = False  # two phases become one if lanes ask for addresses in pairs
     shares_words: bool = False  # lanes that ask for the same word do not conflict
     agreement: float = 0  # the fraction of random instructions whose cycles it predicts
-    is_sound: bool = False  # whether that is enough to go by
+    is_sound: bool = False  # whether the agreement is high enough to use the rule
     problem: str | None = None  # why it could not be timed at all
 
 
@@ -202,7 +210,7 @@ class Calibration(Struct, frozen=True, tag=True, kw_only=True):
     arch: str
     compiler: str
     rules: tuple[MeasuredRule, ...]
-    differences: tuple[str, ...]  # from the table, in words
+    differences: tuple[str, ...]  # from the built-in rules, in words
 
 
 class CompileReport(Struct, frozen=True, tag=True, kw_only=True):
@@ -226,7 +234,7 @@ class CompileReport(Struct, frozen=True, tag=True, kw_only=True):
 
 
 def read_report(data: bytes) -> VerifyReport | BenchReport:
-    """The output of `verify --json` or `bench --json`. Its layouts build, and its indices fit."""
+    """Reads the output of `verify --json` or `bench --json`, checking its layouts and indices."""
     try:
         report: VerifyReport | BenchReport = msgspec.json.decode(
             data.removeprefix(b"\xef\xbb\xbf"), type=VerifyReport | BenchReport

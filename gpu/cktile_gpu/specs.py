@@ -90,7 +90,7 @@ class DescriptorSpec(Struct, frozen=True):
 
 
 class PathStage(Struct, frozen=True, omit_defaults=True):
-    """A `Stage` as its path has settled it."""
+    """A resolved `Stage`, as plain numbers."""
 
     name: str
     role: StageRole

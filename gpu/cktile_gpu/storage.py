@@ -17,7 +17,7 @@ _SIX_BIT_UNIT = 16  # values in the 12 bytes that one instruction moves
 
 
 def values_per_unit(dtype: DataType) -> int:
-    """A unit is the kernels' `Element`: the least that they can address."""
+    """The values in one `Element` of the kernels, which is the smallest unit that they address."""
     return min(dtype.packed_size, _SIX_BIT_UNIT)
 
 

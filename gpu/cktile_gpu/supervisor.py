@@ -23,7 +23,8 @@ from cktile_gpu.errors import how_it_ended, last_words
 from cktile_gpu.messages import Failure
 
 Work = Callable[[BinaryIO, BinaryIO], None]  # takes the jobs' stream and the replies'
-# By the back ends' functions in a crash's stack. A card reports a fault when it is next waited for.
+# What a crashed worker was doing, by the back-end function in its stack trace. A GPU reports a
+# fault only when it is next waited for.
 _DOING = {
     "compile_source": " while compiling",
     **dict.fromkeys(("launch", "download", "milliseconds"), " while running a kernel"),
@@ -31,7 +32,7 @@ _DOING = {
 
 
 def supervise(work: Work) -> None:
-    """Call it before any driver is loaded, since none survives a fork."""
+    """Forks and runs `work` in the child. Call it before loading a driver: none survives a fork."""
     # Drivers and compilers print, so the replies get standard output to themselves.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

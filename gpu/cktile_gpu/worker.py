@@ -58,9 +58,10 @@ def answer(line: bytes, tell: Callable[[Progress | CaptureNews], None]) -> Reply
 
 
 def _do(job: Job, tell: Callable[[Progress | CaptureNews], None]) -> Reply:
-    """Hand `progress` to any job of several steps, to call as `progress(0.5, "Timing")`.
+    """Runs one job.
 
-    Each call reaches `Worker.on_progress`, and restarts the client's wait for a hang.
+    A long job calls `progress(0.5, "Timing")`. Each call reaches `Worker.on_progress`, and restarts
+    the client's timeout.
     """
 
     def progress(fraction: float, words: str) -> None:

@@ -29,7 +29,7 @@ def install(packages: str, requirements: list[str], for_nvidia: list[str]) -> No
     zipfile.ZipFile(io.BytesIO(base64.b64decode(packages))).extractall(new)
     if wanted := requirements + for_nvidia * Path("/dev/nvidiactl").exists():
         _pip(new, "--python-version", version, "--only-binary=:all:", *wanted)
-    # Only now is the worker that was there given up.
+    # Remove the old worker only once the new one is installed.
     shutil.rmtree(home / "worker", ignore_errors=True)
     new.rename(home / "worker")
     folder = Path(sysconfig.get_path("scripts"))  # where pip would put a program
@@ -43,7 +43,10 @@ def install(packages: str, requirements: list[str], for_nvidia: list[str]) -> No
 
 
 def _python(home: Path) -> tuple[str, str]:
-    """The version and the path of one that is new enough. uv finds one, or else fetches it."""
+    """The version and path of a Python that is new enough.
+
+    If necessary, uv finds or fetches one.
+    """
     if sys.version_info >= _OLDEST_PYTHON:
         return "{}.{}".format(*sys.version_info), sys.executable
     _pip(home / "uv", "--upgrade", "uv")

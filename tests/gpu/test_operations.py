@@ -78,7 +78,7 @@ def test_every_operation_passes_on_a_straddled_edge_before_and_after_a_move(work
         ("two lanes swapped", SWIZZLED, list(Op), ""),
         ("no masks", Case(gemm_a(lengths=(64, 56), pad=True)), list(Op), ""),
         ("no move", Case(gemm_a(), moves=((0, 64),)), list(Op), "after 1 move"),
-        ("a write past the window", Case(gemm_a()), ["store"], "which is no one's"),
+        ("a write past the window", Case(gemm_a()), ["store"], "belongs to no element"),
         ("a write past the guard", Case(gemm_a()), ["store"], "1 access went past the guard"),
         ("an overwrite", Case(gemm_a(dtype="int32")), ["update"], "should come from"),
         ("one replica adds", Case(Layout(FOUR_WAVES_ALIKE)), ["update"], "4 additions, but got 1"),
@@ -179,7 +179,7 @@ def _xor_of_96_columns():
         (gemm_a(lengths=(64, 60), pad=True, vector_length=8), "store", "leaves the tensor's"),
         (Case(gemm_a(), moves=((64, 0),)), "load", "window at (64, 0) leaves"),
         (Case(gemm_a(origin=(0, 32)), view=_xor_of_96_columns()), "load", "leaves the tensor's"),
-        (Layout(GEMM_A, lds=make_naive_tensor_descriptor([64, 64], [8, 1])), "lds", "one place"),
+        (Layout(GEMM_A, lds=make_naive_tensor_descriptor([64, 64], [8, 1])), "lds", "same offset"),
     ],
 )
 def test_why_an_operation_cannot_run_is_known_without_a_card(case, op, words):

@@ -49,5 +49,5 @@ def test_on_a_card_it_passes_unless_a_fault_is_planted(tmp_path, layout, fault, 
     "settings", [Settings(lengths=(50, 64), pad=True), Settings(target="gfx1100")]
 )
 def test_a_layout_that_cannot_be_timed_gets_no_program(settings):
-    with pytest.raises(InputError, match="not measured"):
+    with pytest.raises(InputError, match="cannot be measured"):
         export_program(Layout(GEMM_A, settings))

@@ -160,14 +160,14 @@ WITHOUT_PACKAGES = shlex.join([sys.executable, "-S", "-I", "-m", "cktile_gpu.wor
 @pytest.mark.parametrize(
     ("host", "command", "message"),
     [
-        ("gpu", "no-such-cktile-worker", "cktile-viz is not installed on gpu"),
-        ("gpu", WITHOUT_PACKAGES, "cktile-viz is not installed on gpu"),
+        ("gpu", "no-such-cktile-worker", "worker is not installed on gpu"),
+        ("gpu", WITHOUT_PACKAGES, "worker is not installed on gpu"),
         (
             "gpu",
             shlex.join([sys.executable, "-c", OLDER]),
             "gpu has cktile-viz 0.0.1 with protocol 0",
         ),
-        ("gpu", "echo no allocation >&2; exit 4", "ended with 4 as it started: no allocation"),
+        ("gpu", "echo no allocation >&2; exit 4", "status 4 as it started: no allocation"),
         ("gpu", f"{DOCKER} rocm {WORKER}", "docker exec and docker run need -i"),
         ("gpu", f"{DOCKER} -it rocm {WORKER}", "asks for a terminal"),
         ("gpu", f"{DOCKER} -t rocm {WORKER}", "asks for a terminal"),

@@ -51,7 +51,7 @@ def test_a_report_is_read_back_with_its_buffer_and_reader(failed):
         ("observed.0.slots.0", 4096, "outside its layout"),
         ("observed.0.found", [], "outside its layout"),
         ("layout.encoding.hs", "8", "hs is not valid"),
-        ("layout.encoding.ys_major", [9, 9], ""),
+        ("layout.encoding.ys_major", [9, 9], "Y0 has major 9"),
         ("layout.settings.target", "gfx1", "unknown target"),
         ("layout.moves", [[1]], "a move is 2"),
         ("layout.lds.guarantees", [], "one guarantee"),

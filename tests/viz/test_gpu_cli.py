@@ -121,7 +121,7 @@ def test_a_false_linear_dim_fails_and_names_the_cause(cli):
         ("verify --descriptor xor.hpp --strides 64,1", "itself"),
         ("verify --backend ck --move 0,64", "plain window"),
         ("export --function --linear-dims 0,1", "plain window"),
-        ("export --format hip --origin 8,0", "not measured"),
+        ("export --format hip --origin 8,0", "cannot be measured"),
         ("bench --over kK=3", "no case can be measured"),
     ],
 )
@@ -174,7 +174,7 @@ def test_a_wholly_masked_window_says_that_it_tests_no_placement(cli):
     [
         ("--pad --lengths 64,64 --move 64,0", "After 1 move, the window at (64, 0) is wholly"),
         ("--lengths 128,64 --move 0,64", "window at (0, 64) leaves the 128 × 64 tensor"),
-        ("--strides 0,1", "several elements one place"),
+        ("--strides 0,1", "several elements the same offset"),
     ],
 )
 def test_a_pass_says_where_it_could_not_have_failed(cli, options, words):

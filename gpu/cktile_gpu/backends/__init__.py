@@ -6,11 +6,11 @@ from functools import cache
 from pathlib import Path
 
 from cktile_gpu.backends.base import Backend, Card
-from cktile_gpu.errors import BackendMissing
+from cktile_gpu.errors import BackendMissing, missing_extra
 from cktile_gpu.reports import BackendName
 
 NO_HIP_PYTHON = "hip-python is not installed; it has wheels for Linux on x86-64 only"
-NO_CUDA_EXTRA = 'the cuda extra is not installed; run pip install ".[cuda]" in the clone'
+NO_CUDA_EXTRA = missing_extra("cuda")
 _CARDS = (BackendName.HIP, BackendName.CUDA)
 
 
@@ -50,7 +50,7 @@ def open_card(name: BackendName) -> Card:
 
 
 def why_no_card() -> Iterator[str]:
-    """For a job that has fallen back on the CPU. CUDA is named only where its driver is."""
+    """Explains why a job fell back to the CPU. CUDA is mentioned only if its driver is loaded."""
     for name in _CARDS if Path("/dev/nvidiactl").exists() else (BackendName.HIP,):
         try:
             open_backend(name)

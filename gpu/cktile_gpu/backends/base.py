@@ -1,4 +1,4 @@
-"""What every back end can do. Addresses and kernel arguments are plain 64-bit integers."""
+"""The interface of a back end. Addresses and kernel arguments are plain 64-bit integers."""
 
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
@@ -38,7 +38,7 @@ class Backend(Protocol):
 
 @runtime_checkable
 class Card(Backend, Protocol):
-    """A back end whose timings mean something."""
+    """A back end on a GPU, which can also time kernels."""
 
     def free_bytes(self) -> int: ...
 
@@ -67,14 +67,14 @@ def owned(handle: T, release: Callable[[T], object]) -> Iterator[T]:
 
 @contextmanager
 def holding(backend: Backend, data: NDArray[Any]) -> Iterator[int]:
-    """The address of a copy of `data` on the device."""
+    """Copies `data` to the device, and yields its address there."""
     with backend.allocate(data.nbytes) as address:
         backend.upload(address, data)
         yield address
 
 
 def run_compiler(command: Sequence[str], text: str = "") -> subprocess.CompletedProcess[str]:
-    """It reads `text`, and never the worker's own standard input, which carries its jobs."""
+    """Runs a compiler on `text`. It must not inherit standard input, which carries the jobs."""
     return subprocess.run(command, input=text, capture_output=True, text=True, errors="replace")
 
 

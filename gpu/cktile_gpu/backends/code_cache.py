@@ -1,4 +1,4 @@
-"""Compiled code on disk, by its source, its target and the compiler's version."""
+"""A disk cache of compiled kernels, keyed by source, target and compiler version."""
 
 import hashlib
 import os
@@ -28,7 +28,7 @@ def cached(build: Callable[[], bytes], *key: str) -> bytes:
 
 
 def recall(*key: str) -> bytes | None:
-    """A cache that is damaged or cannot be written only costs the time to build."""
+    """Returns cached code, or builds it. A damaged or read-only cache only causes a rebuild."""
     with suppress(OSError):
         stored = path.read_bytes() if (path := _path_for(key)) else b""
         digest, code = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]

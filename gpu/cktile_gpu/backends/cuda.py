@@ -121,7 +121,7 @@ class CudaBackend:
             yield launch
 
     def allocate(self, n_bytes: int) -> AbstractContextManager[int]:
-        n_bytes = max(n_bytes, 1)  # the driver refuses none
+        n_bytes = max(n_bytes, 1)  # the driver refuses to allocate 0 bytes
         return owned(int(_call(driver.cuMemAlloc, n_bytes)), partial(_call, driver.cuMemFree))
 
     def upload(self, address: int, data: NDArray[Any]) -> None:

@@ -60,7 +60,7 @@ def _library() -> Path:
 
 
 def _library_stamp() -> str:
-    """hiprtcVersion does not tell releases of ROCm apart, so the loaded library's file has to."""
+    """Identifies the loaded hiprtc by its file, since ROCm releases share one hiprtcVersion."""
     with suppress(OSError):
         path = _library()
         return f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}"
@@ -155,7 +155,7 @@ class HipBackend:
             yield launch
 
     def allocate(self, n_bytes: int) -> AbstractContextManager[int]:
-        n_bytes = max(n_bytes, 1)  # for none, the binding gives None
+        n_bytes = max(n_bytes, 1)  # the binding returns None for 0 bytes
         return owned(int(_call(hip.hipMalloc, n_bytes)), partial(_call, hip.hipFree))
 
     def upload(self, address: int, data: NDArray[Any]) -> None:

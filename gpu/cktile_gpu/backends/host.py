@@ -1,4 +1,4 @@
-"""No card: the system's C++ compiler builds the same source, and its threads run one by one."""
+"""The CPU back end: the system's C++ compiler builds the kernel, and threads run one by one."""
 
 import ctypes
 import os

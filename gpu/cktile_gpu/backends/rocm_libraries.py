@@ -14,7 +14,7 @@ _PREFIXES = ("~/.local", "/usr/local", "/opt/venv")  # beside those on PATH, whi
 
 
 def help_the_bindings() -> None:
-    """Call it before hip-python loads a library."""
+    """Lets hip-python find a pip-installed ROCm. Call it before hip-python loads a library."""
     if "rocm_sdk" in sys.modules or find_spec("rocm_sdk"):
         return
     folder = next((each for each in _folders() if _libraries(each, "amdhip64")), None)

@@ -33,7 +33,7 @@ from cktile_gpu.storage import values_per_unit
 CHECKSUMS = 4096  # words that the read-only kernel's check spreads its atomics over
 LDS_ROUND = 8  # repeats of an instruction, unrolled
 LDS_THREADS = MAX_BLOCK_THREADS
-ONE_BANK_STRIDE = 512  # in bytes: a whole turn of up to 128 banks
+ONE_BANK_STRIDE = 512  # in bytes: a multiple of the width of up to 128 banks
 PLAIN_THREADS = 256
 PLAIN_BLOCK_BYTES = PLAIN_THREADS * WIDEST_ACCESS_BYTES
 _LDS_TIMER = {"lds_round": LDS_ROUND, "lds_threads": LDS_THREADS, "ballast_stride": 64}
@@ -76,7 +76,11 @@ def render(name: str, **values: object) -> str:
 
 
 def kernel_source(case: Case | Layout, kernels: Iterable[Kernel] = _TIMED) -> str:
-    """Only encodings, transforms and alignments go in: no coordinate or offset of the engine's."""
+    """The source of the kernels.
+
+    Only encodings, transforms and alignments are filled in. The kernels compute coordinates and
+    offsets themselves, so that they check the engine independently.
+    """
     case, kernels = Case.of(case), list(kernels)
     for kernel in kernels:
         require_buildable(case, kernel)
@@ -143,7 +147,7 @@ def pattern_timer_source(patterns: Iterable[tuple[str, int, bool]]) -> str:
 
 
 def uses_buffers(arch: str) -> bool:
-    """Whether global_memory.hip has buffer instructions for it, as CK has."""
+    """Whether global_memory.hip uses buffer instructions on this architecture, as CK does."""
     return re.fullmatch(r"gfx([89]\w\w|1[01]\w\w|120[01])", arch) is not None
 
 
@@ -165,7 +169,7 @@ def launch_shape(case: Case, kernel: Kernel, card_wave: int) -> tuple[int, int]:
 
 
 def kernel_notes(case: Case, arch: str) -> tuple[str, ...]:
-    """Where the kernel for that card has to depart from what the layout says."""
+    """Notes on where the kernel for this GPU has to deviate from the layout."""
     notes = []
     vector, piece = case.transfer.vector_bytes, case.layout.dtype.bytes_of(case.piece_length)
     if uses_buffers(arch):
@@ -184,15 +188,18 @@ def kernel_notes(case: Case, arch: str) -> tuple[str, ...]:
 def _what_ck_would_do(layout: Layout, piece: int) -> Iterator[str]:
     loads = layout.loads
     if loads.instruction and piece < min(layout.vector_bytes, loads.bytes_per_lane):
-        yield f"CK would not split it so far, but use {loads.instruction}."
+        yield f"CK would use wider pieces, with {loads.instruction}."
     for real in (loads, layout.stores):
         if real.instruction is None:
             what = "emits nothing for" if real.support is Support.DROPS else "does not compile"
-            yield f"This kernel is our own: CK {what} the {real.transfer.operation}."
+            yield (
+                f"Only cktile-viz's test kernel can do this: CK {what} the "
+                f"{real.transfer.operation}."
+            )
 
 
 def timing_notes(case: Case, arch: str, *, with_lds: bool) -> Iterator[str]:
-    """Where a timed kernel's instruction is not as wide as the one that CK would run."""
+    """Notes on timed instructions whose width differs from those that CK would use."""
     layout = case.layout
     piece = layout.dtype.bytes_of(case.piece_length)
     timed = {"global load": (layout.loads, piece), "global store": (layout.stores, piece)}

@@ -119,7 +119,7 @@ write_tiles(Element* __restrict__ target, Offset batch_stride, Offset seed) {
         });
 }
 
-// The yardstick beside the driver's copy: neighbouring threads move neighbouring 16 bytes.
+// The baseline besides the driver's copy: neighbouring threads move neighbouring 16 bytes.
 extern "C" __global__ void __launch_bounds__({{ plain_threads }})
 copy_plainly(const Bits<16>::type* __restrict__ source, Bits<16>::type* __restrict__ target) {
     const Offset own = Offset(blockIdx.x) * {{ plain_threads }} + threadIdx.x;

@@ -1,5 +1,5 @@
-// ---- The instructions that only some cards have. Where one is missing, or does not take the case,
-// its caller follows the same rule with ordinary instructions, and reports that.
+// ---- Instructions that only some GPUs have. Where one is missing or cannot handle the case, its
+// caller emulates it with ordinary instructions, and reports that.
 
 #ifdef __gfx950__
 constexpr bool kOnGfx950 = kWaveSize == 64;

@@ -1,7 +1,7 @@
 // ---- The LDS instructions of the layout, timed one by one.
 
-// An instruction goes by its first element. The number counts through positions, the card's waves,
-// accesses and the elements of a vector, the last fastest.
+// An instruction is identified by its first element. That number counts through window positions,
+// hardware waves, accesses and the elements of a vector, the last fastest.
 template <class W>
 DEVICE Place place_in_instruction(Offset instruction, int lane, int card_wave, bool is_moved) {
     const int waves = (W::kThreads + card_wave - 1) / card_wave;

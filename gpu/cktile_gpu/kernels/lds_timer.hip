@@ -1,8 +1,8 @@
 // ---- The cycles for which one LDS instruction keeps the banks busy. All waves of a block repeat it.
 //
-// Timed alone, an instruction with few conflicts shows only the pace of the port that its data goes
-// through. So each repeat comes with a ballast: a read that needs the banks for long and the port
-// hardly at all. What the instruction adds to the ballast's time is its own share of the banks.
+// Timed alone, an instruction with few conflicts is limited by the data port, not by the banks. So
+// each repeat is paired with a ballast: a read that keeps the banks busy and barely uses the port.
+// The time that the instruction adds to the ballast's is its own use of the banks.
 
 constexpr int kLdsRound = {{ lds_round }}, kBallastStride = {{ ballast_stride }};
 

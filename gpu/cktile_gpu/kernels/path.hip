@@ -1,8 +1,8 @@
 // ---- What the stages of a data path do. S is a stage, as stages.hip describes it.
 //
-// A register is a cell in global memory, so that all of them can be looked at afterwards. A stage
-// fills its cells in `to`, and whatever uses them reads `from`. With two arrays every link starts
-// from known values, and with one the values pass along the whole path.
+// Registers are modelled as cells in global memory, so that the host can inspect them all. A stage
+// fills its cells in `to`, and the next one reads `from`. If these are two arrays, every link
+// starts from known values. If they are the same, the values pass along the whole path.
 
 #if ON_NVIDIA
 #define STEP __device__ __noinline__  // NVRTC takes ten times as long over one large function
@@ -247,8 +247,8 @@ DEVICE bool is_meant(const Index& wanted, const Index& held) {
     return S::kReshapes ? mine == theirs : is_equal;
 }
 
-// A compiler settles once for all threads which register is copied to which. Here thread 0's
-// elements settle it, and where that thread lacks one, the buffer is copied in its order.
+// A compiler picks one register-to-register mapping for all threads. Here thread 0's elements
+// decide it, and where that thread lacks an element, the registers are copied in order.
 template <class S, class Source>
 STEP void take(const Block& block) {
     using E = typename S::Layout;

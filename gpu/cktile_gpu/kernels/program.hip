@@ -1,8 +1,8 @@
 // ---- The program. It checks the load and the store against cktile-viz's prediction, and then
 // times the layout. It exits with 0 if all is well, 1 if not, and 3 if the card cannot be used.
 
-// What cktile-viz predicts, for the host's eyes only: a register's offset in the tensor is its
-// thread's plus its own.
+// The offsets that cktile-viz predicts, used only on the host. A register's offset in the tensor is
+// its thread's offset plus its own.
 static const Offset kThreadOffsets[] = {
     {{ thread_offsets | join(", ") | wordwrap(96) | indent(4) }}};
 static const Offset kRegisterOffsets[] = {
@@ -39,7 +39,7 @@ struct OnCard {
 
 static Offset place_of(int slot) { return kThreadOffsets[slot / kRegisters] + kRegisterOffsets[slot % kRegisters] - kFirst; }
 
-// Values name places, one digit of the name at a time, since an element may have only 8 bits.
+// Elements hold their own index, a few bits per run, since an element may have only 8 bits.
 static long count_misplaced() {
     std::vector<bool> is_wrong(kSlots + kCount);
     OnCard<int> escapes(std::vector<int>(1)), accesses(kSlots);

@@ -1,1 +1,1 @@
-"""Asking CK's own headers, through a HIP compiler and without a card."""
+"""Checks against CK's own headers. They need a HIP compiler, but no GPU."""

@@ -62,7 +62,7 @@ class _Cached(msgspec.Struct):
 def capture(
     job: CaptureJob, progress: OnProgress, tell: Callable[[CaptureNews], None]
 ) -> tuple[Document, ...]:
-    """A document for each kernel. `tell` is given the command, and then the paths by themselves."""
+    """Gives a document for each kernel. `tell` receives the command, then the paths without ISA."""
     with TemporaryDirectory() as name:
         folder = Path(name)
         source = _source_of(job, folder / "sent")
@@ -86,7 +86,7 @@ def capture(
 
 
 def _source_of(job: CaptureJob, spare: Path) -> Path:
-    """Where it lies, unless the files that came with the job differ from this machine's."""
+    """The source to compile: this machine's own, unless the files sent with the job differ."""
     source = Path(job.source).expanduser().absolute()
     if all(
         checksum(Path(path)) == f"{zlib.crc32(text.encode()):08x}"
@@ -109,7 +109,7 @@ def _command_for(job: CaptureJob, source: Path) -> tuple[Compiler, str, list[str
     built = build_command(source, job.compile_commands)
     require_amd(target := job.target or (built and built.target) or Settings().target)
     flags = built.flags if built else ("-DNDEBUG",)
-    # A file that was only found must not choose the program that runs.
+    # A compile_commands.json that the user did not name must not choose the program that runs.
     preferred = built.compiler if built and job.compile_commands else None
     folders = [*job.toolchain.includes, *(each for each in flags if Path(each).is_absolute())]
     compiler = find_compiler(
@@ -187,7 +187,7 @@ class _Run:
         return [Path(each).absolute() for each in dict.fromkeys(unescaped)]
 
     def _origin(self) -> Capture:
-        """Its checksums leave out the system's headers, which nobody edits."""
+        """Records where a capture came from. The checksums leave out system headers."""
         origin = Capture(
             "", str(self.source), self.compiler.name, self.target, str(self.compiler.ck_include)
         )
@@ -246,7 +246,7 @@ class _Run:
         raise GpuError(f"{self.compiler.name} {how_it_ended(status)}{last_words(log)}")
 
     def _compile_error(self, log: str, status: int) -> GpuError:
-        """An error deep in CK also names the last line of the user's own that led to it."""
+        """For an error deep in CK, also names the line of the user's source that led to it."""
         first = next(read_errors(log, self.compiler), None)
         if first is None or not re.match(r"[^ ].*:\d+: ", first[1]):
             message = first[1] if first else f"it {how_it_ended(status)}{last_words(log)}"
@@ -274,6 +274,6 @@ def _with_tiles(documents: Iterable[Document], source: Path) -> tuple[Document, 
 
 
 def _our_version() -> str:
-    """Two clones may read a kernel differently under one release number."""
+    """Identifies this build, since two clones with one version number may capture differently."""
     files = sorted(Path(reading.__file__).parent.glob("*.py"))
     return f"{protocol.__version__} {protocol.PROTOCOL}" + "".join(map(checksum, files))

@@ -25,7 +25,7 @@ _WITH_VALUE = (
     "-MT",
     "-MF",
 )
-# Only what shapes the device code is kept. A plug-in would run, and an output would be written.
+# Keep only flags that affect the device code. Others could load a plug-in or write files.
 _KEPT = re.compile(
     r"-[DU]|-O[123s]|-std=|--rocm-|--gcc-|--gpu-max"
     r"|-f(no-)?(\w+-math|fp-|gpu-(?!rdc)|hip-|unroll|\w*-?vectorize|strict-|offload-uniform)"

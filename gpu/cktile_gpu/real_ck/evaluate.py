@@ -1,4 +1,4 @@
-"""Having the compiler work out what a C++ expression stands for: an encoding, or a number."""
+"""Has the compiler evaluate a C++ expression to an encoding or a number."""
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
@@ -85,7 +85,7 @@ def _evaluation(
 
 
 def _encoding(numbers: Iterator[int]) -> Encoding:
-    """Each sequence and each tuple comes after its size."""
+    """Decodes an encoding from a record, in which each sequence and tuple follows its size."""
 
     def sequence() -> list[int]:
         return list(islice(numbers, next(numbers)))

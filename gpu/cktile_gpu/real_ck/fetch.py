@@ -30,7 +30,7 @@ _ANY_WHEEL = "--only-binary=:all:", "--python-version=3.12", "--platform=manylin
 
 
 def fetch_what_is_missing(target: str | None = None) -> Iterator[str]:
-    """Says what it has found, and what it is about to do."""
+    """Fetches what is missing, and yields a line of progress before each step."""
 
     def compiler() -> str:
         program = find_program(None, [target] if target else [])
@@ -79,7 +79,7 @@ def _install_clang() -> Iterator[str]:
         _run(["apt-get", "install", "--yes", "--no-install-recommends", *_DEBIAN_PACKAGES])
     else:
         raise BackendMissing(
-            "there is no clang, and neither micromamba nor root's rights to install one; run "
+            "there is no clang, and installing one needs micromamba or root;run "
             f"sudo apt-get install {' '.join(_DEBIAN_PACKAGES)}, and then this command again"
         )
 
@@ -99,7 +99,7 @@ def _unpack(wheel: _Wheel) -> Iterator[str]:
 
 
 def _pip() -> list[str]:
-    """pipx and uv make environments without one."""
+    """The command that runs pip. pipx and uv create environments without it."""
     for python in filter(None, (sys.executable, shutil.which("python3"))):
         if not subprocess.run([python, "-m", "pip", "--version"], capture_output=True).returncode:
             return [python, "-m", "pip"]

@@ -1,7 +1,8 @@
-"""Getting CK's own answers for exported snippets.
+"""Compiles exported layouts against CK, and compares CK's answers with the engine's.
 
-The window's traits and the kernel come from assembly for the target. Coordinates, offsets and masks
-come from a program for the CPU that calls CK: as constants they would take 2 ms per register.
+The window's traits and the kernel are read from assembly for the target. Coordinates, offsets and
+masks come from a CPU program that calls CK, because computing them at compile time would take 2 ms
+per register.
 """
 
 import os
@@ -35,7 +36,7 @@ _EXAMPLES = 5
 MAX_ACCESSES = 512
 MAX_REGISTERS = 2048
 MAX_ACCESS_INDICES = 2048
-# An export cannot recurse without end, so it may go further than a user's source.
+# An export cannot recurse forever, so it gets higher compiler limits than a user's source.
 _UNROLLING = Limits(template_depth=8192, constexpr_steps=100_000_000)
 _BATCH = 12  # enough to outweigh reading CK's headers, and few enough to share among cores
 
@@ -113,7 +114,7 @@ def _misplaced(layout: Layout, theirs: NDArray[np.int32] | None) -> tuple[Ints, 
 
 
 def _misaddressed(layout: Layout, theirs: NDArray[np.int32] | None) -> tuple[Ints, list[str]]:
-    """The first slots of the accesses that CK masks otherwise or makes at another offset."""
+    """The first slot of each access whose mask or offset is different in CK."""
     if theirs is None:
         return np.empty(0, np.int64), []
     ours, firsts = layout.placement, layout.traversal.registers[:, 0]
@@ -131,7 +132,7 @@ def _misaddressed(layout: Layout, theirs: NDArray[np.int32] | None) -> tuple[Int
 
 
 def _order(ours: Traversal, walk: Walk) -> CkOrder:
-    """Judged with CK's own vector, so that a wrong width is not also called a wrong order."""
+    """CK's access order. It uses CK's vector width, so that a wrong width is reported only once."""
     theirs = replace(ours, vector_dim_y=walk.vector_dim_y, scalar_per_vector=walk.scalar_per_vector)
     fitting = [
         CkOrder(order)

@@ -11,24 +11,24 @@ from typing import NamedTuple
 from cktile_engine.findings import InputError
 from cktile_engine.hardware.targets import TARGETS, get_target
 from cktile_gpu.backends.base import run_compiler
-from cktile_gpu.errors import BackendMissing
+from cktile_gpu.errors import HAS_CLI, BackendMissing
 from cktile_gpu.messages import Toolchain
 
+_OR_SET_UP = ", or run cktile-viz setup" if HAS_CLI else ""
 _GET_CK = (
-    "give --ck-include, or set CK_ROOT, to a clone of github.com/ROCm/composable_kernel "
-    "or to ROCm's include folder, or run cktile-viz setup"
+    "point --ck-include or CK_ROOT at a clone of github.com/ROCm/composable_kernel "
+    f"or at ROCm's include folder{_OR_SET_UP}"
 )
 _GET_COMPILER = (
-    "install ROCm's hipcc or clang 19 or later, as cktile-viz setup does, "
-    "or name one with --compiler or CKTILE_COMPILER"
+    "install ROCm's hipcc or clang 19 or later, "
+    f"or name one with --compiler or CKTILE_COMPILER{_OR_SET_UP}"
 )
-GET_NEWER = (
-    "name a newer clang with --compiler or CKTILE_COMPILER, "
-    "or fetch clang 22 with cktile-viz setup --target gfx950"
+GET_NEWER = "name a newer clang with --compiler or CKTILE_COMPILER" + (
+    ", or fetch clang 22 with cktile-viz setup --target gfx950" if HAS_CLI else ""
 )
 _GET_HIP = (
-    "install ROCm's HIP headers (hip-dev), run cktile-viz setup, "
-    "or name their folder with --hip-include or CKTILE_HIP_INCLUDE"
+    "install ROCm's HIP headers (hip-dev), "
+    f"or name their folder with --hip-include or CKTILE_HIP_INCLUDE{_OR_SET_UP}"
 )
 CK_HEADER = "ck_tile/core.hpp"
 HIP_HEADER = "hip/hip_runtime.h"
@@ -39,7 +39,7 @@ _CK_IN_A_PROJECT = (
 )
 _FLAGS = (
     *("--driver-mode=g++", "-std=c++20", "-w", "-fno-color-diagnostics"),
-    # Every error with its whole trail and nothing else, to tell whose it is.
+    # Print every error with its full instantiation trace, which shows the case that caused it.
     *("-fno-caret-diagnostics", "-ferror-limit=0", "-fdiagnostics-show-note-include-stack"),
     *("-ftemplate-backtrace-limit=0", "-fconstexpr-backtrace-limit=0"),
     "-fbracket-depth=8192",  # CK's static_for is a fold
@@ -133,7 +133,7 @@ def clang_name(program: str) -> str:
 
 
 def bare_command(program: str, target: str) -> list[str]:
-    """For device code that needs nothing of ROCm's."""
+    """The command to compile device code without ROCm's headers or libraries."""
     flags = "-xhip", "--cuda-device-only", "-nogpulib", "-nogpuinc"
     return [program, *flags, f"--offload-arch={target}"]
 
@@ -183,7 +183,7 @@ def _include_folder(given: str, header: str) -> Path | None:
 
 
 def find_program(given: str | None, targets: Sequence[str] = ()) -> str:
-    """Unless one is named, the first that knows the targets."""
+    """The named compiler, or else the first one found that supports the targets."""
     if given := given or os.environ.get("CKTILE_COMPILER"):
         if found := shutil.which(Path(given).expanduser()):
             return str(found)

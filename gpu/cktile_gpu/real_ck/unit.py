@@ -1,7 +1,7 @@
-"""Compiling many cases as one translation unit, so that one that fails costs only itself.
+"""Compiles many cases as one translation unit, without letting one failure stop the others.
 
-Each part of a unit starts with a `#line` of its own. An error deep in CK is traced through its
-trail of instantiations to the part that caused it, and the unit is compiled again without it.
+Each part of a unit starts with its own `#line`. An error deep in CK is traced back through its
+instantiations to the part that caused it, and the unit is compiled again without that part.
 """
 
 import re
@@ -41,7 +41,7 @@ _TEMPLATES = jinja2.Environment(
 class Part:
     title: str  # one word, which stands for the file in its errors
     text: str
-    needs: "Part | None" = None  # an earlier part
+    needs: "Part | None" = None  # an earlier part that this one depends on
     is_wanted: bool = True  # or else it is not worth compiling once all the others have failed
 
 
@@ -57,7 +57,7 @@ def build(
     parts: Sequence[Part],
     output: Path,
 ) -> dict[Part, str]:
-    """The parts that failed, each with its error or its need's. The others are in `output`."""
+    """Compiles the parts into `output`, and returns the errors of those that had to be left out."""
     source = output.with_suffix(".hip")
     command = [*compiler.for_target(target), *mode, "-x", "hip", str(source), "-o", str(output)]
     errors: dict[Part, str] = {}
@@ -87,7 +87,7 @@ def build(
 def _parts_needed_to_fail(
     command: Sequence[str], source: Path, prelude: str, texts: Sequence[str]
 ) -> int:
-    """For an error whose trail ends inside CK, as it does where clang put an instantiation off."""
+    """Finds the parts behind an error whose trace ends inside CK, as deferred instantiations do."""
 
     def fails(number: int) -> bool:
         source.write_text("".join([prelude, *texts[:number]]), "utf-8")
@@ -111,15 +111,15 @@ def _has_work(parts: Sequence[Part], errors: dict[Part, str]) -> bool:
 
 
 def failure_of(compiler: Compiler, target: str, message: str, what: str) -> GpuError:
-    """For an error that is no part's."""
+    """The exception for a compile error that no part caused."""
     if _UNKNOWN_TARGET.search(message):
         return BackendMissing(f"{compiler.name} does not know {target}; {GET_NEWER}")
     if compiler.hip_include and re.search(
         rf"{re.escape(str(compiler.hip_include))}/hip/\S*:\d+: ", message
     ):
         return BackendMissing(
-            f"{compiler.name} does not compile HIP's headers in {compiler.hip_include}; give "
-            f"headers of its own age, or another compiler: {message[-_MAX_LOG_LENGTH:]}"
+            f"{compiler.name} does not compile HIP's headers in {compiler.hip_include}; use "
+            f"headers that match its version, or another compiler: {message[-_MAX_LOG_LENGTH:]}"
         )
     return GpuError(f"{compiler.name} failed on {what}: {message[-_MAX_LOG_LENGTH:]}")
 

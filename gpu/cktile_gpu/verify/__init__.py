@@ -15,7 +15,7 @@ from cktile_gpu.case import Case
 from cktile_gpu.kernels import kernel_notes, kernel_source, launch_shape
 from cktile_gpu.messages import OnProgress
 from cktile_gpu.refusals import require_buildable, require_verifiable, usual_ops, wave_fault
-from cktile_gpu.reports import Kernel, Mismatch, Op, VerifyReport
+from cktile_gpu.reports import Kernel, Mismatch, Op, VerifyReport, op_names
 from cktile_gpu.specs import LayoutSpec
 from cktile_gpu.verify import lds, windows
 from cktile_gpu.verify.blind_spots import blind_spots, touches_memory
@@ -65,7 +65,7 @@ def _verify_ops(
     how = dict[Op, str]()
     with backend.load(kernel_source(case, map(Kernel, ops))) as launch:
         for done, (op, moves) in enumerate(steps):
-            progress((1 + done / len(steps)) / 2, f"Checking the {op}")
+            progress((1 + done / len(steps)) / 2, f"Checking the {op_names([op])}")
             with ExitStack() as stack:
                 run = KernelRun(case, op, moves, spans[moves], backend, launch, stack)
                 results[op].append(_CHECKS[op](run).with_escapes(op, run.escapes()))
@@ -116,7 +116,7 @@ def _examples(results: list[CheckResult]) -> Iterator[Mismatch]:
 
 
 def _faults(case: Case, ops: Sequence[Op]) -> Iterator[str]:
-    """What is never a pass, even if the kernel did as the picture shows."""
+    """Faults of the layout itself, which fail the check even if the kernel ran as predicted."""
     if has_errors(check_encoding(case.layout.encoding)):
         yield "The encoding itself has an error."
     if case.reader and Op.LDS in ops:
@@ -132,7 +132,9 @@ def _causes(case: Case, is_foreseen: bool) -> Iterator[str]:
     found = (each for placement in case.placements for each in check_placement(placement))
     serious = dict.fromkeys((f.code, f.message) for f in found if f.severity is not Severity.NOTE)
     if is_foreseen:
-        yield "The kernel did what the engine predicts of CK, which is not what the layout means."
+        yield (
+            "The kernel did what CK is predicted to do, but that is not what the layout describes."
+        )
     for code, message in serious:
         if is_foreseen:
             yield f"{message}."

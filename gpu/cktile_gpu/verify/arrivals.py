@@ -1,4 +1,4 @@
-"""Where the elements of a data path really went, link by link, and whether the engine said so."""
+"""Traces where the elements of a data path really went, and compares that with the engine."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ _MOST_PERMUTED_DIMS = 4
 
 @dataclass(frozen=True, eq=False)
 class Meaning:
-    """Which of the source's elements each register of a stage is for."""
+    """Which element of its source each register of a stage should hold."""
 
     source: Stage
     stage: Stage
@@ -62,7 +62,7 @@ class Meaning:
 
 
 class Arrivals:
-    """One run in which every element of every stage has a name of its own."""
+    """One run in which every element of every stage is filled with a unique id, its *name*."""
 
     def __init__(self, run: PathRun) -> None:
         self._run, self._path = run, run.path
@@ -110,7 +110,7 @@ class Arrivals:
         if stage.role.reads_lds:
             places, written = self._places[stage.name], self._places[source.name]
             if source.layout and source.layout.dtype.bits == 6:
-                # Bits that straddle another buffer's bytes can spell one of our names by chance.
+                # Bits that straddle another buffer's bytes can form a valid id by chance.
                 beside = [self._bytes(b).ravel() for b in paths.buffers_beside(self._path, source)]
                 is_shared = np.isin(places // 8, np.concatenate([np.empty(0, int), *beside]))
                 got[is_shared & (got != Meaning(source, stage, predicted.axes).elements)] = NOTHING
@@ -120,7 +120,7 @@ class Arrivals:
         meaning = Meaning(source, stage, predicted.axes)
         if not np.array_equal(got, meaning.elements):
             meaning = next((m for m in meaning.others() if (got == m.elements).all()), meaning)
-        if is_raced.any():  # whichever won this time, one that is not wanted might have
+        if is_raced.any():  # a race is a fault even if the right element won this time
             at = np.searchsorted(raced, places[is_raced])
             is_wanted = lowest[at] == meaning.elements[is_raced]
             got[is_raced] = np.where(is_wanted, highest[at], lowest[at])
@@ -146,7 +146,7 @@ class Arrivals:
         )
 
     def _with_write(self, link: LinkReport, stage: Stage) -> LinkReport:
-        """The addresses are compared too, since a write and a read can be wrong in the same way."""
+        """Also compares the addresses, since a write and a read can be wrong in the same way."""
         assert stage.accesses
         places, active = self._places[stage.name], stage.accesses.of_registers[1]
         raced, own = self._races(stage)[0], self._bytes(stage)
@@ -200,7 +200,10 @@ class Arrivals:
         return names_of(stage.layout.placement, self._run.spans[stage.name].first)
 
     def _signatures(self, store: Stage) -> Ints:
-        """Registers that share a place race for it, so each carries the name of its place."""
+        """The ids to write.
+
+        Registers that share an address race for it, so they write the same id.
+        """
         accessed = self._tensor_names(store)[1]
         return np.where(accessed == 0, self._run.spans[store.name].length + 1, accessed)
 

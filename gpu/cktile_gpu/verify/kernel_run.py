@@ -1,7 +1,8 @@
 """The memory and the launches of one operation at one position of the window.
 
-Values name places. A small type cannot hold a whole name, so the kernel runs once per digit of it,
-and the digits are put together again. Name 0 stands for "nothing".
+Each element is filled with a number that identifies its offset, its *name*, so a wrong value tells
+where it came from. Name 0 means "nothing". An 8- or 16-bit type cannot hold a whole name, so the
+kernel runs several times, with a few bits of it each time.
 """
 
 from collections.abc import Callable, Sequence
@@ -56,7 +57,9 @@ def meant_offsets(placement: Placement) -> Ints:
 
 
 def names_of(placement: Placement, first: int = 0) -> tuple[Ints, Ints]:
-    """`[slot]`, twice: the name of the place that the layout means, and of the one CK accesses."""
+    """Two `[slot]` arrays: the name of the element that the layout intends, and of the one CK
+    accesses.
+    """
     masked = placement.bounds == Bounds.MASKED
     meant, accessed = (
         np.where(masked, 0, offsets - first + 1).ravel()
@@ -136,7 +139,7 @@ class KernelRun:
         return list(map(int, counters))
 
     def read_tensor(self, outputs: int, launch: Callable[[Array, Array], None]) -> Ints:
-        """The names that `launch(tensor, out)` brings from a tensor whose values name them."""
+        """Fills the tensor with names, runs `launch(tensor, out)`, and returns those in `out`."""
 
         def fetch(digits: Array) -> Array:
             # Not blank, so that what the kernel never writes cannot pass for a masked element.

@@ -1,5 +1,8 @@
-"""Checking the two ways into LDS. LDS itself is compared too, since a descriptor that is wrong in
-the same way for the write and the read would otherwise pass."""
+"""Checks the round trip through LDS, and the async load.
+
+The contents of LDS are compared too, since a descriptor that is wrong in the same way for the write
+and the read would otherwise pass.
+"""
 
 import warnings
 from collections.abc import Iterator
@@ -86,7 +89,7 @@ def async_places(case: Case) -> Ints:
 
 
 def _image(size: int, places: Ints, names: Ints) -> Ints:
-    """LDS once each slot has put its name in its place."""
+    """The expected contents of LDS after every slot has written its name."""
     image = np.zeros(size + 1, np.int64)
     image[np.clip(places, 0, size)] = names
     return image[1:]
@@ -109,7 +112,7 @@ def _compare_image(
             message = f"LDS offset {places[slot] - 1} {what} {namer.place(found[slot])}"
             yield namer.mismatch(namer.elements[slot], message)
         for offset in strays:
-            what = f"is no one's, but holds {namer.place(image[offset])}"
+            what = f"should be untouched, but holds {namer.place(image[offset])}"
             yield namer.mismatch(None, f"LDS offset {offset} {what}")
 
     return CheckResult(

@@ -1,4 +1,4 @@
-"""Running a case's data path, and adding what its links did to the report."""
+"""Runs a case's data path, and adds the result of each link between stages to the report."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -108,20 +108,20 @@ def _notes(path: DataPath, links: tuple[LinkReport, ...]) -> Iterator[str]:
     if surprises := [link.stage for link in links if not link.as_predicted]:
         yield f"The kernel and the engine disagree about {listing(surprises)}."
     elif any(link.mismatches for link in links):
-        yield "The kernel did what the engine predicts of CK, which is not what the path means."
+        yield "The kernel did what CK is predicted to do, but that is not what the path describes."
     if real := [f"{link.instruction} for {link.stage}" for link in links if link.instruction]:
         yield f"The card's own instructions ran: {listing(real)}."
     stood_in = (path[link.stage].role for link in links if not link.instruction)
     roles = dict.fromkeys(role for role in stood_in if role in _EMULATED)
     if emulated := [f"the {role.label}" for role in roles]:
-        yield f"Ordinary instructions ran for {listing(emulated)}, by the hardware's rule."
+        yield f"Ordinary instructions ran for {listing(emulated)}, emulating the hardware's."
     for stage in path:
         if stage.accesses and stage.accesses.support is Support.DROPS:
-            yield f"This kernel is our own: CK emits nothing for {stage.name}."
+            yield f"Only cktile-viz's test kernel can do this: CK emits nothing for {stage.name}."
 
 
 def _faults(path: DataPath) -> Iterator[str]:
-    """What is never a pass, even if every element that was followed arrived."""
+    """Faults of the path itself, which fail the check even if every element arrived."""
     for stage in path:
         assert stage.layout
         if has_errors(check_encoding(stage.layout.encoding)):

@@ -46,7 +46,7 @@ class PathRun:
         }
 
     def follow_names(self, registers: ByStage) -> Outcome:
-        """Every link starts from these names, or from a tensor whose places count from 1."""
+        """Runs each link on its own, from these ids or from a tensor that is numbered from 1."""
         tensors = {
             name: np.arange(1, span.length + 1, dtype=np.uint32)
             for name, span in self.spans.items()
@@ -82,7 +82,10 @@ class PathRun:
         )
 
     def launch(self, registers: ByStage, tensors: ByStage, *, is_chained: bool) -> Outcome:
-        """What is not given is 0. If `is_chained`, a stage takes what the one before has filled."""
+        """Missing inputs are 0.
+
+        If `is_chained`, each stage reads the previous stage's real output.
+        """
         backend, stages = self._backend, list(self.path)
         ends = np.cumsum([paths.count_registers(stage) for stage in stages])
         cells, places = np.zeros(ends[-1], np.uint64), np.full(ends[-1], NOWHERE)

@@ -1,7 +1,7 @@
-"""Whether a path's multiplies give the plain matrix product, in whole numbers that are exact.
+"""Checks that a path's multiplies give the plain matrix product, using exact integers.
 
-One run gives every multiply right operands, and so judges that link alone. In a second, the
-operands come from the tensors through all the stages before it.
+The first run gives every multiply correct operands, which tests the multiply alone. In the second,
+the operands come from the tensors through all the earlier stages.
 """
 
 from math import prod
@@ -61,7 +61,7 @@ class Products:
             due, made = self._due[stage.name][at], self._chained[stage.name][at]
             faults += (
                 f"along the whole path, {count(wrong_products, 'register')} of the accumulator "
-                f"differ from the plain matrix product, the first with {made} for {due}",
+                f"differ from the plain matrix product, the first with {made} instead of {due}",
             )
         return replace(
             link,
@@ -88,7 +88,10 @@ class Products:
         return tile[Meaning(source, stage, arrival.axes).elements]
 
     def _product(self, stage: Stage, registers: ByStage) -> Array:
-        """The shorter operand comes again along K, times 2, 3 and so on, as in the kernel."""
+        """The expected product.
+
+        As in the kernel, the shorter operand repeats along K, times 2, 3, ...
+        """
         given = [_matrix(each, registers[each.name]) for each in self._path.sources(stage.name)]
         operands = given[:2]
         for operand, scales in zip(operands, given[2:], strict=False):

@@ -1,4 +1,4 @@
-"""What one check found, and the words for it."""
+"""The result of one check, and the text that describes its mismatches."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -26,7 +26,10 @@ class CheckResult:
     def with_escapes(self, op: Op, escapes: int) -> Self:
         if not escapes:
             return self
-        message = f"{count(escapes, 'access', 'accesses')} went past the guard bands or misaligned"
+        message = (
+            f"{count(escapes, 'access', 'accesses')} went past the guard bands or had a "
+            "misaligned address"
+        )
         examples = chain(self.examples, [Mismatch(op, None, message)])
         mismatches = self.mismatches + escapes
         return replace(self, mismatches=mismatches, as_predicted=False, examples=examples)
@@ -73,7 +76,7 @@ class Namer:
             return "nothing"
         if not 0 < name <= self._run.span.length:
             return "a value from nowhere in the tensor"
-        return f"offset {self._run.span.first + name - 1}, which is no one's"
+        return f"offset {self._run.span.first + name - 1}, which belongs to no element of the tile"
 
     def register(self, slot: int, encoding: Encoding | None = None) -> str:
         encoding = encoding or self._encoding

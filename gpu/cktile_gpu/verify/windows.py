@@ -48,13 +48,13 @@ def store(run: KernelRun) -> CheckResult:
         run.launch(tensor, digits.astype(run.bits))
         return tensor
 
-    # Registers that share a place race for it, so they all carry the name of the first.
+    # Registers that share an offset race for it, so they all store the first one's id.
     signatures = _signatures(run.accessed)
     return _compare_writes(run, signatures, in_digits(signatures, run.dtype.bits, write))
 
 
 def update(run: KernelRun) -> CheckResult:
-    """The first register at each place adds its name. Then all add 1, to count the additions."""
+    """Checks atomic adds: one register per offset adds its id, then all add 1 to count the adds."""
     dtype = run.case.layout.dtype.name
     kind = ATOMIC_ADDS[dtype]
     bits, signatures = kind.exact_bits, _signatures(run.accessed)

@@ -1,5 +1,6 @@
 """Finding things, with made-up folders and programs. No real toolchain is needed."""
 
+import subprocess
 import sys
 import threading
 import time
@@ -74,7 +75,7 @@ def test_only_plain_clang_is_told_where_hip_is(tmp_path):
 @pytest.mark.parametrize(
     ("toolchain", "reason"),
     [
-        (Toolchain("rocm"), "rocm does not hold CK's ck_tile/core.hpp; give --ck-include"),
+        (Toolchain("rocm"), "rocm does not hold CK's ck_tile/core.hpp; point --ck-include"),
         (Toolchain("ck/include/typo"), "typo does not hold"),
         (Toolchain(compiler="lost"), "no compiler named lost; install"),
         (Toolchain(compiler="g++"), "neither hipcc nor clang"),
@@ -171,3 +172,19 @@ def test_an_error_in_hip_s_headers_is_not_blamed_on_ck(worker, tmp_path):
     install("clang++", compiling=f"sys.exit({error!r})")
     with pytest.raises(BackendMissing, match=r"does not compile HIP's headers in .*rocm/include"):
         worker.judge(Layout(GEMM_A), Toolchain())
+
+
+@pytest.mark.parametrize("has_cli", [True, False])
+def test_setup_is_advised_only_where_it_is_installed(tmp_path, has_cli):
+    hide = "" if has_cli else "import sys; sys.modules['cktile_viz'] = None; "
+    code = "from cktile_gpu.real_ck.toolchain import find_program; find_program('./absent')"
+    run = subprocess.run(
+        [sys.executable, "-c", hide + code],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    message = run.stderr.splitlines()[-1]
+    assert "there is no compiler named ./absent" in message
+    assert ("cktile-viz setup" in message) == has_cli
