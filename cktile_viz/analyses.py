@@ -1,4 +1,4 @@
-"""Whether a layout is good, in words."""
+"""The analyses of a layout as rows of text, for the terminal and the window."""
 
 from cktile_engine.document import PathResolution
 from cktile_engine.findings import Tone
@@ -19,7 +19,7 @@ def analysis_rows(layout: Layout) -> Rows:
 
 
 def stage_rows(resolved: PathResolution) -> Rows:
-    """Of the stage on show, and of the rest of the trip through LDS that it is part of."""
+    """The rows for the selected stage, and for the LDS write and read that belong with it."""
     path, name = resolved.path, resolved.document.spec().name
     rows = [("Stage", f"{name} ({path[name].role})")]
     rows += map(_in_full, stage_answers(path, name))
@@ -43,7 +43,7 @@ def _in_full(answer: Answer) -> tuple[str, str]:
 
 
 def cure_rows(found: PathCures[PathCure]) -> list[tuple[str, ...]]:
-    """The titles, the present trip, and the cures in their order."""
+    """The table of fixes for LDS conflicts: a header, the current state, and the fixes in order."""
     present = found.present
     titles = present.target.name, *(stage.name for stage in present.stages), "cycles", "LDS"
     rows = [(*titles, "blocks", "load" if present.load else ""), ("Now", *_cells(present, 0))]

@@ -1,4 +1,4 @@
-"""The calibrations that the user has kept. Their rules replace those of the targets' table."""
+"""The calibrations that the user has saved. Their LDS rules replace the built-in ones."""
 
 import os
 from pathlib import Path
@@ -17,7 +17,7 @@ def kept_file() -> Path:
 
 
 def use_kept() -> None:
-    """One that does not fit its target is refused, after the others have been put to use."""
+    """Applies the saved calibrations. If one does not fit its target, raises after the others."""
     problems = []
     for calibration in kept().values():
         try:
@@ -29,7 +29,7 @@ def use_kept() -> None:
 
 
 def keep(calibration: Calibration) -> None:
-    """Where it has found no rule, one that was kept earlier stays."""
+    """Saves a calibration. Where it found no rule, a rule that was saved earlier stays."""
     earlier = kept().get(calibration.arch, calibration).rules
     sound = (each for each in (*earlier, *calibration.rules) if each.is_sound)
     rules = {(each.direction, each.bytes_per_lane): each for each in sound}

@@ -12,7 +12,7 @@ from cktile_engine.tile.placement import Bounds
 from cktile_engine.tile.transforms import UNKNOWN
 from cktile_engine.wording import count, listing, point, shape, size
 from cktile_gpu.messages import CkOrder, JudgeReport
-from cktile_gpu.reports import Bandwidth, CompileReport, LdsTiming, VerifyReport
+from cktile_gpu.reports import Bandwidth, CompileReport, LdsTiming, VerifyReport, op_names
 
 Rows = list[tuple[str, str]]
 BOUNDS = {
@@ -34,7 +34,7 @@ _MEMORY_INSTRUCTIONS = ("global_", "buffer_", "flat_", "scratch_", "ds_", "ld.gl
 
 
 def summary_rows(layout: Layout, stage: Stage | None = None) -> Rows:
-    """Of a stage, only what applies to its role."""
+    """The summary of a layout. For a stage, only the rows that apply to its role."""
     encoding, tensor = layout.encoding, layout.tensor
     n_bytes = layout.dtype.bytes_of(prod(encoding.x_lengths))
     held = count(encoding.thread_buffer_size, "element")
@@ -104,11 +104,11 @@ def verdict(report: VerifyReport) -> str:
         return f"Path differs: something is wrong at {listing(wrong)}"
     if report.passed:
         registers = report.layout.build().distribution.elements.size
-        return f"Placement verified: all {registers} registers, in the {listing(report.ops)}"
-    ops = listing(dict.fromkeys(example.op for example in report.examples) or report.ops)
+        return f"Placement verified: all {registers} registers match for the {op_names(report.ops)}"
+    ops = op_names(dict.fromkeys(example.op for example in report.examples) or report.ops)
     if report.elements:
         return f"Placement differs: {count(len(report.elements), 'element')} misplaced by the {ops}"
-    # A document keeps a large report without its elements.
+    # A document saves a large report without its list of elements.
     if any(example.element is not None for example in report.examples):
         return (
             f"Placement differs: {count(report.mismatches, 'mismatch', 'mismatches')} in the {ops}"
@@ -116,7 +116,7 @@ def verdict(report: VerifyReport) -> str:
     if report.mismatches:
         strays = count(report.mismatches, "stray access", "stray accesses")
         return f"Placement differs: {strays} in the {ops}"
-    return "Not a pass, although the kernel did what the picture shows"
+    return "Not a pass: the kernel ran as predicted, but the layout itself is faulty"
 
 
 def link_rows(report: VerifyReport) -> list[tuple[str, str, str]]:
@@ -134,7 +134,7 @@ def ck_verdict(report: JudgeReport) -> str:
         return f"CK differs: {count(report.mismatches, 'mismatch', 'mismatches')}"
     if report.error:
         return f"CK refuses {'to load or store ' if report.window else ''}this layout"
-    return "Not a pass, although CK computes what the picture shows"
+    return "Not a pass: CK agrees with the prediction, but the layout itself is faulty"
 
 
 def ck_origin(report: JudgeReport) -> str:

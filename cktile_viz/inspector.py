@@ -1,4 +1,4 @@
-"""The answer to a pick, in both directions: who holds an element, and what a thread holds."""
+"""The inspector's text: which threads hold an element, and which elements a thread holds."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -26,7 +26,7 @@ _MOST_ACCESSES = 64
 
 
 class Link(NamedTuple):
-    """Words that select something else."""
+    """A piece of text that selects something else when clicked."""
 
     text: str
     pick: Pick
@@ -123,7 +123,10 @@ def _about_element(layout: Layout, pick: ElementPick) -> Answer:
 
 
 def _owners(layout: Layout, slots: Ints) -> Words:
-    """Replicas are every combination of some waves, lanes and registers, so many can be brief."""
+    """Lists an element's owners.
+
+    They are a product of waves, lanes and registers, so it is short.
+    """
     encoding = layout.encoding
     shape = encoding.num_waves, encoding.num_lanes, encoding.thread_buffer_size
     waves, lanes, registers = map(np.unique, np.unravel_index(slots, shape))
@@ -189,7 +192,7 @@ def _about_dim(layout: Layout, dim: Dim) -> Answer:
 
 
 def _owner_sums(layout: Layout, pick: SlotPick) -> Answer:
-    """Only for a number of several digits, since one of a single digit is that digit."""
+    """Writes the wave, lane and register as sums of their dims, where they have several."""
     encoding, rows = layout.encoding, []
     for role in (Role.WAVE, Role.LANE, Role.REGISTER):
         dims = [encoding.dims[claim.dim] for claim in encoding.claims if claim.role is role]

@@ -16,7 +16,7 @@ def launch(
     *,
     is_asked_for: bool = True,
 ) -> int:
-    """`with_options` lays the command line over a remembered header or a recovered tab."""
+    """Opens the window. `with_options` applies the command line to a restored document."""
     if not (display.has_display() or os.environ.get("QT_QPA_PLATFORM")):
         raise BackendMissing(
             "there is no display to open the window on; inspect, render and verify work without one"

@@ -40,7 +40,7 @@ class ElementPick(Struct, frozen=True):
         return None
 
     def owner(self, layout: Layout) -> "SlotPick | None":
-        """None for a hole."""
+        """The thread and register that hold the element, or None if no thread does."""
         distribution = layout.distribution
         first, steps = int(distribution.first_slots[self.element]), distribution.replica_steps
         slot = first + int(steps[self.replica % len(steps)])
@@ -56,7 +56,7 @@ class ElementPick(Struct, frozen=True):
 
 
 class SlotPick(Struct, frozen=True):
-    """What is left out stands for all of its kind."""
+    """A selection of waves, lanes, registers or accesses. A field that is None selects all."""
 
     wave: int | None = None
     lane: int | None = None
@@ -94,7 +94,7 @@ class SlotPick(Struct, frozen=True):
         return chosen[np.flatnonzero(layout.traversal.access_of_register[chosen] == self.access)]
 
     def digits(self, layout: Layout) -> Digits:
-        """The dims that have one value throughout."""
+        """The dims that have the same value over the whole selection, with those values."""
         encoding, digits = layout.encoding, {}
         numbers = {
             Role.WAVE: _among(self.wave, encoding.num_waves),

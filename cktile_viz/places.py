@@ -1,4 +1,4 @@
-"""Where the source speaks of each dim."""
+"""Where each dim of an encoding appears in the C++ source."""
 
 import re
 
@@ -7,7 +7,7 @@ from cktile_engine.tile.encoding import DimId, Encoding, sourced
 
 
 def dim_places(source: str, encoding: Encoding) -> dict[DimId, list[Span]]:
-    """Its length first, then the majors and minors that name it, then the uses of its name."""
+    """The spans of a dim's length, of the majors and minors that refer to it, and of its name."""
     places: dict[DimId, list[Span]] = {}
     for dim in encoding.dims.values():
         length = sourced(encoding.rhs[dim.id.major][dim.id.minor])

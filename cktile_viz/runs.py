@@ -21,7 +21,7 @@ _MOST_BYTES = 1 << 20  # of one report; past it, where each element went is not 
 
 @lru_cache(maxsize=64)
 def report_of(run: Run) -> VerifyReport | BenchReport | None:
-    """None if it was damaged by hand, which takes nothing from the rest of the document."""
+    """Decodes a saved report. A damaged one gives None, so that the document still opens."""
     with suppress(InputError):
         return read_report(run.report.encode())
     return None
@@ -49,7 +49,7 @@ def with_pin(runs: Runs, chosen: Run, *, pinned: bool) -> Runs:
 
 
 def is_about(spec: LayoutSpec, layout: Layout | None, path: DataPath | None = None) -> bool:
-    """Whether a report still holds for the layout on show, or for the stages that it ran."""
+    """Whether a report still applies to the current layout, or to the stages that it ran."""
     if spec.stages:
         return path is not None and all(_is_in(path, stage) for stage in spec.stages)
     own = LayoutSpec(spec.encoding, spec.settings, spec.lds, view=spec.view)
@@ -66,7 +66,7 @@ def _is_in(path: DataPath, ran: PathStage) -> bool:
 
 
 def report_in(path: Path) -> VerifyReport | BenchReport | None:
-    """None unless the file starts as a report does, so that it can be opened as a layout."""
+    """The report in a file, or None if it does not start like one and may be a layout."""
     with suppress(OSError), path.open("rb") as file:
         start = file.read(_START_BYTES)
         if b'"backend"' in start and b'"device"' in start and b"{" in start[:8]:

@@ -43,7 +43,7 @@ def open_document(name: str) -> Document:
 
 
 def launches_a_kernel(source: str) -> bool:
-    """A guess from its words. Only a compiler can tell."""
+    """Guesses from the text whether a source launches a kernel. Only a compiler can be sure."""
     return bool(re.search(r"\b(__global__|launch_kernel|make_kernel|kentry)\b|<<<", source))
 
 
@@ -66,7 +66,7 @@ def version_in(data: bytes, path: Path) -> FileVersion:
 
 
 def present_version(path: Path, known: FileVersion) -> FileVersion:
-    """It goes by content, since a copy or a checkout can give a file any date."""
+    """Reads the file. Versions are compared by content, since a checkout can set any date."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):  # a pipe can be read only once
             return MISSING if path.is_dir() else known

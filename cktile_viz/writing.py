@@ -11,7 +11,10 @@ _OPEN_DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/[^/]+)/fd/\d+")
 
 
 def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> str | None:
-    """What went wrong, if anything. A pipe or a device is written directly."""
+    """Writes the file, and returns what went wrong, if anything.
+
+    Pipes and devices are written directly.
+    """
     pieces = [data] if isinstance(data, bytes) else data
     try:
         if _is_stream(path):
@@ -19,7 +22,7 @@ def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> str | None:
                 stream.writelines(pieces)
         else:
             _replace(Path(os.path.realpath(path)), pieces)
-    except BrokenPipeError:  # the reader has had enough, which has an exit status of its own
+    except BrokenPipeError:  # the pipe's reader has quit, which has its own exit status
         raise
     except OSError as failure:
         return f"cannot write {path}: {failure.strerror}"

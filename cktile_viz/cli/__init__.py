@@ -1,6 +1,7 @@
-"""`cktile-viz`: the window, or a subcommand.
+"""The entry point of `cktile-viz`, which opens the window or runs a subcommand.
 
-Imports wait until `main` runs, so that Ctrl+C is quiet during them and no path loads another's.
+Imports are deferred until `main` runs, so that Ctrl+C during them prints no traceback and each
+command loads only the modules that it needs.
 """
 
 import gc
@@ -12,7 +13,7 @@ from pkgutil import resolve_name
 
 from cktile_viz.cli.ending import Status, without_tracebacks
 
-# Each command's function, by name, so that one starts without importing what the others need.
+# Maps each command to its function, so that running one does not import the others.
 _COMMANDS = {
     "open": "open_window",
     "list": "list_encodings",
@@ -43,7 +44,7 @@ _ASKS_FOR_COMPLETIONS = "_CKTILE_VIZ_COMPLETE"
 
 
 def main(arguments: list[str] | None = None) -> None:
-    gc.disable()  # starting makes many objects and no garbage; the work turns it on again
+    gc.disable()  # startup allocates much and frees little; re-enabled before the command runs
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's threads would only slow the start
     with without_tracebacks():
         from cktile_engine.findings import InputError
@@ -69,7 +70,7 @@ def _use_calibrations() -> None:
         use_kept()
     except InputError as failure:
         cure = "Calibrate again, or delete all calibrations with cktile-viz calibrate --forget."
-        print(f"warning: a kept calibration is not used: {failure}. {cure}", file=sys.stderr)
+        print(f"warning: a saved calibration was ignored: {failure}. {cure}", file=sys.stderr)
 
 
 def _dispatch(arguments: list[str]) -> None:
@@ -118,6 +119,6 @@ def _run_command(arguments: list[str]) -> None:
     for name in names or _COMMANDS:
         module = name.replace("-", "_")
         app.command(name)(resolve_name(f"{__name__}.commands.{module}:{_COMMANDS[name]}"))
-    gc.set_threshold(20_000)  # a large source is millions of small objects, and nearly all stay
+    gc.set_threshold(20_000)  # parsing a large source creates millions of long-lived objects
     gc.enable()
     app(arguments, prog_name="cktile-viz")

@@ -1,4 +1,4 @@
-"""Trials whose failure is a row of a report, and does not end the command."""
+"""Checks for `doctor` and `calibrate`. A failure becomes a row of the report, not an error."""
 
 from collections.abc import Callable
 from typing import NamedTuple

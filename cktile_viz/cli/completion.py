@@ -1,4 +1,4 @@
-"""What the shell is offered beyond the commands and options, which typer completes itself."""
+"""Shell completion for FILE arguments. typer completes the commands and options itself."""
 
 import os
 
@@ -6,12 +6,12 @@ from cktile_viz.gallery import PREFIX, gallery_names
 
 
 def complete_file(incomplete: str) -> list[str]:
-    """Offered nothing, the shell completes paths."""
+    """Completes gallery names. If this returns nothing, the shell completes paths."""
     return [PREFIX + name for name in gallery_names()] if incomplete.startswith(PREFIX) else []
 
 
 def complete_after_a_colon() -> list[str] | None:
-    """Bash cuts `gallery:NAME` into three words, and wants only the last completed."""
+    """Bash splits `gallery:NAME` into three words, and expects completions of the last only."""
     words = os.environ.get("COMP_WORDS", "").split()[: int(os.environ.get("COMP_CWORD", 0)) + 1]
     if "".join(words[-2:]) == PREFIX and len(words) > int(os.environ["COMP_CWORD"]):
         return gallery_names()

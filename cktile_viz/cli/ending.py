@@ -1,4 +1,4 @@
-"""Exit statuses, and how a command ends when its surroundings fail it: quietly, or in one line."""
+"""Exit statuses, and how a command ends on Ctrl+C, a closed pipe or a failed write."""
 
 import io
 import os

@@ -25,7 +25,7 @@ def report_of(resolved: PathResolution, file: str, remarks: Iterable[Finding]) -
 
 
 def print_path(resolved: PathResolution, file: str, stage: str | None = None) -> None:
-    """`stage` is one whose place in the kernel's source is wanted in full."""
+    """Prints the report. If `stage` is given, its full location in the kernel's source is shown."""
     if resolved.document.capture is None:
         print_stages(resolved)
         output.print_path_findings(resolved, file)

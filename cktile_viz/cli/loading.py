@@ -1,4 +1,4 @@
-"""From FILE and the options to the one layout that a command works on."""
+"""Turns FILE and the options into the one layout that a command works on."""
 
 import re
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ from cktile_viz.sources import launches_a_kernel, open_document, split_line
 
 
 def load_document(spec: str, options: LayoutOptions) -> tuple[Document, Reading]:
-    """Of a data path, the reading is that of the stage on show."""
+    """Loads FILE and applies the options. For a data path, it reads the selected stage's source."""
     name, line = split_line(spec)
     document = options.apply(open_document(name))
     if document.stages:
@@ -56,7 +56,7 @@ def load_chosen(
 def load(
     spec: str, options: LayoutOptions, lds_descriptor: str | None = None, *, quiet: bool = False
 ) -> Resolution:
-    """`quiet` is for one of several files, where a `--set` may be meant for another."""
+    """`quiet` omits the warning about an unused `--set`, which may be meant for another file."""
     document, reading = load_chosen(spec, options)
     return resolve_loaded(spec, document, reading, options, lds_descriptor, quiet=quiet)
 
@@ -74,7 +74,7 @@ def resolve_loaded(
         document = stage_document(document, document.spec().name)
     document = with_lds_descriptor(by_line(spec, document), lds_descriptor, options)
     resolution = resolve(document, reading)
-    # What a flag gets wrong is bad usage, and not a finding about the layout.
+    # A bad option is a usage error, not a finding about the layout.
     for finding in resolution.findings:
         if finding.code == "settings" or (finding.code == "lds-descriptor" and lds_descriptor):
             raise InputError(finding.message)
@@ -90,7 +90,7 @@ def by_line(spec: str, document: Document) -> Document:
 
 
 def with_unused(own: Resolution, options: LayoutOptions, *others: Resolution) -> Resolution:
-    """Warns of the values that no file asks for. One that stops early may not have asked yet."""
+    """Warns of `--set` values that no file uses, unless reading stopped before they were needed."""
     if any(each.layout is None for each in (own, *others)):
         return own
     readings = own.lds_reading, *(each.reading for each in (own, *others))
@@ -102,7 +102,7 @@ def with_unused(own: Resolution, options: LayoutOptions, *others: Resolution) ->
 def unused_in_path(
     resolved: PathResolution, options: LayoutOptions, of_reader: Iterable[str] = ()
 ) -> list[Finding]:
-    """As `with_unused`. A stage that has a value of its own does not ask for the shared one."""
+    """Like `with_unused`, for a data path. A stage with its own value ignores the shared one."""
     if any(stage.layout is None for stage in resolved.path):
         return []
     asked, shared = dict[str, set[str]](), set[str]()
@@ -130,7 +130,7 @@ def unused_in_path(
 def with_lds_descriptor(
     document: Document, spec: str | None, options: LayoutOptions, any_values: bool = False
 ) -> Document:
-    """The flag takes the place of whatever buffer the document has."""
+    """Applies --lds-descriptor, which replaces any LDS buffer that the document has."""
     if not spec:
         return document
     options.refuse_lds_strides()
@@ -149,7 +149,7 @@ def read_descriptor(
 def choose_descriptor(
     spec: str, options: LayoutOptions, settings: Settings, any_values: bool = False
 ) -> tuple[Document, Entry]:
-    """`settings` are those of its layout. With `any_values` it need not be usable."""
+    """Picks the descriptor that `spec` names. With `any_values`, it need not evaluate yet."""
     name, line = split_line(spec)
     document = options.beside(settings).apply(open_document(name))
     document = stage_document(document, document.spec().name) if document.stages else document
@@ -180,14 +180,17 @@ def unused_parameters(options: LayoutOptions, *readings: Reading) -> list[Findin
 
 
 def _stray_keys(document: Document, reading: Reading, options: LayoutOptions) -> list[Finding]:
-    """A document may keep values for other branches, but not for names that it never mentions."""
+    """Warns of saved parameters that the source never mentions, not even in a dead branch."""
     others = [name for name in document.parameters if name not in options.parameters()]
     text = " ".join([document.source, *map(str, document.parameters.values())]) if others else ""
     words = set(re.findall(r"\w+", text))
     absent = [name for name in others if not words.issuperset(re.findall(r"\b[^\W\d]\w*", name))]
     asked = _asked_keys(reading) if absent else ()
     return [
-        warning("unused-parameter", f"{name} in [parameters] has no effect: the source lacks it")
+        warning(
+            "unused-parameter",
+            f"{name} in [parameters] has no effect: the source never mentions it",
+        )
         for name in absent
         if name not in asked
     ]

@@ -24,8 +24,8 @@ File = Annotated[
     str,
     typer.Argument(
         metavar="FILE",
-        help="C++, a .cktile document, JSON, gallery:NAME or - for standard input. "
-        "FILE:LINE picks an encoding.",
+        help="A C++ file, a .cktile document, JSON, gallery:NAME, or - for standard input. "
+        "FILE:LINE picks the encoding that starts on that line.",
         autocompletion=complete_file,
     ),
 ]
@@ -33,12 +33,12 @@ Formulas = Annotated[
     bool,
     typer.Option("--formulas", help="Keep formulas in the C++, for use in a templated policy."),
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 _PER_DIM = ("lengths", "strides", "origin", "lds_strides", "linear_dims")
 
 
 def options_in(panel: str) -> Callable[..., Any]:
-    """Makes the options that the help lists under one title."""
+    """Returns a factory for options that --help lists under the title `panel`."""
 
     def option(
         text: str, default: str | bool = False, metavar: str | None = None, *names: str
@@ -53,25 +53,38 @@ def options_in(panel: str) -> Callable[..., Any]:
 _option = options_in("Layout")
 _lds = options_in("LDS")
 Reader = Annotated[str | None, _lds("The layout that reads the tile from LDS.", False, "FILE")]
-LdsDescriptor = Annotated[str | None, _lds("The LDS buffer, read from C++.", False, "FILE:LINE")]
+LdsDescriptor = Annotated[
+    str | None, _lds("The C++ descriptor of the LDS buffer.", False, "FILE:LINE")
+]
 ReaderSet = Annotated[
     list[str] | None,
-    _lds("A value that differs on the reader's side. Repeatable.", False, "NAME=VALUE"),
+    _lds("Like --set, but for the reader only. Repeatable.", False, "NAME=VALUE"),
 ]
 
 
 @dataclass(frozen=True)
 class LayoutOptions:
-    """What is left out stays as the document has it."""
+    """Options that override the document's settings. One that is None overrides nothing."""
 
     assignments: Annotated[
         list[str] | None,
-        _option("Give an open name a value. Repeatable.", False, "NAME=VALUE", "--set"),
+        _option(
+            "Set a name that the source leaves undefined, such as a template parameter. "
+            "Repeatable.",
+            False,
+            "NAME=VALUE",
+            "--set",
+        ),
     ] = None
     dtype: Annotated[
-        str | None, _option(f"{', '.join(DTYPES)}, or CK's name.", "the source's, or fp16")
+        str | None,
+        _option(
+            f"The element type: {', '.join(DTYPES)}, or CK's name for it.", "the source's, or fp16"
+        ),
     ] = None
-    target: Annotated[str | None, _option(f"{', '.join(TARGETS)}.", "gfx942")] = None
+    target: Annotated[
+        str | None, _option(f"The GPU architecture: {', '.join(TARGETS)}.", "gfx942")
+    ] = None
     order: Annotated[Order | None, _option("The order of a thread's accesses.", "snake")] = None
     contiguous_dim: Annotated[
         int | None, _option("The X dim that is contiguous in memory.", "the last", "N")
@@ -79,8 +92,12 @@ class LayoutOptions:
     lengths: Annotated[
         str | None, _option("The tensor's lengths.", "the tile's, 4096 wide", "N,N")
     ] = None
-    strides: Annotated[str | None, _option("Its strides, in elements.", "packed", "N,N")] = None
-    origin: Annotated[str | None, _option("The window's origin on it.", "0", "N,N")] = None
+    strides: Annotated[
+        str | None, _option("The tensor's strides, in elements.", "packed", "N,N")
+    ] = None
+    origin: Annotated[
+        str | None, _option("The tile window's origin in the tensor.", "0", "N,N")
+    ] = None
     vector_length: Annotated[
         int | None, _option("The view's guaranteed vector length; -1 for none.", "widest", "N")
     ] = None
@@ -95,27 +112,32 @@ class LayoutOptions:
         str | None, _option("Use tile_window_linear, with these dims linear.", False, "0,1")
     ] = None
     stage: Annotated[
-        str | None, _option("Which stage of a data path.", "the one that was on show", "NAME")
+        str | None,
+        _option(
+            "The stage to use, if FILE is a data path.",
+            "the one selected when it was saved",
+            "NAME",
+        ),
     ] = None
 
     def parameters(self) -> dict[str, str]:
         return assigned("--set", self.assignments)
 
     def refuse_lds_strides(self) -> None:
-        """For a command that was given --lds-descriptor."""
+        """Refuses --lds-strides. Call it when --lds-descriptor was given."""
         if self.lds_strides:
             raise InputError("give --lds-strides or --lds-descriptor, not both")
 
     def for_another_tile(self) -> "LayoutOptions":
-        """Without the tensor, which fits one tile only."""
+        """These options without the tensor's, which fit only one tile shape."""
         return LayoutOptions(self.assignments, self.dtype, self.target, self.order)
 
     def beside(self, settings: Settings) -> "LayoutOptions":
-        """For a reader or a descriptor of the same kernel, which has one target."""
+        """The options for a reader or a descriptor of the same kernel, which shares its target."""
         return replace(self.for_another_tile(), target=settings.target)
 
     def with_values(self, values: Mapping[str, str]) -> "LayoutOptions":
-        """Under one case of a sweep."""
+        """These options with the values of one case of a sweep."""
         named = [f"{n}={value}" for n, value in values.items() if n not in ("dtype", "target")]
         return replace(
             self,
@@ -178,13 +200,25 @@ class TripOptions:
     reader: Reader = None
     lds_descriptor: LdsDescriptor = None
     read_descriptor: Annotated[
-        str | None, _lds("The buffer as the reader sees it.", "as it is written", "FILE:LINE")
+        str | None,
+        _lds(
+            "The descriptor through which the reader sees the LDS buffer.",
+            "the writer's",
+            "FILE:LINE",
+        ),
     ] = None
     reader_set: ReaderSet = None
     lds_write: Annotated[
-        LdsWrite | None, _lds("From registers, or straight from global memory.", "store")
+        LdsWrite | None,
+        _lds(
+            "How LDS is filled: from registers (store), or directly from global memory (async).",
+            "store",
+        ),
     ] = None
-    lds_read: Annotated[LdsRead | None, _lds("A plain read, or a transposing one.", "load")] = None
+    lds_read: Annotated[
+        LdsRead | None,
+        _lds("How LDS is read: with load_tile, or with load_tile_transpose.", "load"),
+    ] = None
 
     @property
     def has_reader(self) -> bool:
@@ -212,7 +246,7 @@ def assigned(flag: str, assignments: list[str] | None) -> dict[str, str]:
 
 
 def with_layout_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Shows typer the fields of `LayoutOptions` and `TripOptions` in place of such parameters."""
+    """Expands a `LayoutOptions` or `TripOptions` parameter into one typer option per field."""
     declared = inspect.signature(command).parameters.values()
     groups = {
         p.name: p.annotation for p in declared if p.annotation in (TripOptions, LayoutOptions)

@@ -24,7 +24,7 @@ _UNWRAPPED_WIDTH = 200
 
 
 def plain(text: str, style: str = "") -> Text:
-    """Text from a file is never markup, and never steers the terminal."""
+    """Wraps text so that markup and terminal control codes from a file are not interpreted."""
     return Text(_CONTROL_CHARACTERS.sub("\ufffd", text), style)
 
 
@@ -70,7 +70,7 @@ def print_findings(
     stderr: bool = False,
     is_place: bool = False,
 ) -> None:
-    """`spec` is a FILE argument, or if it `is_place` the words to start each line with."""
+    """Prefixes each finding with its place in FILE `spec`, or with `spec` itself if `is_place`."""
     for finding in findings:
         place = spec if is_place else split_line(spec)[0]
         if finding.span and source:

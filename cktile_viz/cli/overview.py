@@ -1,4 +1,4 @@
-"""What `cktile-viz` says and takes before any command."""
+"""The top-level help and options of `cktile-viz`."""
 
 from typing import Annotated
 

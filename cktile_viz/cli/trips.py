@@ -1,4 +1,7 @@
-"""From FILE and the LDS options to a data path, and to one trip through LDS in it."""
+"""Builds a data path from FILE and the LDS options, and selects one trip through LDS in it.
+
+A *trip* is a write of a tile to LDS together with the read that takes it out again.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -27,20 +30,23 @@ from cktile_viz.cli.options import LayoutOptions, LdsRead, LdsWrite, TripOptions
 
 @dataclass(frozen=True)
 class Trip:
-    """The layout that was named. In a data path, also the write and the read that it leads to."""
+    """The layout that the user named and, in a data path, the LDS write and read that it feeds."""
 
     resolution: Resolution  # with the findings of that write and read too
     path: PathResolution | None = None
     write: Stage | None = None
     read: Stage | None = None
-    is_one_layout: bool = True  # FILE holds just that, and no --stage chose another
+    is_one_layout: bool = True  # FILE is a single layout, and --stage chose no other
 
     @property
     def stage(self) -> Stage | None:
         return self.path.path[self.path.document.spec().name] if self.path else None
 
     def case(self, name: str, *, whole: bool = False) -> Case:
-        """For a GPU job, once the layout is known to exist. `whole` takes in every stage."""
+        """The case for a GPU job; the layout must exist.
+
+        `whole` includes every stage of the path.
+        """
         layout, stage = self.resolution.layout, self.stage
         assert layout
         if not (self.path and stage):
@@ -51,7 +57,7 @@ class Trip:
         return replace(case, path=self.path.path) if whole else case
 
     def remark_on_kernels(self) -> list[str]:
-        """For the kernels of a single layout, which are not always the named stage's."""
+        """Refuses a stage without memory accesses, and says if the kernels use another's layout."""
         if not (self.path and self.stage) or self.is_one_layout:
             return []
         if not (self.write or self.stage.role.in_global_memory):
@@ -62,7 +68,7 @@ class Trip:
         return [f"The kernels move the layout of {moved.name} to and from global memory."]
 
     def with_all_findings(self) -> "Trip":
-        """For a job on the whole path."""
+        """This trip with the findings of every stage, for a job on the whole path."""
         if not (self.path and self.stage) or self.is_one_layout:
             return self
         names = (stage.name for stage in self.path.path)
@@ -120,7 +126,9 @@ def with_trip(
     if lds == TripOptions():
         return document
     if document.stages:
-        raise InputError(f"{spec} is a data path, which says itself how its stages use LDS")
+        raise InputError(
+            f"{spec} is a data path, which defines its own LDS stages; leave out the LDS options"
+        )
     alone = resolve(document if any_values else loading.by_line(spec, document))
     document = msgspec.structs.replace(alone.document, encoding=explicit_choice(alone))
     path = as_path(loading.with_lds_descriptor(document, lds.lds_descriptor, options, any_values))
@@ -176,13 +184,13 @@ def _with_reader(
 
 
 def _news(findings: Iterable[Finding], alone: Resolution) -> Iterator[Finding]:
-    """The notes are about conflicts, which every command that takes a reader shows anyway."""
+    """The findings to report. Notes are about conflicts, which the commands show anyway."""
     known = {each.message for each in alone.findings}
     return (f for f in findings if f.severity is not Severity.NOTE and f.message not in known)
 
 
 def _refuse_bad_usage(resolved: PathResolution, lds: TripOptions) -> None:
-    """What a flag gets wrong is no finding about the layout."""
+    """Raises a usage error for a bad option, instead of reporting it as a finding."""
     refused = {"settings", *(["link-misfit"] if lds.has_reader else [])}
     for stage in resolved.path:
         is_from_a_flag = lds.read_descriptor if stage.role.reads_lds else lds.lds_descriptor

@@ -1,4 +1,4 @@
-"""A heatmap of what it takes for each element to reach its place in another layout."""
+"""A heatmap of how far each element must move to reach its owner in another layout."""
 
 from math import gcd
 

@@ -43,14 +43,14 @@ class Group(NamedTuple):
 
 class ExchangePicture:
     title = "Exchange"
-    about = "How a transposing read deals out what 16 lanes have fetched"
+    about = "How a transposing read redistributes what 16 lanes have fetched"
 
     def __init__(self, path: DataPath, stage: Stage) -> None:
         if stage.layout is None:
             raise InputError(f"{stage.name} has no window that CK takes; see its findings")
         encoding = stage.layout.encoding
         if encoding.num_lanes % EXCHANGING_LANES:
-            raise InputError(f"the lane dim is {encoding.num_lanes}, and no multiple of 16")
+            raise InputError(f"the lane dim is {encoding.num_lanes}, which is not a multiple of 16")
         self.stage, self.read, self._window = stage, stage.exchange, stage.layout.distribution
         self._arrival, self._sources = path.arrival(stage.name), path.sources(stage.name)
         issues = encoding.thread_buffer_size // self.read.run
@@ -60,7 +60,7 @@ class ExchangePicture:
 
     @property
     def first_step(self) -> int:
-        """That of the first wrong register, if there is one."""
+        """The step with the first wrong register, if there is one."""
         if not (self._arrival and self._arrival.wrong and self._arrival.is_wrong is not None):
             return 0
         is_wrong = self._arrival.is_wrong
@@ -68,7 +68,7 @@ class ExchangePicture:
 
     @cached_property
     def colours(self) -> list[int]:
-        """By the lane that an element goes to."""
+        """Colours each element by the lane that receives it."""
         hues = [palette.shades(hue, 5) for hue in palette.WAVE_HUES]
         return [int(each[shade]) for shade in (1, 3) for each in hues]
 
@@ -77,7 +77,7 @@ class ExchangePicture:
         return Group(window, wave, issue, group * EXCHANGING_LANES)
 
     def steps_with(self, element: Element, window: int) -> list[int]:
-        """One for each of its replicas."""
+        """The steps in which the element is moved, one for each replica."""
         owners = self._window.owners(element)
         return [self._step_of(window, owner.thread, owner.register) for owner in owners]
 
@@ -98,7 +98,7 @@ class ExchangePicture:
         ]
 
     def addresses(self, step: int) -> list[int] | None:
-        """That the lanes supply, if the buffer is known."""
+        """The LDS addresses that the lanes supply, if the buffer is known."""
         if (accesses := self.stage.accesses) is None:
             return None
         group = self.group(step)

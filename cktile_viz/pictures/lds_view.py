@@ -1,7 +1,7 @@
-"""An LDS buffer as addresses × banks, and the lanes of one phase on it.
+"""An LDS buffer as addresses × banks, and the lanes that access it in one phase.
 
-A *row* is one turn of the banks, so what shares a column shares its banks. Hue is an element's
-place along the contiguous dim: a packed tile has upright stripes, padding slants them, and an XOR
+A *row* spans all banks once, so the cells of a column share a bank. Hue shows an element's position
+along the contiguous dim: a packed tile has upright stripes, padding slants them, and an XOR swizzle
 shuffles each row.
 """
 
@@ -68,7 +68,7 @@ class LdsPicture:
         if max(self._buffer.n_bytes, self._buffer.dtype.bytes_of(prod(self.lengths))) > _MOST_BYTES:
             raise self._too_large()
         self.row_bytes = rule_of(accesses).banks * BANK_BYTES
-        # No access starts inside a grain, so that a misaligned one covers whole cells too.
+        # Cells are small enough that even a misaligned access covers whole cells.
         self.grain = gcd(accesses.bytes_per_lane, accesses.alignment)
         self.cell_bytes = max(self.grain, BANK_BYTES)
         self._fill()
@@ -132,7 +132,7 @@ class LdsPicture:
         return self._step_of(*worst_phase(self._ways))
 
     def is_like(self, other: "LdsPicture") -> bool:
-        """Whether it has the same rows, and the same lanes on them in every step."""
+        """Whether the other picture has the same rows, and the same lanes on them in every step."""
         mine, theirs = self.accesses, other.accesses
         return (
             (self.start, rule_of(mine)) == (other.start, rule_of(theirs))
@@ -162,7 +162,7 @@ class LdsPicture:
         return (address - self.start) // self.row_bytes
 
     def element_at(self, address: int) -> Element | None:
-        """In the buffer's own indices."""
+        """The element in a cell, in the buffer's own indices."""
         is_drawn = 0 <= address - self.start < self.held.size
         if not is_drawn or (place := self.held.flat[address - self.start]) < 0:
             return None
@@ -195,7 +195,7 @@ class LdsPicture:
         return ElementPick(element, replica), window
 
     def use_of(self, pick: Pick | None, layout: Layout, step: int, window: int) -> Use | None:
-        """When and by which lane the pick is moved, as near to the step as can be."""
+        """The step and the lane that access the pick, preferring steps near the given one."""
         accesses, wave_size = self.accesses, self.accesses.target.wave_size
         if isinstance(pick, SlotPick):
             threads = np.zeros(accesses.num_waves * wave_size, bool)
@@ -226,7 +226,7 @@ class LdsPicture:
         return Use(self._step_of(wave, issue, phase_of_lane(accesses, wave, issue, lane)), lane)
 
     def elements_of(self, pick: Pick | None, layout: Layout) -> Mask | None:
-        """In the tile's shape: what threads hold, or every other value of a dim."""
+        """The pick as a tile-shaped mask: what threads hold, or every other value of a dim."""
         tile = np.zeros(layout.encoding.x_lengths, bool)
         if isinstance(pick, SlotPick):
             slots = np.ix_(pick.threads(layout), pick.registers(layout))
@@ -248,7 +248,7 @@ class LdsPicture:
         return np.asarray(chosen.take(self.held, mode="clip") & (self.held >= 0))
 
     def colours(self, held: Ints) -> Colours:
-        """Of a part of `held`. Where there is no element it is transparent."""
+        """The colours of a part of `held`, transparent where there is no element."""
         places = held // prod(self.lengths[self._along + 1 :]) % self.lengths[self._along]
         colours = self._hues.take(places // self._hue_run, mode="wrap")
         colours[held < 0] = palette.TRANSPARENT
@@ -330,7 +330,9 @@ class LdsPicture:
 
     @cached_property
     def _hue_run(self) -> int:
-        """Elements of one hue: whole cells, and at most the 16 bytes that a swizzle moves."""
+        """How many elements share a hue: whole cells, and at most the 16 bytes that a swizzle
+        moves.
+        """
         n_bytes = self._buffer.dtype.bytes_of(self.lengths[self._along]) // len(self._hues)
         n_bytes = min(1 << max(n_bytes - 1, 0).bit_length(), WIDEST_ACCESS_BYTES)
         return max(self._buffer.dtype.elements_in(max(n_bytes, self.cell_bytes)), 1)

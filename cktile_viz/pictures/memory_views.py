@@ -1,4 +1,4 @@
-"""The heatmaps of what the hardware makes of a layout: cache lines and LDS banks."""
+"""The heatmaps of a layout's cache lines and LDS banks."""
 
 from functools import cached_property
 
@@ -66,7 +66,7 @@ class LinePicture(TilePicture):
 
 
 class BankPicture(TilePicture):
-    """A window that moves over the buffer is shown where it fares worst."""
+    """A window that moves over the buffer is shown at the position with the worst conflicts."""
 
     title = "Banks"
     about = "Each element's LDS bank, and the lanes that collide"

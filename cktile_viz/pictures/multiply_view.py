@@ -30,7 +30,7 @@ _AXES = {"A": (M, K), "B": (K, N), "C": (M, N)}  # down and across
 
 
 class _LanePicture(OwnerPicture):
-    """Operands always have copies, and counting them in every cell would hide the lanes."""
+    """Omits the replica count: operands are always replicated, and it would hide the lanes."""
 
     def label(self, slot: int, style: int) -> str:
         return super().label(slot, LABEL_STYLES - 1)

@@ -39,7 +39,7 @@ class Wire(NamedTuple):
 
 
 class Card(NamedTuple):
-    """A stage and the link into it. Equal cards look the same."""
+    """What is drawn for one stage and the link into it. Equal cards look the same."""
 
     name: str
     answer: Answer
@@ -51,7 +51,7 @@ class Card(NamedTuple):
     buffer: tuple[str, ...]  # the size and kind of the one that it reads
     link_findings: tuple[Finding, ...]
     in_loop: bool = False
-    is_what_if: bool = False  # it is no longer what the compiler was given
+    is_what_if: bool = False  # edited since it was captured
     is_unchecked: bool = False
 
     @property
@@ -122,7 +122,7 @@ class PathPicture(NamedTuple):
 
 @lru_cache(maxsize=128)
 def thumbnail_of(encoding: Encoding) -> Colours:
-    """The Owner view, with rows and columns left out."""
+    """A downsampled Owner view."""
     colours = OwnerPicture(Layout(encoding, Settings())).colours
     down, across = (-(-side // _THUMBNAIL_CELLS) for side in colours.shape)
     return colours[::down, ::across].copy()

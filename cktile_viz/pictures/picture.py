@@ -1,4 +1,7 @@
-"""What every heatmap is: a grid of slots, each with a colour and a label, that picks light up."""
+"""The base of all heatmaps: a grid of slots, each with a colour and a label.
+
+A *slot* is one register of one thread. A pick highlights the slots that it selects.
+"""
 
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -76,7 +79,7 @@ class Picture(ABC):
 
     @cached_property
     def telling_slots(self) -> list[int]:
-        """Slots among which the longest label is."""
+        """A few slots that include the one with the longest label."""
         return [int(self.slots.max())]
 
     @property
@@ -84,9 +87,10 @@ class Picture(ABC):
         return False
 
     def light(self, pick: Pick | None) -> Light | None:
-        """How much each cell stands out; it broadcasts to `[row][column]`.
+        """How strongly each cell is highlighted; it broadcasts to `[row][column]`.
 
-        A dim without a value lights every other one of its values, and an access leaves a trail.
+        Picking a dim highlights every other one of its values. Picking an access also highlights
+        the earlier ones, more faintly.
         """
         if isinstance(pick, DimPick) and (found := self.place_of(pick)):
             axis, level = found
@@ -156,7 +160,7 @@ class Picture(ABC):
 
 
 class TilePicture(Picture, ABC):
-    """A cell is an element, shown as one of its owners has it."""
+    """A heatmap with one cell per element, coloured for one of the element's owners."""
 
     def _lay_out(self) -> None:
         layout, replica = self.layout, self.replica

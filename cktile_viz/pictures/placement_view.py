@@ -12,7 +12,7 @@ from cktile_viz.pictures.views import OwnerPicture
 
 
 class PlacementPicture(OwnerPicture):
-    """On the layout's tile, even where the owners are those of its reader."""
+    """Always drawn on the layout's tile, even when the owners shown are its LDS reader's."""
 
     def __init__(self, case: Case, seen: Observed | None, *, is_observed: bool) -> None:
         self.holder = case.reader if case.reader and seen and seen.by_reader else case.layout

@@ -59,7 +59,7 @@ def why_no_view(path: DataPath, stage: Stage, view: View) -> str | None:
 
 
 def lds_accesses_of(path: DataPath, stage: Stage) -> Accesses:
-    """Its own, or those of the write that keeps its layout."""
+    """The stage's LDS accesses, or those of the LDS write that has the same layout."""
     if (found := _lds_stage(path, stage)) is None:
         raise InputError(f"{stage.name} does not use LDS")
     if found.accesses is None:

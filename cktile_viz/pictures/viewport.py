@@ -11,7 +11,7 @@ _LARGEST_FITTED_CELL = 64.0
 
 
 class Ruling(Struct, frozen=True):
-    """One direction: `cells` cells seen through `room` pixels that begin at `start`."""
+    """One axis of the viewport: `cells` cells seen through `room` pixels that begin at `start`."""
 
     cells: int
     start: float
@@ -57,7 +57,7 @@ class Ruling(Struct, frozen=True):
 
 
 class Viewport(Struct, frozen=True):
-    """Fitted, cells stretch to fill the room. Zooming grows their short side first."""
+    """At first the cells stretch to fill the view. Zooming in grows their short side first."""
 
     x: Ruling
     y: Ruling

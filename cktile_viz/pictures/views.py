@@ -32,7 +32,7 @@ class View(StrEnum):
     REGISTERS = "registers"
     LINES = "lines"
     BANKS = "banks"
-    # The rest are no heatmaps of the tile.
+    # The remaining views are not heatmaps of the tile.
     LDS = "lds"
     MULTIPLY = "multiply"
     EXCHANGE = "exchange"
@@ -45,7 +45,7 @@ class OwnerPicture(TilePicture):
 
     @cached_property
     def holder(self) -> Layout:
-        """Whose threads the slots are."""
+        """The layout whose threads are shown."""
         return self.layout
 
     @cached_property
@@ -157,7 +157,7 @@ class VectorPicture(TilePicture):
 
 
 class RegisterPicture(Picture):
-    """The other way round: a cell is a register, and its colour says where its element lies."""
+    """The inverse view: a cell is a register, and its colour says where its element lies."""
 
     title = "Registers"
     about = "Which element each register of each thread holds"

@@ -1,4 +1,4 @@
-"""`bench`: the bandwidth and LDS cycles of several layouts, or of one under several values."""
+"""`bench`: measures the bandwidth and LDS cycles of layouts on a GPU."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated
@@ -28,18 +28,26 @@ from cktile_viz.cli.options import (
 from cktile_viz.cli.trips import load_trip
 from cktile_viz.describe import cycles_text
 
-_OVER = "Measure every value, as for sweep: kK=32,64,128. Repeatable."
+_OVER = "Measure once for each value, as in kK=32,64,128 (see sweep --help). Repeatable."
 
 
 @with_layout_options
 def bench(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="As for inspect.")],
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE...", help="The layouts to measure, in any form that inspect accepts."
+        ),
+    ],
     options: LayoutOptions,
     backend: Backend = BackendName.AUTO,
     over: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUES", help=_OVER)] = None,
     measure: Annotated[
         list[Measure] | None,
-        typer.Option(help="What to time beside the copy. Repeatable.", show_default="all"),
+        typer.Option(
+            help="What to time besides the copy, which is always timed. Repeatable.",
+            show_default="all",
+        ),
     ] = None,
     reader: Reader = None,
     lds_descriptor: LdsDescriptor = None,
@@ -47,7 +55,7 @@ def bench(
     remote_command: Command = None,
     as_json: Json = False,
 ) -> None:
-    """Measure how fast layouts copy, read and write a large tensor, and their LDS cycles."""
+    """Measure on a GPU how fast layouts copy, read and write a large tensor, and time LDS."""
     axes = [parse_axis(text) for text in over or ()]
     cases: list[Case] = []
     skipped: list[str] = []
@@ -85,10 +93,12 @@ def _swept(
     lds_descriptor: str | None,
     skipped: list[str],
 ) -> Iterator[Case]:
-    """The reader and the buffer are read again under each case's values."""
+    """Yields one case per combination of values, re-evaluating the reader and the LDS buffer."""
     document = load_chosen(file, options)[0]
     if document.stages and (reader or lds_descriptor):
-        raise InputError(f"{file} is a data path, which says itself how its stages use LDS")
+        raise InputError(
+            f"{file} is a data path, which defines its own LDS stages; leave out the LDS options"
+        )
     sweep = Sweep(document, axes)
     rows = list(sweep)
     if not (reader or lds_descriptor):

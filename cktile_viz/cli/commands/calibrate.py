@@ -1,4 +1,4 @@
-"""`calibrate`: the card's own LDS rules, and a self-test of every operation on it."""
+"""`calibrate`: measures the GPU's LDS banking rules, and runs a self-test of every operation."""
 
 import platform
 from collections.abc import Callable, Iterator
@@ -32,10 +32,17 @@ _PATHS = ("gemm-path", "transposing-path", "mx-fp4-path")
 def calibrate(
     backend: Backend = BackendName.AUTO,
     keep: Annotated[
-        bool, typer.Option("--keep", help="Use the measured rules for this target from now on.")
+        bool,
+        typer.Option(
+            "--keep", help="Save the measured rules, and use them for this target from now on."
+        ),
     ] = False,
     forget: Annotated[
-        bool, typer.Option("--forget", help="Go back to the table's rules, and measure nothing.")
+        bool,
+        typer.Option(
+            "--forget",
+            help="Delete all saved calibrations and use the built-in rules. Measures nothing.",
+        ),
     ] = False,
     remote: Host = None,
     remote_command: Command = None,
@@ -46,7 +53,7 @@ def calibrate(
         if keep:
             raise InputError("give --keep or --forget, not both")
         calibrations.kept_file().unlink(missing_ok=True)
-        output.say("All targets use the table's rules.", stderr=as_json)
+        output.say("All targets use the built-in rules.", stderr=as_json)
         if as_json:
             output.print_json({"rules": [], "differences": []})
         return
@@ -105,9 +112,11 @@ def _print(found: Calibration, checks: list[Check]) -> None:
     output.say(f"{_about(found)}\n")
     output.print_rows(map(_row, found.rules), ("LDS", "banks", "predicts", "lanes served together"))
     if found.arch not in TARGETS:
-        output.say(f"\nThere is no table for {found.arch} to compare with.")
+        output.say(f"\nThere are no built-in rules for {found.arch} to compare with.")
     else:
-        output.say("\n" + "\n".join(found.differences or ["All of this is as in the table."]))
+        output.say(
+            "\n" + "\n".join(found.differences or ["All of this matches the built-in rules."])
+        )
     output.say("")
     rows = ((name, "passed" if ok else "FAILED", detail) for name, ok, detail in checks)
     output.print_rows(rows, ("self-test", "", ""))

@@ -1,4 +1,4 @@
-"""`capture`: the data path of a real kernel, from the compiler."""
+"""`capture`: compiles a real kernel and extracts its data path."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -32,14 +32,21 @@ def capture(
         ),
     ],
     target: Annotated[
-        str | None, typer.Option(help=f"{_AMD_TARGETS}.", show_default="its build's, or gfx942")
+        str | None,
+        typer.Option(help=f"{_AMD_TARGETS}.", show_default="from compile_commands.json, or gfx942"),
     ] = None,
     kernel: Annotated[
-        str | None, typer.Option(metavar="NAME", help="One of the file's kernels.")
+        str | None,
+        typer.Option(metavar="NAME", help="The kernel to report on, if the file has several."),
     ] = None,
     save_as: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="DOC.cktile", help="Also save it as a document."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="DOC.cktile",
+            help="Also save the data path as a .cktile document.",
+        ),
     ] = None,
     compile_commands: job_options.CompileCommands = None,
     includes: job_options.Includes = None,
@@ -52,7 +59,8 @@ def capture(
     as_json: Json = False,
 ) -> None:
     """Compile a real kernel, and report on every tile access in it. It needs no GPU."""
-    if save_as and save_as.suffix.lower() != SUFFIX:  # any other name could replace a source
+    # Any other suffix could overwrite a source file.
+    if save_as and save_as.suffix.lower() != SUFFIX:
         raise InputError(f"a capture is saved as a {SUFFIX} document, not as {save_as}")
     if save_as and not save_as.absolute().parent.is_dir():
         raise InputError(f"cannot write {save_as}: its folder does not exist")

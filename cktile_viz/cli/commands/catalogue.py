@@ -6,7 +6,7 @@ from cktile_viz.cli.options import Json
 
 
 def catalogue(as_json: Json = False) -> None:
-    """List the warp GEMMs that the source or --set may name."""
+    """List the warp GEMMs that you can refer to by name, in a source or with --set."""
     if as_json:
         output.print_json({"warp_gemms": WARP_GEMM_NAMES})
     else:

@@ -1,4 +1,4 @@
-"""`compare`: what it takes to turn one layout into another, or what changed in a data path."""
+"""`compare`: the data movement between two layouts, or the differences between two data paths."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
@@ -25,21 +25,29 @@ _MOST_SLICES = 4
 
 @with_layout_options
 def compare(
-    a: Annotated[str, typer.Argument(metavar="A", help="The layout that has the tile, as a FILE.")],
-    b: Annotated[str, typer.Argument(metavar="B", help="The layout that is to get it.")],
+    a: Annotated[
+        str,
+        typer.Argument(
+            metavar="A", help="The source layout or the old data path, given as for inspect."
+        ),
+    ],
+    b: Annotated[
+        str, typer.Argument(metavar="B", help="The destination layout or the new data path.")
+    ],
     options: LayoutOptions,
     arrays: Annotated[
-        bool, typer.Option("--arrays", help="With --json: add the difference map.")
+        bool, typer.Option("--arrays", help="With --json: add how far each element must move.")
     ] = False,
     reader_set: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A value that differs in B.")
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Like --set, but for B only. Repeatable."),
     ] = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="For two data paths: exit 1 if anything got worse.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Say what it takes for A to feed B. Of two data paths, say what changed, stage by stage."""
+    """Show how data must move to get from layout A to layout B, or how two data paths differ."""
     of_b = TripOptions(reader_set=reader_set).for_reader(options.for_another_tile())
     of_b = replace(of_b, stage=options.stage)
     earlier, later = load_chosen(a, options), load_chosen(b, of_b)
@@ -79,7 +87,7 @@ def compare(
 def _compare_paths(
     before: PathResolution, after: PathResolution, spec: str, strict: bool, as_json: bool
 ) -> NoReturn:
-    """An error in A alone is no failure, since B may be its cure."""
+    """Only errors in B fail the comparison, since B may be the fix for an error in A."""
     found = path_changes(before, after)
     worse = sum(change.effect is Effect.WORSE for change in found)
     if as_json:

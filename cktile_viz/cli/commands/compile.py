@@ -1,4 +1,4 @@
-"""`compile`: what one of a layout's kernels uses, without a card."""
+"""`compile`: the registers, LDS and instructions of a generated kernel. No GPU is needed."""
 
 import sys
 from itertools import compress
@@ -30,20 +30,28 @@ def compile_kernel(
     file: File,
     options: LayoutOptions,
     kernel: Annotated[
-        Kernel, typer.Option(help="One of the five that bench times, the five of verify, or path.")
+        Kernel,
+        typer.Option(
+            help="Which kernel to compile. bench runs copy, read, write, lds-write and "
+            "lds-read; verify runs the others."
+        ),
     ] = Kernel.COPY,
     arch: Annotated[
-        str, typer.Option(help="Any that the compiler knows, such as gfx1030.", show_default=False)
+        str,
+        typer.Option(
+            help="Compile for this architecture instead of --target, such as gfx1030.",
+            show_default=False,
+        ),
     ] = "",
     source: Annotated[bool, typer.Option("--source", help="Print the kernel's source.")] = False,
-    isa: Annotated[bool, typer.Option("--isa", help="Print its instructions.")] = False,
+    isa: Annotated[bool, typer.Option("--isa", help="Print the kernel's assembly.")] = False,
     reader: Reader = None,
     lds_descriptor: LdsDescriptor = None,
     compiler: Annotated[
         str | None,
         typer.Option(
             metavar="PROGRAM",
-            help="A clang++ to build for an AMD target with.",
+            help="The clang++ to use for AMD targets.",
             show_default="hiprtc, or else a clang that knows the target",
         ),
     ] = None,
@@ -51,7 +59,10 @@ def compile_kernel(
     remote_command: Command = None,
     as_json: Json = False,
 ) -> None:
-    """Build a kernel for --target, without a card, and show what it uses."""
+    """Compile a test kernel for the layout, and show its registers, LDS and occupancy.
+
+    Needs no GPU.
+    """
     trip = load_trip(file, options, TripOptions(reader, lds_descriptor), as_json)
     resolution = trip.resolution
     output.require_layout(resolution, file, as_json, with_lds=True)
@@ -71,7 +82,7 @@ def compile_kernel(
 
 def _usage_rows(report: CompileReport) -> describe.Rows:
     occupancy = report.occupancy
-    waves = occupancy_text(occupancy) if occupancy else "not on record for this target"
+    waves = occupancy_text(occupancy) if occupancy else "unknown for this target"
     return [
         ("Target", f"{report.target}, with {report.compiler}"),
         ("Kernel", f"{report.kernel}, in blocks of {count(report.threads, 'thread')}"),

@@ -1,4 +1,4 @@
-"""`desktop-entry`: this installation in the desktop's menu of applications."""
+"""`desktop-entry`: adds cktile-viz to the Linux desktop's application menu."""
 
 import os
 import re
@@ -17,7 +17,7 @@ _ASSETS = files("cktile_assets")
 
 
 def desktop_entry(
-    remove: Annotated[bool, typer.Option("--remove", help="Take it out again.")] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Remove the menu entry.")] = False,
     as_json: Json = False,
 ) -> None:
     """Add cktile-viz to your desktop's menu of applications."""
@@ -49,7 +49,7 @@ def _asset(name: str) -> str:
 
 
 def _entry() -> str:
-    """A desktop's PATH has no virtual environment, so the entry names this very Python."""
+    """Names this Python by its full path, since the desktop's PATH lacks virtual environments."""
     # The specification escapes once for the quotes, and again for the value.
     quoted = re.sub(r'["`$\\]', r"\\\g<0>", sys.executable).replace("\\", "\\\\")
     command = f'Exec="{quoted.replace("%", "%%")}" -P -m cktile_viz'

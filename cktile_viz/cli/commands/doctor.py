@@ -1,4 +1,4 @@
-"""What this machine can do, and how to get the rest. Each answer comes from trying."""
+"""`doctor`: tries each feature on this machine or a remote one, and says how to fix failures."""
 
 from functools import partial
 from pathlib import Path
@@ -40,11 +40,11 @@ def doctor(
     remote_command: Command = None,
     as_json: Json = False,
 ) -> None:
-    """Say what this machine or a remote one can do, and how to get the rest."""
+    """Check which features work on this machine or a remote one, and how to enable the rest."""
     toolchain = Toolchain(ck_include, compiler, hip_include)
     with open_worker(remote, remote_command) as worker:
         if remote:
-            worker.start()  # without a worker there is nothing to try, so its failure is the answer
+            worker.start()  # every check needs the worker, so fail here if it cannot start
             checks = [
                 Check(
                     "remote",
@@ -94,7 +94,7 @@ def _example(target: str) -> Layout:
 def _run_on(worker: Worker, backend: BackendName) -> str:
     report = worker.verify(_example("gfx942"), backend)
     if not report.passed:
-        raise GpuError(f"{report.device} ran a known layout wrongly")
+        raise GpuError(f"{report.device} gave a wrong result for a known layout")
     return f"verified a layout on {report.device}"
 
 
@@ -110,12 +110,12 @@ def _capture(worker: Worker, toolchain: Toolchain) -> str:
     found = document.capture
     assert found
     if [spec.role for spec in document.stages] != ["global-load", "global-store"]:
-        raise GpuError(f"a known kernel is not read rightly with {found.compiler}")
-    return f"followed a kernel's tiles through {found.compiler}"
+        raise GpuError(f"a known kernel was captured incorrectly with {found.compiler}")
+    return f"captured a kernel's data path with {found.compiler}"
 
 
 def _judge(worker: Worker, toolchain: Toolchain) -> str:
-    # Two rows of two accesses each, which tell a snake from row-major.
+    # With two rows of two accesses each, snake and row-major order differ.
     encoding = Encoding([], [[2, 64], [2, 8]], [[1]], [[1]], [1, 2, 2], [0, 0, 1])
     report = worker.judge(Layout(encoding), toolchain)
     if not (report.passed and report.window):

@@ -1,4 +1,4 @@
-"""`evaluate`: an expression, worked out by the compiler against the real CK."""
+"""`evaluate`: has the compiler evaluate a C++ expression against CK's headers."""
 
 import sys
 from pathlib import Path
@@ -39,7 +39,8 @@ def evaluate(
     expression: Annotated[
         str,
         typer.Argument(
-            metavar="EXPR", help="An encoding, a distribution or a number, as a type or a value."
+            metavar="EXPR",
+            help="A C++ type or expression that gives an encoding, a distribution or a number.",
         ),
     ],
     target: Annotated[str, typer.Option(help=f"{_AMD_TARGETS}.")] = "gfx942",
@@ -74,8 +75,8 @@ def _source(file: str, *, is_reachable: bool) -> str:
     path = Path(file).absolute()
     if file.startswith(gallery.PREFIX) or path.suffix.lower() in (SUFFIX, ".json"):
         return source
-    # A header is included, so that its own includes and its `#pragma once` work. A pipe cannot be,
-    # and nor can a file of this machine on another, or a path that would end the directive.
+    # #include the file where possible, so that its own includes and `#pragma once` work. Its text
+    # is pasted instead for a pipe, a remote compiler, or a path that would break the directive.
     is_spellable = not {'"', "\n"} & set(str(path))
     can_include = is_reachable and is_spellable and file != "-" and path.is_file()
     return f'#include "{path}"' if can_include else source

@@ -50,20 +50,32 @@ def export(
         Format,
         typer.Option(
             "--format",
-            help="C++, the six fields, the map, a program, a document, or a GEMM path's kernel.",
+            help="ck: C++ for CK Tile. json: the encoding's six fields. csv: the element that "
+            "each register holds. hip: a standalone test program. cktile: a document. "
+            "kernel: a CK Tile kernel for a GEMM data path.",
         ),
     ] = Format.CK,
     function: Annotated[
-        bool, typer.Option("--function", help="C++: whole functions, with the view and window.")
+        bool,
+        typer.Option(
+            "--function",
+            help="With --format ck: write whole functions, with the tensor view and the window.",
+        ),
     ] = False,
-    numbers: Annotated[bool, typer.Option("--numbers", help="C++: leave the names out.")] = False,
+    numbers: Annotated[
+        bool,
+        typer.Option(
+            "--numbers", help="With --format ck: write numbers instead of named constants."
+        ),
+    ] = False,
     formulas: Formulas = False,
     out: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write it into this file instead.")
+        Path | None,
+        typer.Option("--output", "-o", help="Write to this file instead of standard output."),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Print the encoding as C++ or JSON, its map as CSV, a HIP program, a document or a kernel."""
+    """Export a layout as C++, JSON, CSV, a HIP program or a document, or a GEMM as a kernel."""
     if (function or numbers or formulas) and kind is not Format.CK:
         raise InputError("--function, --numbers and --formulas go with --format ck")
     if numbers and formulas:
@@ -94,7 +106,7 @@ def export(
 def _whole(
     file: str, options: LayoutOptions, lds: TripOptions, kind: Format
 ) -> tuple[Resolution, Iterable[str] | None]:
-    """A document is written even with errors, so that it can be opened and put right."""
+    """Exports a whole-file format. A document is written even with errors, so it can be fixed."""
     loaded, reading = load_chosen(file, options, lds)
     document = with_trip(file, loaded, options, lds)
     if document.stages:
@@ -107,7 +119,8 @@ def _whole(
         resolution = resolve_loaded(file, loaded, reading, options)
         document = resolution.document
     if kind is Format.KERNEL:
-        from cktile_engine.reports.gemm_kernel import export_kernel  # it needs Jinja
+        # Deferred, since it imports Jinja.
+        from cktile_engine.reports.gemm_kernel import export_kernel
 
         return resolution, [export_kernel(resolve_path(document).path)]
     return resolution, [write_document(document).decode()]
@@ -116,7 +129,7 @@ def _whole(
 def _pieces(
     resolution: Resolution, kind: Format, *, function: bool, numbers: bool, formulas: bool
 ) -> Iterable[str] | None:
-    """None if the source does not give enough for this format."""
+    """The output in chunks, or None if the source does not give enough for this format."""
     entry, layout = resolution.entry, resolution.layout
     if entry is None or entry.encoding is None:
         return None

@@ -11,7 +11,10 @@ from cktile_viz.gallery import PREFIX, gallery_document, gallery_names, source_o
 
 def gallery(
     source: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Print the C++ of one of the real kernels.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Print the C++ source that a gallery kernel was captured from."
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:

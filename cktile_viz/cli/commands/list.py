@@ -1,4 +1,4 @@
-"""`list`: the encodings and descriptors that there are to choose from."""
+"""`list`: the encodings and descriptors in a file."""
 
 from dataclasses import replace
 
@@ -21,7 +21,7 @@ from cktile_viz.cli.options import File, Json, LayoutOptions, with_layout_option
 
 @with_layout_options
 def list_encodings(file: File, options: LayoutOptions, as_json: Json = False) -> None:
-    """List every encoding and descriptor in a file, with the names that it still needs."""
+    """List every encoding and descriptor in a file, and the names that still need a --set value."""
     document, reading = load_document(file, options)
     document = stage_document(document, document.spec().name) if document.stages else document
     source = document.source
@@ -68,7 +68,7 @@ def _entry_findings(entry: Entry, document: Document) -> tuple[Finding, ...]:
         )
     if entry.encoding is None or entry.is_outer or blocking_errors(entry.encoding):
         return entry.findings
-    # The tensor's settings fit one tile only, but the target applies to them all.
+    # The tensor options fit only one tile shape, but the target applies to every encoding.
     layout = layout_of(entry.encoding, Settings(target=document.settings.target))
     return worst_first([*entry.findings, *check_threads(layout)])
 

@@ -1,4 +1,4 @@
-"""`open`: the window, with options."""
+"""`open`: opens the window, applying the layout options to FILE."""
 
 import typer
 from msgspec.structs import replace

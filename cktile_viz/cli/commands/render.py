@@ -1,4 +1,4 @@
-"""`render`: a view as a file."""
+"""`render`: draws a view into a PNG or SVG file."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -30,7 +30,7 @@ from cktile_viz.writing import write_atomically
 
 
 class Drawn(StrEnum):
-    """The window's views, but for that of the tensor, and its strip of stages."""
+    """What can be rendered: the strip of stages, and the window's views except the tensor's."""
 
     OWNER = View.OWNER
     ORDER = View.ORDER
@@ -54,16 +54,19 @@ def render(
     lds: TripOptions,
     out: Annotated[Path, typer.Option("--output", "-o", help="A .png or .svg file.")],
     view: Annotated[
-        Drawn, typer.Option(help="Which view. With a reader, banks and lds show its read.")
+        Drawn,
+        typer.Option(help="The view to draw. With --reader, banks and lds show the LDS read."),
     ] = Drawn.OWNER,
-    theme: Annotated[Scheme, typer.Option(help="The colours around the cells.")] = Scheme.DARK,
+    theme: Annotated[
+        Scheme, typer.Option(help="The colour scheme of the background and the text.")
+    ] = Scheme.DARK,
     as_json: Json = False,
 ) -> None:
     """Draw a view into a PNG or SVG file. Needs no display."""
     if out.suffix.lower() not in (".png", ".svg"):
         raise InputError(f"{out} must end in .png or .svg")
     trip = load_trip(file, options, lds, as_json)
-    if view in _OF_PATHS and trip.path:  # which show what is wrong, too
+    if view in _OF_PATHS and trip.path:  # these views also draw a path that has errors
         trip = trip.with_all_findings()
         output.warn_about(trip.resolution, file)
     else:
@@ -101,7 +104,7 @@ def _of_path(trip: Trip, view: Drawn, *, is_staged: bool, as_svg: bool) -> bytes
     if view is Drawn.EXCHANGE:
         if not (reads := [each for each in near if each.role is StageRole.TRANSPOSING_READ]):
             where = f"{shown} is not one" if is_staged else "this has none"
-            raise InputError(f"the exchange is that of a transposing read, and {where}")
+            raise InputError(f"the exchange view needs a transposing read, but {where}")
         return render_exchange(ExchangePicture(path, reads[0]), as_svg=as_svg)
     if (product := next(filter(None, (multiply_of(path, each) for each in near)), None)) is None:
         raise InputError(f"{shown} is neither a multiply nor an operand of one")

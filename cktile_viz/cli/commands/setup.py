@@ -1,4 +1,4 @@
-"""`setup`: a compiler and CK for a machine without ROCm, or the worker for a server."""
+"""`setup`: fetches a compiler and CK's headers, or installs the worker on a server."""
 
 import shlex
 from typing import Annotated
@@ -16,7 +16,8 @@ from cktile_viz.cli.job_options import Command, Host, open_worker
 
 def setup(
     target: Annotated[
-        str | None, typer.Option(help="One that the compiler must know, such as gfx950.")
+        str | None,
+        typer.Option(help="Make sure that the compiler supports this target, such as gfx950."),
     ] = None,
     remote: Host = None,
     remote_command: Command = None,

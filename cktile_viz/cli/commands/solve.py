@@ -1,4 +1,4 @@
-"""`solve`: from a warp GEMM and a tile back to the loads that feed it, as C++."""
+"""`solve`: derives the loads and LDS buffers that feed a warp GEMM, as C++."""
 
 import sys
 from pathlib import Path
@@ -24,20 +24,31 @@ from cktile_viz.writing import write_atomically
 
 def solve(
     warp_gemm: Annotated[
-        str, typer.Argument(help="A name from catalogue, with any template arguments.")
+        str,
+        typer.Argument(
+            help="A warp GEMM that cktile-viz catalogue lists, with any template arguments."
+        ),
     ],
-    tile: Annotated[str, typer.Option(metavar="MxNxK", help="The block's tile.")],
-    waves: Annotated[str, typer.Option(metavar="MxN", help="The block's waves.")] = "2x2",
+    tile: Annotated[str, typer.Option(metavar="MxNxK", help="The block tile's lengths.")],
+    waves: Annotated[
+        str, typer.Option(metavar="MxN", help="The number of waves along M and N.")
+    ] = "2x2",
     a_order: Annotated[
-        TensorOrder, typer.Option(help="Of A as M × K. With row, K is contiguous.")
+        TensorOrder, typer.Option(help="The memory order of A (M × K). With row, K is contiguous.")
     ] = TensorOrder.ROW_MAJOR,
     b_order: Annotated[
-        TensorOrder, typer.Option(help="Of B as K × N. With column, K is contiguous.")
+        TensorOrder,
+        typer.Option(help="The memory order of B (K × N). With column, K is contiguous."),
     ] = TensorOrder.COLUMN_MAJOR,
     target: Annotated[
-        str | None, typer.Option(help="The GPU.", show_default="one that has the warp GEMM")
+        str | None,
+        typer.Option(
+            help="The GPU architecture, such as gfx942.", show_default="one that has the warp GEMM"
+        ),
     ] = None,
-    direct: Annotated[bool, typer.Option("--direct", help="Load straight into LDS.")] = False,
+    direct: Annotated[
+        bool, typer.Option("--direct", help="Load from global memory directly into LDS.")
+    ] = False,
     scales: Annotated[
         bool | None,
         typer.Option(help="Load MX scales for A and B.", show_default="for types under 8 bits"),

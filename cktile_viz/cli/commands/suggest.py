@@ -1,4 +1,4 @@
-"""`suggest`: what to write instead."""
+"""`suggest`: ranks the encodings that could cover a tile."""
 
 import sys
 from dataclasses import asdict, replace
@@ -50,24 +50,39 @@ def suggest_layouts(
         int | None, _text("X", "Count the cost of reducing the tile along this X dim too.")
     ] = None,
     operand: Annotated[
-        str | None, _text("GEMM:A", "It must be operand A, B or C of this warp GEMM.")
+        str | None,
+        _text("GEMM:A", "Only suggest layouts that fit this warp GEMM's operand: A, B or C."),
     ] = None,
-    reader: Annotated[str | None, _text("FILE", "This layout reads the tile from LDS.")] = None,
-    writer: Annotated[str | None, _text("FILE", "Or this one has written it there.")] = None,
+    reader: Annotated[
+        str | None,
+        _text("FILE", "Suggest layouts to write the tile to LDS, given that this layout reads it."),
+    ] = None,
+    writer: Annotated[
+        str | None,
+        _text(
+            "FILE", "Suggest layouts to read the tile from LDS, given that this layout wrote it."
+        ),
+    ] = None,
     lds_descriptor: Annotated[
-        str | None, _text("FILE:LINE", "The partner's buffer; else one is chosen.")
+        str | None,
+        _text(
+            "FILE:LINE",
+            "The LDS descriptor for --reader or --writer. By default one is chosen for you.",
+        ),
     ] = None,
-    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many to list.")] = 5,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many suggestions to list.")] = 5,
     measure: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Measure the first N on the GPU.")
+        int, typer.Option(min=0, metavar="N", help="Measure the best N suggestions on the GPU.")
     ] = 0,
-    backend: Annotated[BackendName, typer.Option(help="For --measure.")] = BackendName.AUTO,
+    backend: Annotated[
+        BackendName, typer.Option(help="The back end that --measure runs on.")
+    ] = BackendName.AUTO,
     remote: Host = None,
     remote_command: Command = None,
     formulas: Formulas = False,
     as_json: Json = False,
 ) -> None:
-    """Rank the encodings that could cover a tile, each with its reason."""
+    """Rank the encodings that could cover a tile, and explain each one's rank."""
     if reader and writer:
         raise InputError("give --reader or --writer, not both")
     if lds_descriptor and not (reader or writer):

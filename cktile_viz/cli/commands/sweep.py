@@ -1,4 +1,4 @@
-"""`sweep`: a policy under many values, as a table and an exit status."""
+"""`sweep`: checks a policy under many parameter values, and prints a table."""
 
 import sys
 from collections.abc import Sequence
@@ -21,7 +21,8 @@ from cktile_viz.cli.options import File, Json, LayoutOptions, TripOptions, with_
 from cktile_viz.cli.trips import with_trip
 
 _OVER = (
-    "dtype, target or an open name, with its values: kM=64,128 or kM=32..256 (doubling) or "
+    "What to vary (dtype, target or a name that the source leaves undefined) and its values: "
+    "kM=64,128 or kM=32..256 (doubling) or "
     f"kM=32..256+32 or target=all. Repeatable, up to {MAX_CASES} cases."
 )
 
@@ -42,7 +43,7 @@ def sweep(
     document, reading = load_chosen(file, options, lds)
     axes = [parse_axis(text) for text in over]
     if lds != TripOptions():
-        # A reader's own document may have other values for the swept names, which must give way.
+        # The swept values override any that the reader's own document has for the same names.
         first = options.with_values(
             {axis.name: axis.values[0] for axis in axes if axis.name != "dtype"}
         )
@@ -53,7 +54,7 @@ def sweep(
     rows = list(
         track(cases, "Sweeping", len(cases), console=console, transient=True, disable=quiet)
     )
-    # A name may be asked for only in a branch that some of the cases take.
+    # A name may be used only in a branch that some of the cases take.
     asked = set[str]().union(*(row.asked for row in rows))
     doubtful = [f"{n}={v}" for n, v in options.parameters().items() if normal_name(n) not in asked]
     general = [*cases.unused_axes(rows), *unused_parameters(LayoutOptions(doubtful), reading)]
@@ -99,7 +100,7 @@ def _case_report(row: SweepRow, strict: bool) -> dict[str, Any]:
 
 
 def _explain(rows: Sequence[SweepRow], spec: str) -> None:
-    """Each error and warning once, under the first case that has it."""
+    """Prints each error and warning once, under the first case that has it."""
     cases: dict[Finding, list[SweepRow]] = {}
     for row in rows:
         for finding in row.findings:

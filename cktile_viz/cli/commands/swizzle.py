@@ -1,4 +1,4 @@
-"""`swizzle`: the cures for an LDS conflict."""
+"""`swizzle`: searches for ways to remove LDS bank conflicts."""
 
 import sys
 from dataclasses import replace
@@ -32,7 +32,7 @@ def swizzle(
     formulas: Formulas = False,
     as_json: Json = False,
 ) -> None:
-    """Find the writer, the padding or the XOR swizzle that frees LDS of bank conflicts."""
+    """Find a writer layout, a padding or an XOR swizzle that removes LDS bank conflicts."""
     trip = load_trip(file, options, lds, as_json)
     resolution, path = trip.resolution, trip.path
     # Flags make a path of a layout without knowing that it is a load.
@@ -41,7 +41,8 @@ def swizzle(
         path or resolution.document, options.stage, keep_writer=is_fixed, formulas=formulas
     )
     present = found.present
-    if path and not lds.has_reader:  # the trip need not be that of the stage on show
+    # The LDS write and read may belong to another stage than the selected one.
+    if path and not lds.has_reader:
         findings = path.findings_seen_from(present.name, (each.name for each in present.reads))
         flags = (each for each in resolution.findings if each.code == "unused-parameter")
         resolution = replace(path.stage(present.name), findings=(*findings, *flags))

@@ -1,4 +1,4 @@
-"""`transform`: what the window's Layout menu does."""
+"""`transform`: derives one encoding from another, like the window's Layout menu."""
 
 import sys
 from dataclasses import replace
@@ -29,26 +29,50 @@ def transform(
     file: File,
     options: LayoutOptions,
     shuffle: Annotated[
-        str | None, _operation("--shuffle", "Y,Y", "The old Ys in their new order.")
+        str | None,
+        _operation(
+            "--shuffle", "Y,Y", "Reorder the Y dims: list the old indices in their new order."
+        ),
     ] = None,
-    reduce: Annotated[str | None, _operation("--reduce", "X,X", "The X dims to sum away.")] = None,
+    reduce: Annotated[
+        str | None, _operation("--reduce", "X,X", "Reduce along these X dims.")
+    ] = None,
     ranges: Annotated[
-        str | None, _operation("--slice", "A:B,C:D", "A range for each X dim.")
+        str | None,
+        _operation("--slice", "A:B,C:D", "Slice the tile: give begin:end for each X dim."),
     ] = None,
-    embed: Annotated[str | None, _operation("--embed", "FILE", "Embed that one in this.")] = None,
-    repeat: Annotated[str | None, _operation("--repeat", "N,N", "Embed this in repeats.")] = None,
+    embed: Annotated[
+        str | None,
+        _operation(
+            "--embed", "FILE", "Embed this option's encoding (inner) in the main FILE's (outer)."
+        ),
+    ] = None,
+    repeat: Annotated[
+        str | None,
+        _operation("--repeat", "N,N", "Repeat the encoding this many times along each X dim."),
+    ] = None,
     waves: Annotated[
-        str | None, _operation("--waves", "N,N", "Embed this in a grid of waves.")
+        str | None,
+        _operation("--waves", "N,N", "Spread the encoding over this many waves along each X dim."),
     ] = None,
     delivered: Annotated[
-        bool, _operation("--transpose-load", None, "What load_tile_transpose makes of this window.")
+        bool,
+        _operation(
+            "--transpose-load",
+            None,
+            "Give the encoding that load_tile_transpose returns for a window with this one.",
+        ),
     ] = False,
     window: Annotated[
         bool,
-        _operation("--for-transpose-load", None, "The window from which it delivers this."),
+        _operation(
+            "--for-transpose-load",
+            None,
+            "The reverse: give the window encoding for which load_tile_transpose returns this one.",
+        ),
     ] = False,
     source: Annotated[
-        bool, typer.Option("--source", help="Print the whole source with the result written in.")
+        bool, typer.Option("--source", help="Print the whole source, with the result added to it.")
     ] = False,
     as_json: Json = False,
 ) -> None:
@@ -116,5 +140,5 @@ def _transposed(
 
 
 def _encoding_of(resolution: Resolution, spec: str, as_json: bool) -> Encoding:
-    """Only the result is judged, since half of an embed is not a sound layout by itself."""
+    """Checks only that there is an encoding, since half of an embed is not a valid layout alone."""
     return (resolution.layout or output.require_layout(resolution, spec, as_json)).encoding

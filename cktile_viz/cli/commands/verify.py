@@ -1,4 +1,4 @@
-"""`verify`: a layout or a data path as a kernel, or a layout against the real CK."""
+"""`verify`: runs a layout or a data path as a kernel, or checks a layout against CK's headers."""
 
 import sys
 from dataclasses import replace
@@ -19,7 +19,7 @@ from cktile_gpu.case import Case
 from cktile_gpu.client import Worker
 from cktile_gpu.messages import Toolchain
 from cktile_gpu.refusals import why_not
-from cktile_gpu.reports import BackendName, Op
+from cktile_gpu.reports import BackendName, Op, op_names
 from cktile_viz import describe
 from cktile_viz.cli import job_options, output
 from cktile_viz.cli.job_options import ABOUT_BACKENDS, Command, Host, open_worker
@@ -36,7 +36,7 @@ from cktile_viz.cli.trips import load_trip
 
 
 class Verifier(StrEnum):
-    """The back ends, and the real CK, which compiles but runs no kernel."""
+    """The choices of --backend: those that run a kernel, and `ck`, which only compiles."""
 
     AUTO = BackendName.AUTO
     HIP = BackendName.HIP
@@ -63,26 +63,34 @@ def verify(
     options: LayoutOptions,
     lds: TripOptions,
     backend: Annotated[
-        Verifier, typer.Option(help=f"{ABOUT_BACKENDS} ck asks CK's own headers, without a card.")
+        Verifier,
+        typer.Option(help=f"{ABOUT_BACKENDS} ck compares with real CK, without a GPU."),
     ] = Verifier.AUTO,
     op: Annotated[
         list[OpChoice] | None,
         typer.Option(
-            help="What to check. Repeatable.",
-            show_default="load and store, lds if there is a reader or a buffer, or a path's links",
+            help="The operation to check. Repeatable.",
+            show_default="load and store, plus lds with a reader or an LDS buffer; for a path, "
+            "every stage",
         ),
     ] = None,
     move: Annotated[
-        list[str] | None, _window("Move the window, and check again. Repeatable.", False, "N,N")
+        list[str] | None,
+        _window("Move the window by this step, and check again. Repeatable.", False, "N,N"),
     ] = None,
     descriptor: Annotated[
-        str | None, _window("The global tensor, read from C++.", False, "FILE:LINE")
+        str | None, _window("The C++ descriptor of the global tensor.", False, "FILE:LINE")
     ] = None,
     async_strides: Annotated[
-        str | None, _window("The LDS strides of async_load's issues and waves.", False, "N,N")
+        str | None, _window("For --op async: the LDS strides per issue and per wave.", False, "N,N")
     ] = None,
     async_descriptor: Annotated[
-        str | None, _window("Or its issues × waves × lanes, read from C++.", False, "FILE:LINE")
+        str | None,
+        _window(
+            "For --op async: the C++ descriptor of LDS, as issues × waves × lanes.",
+            False,
+            "FILE:LINE",
+        ),
     ] = None,
     ck_include: job_options.CkInclude = None,
     compiler: job_options.CompilerName = None,
@@ -92,12 +100,14 @@ def verify(
     remote_command: Command = None,
     as_json: Json = False,
 ) -> None:
-    """Run the layout or the data path as a kernel, and compare where every element lands."""
+    """Run the layout or data path as a kernel, and check where every element lands."""
     toolchain = Toolchain(ck_include, compiler, hip_include)
     if backend is not Verifier.CK and (isa or toolchain != Toolchain()):
         raise InputError("--ck-include, --compiler, --hip-include and --isa go with --backend ck")
     if backend is Verifier.CK and op:
-        raise InputError("--op does not go with --backend ck, which builds both directions")
+        raise InputError(
+            "--op does not go with --backend ck, which always checks the load and the store"
+        )
     others = bool(descriptor or async_descriptor)
     trip = load_trip(file, options, lds, as_json, quiet=others)
     is_whole = not options.stage and backend is not Verifier.CK
@@ -107,7 +117,9 @@ def verify(
     layout = output.require_layout(resolution, file, as_json, with_lds=True)
     case = trip.case(file, whole=is_whole)
     if case.path and not op and (move or others or async_strides):
-        raise InputError("on a data path, moves and further descriptors need an --op to apply to")
+        raise InputError(
+            "on a data path, --move, --descriptor and the --async options need an --op to apply to"
+        )
     case = replace(
         case,
         moves=tuple(whole_numbers("--move", step) for step in move or ()),
@@ -154,7 +166,7 @@ def _view(spec: str | None, options: LayoutOptions, layout: Layout) -> TensorDes
 
 
 def _without_tensor_findings(resolution: Resolution) -> Resolution:
-    """For when the layout's own tensor is not the one that is used."""
+    """Drops the findings about the layout's own tensor, for when --descriptor replaces it."""
     if resolution.layout is None:
         return resolution
     own = {finding.code for finding in check_placement(resolution.layout.placement)}
@@ -170,12 +182,14 @@ def _with_async_strides(case: Case, text: str) -> Case:
 
 
 def _chosen_ops(case: Case, chosen: list[OpChoice]) -> tuple[list[str], list[str]]:
-    """`all` leaves out what the case cannot do, with a note, unless that is named too."""
+    """The operations to run, and a note on each that `all` skips because the case cannot do it."""
     if OpChoice.ALL not in chosen:
         return list(chosen), []
     named = {Op.LOAD, *(Op(each) for each in chosen if each is not OpChoice.ALL)}
     reasons = {op: why_not(case, op) for op in Op if op not in named}
-    skipped = [f"The {op} was left out: {reason}." for op, reason in reasons.items() if reason]
+    skipped = [
+        f"The {op_names([op])} was left out: {reason}." for op, reason in reasons.items() if reason
+    ]
     return [op for op in Op if not reasons.get(op)], skipped
 
 
