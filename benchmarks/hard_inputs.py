@@ -1,4 +1,4 @@
-"""Input that is past a limit, and input that can be made any size. The tests use it too."""
+"""Inputs that exceed a limit, and inputs that scale to any size. The tests use them too."""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Holding a captured kernel's report against the answers in `kernels/`."""
+"""Compares a captured kernel's report with the reference answers in `kernels/`."""
 
 import json
 from collections import Counter
@@ -15,8 +15,8 @@ KERNELS: dict[str, dict[str, Any]] = {
     row["id"]: row for row in map(json.loads, (FOLDER / "index.jsonl").read_text().splitlines())
 }
 Report = dict[str, Any]
-# The answers were compiled from IR by the driver, with other options than it gives a HIP source.
-# A plain build of these two differs from them, and that is what a capture has to show.
+# The reference answers were compiled from IR, with other options than a HIP source gets. For these
+# two a plain build gives other instructions, and a capture must match the plain build.
 KERNELS["fmha"]["vgprs"], KERNELS["gemm-tr-gfx950"]["vgprs"] = 210, 139
 _PAIRED_IN_A_PLAIN_BUILD = {"ds_read2st64_b64": "ds_read_b64"}
 

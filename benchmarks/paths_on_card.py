@@ -25,7 +25,7 @@ def gallery_path(name: str) -> Case:
 
 
 def is_agreed(case: Case, report: VerifyReport) -> bool:
-    """Whether every link did as predicted, and the path passes just if it has no error."""
+    """Whether every link behaved as predicted, and the path passes exactly if it has no error."""
     is_sound = not any(has_errors(case.stages.findings(each.name)) for each in case.stages)
     return report.as_predicted and report.passed == is_sound
 

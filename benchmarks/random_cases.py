@@ -31,7 +31,7 @@ Tile = tuple[int, ...]
 
 
 def random_case(seed: int) -> tuple[Case, Op]:
-    """The operations take turns. A draw that is refused, or makes a false promise, is redrawn."""
+    """Cycles through the operations. A case that is refused or has a false guarantee is redrawn."""
     op = list(Op)[seed % len(Op)]
     for attempt in count():
         # Packed types are refused most often, so a type keeps its turn for a while.

@@ -1,4 +1,4 @@
-"""`make run`: the window, or without a display the same job in the terminal."""
+"""`make run`: opens the window, or without a display shows the same example in the terminal."""
 
 import shlex
 import subprocess
@@ -30,7 +30,7 @@ def main() -> int:
         ["verify", file],
         ["export", file, "--format", "ck"],
     ]
-    return max([cktile_viz(*step) for step in steps], key=abs)  # a crash is negative
+    return max([cktile_viz(*step) for step in steps], key=abs)  # a crash gives a negative status
 
 
 if __name__ == "__main__":

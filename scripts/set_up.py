@@ -25,7 +25,7 @@ DISPLAY = runpy.run_path(str(ROOT / "cktile_viz" / "display.py"))
 
 
 def install_system_packages(packages: list[str]) -> bool:
-    """With root or a sudo that asks no password. Otherwise it prints the command."""
+    """Installs them as root or with passwordless sudo. Otherwise it prints the command to run."""
     if not packages:
         return True
     prefix = [] if os.geteuid() == 0 else ["sudo", "-n"]
@@ -68,7 +68,7 @@ def update_environment(extras: set[str]) -> None:
 
 
 def fetch_ck_headers() -> None:
-    """AMD's own wheel is where they can be had without cloning all of CK."""
+    """Takes CK's headers from AMD's own wheel, which avoids cloning all of CK."""
     if "CK_ROOT" in os.environ or (CK_ROOT / "example").is_dir():
         return
     print(f"Fetching CK's headers into {TOOLCHAINS.name} ...", file=sys.stderr)
@@ -97,7 +97,7 @@ def main() -> None:
     if "bench" in sys.argv:
         fetch_ck_headers()
     libraries = DISPLAY["missing_libraries"](window=DISPLAY["has_display"]())
-    # What cannot be installed is not fatal: all but the drawing works without it.
+    # A missing system package is not fatal: everything but drawing works without it.
     install_system_packages(libraries + DISPLAY["missing_fonts"]())
 
 

@@ -1,1 +1,1 @@
-"""Holds the coalescing, LDS and bandwidth models to an NVIDIA card. See docs/model-checks.md."""
+"""Checks the coalescing, LDS and bandwidth models on an NVIDIA GPU. See docs/model-checks.md."""

@@ -1,4 +1,4 @@
-"""Each prediction beside the committed measurement of it."""
+"""Pairs each prediction with the committed measurement of it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -104,7 +104,7 @@ def bandwidths(name: str) -> Pairs:
 
 
 def bandwidths_by_counts(name: str) -> Pairs:
-    """The plain rival: fewer sectors per byte first, and then fewer lines."""
+    """A baseline ranking: fewer sectors per byte first, and then fewer cache lines."""
     found = []
     for row in records.read(name)[1]:
         layout = records.layout_of(row)
