@@ -407,13 +407,17 @@ def test_a_wave_level_distribution_is_exported_as_one(cli, ask):
 
 
 @pytest.mark.parametrize(
-    ("name", "typo"), [("alias_template.hpp", "using R"), ("returns_transposed.hpp", "()\n{")]
+    ("name", "typo", "survives"),
+    [("alias_template.hpp", "using R", False), ("returns_transposed.hpp", "()\n{", True)],
 )
-def test_a_typo_shows_no_other_encoding(name, typo):
+def test_a_typo_shows_no_other_encoding(name, typo, survives):
     source = (FAULTS / name).read_text()
     whole = resolve(Document(source, encoding=Choice("Wide") if "alias" in name else None))
     document = replace(whole.document, source=source.replace(typo, typo[:-1], 1))
-    assert resolve_after(whole, document).encoding in (None, whole.encoding)
+    after = resolve_after(whole, document)
+    assert whole.encoding is not None
+    assert after.encoding == (whole.encoding if survives else None)
+    assert ("chosen-encoding" in [finding.code for finding in after.findings]) != survives
 
 
 def test_a_packed_type_is_counted_in_elements_and_moved_in_bytes(ask):
