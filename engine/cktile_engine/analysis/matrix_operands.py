@@ -62,7 +62,7 @@ class Axis:
 
     @cached_property
     def leaders(self) -> tuple[int, ...]:
-        """For each lane, the first that has the same indices."""
+        """For each lane, the first lane that holds the same indices."""
         return tuple(map(self.lanes.index, self.lanes))
 
     @cached_property
@@ -102,7 +102,7 @@ class Axis:
 
 
 class Plane(NamedTuple):
-    """The rows and then K for an A or B, and the rows and then the columns for a C."""
+    """Two axes of an operand: rows and K for A or B, rows and columns for C."""
 
     rows: Axis
     columns: Axis
@@ -120,12 +120,13 @@ class Plane(NamedTuple):
 class Break(NamedTuple):
     lane: int
     held: tuple[int, int]  # the lane's first element, in the plane's order
-    wanted: tuple[int, int] | None  # in its place; None if the lane's registers are at fault
+    # the element expected there; None if the lane's registers are at fault
+    wanted: tuple[int, int] | None
     lanes_right: int
 
 
 def fit_of(held: Plane, wanted: Plane, *, has_k: bool) -> tuple[Fit, bool] | None:
-    """How it fits, and whether each fragment's registers are in a row and in order."""
+    """How the layout fits, and whether each fragment's registers are consecutive and in order."""
     pairs = list(zip(held, wanted, strict=True))
     if not all(mine.tiles_in_some_order(theirs) for mine, theirs in pairs):
         return None
@@ -145,7 +146,7 @@ def fit_of(held: Plane, wanted: Plane, *, has_k: bool) -> tuple[Fit, bool] | Non
 
 
 def first_break(held: Plane, wanted: Plane, *, has_k: bool) -> Break:
-    """For a plane that fits neither exactly nor up to the order of K."""
+    """The first lane that differs, for a plane that fits neither exactly nor up to the k order."""
     columns = wanted.columns.lanes
     if has_k:
         # Any k will do that is shared with the right lanes.
@@ -185,13 +186,14 @@ class OperandMatch:
 
 @dataclass(frozen=True)
 class OperandMismatch:
-    """The first lane of wave 0 that breaks the nearest instruction."""
+    """The first lane of wave 0 that does not match the closest instruction."""
 
     instruction: str
     operand: Matrix
     lane: int
     held: tuple[int, ...]  # the lane's first element
-    wanted: tuple[int, ...] | None  # in its place; None if the lane has the wrong registers
+    # the element expected there; None if the lane has the wrong registers
+    wanted: tuple[int, ...] | None
     confirmed: bool
     sentence: str
 
@@ -245,10 +247,15 @@ def matrix_operands(layout: Layout) -> MatrixOperands:
 
 
 def operand_matches(layout: Layout) -> tuple[OperandMatch, ...]:
-    """The matches alone, without the search for what is nearest."""
+    """The instructions that take the layout, without searching for the closest mismatch."""
     if _obstacle_in(layout.encoding):
         return ()
     return _matches(Plane.of(layout.encoding), layout.target.name, layout.dtype.name)
+
+
+def is_matrix_operand(layout: Layout) -> bool:
+    """Whether an instruction takes the layout. A transposed C looks like an A or a B."""
+    return any(match.is_valid for match in operand_matches(layout))
 
 
 def _obstacle_in(encoding: Encoding) -> str | None:
@@ -314,7 +321,7 @@ def _matches(plane: Plane, target: str, dtype: str) -> tuple[OperandMatch, ...]:
 
 
 def _rank(match: OperandMatch, dtype: str) -> tuple[int, ...]:
-    """The likeliest to be meant first: CK has K last, and accumulates in 32 bits or more."""
+    """Sort key, most likely match first: CK has K last, and accumulates in 32 bits or more."""
     is_c = match.operand is Matrix.C
     return (
         not match.is_valid,
@@ -413,7 +420,7 @@ def _wrong_registers(held: Plane, form: _Form) -> str:
 
 
 def _elsewhere(plane: Plane, target: str, dtype: str) -> list[str]:
-    """What the layout was written for, if that is another type or another target."""
+    """A hint if the layout would be an operand with another data type or on another target."""
     near = (name for name, each in DTYPES.items() if each.bits <= 8 * DTYPES[dtype].bits)
     types = (name for name in near if name not in (dtype, *SCALE_DTYPES))
     others = [(f"As {other}", target, other) for other in types]

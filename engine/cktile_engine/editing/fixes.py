@@ -21,7 +21,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cktile_engine.analysis.checks import check_layout
-from cktile_engine.analysis.matrix_operands import operand_matches
+from cktile_engine.analysis.matrix_operands import is_matrix_operand
 from cktile_engine.analysis.slips import Slip
 from cktile_engine.cpp.ck.tile_distribution import SPELLED
 from cktile_engine.cpp.parameters import TILE_DTYPE
@@ -65,7 +65,9 @@ class _Trial(NamedTuple):
 
 
 def quick_fixes(resolution: Resolution, finding: Finding) -> list[QuickFix]:
-    """The likeliest first. Each removes the finding, or widens a narrow vector, and adds no error.
+    """Fixes for a finding, most likely first.
+
+    Each removes the finding, or widens a narrow vector, and adds no error.
 
     A single wrong number comes before all else. No other fix gives a vector that CK cannot move,
     and they add other warnings only if every one does.
@@ -79,7 +81,7 @@ def quick_fixes(resolution: Resolution, finding: Finding) -> list[QuickFix]:
 
 
 def _transposing_fixes(resolution: Resolution) -> Iterator[QuickFix]:
-    """For a stage whose window CK does not take. Each adds an encoding, and chooses it."""
+    """Fixes for a window that `load_tile_transpose` rejects. Each adds and selects an encoding."""
     if (layout := resolution.layout) is None:
         return
     turned = partial(transposed_by_load, layout.encoding, layout.settings)
@@ -118,7 +120,7 @@ def _without_slip(resolution: Resolution, holder: Entry, slip: Slip) -> Document
     document = replace(resolution.document, source=source)
     namesakes = (each for each in document.read().entries if Choice.of(holder).names(each))
     if [each.encoding for each in namesakes] != [slip.cured]:
-        raise InputError("that number is written once for several places")
+        raise InputError("that number is used in several places")
     return document
 
 
@@ -143,14 +145,14 @@ def _other_fixes(resolution: Resolution, finding: Finding) -> list[QuickFix]:
         return [_with_width(each) for each in cures if _vector(each.layout) == widest]
     if finding.code == "type-differs":  # the vector is counted in elements of different sizes
         return [each.fix for each in cures]
-    # Those that cost some of the vector come late, and last another target, which mends nothing.
+    # Fixes that narrow the vector come late. Changing the target comes last, as it mends nothing.
     cures.sort(key=lambda each: _vector(each.layout) < _vector(resolution.layout))
     cures.sort(key=lambda each: _target(each.layout) != _target(resolution.layout))
     return [*(each.fix for each in cures), *_visits(resolution, finding)]
 
 
 def _visits(resolution: Resolution, finding: Finding) -> Iterator[QuickFix]:
-    """These cure nothing: they show the place where the finding does its harm."""
+    """Actions that fix nothing, but move the window to where the finding causes harm."""
     layout, document = resolution.layout, resolution.document
     is_false = finding.code == "false-alignment-guarantee"
     if layout and is_false and (origin := straddling_origin(layout.placement)):
@@ -183,7 +185,8 @@ def _structure_trials(resolution: Resolution, finding: Finding) -> Iterator[_Tri
             plan = make_plan()
             after = Layout(plan.encoding, layout.settings)
             # Faster loads are no cure if a matrix instruction can no longer take the result.
-            if finding.severity is Severity.NOTE and _is_operand(layout) > _is_operand(after):
+            is_note = finding.severity is Severity.NOTE
+            if is_note and is_matrix_operand(layout) > is_matrix_operand(after):
                 continue
             title += ", in an expanded copy" if is_composed else ""
             fix = QuickFix(title, partial(plan.written_into, resolution))
@@ -214,10 +217,6 @@ def _added(trial: _Trial, before: Resolution, severity: Severity) -> set[str]:
         for findings in (trial.findings, before.findings)
     )
     return set(now - then)
-
-
-def _is_operand(layout: Layout) -> bool:
-    return any(match.is_valid for match in operand_matches(layout))
 
 
 def _target(layout: Layout | None) -> str | None:
@@ -327,7 +326,7 @@ def _tensor_cures(document: Document, layout: Layout, code: str) -> Cures:
         case "narrow-vector":
             if (settings.vector_length, settings.vector_stride) != (None, None):
                 assumed = document.with_settings(vector_length=None, vector_stride=None)
-                yield "Guarantee all that the tensor allows", assumed
+                yield "Guarantee the widest vector that the tensor allows", assumed
             yield from _contiguous_dims(document, layout)
         case "window-overrun":
             yield "Pad the view to whole tiles", document.with_settings(pad=True)

@@ -57,7 +57,7 @@ def gemm_title(gemm: WarpGemm) -> str:
 
 
 def instructions_per_wave(a: Stage, b: Stage, c: Stage) -> int:
-    """For one step along K, which is as long as the shorter operand."""
+    """The instructions per wave for one step along K, whose length is the shorter operand's."""
     assert c.warp_gemm
     fragments = c.held.encoding.thread_buffer_size // c.warp_gemm.c.thread_buffer_size
     per_lane: int = min(values_along(each, _K).shape[1] for each in (a, b))
@@ -65,7 +65,10 @@ def instructions_per_wave(a: Stage, b: Stage, c: Stage) -> int:
 
 
 def check_multiply(a: Stage, b: Stage, c: Stage) -> tuple[Arrival | None, list[Finding]]:
-    """There is no arrival while the three do not fit the instruction, or each other."""
+    """Check a multiply.
+
+    There is no arrival unless A, B and C fit the instruction and each other.
+    """
     assert c.warp_gemm
     if misfits := list(_instruction_misfits(a, b, c, c.warp_gemm)) or list(_shape_misfits(a, b, c)):
         return None, misfits
@@ -137,7 +140,7 @@ def why_no_operand(encoding: Encoding, operand: Encoding, *, has_k: bool) -> str
     if all(map(Axis.tiles_in_some_order, held, wanted)):
         return None
     if all(map(Axis.tiles_in_some_order, held.transposed, wanted)):
-        return "its two X dims would have to change places"
+        return "its two X dims would have to be swapped"
     for mine, theirs in zip(held, wanted, strict=True):
         if mine.leaders == theirs.leaders and not mine.tiles_in_some_order(theirs):
             return (
@@ -166,7 +169,7 @@ def _shape_misfits(a: Stage, b: Stage, c: Stage) -> Iterator[Finding]:
 
 
 def operand_extent(operand: Stage) -> tuple[int, ...]:
-    """All the windows of a read go into one multiply, but slices of registers go one by one."""
+    """The extent multiplied at once: all the windows of a read, but only one slice of registers."""
     return operand.covered if operand.role.reads_lds else operand.held.encoding.x_lengths
 
 
@@ -210,8 +213,8 @@ def ks_by_place(operand: Stage, instruction: Instruction, values: Ints | None = 
     return np.asarray(by_slot[..., np.unique(places, return_index=True)[1]])
 
 
-def _mixed(a: Stage, b: Stage, c: Stage) -> Instruction | None:
-    """The instruction, if it lays out A in another way than B."""
+def _mixed(c: Stage) -> Instruction | None:
+    """The multiply's instruction, if it lays out A and B differently."""
     assert c.warp_gemm
     assert c.layout
     found = instruction_of(c.warp_gemm, c.layout.target.name)
@@ -228,7 +231,7 @@ def _ks_multiplied(a: Stage, b: Stage, c: Stage) -> tuple[Ints, Ints]:
     group_of_a, group_of_b = (
         np.unique(Axis(e, _K).lanes, return_inverse=True)[1] for e in (gemm.a, gemm.b)
     )
-    mixed = _mixed(a, b, c)
+    mixed = _mixed(c)
     partners = every_lane if mixed else np.unique(group_of_a, return_index=True)[1][group_of_b]
     of_a, of_b = (
         _of_lanes(values_along(a, _K), partners, c),
@@ -262,9 +265,9 @@ def _k_fault(a: Stage, b: Stage, c: Stage) -> tuple[Arrival, Finding] | None:
         c, int(differs.sum()) * rows, thread, register, (row, wanted), (row, got)
     )
     assert arrival.first
-    fix = "Split K in the same way in both, with the same digits in lanes and in registers."
+    fix = "Split K in the same way in both, with the same H dims in lanes and in registers."
     doubt = ""
-    if mixed := _mixed(a, b, c):
+    if mixed := _mixed(c):
         doubt = unless_confirmed(mixed.is_k_order_known)
         fix = (
             "With different widths, each operand must follow the instruction: a lane's K is in "

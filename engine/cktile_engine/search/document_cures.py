@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from cktile_engine.analysis.matrix_operands import is_matrix_operand
 from cktile_engine.codegen.encoding import as_comment
 from cktile_engine.codegen.policy import (
     descriptor_function,
@@ -37,7 +38,6 @@ from cktile_engine.search.trips import (
     serious_codes,
     trip_on_show,
 )
-from cktile_engine.search.writers import is_matrix_operand
 
 _BY_HAND = as_comment(
     "These describe one buffer. If the kernel takes turns among several, give each a start of its "
@@ -59,7 +59,7 @@ def document_cures(
     formulas: bool = False,
     on_step: Callable[[], object] = lambda: None,
 ) -> PathCures[WrittenCure]:
-    """As `path_cures`. Without `stage`, the trip on show comes first if it has a conflict.
+    """Run `path_cures` on a document. By default, the selected stage's conflicts come first.
 
     A single layout is taken for a global load that is written to LDS, and stays a single layout.
     With `formulas`, the C++ takes its lengths from the source's names, where it can.
@@ -120,7 +120,7 @@ def _written(
     after = LdsTrip(cured.path, name)
     gains_a_finding = serious_codes(cured.findings) - serious_codes(resolved.findings)
     if gains_a_finding or not (_keeps_promise(after, cure.after) and is_sound(cure.before, after)):
-        raise InputError("the cure does not read back")
+        raise InputError("the C++ written for the cure does not give the intended layout")
     fields = cure.before, after, cure.writer, cure.buffer, cure.views
     code = "\n".join(pieces)
     if document.capture:
@@ -133,7 +133,7 @@ def _written(
 
 
 def _with_blocks(resolved: PathResolution, cure: PathCure) -> tuple[PathResolution, str]:
-    """The write and each read get a descriptor in a text of its own. Also gives the new C++."""
+    """Give the write and each read a descriptor in its own text. Also returns the new C++."""
     assert cure.blocks
     document, write, pieces = resolved.document, cure.after.write, []
     for stage in cure.after.stages:

@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, permutations, product, takewhile
 from math import gcd
 
-from cktile_engine.analysis.matrix_operands import operand_matches
+from cktile_engine.analysis.matrix_operands import is_matrix_operand as is_matrix_operand
 from cktile_engine.catalogue.patterns import Pattern2D, Raking
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
@@ -38,7 +38,7 @@ class Writer:
 
 
 def other_writers(present: Layout) -> list[Writer]:
-    """The likeliest first."""
+    """Other encodings with which the same threads can load the tile, the most likely first."""
     encoding, target = present.encoding, present.target
     if encoding.is_wave_level or encoding.num_lanes != target.wave_size:
         return []
@@ -56,11 +56,6 @@ def other_writers(present: Layout) -> list[Writer]:
     return found
 
 
-def is_matrix_operand(layout: Layout) -> bool:
-    """Then it may be an accumulator, since a transposed one looks like an A or a B."""
-    return any(match.is_valid for match in operand_matches(layout))
-
-
 def _patterns(present: Layout) -> Iterator[tuple[Raking, Encoding]]:
     tile, threads = present.encoding.x_lengths, present.encoding.num_threads
     if len(tile) == 2 and present.tensor.contiguous_dim == 1:
@@ -73,7 +68,7 @@ def _patterns(present: Layout) -> Iterator[tuple[Raking, Encoding]]:
 
 
 def _reordered(encoding: Encoding) -> Iterator[Encoding]:
-    """Each digit keeps its length and its owner."""
+    """Reorderings of the H dims in which each keeps its length and its owner."""
     rows = (islice(permutations(range(len(row))), _MOST_ORDERS) for row in encoding.hs)
     for orders in product([tuple(range(len(encoding.rs)))], *rows):
         *ps, ys = (
@@ -85,7 +80,7 @@ def _reordered(encoding: Encoding) -> Iterator[Encoding]:
 
 
 def _dealt(present: Layout) -> Iterator[Encoding]:
-    """Those that `suggest` chooses among, with waves and repeats outermost where they can be."""
+    """The candidates of `suggest`, with waves and repeats outermost where possible."""
     encoding, tensor, dtype = present.encoding, present.tensor, present.dtype
     tile, along = encoding.x_lengths, tensor.contiguous_dim
     widest = gcd(dtype.widest_vector, tile[along])
@@ -102,7 +97,7 @@ def _dealt(present: Layout) -> Iterator[Encoding]:
 
 
 def _digits(encoding: Encoding) -> Hashable:
-    """What is left without the dims of length 1, and the names."""
+    """The encoding's structure, ignoring names and dims of length 1."""
     dims = (encoding.dims[claim.dim] for claim in encoding.claims)
     return tuple((dim.role, dim.x, dim.step, dim.length) for dim in dims if dim.length > 1)
 

@@ -71,7 +71,7 @@ CASES = [
         spelled("", "64, 8, 8", "1", "0", "1, 1", "1, 2"),
         "Put H1.0 right before H1.2",
     ),
-    ("narrow-vector", load(vector_length=-1), "Guarantee all"),
+    ("narrow-vector", load(vector_length=-1), "Guarantee the widest"),
     ("lane-not-wave-size", gallery_document("mistake-wave64-on-wave32"), "Write get_warp_size()"),
     ("lane-not-wave-size", spelled("", "4, 8, 4, 8", "1 | 1, 1", "0 | 1, 2", "1", "3"), "Move a"),
     ("lane-not-wave-size", spelled("", "16, 8", "1", "0", "1", "1"), "Fill the wave with 4"),
