@@ -56,10 +56,14 @@ def lengths(resolutions):
     ids=["default", "first", "second", "default of one function", "second of one function"],
 )
 def test_no_deleted_character_switches_to_the_other_encoding(source, choice, length):
+    shown = set()
     for at in range(len(source)):
         typo = source[:at] + source[at + 1 :]
         during, after = lengths(typed(Document(source, encoding=choice), typo, source))
         assert (during in (None, length), after) == (True, length), typo
+        shown.add(during)
+    # Some typos break the chosen encoding, and the others must leave it on show.
+    assert shown == {None, length}
 
 
 def test_a_hidden_encoding_is_reported():
