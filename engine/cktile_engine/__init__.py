@@ -42,7 +42,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    """The two modules of the API load at their first use, which the window never makes."""
+    """Import `ck` and `advice` on first use, so that the GUI does not pay for them at start-up."""
     if name not in ("advice", "ck"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return importlib.import_module(f"{__name__}.{name}")

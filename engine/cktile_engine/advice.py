@@ -1,4 +1,4 @@
-"""Whether a layout is good, why not, and which is better. docs/python.md has an example of each."""
+"""Public API to analyse a layout and search for better ones. docs/python.md has examples."""
 
 from cktile_engine.analysis.banks import lds_read_cost, lds_read_map, lds_write_cost, lds_write_map
 from cktile_engine.analysis.coalescing import coalescing, line_map

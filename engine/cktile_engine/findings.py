@@ -43,7 +43,7 @@ class Severity(StrEnum):
 
 
 class Tone(StrEnum):
-    """How an answer is to be taken."""
+    """Whether an answer is good or bad news, which decides how it is shown."""
 
     GOOD = "good"
     PLAIN = "plain"
@@ -65,7 +65,7 @@ class Finding:
 
 
 class FindingWarning(UserWarning):
-    """How a script hears of a finding: the operation does what CK does, and then says so."""
+    """Reports a finding to a script: the operation does what CK does, and then warns."""
 
     def __init__(self, finding: Finding) -> None:
         super().__init__(f"{finding.message}. {finding.fix or ''}".strip())
@@ -73,7 +73,7 @@ class FindingWarning(UserWarning):
 
 
 def announce(findings: Iterable[Finding]) -> None:
-    # Blame the first caller outside the engine, so that each of a script's lines is heard.
+    # Point at the first caller outside the engine, so that each line of a script warns.
     level, frame = 1, inspect.currentframe()
     while frame and frame.f_globals.get("__name__", "").startswith("cktile_engine."):
         level, frame = level + 1, frame.f_back

@@ -54,7 +54,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     swizzle: tuple[int, int, int] | None = None  # rows, packs and pack of a `GlobalSwizzle`
 
     def without_tensor(self) -> "Settings":
-        """Without what fits only a tile of one rank."""
+        """The settings without those that depend on the tile's rank."""
         return Settings(self.dtype, self.target, self.order)
 
 
@@ -106,7 +106,7 @@ class Layout:
     lds: TensorDescriptor | None = field(default=None, hash=False)  # in place of the LDS strides
     lds_problem: str = ""  # why the chosen buffer cannot be used; nothing is then said about LDS
     instruction: str | None = field(default=None, kw_only=True)
-    """The one that a compiler chose for the global load or store, if that is known."""
+    """The instruction that a compiler chose for the global load or store, if known."""
 
     def __post_init__(self) -> None:
         # Fail here rather than at first use; none of these allocates.
@@ -138,7 +138,7 @@ class Layout:
 
     @cached_property
     def fetched_elements(self) -> Ints:
-        """As the distribution's `elements`, unless the view's swizzle exchanges them."""
+        """The elements that each register fetches: the distribution's, after any global swizzle."""
         if self.swizzle is None:
             return self.distribution.elements
         tile = make_naive_tensor_descriptor_packed(self.encoding.x_lengths)
@@ -158,7 +158,7 @@ class Layout:
         if (flags := self.settings.linear_dims) is None:
             return Transfer(Operation.LOAD, self.distribution, buffer, origins, order)
         if not set(flags) <= {0, 1}:
-            raise InputError(f"the linear dims are a 0 or 1 for each X dim, not {point(flags)}")
+            raise InputError(f"the linear dims must be a 0 or 1 for each X dim, not {point(flags)}")
         linear = tuple(map(bool, flags))
         return Transfer(Operation.LOAD, self.distribution, buffer, origins, Order.ROW_MAJOR, linear)
 
@@ -176,7 +176,7 @@ class Layout:
         return self._lds_accesses(Operation.STORE, self)
 
     def lds_reads(self, reader: "Layout | None" = None) -> Accesses:
-        """A reader with a smaller tile is moved over the whole buffer, as a GEMM's operand is."""
+        """The reader's accesses. A smaller tile is moved over the whole buffer, as in a GEMM."""
         return self._lds_accesses(Operation.LOAD, reader or self)
 
     def _lds_accesses(self, operation: Operation, user: "Layout") -> Accesses:
@@ -218,7 +218,10 @@ class Layout:
 
     @cached_property
     def lds_buffer(self) -> Buffer:
-        """Strides alone are taken to guarantee the longest vector that they could."""
+        """The LDS buffer.
+
+        Plain strides are assumed to guarantee the longest possible vector.
+        """
         descriptor, widest = self.lds_descriptor, self.dtype.widest_vector
         if self.lds is None:
             strides = self.lds_strides
@@ -283,7 +286,7 @@ def _settle_tensor(tile: tuple[int, ...], dtype: DataType, settings: Settings) -
 def _require_whole_periods(
     swizzle: GlobalSwizzle, tensor: TensorDescriptor, layout: Layout
 ) -> None:
-    """Then it exchanges elements within the tile, and in the same way in every tile."""
+    """Require whole swizzle periods, so that the swizzle permutes every tile in the same way."""
     tile, along = layout.encoding.x_lengths, layout.tensor.contiguous_dim
     if len(tile) != 2 or min(swizzle) < 1 or swizzle.packs.bit_count() != 1:
         raise InputError(

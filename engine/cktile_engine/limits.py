@@ -1,4 +1,4 @@
-"""Past these, input is refused before anything is allocated for it."""
+"""Size limits. Larger input is refused before anything is allocated for it."""
 
 MAX_SOURCE_BYTES = 4 << 20
 MAX_NESTING = 200

@@ -16,7 +16,7 @@ _SAID_WITH_A_VOWEL = re.compile(r"8|1[18](\d{3})*(?!\d)|sm_|LDS")
 
 
 def _figure(number: int) -> str:
-    """A product of absurd lengths has more digits than a line holds, or than Python prints."""
+    """Format a number, which may have more digits than a line holds or than Python will print."""
     return f"about 2^{number.bit_length() - 1}" if number > 1 << 64 else str(number)
 
 
@@ -29,7 +29,7 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
 
 
 def a_or_an(phrase: str) -> str:
-    """For a phrase that may start with a number or a target's name.
+    """Prefix "a" or "an" to a phrase that may start with a number or a target's name.
 
     >>> [a_or_an(f"{ways}-way") for ways in (4, 8, 11, 16, 80, 110)], a_or_an("sm_90")
     (['a 4-way', 'an 8-way', 'an 11-way', 'a 16-way', 'an 80-way', 'a 110-way'], 'an sm_90')

@@ -39,7 +39,7 @@ _ISSUES_TO_PAIR = 64
 
 
 class Kinds(NamedTuple):
-    """One issue to stand for all whose addresses differ from its own by whole periods."""
+    """Issues grouped by address pattern: those that differ only by whole periods are one kind."""
 
     addresses: Ints  # [wave][kind][lane]
     active: Mask  # in the same shape
@@ -52,7 +52,10 @@ class Kinds(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Accesses:
-    """Issues count on from one window to the next. Arrays are worked out at their first use."""
+    """The addresses of a transfer.
+
+    Issues are numbered across windows; arrays are computed lazily.
+    """
 
     transfer: Transfer
     target: Target
@@ -60,7 +63,7 @@ class Accesses:
     merged_ys: tuple[int, ...] = ()  # that an issue runs along, slowest first, if it spans accesses
     support: Support = Support.MOVES
     with_newer_clang: "Accesses | None" = None  # if clang 22 chooses another width than clang 19
-    doubt: str | None = None  # about the width, where compilers follow no rule that we know
+    doubt: str | None = None  # why the width is uncertain, if compilers follow no known rule here
     compiled: str | None = None  # the mnemonic that a compiler really chose
 
     @property
@@ -90,14 +93,14 @@ class Accesses:
 
     @property
     def instructions_per_thread(self) -> int:
-        """Fewer than its issues, where the compiler makes one instruction of two."""
+        """Less than the number of issues if the compiler pairs two into one instruction."""
         moved = moved_by(self.compiled) if self.compiled else None
         together = moved.accesses if moved else 2 if self._pairing else 1
         return len(self.transfer.origins) * -(-self.issues_per_window // together)
 
     @cached_property
     def registers(self) -> Ints:
-        """`[issue of one window][element]`: the register that it comes from or goes to."""
+        """`[issue of one window][element]`: the register that each element is moved to or from."""
         traversal = self.transfer.traversal
         if not self.merged_ys:
             return traversal.registers.reshape(-1, self.elements_per_lane)
@@ -149,7 +152,7 @@ class Accesses:
 
     @cached_property
     def bits_of_registers(self) -> Ints:
-        """As the addresses of `of_registers`, in bits, which tell the elements of a pack apart."""
+        """The addresses of `of_registers` in bits, so that the elements of a pack are distinct."""
         return 8 * self.of_registers[0] + self.bit_of_register % 8
 
     @cached_property
@@ -163,7 +166,7 @@ class Accesses:
         return self.alignment < self.bytes_per_lane
 
     def kinds(self, period: int) -> Kinds:
-        """The quick way to count lines or conflicts, which repeat with a period in bytes."""
+        """Group the issues by address modulo a period, to count lines or conflicts per group."""
         if self._parts is None:
             return self._every_issue
         residues = self._parts[1] % period
@@ -179,7 +182,7 @@ class Accesses:
         return addresses, np.broadcast_to(active[waves, 0], addresses.shape)
 
     def by_thread(self, of_lanes: NDArray[Any]) -> NDArray[Any]:
-        """`[wave][anything][lane]` as `[thread][anything]`."""
+        """Rearrange `[wave][anything][lane]` to `[thread][anything]`."""
         threads = self.transfer.distribution.encoding.num_threads
         return of_lanes.swapaxes(1, 2).reshape(-1, of_lanes.shape[1])[:threads]
 
@@ -230,7 +233,7 @@ class Accesses:
 
     @cached_property
     def _lanes(self) -> tuple[Ints, Mask]:
-        """The threads' parts, as one issue."""
+        """The per-thread part of the addresses, shaped as a single issue."""
         assert self._parts is not None
         return self._in_waves(self._parts[0][None], np.ones((1, len(self._parts[0])), bool))
 
@@ -239,7 +242,7 @@ class Accesses:
         return Kinds(lanes + shifts[:, None], active.repeat(len(shifts), axis=1), of_issue)
 
     def _in_waves(self, addresses: Ints, valid: Mask) -> tuple[Ints, Mask]:
-        """From `[issue][thread]`, with the last wave filled up by lanes that are not active."""
+        """Split `[issue][thread]` into waves, padding the last wave with inactive lanes."""
         issues, threads = addresses.shape
         if spare := -threads % self.target.wave_size:
             filler = (0, 0), (0, spare)

@@ -67,7 +67,7 @@ class GlobalSwizzle(NamedTuple):
     pack: int
 
     def applied_to(self, tensor: TensorDescriptor, along: int) -> TensorDescriptor:
-        """For two dims, of which `along` is the contiguous one."""
+        """Apply the swizzle to a 2D descriptor whose contiguous dim is `along`."""
         down = tensor.lengths[1 - along] // (self.packs * self.rows), self.packs, self.rows
         across = tensor.lengths[along] // (self.packs * self.pack), self.packs, self.pack
         xs, digits, keys = (
@@ -105,7 +105,7 @@ class LdsBuffer:
 
     @property
     def n_bytes(self) -> int:
-        """As CK allocates: no gap follows the last run."""
+        """The size that CK allocates, which has no padding after the last run."""
         total, scheme = prod(self.tile), self.scheme
         gaps = (total // scheme.run - 1) * scheme.gap if isinstance(scheme, Padding) else 0
         return self.dtype.bytes_of(total + gaps)
@@ -116,7 +116,7 @@ class LdsBuffer:
 
     @property
     def strides(self) -> tuple[int, ...] | None:
-        """Per X dim, if strides alone describe the buffer."""
+        """The stride of each X dim, if strides alone describe the buffer."""
         strides, scheme = packed_strides(self.stored_lengths), self.scheme
         if isinstance(scheme, Padding) and scheme.run in strides[:-1] and scheme.run > 1:
             strides = tuple(scheme.offsets(np.array(strides)).tolist())
@@ -126,7 +126,7 @@ class LdsBuffer:
 
     @property
     def vector_length(self) -> int:
-        """What the descriptor can promise."""
+        """The vector length that the buffer's descriptor can guarantee."""
         widest = gcd(self.dtype.widest_vector, self.tile[self.along])
         if isinstance(self.scheme, Padding):
             return gcd(widest, self.scheme.run, self.scheme.gap)

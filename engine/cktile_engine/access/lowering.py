@@ -1,4 +1,4 @@
-"""Which instruction CK and the compiler make of a transfer. No other module decides a width.
+"""Predicts the instructions that CK and the compiler emit for a transfer, and their width.
 
 CK moves one vector per access, in pieces of up to 16 bytes, and never splits one for being
 misaligned. LLVM then merges accesses that it can see are neighbours. docs/analyses.md has the
@@ -59,7 +59,7 @@ def lower(transfer: Transfer, target: Target) -> Accesses:
 
 
 def as_compiled(predicted: Accesses, instruction: str | None) -> Accesses:
-    """At the width of the instruction that a compiler chose, if that is one for this transfer."""
+    """Lower to the width of the instruction that a compiler chose, if it suits this transfer."""
     transfer, moved = predicted.transfer, moved_by(instruction) if instruction else None
     if moved is None or moved.operation is not transfer.operation:
         return predicted
@@ -78,7 +78,7 @@ def as_compiled(predicted: Accesses, instruction: str | None) -> Accesses:
 
 
 def in_aligned_vectors(transfer: Transfer, target: Target) -> Accesses:
-    """CK's vectors as our own kernels move them, which must also run where misalignment faults."""
+    """Lower to aligned vectors, as our test kernels do, since some GPUs fault on misalignment."""
     if whole := _in_odd_packs(transfer, target):
         return whole
     whole = Accesses(transfer, target, gcd(transfer.vector_bytes, WIDEST_ACCESS_BYTES))
@@ -92,7 +92,7 @@ def in_aligned_vectors(transfer: Transfer, target: Target) -> Accesses:
 
 
 def in_aligned_pieces(accesses: Accesses, target: Target) -> Accesses:
-    """The same instructions in another card's waves, split as far as they are misaligned."""
+    """Regroup the accesses into another target's waves, splitting them until they are aligned."""
     if whole := _in_odd_packs(accesses.transfer, target):
         return whole
     width = gcd(accesses.bytes_per_lane, accesses.alignment)
@@ -125,7 +125,7 @@ def _transposing(transfer: Transfer, target: Target) -> Accesses:
         target,
         read.n_bytes,
         support=Support.MOVES if target.name in TRANSPOSING_READS else Support.REFUSES,
-        doubt=f"that a transposing read is served as a plain read of {read.n_bytes} B is",
+        doubt=f"that a transposing read is served like a plain read of {read.n_bytes} B",
     )
 
 
@@ -204,7 +204,7 @@ def _merged(unmerged: Accesses, xs: Container[int]) -> tuple[Accesses, int]:
 
 
 def _ragged(merged: Accesses, run: int) -> str | None:
-    """All our issues have one width, but the compiler makes 16 B and 8 B of a run of 24."""
+    """A caveat for runs split unevenly (24 B as 16 + 8), since all our issues have one width."""
     if merged.bytes_per_lane in (run, WIDEST_ACCESS_BYTES):
         return None
     return f"how the compiler moves a lane's run of {run} B, which may be in fewer, wider pieces"
@@ -216,7 +216,7 @@ def _at_width(accesses: Accesses, width: int) -> Accesses:
 
 
 def _is_contiguous(merged: Accesses) -> bool:
-    """Whether what the strides at the origin promise holds for every lane and issue."""
+    """Whether the contiguity seen at the origin holds for every lane and issue."""
     placement = merged.transfer.placement
     length = placement.traversal.scalar_per_vector
     accesses = placement.traversal.access_of_register[merged.registers[:, ::length]]

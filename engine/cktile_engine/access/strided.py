@@ -1,4 +1,4 @@
-"""Global accesses as strides alone, which is all that a search needs to weigh thousands of them."""
+"""Global accesses described by strides alone, so that a search can score thousands cheaply."""
 
 from math import gcd
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class StridedAccesses(NamedTuple):
 
     @staticmethod
     def of(accesses: Accesses) -> "StridedAccesses":
-        """Masks are left out: this is a tile in the tensor's interior."""
+        """Describe a tile in the tensor's interior, where no lane is masked."""
         transfer, wave_size = accesses.transfer, accesses.target.wave_size
         encoding, buffer = transfer.distribution.encoding, transfer.buffer
         if encoding.num_lanes != wave_size:

@@ -83,7 +83,7 @@ class Transfer:
 
     @property
     def is_strided(self) -> bool:
-        """Whether every address is a thread's part plus an access's part."""
+        """Whether every address is the sum of a per-thread and a per-access offset."""
         is_plain_window = self.linear_dims is None and self.buffer.descriptor.is_affine
         return is_plain_window and not self.may_be_masked and self._starts_on_packs
 
@@ -150,7 +150,7 @@ class DirectTransfer(Transfer):
 
     @cached_property
     def described_vectors(self) -> Ints:
-        """As `vectors`, but where a tile-shaped descriptor says that they go."""
+        """Like `vectors`, but at the offsets that a tile-shaped descriptor gives them."""
         return super().vectors()[0]
 
 
@@ -159,7 +159,7 @@ def fits_in(part: Sequence[int], whole: Sequence[int]) -> bool:
 
 
 def covering_origins(tile: Sequence[int], reader: Encoding) -> Ints:
-    """`[window][x]`: where a smaller window is put to cover the tile, up to the element limit."""
+    """`[window][x]`: the origins at which a smaller window covers the tile, up to a size limit."""
     part = reader.x_lengths
     if not fits_in(part, tile):
         raise InputError(f"the reader's {shape(part)} tile does not fit in {shape(tile)}")

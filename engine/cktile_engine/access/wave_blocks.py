@@ -31,14 +31,17 @@ from cktile_engine.wording import size
 
 @dataclass(frozen=True)
 class WaveBlocks:
-    """For an encoding without copies or holes, whose vector is the last H of X dim `along`."""
+    """An LDS buffer of per-wave blocks.
+
+    The encoding must have no copies or holes, and its vector must be the last H of X dim `along`.
+    """
 
     encoding: Encoding
     vector: int
     dtype: DataType
     along: int = 1
     gap: int = 0  # elements after each block
-    by_wave: bool = False  # a wave's blocks follow each other, and not those of an instruction
+    by_wave: bool = False  # order the blocks by wave first, rather than by instruction
     swizzle: GlobalSwizzle | None = None
 
     @property
@@ -50,7 +53,7 @@ class WaveBlocks:
 
     @cached_property
     def raw(self) -> TensorDescriptor:
-        """As `async_load_raw` takes it: issues × waves × lanes."""
+        """The descriptor for `async_load_raw`: issues × waves × lanes."""
         issues, waves = self.encoding.thread_buffer_size // self.vector, self.encoding.num_waves
         pitch = self._block + self.gap
         strides = [pitch, issues * pitch] if self.by_wave else [waves * pitch, pitch]
@@ -58,7 +61,7 @@ class WaveBlocks:
 
     @cached_property
     def written(self) -> TensorDescriptor:
-        """As `async_load` takes it: in the tile's shape, and unaware of the swizzle."""
+        """The descriptor for `async_load`: in the tile's shape, without the swizzle."""
         xs = memory_order(len(self.encoding.hs), self.along)
         digits = [self._digits(x) for x in xs]
         lengths, strides = zip(*(each for row in digits for each in row), strict=True)
@@ -71,7 +74,7 @@ class WaveBlocks:
 
     @cached_property
     def read(self) -> TensorDescriptor:
-        """Where each element of the tile is to be found."""
+        """The descriptor through which a reader finds each element of the tile."""
         return self.swizzle.applied_to(self.written, self.along) if self.swizzle else self.written
 
     @property

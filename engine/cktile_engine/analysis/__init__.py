@@ -1,1 +1,1 @@
-"""Questions about a whole layout."""
+"""Analyses of a whole layout: coalescing, bank conflicts, matrix operands and reductions."""

@@ -26,12 +26,12 @@ _SM_THREADS, _SM_BLOCKS, _SM_REGISTERS, _OTHER_REGISTERS = 2048, 32, 65536, 16
 
 
 class Terms(NamedTuple):
-    """What a copy asks for per byte of the tile, or else the weight of each."""
+    """The terms of the cost model per byte of the tile, or the fitted weight of each term."""
 
     # Memory
-    in_flight: float  # the bytes that resident blocks have on the way, in 64 KiB
-    short_runs: float  # the same, as far as an instruction's runs are short
-    narrow_rows: float  # the same, as far as the tile shares its lines with other tiles
+    in_flight: float  # bytes in flight for the resident blocks, in units of 64 KiB
+    short_runs: float  # the same, weighted by how short an instruction's runs are
+    narrow_rows: float  # the same, weighted by how much the tile shares lines with other tiles
     ragged_edges: float  # whether it shares sectors with them
     # Requests
     lines: float
@@ -141,7 +141,7 @@ def _resident_blocks(threads: int, data_registers: int) -> int:
 
 @lru_cache(maxsize=1024)
 def _overhang(run: int, others: Steps, start: int, unit: int) -> float:
-    """The other tiles' bytes in the lines or sectors of this tile's runs, per byte of its own."""
+    """Bytes of other tiles in the lines or sectors that this tile touches, per byte of the tile."""
     shifts = (start + weighted_digits(step for step in others if step[1] % unit)) % unit
     return float(np.mean(-(-(shifts + run) // unit))) * unit / run - 1
 

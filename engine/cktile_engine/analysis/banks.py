@@ -43,7 +43,7 @@ class Collision:
 
 
 class Service(NamedTuple):
-    """Per instruction."""
+    """How LDS serves a set of instructions, with figures for each instruction."""
 
     ways: Ints
     cycles: Ints
@@ -67,7 +67,7 @@ def lane_ways(addresses: Ints, bytes_per_lane: int, rule: LdsRule) -> Ints:
 
 
 def collisions(pieces: Ints, bytes_per_lane: int, rule: LdsRule) -> list[Collision]:
-    """Of the instructions `[piece][lane]`, by piece, phase and bank."""
+    """The collisions of the instructions `[piece][lane]`, ordered by piece, phase and bank."""
     units, unit = _units(pieces, bytes_per_lane)
     ways = _unit_ways(pieces, units, unit, rule)
     phases = np.broadcast_to(_phases(pieces, rule), pieces.shape)
@@ -158,7 +158,7 @@ class LdsCost:
     ways: int  # of the worst instruction
     conflict_cycles: int  # of the worst instruction
     instructions: int  # wave instructions that cover the buffer once
-    total_cycles: int  # of them all
+    total_cycles: int  # summed over those instructions
     total_conflict_cycles: int
     doubts: tuple[str, ...] = ()  # the unconfirmed facts that this rests on
     instruction: str | None = None  # the mnemonic, or None if CK refuses the vector
@@ -172,7 +172,7 @@ class LdsCost:
 
     @property
     def trust(self) -> str:
-        """What follows the verdict, to say how sure it is."""
+        """The suffix for a verdict that says how certain it is."""
         is_measured = self.measured and self.confirmed
         return " (measured on your card)" if is_measured else unless_confirmed(self.confirmed)
 
@@ -197,7 +197,7 @@ class BankMap:
 
     @cached_property
     def in_conflict(self) -> Mask:
-        """`[thread][register]`."""
+        """`[thread][register]`: whether the register's access has a bank conflict."""
         return self.ways_of > 1
 
     @property
@@ -268,7 +268,7 @@ def phase_ways(accesses: Accesses) -> Ints:
 
 
 def worst_phase(ways: Ints) -> tuple[int, int, int]:
-    """Of `phase_ways`: the busiest phase of the instructions with the most conflict cycles."""
+    """Given `phase_ways`, the busiest phase of the instruction with the most conflict cycles."""
     extra = np.maximum(ways - 1, 0).sum(axis=-1, keepdims=True)
     wave, issue, number = np.unravel_index((ways * (extra == extra.max())).argmax(), ways.shape)
     return int(wave), int(issue), int(number)
@@ -288,7 +288,7 @@ def lds_write_map(layout: Layout) -> BankMap:
 
 
 def lds_read_map(layout: Layout, reader: Layout | None = None) -> BankMap:
-    """Its threads and registers are the reader's."""
+    """The bank map of reading the tile back, indexed by the reader's threads and registers."""
     return bank_map(layout.lds_reads(reader))
 
 
@@ -336,7 +336,7 @@ def bank_map(accesses: Accesses) -> BankMap:
 
 
 def lds_rule(target: Target, width: int, *, is_read: bool) -> LdsRule:
-    """Accesses under a word are served as words are, unless they have been measured."""
+    """The bank rule for an access width. Sub-word accesses use a word's rule unless measured."""
     rules = target.lds_reads if is_read else target.lds_writes
     return rules.get(width) or rules[max(width, BANK_BYTES)]
 
@@ -346,12 +346,12 @@ def rule_of(accesses: Accesses) -> LdsRule:
 
 
 def verb_of(accesses: Accesses) -> str:
-    """What they do to LDS."""
+    """The verb for these LDS accesses in a message."""
     return "read" if accesses.transfer.operation.reads else "write"
 
 
 def as_asked(addresses: Ints, active: Mask) -> Ints:
-    """With `IDLE` for the lanes left out. An address below 0 wraps round, and keeps its bank."""
+    """The addresses with `IDLE` for inactive lanes. Negative ones wrap and keep their bank."""
     return np.where(active, addresses & _ADDRESS_BITS, IDLE)
 
 

@@ -29,7 +29,7 @@ def check_layout(layout: Layout, *, outer: bool = False) -> tuple[Finding, ...]:
 
 
 def check_distribution(layout: Layout, *, outer: bool = False) -> list[Finding]:
-    """What holds wherever the tile comes from or goes to."""
+    """The findings that do not depend on the memory that the tile is moved to or from."""
     found = [
         replace(finding, elements=layout.distribution.holes)
         if finding.code == "h-unused"
@@ -43,7 +43,7 @@ def check_distribution(layout: Layout, *, outer: bool = False) -> list[Finding]:
 
 
 def check_window(layout: Layout, so_far: list[Finding], *operations: Operation) -> list[Finding]:
-    """Adds what concerns the global window. After an error, nothing is said about its speed."""
+    """Add the findings about the global window. Performance findings are omitted after an error."""
     found = [*so_far, *_strides(layout), *check_placement(layout.placement)]
     if layout.encoding.is_wave_level:  # a wave's box goes straight to LDS
         return found
@@ -105,7 +105,7 @@ def _strides(layout: Layout) -> Iterator[Finding]:
             "overlapping-strides",
             f"The strides {point(tensor.strides)} make elements of the {shape(tensor.lengths)} "
             "tensor overlap, so stores would race",
-            fix="Give lengths that fit the strides, unless a broadcast is meant.",
+            fix="Choose lengths that fit the strides, unless you mean to broadcast.",
         )
     if (last := tensor.descriptor.element_space_size - 1) > MAX_INDEX:
         yield warning(
@@ -121,7 +121,7 @@ class WaveMismatch(NamedTuple):
 
 
 def wave_mismatch(layout: Layout) -> WaveMismatch:
-    """For a block that keeps its thread count and has one or two P dims, but the wrong lane dim.
+    """Which elements a block misses or overruns when its lane dim is not the wave size.
 
     CK takes wave = thread / W and lane = thread % W, and a P's leading digit takes what is left.
     """

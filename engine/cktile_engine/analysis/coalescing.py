@@ -35,7 +35,7 @@ class Coalescing:
     lines: int
     sectors: int
     bytes_used: int  # lanes of one instruction that ask for the same bytes count once
-    fewest_lines: int  # that the same instructions could touch, were their bytes side by side
+    fewest_lines: int  # the minimum for these instructions, if their bytes were contiguous
     worst_lines: int  # of any one instruction
     doubts: tuple[str, ...] = ()  # the unconfirmed facts that this rests on
     instruction: str | None = None  # the mnemonic, or None if CK refuses or drops the vector
@@ -82,7 +82,7 @@ class LineMap:
 
 
 def coalescing(layout: Layout, *, store: bool = False) -> Coalescing:
-    """Of the load, or of the store, whose instructions can differ."""
+    """Count the cache lines and sectors that the layout's global load, or its store, touches."""
     accesses = layout.stores if store else layout.loads
     width, cache = accesses.bytes_per_lane, accesses.target.cache
     kinds = accesses.kinds(cache.line_bytes)
@@ -97,7 +97,7 @@ def coalescing(layout: Layout, *, store: bool = False) -> Coalescing:
 
 
 def summarise(addresses: Ints, repeats: Ints, width: int, cache: CacheRule) -> Coalescing:
-    """From byte addresses `[...][lane]`, and how often each of those instructions is issued."""
+    """Total the figures for byte addresses `[...][lane]`, weighted by each instruction's count."""
     used, sectors, lines = _distinct(addresses, width, cache)
     return Coalescing(
         bytes_per_lane=width,
@@ -135,7 +135,7 @@ def line_map(layout: Layout) -> LineMap:
 
 
 def _without_idle_lanes(addresses: Ints, active: Mask) -> tuple[Ints, Mask]:
-    """A lane that takes no part repeats one that does. Also gives whether any lane does."""
+    """Give inactive lanes an active lane's address. Also returns whether any lane is active."""
     if not active.all():
         stand_in = np.take_along_axis(addresses, active.argmax(axis=-1, keepdims=True), axis=-1)
         addresses = np.where(active, addresses, stand_in)

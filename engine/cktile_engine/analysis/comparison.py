@@ -43,7 +43,7 @@ class Need(IntEnum):
 
 @dataclass(frozen=True)
 class Pairing:
-    """How B's tile lies on A's."""
+    """How B's tile maps onto A's."""
 
     transposed: bool  # B's last two X dims are A's, exchanged
     slice_dim: int | None  # the X dim of A that is cut
@@ -143,7 +143,7 @@ class Exchange:
 
     @cached_property
     def needs_in_tile(self) -> NDArray[np.uint8]:
-        """In A's shape: the most that any of an element's owners in B needs."""
+        """In the shape of A's tile: the largest `Need` among each element's owners in B."""
         tile = np.zeros(self.a.encoding.x_lengths, np.uint8)
         for need in Need:
             tile.put(self.wanted[self.needs == need], need)
@@ -211,7 +211,7 @@ _COSTS = {
 
 @dataclass(frozen=True)
 class Example:
-    """The first register of B whose element needs the most."""
+    """The first register of B whose element has the largest `Need`."""
 
     element: tuple[int, ...]  # in A's tile
     element_in_b: tuple[int, ...]
@@ -236,13 +236,16 @@ class Comparison:
 
 
 def compare(a: Layout, b: Layout) -> Comparison:
-    """On A's target. B's tile is A's, its transpose, a slice, or one wave's piece of either."""
+    """Work out what must move to turn layout A into layout B, on A's target.
+
+    B's tile may be A's, its transpose, a slice, or one wave's piece of either.
+    """
     tiles = a.encoding.x_lengths, b.encoding.x_lengths
     ways = _pairings(a, b)
     if not ways:
-        step = "give B a tile that is A's, or one wave's tile that divides it"
+        step = "give B the same tile as A, or a one-wave tile that divides A's"
         if _pairings(b, a):
-            step = "the other way round they can be compared"
+            step = "swap A and B to compare them"
         elif tilings(*tiles):
             step = "resize B to span A in all dims but one, or compare with one wave's part of B"
         raise InputError(
@@ -273,7 +276,7 @@ def _comparison(a: Layout, b: Layout, exchange: Exchange, other: Comparison | No
     if other:
         notes.append(other.sentence)
     if worst is Need.REGISTERS and permutation is None:
-        notes.append("Which register to take differs from thread to thread, so each takes a select")
+        notes.append("The source register differs between threads, so each move needs a select")
     if worst in (Need.LANES, Need.LDS) and not exchange.pairing.transposed:
         notes += _other_k_order(a, b)
     return Comparison(
@@ -333,7 +336,7 @@ def _example(exchange: Exchange) -> Example:
 
 
 def _other_k_order(a: Layout, b: Layout) -> Iterator[str]:
-    """If B is only there to be multiplied, A may do in its place."""
+    """Note when a matrix instruction that takes B would also take A, with another k order."""
     if len(a.encoding.hs) != 2 or a.encoding.p_lengths != b.encoding.p_lengths:
         return
     rows_a, rows_b = (layout.distribution.project((1, 0))[:, 0] for layout in (a, b))
@@ -383,7 +386,7 @@ def _differences(a: Layout, b: Layout, pairing: Pairing, unwanted: int) -> Itera
             "both are counted from thread 0 of one block"
         )
     if a.distribution.num_replicas > 1:
-        yield f"A has {a.distribution.num_replicas} copies of each element; the nearest is taken"
+        yield f"A has {a.distribution.num_replicas} copies of each element; the nearest one is used"
     if b.distribution.num_replicas > 1:
         yield f"B has {b.distribution.num_replicas} copies of each element; all must be filled"
     if unwanted:

@@ -44,7 +44,7 @@ def check_instructions(layout: Layout, *used: Accesses) -> Iterator[Finding]:
             yield (warning if is_needed else note)("type-refused", message, fix=fix)
         return
     widest = layout.dtype.widest_vector
-    cure = f"Guarantee a vector length of at most {widest}, which is as wide as an instruction."
+    cure = f"Guarantee a vector length of at most {widest}, the width of one instruction."
     if any(each.support is Support.DROPS for each in used):
         yield warning(
             "store-emits-nothing",
@@ -54,7 +54,7 @@ def check_instructions(layout: Layout, *used: Accesses) -> Iterator[Finding]:
             cure,
         )
     refused = _refused(*used)
-    if refused and length.bit_count() == 1:  # `odd-vector` speaks of the others
+    if refused and length.bit_count() == 1:  # the `odd-vector` finding covers the other lengths
         message = f"CK does not compile a global {refused} of {length} × {layout.dtype.name}"
         yield warning("vector-refused", message, last.span, cure)
     if loads.support is Support.MOVES and layout.dtype.bits != 6:
@@ -72,7 +72,7 @@ def check_instructions(layout: Layout, *used: Accesses) -> Iterator[Finding]:
 
 
 def check_lds(layout: Layout) -> Iterator[Finding]:
-    """Only for a buffer that the user chose."""
+    """Findings about the LDS accesses, if the user has chosen a buffer."""
     if not layout.lds_problem and (layout.lds or layout.settings.lds_strides):
         yield from check_lds_vector(layout.lds_reads(), layout.lds_writes)
         yield from check_banks(layout.lds_writes)
@@ -113,7 +113,7 @@ def check_banks(accesses: Accesses) -> Iterator[Finding]:
         yield note(
             "lds-misaligned",
             f"LDS is {done} {width} B at a time, at addresses that are aligned "
-            f"to only {accesses.alignment} B. That may be slower than its banks say",
+            f"to only {accesses.alignment} B. That may be slower than the bank model predicts",
             fix=f"Make the buffer's {what} multiples of {width} B.",
         )
     # Only a note, since a write's conflict may be the price of a free read.
@@ -124,7 +124,7 @@ def check_banks(accesses: Accesses) -> Iterator[Finding]:
             f"{a_or_an(str(cost.ways))}-way bank conflict, "
             f"in {cost.total_conflict_cycles} of its {cost.total_cycles} cycles"
             f"{doubts_text(cost.doubts)}",
-            fix="The swizzle command and the Cures panel look for a way to free it.",
+            fix="The swizzle command and the Cures panel search for a way to remove it.",
         )
         conflicts = bank_map(accesses).in_conflict
         yield replace(finding, elements=distribution.in_tile(conflicts, False))
@@ -136,7 +136,7 @@ def _refused(*both: Accesses) -> str:
 
 
 def check_coalescing(layout: Layout, *, store: bool = False) -> Iterator[Finding]:
-    """Only a note, since a matrix operand's layout may never meet global memory."""
+    """Report poor coalescing as a note, since a matrix operand may never touch global memory."""
     found = coalescing(layout, store=store)
     if layout.loads.doubt or found.lines <= _TOLERATED_EXCESS * found.fewest_lines:
         return
@@ -176,7 +176,7 @@ def _cure(layout: Layout, found: Coalescing) -> str:
     along, strides = layout.tensor.contiguous_dim, layout.tensor.strides
     row = layout.dtype.bytes_of(layout.encoding.x_lengths[along])
     if strides[along] != 1:
-        return f"X{along} is taken for the contiguous dim, but its stride is {strides[along]}."
+        return f"X{along} is set as the contiguous dim, but its stride is {strides[along]}."
     if row * _TOLERATED_EXCESS < found.cache.line_bytes:
         return f"The tile is only {size(row)} along X{along}; widen it towards a whole line."
     if causes := list(_tensor_causes(layout, found)):
@@ -188,7 +188,7 @@ def _cure(layout: Layout, found: Coalescing) -> str:
 
 
 def _tensor_causes(layout: Layout, found: Coalescing) -> Iterator[str]:
-    """What is left to blame when the lanes do have the H just above the vector."""
+    """Causes in the tensor itself, for when the lanes already own the H just above the vector."""
     dims = [dim for dim in layout.encoding.h_dims(layout.tensor.contiguous_dim) if dim.length > 1]
     run = dims.pop().length if dims and dims[-1].role is Role.REGISTER else 1
     held, width = layout.dtype.bytes_of(run), layout.instruction_bytes

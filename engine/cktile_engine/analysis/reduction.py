@@ -25,20 +25,24 @@ from cktile_engine.wording import count, listing, shape, size
 
 @dataclass(frozen=True)
 class ReductionCost:
-    """Steps are for one result, and each thread has `results_per_thread` to work out."""
+    """The cost of a reduction.
+
+    Steps are per result; each thread has `results_per_thread` results.
+    """
 
     x: int
     results_per_thread: int
     thread_steps: int  # one fewer than the elements that a thread has of each result
     lanes: int
     lane_steps: int  # shuffles
-    lane_masks: tuple[int, ...] | None  # to XOR the lane with, step by step, if that reaches all
+    # the XOR mask of each shuffle step, if XOR shuffles reach all the lanes
+    lane_masks: tuple[int, ...] | None
     waves: int
     wave_steps: int  # after one trip through LDS
     lds_bytes: int  # every wave's partial results, in the tile's type
-    encoding: Encoding | None  # what is left; None if a dim is used twice so that nothing is
+    encoding: Encoding | None  # the reduced encoding; None if a P and a Y share a dim
     sentence: str
-    left: str  # what is left, in words
+    left: str  # the reduced encoding, in words
     notes: tuple[str, ...]
 
 
@@ -62,7 +66,7 @@ def reduction_cost(layout: Layout, x: int) -> ReductionCost:
 
     def names(role: Role) -> str:
         owned = [dim.label for dim in dims if dim.role is role]
-        # Where the lane dim is not a wave, dims do not keep to their roles.
+        # If the lane dim is not the wave size, a "lane" dim may span waves, and vice versa.
         is_apt = role is Role.REGISTER or encoding.num_lanes == wave_size
         return f" ({' × '.join(owned)})" if is_apt else ""
 

@@ -65,7 +65,10 @@ class Slip:
 
 
 def find_slips(encoding: Encoding, wave_size: int | None) -> list[Slip]:
-    """The likeliest first. The outer half of an embed has no lanes, and so no `wave_size`."""
+    """The single-number fixes, most likely first.
+
+    Omit `wave_size` for the outer half of an embed.
+    """
     if shape_errors(encoding):
         return []
     tried = islice(_candidates(encoding), _MOST_TRIED)
@@ -78,7 +81,7 @@ def find_slips(encoding: Encoding, wave_size: int | None) -> list[Slip]:
 
 
 def _candidates(encoding: Encoding) -> Iterator[Slip]:
-    """A slip leaves its own dim idle, and lands on no dim, on a taken one or on one of length 1."""
+    """A slip leaves the intended dim unused, and points at a missing, used or length-1 dim."""
     claims, uses = encoding.claims, Counter(claim.dim for claim in encoding.claims)
     idle = [dim for dim in encoding.labels if dim not in uses]
     missed = [dim for dim in idle if encoding.length_of(dim) > 1]
@@ -105,7 +108,7 @@ def _fills_a_wave(encoding: Encoding, wave_size: int) -> bool:
 
 
 def _oddness(encoding: Encoding, wave_size: int | None) -> tuple[int, ...]:
-    """How far it is from what kernel authors write, the weightiest sign first."""
+    """Sort key: how unlike a hand-written encoding this is, with the strongest sign first."""
     return (
         bool(wave_size) and encoding.num_lanes not in _WAVE_SIZES,
         encoding.num_threads > MAX_BLOCK_THREADS,

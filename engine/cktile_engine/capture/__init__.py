@@ -1,4 +1,4 @@
-"""From what the compiler makes of a real kernel to a document with its data path.
+"""Turns the compiler's output for a real kernel into a document with its data path.
 
     front end's IR ─► operations ─► probed IR ─► calls ─► steps ─► document
                              └────► labelled IR ─► assembly ─────────┘

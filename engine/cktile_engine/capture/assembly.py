@@ -55,14 +55,14 @@ class Assembly:
         self._bodies = dict(re.findall(r"(?ms)^([\w.$]+): +; @(.*?)^\.Lfunc_end", text))
 
     def instructions(self, kernel: str) -> list[Instruction]:
-        """With those of the functions that it calls, once each."""
+        """The function's instructions, and those of each function that it calls, counted once."""
         if kernel not in self._bodies:
             raise NotUnderstood(f"the assembly lacks {kernel[:80]}")
         bodies = (self._bodies[name] for name in self.called_by(kernel) if name in self._bodies)
         return [each for body in bodies for each in self._read(body)]
 
     def called_by(self, kernel: str) -> list[str]:
-        """Itself first."""
+        """The function itself, followed by the functions that it calls."""
         found = [kernel]
         for name in found:
             named = re.findall(r"([\w.$]+)@(?:rel32|gotpcrel32)@lo", self._bodies.get(name, ""))
@@ -166,7 +166,7 @@ def _expected_bytes(step: Step) -> int:
 
 
 def _closeness(instruction: Instruction, step: Step) -> int:
-    """How many of the outermost calls they share."""
+    """How many outermost frames two call stacks share."""
 
     def shared(stack: tuple[int, ...]) -> int:
         pairs = list(zip(instruction.stack[::-1], stack[::-1], strict=False))

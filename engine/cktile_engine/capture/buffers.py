@@ -1,4 +1,4 @@
-"""Where in LDS a step's buffer lies. A document has one LDS, so the arrays follow each other."""
+"""Where a step's buffer lies in LDS. The kernel's `__shared__` arrays are laid end to end."""
 
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ class LdsPlace(NamedTuple):
     bases: tuple[int, ...]  # in bytes, within the array
     area: tuple[int, ...] | None  # that a read's window is moved over, if that is known
     is_moved: bool  # whether a window's origin has gone into the bases
-    doubt: str  # why its addresses may be others
+    doubt: str  # why the addresses may be wrong
     corner: tuple[int, ...] | None = None  # in the written tile, of a read that starts elsewhere
 
 
@@ -34,7 +34,10 @@ class Lds:
         self._arrays: dict[str, SharedArray] = {}
 
     def place_of(self, step: Step) -> LdsPlace:
-        """A window's origin is added to its base, since that is all that a stage has."""
+        """Locate a call's buffer.
+
+        The window's origin is folded into the base, as a stage has none.
+        """
         state, root, writer = step.calls[0].lds_state, step.places[0].root, None
         assert state
         assert step.role
@@ -82,7 +85,7 @@ def _is_same_buffer(read: Step, write: Step) -> bool:
 
 
 def _shift(lds: InLds, origin: list[int], window: Window) -> int | None:
-    """None if the origin moves some elements further than others."""
+    """The offset that an origin adds to every element, or None if it differs between elements."""
     if not any(origin):
         return 0
     descriptor = lds.described.descriptor
@@ -101,11 +104,15 @@ def _doubt(step: Step, window: Window, shifts: list[int | None]) -> str:
         return "its place in LDS is chosen at run time"
     if step.role and step.role.writes_lds and any(None in each.origin for each in step.lds):
         return "its window's origin is a run-time value"
-    return "its window starts within a swizzle" if all(each is None for each in shifts) else ""
+    return (
+        "its window starts in the middle of a swizzle period"
+        if all(each is None for each in shifts)
+        else ""
+    )
 
 
 def _steps_alike(step: Step, window: Window) -> bool:
-    """A linear window takes its steps from the descriptor's type, the same for every thread."""
+    """Whether all threads take the same steps, as a linear window assumes."""
     descriptor, coords = (
         step.lds[0].described.descriptor,
         TileDistribution(step.tile.encoding).coords,

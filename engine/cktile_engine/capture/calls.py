@@ -43,7 +43,7 @@ class Call:
     state: WindowState | None = None
     lds_state: WindowState | None = None  # of whichever window is in LDS
     sources: list[dict["Call", int]] = field(default_factory=list)
-    """By input: the calls whose registers reach it, each after so many arithmetic steps."""
+    """Per input: the calls whose results reach it, each with the number of operations between."""
 
 
 class _Instruction(NamedTuple):
@@ -55,7 +55,7 @@ class _Instruction(NamedTuple):
 
 
 class Flow:
-    """One kernel. Everything has been inlined into it."""
+    """The control and data flow of one fully inlined kernel."""
 
     def __init__(self, kernel: Function, operations: Mapping[int, Operation]) -> None:
         self._module, self._operations = kernel.module, operations
@@ -74,7 +74,7 @@ class Flow:
         self.has_raw_lds_stores = any(map(_may_write_lds, self._instructions))
         self.doubts = [
             "The kernel calls a function through a pointer or recursively. The accesses in that "
-            "function are not stages, and show among the instructions that belong to none."
+            "function are not stages, and are listed with the instructions outside any stage."
         ] * any(PROBE in each.body for each in reachable([kernel])[1:])
 
     def _read(self, body: str) -> Iterator[_Instruction]:
@@ -87,7 +87,7 @@ class Flow:
                 yield _Instruction(block, found[1], found[2], found[3], re.findall(_NAME, found[3]))
 
     def _blocks_in_order(self) -> list[str]:
-        """The optimiser moves blocks about, so they are put after those that lead to them."""
+        """Order the blocks so that each follows its predecessors; the optimiser reorders them."""
         finished, seen = [], set[str]()
         waiting = [(block, False) for block in reversed(self.successors)]
         while waiting:
@@ -112,7 +112,7 @@ class Flow:
         return self._reach[block]
 
     def _live(self) -> list[_Instruction]:
-        """A probe looks as if it had side effects, but the load that it stands for has none."""
+        """The live instructions. The optimiser keeps an unused probe, unlike a real load."""
         waiting = [
             each
             for each in self._instructions
@@ -176,7 +176,7 @@ class Flow:
     def _pointers(
         self, typed: str, seen: dict[str, int | None], by: int | None = 0
     ) -> set[Pointer]:
-        """What an operand may point at, when it is moved on `by` bytes."""
+        """The pointers that an operand may hold, advanced by `by` bytes."""
         value = re.sub(rf"^{_POINTER_TYPE}{_ATTRIBUTES} ", "", typed)
         if value in seen and seen[value] in (by, None):
             return set()
@@ -207,7 +207,7 @@ class Flow:
 
 
 def _may_write_lds(instruction: _Instruction) -> bool:
-    """Without a tile window: through a pointer, an intrinsic or the kernel's own assembly."""
+    """Whether LDS may be written without a tile window: by pointer, intrinsic or assembly."""
     opcode, rest = instruction.opcode, instruction.rest
     if opcode == "call" and PROBE not in rest:
         return bool(re.search(r"addrspace\(3\)|ds_write|ds_store| lds\b|@_Z", rest))
@@ -216,7 +216,7 @@ def _may_write_lds(instruction: _Instruction) -> bool:
 
 
 def _distance(element: str, indices: list[str]) -> int | None:
-    """Of a `getelementptr` into scalars or arrays of them."""
+    """The byte offset of a `getelementptr` into scalars or arrays of scalars."""
     *lengths, scalar = element.replace("[", "").replace("]", "").split(" x ")
     size = _TYPE_BYTES.get(scalar) or (int(scalar[1:]) // 8 if scalar[1:].isdecimal() else None)
     numbers = [each.rpartition(" ")[2] for each in indices]

@@ -58,7 +58,7 @@ def lds_descriptor(state: WindowState) -> Described:
         number for t in chain.transforms for _, numbers in t.members for number in numbers
     ):
         if isinstance(each, Field) and each not in state.values:
-            raise NotUnderstood("its LDS descriptor has a length or stride that is no constant")
+            raise NotUnderstood("its LDS descriptor has a length or stride that is not a constant")
     return _built(state, DEFAULT_CONTIGUOUS_LENGTH)
 
 
@@ -70,7 +70,7 @@ def tensor_settings(
     try:
         along, guarantee, strides, swizzle = _strided(state, assumed, is_direct)
     except NotUnderstood as failure:
-        assumed.append(f"the tensor is taken to be row-major, because {failure}")
+        assumed.append(f"the tensor is assumed to be row-major, because {failure}")
         along, guarantee, strides, swizzle = len(window.origin) - 1, UNKNOWN, None, None
     encoding = window.tile.encoding
     origin = tuple(max(each or 0, 0) for each in origin_of(state))  # a run-time one counts as 0
@@ -94,7 +94,7 @@ def tensor_settings(
         ).traversal.scalar_per_vector
         if vector is None or found == vector.length:
             return own, tuple(assumed)
-    raise NotUnderstood(f"its vector of {length} elements does not follow from its tensor")
+    raise NotUnderstood(f"its vector of {length} elements cannot be derived from its tensor")
 
 
 def _strided(
@@ -125,7 +125,7 @@ def _strided(
     elif not is_strided:
         assumed.append("the descriptor is not strided, so the strides are those at its origin")
     if window.is_gathered:
-        assumed.append("the gathered rows are taken to follow each other")
+        assumed.append("the gathered rows are assumed to be consecutive")
     is_usual = sorted(strides) == [1, DEFAULT_CONTIGUOUS_LENGTH][: len(tile)]
     is_senseless = np.dot(tile, strides) > MAX_INDEX or (
         strides_overlap(tile, strides) and 0 not in strides
@@ -137,7 +137,7 @@ def _strided(
 
 
 def _swizzle_in(offsets: Ints, along: int) -> GlobalSwizzle | None:
-    """From the offsets of a tile's elements. The first of each row shows that row's key."""
+    """Infer a swizzle from a tile's offsets. The first element of each row reveals its XOR key."""
     if offsets.ndim != 2 or len(by_rows := offsets if along else offsets.T) < 2:
         return None
     rows, columns = np.indices(by_rows.shape)
@@ -203,7 +203,7 @@ def _steps(chain: list[TransformType], visible: tuple[int, ...]) -> Iterator[lis
 def _transform(kind: TransformType, state: WindowState, stand_in: int) -> Transform:
     maker = _MAKERS.get(kind.kind.partition("_v")[0])
     if maker is None:
-        raise NotUnderstood(f"its descriptor has a transform that we lack, {kind.kind}")
+        raise NotUnderstood(f"its descriptor has an unsupported transform, {kind.kind}")
     return maker(_numbers(kind, state, stand_in))
 
 
@@ -221,7 +221,7 @@ def _numbers(kind: TransformType, state: WindowState, stand_in: int) -> _Numbers
 
 
 def _packed_around(known: list[int | None], lengths: Sequence[int]) -> tuple[int, ...]:
-    """Each unknown stride steps over all that the known ones and those after it span."""
+    """Fill in the unknown strides so that the tensor is packed around the known ones."""
     strides = {x: stride for x, stride in enumerate(known) if stride is not None}
     for x in reversed(range(len(known))):
         if x not in strides:

@@ -27,7 +27,7 @@ _TRANSPARENT = ("typedef", "const_type", "volatile_type", "restrict_type", "refe
 
 
 class NotUnderstood(Exception):
-    """The compiler's output has a form that we do not know. The message completes "because"."""
+    """The compiler's output has an unknown form. The message is written to follow "because"."""
 
 
 @dataclass(eq=False)
@@ -52,7 +52,7 @@ class Node:
 
     @cached_property
     def name(self) -> str:
-        """Without the template arguments, which some names keep."""
+        """The name without its template arguments."""
         return re.sub(r"(?<=[\w)])<.*", "", self.string("name"))
 
     @property
@@ -93,7 +93,7 @@ class Node:
 
     @cached_property
     def arguments(self) -> list["Node | int | None"]:
-        """Of a template, with its packs spread out."""
+        """A template's arguments, with packs expanded."""
         return list(_arguments(self.all("templateParams")))
 
     @cached_property
@@ -121,20 +121,20 @@ class Node:
         return [(each, kind, each.number("offset") // 8) for each, kind in typed if kind]
 
     def members(self) -> Iterator[tuple[str, "Node", int]]:
-        """With those of its bases."""
+        """A struct's members, including those of its bases."""
         for _, base, start in self.parts("inheritance"):
             yield from ((name, kind, start + offset) for name, kind, offset in base.members())
         yield from ((each.name, kind, offset) for each, kind, offset in self.parts("member"))
 
     def bases(self) -> Iterator["Node"]:
-        """The struct itself first."""
+        """The struct itself, followed by its bases."""
         yield self
         for _, base, _ in self.parts("inheritance"):
             yield from base.bases()
 
     @property
     def function(self) -> "Node":
-        """That a location or a local variable lies in."""
+        """The function that contains a location or a local variable."""
         scope = self.get("scope")
         return self if self.kind == "DISubprogram" or scope is None else scope.function
 
@@ -171,7 +171,7 @@ class Function:
 
     @cached_property
     def callees(self) -> list["Function"]:
-        """With those that it only passes on, as `cast_tile` does its conversion."""
+        """The functions that it calls or passes on, as `cast_tile` passes on its conversion."""
         known = self.module.functions
         return [known[name] for name in dict.fromkeys(_SYMBOL.findall(self.body)) if name in known]
 
@@ -225,7 +225,7 @@ class Module:
 
 
 def split_list(text: str) -> list[str]:
-    """At the commas outside brackets, up to a bracket that was not opened.
+    """Split at top-level commas, stopping at an unmatched closing bracket.
 
     >>> split_list("i32 1, ptr byref({ i8, i8 }) %0) #2, !dbg !7")
     ['i32 1', 'ptr byref({ i8, i8 }) %0']

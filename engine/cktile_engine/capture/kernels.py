@@ -30,14 +30,18 @@ from cktile_engine.layout import Settings
 from cktile_engine.path.stage import StageRole
 from cktile_engine.wording import listing
 
-# Between two buffers whose addresses are certain, these are the kernel's faults and not ours.
+# If both buffers' addresses are certain, these findings are bugs in the kernel, not the model.
 _REAL_FAULTS = ("wrong-arrival", "lds-unwritten")
 _DYNAMIC_LDS = "The launch adds dynamic LDS, which the kernel's LDS and occupancy leave out."
 _CKS_OWN_KERNELS = ("flush_cache",)
 
 
 class CompiledFile:
-    """`paths` takes the optimised `rewriter.probed()`, and `with_instructions` the `labelled()`."""
+    """The kernels of one file.
+
+    Pass the optimised `rewriter.probed()` to `paths`, and the compiled `labelled()` to
+    `with_instructions`.
+    """
 
     def __init__(self, ir: str, origin: Capture) -> None:
         """`origin` has what all the file's kernels share."""
@@ -51,11 +55,11 @@ class CompiledFile:
         self._found: list[_Kernel] = []
 
     def prepare(self) -> None:
-        """Does what needs no optimiser, so that it can be done while that runs."""
+        """Do the work that does not need the optimiser, so that the two can run in parallel."""
         _ = self._makers
 
     def paths(self, probed: str) -> list[Document]:
-        """A kernel without tiles has a document without stages."""
+        """One document per kernel. A kernel without tiles gets a document without stages."""
         optimised = Module(probed)
         operations = {each.about.id: operation for each, operation in self._operations.items()}
         for name, kernel in self.kernels.items():
@@ -117,7 +121,7 @@ class _Kernel:
         return replace(document, capture=capture)
 
     def _place_of(self, instruction: Instruction) -> Frame | None:
-        """A spill only has the place of its neighbour."""
+        """An instruction's source location. A spill only has that of a neighbouring instruction."""
         frames = () if instruction.is_spill else self._stages.frames_at(instruction.stack)
         return next(iter(frames), None)
 
@@ -198,7 +202,7 @@ def _why_unchecked(
         return "it also reads bytes that the kernel may fill through a plain pointer"
     if is_certain and faults[0].code in _REAL_FAULTS and (is_only_writer or is_spoiled):
         return ""
-    return f"it sees the buffer of {spec.inputs[0]} in a way that is not modelled"
+    return f"it views the buffer of {spec.inputs[0]} in a way that is not modelled"
 
 
 def _has_shape_of(read: Draft, write: Draft) -> bool:
@@ -210,7 +214,7 @@ def _has_shape_of(read: Draft, write: Draft) -> bool:
 
 
 def _simplified(resolved: PathResolution, drafts: dict[str, Draft]) -> PathResolution:
-    """Without the bases and descriptors that the path would give itself, so that edits carry on."""
+    """Drop bases and descriptors that equal the path's defaults, so that later edits propagate."""
     described = {
         name: d.step.lds[0].described for name, d in drafts.items() if d.step and d.step.lds
     }

@@ -1,4 +1,4 @@
-"""Which write's bytes each LDS read meets, on every way through the kernel."""
+"""Dataflow analysis: which LDS writes can reach each LDS read, over all control-flow paths."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class InLds(NamedTuple):
 class Contents:
     met: dict[Call, list[Call]] = field(default_factory=dict)  # by read: the writes
     unwritten: dict[Call, int] = field(default_factory=dict)  # by read: bytes, where it is certain
-    clashing: set[Call] = field(default_factory=set)  # writes of which one spoils another's tile
+    clashing: set[Call] = field(default_factory=set)  # writes that overwrite one another's tiles
 
 
 def in_lds_of(call: Call) -> InLds:

@@ -87,7 +87,7 @@ class Makers:
         return {each.name: Constant(value, each.number("line")) for each, value in known}
 
     def as_function(self, maker: PolicyFunction, encoding: Encoding) -> str:
-        """The maker with the compiler's numbers, and with its own names for the dims."""
+        """The policy function as C++, with the compiler's values and its own dim names."""
         for callee in maker.user.callees if maker.is_compiled else ():
             about, owner = callee.described, callee.described and callee.about.get("scope")
             if (
@@ -107,7 +107,7 @@ class Makers:
         return encoding_function(maker.name, encoding, self._dim_names(maker, encoding))
 
     def _dim_names(self, maker: PolicyFunction, encoding: Encoding) -> dict[DimId, str]:
-        """From an encoding in the function's text that has this one's digits."""
+        """Take dim names from an encoding in the function's text that has the same structure."""
         text = function_text(self._text(maker.path), maker.line)
         spelled = re.findall(r"(?s)tile_distribution_encoding<(.*?)(?:\{\}|;)", text)
         values = {name: each.value for name, each in self.constants_in(maker).items()}
@@ -129,7 +129,7 @@ class Makers:
                 self._holding[kind].append((each, function))
 
     def _compiled(self, made: Node) -> Iterator[PolicyFunction]:
-        """One that passes on another's result stands for both."""
+        """Find the compiled makers. A function that forwards another's result represents both."""
         functions = self._returning[made]
         for each in (f for f in functions if not any(f in other.callees for other in functions)):
             about = each.about
@@ -147,7 +147,7 @@ class Makers:
                 yield PolicyFunction(called[2], *place, user, False)
 
     def _definition(self, name: str, owner: Node | int | None) -> tuple[str, int] | None:
-        """In the class or a base of it. Of a class that is only declared, the file must do."""
+        """Find a function in a class or its bases, or by file if the class is only declared."""
         if not (isinstance(owner, Node) and owner.kind == "DICompositeType"):
             return None
         for each in owner.bases():
@@ -166,7 +166,7 @@ def is_in_core(path: str) -> bool:
 
 
 def _owners(function: Node) -> list[Node]:
-    """The function, its class, and what those lie in."""
+    """The function and its enclosing classes and namespaces."""
     scope = function.get("scope")
     is_named = scope and scope.kind in ("DICompositeType", "DISubprogram", "DILexicalBlock")
     return [function, *(_owners(scope) if scope and is_named else [function])]
@@ -184,7 +184,7 @@ def _spelled(policy: Node) -> str:
 
 
 def _is_made_by(pattern: Pattern2D, encoding: Encoding) -> bool:
-    """Another version of CK may rake differently, and then its encoding is written out."""
+    """Whether our pattern gives this encoding. Another CK version may rake differently."""
     try:
         return encoding in (pattern.encoding(), pattern.encoding(shuffled=True))
     except InputError:

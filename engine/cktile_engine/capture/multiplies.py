@@ -1,4 +1,4 @@
-"""A warp GEMM's place in our catalogue, and the block's tiles that its operands are cut from."""
+"""Finds a compiled warp GEMM in the catalogue, and the block tiles that its operands come from."""
 
 import re
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ _FIRST_ARGUMENTS = ("", "<1>", "<2>", "<4>")  # a count of accesses, a swizzle, 
 
 
 def warp_gemm_name(operation: Operation, target: Target) -> str:
-    """CK's own name is an alias, which is lost. So it is the first that has the same operands."""
+    """The first catalogue name with the same operands; CK's own alias is lost in compilation."""
     assert operation.tile
     tiles = [*operation.operands, operation.tile]
     (m, k), (n, _) = (each.encoding.x_lengths for each in operation.operands)

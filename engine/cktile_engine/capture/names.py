@@ -70,7 +70,7 @@ class Names:
 
 
 def kernel_name(kernel: Function) -> str:
-    """CK launches every kernel through one template, whose argument is what its author named."""
+    """The name of the kernel's functor. CK launches every kernel through the same template."""
     about = kernel.about
     launched = about.named_arguments.get("Kernel")
     if about.name.startswith(_LAUNCHER) and isinstance(launched, Node):
@@ -80,7 +80,7 @@ def kernel_name(kernel: Function) -> str:
 
 
 def function_title(function: Node) -> str:
-    """A functor goes under its class's name, and a lambda under that of the function it is in."""
+    """A function's display name: the class for a functor, the enclosing function for a lambda."""
     scope = function.get("scope")
     if scope is None or scope.kind != "DICompositeType":
         return function.name
@@ -102,7 +102,7 @@ def tensor_name(argument: str) -> str:
 
 
 def _argument_name(kernel: Function, root: str) -> str:
-    """Of the parameter, or the member of one, that a global pointer comes from."""
+    """The name of the kernel parameter, or of its member, that a global pointer comes from."""
     first, *offsets = root.split("+")
     names = [each.rpartition(" ")[2] for each in kernel.arguments]
     # The launcher's own parameters are one pack, and the functor that it calls has their names.

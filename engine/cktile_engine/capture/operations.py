@@ -37,7 +37,7 @@ class Argument(NamedTuple):
 
 @dataclass(eq=False)
 class Operation:
-    """One instance of such a function. It is read as far as that is possible."""
+    """One instantiation of a CK tile operation, with as much as could be read about it."""
 
     function: Function
     op: str
@@ -55,7 +55,10 @@ class Operation:
 
 
 def find_operations(module: Module) -> dict[Function, Operation]:
-    """Those that a kernel reaches. Of an overload that calls another, only the inner one counts."""
+    """The operations that a kernel reaches.
+
+    If one overload calls another, only the inner counts.
+    """
     vectors, found = vectors_by_window(module), {}
     for function in reachable(module.kernels):
         if (op := _op_of(function)) and not any(map(_op_of, function.callees)):
@@ -68,7 +71,7 @@ def find_operations(module: Module) -> dict[Function, Operation]:
 
 
 def reachable(starts: list[Function], ends: Container[Function] = ()) -> list[Function]:
-    """The `ends` are reached, but not entered."""
+    """The functions reachable through calls. Those in `ends` are included but not entered."""
     seen, waiting = dict.fromkeys(starts), list(starts)
     while waiting:
         new = [each for each in waiting.pop().callees if each not in seen]
@@ -97,7 +100,7 @@ def _read(operation: Operation, vectors: dict[Node, Vector]) -> None:
         return
     is_gemm = operation.op == WARP_GEMM
     if len(tensors) < 2 + is_gemm:
-        raise NotUnderstood("it does not take the tensors that we expect")
+        raise NotUnderstood("its tensor arguments are not recognised")
     made, *taken = tensors[: 2 + is_gemm]
     operation.tile, operation.operands = Tile.of(made.kind), tuple(Tile.of(t.kind) for t in taken)
     accumulates = is_gemm and operation.function.about.result is None
@@ -130,7 +133,7 @@ def _read_transfer(
         operation.windows[operation.lds_window] = others[0].name
         role = StageRole.DIRECT_TO_LDS
     elif op.startswith("async_") or not tensors:
-        raise NotUnderstood("it does not take the arguments that we expect")
+        raise NotUnderstood("its arguments are not recognised")
     elif is_load:
         operation.output = tensors[0]
         plain = StageRole.LDS_READ if is_lds else StageRole.GLOBAL_LOAD

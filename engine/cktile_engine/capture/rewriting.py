@@ -40,7 +40,7 @@ class Rewriter:
         return self._module_of(self._texts)
 
     def probed(self) -> str:
-        """What only the operations' own bodies called is emptied, to save the optimiser's time."""
+        """The probed IR. Functions that only the operations called are emptied, to save time."""
         texts = {each: f"{self._head_of(each)}\n  unreachable\n}}" for each in self._texts}
         replaced = {each for each, operation in self._operations.items() if operation.role}
         idle = {each for each in self._texts if _only_moves_coordinates(each)}
@@ -116,7 +116,7 @@ class Rewriter:
         return "\n".join([code, *(f"!{number} = {text}" for number, text in nodes.items()), ""])
 
     def _add_other_nodes(self, text: str, nodes: dict[int, str]) -> None:
-        """Aliasing, loop hints and the like. A loop's node also has its locations, which go."""
+        """Copy other metadata, such as aliasing and loop hints, without the loops' locations."""
         known = self._module.metadata
 
         def without_location(found: re.Match[str]) -> str:
@@ -203,7 +203,7 @@ def leading_to(module: Module, ends: set[Function]) -> set[Function]:
 
 
 def numbered_by_location(optimised: str) -> str:
-    """The assembly keeps only a line for each instruction, so that is made the location's node."""
+    """Set each location's line to its node number, since the assembly keeps only the line."""
     return re.sub(r"(?m)^(!(\d+) = (?:distinct )?!DILocation\(line: )\d+", r"\1\2", optimised)
 
 

@@ -26,7 +26,7 @@ from cktile_engine.path.stage import Stage, StageRole
 from cktile_engine.tile.validation import blocking_errors
 from cktile_engine.wording import point
 
-_UNCHECKED_SCALES = "its scales are taken to be right, since they are no tiles of single bytes"
+_UNCHECKED_SCALES = "its scales are not checked, since they are not tiles of single bytes"
 
 
 @dataclass(eq=False)
@@ -124,7 +124,7 @@ class Stages:
         return draft
 
     def _sources_of(self, step: Step) -> list[Draft]:
-        """With a cast or a slice between, where the kernel makes one."""
+        """A stage's inputs, with a cast or slice stage inserted where the kernel makes one."""
         assert step.role
         found = []
         for tile, before in zip(step.operation.operands or [step.tile], step.inputs, strict=False):
@@ -154,7 +154,7 @@ class Stages:
         return draft
 
     def _write_encoding(self, draft: Draft, sources: list[Draft]) -> None:
-        """One that only keeps its input's has no text, so that an edit or a cure reaches both."""
+        """Write the encoding as C++, unless it is the input's: then an edit reaches both stages."""
         role, encoding = draft.spec.role, draft.tile.encoding
         can_keep = role is not StageRole.MULTIPLY and not role.reads_lds
         for source in sources if can_keep else ():
@@ -216,7 +216,7 @@ class Stages:
         return Maker(at, policy, values, tuple(each.line for each in constants.values()))
 
     def _functions(self, step: Step) -> list[Node]:
-        """That lead to it, innermost first."""
+        """The functions on the call stack, innermost first."""
         return [self._module.node(each).function for each in step.calls[0].stack if each]
 
 

@@ -24,7 +24,7 @@ class Step:
     lds: list[InLds]  # by call, if it is in LDS
     problem: str  # why it cannot be a stage
     sources: list[dict["Step", int]] = field(default_factory=list)
-    """As `Call.sources`. Those of an LDS read are the writes whose bytes it can meet."""
+    """Like `Call.sources`. For an LDS read, these are the writes whose bytes it may read."""
     unwritten: int = 0  # the bytes of a read that no write can have reached
     clashes: bool = False  # whether a write overlaps another's tile before that is read
 
@@ -64,7 +64,7 @@ class Step:
 
 
 def find_steps(flow: Flow) -> list[Step]:
-    """In the order of their first calls."""
+    """Merge the calls into steps, ordered by their first calls."""
     problems = {call: call.operation.problem for call in flow.calls}
     in_lds: dict[Call, InLds] = {}
     for call in (each for each in flow.calls if each.lds_state):
@@ -103,7 +103,7 @@ def find_steps(flow: Flow) -> list[Step]:
 
 
 def inputs_first(steps: list[Step]) -> list[Step]:
-    """A chain stays together, up to the step that needs it. A loop's back edge is ignored."""
+    """Sort the steps topologically, keeping each chain together and ignoring loop back edges."""
     ordered, seen = list[Step](), set[Step]()
 
     def visit(step: Step) -> None:
@@ -123,7 +123,7 @@ def inputs_first(steps: list[Step]) -> list[Step]:
 
 
 def _nearest_step(reaching: dict[Step, int], tile: Tile | None) -> Step | None:
-    """Of the steps whose registers reach it, one with a tile of its rank if there is any."""
+    """The closest step whose registers reach the input, preferring one with the same tile rank."""
     rank = tile and len(tile.encoding.hs)
     alike = [
         each for each in reaching if each.operation.tile and len(each.tile.encoding.hs) == rank
@@ -132,7 +132,7 @@ def _nearest_step(reaching: dict[Step, int], tile: Tile | None) -> Step | None:
 
 
 def _writer(read: Step) -> Step | None:
-    """The one write that a read meets, or the one among several that has its descriptor."""
+    """The only write that reaches a read, or the one among several that has its descriptor."""
     writes = list(read.sources[0]) if read.sources else []
     alike = [w for w in writes if w.lds[0].described.descriptor == read.lds[0].described.descriptor]
     here = [w for w in alike if set(w.places) & set(read.places)]
@@ -142,9 +142,10 @@ def _writer(read: Step) -> Step | None:
 def _without_strangers(
     met: dict[Call, list[Call]], kinds: dict[Call, int]
 ) -> dict[Call, list[Call]]:
-    """The ways through a kernel include some that it never takes, as when a prefetch is skipped
-    and the loop still goes on. So a read that may meet several kinds of write keeps those that
-    its own kind meets alone elsewhere.
+    """Drop writes that reach a read only along control flow that the kernel never takes.
+
+    An example is a skipped prefetch followed by the loop. If a read may see several kinds of write,
+    keep the kinds that are the only source of a read of its kind elsewhere.
     """
     pairs = ({(kinds[read], kinds[write]) for write in writes} for read, writes in met.items())
     certain = {pair for each in pairs if len(each) == 1 for pair in each}
@@ -166,7 +167,7 @@ def _kind(call: Call, lds: InLds | None, problem: str) -> Hashable:
 
 
 def _nearest(sources: dict[Call, int], kinds: dict[Call, int]) -> frozenset[int]:
-    """Those further off, such as a softmax's earlier rows, differ between prologue and loop."""
+    """Keep only the closest sources. Others (a softmax's earlier rows) vary between iterations."""
     least = min(sources.values(), default=0)
     return frozenset(kinds[call] for call, distance in sources.items() if distance == least)
 

@@ -173,7 +173,7 @@ class Window:
 
 
 def vectors_by_window(module: Module) -> dict[Node, Vector]:
-    """From each window's traits, for the window or its base. Some raw loads have none."""
+    """Each window's vector, from the traits of the window or its base. Some raw loads have none."""
     found, orders = {}, dict[str, Order]()
     for constant in module.nodes_with('name: "ScalarPerVector"'):
         traits = constant.get("scope")
@@ -185,7 +185,7 @@ def vectors_by_window(module: Module) -> dict[Node, Vector]:
 
 
 def _order_in(header: Path) -> Order:
-    """The curve is only used in constant expressions, so it leaves no trace in the metadata."""
+    """Read the traversal order from CK's header, since it leaves no trace in the metadata."""
     text = header.read_text("utf-8", "replace") if header.is_file() else ""
     is_straight = re.search(r"space_filling_curve<[^;]*,\s*false\b", text)
     return Order.ROW_MAJOR if is_straight else Order.SNAKE
@@ -204,7 +204,7 @@ def distribution_of(tensor: Node) -> Node:
 
 
 def encoding_of(distribution: Node) -> Encoding:
-    """Of a `tile_distribution`, or of the encoding's own type."""
+    """The encoding of a `tile_distribution` type, or of an encoding type."""
     kind = distribution if distribution.name.endswith("encoding") else _type(distribution, 2)
     rs, ys_major, ys_minor = (_sequence(_type(kind, index)) for index in (0, 4, 5))
     hs, ps_major, ps_minor = (list(map(_sequence, _items(_type(kind, i)))) for i in (1, 2, 3))
@@ -212,7 +212,7 @@ def encoding_of(distribution: Node) -> Encoding:
 
 
 def member(owner: Node, start: int, name: str) -> tuple[Node, int]:
-    """Its type, and its offset when the owner's is `start`."""
+    """A member's type and offset, given that its owner starts at `start`."""
     for found, kind, offset in owner.members():
         if found == name:
             return kind, start + offset
@@ -227,7 +227,7 @@ def tuple_elements(kind: Node, start: int) -> list[tuple[Node, int]]:
         for _, holder, offset in inner.parts("inheritance")
     ]
     if len(holders) != len(kind.arguments):
-        raise NotUnderstood("a tuple is not made of one base for each element")
+        raise NotUnderstood("a tuple does not have one base class per element")
     return [(item, start + at) for item, (at, _) in zip(_items(kind), holders, strict=True)]
 
 
@@ -254,7 +254,7 @@ def _constants(transform: Node, start: int) -> Iterator[tuple[str, tuple[Number,
 def _type(template: Node, index: int) -> Node:
     found = template.arguments[index : index + 1]
     if not (found and isinstance(found[0], Node)):
-        raise NotUnderstood(f"{template.name} has other template arguments than we know")
+        raise NotUnderstood(f"{template.name} has unexpected template arguments")
     return found[0]
 
 

@@ -77,7 +77,7 @@ class Instruction:
         )
 
     def for_type(self, dtype: str) -> "Instruction":
-        """An f8f6f4 instruction gives a lane runs of 16 bytes or more, whatever the type."""
+        """The instruction for one input type. f8f6f4 gives a lane runs of at least 16 bytes."""
         if not (self.has_scales and dtype in _FP8S):
             return self
         return replace(self, k_runs=2 * self.k_runs)
@@ -86,7 +86,7 @@ class Instruction:
         return {"A": self.a_types, "B": self.b_types, "C": (self.c_type,)}[operand]
 
     def encodings(self, operand: Matrix) -> tuple[Encoding, ...]:
-        """One, or with several blocks the two ways that they are laid in a tile."""
+        """The operand's encoding, or for a multi-block instruction its two block layouts."""
         ways = (self._accumulator if operand is Matrix.C else self._input)()
         return tuple(ways)[: 1 + (self.blocks > 1)]
 
@@ -113,13 +113,16 @@ class Instruction:
 
 
 def f8f6f4_format(dtype: str) -> int:
-    """The number by which the instruction is told an operand's type."""
+    """The format code that selects an operand's type in an f8f6f4 instruction."""
     return next(n for n, word in enumerate(("fp8", "bf8", "fp6", "bf6", "fp4")) if word in dtype)
 
 
 @cache
 def instructions_of(target: str) -> tuple[Instruction, ...]:
-    """Those of AMD's Matrix Instruction Calculator are confirmed, and those that CK lays out."""
+    """A target's instructions.
+
+    Confirmed ones come from AMD's Matrix Instruction Calculator or CK.
+    """
     match TARGETS[target].family:
         case "gfx908":
             older = (i for i in _cdna2() if not i.name.endswith(("_1k", "f64")))
@@ -162,7 +165,7 @@ def _cdna4() -> Iterator[Instruction]:
 
 
 def _of_gfx1250() -> Iterator[Instruction]:
-    """Its sources disagree about the order of k. The runs here are CK's."""
+    """The instructions of gfx1250. Sources disagree on the order of k, so this follows CK."""
     forms = [("f32", "f32", 4), ("f32", "f16", 32), ("f32", "bf16", 32), ("f16", "f16", 32)]
     forms += [("bf16", "bf16", 32), ("i32", "iu8", 64), ("f32", "f8f6f4", 128)]
     forms += product(("f32", "f16"), _FP8_PAIRS, (64, 128))

@@ -15,8 +15,8 @@ from cktile_engine.tile.encoding import Encoding, SourceInt
 
 class Raking(StrEnum):
     THREAD = "thread_raked"  # a thread takes adjacent rows
-    WARP = "warp_raked"  # a wave does
-    BLOCK = "block_raked"  # the block does
+    WARP = "warp_raked"  # a wave takes adjacent rows
+    BLOCK = "block_raked"  # the block takes adjacent rows
 
 
 _ROW_DIGITS = {
@@ -38,7 +38,7 @@ class Pattern2D:
 
     @cached_property
     def lengths(self) -> dict[str, int]:
-        """Under CK's names: Y0 to Y2 down the rows, X0 to X2 along them."""
+        """The H lengths under CK's names: Y0 to Y2 down the rows, X0 to X2 along them."""
         if min(self.threads, self.rows, self.columns, self.vector, self.wave_groups) < 1:
             raise InputError("all of a pattern's sizes must be positive")
         _exactly(self.columns, "columns", self.vector, "the vector")
@@ -63,7 +63,10 @@ class Pattern2D:
         return self.lengths["X2"] > 1
 
     def encoding(self, *, shuffled: bool = False) -> Encoding:
-        """Shuffled, the tile is transposed and each thread keeps its elements."""
+        """The pattern's encoding.
+
+        The shuffled one transposes the tile; threads keep their elements.
+        """
         name_of = {role: f"Y{i}" for i, role in enumerate(_ROW_DIGITS[self.raking])}
         copies, rows, columns = ["R"], ["Y0", "Y1", "Y2"], ["X0", "X1"]
         if self.raking is Raking.THREAD and self.wave_groups > 1:

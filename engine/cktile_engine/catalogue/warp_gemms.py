@@ -51,7 +51,7 @@ class WarpGemm:
     n: int
     k: int
     instruction_k: int  # the GEMM repeats its instruction along K
-    transposed: bool = False  # A and B change places, which turns C round
+    transposed: bool = False  # A and B are swapped, which transposes C
     swizzle: int = 0  # how many of a lane's runs of C are joined, if rows are reordered for that
     accesses: int = 1  # into how many pieces a lane's run of K is spread
     types: _Types = ("fp16", "fp16", "fp32")  # of A, B and C
@@ -85,7 +85,7 @@ class WarpGemm:
 
     @property
     def side(self) -> int:
-        """Of the square blocks that the instruction computes."""
+        """The side length of the square blocks that the instruction computes."""
         return min(self.m, self.n)
 
     @property
@@ -136,7 +136,7 @@ class WarpGemm:
 
 
 def _wide_names() -> Iterator[tuple[str, _Types]]:
-    """Those of 16 and 32 bits."""
+    """The names of the warp GEMMs for 16-bit and 32-bit types."""
     for word, dtype in (("F16", "fp16"), ("Bf16", "bf16")):
         square = ("M32N32K8", "M32N32K16", "M16N16K16", "M16N16K32")
         forms = [*square, *(shape + _TRANSPOSED for shape in square)]
@@ -195,7 +195,11 @@ WARP_GEMM_NAMES = tuple(_TYPES)
 
 
 def find_warp_gemm(name: str, target: str = "gfx942") -> WarpGemm | None:
-    """A WMMA's layout is the target's, unless `_gfx11` or `_gfx12` and then `_TransC` follow."""
+    """Look up a warp GEMM by CK's name.
+
+    A WMMA uses the target's layout, unless the name ends in `_gfx11` or `_gfx12`, optionally
+    followed by `_TransC`.
+    """
     if match := _WMMA_NAME.fullmatch(name):
         types = _TYPES.get(name.removesuffix("_TransC").removesuffix(f"_{match['family']}"))
         if types is None:
@@ -243,7 +247,7 @@ def with_types(gemm: WarpGemm, a: str, b: str) -> WarpGemm:
 
 
 def locate_warp_gemm(name: str, wanted: str) -> tuple[WarpGemm, str]:
-    """The GEMM, and the wanted target if that has its instruction, or else one that does.
+    """The warp GEMM and a target that has its instruction, preferring the requested target.
 
     >>> locate_warp_gemm("WarpGemmMfma_f32_32x32x16_fp8_fp8", "gfx90a")[1]
     'gfx942'
@@ -256,7 +260,7 @@ def locate_warp_gemm(name: str, wanted: str) -> tuple[WarpGemm, str]:
 
 
 def _targets_with(name: str) -> list[str]:
-    """The most usual first."""
+    """The targets that have the instruction, the most common first."""
     if "Wmma" in name:
         if "16x16x16" not in name:
             return ["gfx1250"]

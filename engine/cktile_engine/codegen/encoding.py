@@ -82,7 +82,7 @@ def spell_alias(
 def spell_arguments(
     alias: str, arguments: Sequence[str], *, titled: bool = False, wraps: bool = False
 ) -> str:
-    """If it `wraps`, a tuple too wide for the window's editor gets a line for each sequence."""
+    """The encoding's template arguments. With `wraps`, a wide tuple gets one line per sequence."""
     texts = [*(f"{each}," for each in arguments[:-1]), f"{arguments[-1]}>;"]
     lines = (f"    {_wrapped(each) if wraps else each}" for each in texts)
     rows = _commented(zip(lines, (title * titled for title in FIELD_TITLES), strict=True))
@@ -90,7 +90,7 @@ def spell_arguments(
 
 
 def alias_for(name: str) -> str:
-    """A type's name from that of the function or variable where an encoding was found.
+    """Derive a type alias from the name of the function or variable that holds an encoding.
 
     >>> alias_for("ATile"), alias_for("MakeADramTileDistribution"), alias_for("a_block")
     ('ATile', 'ADramTileEncoding', 'ABlock')
@@ -100,7 +100,7 @@ def alias_for(name: str) -> str:
 
 
 def dim_names(encoding: Encoding) -> dict[DimId, str]:
-    """The names that can be declared. One that has had two values keeps its first."""
+    """The dim names that can be declared as constants. A name with two values keeps the first."""
     names: dict[DimId, str] = {}
     constants: dict[str, int] = {}
     for major, lengths in enumerate(encoding.rhs):

@@ -50,7 +50,10 @@ class TileLengths(NamedTuple):
 def export_lds_descriptor(
     buffer: LdsBuffer, name: str = "MakeLdsBlockDescriptor", lengths: TileLengths | None = None
 ) -> str:
-    """It stands alone in CK's namespace, or in a policy. Without `lengths` it has only numbers."""
+    """C++ for a function that makes the buffer's descriptor.
+
+    It compiles in CK's namespace or in a policy. Without `lengths`, all lengths are literals.
+    """
     tile = f"{shape(buffer.tile).replace('×', 'x')} {buffer.dtype.name}"
     remark = f"{tile} in {size(buffer.n_bytes)} of LDS: {buffer.summary}."
     head, body = f"CK_TILE_HOST_DEVICE static constexpr auto\n{name}()", ""

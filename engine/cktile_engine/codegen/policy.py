@@ -123,7 +123,7 @@ def descriptor_function(
 
 
 def _over_strides(wanted: TensorDescriptor) -> tuple[TensorDescriptor, Guarantee]:
-    """The same chain over a naive descriptor, and the guarantee that gives the same vectors."""
+    """The same transforms over a naive descriptor, and a guarantee that keeps the vectors."""
 
     def vectors(descriptor: TensorDescriptor) -> list[int]:
         promised = zip(descriptor.guarantees, descriptor.lengths, strict=True)
@@ -155,7 +155,7 @@ def swizzle_function(name: str, swizzle: GlobalSwizzle, along: int) -> str:
 def as_override(
     functions: Iterable[str], policy: str, more_lds: str, remarks: Iterable[str]
 ) -> str:
-    """In a policy that is derived from `policy`, or by themselves if there is none.
+    """Wrap the functions in a policy derived from `policy`, or leave them bare if there is none.
 
     `more_lds` is C++ for the bytes that they add, if they add any.
     """
@@ -176,7 +176,7 @@ def as_override(
 def _for_any_namespace(function: str) -> str:
     head, brace, body = re.split(r"(\n\{\n+)", function, maxsplit=1)
     head = re.sub(r"(?<![\w:])(index_t|remove_cvref_t)\b", r"ck_tile::\1", head)
-    if "template <" not in head:  # a pipeline gives its problem, which numbers do not need
+    if "template <" not in head:  # a pipeline always passes its Problem, even if it is unused
         head = head.replace(_HEAD, f"template <typename...>\n{_HEAD}")
     margin = body[: len(body) - len(body.lstrip(" "))]
     return f"{head}{brace}{margin}using namespace ck_tile;\n{body}"
@@ -189,7 +189,7 @@ def _function(name: str, statements: Iterable[str], parameters: str = "") -> str
 
 
 def _fitted(line: str) -> Iterator[str]:
-    """For the window's editor, broken after its last comma, bracket or `=` that fits."""
+    """Wrap a line for the GUI's editor, after the last comma, bracket or `=` that fits."""
     margin = line[: len(line) - len(line.lstrip())]
     if line.startswith(f"{margin}//"):
         yield from wrap(line, EDITOR_COLUMNS, subsequent_indent=f"{margin}// ")

@@ -27,7 +27,7 @@ _LONGEST_CHAIN = 8  # of names that stand for one another
 
 
 def find_derived(program: Program, spelled: Sequence[Occurrence]) -> list[Occurrence]:
-    """The definitions and returns that may give another encoding. Evaluating them tells."""
+    """The definitions and returns that may yield another encoding, to be evaluated later."""
     stream, outline = program.stream, program.outline
     starts, makers = {place.at for place in spelled}, {place.function for place in spelled}
     sources = {place.declares for place in spelled if not place.function and place.block.template}

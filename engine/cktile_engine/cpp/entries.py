@@ -59,7 +59,7 @@ class Entry:
     descriptor: TensorDescriptor | None = None  # in place of the encoding
     declares: str = ""
     function: Span | None = None  # the body of the function that it is in
-    is_part: bool = False  # another encoding is built from it, and no function returns it
+    is_part: bool = False  # only a building block of another encoding; no function returns it
     is_outer: bool = False  # as the outer half of an embed
     is_discarded: bool = False  # its function returns another of its encodings
     branches: Mapping[Span, bool] = field(default_factory=dict, compare=False)
@@ -72,7 +72,7 @@ class Entry:
 
     @property
     def title(self) -> str:
-        """With the name that it is given inside a function."""
+        """The entry's name, plus its local name inside a function."""
         return self.name if self.declares in ("", self.name) else f"{self.name}: {self.declares}"
 
     @property
@@ -130,7 +130,7 @@ def find_occurrences(program: Program, words: set[str]) -> list[Occurrence]:
 
 
 def find_forwarders(program: Program, places: list[Occurrence]) -> list[Occurrence]:
-    """The returns of the `Make...Lds...Descriptor` functions that leave the work to another."""
+    """The returns of `Make...Lds...Descriptor` functions that forward to another function."""
     # Some functions with such a name give a distribution.
     spelled = {place.function for place in (*places, *find_occurrences(program, ENCODING_WORDS))}
     return [
@@ -264,7 +264,7 @@ def _in_order(asked: Mapping[str, Parameter]) -> tuple[Parameter, ...]:
 
 
 def _parse_occurrence(evaluator: Evaluator, place: Occurrence) -> Node:
-    """The steps are spent first, so that an endless argument list is refused without parsing."""
+    """Parse an occurrence, charging its steps first so that a huge one is refused unparsed."""
     stream, parser, at = evaluator.stream, evaluator.parser, place.at
     here = TokenRange(at, at + 1)
     evaluator.spend(1, here)
@@ -288,7 +288,7 @@ def _unknown_types(stream: TokenStream, parameters: Parameters) -> Iterator[Find
         if all(word not in stream.words for word in (value.name, *value.qualifiers[-1:])):
             yield warning(
                 "unknown-type",
-                f"{name} is {value.name}, a type that is unknown and equals none in the source",
+                f"{name} is {value.name}, an unknown type that matches no type in the source",
                 fix=did_you_mean(value.name, [*LAYOUT_TAGS, *DTYPES_BY_SPELLING]),
             )
 

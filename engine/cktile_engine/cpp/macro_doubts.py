@@ -1,4 +1,4 @@
-"""An `#if` that turns on an unknown macro, and which encodings that may concern."""
+"""An `#if` that depends on an unknown macro, and the encodings that it may affect."""
 
 import re
 from typing import NamedTuple
@@ -37,18 +37,18 @@ class MacroDoubt(NamedTuple):
 
 
 def macro_doubt(guess: Guess, outline: Outline) -> MacroDoubt:
-    """A macro of the user's build counts as undefined. One of the toolchain must be given."""
+    """Report an unknown macro. A project's counts as undefined; a toolchain's must be given."""
     (macro, group), stream = guess, outline.stream
     name = macro.text.partition("(")[0]
     line = group.line_in(stream.source)
-    fix = f"Give {name} a value, or the value {UNDEFINED}."
+    fix = f"Give {name} a value, or set it to {UNDEFINED}."
     if is_of_a_toolchain(name):
         reason = f"The reader cannot follow the #if on line {line}"
         message = f"{reason}, since {macro.text[:80]} depends on the toolchain"
         finding = error("unsupported", message, macro.span, fix)
         parameter = Parameter(name, Wanted.NUMBER, macro.span, reason=reason)
     else:
-        message = f"The #if on line {line} turns on {name}, which counts as undefined here"
+        message = f"The #if on line {line} depends on {name}, which is treated as undefined"
         finding = note(
             "unknown-macro",
             message,

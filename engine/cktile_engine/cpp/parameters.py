@@ -1,4 +1,4 @@
-"""Open names as the rest of the project sees them, and the values that the user gives them."""
+"""Open names (used but not defined by the source), and parsing the values that users give them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -47,10 +47,10 @@ from cktile_engine.hardware.targets import Target
 from cktile_engine.tile.encoding import Encoding
 
 TILE_DTYPE = "dtype"
+"""Given as the value of a type parameter, it stands for the tile's data type."""
 _VALUES_KEPT = 64
 _OWN_NAMES = {name: each for name, each in DTYPES_BY_SPELLING.items() if name not in each.ck_names}
-"""As the value of a type parameter: whatever data type the tile has."""
-ASKS_FOR_A_VALUE = ("open-name", "unsupported")  # the codes of such findings
+ASKS_FOR_A_VALUE = ("open-name", "unsupported")  # codes of the findings that ask for a parameter
 _MOST_NUMBERS = 16 * limits.MAX_RH_DIMS  # a smaller excess is shown as a finding
 _Indices = list[Annotated[int, msgspec.Meta(ge=-limits.MAX_INDEX, le=limits.MAX_INDEX)]]
 
@@ -116,7 +116,7 @@ def read_warp_gemm(text: str, target: Target, dtype: DataType) -> WarpGemm:
 
 
 def evaluate_condition(tokens: list[Token], source: str, target: Target) -> Value:
-    """That of an `#if`, which holds only numbers by now."""
+    """Evaluate the condition of an `#if`, whose macros have already been replaced by numbers."""
     evaluator, node = _prepare(tokens, source, target)
     evaluator.program.is_directive = True
     return _evaluate(evaluator, node)

@@ -1,4 +1,4 @@
-"""Every encoding in a piece of C++.
+"""Finds and evaluates every encoding and descriptor in C++ text. Start at `read_source`.
 
 >>> source = '''
 ... constexpr index_t kLanes = get_warp_size();
@@ -81,7 +81,7 @@ class CachedEntry(NamedTuple):
 
 @dataclass(frozen=True)
 class TranslationUnit:
-    """Kept for the next reading. Threads share it, and a race at worst repeats some work."""
+    """A parsed source, cached between readings. A race between threads at worst repeats work."""
 
     outline: Outline
     dead: list[DeadRegion]
@@ -113,7 +113,7 @@ def _words_in_directives(source: str) -> frozenset[str]:
 
 @lru_cache(maxsize=_SOURCES_KEPT)
 def _unit_or_refusal(source: str, target: Target, values: _Values) -> TranslationUnit | Finding:
-    """A refusal is kept too, so that a sweep does not work it out again for every case."""
+    """Parse a source. Errors are cached too, so that a sweep does not repeat them for each case."""
     try:
         return _preprocess(source, target, values)
     except CppError as failure:
@@ -161,12 +161,15 @@ class Reading:
 
     @cached_property
     def descriptors(self) -> tuple[Entry, ...]:
-        """Every step of every chain, worked out when asked for. All but the last are parts."""
+        """Every step of every descriptor chain, evaluated lazily.
+
+        All but the last are marked parts.
+        """
         return _with_room(self.find_descriptors)
 
     @cached_property
     def final_descriptors(self) -> tuple[Entry, ...]:
-        """The same, several times sooner: a function's earlier steps are listed without values."""
+        """Like `descriptors`, but faster: a function's intermediate steps are left unevaluated."""
         return _with_room(self.find_final_descriptors or self.find_descriptors)
 
 
@@ -186,7 +189,9 @@ def read_source(
     *,
     line: int | None = None,
 ) -> Reading:
-    """`parameters` holds C++ text for the open names. `line` leaves out all other entries.
+    """Read the encodings in C++ text.
+
+    `parameters` maps open names to C++ text, and `line` selects only the entries at that line.
 
     Any thread may call this at any time, and from any depth of its stack.
     """
@@ -201,12 +206,12 @@ def read_source(
 
 
 def _with_room(work: Callable[[], T]) -> T:
-    """A deep caller gets one new thread at the start, which is cheaper than many later on."""
+    """Run on a fresh thread if the stack is already deep, which is cheaper than switching later."""
     return stack.in_new_thread(work) if stack.is_low(share=0.1) else stack.in_one_piece(work)
 
 
 def _with_checks_of(wrapper: Entry, entry: Entry) -> Entry:
-    """A function that hands the encoding on may have assertions of its own."""
+    """Add the assertions of the functions that forward the encoding."""
     failures = (each for each in wrapper.findings if each.code == "static-assert")
     return replace(
         entry, findings=(*entry.findings, *failures), unchecked=entry.unchecked + wrapper.unchecked
@@ -221,7 +226,7 @@ def _marked(
     returned: Mapping[Span, bool],
     is_descriptor: bool,
 ) -> list[Entry]:
-    """The entries with how they depend on each other."""
+    """Mark how the entries depend on each other."""
     places = {place.at: place for place in evaluated}
     parts, outers, stand_ins = set[int](), set[int](), set[Occurrence]()
     for place, built_from in sources.items():
@@ -289,7 +294,10 @@ class _Reader:
         entries = self._entries(program, find_occurrences(program, ENCODING_WORDS), ENCODING_WORDS)
         spans = tuple(region.span for region in unit.dead)
         twice = (
-            warning("conflicting-values", f"{a} and {b} are one name, but have different values")
+            warning(
+                "conflicting-values",
+                f"{a} and {b} mean the same name, but were given different values",
+            )
             for a, b in self._parameters().conflicts()
         )
         findings = (*unit.findings, *twice) if entries else unit.findings
@@ -389,7 +397,7 @@ class _Reader:
         return found
 
     def _read_value(self, text: str) -> Value:
-        """A value that runs into a limit does so once, however many encodings use it."""
+        """Parse a value once, so that one that hits a limit is not retried per encoding."""
         if text not in self._values:
             try:
                 self._values[text] = read_value(text, self._target, self._dtype)
@@ -408,7 +416,7 @@ class _Reader:
     def _returned(
         self, evaluator: EntryEvaluator, evaluated: Mapping[Occurrence, Entry]
     ) -> dict[Span, bool]:
-        """In each function that has several live encodings, whether it returns this one."""
+        """For each live encoding of a function that has several, whether it is returned."""
         live: dict[Block, set[Span]] = defaultdict(set)
         for place, entry in evaluated.items():
             if entry.live and place.function:

@@ -1,4 +1,4 @@
-"""The document, its storage, and all that follows from it."""
+"""The document: its model, its storage, and its resolution into layouts and findings."""
 
 from cktile_engine.document.model import Choice, Document, Run, StageSettings, StageSpec
 from cktile_engine.document.path_resolution import PathResolution, resolve_path

@@ -40,7 +40,7 @@ class Site(_Facts, frozen=True):
 
 
 class Maker(_Facts, frozen=True):
-    """The function that made an encoding or a descriptor."""
+    """The policy function that made an encoding or a descriptor."""
 
     at: Frame
     policy: str = ""  # the class through which the kernel calls it, if another can take its place
@@ -51,7 +51,7 @@ class Maker(_Facts, frozen=True):
 class CompiledStage(_Facts, frozen=True):
     op: str
     sites: tuple[Site, ...] = ()  # none for a cast or a slice, which is no call
-    fingerprint: str = ""  # of the stage as it was compiled, to tell a what-if from it
+    fingerprint: str = ""  # the stage's fingerprint when compiled, to detect later edits
     instructions: Counts = {}
     is_partly_used: bool = False  # so the compiler has narrowed its vectors to what is needed
     window: tuple[int, ...] = ()
@@ -74,7 +74,7 @@ class CompiledStage(_Facts, frozen=True):
         return sum(site.calls_in_loop for site in self.sites)
 
     def in_real_loop(self) -> "CompiledStage":
-        """The calls were counted in a lighter kernel, where a short loop may have been unrolled."""
+        """A copy with repeated calls marked as in a loop, which the probed kernel may unroll."""
         sites = (replace(s, calls_in_loop=s.calls) if s.calls > 1 else s for s in self.sites)
         return self if self.calls_in_loop else replace(self, sites=tuple(sites))
 
@@ -137,7 +137,10 @@ class Capture(_Facts, frozen=True):
         return "".join(f"{checksum(Path(each))} {self.short_name(each)}\n" for each in paths)
 
     def changed_files(self) -> list[str]:
-        """Where the source is absent, as on a colleague's machine, none is known to have."""
+        """The source files changed since the capture.
+
+        Empty if the source is not on this machine.
+        """
         if not (Path(self.source).is_absolute() and checksum(Path(self.source))):
             return []
         recorded = (line.partition(" ") for line in self.checksums.splitlines())
@@ -146,7 +149,7 @@ class Capture(_Facts, frozen=True):
 
 
 def source_text(path: Path) -> str | None:
-    """A document names the path, so it may be anything: a pipe, a device or a huge file."""
+    """Read a source file defensively: a document's path may be a pipe, a device or a huge file."""
     with suppress(OSError, ValueError):
         if path.is_file() and 0 < path.stat().st_size <= _LARGEST_SOURCE:
             return path.read_text("utf-8-sig", "replace")
@@ -159,7 +162,7 @@ def checksum(path: Path) -> str:
 
 
 def function_text(source: str, line: int) -> str:
-    """From that line to the brace that closes the first one after it."""
+    """A function's text, from the given line to its closing brace."""
     rest, depth = "\n".join(source.split("\n")[line - 1 :]), 0
     for token in re.finditer(r"//.*|[{}]", rest):
         depth += (token[0] == "{") - (token[0] == "}")

@@ -1,4 +1,4 @@
-"""Staying with the chosen encoding and descriptor while their text is edited.
+"""Keeps the chosen encoding and descriptor selected while their text is edited.
 
 A choice is a name and an ordinal. Typing can change either, or hide the entry for a moment, and
 none of that should put another encoding in its place.
@@ -30,7 +30,7 @@ def resolve_after(
     reading: Reading | None = None,
     lds_reading: Reading | None = None,
 ) -> Resolution:
-    """As `resolve`, for a text that was edited by hand. `before` is the last that had an entry."""
+    """`resolve` after a manual text edit. `before` is the last resolution that had an entry."""
     plain = resolve(document, reading, lds_reading=lds_reading)
     if not (before and before.entry and plain.reading.entries):
         return plain
@@ -84,7 +84,7 @@ class _Edit:
         return 2 * len(lines.intersection(self.new.splitlines())) < len(lines)
 
     def successor(self, entry: Entry, old: Sequence[Entry], new: Sequence[Entry]) -> Entry | None:
-        """What stands in the entry's place, or else has its name and ordinal."""
+        """The entry now at the old one's position, or else the one with its name and ordinal."""
         namesakes = [each for each in new if each.name == entry.name]
         # With one fewer, the ordinal may now be a neighbour's.
         are_all_there = len(namesakes) >= sum(each.name == entry.name for each in old)
@@ -106,7 +106,7 @@ class _Edit:
 
 
 def _renamed(entry: Entry, old: Sequence[Entry], new: Sequence[Entry]) -> Entry | None:
-    """The one at its index, if all the other functions are listed as they were."""
+    """The entry at the same index, if all the other functions are unchanged."""
     if len(old) != len(new):
         return None
     pairs = list(zip(old, new, strict=True))
@@ -116,7 +116,7 @@ def _renamed(entry: Entry, old: Sequence[Entry], new: Sequence[Entry]) -> Entry 
 
 
 def _common_length(a: str, b: str) -> int:
-    """By bisection, since a loop over a large header's characters would hold up typing."""
+    """Find the common length by bisection; a per-character loop would make typing lag."""
     return bisect_left(range(1, len(a) + 1), True, key=lambda n: a[:n] != b[:n])
 
 

@@ -34,7 +34,7 @@ class Choice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class ChoiceByLine(Choice, frozen=True):
-    """As `FILE:LINE` makes it. It means that very entry, even in a dead branch."""
+    """A choice made with `FILE:LINE`. It selects exactly that entry, even in a dead branch."""
 
 
 class Run(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -94,7 +94,7 @@ class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     default_dtype: str | None = None  # for plain C++, the type last shown, until one is chosen
     sources: dict[str, str] = {}  # further texts, by name
     stages: tuple[StageSpec, ...] = ()
-    stage: str | None = None  # the one on show; the default is the first
+    stage: str | None = None  # the stage on show (the selected one); the default is the first
     capture: Capture | None = None  # if the stages are a real kernel's
     role: StageRole | None = None  # of the stage that this document stands for, if it does
 
@@ -134,7 +134,7 @@ class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self.settings.dtype == self.default_dtype
 
     def with_settings(self, **changes: Any) -> "Document":
-        """A `dtype` among them is a choice, even if it is the type that the tile has already."""
+        """A copy with these settings. Passing `dtype` pins the type, even if it is unchanged."""
         settings = msgspec.structs.replace(self.settings, **changes)
         default = None if "dtype" in changes else self.default_dtype
         return msgspec.structs.replace(self, settings=settings, default_dtype=default)
@@ -145,7 +145,7 @@ class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self.source
 
     def reads_like(self, other: "Document") -> bool:
-        """Whether one reading serves both."""
+        """Whether both documents can share one reading of the source."""
         if self.source != other.source:
             return False
         mine, theirs = (
@@ -163,7 +163,7 @@ class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class JsonDocument(Document, frozen=True):
-    """Its source was written from JSON, so places in it are not places in the user's file."""
+    """A document generated from JSON, whose source positions do not refer to the user's file."""
 
     @property
     def file_text(self) -> None:

@@ -1,4 +1,4 @@
-"""Resolving a document gives its data path, for the window and the command line alike."""
+"""Resolves a document into its data path, for both the GUI and the command line."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -35,7 +35,7 @@ _ABOUT_THE_BUFFER = {
 
 @dataclass(frozen=True, eq=False)
 class PathResolution:
-    """All that follows from a document with stages."""
+    """The data path and findings of a document with stages."""
 
     document: Document
     path: DataPath
@@ -44,11 +44,11 @@ class PathResolution:
     _followed: dict[str, Resolution] = field(repr=False)  # the last of each that had an entry
 
     def stage(self, name: str | None = None) -> Resolution:
-        """That stage, or the one on show, with every finding about it and the link into it."""
+        """Resolve the named stage, or the selected one, with its findings and its input link's."""
         return self._with_links[self.document.spec(name).name]
 
     def own_findings(self, name: str) -> tuple[Finding, ...]:
-        """Without those about an encoding that it only keeps from an earlier stage."""
+        """A stage's findings, except those about an encoding inherited from an earlier stage."""
         holder = encoding_holder(self.document, name).name
         shared = () if holder == name else self._layouts[holder].findings
         return tuple(each for each in self.stage(name).findings if each not in shared)
@@ -58,7 +58,7 @@ class PathResolution:
         return worst_first(each for stage in self.path for each in self.own_findings(stage.name))
 
     def findings_seen_from(self, name: str, others: Iterable[str]) -> tuple[Finding, ...]:
-        """A stage's findings and those of others, which keep their place only in the same text."""
+        """The findings of all stages. Those in another text than this stage's lose their spans."""
         own = self.stage(name)
         found = list(own.findings)
         for other in (each for each in others if each != name):
@@ -75,7 +75,7 @@ class PathResolution:
         return encoding_holder(self.document, name).source
 
     def without_history(self) -> "PathResolution":
-        """As a `before` that saves work, but moves no choice."""
+        """A copy to pass as `before` that reuses cached work but does not move any choice."""
         return replace(self, _followed={})
 
     def showing(self, name: str) -> "PathResolution":
@@ -103,7 +103,10 @@ class PathResolution:
         return replace(alone, findings=worst_first([*own, *placed]))
 
     def _in_real_lds(self, name: str) -> Iterator[Finding]:
-        """In a what-if the array would grow too, so only the compiled stage is judged."""
+        """Check a write against its real LDS array.
+
+        Edited stages are skipped, as it would grow too.
+        """
         stage, facts = self.path[name], self.document.spec(name).compiled
         if not (facts and stage.is_as_compiled):
             return
@@ -112,7 +115,7 @@ class PathResolution:
         ):
             yield error(
                 "lds-unwritten",
-                f"{name} reads {size(facts.unwritten_bytes)} that no write has reached by then",
+                f"{name} reads {size(facts.unwritten_bytes)} that nothing has written yet",
                 fix="Check the origins of its window and of the writes, and their order.",
             )
         if facts.array_bytes and (accesses := stage.accesses):
@@ -123,12 +126,14 @@ class PathResolution:
                     "lds-overrun",
                     f"{name} writes up to byte {end} of {facts.array}, "
                     f"which has only {facts.array_bytes}",
-                    fix="Let the kernel's GetSmemSize count this descriptor's element space size.",
+                    fix="Make GetSmemSize include this descriptor's element space size.",
                 )
 
 
 def resolve_path(document: Document, before: PathResolution | None = None) -> PathResolution:
-    """Never raises for what a user can type. A single layout is taken for a global load.
+    """Resolve a document's data path.
+
+    A single layout is treated as a global load. Bad input becomes a finding, never an exception.
 
     `before` is the resolution from before an edit. Its stages' choices are followed through the
     edited text, and whatever the edit leaves alone is not worked out again.
@@ -156,14 +161,14 @@ def resolve_path(document: Document, before: PathResolution | None = None) -> Pa
 
 
 def _settled(plain: Document) -> Document:
-    """As a path, with the encoding and the data type that it would be given by itself."""
+    """Convert to a path, pinning the encoding and data type that the layout would resolve to."""
     found = resolve(plain)
     path = as_path(found.document)
     return path.with_stage(path.stages[0].name, encoding=explicit_choice(found))
 
 
 def _is_the_same(one: Document, other: Document) -> bool:
-    """To Python, a parameter of true equals one of 1."""
+    """Compare documents strictly: Python considers a parameter of true equal to 1."""
     pairs = (one, other), (one.lds_from or one, other.lds_from or other)
     return one == other and all(a.reads_like(b) for a, b in pairs)
 
@@ -178,7 +183,7 @@ def _resolved(plain: Document, followed: Resolution | None, known: list[Resoluti
 
 
 def _reading_of(plain: Document, known: list[Resolution]) -> Reading | None:
-    """Several stages usually read one text."""
+    """Read a stage's text, sharing the reading between stages that have the same text."""
     for each in known:
         if each.reading.entries and each.document.reads_like(plain):
             return each.reading

@@ -1,4 +1,4 @@
-"""Resolving a document gives its layout and findings, for the window and the command line alike."""
+"""Resolves a document into its layout and findings, for both the GUI and the command line."""
 
 import re
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _MOST_NAMES_OFFERED = 6
 
 @dataclass(frozen=True)
 class Resolution:
-    """All that follows from a document. There is a `layout` whenever a tile can be computed."""
+    """A document's layout and findings. There is a `layout` whenever a tile can be computed."""
 
     document: Document
     reading: Reading
@@ -39,7 +39,7 @@ class Resolution:
 
     @cached_property
     def of_buffer(self) -> "Resolution | None":
-        """The same for the text of the LDS descriptor, if that is another text."""
+        """The resolution of the LDS descriptor's text, if that is a separate text."""
         holder, reading = self.document.lds_from, self.lds_reading
         if holder is None or reading is None or holder.source == self.document.source:
             return None
@@ -51,7 +51,7 @@ class Resolution:
 
     @property
     def encoding(self) -> Encoding | None:
-        """As its layout has it, which gives a wave-level encoding its lanes."""
+        """The encoding as the layout uses it, with lanes added to a wave-level encoding."""
         return self.layout.encoding if self.layout else self.entry.encoding if self.entry else None
 
     @property
@@ -73,7 +73,7 @@ def candidates(reading: Reading) -> list[Entry]:
 
 
 def default_entry(reading: Reading) -> Entry | None:
-    """Of several, the first load from global memory, even if its branch is still undecided."""
+    """The default among several entries: the first global load, even in an undecided branch."""
     possible = candidates(reading)
     loads = [
         entry
@@ -93,7 +93,7 @@ def resolve(
     remarks: Sequence[Finding] = (),
     lds_reading: Reading | None = None,
 ) -> Resolution:
-    """Never raises for what a user can type: every problem becomes a finding.
+    """Resolve a document into a layout. Bad input becomes a finding, never an exception.
 
     A choice in a dead `if constexpr` branch moves to its function's live one, and a data type that
     nobody chose becomes the source's. The resolution's document holds both changes. `remarks` are
@@ -171,7 +171,7 @@ def layout_of(encoding: Encoding, settings: Settings) -> Layout:
 
 
 def without_chosen_entry(document: Document, reading: Reading) -> Resolution:
-    """For a choice that names nothing. No other encoding answers in its place."""
+    """The result when the chosen encoding is missing. No other encoding is substituted."""
     assert document.encoding
     others = list(dict.fromkeys(entry.title for entry in candidates(reading)))
     offer = f", such as {listing(others[:_MOST_NAMES_OFFERED], 'or')}" if others else ""
@@ -186,7 +186,7 @@ def without_chosen_entry(document: Document, reading: Reading) -> Resolution:
 
 
 def explicit_choice(resolution: Resolution) -> Choice | None:
-    """What a document must say to mean the same encoding to every command."""
+    """The choice to store so that every command selects the same encoding."""
     choice, entry = resolution.document.encoding, resolution.entry
     is_open = choice is None and len(candidates(resolution.reading)) > 1
     return Choice.of(entry) if entry and is_open else choice
@@ -199,7 +199,7 @@ def _gone(choice: Choice, reading: Reading) -> str:
 
 
 def _only_live_branch(name: str, reading: Reading) -> Entry | None:
-    """Where a choice of any other of the function's encodings would move to."""
+    """The function's only live encoding, to which a choice of a dead one would move."""
     branches = [each for each in reading.entries if each.name == name]
     live = [each for each in branches if each.live is not False]
     return live[0] if len(branches) > len(live) == 1 else None
@@ -213,7 +213,7 @@ def _chosen(choice: Choice | None, reading: Reading) -> Entry | None:
 
 
 def _namesakes(choice: Choice, entries: Sequence[Entry], reading: Reading) -> list[Entry]:
-    """Empty if the choice names nothing, unless an `#if` has left out what it may have named."""
+    """The entries with the chosen name. Empty if it is missing, unless an `#if` may hide it."""
     found = [each for each in entries if each.name == choice.name]
     if any(map(choice.names, found)):
         return found
@@ -233,7 +233,7 @@ def _live_heir(entry: Entry, choice: Choice | None, reading: Reading) -> Entry |
 
 
 def _chosen_descriptor(choice: Choice, reading: Reading) -> Entry | None:
-    """Or, if its branch is dead, the one that its function makes instead."""
+    """The chosen descriptor or, if its branch is dead, the one that its function makes instead."""
     if isinstance(choice, ChoiceByLine):
         return next(filter(choice.names, reading.descriptors), None)
     namesakes = _namesakes(choice, reading.final_descriptors, reading)
@@ -244,7 +244,7 @@ def _chosen_descriptor(choice: Choice, reading: Reading) -> Entry | None:
 def _in_buffer(
     layout: Layout, document: Document, buffer: Entry | None
 ) -> tuple[Layout, list[Finding]]:
-    """A buffer that cannot be used takes only the answers about LDS from the layout."""
+    """Attach the LDS buffer. An unusable one disables only the LDS analyses."""
     if document.lds is None:
         return layout, []
     name, findings = document.lds.name, list(buffer.findings if buffer else ())

@@ -16,7 +16,7 @@ _SYMPTOMS = {*_ABOUT_THE_NUMBER, "h-used-twice", "r-used-twice", "h-unused", "r-
 
 
 def written_slips(document: Document, reading: Reading, entry: Entry) -> list[tuple[Entry, Slip]]:
-    """With the entry that spells each: this one, or one that it is composed of."""
+    """The slips, each with the entry that contains it: this one, or one it is composed of."""
     if not entry.findings:
         return []
     wave_size, source = get_target(document.settings.target).wave_size, document.source
@@ -32,7 +32,7 @@ def written_slips(document: Document, reading: Reading, entry: Entry) -> list[tu
 
 
 def is_symptom(finding: Finding, holder: Entry) -> bool:
-    """A composition that fails repeats what is wrong with its part."""
+    """Whether the finding of a failed composition merely repeats an error in one of its parts."""
     causes = (each.message for each in holder.findings if each.code in _ABOUT_THE_NUMBER)
     return finding.code in _SYMPTOMS or any(cause in finding.message for cause in causes)
 
@@ -40,7 +40,7 @@ def is_symptom(finding: Finding, holder: Entry) -> bool:
 def with_slip_marked(
     findings: Sequence[Finding], document: Document, reading: Reading, entry: Entry | None
 ) -> tuple[Finding, ...]:
-    """The first finding that the likeliest slip explains points at the wrong number."""
+    """Point the first finding that the most likely slip explains at the wrong number."""
     marked = list(findings)
     for holder, slip in written_slips(document, reading, entry)[:1] if entry else ():
         for index in [i for i, each in enumerate(marked) if is_symptom(each, holder)][:1]:
@@ -58,6 +58,6 @@ def _is_in(whole: Entry, part: Entry) -> bool:
 
 
 def _places(encoding: Encoding) -> set[Span]:
-    """A length keeps its place in the source through every composition."""
+    """The source spans of the lengths, which survive every composition."""
     spans = (sourced(length).span for lengths in encoding.rhs for length in lengths)
     return set(filter(None, spans))

@@ -1,4 +1,4 @@
-"""A stage of a data path as a document of one layout, and the way back for edits to that.
+"""Converts a stage of a data path to a single-layout document, and merges edits back.
 
 So whatever reads or edits a single layout works on a stage too. A stage that keeps its input's
 encoding shows that one's text, and an edit to it goes to the stage that the encoding belongs to.
@@ -44,7 +44,7 @@ def stage_document(document: Document, name: str) -> Document:
 
 
 def with_stage_edited(document: Document, name: str, edited: Document) -> Document:
-    """`edited` is the stage's document after an edit. Each change goes to whatever owns it."""
+    """Merge an edited stage document back, applying each change to the stage that owns it."""
     plain, holder = stage_document(document, name), encoding_holder(document, name)
     document = replace(document, **{field: getattr(edited, field) for field in _SHARED_FIELDS})
     document = document.with_text(holder.source, edited.source)
@@ -65,7 +65,7 @@ def with_stage_edited(document: Document, name: str, edited: Document) -> Docume
 def with_own_or_shared(
     document: Document, name: str, key: str, value: str | int | bool | None
 ) -> Document:
-    """A value is for all stages, unless this one has its own. None takes the value away."""
+    """Set a parameter for all stages, or only for this one if it overrides it. None unsets it."""
     for spec in (document.spec(name), encoding_holder(document, name)):
         if key in spec.parameters:
             own = with_value(spec.parameters, key, value)
@@ -74,7 +74,7 @@ def with_own_or_shared(
 
 
 def as_path(document: Document) -> Document:
-    """A single layout is a global load, which is written to LDS if it has a buffer."""
+    """Convert a single layout to a path: a global load, plus an LDS write if it has a buffer."""
     if document.stages:
         return document
     tensor = {field: getattr(document.settings, field) for field in _TENSOR_FIELDS}
@@ -110,7 +110,7 @@ def with_source(document: Document, text: str, name: str) -> tuple[Document, str
 
 
 def own_values(document: Document, values: Values) -> Values:
-    """Those that a stage must keep for itself, as the document has others or none."""
+    """The parameter values that a stage must store because the document's differ or are unset."""
     shared = {key: parameter_text(value) for key, value in document.parameters.items()}
     return {key: value for key, value in values.items() if shared.get(key) != parameter_text(value)}
 

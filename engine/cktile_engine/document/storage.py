@@ -35,11 +35,11 @@ _DEEP_KEY = f"(?:{_KEY_PART}){{{limits.MAX_NESTING}}}"
 
 
 class FormNotKept(InputError):
-    """The document can be written, but only afresh."""
+    """The document can be saved, but not with its original comments and key order."""
 
 
 def read_document(file: IO[bytes], name: str = "") -> Document:
-    """C++ text, a JSON object of the six fields, or a `.cktile` document."""
+    """Read C++ text, a JSON object of the six encoding fields, or a `.cktile` document."""
     data = file.read(limits.MAX_SOURCE_BYTES + 1)
     check_size(len(data))
     if b"\0" in data:
@@ -76,7 +76,7 @@ def write_document(document: Document, original: bytes = b"") -> bytes:
 
 
 def first_undecodable_line(data: bytes) -> int | None:
-    """Reading puts U+FFFD in place of what is not UTF-8, and a save would make that final."""
+    """The first line that is not UTF-8. Saving would replace its bytes with U+FFFD for good."""
     try:
         data.decode()
     except UnicodeDecodeError as failure:
@@ -89,7 +89,7 @@ def _text_of(data: bytes) -> str:
 
 
 def _fields(document: Document) -> dict[str, Any]:
-    """With the default settings too, so that one which is spelled out keeps its line."""
+    """The document's fields, including defaults, so that an explicit default keeps its line."""
     settings = msgspec.structs.asdict(document.settings)
     fields = msgspec.structs.asdict(document) | {"settings": settings}
     fields |= {key: fields[key] or None for key in ("runs", *_PATH_KEYS)} | dict.fromkeys(_UNSAVED)
@@ -100,7 +100,7 @@ def _fields(document: Document) -> dict[str, Any]:
 
 
 def _quoted_like(old: Document, new: Document) -> Document:
-    """What is typed comes as text, but a number or a bool that had no quotes gets none."""
+    """Keep a number or a bool unquoted if it was before, although typed values arrive as text."""
     bare = {
         name: msgspec.json.decode(value)
         for name, value in new.parameters.items()
@@ -148,7 +148,7 @@ def _from_toml(text: str) -> Document:
 
 
 def _whole(document: Document) -> Document:
-    """A path's stages would silently ignore what only a single layout has."""
+    """Reject single-layout settings in a document with stages, which would ignore them."""
     if document.stages or document.stage is not None:
         document.spec()
         is_tensor_set = document.settings != document.settings.without_tensor()

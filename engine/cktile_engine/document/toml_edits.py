@@ -1,4 +1,4 @@
-"""Changing a TOML text as a person would: only the values that differ, and no comment.
+"""Edits TOML text in place, changing only the values that differ and keeping all comments.
 
 >>> print(edited("a = 0x10  # rows\\nb = 1  # why\\n", {"a": 16, "b": 1}, {"a": 16, "b": 2}))
 a = 0x10  # rows
@@ -25,7 +25,7 @@ _NEEDS_ESCAPE = re.compile(r'["\\\x00-\x08\x0b-\x1f\x7f]')
 
 
 def edited(text: str, old: Fields, new: Fields) -> str:
-    """`old` is what the text means. A comment whose key has gone moves to the end."""
+    """Update the text, whose parsed value is `old`. Comments of removed keys move to the end."""
     tree = tomlkit.parse(text if text.endswith("\n") else f"{text}\n")
     _update(tree, old, new)
     result = tree.as_string()
@@ -78,7 +78,7 @@ def _are_named_tables(value: object) -> bool:
 
 
 def _update_named(array: Any, old: list[Fields], new: list[Fields]) -> None:
-    """A table is known by its name, so it keeps its comments when others come and go."""
+    """Match tables by name, so that each keeps its comments when others are added or removed."""
     names = SequenceMatcher(None, [each["name"] for each in old], [each["name"] for each in new])
     for _, start, end, first, last in reversed(names.get_opcodes()):
         both = min(end - start, last - first)
@@ -91,7 +91,7 @@ def _update_named(array: Any, old: list[Fields], new: list[Fields]) -> None:
 
 
 def _compact(fields: Fields) -> Table:
-    """With its own tables inline."""
+    """A table whose subtables are written inline."""
     table = tomlkit.table()
     for key, value in fields.items():
         if isinstance(value, dict):
@@ -106,7 +106,7 @@ def _are_numbers(value: object) -> bool:
 
 
 def _resized(array: str, length: int) -> str:
-    """Cut short, or filled up with zeros. tomlkit would drop a comment, or leave out a comma."""
+    """Truncate or zero-extend an array by hand; tomlkit would drop a comment or a comma."""
     pieces = re.split(r"(#[^\n]*|[\w+-]+|,)", array.removesuffix("]"))
     numbers = [at for at, piece in enumerate(pieces) if re.match(r"[\d+-]", piece)]
     commas = [at for at, piece in enumerate(pieces) if piece == ","]
@@ -119,7 +119,7 @@ def _resized(array: str, length: int) -> str:
 
 
 def _is_same(a: object, b: object) -> bool:
-    """To Python `true` is 1, but not to C++'s `is_same`."""
+    """Compare strictly: `true` equals 1 in Python, but not for C++'s `is_same`."""
     if isinstance(a, dict) and isinstance(b, dict):
         return all(_is_same(a.get(key), b.get(key)) for key in a | b)
     return type(a) is type(b) and a == b

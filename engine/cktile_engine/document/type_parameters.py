@@ -25,7 +25,7 @@ def given_dtypes(resolution: Resolution) -> dict[str, str]:
 
 
 def with_parameter(document: Document, name: str, value: str | int | bool | None) -> Document:
-    """As the Parameters panel sets it, for the stage on show. None takes the value away."""
+    """Set a parameter for the selected stage, as the Parameters panel does. None unsets it."""
     if document.stages:
         changed = with_own_or_shared(document, document.spec().name, name, value)
         if changed.stages != document.stages:

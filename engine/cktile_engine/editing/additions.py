@@ -44,7 +44,7 @@ def add_to_source(
 def plan_addition(
     resolution: Resolution, result: Transformed, formulas: Iterable[Formulas] = ()
 ) -> tuple[Document, str]:
-    """The document with the result in it and chosen, and the text that was added.
+    """Add and select a new encoding. Returns the document and the added text.
 
     It goes beside the original, with one of `formulas` or the original's expressions, so that it
     follows the same parameters. Where that does not read back, it goes at the end, in numbers.
@@ -78,7 +78,7 @@ def plan_addition(
 def with_fitting_tensor(
     document: Document, reading: Reading, encoding: Encoding, before: Resolution
 ) -> Document:
-    """Without the tensor or LDS buffer, if the tile of its new `encoding` has outgrown it."""
+    """Reset the tensor or LDS buffer if the tile of the new `encoding` no longer fits it."""
     old, settings = before.entry and before.entry.encoding, document.settings
     if not old or old.x_lengths == encoding.x_lengths:
         return document
@@ -130,7 +130,7 @@ def _beside(source: str, entry: Entry, text: str) -> tuple[int, str]:
 
 
 def descriptor_name_in(resolution: Resolution, use: str = "") -> str:
-    """The name that `with_lds_buffer` writes: after the chosen encoding, and free in the source."""
+    """The name that `with_lds_buffer` uses: derived from the chosen encoding, and not yet taken."""
     stem = descriptor_name(resolution.entry.name if resolution.entry else "Tile")
     stem = stem.replace("Lds", f"{use}Lds") if use not in stem else stem
     names = (stem.replace("Lds", f"{n}Lds") if n > 1 else stem for n in count(1))
@@ -159,7 +159,7 @@ def with_lds_buffer(
 
 
 def placed_beside(source: str, entry: Entry | None, code: str) -> Iterator[str]:
-    """The source with the code in each place that might do, the nearest to the entry first."""
+    """Candidate sources with the code inserted, starting with the place nearest to the entry."""
     for at, lines in _places(source, entry, code):
         yield source[:at] + with_line_breaks_of(source, lines) + source[at:]
 
@@ -183,13 +183,16 @@ def first_unused(names: Iterable[str], source: str) -> str:
 
 
 def qualified_like(source: str, at: int, code: str) -> str:
-    """With `ck_tile::` before CK's names, if the word at this place in the source has it."""
+    """Prefix CK's names with `ck_tile::` if the source does so at this position."""
     is_qualified = source.endswith(("ck_tile::", "ck_tile::detail::"), 0, at)
     return _CK_NAME.sub(r"ck_tile::\g<0>", code) if is_qualified else code
 
 
 def at_file_scope(source: str, code: str) -> str:
-    """For either end of the source. A paste that never names the namespace is inside it."""
+    """Qualify code for file scope.
+
+    A paste that never names `ck_tile` is assumed to be inside it.
+    """
     is_outside = re.search(r"\bnamespace\s+ck_tile\b|\bck_tile::", source)
     return f"namespace ck_tile {{\n{code}}} // namespace ck_tile\n" if is_outside else code
 
@@ -200,7 +203,7 @@ def indented_like(source: str, at: int, code: str) -> str:
 
 
 def below(source: str, at: int, code: str) -> tuple[int, str]:
-    """Where to insert what, so that the code follows this place's line after a blank one."""
+    """The position and text that insert the code below this line, after a blank line."""
     rest_of_line = source[at:].partition("\n")[0].removesuffix("\r")
     return at + len(rest_of_line), "\n\n" + code.rstrip("\n")
 

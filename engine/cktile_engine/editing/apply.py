@@ -1,4 +1,4 @@
-"""An edit on a document. Each way to write it is read back, and the first that is right is kept."""
+"""Applies an edit to a document: re-reads each candidate text, and keeps the first correct one."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -22,7 +22,7 @@ from cktile_engine.tile.validation import blocking_errors, require, structural_e
 
 
 class NeedsExpansion(InputError):
-    """The text has no place for this edit; `expand` makes one."""
+    """The edit cannot be written in place; call `expand` first."""
 
 
 class Edited(Struct, frozen=True):
@@ -78,7 +78,7 @@ def _chosen(resolution: Resolution) -> tuple[Entry, Encoding]:
 def _attempts(
     resolution: Resolution, draft: Draft, edit: Edit, dim: DimId | None
 ) -> Iterator[tuple[Document, bool]]:
-    """Documents that may hold the edit, and whether other lengths may have followed it."""
+    """Candidate documents for the edit, each with whether other lengths may change with it."""
     document, text = resolution.document, Text(resolution.document.source)
     through_aliases = Spelled(text, draft.before, follows_aliases=True)
     if through_aliases.own is None:
@@ -116,7 +116,7 @@ def _is_right(found: Encoding, wanted: Encoding, edit: Edit, others_follow: bool
 
 
 def _outcomes(reading: Reading) -> list[tuple[Encoding | None, int]]:
-    """What a rename must leave as it is, in every entry."""
+    """Each entry's encoding and number of open names, which a rename must not change."""
     return [(entry.encoding, len(entry.needs)) for entry in reading.entries]
 
 

@@ -55,7 +55,7 @@ _ENDS_A_STATEMENT = re.compile(r"(^\s*(#.*)?|[;{}:])\s*(//.*)?$")
 def with_encoding(
     resolved: PathResolution, names: Sequence[str], wanted: Layout, raking: Raking | None
 ) -> tuple[PathResolution, str]:
-    """With that encoding in these stages, of which the first is a load. Also gives the new C++."""
+    """Put the encoding into these stages, the first being a load. Also returns the new C++."""
     load, old = names[0], resolved.path
     resolved = resolve_path(_set_apart(resolved, names), resolved.without_history())
     own = resolved.stage(load)
@@ -81,7 +81,7 @@ def with_buffer(
     *,
     formulas: bool = False,
 ) -> tuple[PathResolution, str]:
-    """`views` has the buffer as each of its reads sees it. Also gives the new C++."""
+    """Put a new LDS buffer in; `views` has each read's view of it. Also returns the new C++."""
     document, functions = resolved.document, []
     # A read that sees the buffer another way has a function of its own, which would not follow.
     formulas &= all(view == buffer for view in views.values())
@@ -100,7 +100,7 @@ def with_buffer(
 def _with_function(
     own: Resolution, buffer: LdsBuffer, use: str, formulas: bool
 ) -> tuple[Document, str]:
-    """In the text of the present descriptor. Also gives the new C++."""
+    """Add a function to the text of the current descriptor. Also returns the new C++."""
     plain, holder = own.document, own.of_buffer
     if holder is None:
         name = descriptor_name_in(own, use)
@@ -117,7 +117,7 @@ def _with_function(
 
 
 def _set_apart(resolved: PathResolution, names: Sequence[str]) -> Document:
-    """With the load's encoding kept by just these stages. Others that kept it now choose it."""
+    """Make only these stages inherit the load's encoding; the others select it explicitly."""
     document, entry = resolved.document, resolved.stage(names[0]).entry
     for name in (spec.name for spec in document.stages if spec.name != names[0]):
         spec, holder = document.spec(name), encoding_holder(resolved.document, name)
@@ -135,7 +135,7 @@ def _set_apart(resolved: PathResolution, names: Sequence[str]) -> Document:
 
 
 def _merged(resolved: PathResolution, name: str, plain: Document) -> Document:
-    """The choices of other stages are followed through the text, and a value is the stage's own."""
+    """Merge a stage's edit back. Other stages keep their choices; new values are stage-local."""
     document, before = resolved.document, resolved.stage(name).document
     spec = document.spec(name)
     document = resolve_path(document.with_text(spec.source, plain.source), resolved).document
@@ -144,7 +144,7 @@ def _merged(resolved: PathResolution, name: str, plain: Document) -> Document:
 
 
 def _attempts(own: Resolution, wanted: Layout, raking: Raking | None) -> Iterator[Document]:
-    """In place, then in a copy that no other stage uses, and at last written out beside it."""
+    """Try the edit in place, then in a private copy, and last as a new encoding beside the old."""
     suffix = raking.title().replace("_", "") if raking else "Rearranged"
     for each in chain([own], _copied(own, suffix)):
         yield from _raked(each, raking) if raking else ()
@@ -156,7 +156,7 @@ def _attempts(own: Resolution, wanted: Layout, raking: Raking | None) -> Iterato
 
 
 def _raked(own: Resolution, raking: Raking) -> Iterator[Document]:
-    """Where the pattern names its raking, where that name is defined, or in a parameter."""
+    """Change a pattern's raking: in its argument, in that name's definition, or in a parameter."""
     document, entry, text = own.document, own.entry, Text(own.document.source)
     assert entry
     if not (patterns := [at for word in _PATTERNS for at in text.occurrences[word]]):
@@ -184,20 +184,20 @@ def _raked(own: Resolution, raking: Raking) -> Iterator[Document]:
 
 
 def _reordered(own: Resolution, wanted: Encoding) -> Document:
-    """By moving digits within their X, which keeps their names and formulas."""
+    """Reach the new encoding by reordering H dims within each X, keeping names and formulas."""
     while (encoding := own.encoding) and encoding != wanted:
         pairs = zip(wanted.claims, encoding.claims, strict=False)
         moves = [(new.dim, old.dim) for new, old in pairs if new.dim != old.dim]
         to, dim = min(moves, default=(DimId(0, 0), DimId(0, 0)))
         if not (to.major == dim.major > 0 and to.minor < dim.minor):
-            raise InputError("the new encoding has other digits")
+            raise InputError("the new encoding has different H dims")
         edited = apply_edit(own, Move(dim, Row(RowKind.X, to.major - 1), to.minor))
         own = resolve(edited.document, edited.reading)
     return own.document
 
 
 def _copied(own: Resolution, suffix: str) -> Iterator[Resolution]:
-    """With a copy of its function or statement below it, under another name, and chosen."""
+    """Copy the encoding's function or statement below itself under a new name, and select it."""
     entry, source, text = own.entry, own.document.source, Text(own.document.source)
     assert entry
     body = entry.function or entry.statement
@@ -219,14 +219,14 @@ def _copied(own: Resolution, suffix: str) -> Iterator[Resolution]:
 
 
 def _deals_like(found: Layout | None, wanted: Layout) -> bool:
-    """Dims of length 1 make no difference."""
+    """Whether two encodings distribute the tile alike, ignoring dims of length 1."""
     if found is None or found.encoding.x_lengths != wanted.encoding.x_lengths:
         return False
     return np.array_equal(found.distribution.elements, wanted.distribution.elements)
 
 
 def _new_code(before: Document, after: Document) -> str:
-    """The whole statements that are new or changed, under a line that says where they go."""
+    """The new or changed statements, under a line that says where they go."""
     if values := sorted(after.parameters.items() - before.parameters.items()):
         return "".join(as_comment(f"Let {key} be {value}.") for key, value in values)
     old, new = before.source.splitlines(), after.source.splitlines()
@@ -244,5 +244,5 @@ def _new_code(before: Document, after: Document) -> str:
 
 
 def _num_shared(old: list[str], new: list[str]) -> int:
-    """Of the lines at the start."""
+    """The number of leading lines that are equal."""
     return sum(takewhile(bool, map(eq, old, new)))

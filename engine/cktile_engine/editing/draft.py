@@ -239,7 +239,7 @@ class Draft:
         self.rhs.remove(row)
 
     def _fill_what_was_emptied(self) -> None:
-        """CK refuses an empty X, P or Y, so its authors put a dim of length 1 there."""
+        """Put a dim of length 1 into any X, P or Y left empty, since CK refuses empty ones."""
         for row in self.rhs[1:]:
             if not row.items and row.origin is not None and self.before.hs[row.origin]:
                 row.items.append(Digit(1))
@@ -268,7 +268,7 @@ class Draft:
 
 def _insert(group: Group[T], position: int, item: T) -> None:
     if not 0 <= position <= len(group.items):
-        raise InputError(f"that row has the places 0 to {len(group.items)}, not {position}")
+        raise InputError(f"that row has positions 0 to {len(group.items)}, not {position}")
     group.items.insert(position, item)
 
 

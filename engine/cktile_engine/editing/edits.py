@@ -43,7 +43,7 @@ NEW_WAVE = Row(RowKind.P, -1)
 
 
 class Move(Struct, frozen=True):
-    """To an X or R row the dim itself moves and keeps its owner; to a P or Y row it changes owner.
+    """Move a dim. A move to an X or R row keeps its owner; a move to a P or Y row changes it.
 
     `position` counts the row as it is before the move. `claim` picks one use of a dim that has
     several; without it, they all give way to the new one.
@@ -62,14 +62,14 @@ class Release(Struct, frozen=True):
 
 
 class Split(Struct, frozen=True):
-    """Into `length / inner` and `inner`, side by side everywhere, so that no element moves."""
+    """Split a dim into adjacent dims of `length / inner` and `inner`. No element moves."""
 
     dim: DimId
     inner: int
 
 
 class Merge(Struct, frozen=True):
-    """With the next dim of its row. The result has this dim's owner, unless this dim is idle."""
+    """Merge a dim with the next in its row. The result keeps this dim's owner, if it has one."""
 
     dim: DimId
 
@@ -85,7 +85,7 @@ class Rename(Struct, frozen=True):
 
 
 class Add(Struct, frozen=True):
-    """A dim in an X or R row. It goes first in its owner, so that what is there keeps its place."""
+    """Add a dim to an X or R row. It goes first in its owner, so existing elements stay put."""
 
     row: Row
     position: int
@@ -98,7 +98,7 @@ class Remove(Struct, frozen=True):
 
 
 class AddX(Struct, frozen=True):
-    """An X dim of length 1."""
+    """Add an X dim of length 1."""
 
     position: int
 
@@ -137,12 +137,12 @@ def dims_in(encoding: Encoding, row: Row) -> tuple[DimId, ...]:
 
 
 def major_of(row: Row) -> int:
-    """Of an X or R row."""
+    """The major of an X or R row."""
     return row.index + 1 if row.kind is RowKind.X else 0
 
 
 def describe_edit(encoding: Encoding, edit: Edit) -> str:
-    """It also has words for an edit that would be refused, since a menu shows those greyed.
+    """Describe an edit for a menu, even one that would be refused and is shown greyed out.
 
     >>> rows = Encoding([], [[8], [8, 16]], [[1, 2]], [[0, 0]], [2], [1])
     >>> describe_edit(rows, Move(DimId(2, 1), Row(RowKind.P, 0), 0))

@@ -64,7 +64,10 @@ def dim_name(dim: DimId, axes: Sequence[str]) -> str:
 
 
 def adopted_formulas(resolution: Resolution, encoding: Encoding, along: int) -> Iterator[Formulas]:
-    """Those that follow the most come first. It is for the reader to confirm one."""
+    """Candidate formulas for the lengths, those that follow the source's names best first.
+
+    The caller must read the C++ back to confirm one.
+    """
     own, source = resolution.entry and resolution.entry.encoding, resolution.document.source
     if not own or own.x_lengths != encoding.x_lengths:
         return

@@ -30,7 +30,7 @@ Stages = tuple[StageSpec, ...]
 
 
 class TensorOrder(StrEnum):
-    """Of A as M × K, and of B as K × N, as CK's tensor layouts mean it."""
+    """The storage order of A as M × K or B as K × N, as in CK's tensor layouts."""
 
     ROW_MAJOR = "row"
     COLUMN_MAJOR = "column"
@@ -66,7 +66,7 @@ def with_operand(
         why = "a direct-to-LDS load" if route.is_direct else f"a write of {kind.name}"
         raise InputError(
             f"{which} is not contiguous along K. {target.name} has no transposing read of "
-            f"{kind.name}, and {why} cannot turn the tile either"
+            f"{kind.name}, and {why} cannot transpose the tile either"
         )
     axes = Axis("MN"["AB".index(which)], lengths[0]), Axis("K", lengths[1])
     rows, columns = axes if route.is_along_k else axes[::-1]
@@ -124,7 +124,7 @@ def with_scales(
     grid: WaveGrid,
     instruction: Instruction,
 ) -> tuple[Document, StageSpec]:
-    """Scales are few, so each lane loads its own straight from the tensor."""
+    """Add a load of scales. They are few, so each lane loads its own directly from the tensor."""
     (warp,) = instruction.scales.encodings(Matrix.A)
     text = texts.operand(which, *lengths, grid, warp, "Scale")
     document, source = with_source(document, text, name)

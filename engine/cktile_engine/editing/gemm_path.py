@@ -45,7 +45,9 @@ def gemm_path(
     scales: bool | None = None,
     epilogue: bool = True,
 ) -> Document:
-    """`tile` is M, N and K, and `waves` are along M and N. `dtype` is the warp GEMM's by default.
+    """Build a GEMM's data path.
+
+    `tile` is M, N and K, and `waves` are along M and N. `dtype` defaults to the warp GEMM's.
 
     `orders` are those of the tensors A and B. `direct` loads go straight to LDS. By default there
     are `scales` if a type is narrower than 8 bits. Without an `epilogue`, the accumulator is stored
@@ -75,7 +77,9 @@ def gemm_path(
             each = (
                 f"each of the {count} waves along it takes" if count > 1 else "the warp GEMM takes"
             )
-            raise InputError(f"{letter} = {length} is no multiple of {count * side}: {each} {side}")
+            raise InputError(
+                f"{letter} = {length} is not a multiple of {count * side}: {each} {side}"
+            )
     grid = WaveGrid()
     parameters: Values = dict(zip(("kM", "kN", "kK", *grid.waves), (*tile, *waves), strict=True))
     document = Document(
@@ -134,7 +138,7 @@ def _route(
 
 
 def epilogue_stages(tile: str, multiply: str, source: str) -> tuple[StageSpec, ...]:
-    """For a text with `path_texts.epilogue`. Their names start with `tile`."""
+    """The stages for a text that contains `path_texts.epilogue`. Their names start with `tile`."""
     cut, write, read, store = (f"{tile} {step}" for step in ("slice", "write", "read", "store"))
     in_text = partial(StageSpec, source=source)
     return (

@@ -41,7 +41,7 @@ class Constant(Struct, frozen=True):
 
 
 def definitions(text: Text, use: int) -> list[Constant]:
-    """Of the name at this token, the likeliest first."""
+    """The definitions of the name at this token, the most likely first."""
     found = [each for at in text.occurrences[text.word(use)] if (each := _defined_at(text, at))]
     found = [each for each in found if use not in each.value]
     # `Shape::kM` and an inherited name are defined outside the scopes around their use.
@@ -58,7 +58,7 @@ def plain_constant(text: Text, expression: range) -> Constant | None:
 
 
 def mentions(text: Text, constant: Constant) -> list[int]:
-    """Without members of the same name, as in `kM = Problem::kM`."""
+    """The uses of a name, except members with the same name, as in `kM = Problem::kM`."""
     return [
         at
         for at in text.occurrences[text.word(constant.name)]
@@ -67,7 +67,7 @@ def mentions(text: Text, constant: Constant) -> list[int]:
 
 
 def may_be_used_from_outside(text: Text, constant: Constant) -> bool:
-    """As `Policy::K1`. A function's locals cannot be."""
+    """Whether other code can name the constant, as in `Policy::K1`. Locals cannot be named."""
     places = text.occurrences[text.word(constant.name)]
     is_qualified = any(text.word(at - 1) == "::" and at not in constant.scope for at in places)
     return is_qualified and _is_in_struct(text, constant.name)
@@ -104,7 +104,7 @@ def declare_before(text: Text, use: int, name: str, value: str) -> Iterator[Patc
 
 
 def delete_definition(text: Text, constant: Constant) -> list[Patch]:
-    """Its line, if it has that to itself."""
+    """Delete a definition, and its line if nothing else is on it."""
     if not constant.statement or "," in text.words_in(constant.statement):
         return []
     start, end = text.span(constant.statement)
@@ -183,7 +183,7 @@ class Proposal(Struct, frozen=True):
 def proposals(
     text: Text, encoding: Encoding, edit: Edit, parameters: Sequence[Parameter]
 ) -> Iterator[Proposal]:
-    """The best first. The last writes plain numbers."""
+    """Ways to write an edit's lengths, best first. The last one writes plain numbers."""
 
     def written(dim: DimId) -> range:
         span = encoding.dims[dim].span

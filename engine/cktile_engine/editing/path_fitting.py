@@ -56,7 +56,7 @@ def _length_with(found: PathResolution, name: str, x: int, key: str, value: int)
 
 
 def block_waves(found: PathResolution, name: str) -> int:
-    """The most that the stage or one before it has, since a window may be that of one wave."""
+    """The most waves in this stage or any before it, since a window may cover only one wave."""
     own = stage.held.encoding.num_waves if (stage := found.path[name]).layout else 1
     return max([own, *(block_waves(found, each.name) for each in found.path.sources(name))])
 
@@ -64,7 +64,10 @@ def block_waves(found: PathResolution, name: str) -> int:
 def waves_of(
     along_m: tuple[Stage, int] | None, along_n: tuple[Stage, int] | None, total: int, gemm: WarpGemm
 ) -> Waves:
-    """From the stages that have M and N, each with its X dim. The waves left take the other."""
+    """Infer the wave grid from (stage, X dim) pairs for M and N.
+
+    Spare waves go to the other axis.
+    """
     m, n = (
         _wave_starts(*each, total, side) if each else []
         for each, side in ((along_m, gemm.m), (along_n, gemm.n))
@@ -80,7 +83,7 @@ def waves_of(
 
 
 def _wave_starts(stage: Stage, x: int, total: int, side: int) -> list[int]:
-    """Those of their first warp tiles. Empty if the stage does not have the block's waves."""
+    """Where each wave's first warp tile starts. Empty if the stage lacks the block's waves."""
     encoding = stage.held.encoding
     if encoding.num_waves != total:
         return []
@@ -98,7 +101,7 @@ def named_grid(document: Document, warp_gemm: str, waves: Waves) -> tuple[WaveGr
 
 
 def free_names(document: Document, wanted: Values, taken: Sequence[str] = ()) -> list[str]:
-    """The names with the first number after them under which none has another value."""
+    """Add the lowest numeric suffix with which no name clashes with an existing value."""
 
     def is_free(name: str, value: str | int | bool) -> bool:
         given = document.parameters.get(name, value)
@@ -114,7 +117,7 @@ def warp_gemm_in(document: Document, text: str) -> WarpGemm:
 
 
 def warp_gemms_for(dtype: str, target: str) -> list[str]:
-    """Those that the target can run with this type as A. The most usual come first."""
+    """The warp GEMMs that the target can run with this type as A, the most common first."""
 
     def usable() -> Iterator[tuple[tuple[int, ...], str]]:
         for name in WARP_GEMM_NAMES:
@@ -144,7 +147,7 @@ def warp_gemms_for(dtype: str, target: str) -> list[str]:
 
 
 def likely_warp_gemm(found: PathResolution, name: str) -> str:
-    """One that the path names already, one that the stage is an operand of, or one that fits."""
+    """Guess a warp GEMM: one in the path, else one that takes the stage, else one that fits."""
     document, stage = found.document, found.path[name]
     dtype = found.stage(name).document.settings.dtype
     dtype = document.settings.dtype if stage.warp_gemm else dtype
@@ -173,7 +176,7 @@ def likely_warp_gemm(found: PathResolution, name: str) -> str:
 def likely_waves(
     found: PathResolution, name: str, which: str, rows: int, gemm: WarpGemm
 ) -> tuple[int, int]:
-    """For an operand with so many rows: the path's own, or else the squarest split that fits."""
+    """Guess the wave grid for an operand: the path's own, or else the squarest split that fits."""
     total, x = block_waves(found, name), "AB".index(which)
     given = [parameter_text(found.document.parameters.get(key, "")) for key in WaveGrid().waves]
 

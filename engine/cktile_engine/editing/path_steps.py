@@ -89,7 +89,7 @@ class Borrowed(NamedTuple):
 
 
 class Turn(Enum):
-    """How a read exchanges the tile's dims."""
+    """How a read transposes the tile."""
 
     NONE = auto()
     VIEW = auto()  # through a transposed descriptor
@@ -105,7 +105,7 @@ _ACCESS_COUNTS = {2: "Double", 4: "Quad"}
 
 
 def write_to_lds(document: Document, buffer: NewBuffer = None, *, direct: bool = False) -> Document:
-    """If it is `direct`, the global load on show goes to LDS itself, and not into registers."""
+    """Add an LDS write. With `direct`, the selected global load goes straight to LDS instead."""
     is_single = not document.stages
     found, spec = _start(replace(document, lds=None, lds_from=None) if is_single else document)
     _require_registers(spec)
@@ -117,7 +117,7 @@ def write_to_lds(document: Document, buffer: NewBuffer = None, *, direct: bool =
     if not direct:
         return _with_buffer(_with_stages(path, write), buffer)
     if spec.role is not StageRole.GLOBAL_LOAD:
-        raise InputError(f"only a global load can go directly to LDS, and {spec.name} is none")
+        raise InputError(f"only a global load can go directly to LDS, and {spec.name} is not one")
     if users := [each.name for each in path.stages if spec.name in each.inputs]:
         raise InputError(f"{users[0]} needs the registers that {spec.name} fills")
     settings = replace(spec.settings, lds_strides=write.settings.lds_strides)
@@ -126,7 +126,7 @@ def write_to_lds(document: Document, buffer: NewBuffer = None, *, direct: bool =
 
 
 def read_back(document: Document, layout: NewLayout = None, turn: Turn = Turn.NONE) -> Document:
-    """From the buffer that the stage on show uses or is written to. Without one, it gets one."""
+    """Add a read of the selected stage's LDS buffer, adding a write first if there is none."""
     found, spec = _start(document)
     near = [found.path[spec.name], *found.path.users(spec.name)]
     near = found.path.sources(spec.name) if spec.role.reads_lds and len(near) == 1 else near
@@ -142,7 +142,7 @@ def read_back(document: Document, layout: NewLayout = None, turn: Turn = Turn.NO
 def in_registers(
     document: Document, layout: NewLayout = None, dtype: str | None = None
 ) -> Document:
-    """A shuffle or a slice into another layout, a cast to `dtype`, or both."""
+    """Add a register stage: a shuffle or slice into another layout, a cast to `dtype`, or both."""
     found, spec = _start(document)
     _require_registers(spec)
     step = StageSpec(_name(found.document, spec, "registers"), StageRole.REGISTERS, (spec.name,))
@@ -153,7 +153,9 @@ def in_registers(
 def multiply(
     document: Document, other: str | int, which: str = "A", warp_gemm: str | None = None
 ) -> Document:
-    """The stage on show is operand `which`. The accumulator follows the waves of both operands.
+    """Add a multiply with the selected stage as operand `which`.
+
+    The accumulator follows the waves of both operands.
 
     `other` names the other operand's stage. A number is its N or M, and has its branch generated.
     """
@@ -192,13 +194,15 @@ def multiply(
 
 
 def add_scales(document: Document) -> Document:
-    """The multiply on show gets a load of scales for A and one for B, with its own waves."""
+    """Add loads of the A and B scales to the selected multiply, using its wave grid."""
     found, spec = _start(document)
     path, stage = found.document, found.path[spec.name]
     gemm, target = stage.warp_gemm, path.settings.target
     instruction = instruction_of(gemm, target) if gemm else None
     if not (gemm and instruction and instruction.has_scales and len(spec.inputs) == 2):
-        raise InputError(f"{spec.name} is no f8f6f4 multiply of two operands that lacks scales")
+        raise InputError(
+            f"{spec.name} must be an f8f6f4 multiply with two operands and no scales yet"
+        )
     waves = waves_of((stage, 0), (stage, 1), stage.held.encoding.num_waves, gemm)
     named = (path.parameters | spec.parameters).get(str(spec.warp_gemm), spec.warp_gemm)
     grid, values = named_grid(path, str(named), waves)
@@ -213,7 +217,7 @@ def add_scales(document: Document) -> Document:
 
 
 def store(document: Document, *, through_lds: bool = False) -> Document:
-    """Through LDS the tile is stored by whole rows, and an accumulator one slice at a time."""
+    """Add a global store. Through LDS it stores whole rows, and an accumulator slice by slice."""
     found, spec = _start(document)
     _require_registers(spec)
     path = found.document
@@ -232,7 +236,7 @@ def store(document: Document, *, through_lds: bool = False) -> Document:
 
 
 def add_load(document: Document, layout: Borrowed) -> Document:
-    """It starts a branch of its own."""
+    """Add a global load that starts a new branch of the path."""
     found, _ = _start(document)
     name = unused_name("load", [each.name for each in found.document.stages])
     load = StageSpec(name, StageRole.GLOBAL_LOAD)
@@ -255,7 +259,7 @@ def rename_stage(document: Document, new: str) -> Document:
 
 
 def remove_stage(document: Document) -> Document:
-    """Its users take its input, if they can. The last stage left is a single layout again."""
+    """Remove a stage and link its users to its input. A lone last stage becomes a single layout."""
     before, gone = resolve_path(document), document.spec()
     if len(document.stages) == 1:
         raise InputError(f"{gone.name} is the only stage")
@@ -273,7 +277,7 @@ def remove_stage(document: Document) -> Document:
 
 
 def set_inputs(document: Document, inputs: Sequence[str]) -> Document:
-    """The stages are put in an order in which each comes after its inputs."""
+    """Set a stage's inputs, and reorder the stages so that each follows its inputs."""
     spec = document.spec()
     for name in inputs:
         role = document.spec(name).role
@@ -290,7 +294,10 @@ def set_inputs(document: Document, inputs: Sequence[str]) -> Document:
 
 
 def set_base(document: Document, base: int | None) -> Document:
-    """In bytes. Without one, a write is placed by the path, and a read follows its write."""
+    """Set the LDS base in bytes.
+
+    With None, a write is placed automatically and its reads follow.
+    """
     if base is not None and not 0 <= base <= limits.MAX_INDEX:
         raise InputError(f"the base must lie in 0 to {limits.MAX_INDEX}, not {base}")
     return document.with_stage(_lds_stage(document).name, base=base)
@@ -351,14 +358,14 @@ def _with_stages(
     values: Values | None = None,
     found: PathResolution | None = None,
 ) -> Document:
-    """The last one comes on show. `values` are for their texts, and `found` the path's own."""
+    """Add stages and select the last. `values` are the parameters of their texts."""
     shared, own = _shared_and_own(found, values or {}) if found else (path.parameters, {})
     added = (replace(each, parameters=own | each.parameters) if own else each for each in stages)
     return replace(path, parameters=shared, stages=(*path.stages, *added), stage=stages[-1].name)
 
 
 def _shared_and_own(found: PathResolution, values: Values) -> tuple[Values, Values]:
-    """A name that has a value keeps it. So does one that a stage has left at its default."""
+    """Split new values into shared and stage-local ones, so that no existing stage changes."""
     asked = (each for stage in found.path for each in found.stage(stage.name).parameters)
     defaulted = {each.name for each in asked if each.key is None and each.default is not None}
     known = set(map(normal_name, found.document.parameters))
@@ -389,7 +396,7 @@ def _with_layout(
 
 
 def _without_twins(path: Document, shared: Values) -> Document:
-    """Where the new stage's text knows a shared value by a shorter name too, that one goes."""
+    """Drop a stage's value if it is only a shorter name for a shared parameter."""
 
     def last_word(key: str, value: str | int | bool) -> tuple[str, str]:
         return key.rpartition("::")[2], parameter_text(value)
@@ -420,7 +427,7 @@ def _generated(
     else:
         _operand_index(layout.which)
         if len(layout.waves) != 2 or min(layout.waves) < 1:
-            raise InputError("the waves are two numbers of at least 1, along M and along N")
+            raise InputError("the waves must be two numbers of at least 1, along M and along N")
         gemm = layout.warp_gemm
         warp_gemm_in(path, gemm)
         gemm = _in_short_runs(found, before, gemm) if turn is Turn.INSTRUCTION else gemm
@@ -449,7 +456,7 @@ def _in_short_runs(found: PathResolution, writer: str, name: str) -> str:
 
 
 def _with_buffer(path: Document, buffer: NewBuffer) -> Document:
-    """For the stage on show."""
+    """Set the LDS buffer of the selected stage."""
     spec = path.spec()
     if buffer is None:
         return path.with_stage(spec.name, lds=None, lds_source=None)
@@ -477,7 +484,7 @@ def _with_descriptor(path: Document, name: str, choice: Choice | None, source: s
 
 
 def _with_transposed_view(path: Document, found: PathResolution, writer: str) -> Document:
-    """For the read on show. Its view is written beside the writer's descriptor, and calls it."""
+    """Give the selected read a transposed view, written beside the writer's descriptor."""
     read, written = path.spec(), found.stage(writer)
     rows, columns = _two_lengths(found, writer, "a transposed view")
     if strides := written.document.settings.lds_strides:
@@ -505,7 +512,7 @@ def _with_transposed_view(path: Document, found: PathResolution, writer: str) ->
 
 
 def _with_views(source: str, entry: Entry, name: str) -> Iterator[str]:
-    """The source with a view of the descriptor, in each of the ways that might reach it."""
+    """Candidate sources with a view of the descriptor, one for each way of naming it."""
     head, call = "", entry.name
     if entry.function:
         before = source[max(entry.function.start - 400, 0) : entry.function.start]
@@ -520,7 +527,7 @@ def _with_views(source: str, entry: Entry, name: str) -> Iterator[str]:
 def _with_inputs(
     before: PathResolution, document: Document, name: str, inputs: Sequence[str]
 ) -> Document:
-    """It keeps its descriptor. Left without inputs, it also keeps the layout and type it had."""
+    """Relink a stage, keeping its descriptor. With no inputs left, keep its layout and type too."""
     spec, holder = document.spec(name), encoding_holder(before.document, name)
     unchecked = spec.unchecked if tuple(inputs) == spec.inputs else ""  # it was the old link's
     changed = document.with_stage(name, inputs=tuple(inputs), unchecked=unchecked)
@@ -538,7 +545,7 @@ def _with_inputs(
 
 
 def tidied(document: Document, before: PathResolution) -> Document:
-    """Without the texts and the values that only what has just gone had a use for."""
+    """Drop the texts and parameter values that only the removed stages used."""
     after = resolve_path(document, before.without_history())
     is_whole = all(stage.layout for stage in after.path)  # or else more may be asked for later
     needless = _used_values(before) - _used_values(after) if is_whole else set()

@@ -15,7 +15,7 @@ from cktile_engine.tile.encoding import DimId, Encoding
 class Axis(NamedTuple):
     """One X dim of a tile."""
 
-    letter: str  # that its digits' names start with
+    letter: str  # the prefix of its H dims' names
     length: str  # a C++ expression
 
 
@@ -143,7 +143,7 @@ constexpr auto {function}()
 
 
 def wave_blocks(function: str, rows: Axis, columns: Axis) -> str:
-    """Where a direct load through `coalesced` puts its elements. It follows that text."""
+    """The LDS descriptor for a direct load through `coalesced`. It must come after that text."""
     r, c = rows.letter, columns.letter
     return f"""\
 // A direct load writes each wave's lanes in a row.
@@ -211,7 +211,7 @@ def transposed_view(function: str, buffer: str, head: str = "") -> str:
 def operand(
     which: str, rows: str, k: str, grid: WaveGrid, warp: Encoding | None = None, use: str = "Read"
 ) -> str:
-    """It declares `ARead` or `BRead`. `warp` takes the place of the warp GEMM's own encoding."""
+    """C++ that declares `ARead` or `BRead`. `warp` replaces the warp GEMM's own encoding."""
     x = "AB".index(which)
     digits, others = grid.digits(x), grid.waves[1 - x]
     return (
@@ -227,7 +227,7 @@ def operand(
 
 
 def accumulator(m: str, n: str, grid: WaveGrid) -> str:
-    """It declares `CTile`."""
+    """C++ that declares `CTile`."""
     return (
         "// The accumulator.\n"
         + _iterations(0, m, grid)
@@ -238,7 +238,7 @@ def accumulator(m: str, n: str, grid: WaveGrid) -> str:
 
 
 def epilogue(grid: WaveGrid, raking: Raking = Raking.WARP) -> str:
-    """It declares `CSlice` and `CRows`."""
+    """C++ that declares `CSlice` and `CRows`."""
     hs = [[f"{letter}Step", *grid.digits(x)[1:]] for x, letter in enumerate("MN")]
     return (
         "// The epilogue takes one step of all waves at a time\n"

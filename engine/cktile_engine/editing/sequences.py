@@ -104,7 +104,7 @@ class Place(Struct, frozen=True):
 
 
 class Spelled:
-    """`own` is None if the six arguments are not there to edit, as in a composed layout.
+    """An encoding's text. `own` is None if its six arguments are not there, as in a composition.
 
     With `follows_aliases`, an alias that nothing else uses is edited where it is defined.
     """
@@ -268,7 +268,7 @@ class SequenceWriter:
     def _reorder_remarks(
         self, arguments: ArgumentList, old: list[Hashable], new: list[Hashable]
     ) -> Iterator[Patch]:
-        """Where each item has a line and a comment of its own, the comment is about the item."""
+        """Move the comments with their items, if each item has its own line and comment."""
         text = self._text
         if old == new or set(old) != set(new) or not is_one_per_line(text, arguments):
             return
@@ -320,7 +320,7 @@ def _changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple
 
 
 def _fields(draft: Draft, texts: Mapping[Digit, str]) -> list[_Field]:
-    """In the order of the encoding's arguments."""
+    """The sequences, in the order of the encoding's arguments."""
     ids = draft.ids
 
     def lengths(row: Group[Digit]) -> Group[_Cell]:

@@ -26,7 +26,7 @@ def new_layout(
     target: str,
     contiguous_dim: int | None = None,
 ) -> Document:
-    """Vectors and then lanes run along memory. Threads that the tile cannot feed hold copies.
+    """A coalesced layout: vectors, then lanes, run along memory, and spare threads hold copies.
 
     Without `threads`, it takes the most usual block size that gives the widest vector.
     """
@@ -67,7 +67,10 @@ def pattern_layout(
     target: str,
     shuffled: bool = False,
 ) -> Document:
-    """Spelled out, with the widest vector that fits. Shuffled, the tile is the transposed one."""
+    """One of CK's 2D patterns, spelled out with the widest vector that fits.
+
+    With `shuffled`, the tile is transposed.
+    """
     raking = one_of(Raking, raking)
     require_tile(lengths)
     lanes, _ = get_target(target).lanes_and_waves(threads)
@@ -92,7 +95,7 @@ def pattern_layout(
 
 
 def catalogue_layout(name: str, operand: str, target: str) -> Document:
-    """If `target` lacks the instruction, the document gets one that has it."""
+    """A warp GEMM's operand. If `target` lacks the instruction, a target that has it is used."""
     gemm, target = locate_warp_gemm(name, get_target(target).name)
     encoding = gemm.operand(operand)
     names = dim_names(encoding)

@@ -34,7 +34,7 @@ Cures = Iterator[tuple[str, Callable[[], "EditPlan"]]]
 
 @dataclass(frozen=True)
 class EditPlan:
-    """A step that cannot be taken raises `InputError`.
+    """A sequence of edits and their result. An impossible step raises `InputError`.
 
     >>> wide = EditPlan(Encoding([], [[16], [8, 8]], [[1, 2]], [[0, 0]], [2], [1]))
     >>> wide.shift(2, Role.LANE, Role.WAVE).encoding.p_lengths
@@ -56,12 +56,12 @@ class EditPlan:
         return dims_in(self.encoding, self.row(role))
 
     def give(self, dim: DimId, role: Role, position: int | None = None) -> "EditPlan":
-        """Last, unless a position is given."""
+        """Give a dim to an owner, in last place unless a position is given."""
         place = len(self.dims_of(role)) if position is None else position
         return self.then(Move(dim, self.row(role), place))
 
     def cut(self, dim: DimId, factor: int, *, inner: bool) -> tuple["EditPlan", DimId]:
-        """With the dim's inner or outer part of this length as a dim of its own."""
+        """Split off the dim's inner or outer part of this length as a separate dim."""
         length = self.encoding.length_of(dim)
         if factor == length:
             return self, dim
@@ -69,7 +69,7 @@ class EditPlan:
         return split, DimId(dim.major, dim.minor + inner)
 
     def shift(self, factor: int, source: Role, to: Role) -> "EditPlan":
-        """Between the wave and the lane every thread keeps its number and its elements."""
+        """Move a factor between owners. Between wave and lane, every thread keeps its elements."""
         plan, inner = self, (source, to) == (Role.WAVE, Role.LANE)
         while factor > 1:
             dims = plan.dims_of(source)[:: -1 if inner else 1]
@@ -86,7 +86,7 @@ class EditPlan:
         return plan
 
     def written_into(self, resolution: Resolution) -> Document:
-        """A composed layout is expanded first."""
+        """Apply the edits to the document, expanding a composed layout first."""
         for edit in self.edits:
             try:
                 done = apply_edit(resolution, edit)
@@ -122,7 +122,7 @@ def structure_cures(layout: Layout, finding: Finding) -> Cures:
 
 
 def _subject(encoding: Encoding, finding: Finding) -> Dim | None:
-    """A finding about one dim opens with its name."""
+    """The dim that a finding is about, whose name starts the message."""
     dims = encoding.dims.values()
     named = (dim for dim in dims if finding.message.startswith((f"{dim.label} ", f"{dim.label},")))
     return max(named, key=lambda dim: len(dim.label), default=None)
@@ -235,7 +235,7 @@ def _widen(plan: EditPlan, x: int, width: int) -> Cures:
 
 
 def _close_ranks(plan: EditPlan, x: int) -> Cures:
-    """Lanes touch the fewest lines when their dims come right before the vector."""
+    """Move the lane dims next to the vector, where they touch the fewest cache lines."""
     dims = plan.encoding.h_dims(x)
     if lanes := [dim for dim in dims if dim.role is Role.LANE and dim.length > 1]:
         has_vector = dims[-1].role is Role.REGISTER
@@ -245,7 +245,7 @@ def _close_ranks(plan: EditPlan, x: int) -> Cures:
 
 
 def _line_up(plan: EditPlan, x: int, dims: list[Dim], end: int) -> EditPlan:
-    """So that these dims of an X keep their order and stop at this place."""
+    """Move these dims of an X, in order, so that they end at this position."""
     if [dim.id.minor for dim in dims] != list(range(end - len(dims), end)):
         for moved, dim in enumerate(dims):
             plan = plan.then(Move(DimId(x + 1, dim.id.minor - moved), Row(RowKind.X, x), end))
@@ -257,14 +257,14 @@ def _in_registers(encoding: Encoding, x: int) -> list[Dim]:
 
 
 def _enough(dims: list[Dim], width: int) -> list[Dim]:
-    """The fewest of these, from the last, that make the widest vector."""
+    """The shortest suffix of these dims that makes the widest vector."""
     reach = gcd(width, prod(dim.length for dim in dims))
     ways = [*([dim] for dim in reversed(dims)), *(dims[n:] for n in reversed(range(len(dims))))]
     return next((way for way in ways if prod(dim.length for dim in way) % reach == 0), [])
 
 
 def _gather(plan: EditPlan, x: int, width: int) -> EditPlan:
-    """CK vectorises only the last H, and never fuses two Ys."""
+    """Merge Y dims into the last H, since CK vectorises only that one and never fuses two Ys."""
     chosen, end = _enough(_in_registers(plan.encoding, x), width), len(plan.encoding.hs[x])
     plan = _line_up(plan, x, chosen, end)
     for _ in chosen[1:]:

@@ -56,7 +56,7 @@ _KINDS = {Wanted.NUMBER: "index_t", Wanted.BOOL: "bool"}
 
 
 def export_formulas(resolution: Resolution, *, function: bool = False) -> str:
-    """With `function`, a function template that makes the distribution from the open names."""
+    """Export the encoding with its formulas. With `function`, as a template over the open names."""
     entry = resolution.entry
     if entry is None or entry.encoding is None:
         raise InputError("there is no encoding to export until the source reads without an error")
@@ -107,7 +107,7 @@ def _formal_name(text: Text, formal: range) -> str:
 
 
 def _excerpt(resolution: Resolution, entry: Entry, alias: str) -> tuple[str, str] | None:
-    """The alias and the code, unless the reader takes another encoding from that code."""
+    """The alias and its code, provided that the code reads back as the same encoding."""
     text = Text(resolution.document.source)
     expression = text.tokens_in(entry.expression or entry.span)
     statements = _needed_statements(text, expression, resolution)
@@ -161,7 +161,7 @@ def _declaration(text: Text, statement: range) -> str:
 
 
 def _in_lines(text: Text, tokens: range) -> str:
-    """Without comments, and broken where the source breaks it."""
+    """The code without comments, keeping the source's line breaks."""
     starts = [tokens.start, *(at for at in tokens[1:] if text.tokens[at].starts_line), tokens.stop]
     return "\n    ".join(text.spelling(range(*line)) for line in pairwise(starts))
 
@@ -181,7 +181,7 @@ def _as_alias(text: Text, entry: Entry, expression: range, alias: str) -> str:
 
 
 def _example(resolution: Resolution, entry: Entry) -> list[str]:
-    """A comment with the values for which the line on the tile holds."""
+    """A comment that lists the parameter values for which the tile's description holds."""
     document = resolution.document
     texts = {p.name: parameter_text(document.parameters[p.key]) for p in entry.parameters if p.key}
     dtype = document.settings.dtype

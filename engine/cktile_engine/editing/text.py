@@ -30,7 +30,10 @@ def patched(source: str, patches: Iterable[Patch]) -> str:
 
 
 class Text:
-    """Macros are not expanded: these are the tokens that the user sees. A `range` counts tokens."""
+    """The source's tokens as the user sees them, with macros unexpanded.
+
+    A `range` counts tokens.
+    """
 
     def __init__(self, source: str) -> None:
         self.source = source
@@ -47,7 +50,7 @@ class Text:
         return self.words[at] if 0 <= at < len(self.words) else ""
 
     def token_at(self, position: int) -> int:
-        """The first that starts here or later."""
+        """The first token that starts at or after this position."""
         return bisect_left(self.tokens, position, key=lambda token: token.start)
 
     def tokens_in(self, span: Span) -> range:
@@ -60,7 +63,7 @@ class Text:
         return Span(self.tokens[tokens[0]].start, self.tokens[tokens[-1]].end)
 
     def spelling(self, tokens: range) -> str:
-        """On one line, without comments or the marks of a paste."""
+        """The code on one line, without comments, line numbers or diff marks."""
         return "".join(
             f" {self.words[at]}"
             if at > tokens.start and self.tokens[at - 1].end < self.tokens[at].start
@@ -72,7 +75,7 @@ class Text:
         return self.source.rfind("\n", 0, position) + 1
 
     def line_end(self, position: int) -> int:
-        """Before the line break."""
+        """The position just before the line break."""
         end = self.source.find("\n", position)
         return len(self.source) if end < 0 else end - self.source.endswith("\r", 0, end)
 
@@ -93,7 +96,7 @@ class Text:
         return None if start < 0 else Span(start, end)
 
     def realigned(self, patches: Iterable[Patch]) -> list[Patch]:
-        """With those that keep a column of `//` comments straight, as far as there is room."""
+        """Add patches that keep a column of `//` comments aligned, where there is room."""
         result = list(patches)
         for start in {self.line_start(patch.start) for patch in result}:
             remark, end = self.remark_after(start), self.line_end(start)
@@ -114,12 +117,12 @@ class Text:
         return remark.start - line_start if remark else None
 
     def is_only_code(self, span: Span) -> bool:
-        """Whether nothing would be lost with it but tokens and space."""
+        """Whether the range holds only tokens and whitespace, so that it is safe to delete."""
         code = "".join(self.words_in(self.tokens_in(span)))
         return "".join(self.source[span.start : span.end].split()) == "".join(code.split())
 
     def erase(self, span: Span) -> list[Patch]:
-        """Comments, line numbers and the old side of a diff stay."""
+        """Delete the tokens, but keep comments, line numbers and the old side of a diff."""
         if self.is_only_code(span):
             return [Patch(*span)]
         patches = []

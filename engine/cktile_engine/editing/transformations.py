@@ -45,7 +45,7 @@ def embedded(outer: Encoding, inner: Encoding, summary: str) -> Transformed:
 
 
 def repeated(encoding: Encoding, repeats_text: str, waves_text: str) -> Transformed:
-    """Embeds it in the usual grid: along each X, repeats in registers around a row of waves."""
+    """Embed the layout in the usual grid: along each X, register repeats outside the waves."""
     rank = len(encoding.hs)
     repeats, waves = (
         whole_numbers(what, text) if text.strip() else (1,) * rank
@@ -96,7 +96,7 @@ def transposed_by_load(encoding: Encoding, settings: Settings, *, is_window: boo
 
 
 def refitted(misfit: transposing.Misfit) -> Transformed | None:
-    """The nearest encoding that CK's traits take."""
+    """The closest encoding that CK's transposing-read traits accept."""
     summary = "with the last digits that CK's transposing read demands"
     return Transformed(misfit.nearest, "Refitted", summary) if misfit.nearest else None
 

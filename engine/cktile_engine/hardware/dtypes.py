@@ -15,7 +15,7 @@ _Count = TypeVar("_Count", int, NDArray[np.int64])
 
 @dataclass(frozen=True)
 class DataType:
-    """As CK counts: `size` bytes of storage hold a *pack* of `packed_size` elements.
+    """An element type. As in CK, `size` bytes of storage hold a *pack* of `packed_size` elements.
 
     Lengths, offsets and vectors all count elements, and are turned into bytes last.
 
@@ -34,18 +34,18 @@ class DataType:
 
     @property
     def bits(self) -> int:
-        """Of one element."""
+        """The number of bits in one element."""
         return 8 * (self.size - self.spare_bytes) // self.packed_size
 
     @property
     def widest_vector(self) -> int:
-        """The longest that is worth having: what one instruction can move, or else one pack."""
+        """The longest useful vector: what one instruction can move, and at least one pack."""
         fitting = self.elements_in(WIDEST_ACCESS_BYTES)
         return max(1 << fitting.bit_length() - 1, self.packed_size)
 
     @cached_property
     def in_lds(self) -> "DataType":
-        """CK gives a pack of 12 bytes the 16 that a direct-to-LDS load leaves for it."""
+        """The type as stored in LDS, where CK pads a 12-byte pack to 16 as a direct load does."""
         return replace(self, size=16, spare_bytes=4) if self.size == 12 else self
 
     def bytes_of(self, elements: _Count) -> _Count:

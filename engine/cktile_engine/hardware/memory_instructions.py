@@ -23,7 +23,7 @@ class Operation(StrEnum):
 
     @property
     def reads(self) -> bool:
-        """Whether it takes from its buffer, rather than putting into it."""
+        """Whether the operation reads its buffer rather than writing it."""
         return self in (Operation.LOAD, Operation.LOAD_TRANSPOSE)
 
 
@@ -131,7 +131,7 @@ _SIZES = {"byte": 1, "short": 2, "dword": 4, "pk_add": 4}
 
 
 def moved_by(name: str) -> Moved | None:
-    """None for any other instruction. An atomic counts as a store.
+    """What a memory instruction moves, or None for other instructions. Atomics count as stores.
 
     >>> [moved_by(name)[2:] for name in ("buffer_load_dwordx4", "ds_write2st64_b32", "ds_read_u16")]
     [(16, 1), (4, 2), (2, 1)]
@@ -154,7 +154,7 @@ def moved_by(name: str) -> Moved | None:
 
 
 def main_instruction(counts: Mapping[str, int]) -> str | None:
-    """The commonest of the width that moves most bytes."""
+    """The most frequent instruction of the width that moves the most bytes."""
     moves = {name: moved for name in counts if (moved := moved_by(name))}
     by_width = Counter[int]()
     for name, moved in moves.items():

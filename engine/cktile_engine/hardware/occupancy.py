@@ -41,7 +41,7 @@ def blocks_by_registers(arch: str, registers: int, threads: int) -> int:
 
 
 def occupancy(arch: str, registers: int, threads: int, lds_bytes: int) -> Occupancy | None:
-    """Only whole blocks are resident, and the figure is that of the fullest SIMD."""
+    """The waves on the fullest SIMD, given that only whole blocks are resident."""
     if (unit := _UNITS.get(arch)) is None:
         return None
     target = TARGETS[arch]

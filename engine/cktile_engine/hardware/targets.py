@@ -80,7 +80,7 @@ class Target:
         return Isa.CDNA if "__gfx9__" in self.macros else Isa.RDNA if self.is_amd else Isa.NVIDIA
 
     def lanes_and_waves(self, threads: int) -> tuple[int, int]:
-        """Of a block, which is refused if the target cannot run it."""
+        """The wave size and wave count of a block. Refuses a block that the target cannot run."""
         if not 0 < threads <= MAX_BLOCK_THREADS or threads % self.wave_size:
             raise InputError(
                 f"a block on {self.name} is whole waves of {self.wave_size}, "
@@ -90,7 +90,7 @@ class Target:
 
     @property
     def block_sizes(self) -> list[int]:
-        """All that it can run, the most usual first: powers of two, and those near 256."""
+        """All valid block sizes, the most common first: powers of two, and those near 256."""
         sizes = range(self.wave_size, MAX_BLOCK_THREADS + 1, self.wave_size)
         return sorted(sizes, key=lambda n: (n.bit_count() > 1, max(n / 256, 256 / n)))
 
@@ -252,7 +252,7 @@ FAMILIES = {
 
 
 def _like(relative: str, name: str, card: str, cache_mib: int) -> Target:
-    """Nobody has measured these chips, so all that they take from their relative is unconfirmed."""
+    """An unmeasured chip modelled on a relative. Everything that it inherits is unconfirmed."""
     model = FAMILIES[relative]
     return replace(
         model,
@@ -284,7 +284,7 @@ TARGETS = FAMILIES | {
 def use_measured_rules(
     name: str, reads: Mapping[int, LdsRule], writes: Mapping[int, LdsRule], *, shares_words: bool
 ) -> None:
-    """In place of the table's, for the rest of this process. Call it before asking anything."""
+    """Replace the built-in LDS rules for the rest of this process. Call it before any analysis."""
     target = get_target(name)
     for rule in (*reads.values(), *writes.values()):
         lanes = sorted(lane for phase in rule.phases for lane in phase)

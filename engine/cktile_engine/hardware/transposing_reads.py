@@ -67,7 +67,7 @@ TRANSPOSING_READS = {
 
 
 def transposing_read(target: str, bits: int) -> TransposingRead:
-    """For a target that has none, CK's traits follow gfx950."""
+    """The target's transposing read. If it has none, CK's traits use that of gfx950."""
     reads = TRANSPOSING_READS.get(target, TRANSPOSING_READS["gfx950"])
     if found := next((each for each in reads if each.bits == bits), None):
         return found

@@ -61,21 +61,27 @@ class Arrival:
 
 
 class LdsImage(NamedTuple):
-    """What a read finds of a write. Two slots differ where several were written to one place."""
+    """What a read finds in LDS after a write.
+
+    `lowest` and `highest` differ where writes raced for an address.
+    """
 
     lowest: Ints  # [window][thread][register] of the reader: the writer's slot, or `NOTHING`
     highest: Ints
 
 
 class _View(NamedTuple):
-    """One way in which a stage may mean the source's tile."""
+    """One way to map the source's tile onto a stage's."""
 
     axes: tuple[int, ...]
     lengths: tuple[int, ...]  # of the source along `axes`, or more if the stage overhangs it
     strides: tuple[int, ...]  # that number the stage's elements as `lengths` does the source's
 
     def number(self, source: Stage) -> Ints:
-        """`[slot]`, with `NOTHING` after the last so that it stands for itself as an index."""
+        """`[slot]`: the element's number.
+
+        `NOTHING` is appended, so that indexing with it returns it.
+        """
         weights = np.array(packed_strides(self.lengths))[np.argsort(self.axes)]
         if source.elements is source.held.elements:
             return np.append(source.held.project(weights.tolist()), NOTHING)
@@ -92,7 +98,10 @@ class _View(NamedTuple):
 
 
 def through_lds(writer: Stage, reader: Stage, lost: Ints | None = None) -> Arrival:
-    """`lost` are the addresses of the elements that another buffer has overwritten."""
+    """Trace a tile from an LDS write to a read.
+
+    `lost` has addresses that another buffer overwrote.
+    """
     lowest, highest = _fetched(writer, reader, lost)
 
     def judge(view: _View) -> Arrival:
@@ -107,7 +116,7 @@ def through_lds(writer: Stage, reader: Stage, lost: Ints | None = None) -> Arriv
 
 
 def in_registers(source: Stage, stage: Stage) -> Arrival:
-    """For a stage with as many threads as its source."""
+    """Trace a tile between two register stages with the same number of threads."""
     encoding = source.held.encoding
     size, threads = encoding.thread_buffer_size, np.arange(encoding.num_threads)[:, None]
 
@@ -169,7 +178,7 @@ def _exchanged(fetched: Ints, reader: Stage) -> Ints:
 
 
 def _views(source: Stage, stage: Stage) -> list[_View]:
-    """The shapes say what is meant: the same dims in some order, a reshape, or a part."""
+    """The mappings that the shapes allow: a permutation of the dims, a reshape, or a slice."""
     tile, area = source.held.encoding.x_lengths, stage.held_area
     turned = {axes: tuple(tile[x] for x in axes) for axes in axis_orders(len(tile))}
     orders = [axes for axes in turned if turned[axes] == area]
@@ -186,7 +195,7 @@ def _reshaped(axes: tuple[int, ...], lengths: Sequence[int], area: Sequence[int]
 
 
 def axis_orders(rank: int) -> Iterator[tuple[int, ...]]:
-    """The unchanged order first."""
+    """The possible orders of the X dims, with the identity first."""
     dims = tuple(range(rank))
     return permutations(dims) if rank <= _MOST_PERMUTED_DIMS else iter([dims, dims[::-1]])
 

@@ -43,7 +43,7 @@ def changes(
     findings: Sequence[Mapping[str, Sequence[Finding]]] | None = None,
     totals: Sequence[dict[str, Any]] | None = None,
 ) -> list[Change]:
-    """Stages are paired by name, and the rest by role in their order.
+    """List what changed between two paths. Stages are paired by name, then by role and order.
 
     `findings` are those of both paths by stage, if they are more than the paths know themselves.
     `totals` are what a compiler has said about both kernels as a whole.

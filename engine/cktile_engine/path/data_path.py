@@ -52,7 +52,7 @@ class Instructions(NamedTuple):
 
 
 class DataPath:
-    """Stages come after their inputs. One that does not fit gets a finding, and the rest go on.
+    """Stages, each after its inputs. A stage that does not fit gets a finding; the rest still work.
 
     What `before` has worked out for the stages that did not change is used again.
     """
@@ -86,7 +86,7 @@ class DataPath:
         return self._stages[name]
 
     def with_changes(self, changes: Mapping[str, Mapping[str, Any]]) -> "DataPath":
-        """With other values for some fields of some stages. What was filled in is so afresh."""
+        """A copy with some fields of some stages changed. Defaults are filled in again."""
         return DataPath((replace(s, **changes.get(s.name, {})) for s in self._asked), self)
 
     def sources(self, name: str) -> list[Stage]:
@@ -103,15 +103,18 @@ class DataPath:
         return self._upstream[self[name].name] | {name}
 
     def arrival(self, name: str) -> Arrival | None:
-        """None for a stage without inputs, and for one whose findings say why it is not known."""
+        """What arrives at the stage.
+
+        None if it has no inputs, or if its findings prevent tracing.
+        """
         return self._link(name).arrival
 
     def link_findings(self, name: str) -> tuple[Finding, ...]:
-        """Those of `findings` that are about the link into the stage."""
+        """The subset of `findings` that concerns the link into the stage."""
         return *self._faults[name], *self._link(name).findings
 
     def findings(self, name: str) -> tuple[Finding, ...]:
-        """About the link into the stage and its use of LDS, but not about its layout alone."""
+        """Findings about the link into the stage and its use of LDS, not its layout alone."""
         if name not in self._own:
             self._own[name] = tuple(check_lds_stage(self[name]))
         found = *self.link_findings(name), *self._own[name]
@@ -119,7 +122,7 @@ class DataPath:
 
     @property
     def verdict(self) -> Verdict | None:
-        """The worst of the links', and None if none is wrong but some could not be followed."""
+        """The worst verdict of all links. None if no link is wrong but some could not be traced."""
         arrivals = [self.arrival(stage.name) for stage in self if stage.role.num_inputs]
         if any(each and each.wrong for each in arrivals):
             return Verdict.WRONG
@@ -155,7 +158,7 @@ class DataPath:
         return Instructions(instructions_per_wave(a, b, stage), mnemonic)
 
     def lds_trip(self, name: str) -> tuple[Stage | None, Stage | None]:
-        """The write and the read of LDS that the stage is one of, or that it leads to."""
+        """The LDS write and read that the stage belongs to, or leads to."""
         stage = self[name]
         if stage.role.reads_lds:
             return next((s for s in self.sources(name) if s.role.writes_lds), None), stage
@@ -210,7 +213,7 @@ class DataPath:
             )
         for name in stage.inputs:
             if name not in self._stages:
-                message = f"{stage.name} takes its tile from {name}, which is no earlier stage"
+                message = f"{stage.name} takes its tile from {name}, which is not an earlier stage"
                 yield error("link-misfit", message)
             elif fault := wrong_kind_of_input(stage, self._stages[name]):
                 yield fault
@@ -218,9 +221,11 @@ class DataPath:
             yield error("warp-gemm", f"{stage.name} needs a warp GEMM")
 
     def _settled(self, stage: Stage, faults: list[Finding]) -> Stage:
-        """With its descriptor, base and area. What keeps it from having them joins `faults`."""
+        """Fill in the stage's descriptor, base and area. Any obstacle is added to `faults`."""
         if stage.role is not StageRole.MULTIPLY and stage.warp_gemm:
-            faults.append(error("warp-gemm", f"{stage.name} has a warp GEMM, but is no multiply"))
+            faults.append(
+                error("warp-gemm", f"{stage.name} has a warp GEMM, but is not a multiply")
+            )
             stage = replace(stage, warp_gemm=None)
         if stage.layout is None:
             return stage
@@ -250,7 +255,7 @@ class DataPath:
         return [stage for stage in self if stage.role.writes_lds and stage.buffer]
 
     def _live_together(self, one: Stage, other: Stage) -> bool:
-        """The buffers that feed one multiply are. The `other`, later one may take their memory."""
+        """Whether both buffers are live: they feed one multiply, and `other` reuses nothing."""
         a, b = one.name, other.name
         is_chain = a in self._upstream[b] or b in self._upstream[a]
         return self._first_multiply[a] == self._first_multiply[b] and not (is_chain or other.reuses)
@@ -285,7 +290,7 @@ class DataPath:
                 "buffers-overlap",
                 f"{later.name} overwrites {size(len(both))} of what {earlier.name} has written, "
                 f"from byte {both[0]} on",
-                fix=f"Give it a base of at least {_end_of(earlier)}, or none, to have it placed.",
+                fix=f"Give it a base of at least {_end_of(earlier)}, or leave the base unset.",
             )
             found[later.name].append(overlap)
         last = max(self._writers(), key=_end_of, default=None)
@@ -313,7 +318,7 @@ def no_such_stage(name: str, names: Iterable[str]) -> InputError:
 
 
 def _in_registers(stage: Stage) -> tuple[object, ...]:
-    """All that a later stage sees of it. That does not include where in LDS it read from."""
+    """What a later stage can see of this one, which excludes where in LDS it read from."""
     layout = stage.layout
     return stage.name, stage.role, stage.area, layout and (layout.encoding, layout.settings)
 
@@ -361,7 +366,7 @@ def _reading(stage: Stage, writer: Stage | None) -> Stage:
 
 
 def _read_area(stage: Stage, descriptor: TensorDescriptor, writer: Stage) -> tuple[int, ...]:
-    """The part of the descriptor that the written tile is, or the window itself if that is more."""
+    """The part of the descriptor that holds the written tile, or the window if that is larger."""
     assert stage.layout
     window, tile = stage.layout.encoding.x_lengths, writer.held.encoding.x_lengths
     turned = (tuple(tile[x] for x in axes) for axes in axis_orders(len(tile)))
@@ -412,7 +417,7 @@ def _end_of(writer: Stage) -> int:
 
 
 def _shared_bytes(earlier: Stage, later: Stage) -> Ints:
-    """By the bytes that are written, since two buffers may be interleaved."""
+    """The bytes that both stages write, compared one by one since buffers may interleave."""
     assert earlier.accesses
     assert later.accesses
     first, second = (each.accesses.of_registers[0] for each in (earlier, later) if each.accesses)

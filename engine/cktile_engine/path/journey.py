@@ -45,12 +45,13 @@ class Spot(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Stop:
-    """The registers of one stage that a journey passes through. None do where it ends early."""
+    """The registers of one stage that a journey passes through. Empty if it ends earlier."""
 
     stage: Stage
     reached: Mask  # [window][thread][register], of `Stage.held`
-    is_wrong: bool  # the link into the stage gives some of them what they should not get
-    is_across_multiply: bool  # so they hold its products or its factors, and not the element
+    is_wrong: bool  # some of these registers receive the wrong element
+    # the registers hold the element's products or factors, not the element
+    is_across_multiply: bool
 
     @cached_property
     def _indices(self) -> tuple[Ints, ...]:
@@ -58,7 +59,10 @@ class Stop:
 
     @property
     def windows(self) -> Ints:
-        """`[register reached]`, as `threads`, `registers` and `addresses` are."""
+        """`[register reached]`: its window.
+
+        `threads`, `registers` and `addresses` match this order.
+        """
         return self._indices[0]
 
     @property
@@ -71,7 +75,7 @@ class Stop:
 
     @property
     def addresses(self) -> Ints:
-        """In bytes, for a stage that writes LDS."""
+        """The LDS byte addresses, for a stage that writes LDS."""
         assert self.stage.accesses
         return np.asarray(self.stage.accesses.of_registers[0][self._indices])
 
@@ -84,12 +88,12 @@ class Stop:
 
     @cached_property
     def elements(self) -> Mask:
-        """In the shape of the stage's layout, over all windows."""
+        """A mask of the elements reached over all windows, in the shape of the stage's layout."""
         return self.stage.elements_in(self.reached)
 
     @cached_property
     def spot(self) -> Spot | None:
-        """If it is just one element here."""
+        """The position, if the journey has exactly one element in this stage."""
         if np.count_nonzero(self.elements) != 1 or self.windows[0] != self.windows[-1]:
             return None
         element = np.unravel_index(self.elements.argmax(), self.elements.shape)
@@ -100,7 +104,7 @@ Journey = dict[str, Stop]
 
 
 def journey(path: DataPath, start: Spot) -> Journey:
-    """By stage, in the path's order. It stops at a link that cannot be followed.
+    """Trace one element through the stages, in path order, up to a link that cannot be traced.
 
     A stage after a slice does not know which slice it is given, and is taken to have the first.
     """

@@ -32,14 +32,17 @@ _MOST_SLOTS_CHECKED = 1 << 18  # a larger tile does not fit in any LDS
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    """Into one stage. Without an arrival, there is no input or the findings say what is amiss."""
+    """The link into one stage.
+
+    It has no arrival if there is no input, or if findings prevent one.
+    """
 
     arrival: Arrival | None = None
     findings: tuple[Finding, ...] = ()
 
 
 def follow(stage: Stage, sources: Sequence[Stage], lost: Ints | None = None) -> Link:
-    """For a stage whose inputs are all there, and are of kinds that it can take.
+    """Trace the elements into a stage whose inputs all exist and have suitable roles.
 
     `lost` are the addresses at which another buffer has overwritten the one that it reads.
     """
@@ -57,7 +60,7 @@ def follow(stage: Stage, sources: Sequence[Stage], lost: Ints | None = None) -> 
 
 
 def check_lds_stage(stage: Stage) -> Iterator[Finding]:
-    """What concerns its own accesses, whatever comes before and after it."""
+    """Findings about a stage's own LDS accesses, regardless of its neighbours."""
     if (accesses := stage.accesses) is None or not stage.role.in_lds:
         return
     if stage.role in (StageRole.LDS_WRITE, StageRole.LDS_READ):
@@ -95,7 +98,7 @@ def _lds_findings(writer: Stage, reader: Stage, arrival: Arrival) -> Iterator[Fi
     assert arrival.is_wrong is not None
     assert reader.accesses
     if arrival.first:
-        fix = "Let the reader see the buffer through the descriptor that it was written through."
+        fix = "Read the buffer through the same descriptor that it was written through."
         if reader.base != writer.base:
             fix = f"It reads from byte {reader.base} on, but the write's base is {writer.base}."
         elif writer.layout and writer.layout.swizzle:
@@ -135,7 +138,10 @@ def _from_registers(source: Stage, stage: Stage) -> Link:
             f"The {shape(want.x_lengths)} tile of {stage.name} is neither the "
             f"{shape(have.x_lengths)} tile of {source.name} nor a slice of it"
         )
-        return Link(None, (error("link-misfit", message, fix="Make its lengths divide those."),))
+        return Link(
+            None,
+            (error("link-misfit", message, fix="Make its lengths divide those of its input."),),
+        )
     arrival = in_registers(source, stage)
     fix = "Registers cannot move between threads. Give both the same lanes and waves, or use LDS."
     found = [_wrong_elements(stage, arrival, arrival.first, fix)] if arrival.first else []
@@ -226,7 +232,7 @@ def direct_width_fault(target: Target, n_bytes: int) -> Finding | None:
 
 
 def _lanes_apart(stage: Stage, transfer: DirectTransfer) -> Iterator[Finding]:
-    """CK works out a place for every lane, and does not check that they are in a row."""
+    """Find lanes that the descriptor does not place consecutively, which CK does not check."""
     described, real = transfer.described_vectors[0], transfer.vectors()[0][0]
     if (differs := described != real).any():
         access, thread = np.unravel_index(differs.argmax(), differs.shape)
@@ -254,7 +260,7 @@ def _written_twice(stage: Stage) -> Iterator[Finding]:
         yield note(
             "lds-written-twice",
             f"Every element has {stage.held.num_replicas} owners, and each of them writes it",
-            fix="It arrives, but a layout without copies would need fewer writes.",
+            fix="The data is correct, but a layout without copies would need fewer writes.",
         )
         return
     lengths, at = stage.held.encoding.x_lengths, clashes[0]

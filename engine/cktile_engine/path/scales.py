@@ -33,7 +33,7 @@ from cktile_engine.wording import listing, runs, shape, unless_confirmed
 def check_scales(
     operands: list[Stage], scales: list[Stage], c: Stage
 ) -> tuple[Arrival | None, list[Finding]]:
-    """For operands that fit the instruction. The arrival is that of a fault, if there is one."""
+    """Check the scales of operands that fit the instruction. The arrival describes any fault."""
     assert c.warp_gemm
     assert c.layout
     instruction = instruction_of(c.warp_gemm, c.layout.target.name)
@@ -67,7 +67,9 @@ def _misfits(which: str, data: Stage, scale: Stage, instruction: Instruction) ->
     elif threads[0] != threads[1]:
         yield error("link-misfit", f"{who} has {threads[0]} threads, but {which} has {threads[1]}")
     elif values_along(scale, 0).shape != values_along(data, 0).shape:
-        yield error("link-misfit", f"{who} gives a lane another number of rows than {which} does")
+        yield error(
+            "link-misfit", f"{who} gives a lane a different number of rows than {which} does"
+        )
 
 
 def _fault(

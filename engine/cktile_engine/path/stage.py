@@ -43,7 +43,7 @@ class StageRole(StrEnum):
 
     @property
     def op(self) -> str:
-        """CK's name for it."""
+        """The name of CK's function for this role."""
         return _FACTS[self].op
 
     @property
@@ -51,7 +51,7 @@ class StageRole(StrEnum):
         return _FACTS[self].num_inputs
 
     def takes(self, inputs: int) -> bool:
-        """A multiply may also be given the scales of A and of B."""
+        """Whether the role accepts this many inputs. A multiply may also take two scales."""
         return inputs == self.num_inputs or (self is StageRole.MULTIPLY and inputs == 4)
 
     @property
@@ -104,7 +104,7 @@ class Compiled(NamedTuple):
 
 @dataclass(frozen=True)
 class Stage:
-    """What is left as `None` is filled in by the `DataPath` that the stage is put in.
+    """One stage of a path. The `DataPath` fills in any field that is left as `None`.
 
     The layout of a multiply is its accumulator's, and that of a transposing read is its window's.
     """
@@ -114,7 +114,7 @@ class Stage:
     layout: Layout | None  # None while its source gives none
     inputs: tuple[str, ...] = ()  # earlier stages; for a multiply A, B and perhaps their scales
     descriptor: TensorDescriptor | None = field(default=None, hash=False)
-    """Through which it sees LDS. The default is its layout's, and for a read the writer's."""
+    """The LDS descriptor. It defaults to the layout's, and for a read to the writer's."""
     base: int | None = None  # of the LDS buffer, in bytes
     warp_gemm: WarpGemm | None = None
     area: tuple[int, ...] | None = None  # that a smaller window or slice is moved over
@@ -133,13 +133,16 @@ class Stage:
 
     @cached_property
     def origins(self) -> Ints:
-        """`[window][x]`."""
+        """`[window][x]`: the origin of each window position."""
         assert self.layout
         return covering_origins(self.area or self.layout.encoding.x_lengths, self.layout.encoding)
 
     @cached_property
     def accesses(self) -> Accesses | None:
-        """Those in LDS for a direct-to-LDS load. None in registers, or without a usable buffer."""
+        """The stage's accesses; the LDS side for a direct load.
+
+        None without memory or a usable buffer.
+        """
         layout, role = self.layout, self.role
         if layout and role.in_global_memory and not role.in_lds:
             return layout.loads if role is StageRole.GLOBAL_LOAD else layout.stores
@@ -154,7 +157,10 @@ class Stage:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of all that decides its instructions. Documents keep it, so it must not change."""
+        """A hash of all that decides the instructions.
+
+        Documents store it, so it must stay stable.
+        """
         if (layout := self.layout) is None:
             return ""
         facts = [self.role.value, layout.dtype.name, layout.target.name, layout.encoding.to_dict()]
@@ -175,7 +181,7 @@ class Stage:
 
     @property
     def is_as_compiled(self) -> bool:
-        """False for a what-if, and for a stage that no compiler has seen."""
+        """Whether a compiler has seen the stage, and it has not been edited since."""
         return self.compiled is not None and self.compiled.fingerprint == self.fingerprint
 
     @property
@@ -202,13 +208,13 @@ class Stage:
 
     @property
     def exchange(self) -> TransposingRead:
-        """For a transposing read."""
+        """The lane exchange of a transposing read."""
         assert self.layout
         return transposing_read_of(self.layout.target.name, self.layout.dtype)
 
     @property
     def elements(self) -> Ints:
-        """As those of `held`, unless a direct-to-LDS load fetches them through a swizzle."""
+        """The element in each register: those of `held`, after any direct load's swizzle."""
         assert self.layout
         is_direct = self.role is StageRole.DIRECT_TO_LDS
         return self.layout.fetched_elements if is_direct else self.held.elements
@@ -232,7 +238,7 @@ class Stage:
         return tuple((self.held_area // lengths * lengths).tolist())
 
     def elements_in(self, registers: Mask) -> Mask:
-        """From `[window][thread][register]` of `held` to the shape of the layout's tile."""
+        """Convert a `[window][thread][register]` mask of `held` to the layout's tile shape."""
         marked = np.zeros(self.held.encoding.x_lengths, bool)
         marked.flat[self.held.elements[registers.any(axis=0)]] = True
         return marked.T if self.role is StageRole.TRANSPOSING_READ else marked

@@ -19,7 +19,7 @@ from cktile_engine.search.trips import LdsTrip, PathCures
 def cures_report(
     found: PathCures[WrittenCure], buffers: Cures | None, function: str
 ) -> dict[str, Any]:
-    """`buffers` are the best with the present writer, and `function` is the name for their code."""
+    """Report cures. `buffers` are the best for the current writer; `function` names their code."""
     report = {
         "stage": found.present.name,
         "trip": _trip_report(found.present),
@@ -30,7 +30,7 @@ def cures_report(
     }
     if buffers is None:
         return report
-    # What is said of the buffers alone stands, unless a ranked cure is of another kind and better.
+    # Keep the verdict on the buffers, unless a cure of another kind does better.
     best, first = buffers.best, next(iter(found.cures), None)
     is_perfect = best.is_free and best.fits and not best.buffer.extra_bytes
     is_other = first and (first.writer or first.buffer != best.buffer)

@@ -1,4 +1,4 @@
-"""What a layout or a stage is asked, as short rows whose explanation is worked out on demand."""
+"""The results for a layout or a stage, as short rows whose explanations are computed lazily."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -35,7 +35,7 @@ class Answer:
 
 
 def layout_answers(layout: Layout) -> list[Answer]:
-    """For a layout without a role. It is not read back from LDS until a stage does that."""
+    """The rows for a layout without a role. LDS reads appear only once a stage makes them."""
     answers = [_coalescing("Coalescing", coalescing(layout))]
     loads, stores = layout.loads, layout.stores
     if stores.bytes_per_lane != loads.bytes_per_lane or stores.support is Support.DROPS:
@@ -48,7 +48,7 @@ def layout_answers(layout: Layout) -> list[Answer]:
 
 
 def stage_answers(path: DataPath, name: str) -> list[Answer]:
-    """Only what applies to the stage's role."""
+    """The rows that apply to the stage's role."""
     stage = path[name]
     if stage.layout is None:
         return []
@@ -153,7 +153,7 @@ def buffer_kind(stage: Stage) -> str:
 
 
 def arrival_answers(path: DataPath, name: str) -> Iterator[Answer]:
-    """None for a stage without inputs, or for one that just keeps its input's registers."""
+    """The rows on what arrives, unless the stage has no inputs or keeps its input's registers."""
     stage, arrival, sources = path[name], path.arrival(name), path.sources(name)
     is_multiply = stage.role is StageRole.MULTIPLY
     title = "Operands" if is_multiply else "Arrival"

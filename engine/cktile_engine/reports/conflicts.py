@@ -22,12 +22,12 @@ _Row = tuple[int, ...]  # an element's indices, without that of the contiguous d
 
 
 def conflict_cause(accesses: Accesses) -> str | None:
-    """Of the worst phase of the worst instruction. None if nothing conflicts."""
+    """Explain the worst phase of the worst instruction. None if nothing conflicts."""
     return phase_cause(accesses, Phase.of(accesses, *worst_phase(phase_ways(accesses))))
 
 
 def phase_cause(accesses: Accesses, phase: Phase) -> str | None:
-    """It explains the busiest bank."""
+    """Explain the conflict on the phase's busiest bank."""
     if not phase.collisions:
         return None
     worst, verb = max(phase.collisions, key=lambda each: each.ways), verb_of(accesses)
@@ -74,7 +74,7 @@ def numbered(noun: str, numbers: Collection[int]) -> str:
 
 
 def contiguous_dim(transfer: Transfer) -> int:
-    """The dim whose first step moves least far. A direct load keeps that of global memory."""
+    """The dim with the smallest stride in LDS. A direct load keeps that of global memory."""
     descriptor = (
         transfer.load if isinstance(transfer, DirectTransfer) else transfer
     ).buffer.descriptor
@@ -123,7 +123,7 @@ def _rows_text(rows: list[_Row], along: int) -> str:
 
 
 def _groups_text(groups: list[list[int]]) -> str:
-    """Each row's lanes apart, where that is short."""
+    """List the lanes of each row separately, if the text stays short."""
     are_runs = all(len(group) == group[-1] - group[0] + 1 > 1 for group in groups)
     if are_runs and len(groups) <= _MOST_LISTED:
         return f"lanes {listing(map(runs, groups))}"

@@ -1,4 +1,4 @@
-"""Cures in words, the same in the window and in the terminal."""
+"""Describes cures in words, for both the GUI and the terminal."""
 
 import re
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ def cure_title(cure: PathCure) -> str:
 
 
 def effects(cure: PathCure) -> Iterator[tuple[str, Tone]]:
-    """The conflicts and the LDS, and whatever else changes."""
+    """Phrases for how a cure changes the conflicts, the LDS size and anything else."""
     before, after, extra = cure.before, cure.after, cure.extra_bytes
     yield _conflicts_text(after), Tone.PLAIN if after.conflict_cycles else Tone.GOOD
     if after.conflict_cycles:
@@ -69,15 +69,15 @@ def change_text(cure: PathCure) -> str:
     if buffer := cure.buffer:
         sentences.append(f"The buffer {'has' if buffer.scheme else 'is'} {buffer.summary}.")
         own = [name for name, view in cure.views.items() if view != buffer]
-        sentences += [f"A matching descriptor is for {listing(own)}."] if own else []
+        sentences += [f"A matching descriptor is written for {listing(own)}."] if own else []
     sentences += [f"The buffer has {cure.blocks.summary}."] if cure.blocks else []
     return " ".join(sentences)
 
 
 def trip_text(trip: LdsTrip) -> str:
-    """What there is to cure."""
+    """Describe the problem that the cures address."""
     if trip.is_misplaced:
-        return f"The lanes of {trip.name} land elsewhere than its descriptor says."
+        return f"The lanes of {trip.name} do not land where its descriptor says."
     slow = [(stage.name, stage.lds_cost) for stage in trip.stages if stage.lds_cost]
     ways = listing(f"{name} is {cost.ways}-way" for name, cost in slow if cost.ways > 1)
     what = "Writing and reading take" if trip.reads else "It takes"
@@ -102,7 +102,7 @@ def doubts_of(found: PathCures[PathCure]) -> list[str]:
     costs = [cost for trip in trips for cost in trip.costs]
     doubts = [doubt for cost in costs for doubt in cost.doubts]
     if any(cost.with_clang22 for cost in costs):
-        doubts.append("that your compiler acts as clang 19")
+        doubts.append("that your compiler behaves like clang 19")
     return list(dict.fromkeys(doubts))
 
 
@@ -129,7 +129,7 @@ def _lanes_text(encoding: Encoding) -> str:
         for dim in dims
         if dim.length > 1
     ]
-    return f"From the fastest digit on, a wave's lanes are {', times '.join(steps)}."
+    return f"Fastest dim first, a wave's lanes are {', times '.join(steps)}."
 
 
 def _exact_size(n_bytes: int) -> str:

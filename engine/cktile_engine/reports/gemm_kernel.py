@@ -69,7 +69,7 @@ class _Feed:
 
     @property
     def step(self) -> int:
-        """Along K."""
+        """The tile's length along K."""
         return self.stages[-1].held_area[1]
 
     def in_tensor_order(self, rows: object, k: object) -> tuple[object, object]:
@@ -94,7 +94,7 @@ class _Feed:
 
 
 def export_kernel(path: DataPath) -> str:
-    """What comes after the multiply is left out: the kernel stores its accumulator as it is."""
+    """Export the path as a C++ kernel. The epilogue is omitted: the accumulator is stored as is."""
     if len(products := [each for each in path if each.role is StageRole.MULTIPLY]) != 1:
         raise InputError("a kernel is written for a data path with exactly one multiply")
     (product,) = products
@@ -103,7 +103,7 @@ def export_kernel(path: DataPath) -> str:
         if has_errors(path.findings(name)) or (
             path[name].role.num_inputs and not path.arrival(name)
         ):
-            raise InputError(f"{name} has an error or is not followed, so no kernel is written")
+            raise InputError(f"{name} has an error or cannot be traced, so no kernel is written")
     assert product.layout
     c, target = product.layout.encoding, product.layout.target.name
     feeds = [_feed(path, *pair) for pair in zip(path.sources(product.name), _INPUTS, strict=False)]
@@ -148,7 +148,9 @@ def _feed(path: DataPath, last: Stage, names: tuple[str, str, str]) -> _Feed:
         stages.insert(0, sources[0])
     for stage in stages:
         if (made := path.instructions(stage.name)) is None:
-            raise InputError(f"{stage.name} is no access that CK compiles, so no kernel is written")
+            raise InputError(
+                f"{stage.name} is an access that CK does not compile, so no kernel is written"
+            )
         ways = stage.lds_cost.ways if stage.lds_cost else 1
         instructions.append(f"{made.number} x {made.mnemonic}" + f" ({ways}-way)" * (ways > 1))
     feed = _Feed(*names, stages, is_turned, instructions)
@@ -159,8 +161,9 @@ def _feed(path: DataPath, last: Stage, names: tuple[str, str, str]) -> _Feed:
     is_plain &= all(each.descriptor and len(each.descriptor.lengths) == 2 for each in feed.in_lds)
     if not is_plain:
         raise InputError(
-            f"no kernel can be written for the way to {last.name}. It takes a 2D load that is "
-            "contiguous along X1, perhaps followed by one write and one read of the whole tile"
+            f"no kernel can be written for the stages that lead to {last.name}. They must be a "
+            "2D load that is contiguous along X1, optionally followed by one write and one read "
+            "of the whole tile"
         )
     if feed.load.dtype.doubt:
         raise InputError(
@@ -206,7 +209,7 @@ def _multiply(product: Stage, feeds: list[_Feed]) -> dict[str, Any]:
 
 
 def _warp_tiles(stage: Stage, warp: Encoding) -> tuple[int, int]:
-    """How many a thread has along each X dim. Its registers must list them row by row."""
+    """A thread's warp tiles along each X dim. Its registers must list them row by row."""
     encoding, left = stage.held.encoding, warp.thread_buffer_size
     outer = [(dim.major, encoding.length_of(dim)) for dim in encoding.ys]
     while left > 1:

@@ -21,7 +21,7 @@ class Concern(NamedTuple):
     finding: Finding
     stage: str | None  # None for the kernel as a whole
     in_loop: bool
-    cycles: float  # that one block loses each time round, roughly
+    cycles: float  # a rough count of the cycles that one block loses per iteration
 
     @property
     def matters(self) -> bool:
@@ -33,7 +33,7 @@ class Concern(NamedTuple):
 
 
 def ranked(resolved: PathResolution) -> list[Concern]:
-    """Every finding: what spoils data, then what is slow in a loop and outside, then notes."""
+    """All findings, ranked: data corruption, slow code in loops, other slow code, and notes."""
     found = [
         Concern(each, spec.name, in_loop, _cycles_lost(resolved, spec.name, each))
         for spec in resolved.document.stages
@@ -62,7 +62,7 @@ def nothing_found(resolved: PathResolution) -> str:
 
 
 def is_in_loop(resolved: PathResolution, name: str) -> bool:
-    """A cast or a slice is where its user is."""
+    """Whether the stage runs in a loop. A cast or a slice does if its consumer does."""
     if (facts := resolved.document.spec(name).compiled) is None:
         return False
     users = () if facts.sites else resolved.path.users(name)
@@ -113,7 +113,7 @@ def occupancy_of(resolved: PathResolution) -> Occupancy | None:
 
 
 def resource_phrases(resolved: PathResolution) -> list[str]:
-    """Of the kernel as it was compiled, whatever has been edited since."""
+    """Describe the resources of the kernel as compiled, ignoring later edits."""
     capture = resolved.document.capture
     assert capture
     phrases = [capture.target, count(count_threads(resolved.path) or 0, "thread")]
@@ -162,7 +162,7 @@ def origin_rows(resolved: PathResolution, name: str) -> Iterator[tuple[str, str]
     if (facts := resolved.document.spec(name).compiled) is None:
         return
     if not facts.sites:
-        yield "Called", f"nowhere: this {facts.op} is what lies between the stages beside it"
+        yield "Called", f"nowhere: this {facts.op} is inferred from the neighbouring stages"
         return
     yield from (("Layout", _maker_text(each)) for each in [facts.layout_from] if each)
     yield from (("Buffer", _maker_text(each)) for each in [facts.buffer_from] if each)
@@ -198,7 +198,7 @@ def _maker_text(maker: Maker) -> str:
 
 
 def _shortfall(resolved: PathResolution, name: str) -> str:
-    """The compiler drops what is read twice or never used."""
+    """Explain missing instructions: the compiler drops repeated and unused reads."""
     stage, facts = resolved.path[name], resolved.document.spec(name).compiled
     if not (facts and stage.layout and stage.accesses and stage.is_as_compiled):
         return ""
@@ -209,7 +209,7 @@ def _shortfall(resolved: PathResolution, name: str) -> str:
 
 
 def _cycles_lost(resolved: PathResolution, name: str, finding: Finding) -> float:
-    """A cache line that is fetched in vain counts as one cycle."""
+    """Estimate the cycles lost, counting a needlessly fetched cache line as one cycle."""
     stage, facts = resolved.path[name], resolved.document.spec(name).compiled
     times: float = resolved.path.repeats(name)
     if facts and facts.sites and stage.layout:

@@ -24,7 +24,7 @@ from cktile_engine.reports.kernel import (
 
 
 def path_report(resolved: PathResolution, file: str) -> dict[str, Any]:
-    """Unless the path was captured, what only a compiler knows is `None`."""
+    """Report a data path. Fields that need a compiler are `None` unless the path was captured."""
     path = resolved.path
     instructions = Counter[str]()
     for found in filter(None, (path.instructions(stage.name) for stage in path)):
@@ -41,14 +41,14 @@ def path_report(resolved: PathResolution, file: str) -> dict[str, Any]:
 
 
 def stageless_report(document: Document, file: str) -> dict[str, Any]:
-    """For a captured kernel in which no access could be read, or that has none."""
+    """Report a captured kernel that has no tile accesses, or none that could be read."""
     rest: dict[str, Any] = dict.fromkeys(("threads", "occupancy", "arrival")) | {"stages": []}
     findings = [_concern_report(each, None) for each in capture_concerns(document.capture)]
     return {"kernels": [_kernel_report(document, file, 0, {}) | rest], "findings": findings}
 
 
 def path_changes(before: PathResolution, after: PathResolution) -> list[Change]:
-    """Two captures are also compared as whole kernels, unless one has become a what-if."""
+    """Compare two paths. Two unedited captures are also compared as whole kernels."""
     both = before, after
     findings = [{s.name: each.own_findings(s.name) for s in each.path} for each in both]
     totals = [

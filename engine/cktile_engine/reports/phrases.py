@@ -1,4 +1,4 @@
-"""Coalescing and bank collisions in words, the same in the window and in the terminal."""
+"""Describes coalescing and bank collisions in words, for both the GUI and the terminal."""
 
 from cktile_engine.access.accesses import Accesses
 from cktile_engine.analysis.banks import BankMap, Collision, LdsCost, bank_map, lds_cost
@@ -37,7 +37,7 @@ def instruction_text(accesses: Accesses) -> str:
 
 
 def lds_text(accesses: Accesses, *, in_full: bool = False) -> str:
-    """In full, it also names the doubts and the lanes that collide."""
+    """Describe an LDS cost. The full form adds unconfirmed assumptions and the colliding lanes."""
     cost, transfer = lds_cost(accesses), accesses.transfer
     vector = f"{transfer.traversal.scalar_per_vector} × {transfer.buffer.dtype.name}"
     doubts = doubts_text(cost.doubts) if in_full and cost.doubts else cost.trust

@@ -49,7 +49,7 @@ def csv_pieces(layout: Layout) -> Iterator[str]:
 
 
 def _lines(*columns: Ints) -> str:
-    """Digit by digit for all rows at once, which is many times quicker than number by number.
+    """Format all rows at once, digit by digit, which is much faster than number by number.
 
     >>> _lines(np.array([0, 10]), np.array([-305, 7]))
     '0,-305\\n10,7\\n'
@@ -68,7 +68,7 @@ def _lines(*columns: Ints) -> str:
 
 
 def table_csv(rows: Iterable[Sequence[str]]) -> str:
-    """A spreadsheet shows every cell as it is, and runs none as a formula.
+    """A table as CSV, escaped so that a spreadsheet does not run any cell as a formula.
 
     >>> print(table_csv([["=1+2", "-8", "a,b"]]), end="")
     '=1+2,-8,"a,b"

@@ -64,7 +64,7 @@ class Candidate(NamedTuple):
         return dict.fromkeys(Digit, 1) | dict(self.rows[major])
 
     def pattern(self, strides: Sequence[int], start: int, dtype: DataType) -> StridedAccesses:
-        """The loads of its layout, without building one. `start` is in bytes."""
+        """The candidate's global loads, computed without building a layout. `start` is in bytes."""
         steps: dict[Digit, dict[int, tuple[int, int]]] = {part: {} for part in Digit}
         for major in self.majors:
             stride = strides[major - 1] if major else 0
@@ -158,7 +158,7 @@ def _splits(
 
 
 def _shares(total: int, room: Sequence[int]) -> Iterator[tuple[int, ...]]:
-    """Each way to write `total` as a product of divisors of `room`, the last the largest first."""
+    """Each way to write `total` as a product of divisors of `room`, largest last factor first."""
     if not room:
         yield ()
         return

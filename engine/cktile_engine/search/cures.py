@@ -64,7 +64,9 @@ def path_cures(
     keep_writer: bool = False,
     on_step: Callable[[], object] = lambda: None,
 ) -> PathCures[PathCure]:
-    """For the trip that `stage` is part of or leads to, or else for the costliest one.
+    """Search for ways to remove the bank conflicts of one LDS write and its reads.
+
+    This takes the trip that `stage` belongs to or leads to, or else the costliest one.
 
     `on_step` is called every few milliseconds, and may stop the search by raising.
     """
@@ -83,7 +85,7 @@ def path_cures(
 
 
 def buffer_cures(trip: LdsTrip) -> Cures | None:
-    """As `find_cures`, for the write and the costliest read. None if no buffer can be tried."""
+    """Run `find_cures` on the write and the costliest read. None if no buffer can be tried."""
     write = trip.write
     if len(trip.costs) < len(trip.stages) or not (write.layout and write.accesses):
         return None
@@ -129,7 +131,9 @@ class _Search:
                 if view := _view(self.packed, write.descriptor, read):
                     self._views[read.name] = view
                 else:
-                    self.obstacle = f"{read.name} sees the buffer neither transposed nor reshaped"
+                    self.obstacle = (
+                        f"{read.name} views the buffer other than by a transpose or a reshape"
+                    )
 
     def run(self, keep_writer: bool) -> list[PathCure]:
         """The best cure of each kind. A larger change is offered only if it does better."""
@@ -158,7 +162,7 @@ class _Search:
         return accesses
 
     def _writers(self, load: Stage) -> Iterator[tuple[Writer, float]]:
-        """Each with its loss of coalescing."""
+        """The candidate writers, each with its loss of coalescing."""
         assert load.layout
         assert load.coalescing
         for writer in other_writers(load.layout):
@@ -174,7 +178,7 @@ class _Search:
         return [buffer for buffer in buffers if buffer.n_bytes <= room]
 
     def _estimates(self, stage: Stage, buffers: Sequence[LdsBuffer]) -> Ints:
-        """One lowering serves all the buffers that CK and the compiler treat alike."""
+        """Estimate cycles per buffer, lowering once for all buffers that compile alike."""
         alike, cycles = defaultdict(list), np.zeros(len(buffers), np.int64)
         for at, each in enumerate(buffers):
             alike[type(each.scheme), each.vector_length, each.strides is None].append(at)
@@ -206,7 +210,7 @@ class _Search:
         of_reads: Ints,
         rivals: list[PathCure],
     ) -> Iterator[_Option]:
-        """Without the pairs that would not beat a rival even with a write free of conflicts."""
+        """Pair writers with buffers, skipping pairs that lose even if the write is free."""
         extra = [buffer.n_bytes - self._trip.n_bytes for buffer in buffers]
         liked, bar = (
             np.lexsort((np.array(extra), of_reads))[:_MOST_PAIRED].tolist(),
@@ -220,7 +224,7 @@ class _Search:
                 yield from self._options(writer, loss, [buffers[at] for at in kept], of_reads[kept])
 
     def _narrowing(self, width: int, to_beat: float) -> list[PathCure]:
-        """A buffer that splits the vectors costs instructions, so it has to save cycles."""
+        """Try buffers that split the vectors. They cost instructions, so they must save cycles."""
         word = max(self.packed.dtype.elements_in(BANK_BYTES), self.packed.dtype.packed_size)
         buffers = [each for each in self._buffers(word) if each.vector_length < width]
         of_reads = sum(self._estimates(read, buffers) for read in self._trip.reads)
@@ -228,12 +232,12 @@ class _Search:
         return [cure for cure in self._best(options) if cure.after.cycles < to_beat]
 
     def _bar(self, rivals: Iterable[PathCure]) -> tuple[float, ...]:
-        """What a promise must be under."""
+        """The score that a candidate's estimate must beat."""
         kept = ((c.after.cycles, c.extra_bytes, max(-c.coalescing_gain, 0)) for c in rivals)
         return min(kept, default=(self._trip.cycles, -np.inf))
 
     def _best(self, options: Iterable[_Option], rivals: Sequence[PathCure] = ()) -> list[PathCure]:
-        """One cure, or none."""
+        """The best of the options, as a list of at most one cure."""
         best: list[PathCure] = []
         for promise, writer, buffer in sorted(options, key=lambda o: o.promise)[:_MOST_TRIED]:
             self._on_step()

@@ -85,7 +85,7 @@ class _Search:
         raise InputError(f"it is not known how {read.name} sees the buffer")
 
     def _swizzles(self, width: int, turn: int) -> Iterator[GlobalSwizzle]:
-        """The fewest packs first."""
+        """The candidate swizzles, with the fewest packs first."""
         tile, along = self._plain.encoding.x_lengths, self._plain.along
         for packs in divisors(turn // width)[1:]:
             for vectors, rows in product(
@@ -104,7 +104,7 @@ class _Search:
         return sorted(options, key=cost)
 
     def _first_sound(self, ranked: list[WaveBlocks], rivals: list[PathCure]) -> list[PathCure]:
-        """One cure that beats the present buffer and the rivals, or none."""
+        """The first valid cure that beats the current buffer and the other cures, if any."""
         trip = self._trip
         bars = [(cure.after.cycles, cure.extra_bytes) for cure in rivals]
         bars += [] if trip.is_misplaced else [(trip.cycles, -trip.n_bytes)]

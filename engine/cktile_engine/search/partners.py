@@ -1,4 +1,4 @@
-"""What a suggestion costs in LDS beside its partner, in the best of a few buffers."""
+"""The LDS cost of a suggested layout and its partner, the layout at the other end of the buffer."""
 
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -19,7 +19,7 @@ _BUFFERS_OF_A_KIND = 3
 
 @dataclass(frozen=True)
 class LdsRoundTrip:
-    """Into LDS and out again."""
+    """The cost of writing a tile to LDS and reading it back."""
 
     buffer: LdsBuffer | None  # `None` for the request's own
     write: LdsCost
@@ -45,7 +45,7 @@ class Partnership:
 
     @property
     def least_cycles(self) -> float:
-        """No trip takes fewer: the partner at its best, and every bank busy for the rest."""
+        """A lower bound on a trip's cycles: the partner at its best, and no other conflicts."""
         sample, is_reader = self._request.sample, self._request.partner_writes
         rules = sample.target.lds_reads if is_reader else sample.target.lds_writes
         per_cycle = max(rule.banks for rule in rules.values()) * BANK_BYTES
@@ -53,7 +53,7 @@ class Partnership:
         return own + min(cost.total_cycles for cost in self._partner_costs.values())
 
     def trip(self, encoding: Encoding) -> LdsRoundTrip:
-        # Who takes the digits that lanes and vectors leave changes only the instructions' order.
+        # Who owns the remaining dims changes only the order of the instructions.
         lanes = tuple((d.x, d.length, d.step) for d in map(encoding.dims.get, encoding.ps[-1]) if d)
         runs = tuple(register_run(encoding, x) for x in range(len(encoding.hs)))
         key = lanes, runs, prod(encoding.rs)
@@ -70,7 +70,7 @@ class Partnership:
         return LdsRoundTrip(buffer, other, own) if is_reader else LdsRoundTrip(buffer, own, other)
 
     def _suited(self, vector: int) -> list[LdsBuffer | None]:
-        """Packed, then the swizzles and paddings that suit the partner and keep this vector."""
+        """The packed buffer, then swizzles and paddings that suit the partner and the vector."""
         packed, target = self._packed, self._request.sample.target
         partner = self._accesses(self._partner, packed, self._request.partner_writes)
         buffers = [packed]

@@ -32,7 +32,7 @@ class _Function(NamedTuple):
 def for_the_policy(
     before: PathResolution, after: PathResolution, cure: PathCure, *, formulas: bool
 ) -> str:
-    """With `formulas`, each function follows the pipeline's problem where that is possible."""
+    """Write a cure as policy overrides. With `formulas`, they follow the Problem where possible."""
     functions = [*_encodings(before, after, cure, formulas), *_buffers(before, cure, formulas)]
     policy, *others = {each.maker.policy if each.maker else "" for each in functions}
     policy = "" if others else policy
@@ -83,7 +83,7 @@ def _encodings(
 
 
 def _buffers(before: PathResolution, cure: PathCure, formulas: bool) -> Iterator[_Function]:
-    """Under the names of the functions that made what they replace."""
+    """The new descriptor functions, named after the ones that they replace."""
     if not (buffer := cure.buffer):
         return
     write, written_by = cure.before.write, _facts(before, cure.before.name).buffer_from
@@ -122,7 +122,7 @@ def _source_of(resolved: PathResolution, maker: Maker) -> str | None:
 
 
 def _with_raking(text: Text, maker: Maker, compiled: str, raking: str) -> str | None:
-    """In the one pattern whose sizes are those of the `compiled` text. Other branches stay."""
+    """Change the raking of the one pattern whose sizes match `compiled`. Other branches stay."""
     sizes = [int(size) for size in re.findall(r"= (\d+);", compiled)][:_RAKING_ARGUMENT]
     patterns = filter(None, (parse_list(text, at, {}) for at in text.occurrences[_PATTERN]))
     live = [
@@ -136,7 +136,7 @@ def _with_raking(text: Text, maker: Maker, compiled: str, raking: str) -> str | 
 
 
 def _with_encoding(text: Text, old: Encoding, new: Encoding) -> str | None:
-    """In place of the one encoding that is spelled as `old` is, if `new` has the same names."""
+    """Replace the one encoding that is spelled like `old`, if `new` has the same dim names."""
 
     def words(encoding: Encoding) -> Text:
         return Text(spell_alias(encoding, "Tile", dim_names(encoding)).partition("= ")[2][:-2])
@@ -154,7 +154,7 @@ def _with_encoding(text: Text, old: Encoding, new: Encoding) -> str | None:
 
 
 def _where_to_use(resolved: PathResolution, name: str, cure: PathCure) -> str:
-    """For a function that takes the place of code which is written in line."""
+    """Say where to call a function that replaces inline code."""
     alike = [read for read, view in cure.views.items() if view == cure.buffer]
     users = [name, *(alike if name == cure.before.name else ())]
     sites = ((each, _facts(resolved, each).sites) for each in users)

@@ -1,4 +1,4 @@
-"""What `suggest` is asked, and why it may refuse."""
+"""The input of `suggest`, and its validation."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -28,13 +28,16 @@ class Operand(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
-    """The settings give the type, target and tensor. A request that cannot be met is refused."""
+    """What to search for.
+
+    `settings` gives the type, target and tensor. Impossible input is refused.
+    """
 
     tile: tuple[int, ...]
     threads: int | None  # None to search over the block size too
     settings: Settings = Settings()  # noqa: RUF009 (frozen)
     operand: Operand | None = None
-    partner: Layout | None = None  # reads from LDS what the suggestion writes, unless it writes
+    partner: Layout | None = None  # the layout at the other end of LDS; by default it is the reader
     partner_writes: bool = False
     lds: TensorDescriptor | None = field(default=None, hash=False)  # else a buffer is chosen
     reduce: int | None = None  # the X dim along which the kernel will reduce the tile
@@ -61,7 +64,10 @@ class Request:
 
     @property
     def block_sizes(self) -> list[int]:
-        """The most usual come first. A partner of several waves settles the block size."""
+        """The block sizes to try, the most common first.
+
+        A partner with several waves fixes the size.
+        """
         if self.threads is not None:
             return [self.threads]
         sizes, partner = get_target(self.settings.target).block_sizes, self.partner
@@ -71,7 +77,7 @@ class Request:
 
     @cached_property
     def sample(self) -> Layout:
-        """One thread that holds one row, which settles the tensor and the widest vector."""
+        """A layout of one thread and one row, used to derive the tensor and the widest vector."""
         along, last = self.settings.contiguous_dim, len(self.tile) - 1
         along = last if along is None else min(max(along, 0), last)  # the layout refuses others
         row = Encoding([], [[length] for length in self.tile], [], [], [along + 1], [0])

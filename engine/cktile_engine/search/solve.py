@@ -1,4 +1,4 @@
-"""From a GEMM's data path to the one with the fewest conflicts that the cures can find."""
+"""Removes as many bank conflicts from a GEMM's data path as the cures can."""
 
 from cktile_engine.document import Document, resolve_path
 from cktile_engine.editing.path_steps import tidied
@@ -6,7 +6,7 @@ from cktile_engine.search.document_cures import document_cures
 
 
 def solved(document: Document) -> Document:
-    """Every trip through LDS gets its best cure. The stage on show stays."""
+    """Apply the best cure to every trip through LDS, keeping the selected stage."""
     first = resolve_path(document)
     for name in [stage.name for stage in first.path if stage.role.writes_lds]:
         if cures := document_cures(document, name).cures:

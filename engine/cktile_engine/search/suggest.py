@@ -1,4 +1,4 @@
-"""The best encodings for a tile, by the model of a copy, and of any LDS trip or reduction.
+"""Ranks encodings for a tile by modelled copy time, plus any LDS round trip or reduction.
 
 >>> best = suggest(Request((64, 64), threads=256)).candidates[0]
 >>> best.layout.encoding.hs, best.coalescing.used
@@ -42,7 +42,7 @@ from cktile_engine.tile.encoding import DimId, Encoding, Role
 from cktile_engine.tile.validation import CK_MAX_P_AND_Y_DIMS
 from cktile_engine.wording import a_or_an, count, shape
 
-# A copy hardly notices more instructions, but a kernel with other work does.
+# Extra instructions barely slow a pure copy, but they do slow a kernel with other work.
 _COST_OF_HALVING_THE_VECTOR = 0.01
 # An H100 does not mind which lane takes what, but AMD's GCN coalesces four neighbours at a time.
 _COST_OF_TURNED_LANES = 0.005
@@ -58,7 +58,7 @@ _TIE = 5e-4  # costs are shown to three decimals
 
 
 class SearchCancelled(Exception):
-    """`cancelled` answered yes."""
+    """Raised when the `cancelled` callback returns true."""
 
 
 def suggest(
@@ -67,7 +67,11 @@ def suggest(
     progress: Callable[[float], None] | None = None,
     cancelled: Callable[[], bool] | None = None,
 ) -> Suggestions:
-    """`progress` gets a rising fraction. Both are called on the calling thread, and often."""
+    """Find the best encodings for a request, best first.
+
+    `progress` receives a rising fraction. It and `cancelled` are called often, on the calling
+    thread.
+    """
     if limit is not None and limit < 1:
         raise InputError(f"the number of suggestions must be at least 1, not {limit}")
 
@@ -153,7 +157,7 @@ def _block_cost(layout: Layout) -> float:
 
 
 def cost_of(request: Request, encoding: Encoding) -> float:
-    """What the search would give this encoding."""
+    """The cost that the search would assign to this encoding."""
     (cost,) = _copy_costs(request, [encoding])
     if request.partner:
         trip = Partnership(request, request.partner).trip(encoding)
@@ -221,7 +225,7 @@ def _vector_of(each: Candidate | Encoding) -> int:
 
 
 def _can_reduce(request: Request, each: Candidate | Encoding) -> bool:
-    """CK's `block_tile_reduce_sync` would add up the copies in other lanes too."""
+    """False with copies in other lanes, which CK's `block_tile_reduce_sync` would add up too."""
     if request.reduce is None or not isinstance(each, Candidate):
         return True
     return each.shares(0)[Digit.LANE] == 1
@@ -234,7 +238,7 @@ def _with_trips(
     limit: int,
     report: Callable[[float], None],
 ) -> list[Suggestion]:
-    """Counting conflicts is slow, so it stops once no trip could lift the next into the list."""
+    """Add LDS costs. Counting conflicts is slow, so stop once no candidate can enter the list."""
     weight = _cycle_weight(request)
     least, best = weight * partnership.least_cycles, list[Suggestion]()
     for index, (cost, each) in enumerate(ranked):

@@ -1,4 +1,4 @@
-"""What `suggest` finds: why a suggestion stands where it does, and how it becomes a document."""
+"""The results of `suggest`: the reasons for each ranking, and conversion to a document."""
 
 import re
 from collections.abc import Iterator
@@ -65,14 +65,14 @@ class Suggestion:
 
     @cached_property
     def named_encoding(self) -> Encoding:
-        """With the names that `document` gives its lengths."""
+        """The encoding, with the names that `document` gives its lengths."""
         entry = resolve(self.document).entry
         assert entry and entry.encoding
         rhs = [[SourceInt(n, sourced(n).name) for n in row] for row in entry.encoding.rhs]
         return assemble(rhs, entry.encoding.ps, entry.encoding.ys)
 
     def added_to(self, resolution: Resolution) -> Document:
-        """The user's own document, with this written beside its encoding and chosen."""
+        """The user's document, with this encoding added beside the current one and selected."""
         result = Transformed(self.named_encoding, "Suggested", "as suggest would write it")
         formulas = adopted_formulas(resolution, result.encoding, self.layout.tensor.contiguous_dim)
         # An operand's lengths are its instruction's, and follow neither the tile nor the wave.

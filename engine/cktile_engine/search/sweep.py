@@ -41,7 +41,7 @@ class SweepAxis:
 def parse_axis(text: str) -> SweepAxis:
     name, equals, values = text.partition("=")
     if not (name.strip() and equals):
-        raise InputError(f"a sweep is over NAME=VALUE,VALUE, not {text[:60]!r}")
+        raise InputError(f"a sweep must have the form NAME=VALUE,VALUE, not {text[:60]!r}")
     return make_axis(name, values)
 
 
@@ -107,7 +107,10 @@ _PATH_COLUMNS = ("arrival", "write", "read", "LDS bytes")
 
 @dataclass(frozen=True)
 class PathFigures:
-    """The ways are those of the worst stage; None if there is none, or one is not known."""
+    """The figures of a data path.
+
+    Conflict ways are the worst stage's, or None if any is unknown.
+    """
 
     arrival: Verdict | None  # `TRANSPOSED` if some stage gets its tile so, and none a wrong one
     write_ways: int | None
@@ -117,7 +120,10 @@ class PathFigures:
 
 @dataclass(frozen=True)
 class SweepRow:
-    """It keeps no arrays, so a whole table is small. Figures are None if there is no layout."""
+    """One case of a sweep, without arrays so that tables stay small.
+
+    No layout gives None figures.
+    """
 
     values: Mapping[str, str]  # by the axes' names
     document: Document  # opens this case, with its live branch chosen
@@ -158,7 +164,7 @@ class SweepRow:
 
 @dataclass(frozen=True)
 class Sweep:
-    """Iterating works out one row at a time, the last axis fastest; to cancel, stop.
+    """Evaluates the cases lazily, one row per iteration, with the last axis changing fastest.
 
     `len` gives the number of cases. Making one costs nothing, and refuses too many.
     """
@@ -256,7 +262,7 @@ def _with_values(document: Document, values: Mapping[str, str]) -> Document:
 
 
 def _path_row(values: Mapping[str, str], resolved: PathResolution) -> SweepRow:
-    """With the figures of the stage on show, and the findings of all."""
+    """A row with the figures of the selected stage and the findings of all stages."""
     path, document = resolved.path, resolved.document
     rows = {stage.name: _row(values, resolved.stage(stage.name)) for stage in path}
 

@@ -1,4 +1,4 @@
-"""The smallest padding, and the simplest XOR swizzle, that free a writer and a reader of conflicts.
+"""Finds the smallest padding and the simplest XOR swizzle that remove bank conflicts.
 
 Only buffers that keep the width of both layouts' instructions are tried: a narrower access could
 hide a conflict, but at the price of more instructions.
@@ -70,17 +70,20 @@ class Cures:
         doubts = [doubt for cost in costs for doubt in cost.doubts]
         if newer := self.write.with_clang22 or self.read.with_clang22:
             doubts.append(
-                f"that your compiler acts as clang 19 (clang 22 emits {newer.instruction})"
+                f"that your compiler behaves like clang 19 (clang 22 emits {newer.instruction})"
             )
         return tuple(dict.fromkeys(doubts))
 
     @property
     def has_conflicts(self) -> bool:
-        """In the present buffer."""
+        """Whether the current buffer has conflicts."""
         return self.write.conflict_cycles + self.read.conflict_cycles > 0
 
     def is_helped_by(self, cure: Cure) -> bool:
-        """A present buffer that narrows the accesses may have fewer ways, and yet more cycles."""
+        """Whether a cure is an improvement.
+
+        A buffer with narrow accesses may have fewer ways, yet take more cycles.
+        """
         now, then = (self.write, self.read), (cure.write, cure.read)
         return self.has_conflicts and (
             cure.conflict_cycles < sum(cost.conflict_cycles for cost in now)
@@ -109,7 +112,10 @@ class Cures:
 
 
 def find_cures(writer: Layout, reader: Layout | None = None) -> Cures:
-    """The tile keeps the contiguous dim that it has in the writer's buffer."""
+    """Find the best padding and XOR swizzle for a writer and a reader.
+
+    The tile keeps the contiguous dim that it has in the writer's buffer.
+    """
 
     def lowered(buffer: LdsBuffer) -> tuple[Accesses, Accesses]:
         cured = replace(writer, lds=buffer.descriptor)
@@ -125,7 +131,10 @@ def best_buffers(
     present: Sequence[Accesses],
     lowered: Callable[[LdsBuffer], Sequence[Accesses]],
 ) -> Cures:
-    """For a write and a read, which `lowered` gives in any buffer at byte 0."""
+    """The best buffers for a write and a read.
+
+    `lowered` gives their accesses in a buffer at byte 0.
+    """
     both, target = lowered(packed), present[0].target
     widths = [accesses.elements_per_lane for accesses in both]
 
@@ -152,7 +161,7 @@ def best_buffers(
 
 
 def packed_buffer(layout: Layout, descriptor: TensorDescriptor | None = None) -> LdsBuffer:
-    """Of the layout's tile, or of all that `descriptor` describes."""
+    """The packed buffer for the layout's tile, or for all that `descriptor` describes."""
     tile = descriptor.lengths if descriptor else layout.encoding.x_lengths
     descriptor = descriptor or layout.lds_buffer.descriptor
     promised = [x for x, each in enumerate(descriptor.guarantees) if each.stride == 1]
@@ -164,7 +173,7 @@ def packed_buffer(layout: Layout, descriptor: TensorDescriptor | None = None) ->
 
 
 def paddings(packed: LdsBuffer, vector: int, target: Target) -> Iterator[Padding]:
-    """The fewest bytes first, with whole rows before others of the same size."""
+    """Candidate paddings, smallest first. Among equals, padding whole rows comes first."""
     total, row = prod(packed.tile), packed.tile[packed.along]
     # A gap of a whole turn of the banks is the same as none.
     gaps = range(vector, _bank_elements(packed, target), vector)
@@ -175,7 +184,7 @@ def paddings(packed: LdsBuffer, vector: int, target: Target) -> Iterator[Padding
 
 
 def xor_swizzles(packed: LdsBuffer, vector: int, target: Target) -> Iterator[XorSwizzle]:
-    """The fewest packs first, and then the largest."""
+    """Candidate swizzles: the fewest packs first, and then the largest packs."""
     runs, turn = divisors(prod(packed.tile))[:-1], _bank_elements(packed, target)
     for packs in divisors(turn // vector)[1:]:
         for vectors in reversed(divisors(turn // vector // packs)):
@@ -186,7 +195,7 @@ def xor_swizzles(packed: LdsBuffer, vector: int, target: Target) -> Iterator[Xor
 def best_schemes(
     schemes: Sequence[Scheme], packed: Sequence[Accesses], most: int = 1
 ) -> list[Scheme | None]:
-    """Those under which these accesses of the packed tile have the fewest conflicts.
+    """The schemes under which these accesses of the packed tile have the fewest conflicts.
 
     Among equals, no scheme at all comes first, and then the earliest.
     """
@@ -202,7 +211,10 @@ def best_schemes(
 
 
 def estimated_cycles(accesses: Accesses, schemes: Sequence[Scheme | None]) -> Ints:
-    """Per scheme, from a few instructions. The accesses are those under the first, at byte 0."""
+    """Estimate each scheme's cycles from a few instructions.
+
+    The accesses must be those of the first scheme, at byte 0.
+    """
     (addresses, active), dtype = _sample(accesses), accesses.transfer.buffer.dtype
     if schemes[0]:
         addresses = dtype.bytes_of(schemes[0].packed(dtype.elements_in(addresses)))
@@ -231,7 +243,7 @@ def _conflicts(
 def _services(
     accesses: Accesses, packed: Ints, active: Mask, schemes: Sequence[Scheme | None]
 ) -> Iterator[Service]:
-    """Of these addresses in the packed tile, for a batch of the schemes at a time."""
+    """How LDS serves these packed-tile addresses under each scheme, one batch at a time."""
     dtype, rule = accesses.transfer.buffer.dtype, rule_of(accesses)
     offsets = dtype.elements_in(packed)
     for start in range(0, len(schemes), _BATCH):

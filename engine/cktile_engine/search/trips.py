@@ -1,4 +1,4 @@
-"""A trip through LDS in a data path, and what a cure makes of it."""
+"""A trip through LDS (one write and its reads), and the result of applying a cure to it."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -37,7 +37,7 @@ class LdsTrip:
 
     @cached_property
     def feeders(self) -> list[Stage]:
-        """From a global load to the write, if they have one encoding that nothing else needs."""
+        """The stages from a global load to the write, if only they use its encoding."""
         chain = [self.write]
         while chain[0].role in (StageRole.LDS_WRITE, StageRole.REGISTERS):
             source = next(iter(self.path.sources(chain[0].name)), None)
@@ -55,7 +55,7 @@ class LdsTrip:
 
     @property
     def costs(self) -> list[LdsCost]:
-        """Those that are known, the write's first."""
+        """The known LDS costs of the stages, starting with the write's."""
         return [stage.lds_cost for stage in self.stages if stage.lds_cost]
 
     @property
@@ -83,7 +83,7 @@ class LdsTrip:
 
     @property
     def blocks(self) -> int:
-        """Per CU, as far as the whole path's LDS decides, and a compiled kernel's registers."""
+        """Resident blocks per CU, limited by the path's LDS and a compiled kernel's registers."""
         by_lds, compiled = self.target.blocks_by_lds(self.path.lds_bytes), self.write.compiled
         if not (compiled and compiled.vgprs):
             return by_lds
@@ -102,12 +102,12 @@ class PathCure:
 
     @property
     def extra_bytes(self) -> int:
-        """Under 0 if it saves LDS."""
+        """The extra LDS that the cure needs, which is negative if it saves LDS."""
         return self.after.n_bytes - self.before.n_bytes
 
     @property
     def coalescing_gain(self) -> float:
-        """In the used fraction of what the load fetches."""
+        """The increase in the fraction of fetched bytes that the load uses."""
         old, new = (trip.load and trip.load.coalescing for trip in (self.before, self.after))
         return new.used - old.used if old and new else 0
 
@@ -133,7 +133,9 @@ class PathCures(Generic[_Cure_co]):
 def find_trip(path: DataPath, stage: str | None = None) -> LdsTrip:
     if stage is not None:
         if (write := path.lds_trip(stage)[0]) is None:
-            raise InputError(f"{stage} is no part of a trip through LDS, and leads to none")
+            raise InputError(
+                f"{stage} does not write or read LDS, and does not lead to a stage that does"
+            )
         return LdsTrip(path, write.name)
     if not (trips := [LdsTrip(path, each.name) for each in path if each.role.writes_lds]):
         raise InputError("no stage of this path writes LDS")
@@ -143,7 +145,7 @@ def find_trip(path: DataPath, stage: str | None = None) -> LdsTrip:
 
 
 def trip_on_show(path: DataPath, stage: str) -> LdsTrip:
-    """The stage's own trip, unless it has none, or only another has conflicts."""
+    """The stage's own trip, or the costliest one if it has none or only that one has conflicts."""
     costliest, write = find_trip(path), path.lds_trip(stage)[0]
     own = LdsTrip(path, write.name) if write else costliest
     return (
@@ -154,14 +156,14 @@ def trip_on_show(path: DataPath, stage: str) -> LdsTrip:
 
 
 def is_sound(before: LdsTrip, after: LdsTrip) -> bool:
-    """A cure of a misplaced load must leave its trip right. Any other must change no arrival."""
+    """Whether a cure is safe: it fixes a misplaced load, or else changes no arrival."""
     if not before.is_misplaced:
         return _is_harmless(before.path, after.path)
     return not any(has_errors(after.path.findings(each.name)) for each in after.stages)
 
 
 def _is_harmless(before: DataPath, after: DataPath) -> bool:
-    """Whether all arrives as it did, and no stage gains an error or a warning."""
+    """Whether every element arrives as before, and no stage gains an error or a warning."""
     for name in (stage.name for stage in before):
         old, new = (path.arrival(name) for path in (before, after))
         if (old and (old.verdict, old.axes)) != (new and (new.verdict, new.axes)):
@@ -172,6 +174,6 @@ def _is_harmless(before: DataPath, after: DataPath) -> bool:
 
 
 def serious_codes(findings: Iterable[Finding]) -> set[str]:
-    """A misaligned access is only a note, but its cycles are not known."""
+    """The codes of errors and warnings, plus misalignment, which makes the cycles unknown."""
     found = (f for f in findings if f.severity is not Severity.NOTE or f.code == "lds-misaligned")
     return {finding.code for finding in found}

@@ -34,7 +34,7 @@ def make_reduce_tile_distribution_encoding(encoding: Encoding, dims: Sequence[in
 
 
 def reduce_dims(encoding: Encoding, dims: Sequence[int]) -> Encoding:
-    """What is left once these X dims are summed: their Ys go, and their other Hs become Rs."""
+    """The encoding after reducing these X dims: their Ys go, and their other Hs become Rs."""
     require(structural_errors(encoding))
     if len(set(dims)) != len(dims) or not all(0 <= x < len(encoding.hs) for x in dims):
         raise InputError(
@@ -91,7 +91,7 @@ def from_roles(
     ps: Sequence[Sequence[str]],
     ys: Sequence[str],
 ) -> Encoding:
-    """As `assemble`, with every dim given by name."""
+    """Like `assemble`, with every dim given by name."""
     ids = {name: DimId(i, j) for i, names in enumerate(rhs) for j, name in enumerate(names)}
     return assemble(
         [[lengths[name] for name in names] for names in rhs],

@@ -56,7 +56,7 @@ class TensorDescriptor:
         return self.locate(index)[0]
 
     def is_valid(self, index: ArrayLike) -> Mask:
-        """False in the padding. As in CK, the index is assumed to lie within the lengths."""
+        """False for indices in the padding. As in CK, the index must lie within the lengths."""
         return self.locate(index)[1]
 
     def steps_at(self, index: Sequence[int]) -> list[int]:
@@ -98,7 +98,10 @@ class TensorDescriptor:
         return np.broadcast_to(offset, shape), np.broadcast_to(valid, shape)
 
     def _descend(self, indices: list[Any]) -> tuple[Ints, list[tuple[Transform, list[Ints]]]]:
-        """From a number or an array per dim: the offset, and what each transform was given."""
+        """Apply the transforms to one index or array per dim.
+
+        Returns the offset and each step's input.
+        """
         visited = []
         for step in reversed(self.steps):
             below: dict[int, Ints] = {}
@@ -116,7 +119,7 @@ def make_naive_tensor_descriptor(
     guaranteed_vector_length: int = UNKNOWN,
     guaranteed_vector_stride: int = UNKNOWN,
 ) -> TensorDescriptor:
-    """Both guarantees describe the last dim, and CK believes them whatever the strides are."""
+    """A strided descriptor. Both guarantees describe the last dim, and CK does not check them."""
     if len(lengths) != len(strides):
         raise InputError(f"{len(lengths)} lengths need as many strides, not {len(strides)}")
     if min(strides, default=0) < 0:
@@ -129,7 +132,10 @@ def make_naive_tensor_descriptor(
 def make_naive_tensor_descriptor_packed(
     lengths: Sequence[int], guaranteed_vector_length: int = UNKNOWN, *, static: bool = True
 ) -> TensorDescriptor:
-    """As in CK of November 2025, where run-time lengths lose the guaranteed vector length."""
+    """A packed descriptor.
+
+    As in CK of November 2025, run-time lengths lose the vector guarantee.
+    """
     if not lengths:
         raise InputError("a descriptor needs at least one dim")
     vector_length = max(guaranteed_vector_length, lengths[-1]) if static else UNKNOWN
@@ -153,7 +159,10 @@ def make_naive_tensor_descriptor_with_offset(
     guaranteed_vector_length: int = UNKNOWN,
     guaranteed_vector_stride: int = UNKNOWN,
 ) -> TensorDescriptor:
-    """As in CK, the size leaves the offset out, and the embed loses both guarantees."""
+    """A strided descriptor with an offset.
+
+    As in CK, its size excludes the offset, and both guarantees are lost.
+    """
     size = make_naive_tensor_descriptor(lengths, strides).element_space_size
     last = Guarantee(guaranteed_vector_length, guaranteed_vector_stride)
     return _shifted(Embed(tuple(lengths), tuple(strides)), size, distance, last)

@@ -139,7 +139,7 @@ class EncodingDetail:
         return tuple(accumulate(self.ndims_rhs_minor, initial=0))
 
     def get_uniformed_idx_p_to_h(self) -> Row:
-        """Despite CK's name, these count the R dims too."""
+        """The flat index of each dim that a P owns. Despite CK's name, R dims are counted too."""
         return self._flat([dim for parts in self.encoding.ps for dim in parts])
 
     def get_uniformed_idx_y_to_rh(self) -> Row:
@@ -153,7 +153,10 @@ class EncodingDetail:
 
     @staticmethod
     def get_sorted_info(indices: Sequence[int], bin_starts: Sequence[int]) -> SortedInfo:
-        """CK's own miscounts an empty bin, and a last bin of one. This one does not."""
+        """Sort dims into bins.
+
+        Unlike CK, this counts an empty bin and a last bin of one correctly.
+        """
         dims = tuple(sorted(set(indices)))
         return SortedInfo(
             dims,

@@ -49,14 +49,14 @@ class StaticDistributedTensor:
 
     @classmethod
     def from_tile(cls, distribution: TileDistribution, tile: ArrayLike) -> Self:
-        """Deals a whole tile out to its owners."""
+        """Distribute a whole tile to the registers that own its elements."""
         tile = np.asarray(tile)
         if tile.shape != (wanted := distribution.encoding.x_lengths):
             raise InputError(f"the tile must be {shape(wanted)}, not {shape(tile.shape)}")
         return cls(distribution, tile.take(distribution.elements))
 
     def to_tile(self, hole: Any = 0) -> Array:
-        """The whole tile, as each element's first owner has it."""
+        """Gather the whole tile, taking each element from its first owner."""
         return self.distribution.in_tile(self.thread_buffer, hole)
 
     def get_num_of_dimension(self) -> int:
@@ -104,7 +104,7 @@ class StaticDistributedTensor:
 def make_static_distributed_tensor(
     dtype: DTypeLike, distribution: TileDistribution, thread_buffer: ArrayLike = 0
 ) -> StaticDistributedTensor:
-    """`thread_buffer` is one value, one thread's registers, or every thread's."""
+    """Make a tensor. `thread_buffer` is one value, one thread's registers, or every thread's."""
     encoding = distribution.encoding
     wanted, given = (encoding.num_threads, encoding.thread_buffer_size), np.asarray(thread_buffer)
     if given.shape in ((), wanted[1:]):
@@ -137,14 +137,17 @@ def get_y_indices_from_distributed_indices(
 def get_x_indices_from_distributed_indices(
     distribution: TileDistribution, indices: DistributedIndices
 ) -> Ints:
-    """`[thread][x]`."""
+    """`[thread][x]`: the tile coordinates that a distributed index means in each thread."""
     return distribution.coords[:, _register(distribution, indices)]
 
 
 def set_tile_if(
     tensor: StaticDistributedTensor, value: Any, predicate: Callable[[Ints], ArrayLike]
 ) -> None:
-    """`predicate` is called once, with `[x][thread][register]`: `lambda x: x[1] > x[0]`."""
+    """Set the elements for which `predicate` holds.
+
+    It is called once, with the coordinates as `[x][thread][register]`: `lambda x: x[1] > x[0]`.
+    """
     chosen = np.asarray(predicate(np.moveaxis(tensor.distribution.coords, -1, 0)), bool)
     np.copyto(tensor.thread_buffer, np.asarray(value, tensor.thread_buffer.dtype), where=chosen)
 
@@ -162,7 +165,7 @@ def get_y_unpacks_from_x_unpacks(y_lengths: Sequence[int], x_unpacks: int) -> tu
 
 
 def is_similar_distributed_tensor(first: object, second: object) -> bool:
-    """The same type and as many registers per thread, however they are distributed."""
+    """Whether both have the same type and registers per thread, however they are distributed."""
     return (
         isinstance(first, StaticDistributedTensor)
         and isinstance(second, StaticDistributedTensor)

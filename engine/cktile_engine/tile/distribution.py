@@ -38,7 +38,10 @@ class Owner(NamedTuple):
 
 @dataclass(frozen=True)
 class TileDistribution:
-    """A *slot* is one register of one thread: `thread * thread_buffer_size + register`."""
+    """The map from slots to elements.
+
+    A *slot* is one register of one thread: `thread * thread_buffer_size + register`.
+    """
 
     encoding: Encoding
 
@@ -97,7 +100,7 @@ class TileDistribution:
         return self.first_slots < 0
 
     def in_tile(self, of_slots: NDArray[Any], hole: object) -> NDArray[Any]:
-        """Values given by `[thread][register]` in the tile's shape, as first owners have them."""
+        """Arrange `[thread][register]` values as a tile, using each element's first owner."""
         tile = of_slots.take(self.first_slots)
         tile[self.holes] = hole
         return tile
@@ -116,7 +119,7 @@ class TileDistribution:
         return [Owner(*divmod(slot, self.encoding.thread_buffer_size)) for slot in slots]
 
     def parts(self, x_weights: Sequence[int]) -> tuple[Ints, Ints]:
-        """A weighted coordinate is a part from the thread plus a part from the register."""
+        """Split a weighted coordinate into its per-thread and per-register terms."""
         of_threads: list[tuple[int, int]] = []
         of_registers: list[tuple[int, int]] = []
         for index, claim in enumerate(self.encoding.claims):

@@ -92,7 +92,7 @@ class Dim:
 
 @dataclass(frozen=True, init=False)
 class Encoding:
-    """The six sequences. Anything can be held; `check_encoding` says what is wrong with it."""
+    """CK's six sequences. They are not validated here; `check_encoding` reports what is wrong."""
 
     rs: tuple[int, ...]
     hs: tuple[tuple[int, ...], ...]
@@ -102,7 +102,7 @@ class Encoding:
     ys_minor: tuple[int, ...]
     span: Span | None = field(compare=False, repr=False)
     is_wave_level: bool = field(compare=False, repr=False)
-    """Whole waves own the boxes, as CK of 2026 allows: a single P dim is the wave, not the lane."""
+    """Whether a single P dim is the wave rather than the lane, as CK of 2026 allows."""
 
     def __init__(
         self,
@@ -127,7 +127,7 @@ class Encoding:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """The six fields as plain lists; `Encoding(**fields)` is the way back."""
+        """The six fields as plain lists; `Encoding(**fields)` is the inverse."""
         return {
             name: [list(map(int, part)) for part in getattr(self, name)]
             if name in NESTED_FIELDS
@@ -179,7 +179,7 @@ class Encoding:
         return len(self.ps) > self.is_wave_level
 
     def with_lanes(self, wave_size: int) -> "Encoding":
-        """In a wave-level encoding, every lane of a wave has the wave's coordinates."""
+        """Add lanes to a wave-level encoding. All lanes of a wave get the wave's coordinates."""
         if self.has_lane_dim or not self.ps:
             return self
         return replace(
@@ -253,7 +253,7 @@ class Encoding:
 
     @cached_property
     def labels(self) -> dict[DimId, str]:
-        """The names, but none that could be taken for an X, Y or P dim.
+        """The dims' names for display, changed where they could be mistaken for an X, Y or P dim.
 
         CK's 2D patterns call their H dims X0, X1, Y0 and so on, so those get their C++ scope.
         """

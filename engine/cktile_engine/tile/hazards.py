@@ -36,7 +36,7 @@ def check_placement(placement: Placement) -> Iterator[Finding]:
 
 
 def check_packs(placement: Placement) -> Iterator[Finding]:
-    """CK divides offsets, vectors and register numbers by PackedSize, and never checks the rest."""
+    """Check packed types, since CK divides by PackedSize and ignores any remainder."""
     if (size := placement.packed_size) == 1:
         return
     encoding, traversal = placement.distribution.encoding, placement.traversal
@@ -58,8 +58,8 @@ def check_packs(placement: Placement) -> Iterator[Finding]:
         name = encoding.labels[encoding.ys[traversal.vector_dim_y]]
         yield warning(
             "pack-not-last-y",
-            f"The packs lie along {name}, which is not the last Y. CK takes every {size} registers "
-            "in a row for one pack, so packs overwrite each other",
+            f"The packs lie along {name}, which is not the last Y. CK treats every {size} "
+            "registers in a row as one pack, so packs overwrite each other",
             span,
             f"Make {name} the last Y.",
         )
@@ -81,7 +81,7 @@ def check_update(placement: Placement, view: TensorView) -> Iterator[Finding]:
     if view.operation is MemoryOperation.SET:
         yield warning(
             "update-overwrites",
-            "The view's memory operation is set, so update overwrites and adds nothing",
+            "The view's memory operation is 'set', so update overwrites instead of adding",
             fix="Make the view with atomic_add.",
         )
         return
@@ -104,7 +104,7 @@ def check_store(placement: Placement) -> Iterator[Finding]:
         yield warning(
             "overlapping-strides",
             "Elements of the window share memory, so their stores race",
-            fix="Give strides that are at least what the dims inside them span.",
+            fix="Make each stride at least the span of the dims with smaller strides.",
         )
 
 
@@ -248,7 +248,7 @@ def check_vector(
     assumed: bool = False,
     merged_into: str | None = None,
 ) -> Iterator[Finding]:
-    """For a vector of `n_bytes`, whose loads the compiler may have merged into a wider instruction.
+    """Explain a narrow vector of `n_bytes`, whose loads the compiler may have merged.
 
     `along` is the dim that the guarantees describe, and `assumed` whether we chose them.
     """
@@ -283,7 +283,7 @@ def check_vector(
 
 
 def misalignments(placement: Placement, along: int, width: int) -> list[str]:
-    """The facts about the tensor that vectors of this width do not divide."""
+    """The properties of the tensor that are not multiples of this vector width."""
     steps = placement.descriptor.steps_at(placement.origin)
     facts = [(f"the length of X{along}", len(placement.descriptor.extents[along]))]
     facts += [(f"the origin along X{along}", placement.origin[along])]

@@ -43,7 +43,7 @@ def make_tile_window(
 def make_tile_window(
     source: TensorView | Window, *arguments: Index | TileDistribution, order: str | None = None
 ) -> Window:
-    """From a view, lengths and an origin, or from a window and perhaps a new origin.
+    """Make a window from a view, lengths and an origin, or from a window and maybe a new origin.
 
     A distribution as the last argument gives a window that can load and store.
     """
@@ -83,7 +83,7 @@ def load_tile(
             return window.load(oob_conditional_check=oob_conditional_check)
         case (StaticDistributedTensor() as tensor, DistributedWindow() as window):
             return window.load(tensor, oob_conditional_check=oob_conditional_check)
-    raise InputError("load_tile takes a window that has a distribution, perhaps after a tensor")
+    raise InputError("load_tile takes a window that has a distribution, optionally after a tensor")
 
 
 def load_tile_raw(tensor: StaticDistributedTensor, window: DistributedWindow) -> None:
@@ -123,7 +123,7 @@ def get_slice_tile(
 def get_slice_tile(
     tile: Window | StaticDistributedTensor, begins: Index, ends: Index
 ) -> Window | StaticDistributedTensor:
-    """For a tensor, a copy of the slice's registers. For a window, one whose origin is `begins`."""
+    """Slice a tensor (a copy of those registers) or a window (one whose origin is `begins`)."""
     if isinstance(tile, StaticDistributedTensor):
         part = slice_distribution_from_x(tile.distribution.encoding, begins, ends)
         announce(part.findings)
@@ -133,7 +133,7 @@ def get_slice_tile(
         raise InputError("CK slices only windows that have no distribution")
     if len(begins) != len(ends) or any(b >= e for b, e in zip(begins, ends, strict=True)):
         raise InputError(
-            f"{list(begins)} to {list(ends)} is no slice; a window's ends cannot be -1"
+            f"{list(begins)} to {list(ends)} is not a valid slice; a window's ends cannot be -1"
         )
     if any(tile.origin):
         message = (
@@ -167,7 +167,9 @@ def _parts(
         return source, indices[0], indices[1], tile
     if isinstance(source, Window) and len(indices) <= 1 <= len(arguments):
         return source.view, source.lengths, (*indices, source.origin)[0], tile
-    raise InputError("give a view, lengths and an origin, or a window and what is to change")
+    raise InputError(
+        "give a view, lengths and an origin, or a window and a new origin or distribution"
+    )
 
 
 def _distributed(window: Window, tensor: StaticDistributedTensor) -> DistributedWindow:

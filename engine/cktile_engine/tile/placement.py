@@ -54,7 +54,7 @@ class Placement:
         return self.offsets_of(self._starts, self._starts[0])
 
     def offsets_of(self, starts: Ints, of_thread_0: Ints) -> Ints:
-        """From where some accesses start in the tile, and where they do for the first thread."""
+        """Offsets of accesses, from their tile coordinates and those of the first thread."""
         if self.linear_dims is None:
             return self.descriptor.calculate_offset(starts + self.origin)
         # Steps along linear dims become constants. Unless all dims are linear, CK works them out
@@ -73,7 +73,7 @@ class Placement:
 
     @cached_property
     def accessed_offsets(self) -> Ints:
-        """`[thread][register]`: the memory that the register really exchanges with."""
+        """`[thread][register]`: the offset that the register is really loaded from or stored to."""
         starts = self.truncated(self.offsets)[:, self.traversal.access_of_register]
         return starts + self.traversal.place_in_vector
 
@@ -120,11 +120,11 @@ class Placement:
 
     @property
     def fates(self) -> NDArray[np.uint8]:
-        """The name under which `bounds` was released."""
+        """An alias of `bounds`, kept for compatibility."""
         return self.bounds
 
     def census(self) -> dict[Bounds, int]:
-        """How many of the elements that are held are of each kind."""
+        """How many of the held elements fall into each kind of `Bounds`."""
         numbers = np.bincount(self.bounds.ravel(), minlength=len(Bounds)).tolist()
         return {kind: numbers[kind] // self.distribution.num_replicas for kind in Bounds}
 

@@ -136,7 +136,9 @@ def _why_ck_differs(
         elif prod(spans) % prod(kept):
             yield refused(f"each thread keeps {prod(kept)} of its {prod(spans)} along X{x}")
         elif spans == kept and first.role is not Role.REGISTER:
-            yield refused(f"X{x} is left whole, and its first H, {first.label}, is not a Y's")
+            yield refused(
+                f"X{x} is left whole, and its first H, {first.label}, is not owned by a Y"
+            )
     lengths = zip(whole.y_lengths, sliced.y_lengths, strict=True)
     if origins is None or any(length % kept for length, kept in lengths):
         yield wrong("the slice is not aligned to the Y dims")

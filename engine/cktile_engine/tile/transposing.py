@@ -54,7 +54,7 @@ class Misfit(InputError):
 
     @cached_property
     def nearest(self) -> Encoding | None:
-        """For the same tile and threads: one that CK takes, and that moves the fewest elements."""
+        """The closest encoding that CK accepts for the same tile and threads, by elements moved."""
         encoding = self._encoding
         is_small = encoding.num_threads * encoding.thread_buffer_size <= limits.MAX_ELEMENTS
         if self.rule == 1 or not (encoding.ps and is_small) or check_encoding(encoding):
@@ -88,7 +88,7 @@ class Misfit(InputError):
 
 
 def _cores(group: int, read: TransposingRead) -> tuple[_Core, _Core]:
-    """Of the window, and of the registers."""
+    """The cores of the window's encoding and of the registers' encoding."""
     columns = (group // EXCHANGING_LANES, EXCHANGING_LANES // read.run, read.run)
     rows, at = [DimId(1, minor) for minor in range(len(read.rows))], read.rows_before_runs
     window = _Core((read.rows, columns), (DimId(2, 0), *rows[:at], DimId(2, 1), *rows[at:]))
@@ -205,7 +205,7 @@ def _factors(length: int, dim: DimId) -> list[_Factor]:
 
 
 def _join(rhs: list[list[_Factor]], owners: list[list[_Factor]]) -> None:
-    """Factors of one dim that still follow each other in their owner become one dim again."""
+    """Merge the factors of a dim that are still adjacent in their owner."""
     for row in rhs:
         for slow, fast in list(pairwise(row)):
             owner = next((each for each in owners if (slow, fast) in pairwise(each)), None)

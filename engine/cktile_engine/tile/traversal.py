@@ -81,7 +81,10 @@ class Traversal:
 
 
 def y_guarantees(encoding: Encoding, x_guarantees: Sequence[Guarantee]) -> tuple[Guarantee, ...]:
-    """CK's `get_window_adaptor_ys_safe_vector_length_strides`: only an X's last H inherits."""
+    """CK's `get_window_adaptor_ys_safe_vector_length_strides`.
+
+    Only the last H of an X inherits its guarantee.
+    """
     inherited = {
         DimId(x + 1, minor): guarantee
         for x, lengths in enumerate(encoding.hs)

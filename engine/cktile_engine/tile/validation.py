@@ -24,17 +24,17 @@ def check_encoding(encoding: Encoding, *, outer: bool = False) -> tuple[Finding,
 
 
 def structural_errors(encoding: Encoding) -> tuple[Finding, ...]:
-    """What leaves the sequences without a meaning, so that not even lengths can be computed."""
+    """Errors that make the sequences meaningless, so that not even lengths can be computed."""
     return shape_errors(encoding) or tuple(_dangling(encoding))
 
 
 def shape_errors(encoding: Encoding) -> tuple[Finding, ...]:
-    """What keeps the majors and minors from being read as pairs."""
+    """Errors that prevent pairing the majors with the minors."""
     return tuple(_too_many_dims(encoding)) or tuple(_unpaired(encoding))
 
 
 def blocking_errors(encoding: Encoding) -> tuple[Finding, ...]:
-    """What leaves no tile to compute. With any other finding, CK's result can still be shown."""
+    """Errors that prevent computing the tile. With any other finding, CK's result can be shown."""
     return structural_errors(encoding) or tuple(_length_errors(encoding))
 
 
@@ -44,7 +44,7 @@ def require(errors: tuple[Finding, ...]) -> None:
 
 
 def require_tile(lengths: Sequence[int]) -> None:
-    """For a shape that has no encoding yet."""
+    """Validate a tile shape that has no encoding yet."""
     if not 1 <= len(lengths) <= limits.MAX_X_DIMS or min(lengths) < 1:
         raise InputError(f"a tile is 1 to {limits.MAX_X_DIMS} lengths, each at least 1")
     if prod(lengths) > limits.MAX_ELEMENTS:

@@ -50,7 +50,7 @@ class TensorView:
         return values
 
     def write(self, offsets: Ints, values: Array, *, add: bool = False) -> None:
-        """In the order given, so the last of several writes to one place stays."""
+        """Write the values in order, so that the last of several writes to one offset wins."""
         held = self._holds(offsets)
         if add:
             np.add.at(self.memory.reshape(-1), offsets[held], values[held])
@@ -89,7 +89,7 @@ def make_naive_tensor_view_packed(
     operation: str = "set",
     outside: Any = 0,
 ) -> TensorView:
-    """The lengths default to the array's shape."""
+    """A packed view of an array. The lengths default to the array's shape."""
     descriptor = descriptors.make_naive_tensor_descriptor_packed(
         memory.shape if lengths is None else lengths, guaranteed_vector_length
     )

@@ -102,7 +102,7 @@ class TileWindowWithStaticDistribution(TileWindowWithStaticLengths):
     def load(
         self, into: StaticDistributedTensor | None = None, *, oob_conditional_check: bool = True
     ) -> StaticDistributedTensor:
-        """Masked elements are 0."""
+        """Load the window into a distributed tensor. Masked elements are 0."""
         into = into or make_static_distributed_tensor(self.view.memory.dtype, self.distribution)
         self._require_fitting(into).initialize(0)
         self._read(into, oob_conditional_check)
@@ -111,7 +111,7 @@ class TileWindowWithStaticDistribution(TileWindowWithStaticLengths):
     def load_raw(
         self, into: StaticDistributedTensor, *, oob_conditional_check: bool = True
     ) -> None:
-        """Masked elements keep what their registers held."""
+        """Load into an existing tensor. Masked elements keep what their registers held."""
         traversal, encoding = self.placement.traversal, self.distribution.encoding
         if (traversal.registers[:, 0] % traversal.scalar_per_vector).any():
             name = encoding.labels[encoding.ys[traversal.vector_dim_y]]
@@ -124,7 +124,9 @@ class TileWindowWithStaticDistribution(TileWindowWithStaticLengths):
     def async_load(
         self, lds: TileWindowWithStaticLengths, *, oob_conditional_check: bool = True
     ) -> None:
-        """Straight into an LDS window of the tile's shape, at its origin. Masked elements are 0.
+        """Load directly into an LDS window of the tile's shape, at its origin.
+
+        Masked elements are 0.
 
         A window of issues × waves × lanes is taken as `async_load_raw` takes it.
         """
@@ -140,7 +142,7 @@ class TileWindowWithStaticDistribution(TileWindowWithStaticLengths):
             raise InputError(f"the LDS window must be {shape(tile)}, or issues × waves × lanes")
 
     def async_load_raw(self, lds: TileWindowWithStaticLengths) -> None:
-        """Into an LDS window of issues × waves × lanes. CK's raw form ignores the padding."""
+        """Load into an LDS window of issues × waves × lanes. CK's raw form ignores the padding."""
         lanes = self.distribution.encoding.num_lanes
         place_in_lds(self._vectors(is_checked=False), lanes, lds.view, lds.origin)
 
@@ -149,7 +151,10 @@ class TileWindowWithStaticDistribution(TileWindowWithStaticLengths):
         return loaded[:, self.placement.traversal.registers]
 
     def store(self, tensor: StaticDistributedTensor, *, oob_conditional_check: bool = True) -> None:
-        """Of replicas that differ, the last thread's value stays; on a GPU any one may."""
+        """Store a distributed tensor.
+
+        If replicas differ, the last thread wins; on a GPU any may.
+        """
         self._write(tensor, oob_conditional_check, add=False)
 
     def store_raw(self, tensor: StaticDistributedTensor) -> None:
@@ -165,7 +170,7 @@ class TileWindowWithStaticDistribution(TileWindowWithStaticLengths):
 
     def _read(self, into: StaticDistributedTensor, is_checked: bool) -> None:
         if into.distribution != self.distribution:
-            message = "The tensor's distribution is not the window's, so it is filled out of place"
+            message = "The tensor's distribution is not the window's, so elements are misplaced"
             announce([warning("distribution-differs", message, fix="Give both the same one.")])
         placement, made = self._accesses(is_checked)
         np.copyto(into.thread_buffer, self.view.read(placement.accessed_offsets), where=made)
@@ -205,7 +210,7 @@ class TileWindowWithStaticDistribution(TileWindowWithStaticLengths):
 
 @dataclass(eq=False)
 class TileWindowLinear(TileWindowWithStaticDistribution):
-    """Steps along the linear dims are compile-time constants, and the order is row-major."""
+    """CK's `tile_window_linear`: constant steps along the linear dims, in row-major order."""
 
     order: Order = field(default=Order.ROW_MAJOR, init=False)
     linear_dims: tuple[bool, ...] = ()
@@ -234,7 +239,7 @@ def place_in_lds(
 
 
 def _place_from_first_lanes(vectors: Array, lanes: int, lds: TensorView, described: Ints) -> None:
-    """CK works out a place for every lane, but the hardware takes only that of a wave's first."""
+    """Place each wave's lanes consecutively from its first lane's address, as the hardware does."""
     lane = np.arange(len(described)) % lanes
     starts = described[np.arange(len(described)) - lane] + lane[:, None] * _lane_spacing(vectors)
     _write_lanes(vectors, lanes, lds, starts[..., None] + np.arange(vectors.shape[2]))

@@ -154,7 +154,7 @@ def test_a_register_that_depends_on_the_lane_is_no_permutation():
     one_each = Encoding([], [[64, 1]], [[1]], [[0]], [1], [1])
     found = compare(Layout(everything), Layout(one_each))
     assert (found.verdict, found.permutation) == ("registers", None)
-    assert "differs from thread to thread" in found.notes[0]
+    assert "differs between threads" in found.notes[0]
 
 
 def test_holes_feed_nothing_and_ask_for_nothing():
@@ -166,7 +166,7 @@ def test_holes_feed_nothing_and_ask_for_nothing():
 
 
 def test_tiles_that_do_not_match_are_refused():
-    with pytest.raises(InputError, match="the other way round"):
+    with pytest.raises(InputError, match="swap A and B"):
         compare(gallery_layout("mfma-a"), gallery_layout("mfma-c"))
     with pytest.raises(InputError, match="not A's 64 × 64 tile"):
         compare(Layout(GEMM_A), gallery_layout("layernorm-gamma"))

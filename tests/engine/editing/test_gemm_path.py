@@ -93,8 +93,8 @@ def test_a_changed_parameter_gives_the_path_that_would_be_made_for_it(change):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (((96, 128, 32), (2, 2), MFMA), "M = 96 is no multiple of 64: each of the 2 waves"),
-        (((128, 128, 24), (2, 2), MFMA), "K = 24 is no multiple of 16"),
+        (((96, 128, 32), (2, 2), MFMA), "M = 96 is not a multiple of 64: each of the 2 waves"),
+        (((128, 128, 24), (2, 2), MFMA), "K = 24 is not a multiple of 16"),
         (((96, 128, 32), (3, 1), MFMA), "B load cannot work.*kN = 128.*share the tile evenly"),
         (((512, 512, 64), (2, 2), MFMA), "need 128 KiB of LDS"),
         (((256, 256, 32), (8, 8), MFMA), "4096"),

@@ -114,7 +114,7 @@ def test_a_merge_with_an_idle_dim_keeps_the_other_s_owner():
         (GEMM, Move(K1, R, 0), "give K1 to the wave or lane first"),
         (GEMM, Add(R, 0, 2, Y), "no Y point at R"),
         (GEMM, Move(K1, NEW_WAVE, 0), "no third P"),
-        (GEMM, Move(K1, X0, 4), "places 0 to 3, not 4"),
+        (GEMM, Move(K1, X0, 4), "positions 0 to 3, not 4"),
         (GEMM, Move(K1, Row(RowKind.X, 2), 0), "X2 is not one of"),
         (GEMM, Move(K1, Y, 0, claim=0), "is not K1"),
         (GEMM, Release(5), "no entry 5"),

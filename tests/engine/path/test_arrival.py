@@ -237,7 +237,7 @@ def test_a_path_that_does_not_fit_says_why_and_the_rest_goes_on():
             "reads the buffer as fp32",
         ),
         "early": ("lds-read", rows, ["load"], "needs a stage that writes LDS"),
-        "lost": ("global-store", rows, ["nowhere"], "nowhere, which is no earlier stage"),
+        "lost": ("global-store", rows, ["nowhere"], "nowhere, which is not an earlier stage"),
         "threads": ("registers", wide, ["load"], "256 threads, but load has 64"),
         "one": ("multiply", rows, ["load"], "has 1 input, but a multiply takes 2"),
         "unknown": ("lds-read", None, ["write"], ""),

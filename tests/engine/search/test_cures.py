@@ -76,7 +76,7 @@ def test_a_wrong_path_gets_no_cure():
 
 
 def test_a_stage_without_lds_is_refused():
-    with pytest.raises(InputError, match="C store is no part of a trip"):
+    with pytest.raises(InputError, match="C store does not write or read LDS"):
         document_cures(GEMM, "C store")
 
 

@@ -76,7 +76,7 @@ def test_new_makes_a_whole_gemm_and_says_why_a_shape_does_not_work(app):
     app.choose(dialog.kind, "a whole GEMM, from the loads to the store")
     app.choose(dialog.dtype, "bf16")
     app.type_into(dialog.block, "96 x 128 x 32")
-    assert "M = 96 is no multiple of 64" in app.text(dialog.path.verdict)
+    assert "M = 96 is not a multiple of 64" in app.text(dialog.path.verdict)
     app.type_into(dialog.block, "128 x 128 x 32")
     app.press("Return")
     path = app.workspace.snapshot.path

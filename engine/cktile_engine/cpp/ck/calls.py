@@ -32,7 +32,7 @@ class LibraryCall(NamedTuple):
         return LibraryCall(self.evaluator, self.name, arguments, span or self.span)
 
     def method(self, run: Callable[[LibraryCall], Value]) -> Builtin:
-        """A function that gets the arguments of its call after those that this one holds."""
+        """A builtin that is called with this call's arguments followed by its own."""
         return Builtin(lambda more, span: run(self.with_arguments(self.arguments + more, span)))
 
     @property
@@ -54,7 +54,7 @@ class LibraryCall(NamedTuple):
         return self.arguments
 
     def record(self) -> None:
-        """Notes that the entry which is being evaluated is built from this call."""
+        """Record that the entry being evaluated is built from this call."""
         trace = self.evaluator.trace
         trace.built_from[self.name.at] = trace.built_from.get(self.name.at) or trace.in_outer_half
 
@@ -78,11 +78,11 @@ class LibraryCall(NamedTuple):
 
 
 Handler = Callable[[LibraryCall], Value | None]
-"""A handler gives None if the call is better asked for as an open name."""
+"""Evaluates a library call, or returns None to ask the user for it as an open name."""
 
 
 def once_known(handler: Handler) -> Handler:
-    """While an argument is open the call stays one open name, which may be all that is needed."""
+    """Run the handler only once all arguments are known; until then the call is one open name."""
 
     def run(call: LibraryCall) -> Value | None:
         try:

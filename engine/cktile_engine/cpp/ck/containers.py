@@ -86,7 +86,9 @@ def _modified(owner: Seq, arguments: _Items, span: Span) -> _Items:
 
 def _scattered(owner: Seq, places: _Items, span: Span) -> _Items:
     if sorted(places) != list(range(len(owner.items))):
-        raise CppError("arguments", f"{list(places)} is no new order of this sequence", span)
+        raise CppError(
+            "arguments", f"{list(places)} is not a permutation of this sequence's indices", span
+        )
     return _picked(owner, sorted(range(len(places)), key=places.__getitem__), span)
 
 

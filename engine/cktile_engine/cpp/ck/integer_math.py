@@ -24,7 +24,7 @@ def _of_several(formula: _Formula, fewest: int = 2) -> Handler:
         if len(arguments) < fewest:
             call.exactly(fewest)
         if isinstance(arguments[-1].node, Lambda):
-            raise Unsupported(f"{call.name.text} with a comparison of its own", call.span)
+            raise Unsupported(f"{call.name.text} with a custom comparator", call.span)
         operate = partial(arithmetic.binary, span=call.span)
         return reduce(partial(formula, operate), call.evaluator.numbers(arguments))
 

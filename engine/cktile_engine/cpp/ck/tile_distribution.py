@@ -118,7 +118,7 @@ def pattern(call: LibraryCall) -> LibraryType:
 def transposing_traits(call: LibraryCall) -> LibraryType:
     def transposed() -> Encoding:
         if len(call.arguments) > 2:
-            raise Unsupported(f"{call.name.text} with a policy of its own", call.span)
+            raise Unsupported(f"{call.name.text} with a custom policy", call.span)
         encoding, dtype = call.exactly(2)
         tasks: _Tasks = [
             partial(_encoding, call, encoding),
@@ -131,7 +131,7 @@ def transposing_traits(call: LibraryCall) -> LibraryType:
         except InputError:
             raise Unsupported(f"a transposing read of {kind.name}", call.span) from None
         if bits < 8:
-            message = f"Only CK of 2026 transposes {kind.name}. Older CK takes it for 8 bits"
+            message = f"Only CK of 2026 transposes {kind.name}. Older CK treats it as an 8-bit type"
             call.evaluator.trace.findings.append(note("needs-newer-ck", message, call.span))
         return _composed(call, partial(TRANSPOSING_TRAITS[call.name.text], given, read))
 

@@ -39,7 +39,7 @@ def named(call: LibraryCall) -> LibraryType | None:
 
 
 def dispatched(call: LibraryCall) -> LibraryType | None:
-    """While an argument is open it stays one open name, as picking a GEMM is less to ask."""
+    """`WarpGemmDispatcher`. If an argument is open, ask for the GEMM itself, which is simpler."""
     if not 7 <= len(call.arguments) <= 11:
         return None
     evaluator = call.evaluator
@@ -61,7 +61,7 @@ def dispatched(call: LibraryCall) -> LibraryType | None:
 
 
 def warp_gemm_of(name: str) -> str | None:
-    """The type that this is a member of, if the member or the type's name shows it is a warp GEMM.
+    """The warp GEMM type that owns this member, if the member's or the type's name reveals one.
 
     >>> warp_gemm_of("Mma::CWarpDstrEncoding"), warp_gemm_of("WG::kM"), warp_gemm_of("Shape::kM")
     ('Mma', 'WG', None)
@@ -112,7 +112,7 @@ def _with_argument(gemm: WarpGemm, call: LibraryCall, argument: Lazy) -> WarpGem
 
 
 def _with_accesses(gemm: WarpGemm, call: LibraryCall, counts: Sequence[Lazy]) -> WarpGemm:
-    """The counts that CK of 2026 takes after a GEMM's first argument, where the last is for B."""
+    """Apply the access counts that CK of 2026 takes after the first argument; the last is B's."""
     default = 1 if gemm.family is Family.MFMA else gemm.accesses
     numbers = {max(each.value, 0) or default for each in call.evaluator.numbers(counts)}
     if numbers <= {gemm.accesses}:

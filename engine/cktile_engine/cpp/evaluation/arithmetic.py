@@ -119,7 +119,7 @@ def truth(value: object) -> Int:
 
 
 def literal(text: str, span: Span, *, is_in_directive: bool = False) -> Int:
-    """An `#if` computes in 64 bits."""
+    """Evaluate an integer literal. In an `#if`, all arithmetic has 64 bits."""
     if is_in_directive and text[0].isdigit() and "l" not in text.lower():
         text += "l"
     if text in ("true", "false"):
@@ -154,7 +154,7 @@ def convert(number: Int, kind: Scalar) -> Int:
 
 
 def result_type(mark: str, left: Scalar, right: Scalar) -> Scalar:
-    """Of an operator. The mark `:` stands for the two arms of a conditional."""
+    """The type of an operator's result. `:` stands for the two arms of a conditional."""
     if mark in _COMPARISONS or mark in ("&&", "||", "!"):
         return BOOL
     if mark == "," or (mark == ":" and left == right):
@@ -167,7 +167,7 @@ def result_type(mark: str, left: Scalar, right: Scalar) -> Scalar:
 
 
 def specimen(mark: str, left: Int, right: Int) -> Int:
-    """Some number of the type that the operator gives."""
+    """An arbitrary number with the operator's result type."""
     plain = right if left.is_constant else left
     if mark == ":" and left.is_constant != right.is_constant and not plain.type.underlying:
         return plain  # a class converts to the other arm's type

@@ -38,12 +38,15 @@ from cktile_engine.wording import listing
 _MOST_FAILURES = 32  # in one scope, since every encoding there repeats them
 _MOST_INSTANCES = 400
 _UNEVALUATED = ("decltype", "sizeof", "noexcept", "requires")
-# These are faults of the code, and never a gap in the reader.
+# These errors always mean wrong code, never a limitation of the reader.
 _CERTAIN = ("static-assert", "division-by-zero", "index-out-of-range", "overflow")
 
 
 class Checker:
-    """`is_thorough` adds what only matters once the encoding itself has a value."""
+    """Checks instantiations.
+
+    `is_thorough` adds checks that matter once the encoding has a value.
+    """
 
     def __init__(self, evaluator: Evaluator, *, is_thorough: bool) -> None:
         self.evaluator, self._is_thorough = evaluator, is_thorough
@@ -57,7 +60,7 @@ class Checker:
         self._block(scope)
 
     def check_instances(self) -> None:
-        """Those that the evaluator has met so far, and those that checking them brings up."""
+        """Check the instantiations seen so far, and any more that checking them triggers."""
         evaluator, pending = self.evaluator, self.evaluator.trace.instances
         while pending and not evaluator.program.is_exhausted:
             frame, _ = pending.popitem()
@@ -72,7 +75,7 @@ class Checker:
             self._block(frame)
 
     def _identity(self, frame: Frame) -> object:
-        """The same for two calls that the compiler would instantiate once."""
+        """A key that is equal for two calls that share one instantiation."""
         parts: list[object] = []
         for scope in frame.enclosing():
             parts.append(scope.block.template or scope.block.start)
@@ -156,7 +159,7 @@ class Checker:
             self._block(frame.inner(block))
 
     def _formal(self, formal: Formal, frame: Frame) -> None:
-        """The default of a template's parameter, or the type of a function's."""
+        """Check the default of a template parameter, or the type of a function parameter."""
         evaluator = self.evaluator
         if formal in frame.block.parameters:
             is_by_value = self._stream.texts[formal.type.end - 1] == ">"
@@ -167,7 +170,7 @@ class Checker:
             evaluator.force(Lazy(evaluator.parser.parse(formal.default), frame))
 
     def _bases(self, frame: Frame) -> None:
-        """And the types of its fields."""
+        """Check a struct's bases and the types of its fields."""
         types = (
             objects.declared_type(self.evaluator, each.type, frame) for each in frame.block.fields
         )

@@ -107,7 +107,7 @@ def _is_sure_to_return(evaluator: Evaluator, statement: tree.Statement, frame: F
 
 @stack.recursive
 def _decide_branches(checker: Checker, frame: Frame) -> None:
-    """Notes the winner of every `if constexpr` here that the values at hand decide."""
+    """Record which arm is taken in each `if constexpr` that the known values decide."""
     for statement in frame.block.statements:
         if isinstance(statement, Block):
             _decide_branches(checker, frame.inner(statement))

@@ -37,7 +37,7 @@ def type_of(value: Value) -> Value:
 
 @stack.recursive
 def converted(value: Value, kind: Value | None, span: Span) -> Value:
-    """For every type but a struct of the source. None is `auto`, or a type from another file.
+    """Convert a value to any type but a struct of the source. None is `auto` or an unknown type.
 
     >>> pair = Tup((Int(2), Int(300)), Container.BRACES)
     >>> kind = Tup((arithmetic.SCALARS["uint8_t"],) * 3, Container.ARRAY)

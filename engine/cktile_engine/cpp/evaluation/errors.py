@@ -23,7 +23,7 @@ class SubstitutionFailure(CppError):
 
 
 class Undetectable(Unsupported):
-    """Another file has the answer, as to whether an open type has a member.
+    """The answer lies in another file, such as whether an open type has a member.
 
     The question is then an open name itself.
     """

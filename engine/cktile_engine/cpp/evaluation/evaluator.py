@@ -65,7 +65,7 @@ class Library(NamedTuple):
 
 
 class Evaluator(ABC):
-    """Each encoding has one of its own, which records what that encoding asks for and uses.
+    """Evaluates one encoding, and records the open names that it asks for and uses.
 
     C++'s expressions, names and templates are defined by one another. The abstract methods are
     where they call back, and `expressions.Interpreter` fills them in.
@@ -121,7 +121,7 @@ class Evaluator(ABC):
         return bare(self.force_type(lazy))
 
     def force_type(self, lazy: Lazy) -> Value:
-        """With its `const` and `&`."""
+        """Evaluate to a type, keeping its `const` and `&`."""
         node, frame = lazy
         outcome = frame.outcomes.get(node)
         if outcome is not None and not isinstance(outcome, Exception):
@@ -153,7 +153,7 @@ class Evaluator(ABC):
         return self.substitute(self.force(lazy), wanted)
 
     def qualifiers(self, lazy: Lazy) -> frozenset[str]:
-        """Those that the source adds, and those of a type that the user gave."""
+        """The qualifiers that the source adds, plus those of a type that the user gave."""
         value = self.force_type(lazy)
         if isinstance(name := bare(value), Open):
             earlier = self.parameters.asked.get(name.resolved)
@@ -236,7 +236,7 @@ class Evaluator(ABC):
         return True
 
     def discard(self, operand: Lazy) -> None:
-        """Evaluates it for what it does. A name by itself does nothing."""
+        """Evaluate an expression for its side effects. A bare name has none."""
         node, frame = operand
         if frame.is_probe:
             self.substitute(self.force(operand), Wanted.TYPE)

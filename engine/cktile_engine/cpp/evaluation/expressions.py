@@ -228,7 +228,7 @@ class Interpreter(Evaluator):
         return a.cause or b.cause if is_maximum and type(a) is type(b) is Int and a == b else None
 
     def _specimen(self, node: Node, frame: Frame) -> Int | None:
-        """Some number of the node's type. The node may divide by zero, or recurse without end."""
+        """An arbitrary number of the node's type, for a node that may not be safe to evaluate."""
         if node.code.end - node.code.start > _SHORT and stack.is_low():
             return stack.in_new_thread(self._specimen, node, frame)
         self.spend(1, node.code)

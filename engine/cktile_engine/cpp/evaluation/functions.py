@@ -60,7 +60,7 @@ def call(evaluator: Evaluator, node: tree.Call, frame: Frame) -> Value:
         case Scope(frame=Frame(block=block)) if (
             (block.is_opaque or block.fields) and frame.is_probe and not arguments
         ):
-            raise Unsupported(f"whether {block.name} can be constructed so", span)
+            raise Unsupported(f"whether {block.name} can be constructed this way", span)
         case Scope():
             return objects.construct(evaluator, callee, evaluator.force_all(arguments), span)
         case Builtin():
@@ -100,7 +100,7 @@ def _is_element(callee: Tup, node: tree.Call) -> bool:
 
 
 def declared_result(evaluator: Evaluator, node: Node, frame: Frame) -> Value | None:
-    """A number of the type that a call declares. Its body is then neither run nor instantiated."""
+    """A number of the call's declared type, without running or instantiating the body."""
     if not (isinstance(node, tree.Call) and isinstance(node.callee, Name)):
         return None
     callee = evaluator.force(Lazy(node.callee, frame))

@@ -134,7 +134,7 @@ def find_in(
 def _inherited(
     evaluator: Evaluator, scope: Frame, name: Name, user: Frame, before: int | None
 ) -> Value | None:
-    """From a struct's bases, or from the namespaces that a scope uses."""
+    """Look a name up in a struct's bases, or in the namespaces that a scope uses."""
     is_struct, first = scope.block.kind is BlockKind.STRUCT, None
     # The names in a list of bases are not themselves inherited.
     in_head = is_struct and before and name.at < scope.block.start
@@ -406,7 +406,7 @@ def _member_of(evaluator: Evaluator, owner: Value, name: Name, frame: Frame) -> 
 
 @stack.recursive
 def _probe_member(evaluator: Evaluator, struct: Frame, name: Name) -> None:
-    """A member that is there may yet be out of reach, or a value where a type is asked for."""
+    """Check that a member exists, is accessible, and is a type if one is required."""
     stream, span = evaluator.stream, evaluator.span(name)
     if not (declared := struct.declared(name.text)):
         for base in objects.bases(evaluator, struct):

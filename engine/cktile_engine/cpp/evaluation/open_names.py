@@ -1,4 +1,4 @@
-"""Open names: how they are spelled, which ones an encoding asks for, and the values they have."""
+"""Open names: names that the source uses but does not define, so the user gives their values."""
 
 import re
 from collections import defaultdict
@@ -73,7 +73,7 @@ def normal_name(name: str) -> str:
 
 
 class Aliases:
-    """Brings all spellings of a name to one, with the aliases that mean one thing in a source.
+    """Reduces every spelling of a name to a canonical one, using the source's unambiguous aliases.
 
     >>> aliases = Aliases("using As = remove_cvref_t<typename P::As>; using A = get_t<I0, As>;")
     >>> {aliases.canonical(x) for x in ("A::k", "std::get_t<number<0>{},remove_cvref_t<P::As>>::k")}
@@ -136,7 +136,7 @@ class Parameters:
         return Parameters(self._given, self._read_value, self._aliases)
 
     def absorb(self, other: "Parameters") -> None:
-        """Takes over what another evaluation with the same values has asked."""
+        """Merge in what another evaluation with the same values has asked for."""
         for name, theirs in other.asked.items():
             if not (theirs.key or name in self.asked):
                 self._make_room(theirs.span)
@@ -156,7 +156,7 @@ class Parameters:
         return all(self._answer(name) == answer for name, answer in consulted.items())
 
     def key_for(self, *spellings: str) -> str | None:
-        """The first spelling is the most complete one."""
+        """The key under which the user gave a value. The most complete spelling comes first."""
         if spellings not in self._found:
             names = (*map(normal_name, spellings), _ANY_SPELLING + normal_name(spellings[0]))
             for name in names:

@@ -142,7 +142,7 @@ class Program:
 
     @property
     def is_on_last_steps(self) -> bool:
-        """Whether what others have spent leaves less than a whole budget."""
+        """Whether less than one encoding's step budget remains for the whole source."""
         return self.step_limit == self._most_steps
 
     def spend(self, steps: int, code: TokenRange) -> None:

@@ -165,7 +165,7 @@ def assign(evaluator: Evaluator, node: tree.Assignment, frame: Frame) -> Value:
 
 
 def _settled(evaluator: Evaluator, target: Node, frame: Frame) -> Node:
-    """With its indices worked out."""
+    """An assignment's target, with its indices evaluated."""
     if isinstance(target, tree.Call) and target.callee and len(target.arguments) == 1:
         owner = target.callee  # `a(i)` and `a.at(i)` are `a[i]`
         owner = (

@@ -209,7 +209,7 @@ class _Matcher:
         return rank
 
     def _without(self, marks: frozenset[str], argument: Lazy, *, exactly: bool) -> Lazy:
-        """What is left of the argument's type when a pattern has taken these qualifiers."""
+        """The argument's type, minus the qualifiers that the pattern has matched."""
         value, has = self._evaluator.force_type(argument), self._evaluator.qualifiers(argument)
         if has != qualifiers_of(value):
             value = self._evaluator.resolve(argument, Wanted.TYPE)
@@ -321,7 +321,7 @@ class _Matcher:
         return _EXACT
 
     def _refuse_conversion(self, value: Value, kind: Value, argument: Lazy) -> None:
-        """What is not of the wanted type may still convert to it."""
+        """Raise `Unsupported` if an argument of another type might convert to the wanted one."""
         has_function = (
             isinstance(value, Scope) and tree.CONVERSION in value.frame.block.declarations
         )
@@ -544,7 +544,7 @@ def overload_for(
     *,
     is_probe: bool = False,
 ) -> Frame:
-    """The frame in which the call runs. Unless it is probed, a lone candidate is trusted."""
+    """Choose an overload and return its call frame. A lone candidate is checked only if probed."""
     name, explicit = function.overloads[0].name or "the lambda", function.template_arguments
     fitting = [each for each in function.overloads if _takes(each.parameters, len(arguments))]
     frames = [
@@ -580,7 +580,7 @@ def overload_for(
 def refuse_unseen_overloads(
     evaluator: Evaluator, function: Function, arguments: tuple[Lazy, ...], span: Span
 ) -> None:
-    """C++ also looks for a function beside the types of its arguments, even further down."""
+    """Refuse a call for which argument-dependent lookup may find an overload declared later."""
     name, home = function.overloads[0].name, function.frame.block
     if home.kind is not BlockKind.NAMESPACE:
         return
@@ -664,7 +664,9 @@ def expand(evaluator: Evaluator, pattern: Node, frame: Frame) -> tuple[Lazy, ...
         for formal, scope in _packs_in(evaluator, pattern, frame)
     }
     if len({len(items) for items in packs.values()}) != 1:
-        raise Unsupported("this '...', which has no pack of one size", evaluator.span(pattern))
+        raise Unsupported(
+            "this '...', whose packs are missing or differ in size", evaluator.span(pattern)
+        )
     evaluator.spend(sum(map(len, packs.values())), pattern.code)
     if isinstance(pattern, Name) and pattern.owner is None and pattern.arguments is None:
         return next(iter(packs.values()))  # the very arguments, which keep their names

@@ -48,7 +48,7 @@ class Container(Enum):
 
 
 class Tup(Struct, frozen=True):
-    """As a type, it holds the types of its items."""
+    """A tuple. When it stands for a type, its items are types too."""
 
     items: tuple[Value, ...]
     kind: Container = Container.TUPLE
@@ -93,7 +93,7 @@ LIBRARY_NAMESPACE_NAMES = ("ck_tile", "std", "detail", "impl")
 
 
 class Distribution(Encoding):
-    """What `make_static_tile_distribution` makes of an encoding. It equals only its own kind."""
+    """The result of `make_static_tile_distribution`. It never equals a bare encoding."""
 
 
 class Function(Struct, frozen=True):
@@ -225,7 +225,7 @@ class Lazy(NamedTuple):
     frame: Frame
 
     def holding(self, values: Iterable[Value | int]) -> tuple[Lazy, ...]:
-        """These values as arguments. An error about one of them points at this argument."""
+        """Wrap these values as arguments whose errors point at this argument."""
         return tuple(Lazy(Known(self.node.code, value), self.frame) for value in values)
 
 
@@ -241,7 +241,7 @@ _NOTHING = Block(BlockKind.BODY, None, 0, 0)
 
 
 class Frame(Struct, eq=False):
-    """Without `bindings`, a frame is generic: its parameters are open names."""
+    """A block and its bound parameters. Without `bindings`, the parameters are open names."""
 
     block: Block
     parent: Frame | None

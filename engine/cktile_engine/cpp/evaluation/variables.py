@@ -51,7 +51,7 @@ def variable(evaluator: Evaluator, declaration: Declaration, scope: Frame) -> Va
 
 
 def changeable(evaluator: Evaluator, frame: Frame) -> list[tuple[Variables, str]]:
-    """The variables in sight that hold numbers and are not const, and the lambdas that see them."""
+    """The visible non-const numeric variables, and the lambdas that can see them."""
     found = []
     for scope in frame.enclosing() if frame.may_change else ():
         if (variables := scope.variables) is None or scope.block.kind not in LOCAL:
@@ -70,7 +70,7 @@ def changeable(evaluator: Evaluator, frame: Frame) -> list[tuple[Variables, str]
 
 
 def forget(evaluator: Evaluator, code: TokenRange, frame: Frame) -> None:
-    """Code that was not followed may have changed any variable, if it names one."""
+    """Invalidate the variables if skipped code names one, since it may have changed any of them."""
     at_risk = changeable(evaluator, frame)
     if not {name for _, name in at_risk}.isdisjoint(evaluator.stream.texts[slice(*code)]):
         span = evaluator.stream.span(code)

@@ -383,7 +383,7 @@ class Outline:
         return self.stream.after(body)
 
     def _owner_scope(self, block: Block, name: int) -> tuple[Block, bool]:
-        """`Owner::name` is defined for that struct or namespace, wherever it stands.
+        """The scope that `Owner::name` is defined for, wherever the definition appears.
 
         The flag is for a member of a template, which is then refused wherever it is used.
         """
@@ -420,7 +420,7 @@ class Outline:
         return mark in ("=", "{") or (mark in (";", ",", ":") and is_bare)
 
     def _variables(self, block: Block, variable: Declaration, index: int, stop: int) -> int:
-        """`index` is where its initializer starts. Further variables may follow it."""
+        """Declare one or more variables. `index` is where the first initializer starts."""
         texts, common = self._texts, variable.type
         parts = self.stream.split(TokenRange(index, stop), at_names=True)
         for place, part in enumerate(parts or [TokenRange(stop, stop)]):
@@ -461,7 +461,10 @@ class Outline:
         return arm
 
     def _head(self, block: Block, paren: int) -> tuple[TokenRange, int]:
-        """What the parentheses hold, and what follows them. They may have been cut off."""
+        """The contents of a statement's parentheses, and the next token.
+
+        The text may be cut off.
+        """
         if self._texts[paren] != "(":
             return TokenRange(paren, paren), paren
         inside = self.stream.inside(paren)

@@ -40,7 +40,7 @@ class TokenRange(NamedTuple):
 
 
 def _without_attributes(tokens: list[Token]) -> list[Token]:
-    """They may stand almost anywhere, and only one that makes a vector type changes a value."""
+    """Drop attributes, except one that makes a vector type: no other affects a value."""
     texts = [token.text for token in tokens]
     starts = [
         at
@@ -65,7 +65,7 @@ def _without_attributes(tokens: list[Token]) -> list[Token]:
 
 
 class TokenStream:
-    """Pasted code is often cut off, so an unclosed bracket runs as far as it can."""
+    """Tokens with paired brackets. Pastes are often cut off, so an unclosed one runs on."""
 
     def __init__(self, tokens: list[Token], source: str) -> None:
         self.source = source

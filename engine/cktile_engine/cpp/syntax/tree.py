@@ -60,7 +60,10 @@ class Block:
     guard: If | None = None  # the `if constexpr` that this is an arm of
     declarations: dict[str, list[Declaration]] = field(default_factory=dict)
     specializations: dict[str, list[Declaration]] = field(default_factory=dict)
-    """Only the first of each name is in `declarations` too, since a table may have thousands."""
+    """All specializations.
+
+    `declarations` has only the first per name, as there may be thousands.
+    """
     statements: list[Statement] = field(default_factory=list)
     assertions: list[TokenRange] = field(default_factory=list)
     expressions: list[TokenRange] = field(default_factory=list)
@@ -81,7 +84,7 @@ class Block:
 
     @cached_property
     def size(self) -> int:
-        """How much there is to go through, in statements, those of its arms included."""
+        """The number of statements, including those in its branches."""
         total, pending = 0, [self]
         while pending:
             block = pending.pop()
@@ -93,7 +96,7 @@ class Block:
         return total
 
     def ancestry(self) -> list[Block]:
-        """From the file down to this block."""
+        """The enclosing blocks, from the file down to this one."""
         blocks = [self]
         while blocks[-1].parent:
             blocks.append(blocks[-1].parent)
@@ -143,8 +146,6 @@ class Return(Struct, frozen=True):
 
 
 class ExprStatement(Struct, frozen=True):
-    """An expression statement."""
-
     code: TokenRange
 
 

@@ -82,7 +82,7 @@ def is_of_another_build(name: str) -> bool:
 
 
 def is_of_a_toolchain(name: str) -> bool:
-    """Whether the compiler or its headers probably define it, to a value that is not known."""
+    """Whether the compiler or its headers probably define the macro, with an unknown value."""
     return _OF_A_TOOLCHAIN.fullmatch(name) is not None
 
 

@@ -69,7 +69,7 @@ def blank_non_code(source: str) -> str:
 
 
 def refuse_conflict(source: str) -> None:
-    """Both sides of an unfinished merge would be read, one after the other."""
+    """Refuse text with merge conflict markers, since both sides would be read as code."""
     match = _CONFLICT.search(source) and _CONFLICT.search(
         _BLOCK_COMMENT.sub(lambda c: _spaces(c[0]), source)
     )
@@ -131,7 +131,7 @@ def _keep_fenced(lines: list[str]) -> list[str]:
 
 
 def _keep_new_side(lines: list[str], *, is_shifted: bool) -> list[str]:
-    """After line numbers, the marks stand further right."""
+    """Keep only the new side of a diff. Its marks may follow line numbers."""
     code = _BLOCK_COMMENT.sub("", "\n".join(lines)).split("\n")  # a comment may hold a list
     columns = [len(match[1]) for match in map(_MARKED_CODE.match, code) if match]
     column = max(columns, default=0) if is_shifted else 0

@@ -13,7 +13,7 @@ from cktile_engine.cpp.text.tokens import Token, TokenKind, tokenize
 from cktile_engine.findings import Finding, Span, error
 
 UNDEFINED = "undefined"
-"""As the value that the user gives a macro."""
+"""The value that a user gives a macro to leave it undefined."""
 _STARTS_ANOTHER_ARM = ("elif", "elifdef", "elifndef", "else")
 _CHARACTERS_PER_TOKEN = 64
 _TRIAL_VALUES = ("0", "1", "2", "1000000000")  # for a macro whose value is not known
@@ -32,11 +32,11 @@ class _Branch(Struct):
     settled: bool  # an earlier arm was taken, or the whole `#if` is dead
     start: int
     winner: Span | None = None  # the directive of the arm that was taken
-    unknown: list[Token] = []  # the macros that its conditions turn on
+    unknown: list[Token] = []  # the macros that its conditions depend on
 
 
 class Guess(NamedTuple):
-    """An `#if` that turns on a macro which is not known here, and is taken to be undefined."""
+    """An `#if` that depends on an unknown macro, which is assumed to be undefined."""
 
     macro: Token
     group: Span  # from the `#if` to its `#endif`

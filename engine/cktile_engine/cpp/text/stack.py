@@ -40,7 +40,7 @@ def is_low(share: float | None = None) -> bool:
 
 
 def in_one_piece(work: Callable[[], T]) -> T:
-    """With the frames of `work` in one piece of memory, which saves a sixth of its time.
+    """Run `work` with its frames in one chunk of memory, which saves a sixth of its time.
 
     CPython keeps frames in small chunks, and maps or unmaps one whenever the depth crosses an edge.
     A frame that just overflows a power of two gets a chunk twice as large, and the rest is free.
@@ -69,7 +69,7 @@ def in_new_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -
     try:
         thread.start()
     except RuntimeError as failure:
-        raise RecursionError("there is no thread to carry on in") from failure
+        raise RecursionError("no thread could be started to continue the recursion") from failure
     thread.join()
     if failures:
         raise failures.pop()
@@ -77,7 +77,7 @@ def in_new_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -
 
 
 def recursive(function: Callable[P, T]) -> Callable[P, T]:
-    """Checks for room at every few levels. The hottest functions check for themselves."""
+    """Decorator that checks the stack every few levels. The hottest functions check inline."""
 
     @wraps(function)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> T:

@@ -86,7 +86,7 @@ def tokenize(source: str) -> list[Token]:
 
 
 def refuse_floods(source: str) -> None:
-    """Before any work that goes line by line. Text with even brackets pays only for the count."""
+    """Reject absurd nesting before any per-line work. Balanced text costs only a bracket count."""
     if any(source.count(pair[0]) - source.count(pair[1]) > _CHUNK for pair in _BRACKETS):
         tokenize(source)
 
