@@ -1,12 +1,14 @@
 """The docks, and where they go until the user moves them."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtWidgets import QMainWindow, QTabWidget
 
 from cktile_engine.findings import Finding, has_errors
 from cktile_engine.path.stage import Stage
+from cktile_viz.pictures.views import View
 from cktile_viz.qt.folds import Folds
 from cktile_viz.qt.panels.analysis import AnalysisPanel
 from cktile_viz.qt.panels.cures import CuresPanel
@@ -26,8 +28,8 @@ from cktile_viz.qt.tile.panel import TilePanel
 _LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
 _QUEUED = Qt.ConnectionType.QueuedConnection
 _BARS = 96  # the height of the menu, tool and status bars
-_TABS, _FOLDED = 44, 34
-_LITTLE_ROOM, _FEW_CHIPS = 560, 130
+_TABS, _FOLDED, _DOCUMENT_TABS = 44, 34, 30
+_LITTLE_ROOM, _FEW_CHIPS = 560, 100
 _SUMMARY_HEIGHT, _LDS_ROWS, _STAGE_HEIGHT = 290, 38, 190
 
 
@@ -36,11 +38,8 @@ class Docks(QObject):
         self, window: QMainWindow, workspace: Workspace, tile: TilePanel, gpu: GpuPanel
     ) -> None:
         super().__init__(window)
-        self._window, self._selection, self._pinned = (
-            window,
-            workspace.selection,
-            workspace.selection.pinned,
-        )
+        self._window, self._workspace = window, workspace
+        self._selection, self._pinned = workspace.selection, workspace.selection.pinned
         self.source = SourcePanel(workspace)
         self.parameters = ParametersPanel(workspace)
         self.structure = StructurePanel(workspace)
@@ -64,6 +63,7 @@ class Docks(QObject):
         for dock in self.all:
             dock.dockLocationChanged.connect(self._show_headings_soon)
         workspace.selection.pin_moved.connect(self._show_the_pin)
+        self.kernel.conflict_chosen.connect(partial(tile.show_view, View.LDS))
         tile.tensor_shown.connect(self.memory.raise_)
         self.parameters.finished.connect(tile.focus)
         self.parameters.drawn.connect(self._fit_parameters)
@@ -72,7 +72,7 @@ class Docks(QObject):
         self.structure.board.height_changed.connect(self._fit_contents, _QUEUED)
 
     def draw(self, snapshot: Snapshot) -> None:
-        """Only their places. Each dock is handed the snapshot by itself."""
+        """Only sizes and raises the docks. Each dock gets the snapshot for its own contents."""
         if self._has_lds != (
             has_lds := bool(snapshot.layout and snapshot.layout.lds and not snapshot.stage)
         ):
@@ -100,7 +100,7 @@ class Docks(QObject):
         return any(self._window.dockWidgetArea(d) == area and not d.isHidden() for d in self.all)
 
     def restore(self, state: bytes, folded: Sequence[str] = ()) -> bool:
-        """Puts them where the user left them. A state may be older than a dock."""
+        """Puts the docks where the user left them. An old saved state may lack the newer docks."""
         is_restored = self._window.restoreState(state)
         for front, newer in ((self.findings, self.cures), (self.inspector, self.kernel)):
             if is_restored and newer.objectName().encode("utf-16-be") not in state:
@@ -116,7 +116,7 @@ class Docks(QObject):
         self._pinned = self._selection.pinned
 
     def _bring_forward(self, stage: Stage, findings: Sequence[Finding]) -> None:
-        """The tabs that say most about the stage."""
+        """Raises the panels that say most about the stage."""
         self.analysis.raise_()
         if has_errors(findings):
             self.findings.raise_()
@@ -131,7 +131,8 @@ class Docks(QObject):
 
     @property
     def _room(self) -> int:
-        return self._window.height() - _BARS - self._strip_height
+        tabs = _DOCUMENT_TABS * (len(self._workspace.tabs) > 1)
+        return self._window.height() - _BARS - tabs - self._strip_height
 
     def reset(self) -> None:
         self.folds.restore(())
@@ -159,7 +160,7 @@ class Docks(QObject):
         self.show_headings()
 
     def share_room(self) -> None:
-        """Once the window has its size."""
+        """Gives each dock its usual size. The window must have its own size by then."""
         w = self._window
         sides = [min(w.width() * 31 // 100, 500), min(w.width() * 23 // 100, 360)]
         w.resizeDocks([self.source, self.summary], sides, Qt.Orientation.Horizontal)
@@ -169,7 +170,7 @@ class Docks(QObject):
         self._fit_contents()
 
     def _show_headings_soon(self) -> None:
-        """Once the dock that was dropped has its place."""
+        """Waits until Qt has placed the dock that was dropped."""
         QTimer.singleShot(0, self, self.show_headings)
 
     def show_headings(self) -> None:
@@ -178,7 +179,7 @@ class Docks(QObject):
         self.folds.refresh()
 
     def _fit_source(self) -> None:
-        """A real header's lines are long. The dock only ever grows by itself."""
+        """Widens the source for a real header's long lines, but never narrows it."""
         w = self._window
         wanted = min(self.source.best_width, w.width() * 42 // 100)
         if w.isVisible() and wanted > self.source.width():
@@ -209,12 +210,11 @@ class Docks(QObject):
         self._fit_contents()
 
     def _fit_contents(self) -> None:
-        """The source gives room to fields and chips as they come and go."""
+        """Sizes the Parameters and Structure panels to their contents. The source gets the rest."""
         w = self._window
         room = self._room
-        fields = (
-            _FOLDED if self.parameters.is_folded else min(self.parameters.best_height, room // 3)
-        )
+        most = room // 3 if room > _LITTLE_ROOM else room // 4
+        fields = _FOLDED if self.parameters.is_folded else min(self.parameters.best_height, most)
         beside = room * (2 / 3 if room > _LITTLE_ROOM else 0.42)  # what the source leaves them
         chips = int(
             min(self.structure.best_height + _TABS, max(beside - fields, _FEW_CHIPS), room * 0.45)

@@ -53,6 +53,7 @@ class Files(QObject):
         super().__init__(window)
         self._window, self._workspace, self.preferences = window, workspace, preferences
         self._recovery = Recovery(preferences.folder / "recovery")
+        self._kept_tabs: object = None
         self.recent = QMenu("Open &Recent", window)
         self.recent.aboutToShow.connect(self._list_recent)
         self.recent.triggered.connect(self._open_recent)
@@ -65,7 +66,7 @@ class Files(QObject):
         self._watcher.directoryChanged.connect(self.look_soon)
 
     def draw(self, snapshot: Snapshot) -> None:
-        """What it keeps up to date is on disk: the recovery copies, and which files are watched."""
+        """Draws nothing. It updates the recovery copies and the list of watched files."""
         if News.TAB in snapshot.news:
             self.look_soon()
         if not self._keeping.isActive():  # or steady typing would put it off for ever
@@ -86,7 +87,7 @@ class Files(QObject):
             self.complain("Cannot open", str(refusal))
 
     def start(self, tab: Tab, with_options: WithOptions | None, *, is_asked_for: bool) -> None:
-        """With this tab, those that the last window had, and those that a killed one left."""
+        """Opens this tab, the tabs of the last window, and any that a crash left unsaved."""
         workspace, earlier, lost = self._workspace, dict[Tab, OpenTab](), []
         for each in self.preferences.read().tabs:
             try:
@@ -108,7 +109,7 @@ class Files(QObject):
             workspace.said.emit(f"Could not open {listing(lost)} again.")
 
     def add(self, tab: Tab, with_options: WithOptions | None = None) -> None:
-        """In a tab of its own, unless the one on show is an example that nobody has touched."""
+        """Opens the tab. It replaces the current one if that is an untouched example."""
         if tab.path:
             self.preferences.note_recent(tab.path)
         before = self._workspace.tab
@@ -120,7 +121,7 @@ class Files(QObject):
             self.kernel_opened.emit()
 
     def _as_remembered(self, tab: Tab, with_options: WithOptions | None = None) -> Tab:
-        """A document has an access order of its own, and so has a capture."""
+        """Applies a header's saved choices, and the user's access order unless it has its own."""
         if tab.path and tab.is_header:
             tab.document = tab.saved = tab.remembered = self.preferences.recall(
                 tab.path, tab.document
@@ -256,7 +257,7 @@ class Files(QObject):
     def close_all(self) -> bool:
         if not all(map(self._may_drop, list(self._workspace.tabs))):
             return False
-        self.preferences.change(tabs=list(self._open_tabs()))
+        self._kept_tabs = None  # of several windows, the last to close decides
         self._keep()
         self._keeping.stop()
         self._recovery.keep([])
@@ -354,6 +355,13 @@ class Files(QObject):
         tabs = self._workspace.tabs
         for tab in tabs:
             self._remember(tab)
+        if self._kept_tabs != (
+            now := [
+                (t.path, t.saved.title, t.document.stage, t is self._workspace.tab) for t in tabs
+            ]
+        ):
+            self._kept_tabs = now
+            self.preferences.change(tabs=list(self._open_tabs()))
         if problem := self._recovery.keep([tab for tab in tabs if tab.is_unsaved]):
             self._workspace.said.emit(f"Cannot keep a recovery copy: {problem}")
 

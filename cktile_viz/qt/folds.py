@@ -48,7 +48,7 @@ class Folds(QObject):
             self.changed.emit()
 
     def refresh(self) -> None:
-        """After panels have been moved. One that has joined an open group opens too."""
+        """Call this after panels have moved. A folded panel that has joined an open group opens."""
         for panel in self.arrows:
             group = self._window.tabifiedDockWidgets(panel)
             panel.fold(panel.is_folded and all(isinstance(p, Panel) and p.is_folded for p in group))

@@ -68,7 +68,7 @@ class MainWindow(QMainWindow):
         self._connect()
 
     def views(self) -> list[SnapshotView]:
-        """All that is handed each snapshot. None relies on another, so the order is free."""
+        """The views that get each snapshot. None relies on another, so the order is free."""
         own = Qt.FindChildOption.FindDirectChildrenOnly
         dialogs = filter(QWidget.isVisible, self.findChildren(FollowingDialog, options=own))
         frame: list[SnapshotView] = [self.files, self.tab_bar, self.toolbar, self.tile, self.docks]
@@ -227,7 +227,7 @@ class MainWindow(QMainWindow):
         self.workspace.selection.mark(None if elements is None else Marks(elements, caption))
 
     def _show_mismatches(self, task: GpuTask, report: object) -> None:
-        """In a data path, those of the first stage that has any."""
+        """Marks the misplaced elements. In a data path it shows the first stage that has any."""
         workspace = self.workspace
         if not (isinstance(report, VerifyReport) and workspace.snapshot.is_verified_by(report)):
             return

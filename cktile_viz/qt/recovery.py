@@ -42,7 +42,7 @@ class Recovery:
         self._lock = _lock_of(self._file)
 
     def keep(self, tabs: list[Tab]) -> str | None:
-        """What went wrong, if anything."""
+        """Writes the copies, and returns what went wrong, if anything."""
         try:
             if not tabs:
                 self._file.unlink(missing_ok=True)
@@ -56,7 +56,7 @@ class Recovery:
         return write_atomically(self._file, msgspec.json.encode(list(map(_Copy.of, tabs))))
 
     def left_behind(self) -> list[Tab]:
-        """They become this window's to keep."""
+        """The tabs that crashed windows have left. This window takes their copies over."""
         tabs: list[Tab] = []
         for file in sorted(self._folder.glob("*.json")):
             lock = _lock_of(file)

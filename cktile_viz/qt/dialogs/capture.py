@@ -45,7 +45,7 @@ class CaptureDialog(QDialog):
         source: str,
         target: str | None = None,
     ) -> None:
-        """With the `target` of the capture on show, the result takes that capture's place."""
+        """Giving a `target` means a recompile, whose result replaces the capture that is shown."""
         super().__init__(parent)
         self.setWindowTitle("Recompile the Kernel" if target else "Capture a Kernel")
         self.resize(760, min(560, parent.height() - 60))

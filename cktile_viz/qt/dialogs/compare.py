@@ -119,5 +119,5 @@ class CompareDialog(QuestionDialog):
 
 
 def _with_names(*layouts: Layout | None) -> list[object]:
-    """Equal layouts need not share their names."""
+    """The names are compared too, since two equal layouts may name their dims differently."""
     return [layout and (layout, layout.encoding.labels) for layout in layouts]

@@ -1,6 +1,6 @@
 """The help page: what R, H, P, X and Y are, in the numbers of the layout that is open."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from html import escape
 from importlib.resources import files
 from string import Template
@@ -10,7 +10,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QTextBrowser, QVBoxLayout, QWidget
 
 from cktile_engine.layout import Layout
-from cktile_engine.tile.encoding import DimId, Encoding
+from cktile_engine.tile.encoding import FIELD_TITLES, FIELDS, DimId, Encoding
 from cktile_engine.wording import count, point, shape
 from cktile_viz.inspector import Link, answer
 from cktile_viz.picks import DimPick, ElementPick
@@ -19,6 +19,18 @@ from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.controls import NO_MARGINS, FollowingDialog, pack
 from cktile_viz.qt.widgets.markup import coloured, html_table
+
+_ABOUT_THE_SEQUENCES = (
+    "The lengths of the dims that make copies.",
+    "For each axis of the tile, the lengths that it is split into.",
+    "For the wave and then the lane: which list each of its dims is in.",
+    "The places of the same dims in those lists.",
+    "For a thread's registers: which list each of its dims is in.",
+    "The places of the same dims in those lists.",
+)
+_ABOUT_PATTERNS = """<p>CK's 2D patterns call their H dims Y0, Y1 and Y2 down the rows, and X0 and X1
+along them. Those names have nothing to do with the X and Y dims on this page, so the window shows
+them with their C++ scope, as in Pattern::X0.</p>"""
 
 
 class HelpDialog(FollowingDialog):
@@ -42,11 +54,12 @@ class HelpDialog(FollowingDialog):
         if not self.isVisible():
             return
         layout, pinned = snapshot.layout, self._selection.pinned
-        text = "<p>Open a layout, and this page explains it.</p>"
+        text = "<p>Open a layout, and this page explains it in its own numbers.</p>"
         if layout:
             middle = tuple(2 * (length - 1) // 3 for length in layout.encoding.x_lengths)
             example = pinned if isinstance(pinned, ElementPick) else ElementPick(middle)
             text = _lesson(layout, example)
+        text += files("cktile_assets").joinpath("tasks.html").read_text("utf-8")
         for title, actions in self._keys.items():
             keyed = filter(QAction.shortcuts, actions)
             rows = ((each.shortcut().toString(), coloured(each.iconText())) for each in keyed)
@@ -90,12 +103,22 @@ def _lesson(layout: Layout, example: ElementPick) -> str:
         ys=f"{count(encoding.thread_buffer_size, 'element')} = {_product(encoding, encoding.ys)}",
         vector=count(layout.traversal.scalar_per_vector, "element"),
         accesses=count(layout.traversal.num_access, "access", "accesses"),
-        rs=f"Here they are {_product(encoding, rs)}" if rs else "Here there is none longer than 1",
+        rs=f"This layout has {_product(encoding, rs)}"
+        if rs
+        else "This layout has none longer than 1",
         replicas=count(layout.distribution.num_replicas, "owner"),
         numbers=html_table(numbers),
+        sequences=html_table(_sequences(encoding), 70),
+        pattern=_ABOUT_PATTERNS * (encoding.labels != encoding.names),
         element=point(example.element),
         steps=html_table(steps),
     )
+
+
+def _sequences(encoding: Encoding) -> Iterator[tuple[str, str]]:
+    for title, field, about in zip(FIELD_TITLES, FIELDS, _ABOUT_THE_SEQUENCES, strict=True):
+        numbers = str(encoding.to_dict()[field]).replace("[", "<").replace("]", ">")
+        yield title, f"{coloured(numbers)}<br>{coloured(about, theme.active.muted)}"
 
 
 def _product(encoding: Encoding, dims: Iterable[DimId]) -> str:

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -97,6 +98,12 @@ class NewLayoutDialog(QDialog):
         self.kind.setCurrentText(_WARP_GEMM)
         self.gemm.setFocus()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """A GEMM has more fields than a layout, and they must not push the buttons off screen."""
+        below = self.frameGeometry().bottom() - self.screen().availableGeometry().bottom()
+        if self.isVisible() and below > 0:
+            self.move(self.x(), max(self.y() - below, 0))
+
     def _choice(self, title: str, items: list[str], current: str) -> QComboBox:
         box = drop_down(items, width=NARROW)
         box.setCurrentText(current)
@@ -138,10 +145,16 @@ class NewLayoutDialog(QDialog):
         return starters.pattern_layout(_PATTERNS[kind], lengths, dtype, threads, target)
 
     def _fit_warp_gemm(self) -> None:
-        """A GEMM path takes the most usual one for its type and target."""
-        usable = warp_gemms_for(self.dtype.currentText(), self.target.currentText())
+        """A GEMM path gets the most usual warp GEMM for its type, and a target that has one."""
+        dtype, is_a_path = self.dtype.currentText(), self.kind.currentText() == _GEMM_PATH
+        if is_a_path and self.sender() is not self.target:  # fp4, say, needs gfx950
+            targets = self.target.currentText(), *TARGETS
+            self.target.setCurrentText(
+                next((t for t in targets if warp_gemms_for(dtype, t)), targets[0])
+            )
+        usable = warp_gemms_for(dtype, self.target.currentText())
         is_kept = self.sender() is not self.kind and self.gemm.currentText() in usable
-        if self.kind.currentText() == _GEMM_PATH and usable and not is_kept:
+        if is_a_path and usable and not is_kept:
             self.gemm.setCurrentText(usable[0])
 
     def _deepen(self) -> None:

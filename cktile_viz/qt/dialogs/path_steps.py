@@ -128,7 +128,7 @@ class StepDialog(QDialog):
         return offers
 
     def _texts(self) -> Iterator[tuple[str, Borrowed]]:
-        """This document's, and then those of the other tabs, which keep their own values."""
+        """The texts of this document, then those of the other tabs with their own parameters."""
         own = self.found.document
         for name in ("", *own.sources):
             yield name, Borrowed(Document(own.text(name), own.parameters, own.settings), name)

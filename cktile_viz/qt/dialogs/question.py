@@ -86,7 +86,7 @@ class QuestionDialog(FollowingDialog):
 
     @contextmanager
     def refusing(self) -> Iterator[None]:
-        """Bad input ends the block, and the dialog says why."""
+        """An InputError ends the block, and the dialog shows its message."""
         try:
             yield
         except InputError as refusal:
@@ -98,7 +98,7 @@ class QuestionDialog(FollowingDialog):
             self._end(InterruptedError("stopped"))
 
     def show_answer(self, answer: Any) -> None:
-        """What the job that was last started has returned."""
+        """Shows the result of the job that was started last."""
 
     def _end(self, answer: object) -> None:
         self.show_busy(False)

@@ -37,7 +37,7 @@ class FindBar(QWidget):
         self.hide()
 
     def take_out(self) -> None:
-        """With the text that is selected in the editor, if that is part of one line."""
+        """Shows the bar, with the editor's selected text if that lies within one line."""
         self.show()
         if (selected := self._editor.textCursor().selectedText()) and "\u2029" not in selected:
             self.field.setText(selected)
@@ -85,7 +85,7 @@ class FindBar(QWidget):
         self.count.setText(f"{self._total} found" if text else "")
 
     def _step(self, by: int) -> None:
-        """By 0, it stays at a match that starts at the cursor."""
+        """Goes to a match. With `by` 0, a match that starts at the cursor counts as the next."""
         if self.isHidden():
             self.take_out()
         if not self._matches:

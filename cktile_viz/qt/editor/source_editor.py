@@ -138,7 +138,7 @@ class SourceEditor(CodeEdit):
         painter.drawText(QPointF(left, top + line.ascent()), text)
 
     def _index_at(self, at: QPoint) -> int | None:
-        """Of the character under the pointer."""
+        """The index in the source of the character under the pointer."""
         cursor = self.cursorForPosition(at)
         rect = self.cursorRect(cursor)
         if (at - rect.center()).manhattanLength() > rect.height():

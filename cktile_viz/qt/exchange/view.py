@@ -50,7 +50,7 @@ class ExchangeCanvas(QWidget):
         return ExchangeFigure(picture, self.slider.value(), self.size()) if picture else None
 
     def set_seen(self, is_seen: bool) -> None:
-        """Out of sight it works nothing out."""
+        """A hidden canvas skips all of its work."""
         was_seen, self._is_seen = self._is_seen, is_seen
         if is_seen and not was_seen:
             self.draw(self._workspace.snapshot)

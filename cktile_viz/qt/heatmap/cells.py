@@ -46,7 +46,7 @@ def image_of(colours: Colours) -> QImage:
 
 
 def _blend_step(pixels: float) -> int:
-    """How many cells of this size to blend. Layouts repeat in powers of two, so it is one too."""
+    """How many cells to average. It is a power of two, since layouts repeat in those."""
     return 1 if pixels >= 1 else 1 << ceil(log2(1.5 / pixels))
 
 

@@ -39,7 +39,7 @@ def thumbnail(layout: Layout, size: QSize) -> QPixmap:
 
 
 def render_picture(picture: Picture, pinned: Pick | None = None, *, as_svg: bool) -> bytes:
-    """The whole of it, at a size where its labels fit."""
+    """Draws the whole picture, at a size where its labels fit."""
     cell = np.maximum(np.ceil(np.divide(_LABEL_BLOCK, picture.block)), 4)
     height, width = np.clip(cell * picture.grid.shape, *_SIDE_RANGE)
     frame = fit(picture, 0, 0)

@@ -35,7 +35,7 @@ class _Entry(NamedTuple):
 
 
 def legend_height(picture: HasLegend, left: float, room: float) -> float:
-    """With the margin under it."""
+    """The height of the legend and of the margin under it."""
     width = _span(left, room)[1]
     return _LINE * (max(entry.line for entry in _flow(picture, width)) + 1) + 16
 
@@ -66,7 +66,7 @@ def paint_legend(painter: QPainter, picture: HasLegend, viewport: Viewport) -> N
 
 
 def _span(left: float, room: float) -> tuple[float, float]:
-    """Under the tile, and in a narrow pane under its ruler too."""
+    """The legend's left edge and width. In a narrow pane it also runs under the ruler."""
     return (left, room) if room > _NARROW else (_MARGIN, left + room - _MARGIN)
 
 

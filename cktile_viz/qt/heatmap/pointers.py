@@ -27,7 +27,7 @@ _DARK = QColor(10, 12, 16, 220)
 
 
 def paint_shade(painter: QPainter, picture: Picture, viewport: Viewport, pick: Pick | None) -> None:
-    """Veils what the pick does not light."""
+    """Dims the cells that are not part of the selection."""
     if (shade := _shade(picture, pick, theme.active.panel)) is None:
         return
     rows, columns = viewport.y.visible(), viewport.x.visible()
@@ -86,7 +86,7 @@ def paint_marks(painter: QPainter, picture: Picture, viewport: Viewport, marks: 
 def paint_path(
     painter: QPainter, picture: Picture, viewport: Viewport, thread: int, last: int | None
 ) -> None:
-    """From each of the thread's accesses to the next, starting at a dot."""
+    """Draws an arrow from each of the thread's accesses to the next, starting at a dot."""
     layout = picture.layout
     starts = layout.traversal.registers[: None if last is None else last + 1, 0]
     # Where accesses are a few pixels each, more arrows would only merge into a block.

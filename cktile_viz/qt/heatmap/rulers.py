@@ -50,7 +50,7 @@ def paint_rulers(painter: QPainter, grid: Grid, viewport: Viewport) -> None:
 
 
 def dim_at(grid: Grid, viewport: Viewport, at: QPointF) -> DimPick | None:
-    """With its value there, if the band names its values."""
+    """The dim whose ruler band is at this point, with its value if the band shows values."""
     for axis, ruling, along, depth in (
         (grid.columns, viewport.x, at.x(), at.y() - viewport.y.start),
         (grid.rows, viewport.y, at.y(), at.x() - viewport.x.start),

@@ -46,7 +46,7 @@ ARROWS = {
 
 
 class Sight(NamedTuple):
-    """Where one view looks, in terms that any other can follow."""
+    """A view's centre and zoom, in a form that another view can follow."""
 
     middle: ElementPick
     magnification: float

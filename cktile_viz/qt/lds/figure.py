@@ -38,7 +38,7 @@ _FAINT, _PLAIN, _LIT = 1, 3, 5  # eighths of a cell's colour; a lane has all of 
 
 
 class Pointers(NamedTuple):
-    """What the selection comes to in the buffer."""
+    """The places in the buffer that the selection stands for."""
 
     pinned: int | None = None  # an address
     hovered: int | None = None
@@ -58,7 +58,7 @@ def fit(picture: LdsPicture, width: float, height: float, magnification: float =
 
 
 def render_lds(accesses: Accesses, written: Accesses | None, *, as_svg: bool) -> bytes:
-    """At its worst phase."""
+    """Draws the buffer with the lanes of its worst phase."""
     picture = LdsPicture(accesses, written)
     return render_phase(picture, picture.phase(picture.worst_step), Pointers(), as_svg=as_svg)
 
@@ -103,7 +103,7 @@ class LdsFigure:
         return [Band(rows, y.pixel(rows.start), y.pixel(rows.stop))]
 
     def with_every_lane(self) -> "LdsFigure":
-        """Scrolled as little as it takes, or folded if that is not enough."""
+        """Scrolls as little as possible to show every lane, or else folds rows away."""
         y, rows = self.viewport.y, self.touched_rows
         if not rows:
             return replace(self, is_folded=False)
@@ -117,7 +117,7 @@ class LdsFigure:
         return next((b for b in self.bands if is_inside and b.top <= at.y() < b.bottom), None)
 
     def address_at(self, at: QPointF) -> int | None:
-        """Of the grain under a point."""
+        """The address of the smallest unit that is drawn under this point."""
         if (band := self.band_at(at)) is None or band.is_fold:
             return None
         picture = self.picture
@@ -310,7 +310,7 @@ class LdsFigure:
             _write_downwards(painter, rect, texts[-1])
 
     def _frame_banks(self, painter: QPainter, banks: list[int], lanes: set[int]) -> None:
-        """From their counts down to the last of the lanes that meet in them."""
+        """Frames the conflicting banks, from their counts down to the last colliding lane."""
         last = max((p.address for p in self.pieces if not lanes.isdisjoint(p.lanes)), default=0)
         if rect := self.rect_of(last, 1):
             bottom = rect.bottom()
@@ -348,7 +348,7 @@ _LABEL_STYLES = [*product((_spaced, _tight, _stacked), _FONTS[1:-1]), (_stacked,
 
 
 def _spacing(needed: float, size: float) -> int:
-    """One in how many cells of this size can have a number that needs this much room."""
+    """How many cells apart numbers must be written so that they do not overlap."""
     return 1 << int(needed // size).bit_length()
 
 

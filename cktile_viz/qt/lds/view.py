@@ -64,7 +64,7 @@ class LdsCanvas(QWidget):
         self._selection.pin_moved.connect(self._follow_pin)
 
     def set_seen(self, is_seen: bool) -> None:
-        """Out of sight it works nothing out."""
+        """A hidden canvas skips all of its work."""
         was_seen, self._is_seen = self._is_seen, is_seen
         if is_seen and not was_seen:
             self._follow_pin()
@@ -176,7 +176,7 @@ class LdsCanvas(QWidget):
                 self._pin(figure.address_at(event.position()))
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        """By what the first click pinned, since that may have moved the rows."""
+        """Uses what the first click selected, since that click may have scrolled the rows."""
         if isinstance(pinned := self._selection.pinned, ElementPick):
             owner = pinned.owner(self._layout)
             self._selection.hover(None)
@@ -202,7 +202,7 @@ class LdsCanvas(QWidget):
         return layout
 
     def _current(self) -> LdsFigure | None:
-        """Brought up to the snapshot, which does nothing twice, so any reader can call it first."""
+        """The figure for the present snapshot. It is rebuilt only if that has changed."""
         snapshot = self._workspace.snapshot
         if not self._is_seen:
             return None
@@ -220,7 +220,7 @@ class LdsCanvas(QWidget):
         return self.figure
 
     def _open(self, accesses: Accesses, old: LdsFigure | None) -> None:
-        """At the worst phase or at the pin, unless an edit has left every address as it was."""
+        """Starts at the worst phase or at the selection, unless an edit has changed no address."""
         snapshot = self._workspace.snapshot
         written = misread_write(snapshot.path, snapshot.stage)
         drawn = old and (old.picture.accesses, old.picture.contents.accesses)
@@ -279,7 +279,7 @@ class LdsCanvas(QWidget):
         )
 
     def _window(self, figure: LdsFigure, pick: Pick | None) -> int:
-        """An element lies once in each window: the phase's, unless another is pointed at."""
+        """The window in which to show an element: the one pointed at, or else the phase's."""
         pointed = self._find(self._pointed) if pick is self._selection.hovered else None
         return pointed[1] if pointed else figure.picture.window_of(figure.phase)
 
@@ -336,7 +336,7 @@ class LdsCanvas(QWidget):
         self._selection.pin(*found or (None,))
 
     def _move_pin(self, figure: LdsFigure, down: int, across: int) -> None:
-        """To the next cell that way that has an element. It starts on the first lane."""
+        """Moves the selection to the next cell in that direction that has an element."""
         picture, here = figure.picture, self._pointers(figure, None)
         if here.pinned is None:
             lanes = figure.phase.addresses

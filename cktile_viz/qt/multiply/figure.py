@@ -105,7 +105,7 @@ class MultiplyFigure:
             painter.restore()
 
     def _parts(self, start: float, room: float, gap: int, axis: int) -> list[tuple[float, float]]:
-        """The start and the length of K's part of the room, and of that of M or N."""
+        """Splits the room between K and M or N, and gives the start and length of each part."""
         share = np.clip(self.span[K] / (self.span[K] + self.span[axis]), *_SHARES_OF_K)
         room = max(room - gap, 2)
         of_k = max(round(room * share), 1)

@@ -44,7 +44,7 @@ class MultiplyCanvas(QWidget):
         self._selection.pin_moved.connect(self._reveal_pin)
 
     def set_seen(self, is_seen: bool) -> None:
-        """Out of sight it works nothing out."""
+        """A hidden canvas skips all of its work."""
         was_seen, self._is_seen = self._is_seen, is_seen
         if is_seen and not was_seen:
             self.draw(self._workspace.snapshot)
@@ -187,7 +187,7 @@ class MultiplyCanvas(QWidget):
             self.fit()
 
     def _reveal_pin(self) -> None:
-        """By whole spans, so that a warp tile stays one."""
+        """Scrolls by whole spans, so that a warp tile is never shown in part."""
         if not (self._is_seen and (figure := self.figure)):
             return
         corner, span = list(figure.corner), figure.span

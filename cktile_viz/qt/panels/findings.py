@@ -16,6 +16,7 @@ from cktile_viz.qt.state.workspace import Workspace
 from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.controls import Panel, TextPane
 from cktile_viz.qt.widgets.markup import coloured, signed
+from cktile_viz.sources import launches_a_kernel
 
 if TYPE_CHECKING:
     from cktile_engine.editing.fixes import QuickFix
@@ -45,7 +46,7 @@ class FindingsPanel(Panel):
             self._pause.start()
 
     def _count(self, resolution: Resolution) -> None:
-        self.retitle(str(len(resolution.findings) or ""))
+        self.retitle("" if _awaits_capture(resolution) else str(len(resolution.findings) or ""))
 
     def _offer_fixes(self) -> None:
         self._count(resolution := self._workspace.snapshot.resolution)
@@ -58,6 +59,8 @@ class FindingsPanel(Panel):
     def _show(self, resolution: Resolution, fixes: Mapping[Finding, Sequence[QuickFix]]) -> None:
         rows = [self._row(each, fixes.get(each, ())) for each in resolution.findings[:_MOST_SHOWN]]
         rows += (signed(coloured("✓", theme.active.good), line) for line in _virtues(resolution))
+        if _awaits_capture(resolution):
+            rows = [coloured("Capture this kernel to see its findings.", theme.active.muted)]
         self.text.setText("".join(rows))
 
     def _row(self, finding: Finding, fixes: Sequence[QuickFix]) -> str:
@@ -82,6 +85,11 @@ class FindingsPanel(Panel):
             self._workspace.said.emit(target.title)
         except InputError as refusal:
             self._workspace.said.emit(f"Not done: {refusal}")
+
+
+def _awaits_capture(resolution: Resolution) -> bool:
+    """A kernel's source seldom spells an encoding out, and that is no fault."""
+    return not resolution.reading.entries and launches_a_kernel(resolution.document.source)
 
 
 def _virtues(resolution: Resolution) -> list[str]:

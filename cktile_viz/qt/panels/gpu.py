@@ -106,7 +106,7 @@ class GpuPanel(Panel):
         jobs.changed.connect(self.redraw)
 
     def connect_to_the_device(self) -> None:
-        """On the host that was last used."""
+        """Connects to the host that was last used."""
         host = self._preferences.read().host
         self.host.addItems([name for name in dict.fromkeys([host, *ssh_hosts()]) if name])
         self.host.setCurrentText(host or _HERE)

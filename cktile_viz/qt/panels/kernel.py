@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from PySide6.QtCore import Signal
+
 from cktile_engine.document import PathResolution
 from cktile_engine.findings import Severity
 from cktile_engine.path.changes import Change, Effect
@@ -18,13 +20,15 @@ _ABOUT = "File ▸ Capture a Kernel compiles a real .cpp, and shows every tile a
 
 
 class KernelPanel(Panel):
+    conflict_chosen = Signal()  # after its stage has been selected
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Kernel", workspace, scrolls=False)
         self._is_on_show = False
         self.text = TextPane()
         self.body.addWidget(self.text)
         self.visibilityChanged.connect(self._note_visibility)
-        self.text.link_chosen.connect(workspace.show_stage)
+        self.text.link_chosen.connect(self._choose)
 
     def draw(self, snapshot: Snapshot) -> None:
         resolved = snapshot.data_path
@@ -32,6 +36,12 @@ class KernelPanel(Panel):
             self.text.setText(coloured(_ABOUT, theme.active.muted))
         elif self._is_on_show:
             self.text.setText("".join(self._parts(resolved, snapshot.changes)))
+
+    def _choose(self, concern: Concern) -> None:
+        assert concern.stage
+        self._workspace.show_stage(concern.stage)
+        if concern.finding.code == "lds-conflict":
+            self.conflict_chosen.emit()
 
     def _note_visibility(self, is_visible: bool) -> None:
         self._is_on_show = is_visible
@@ -53,7 +63,7 @@ class KernelPanel(Panel):
     def _concern(self, concern: Concern) -> str:
         colours, is_error = theme.active, concern.finding.severity is Severity.ERROR
         colour = colours.severities[Severity.ERROR if is_error else Severity.WARNING]
-        subject = concern.stage and self.text.link(concern.subject, concern.stage, colours.link)
+        subject = concern.stage and self.text.link(concern.subject, concern, colours.link)
         text = (f"{subject}<br>" if subject else "") + coloured(concern.finding.message)
         return signed(coloured("✕" if is_error else "▲", colour), text)
 

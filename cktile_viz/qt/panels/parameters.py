@@ -49,7 +49,7 @@ class ParameterField(QComboBox):
         super().__init__()
         self.key = self._name = name = parameter.name
         self._kind = parameter.kind
-        self.is_narrow = len(name) <= _LONGEST_PAIRED_NAME and self._kind is not Wanted.WARP_GEMM
+        self.is_narrow = self._kind is not Wanted.WARP_GEMM
         self.label = plain_label(re.sub(r"(::|[<,])", "\\1\u200b", name))  # where it may wrap
         self.label.setWordWrap(len(name) > _LONGEST_LINE)
         self.label.setFont(theme.mono_font(12))
@@ -123,7 +123,7 @@ class ParametersPanel(Panel):
         pack(self.body, self._empty, self._grid)
 
     def go_to_next(self, name: str = "") -> None:
-        """The next field that lacks a value, which may have come with the last keystroke."""
+        """Focuses the next field without a value, even one that the last keystroke brought up."""
         self._workspace.settle()
         names = list(self.fields)
         after = names.index(name) + 1 if name in names else 0
@@ -183,11 +183,15 @@ class ParametersPanel(Panel):
                     widget.hide()
                     widget.deleteLater()
         self.fields = {name: self.fields.get(name) or self._new(asked[name]) for name in names}
-        per_row = 2 if all(field.is_narrow for field in self.fields.values()) else 1
-        for index, field in enumerate(self.fields.values()):
-            row, column = divmod(index, per_row)
+        per_row = 2 if all(len(name) <= _LONGEST_PAIRED_NAME for name in names) else 1
+        place = 0
+        for field in self.fields.values():
+            places = 1 if field.is_narrow else per_row
+            place += -place % places  # a wide field starts a row
+            row, column = divmod(place, per_row)
             self._grid.addWidget(field.label, row, 2 * column)
-            self._grid.addWidget(field, row, 2 * column + 1)
+            self._grid.addWidget(field, row, 2 * column + 1, 1, 2 * places - 1)
+            place += places
             field.show()  # at once, so that it can take the focus
         for previous, field in pairwise(self.fields.values()):
             self.setTabOrder(previous, field)
@@ -197,7 +201,7 @@ class ParametersPanel(Panel):
         self._empty.setVisible(not names)
         self._missing = None
         rows, wrapped = (
-            max(-(-len(names) // per_row), 1),
+            max(-(-place // per_row), 1),
             sum(len(n) // (2 * _LONGEST_LINE) for n in names),
         )
         self.best_height = _FRAME_HEIGHT + _ROW_HEIGHT * rows + _LINE_HEIGHT * wrapped

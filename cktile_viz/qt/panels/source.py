@@ -111,7 +111,7 @@ class SourcePanel(Panel):
 
     @property
     def best_width(self) -> int:
-        """For the lines of the encoding that is on show."""
+        """The width at which the lines of the chosen encoding fit."""
         resolution, columns = self._workspace.snapshot.resolution, 0
         if entry := resolution.entry:
             source = resolution.document.source

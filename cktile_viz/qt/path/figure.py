@@ -376,7 +376,7 @@ def _text_widths(cards: Sequence[Card], form: _Form) -> tuple[int, int]:
 
 
 def _stepped(width: float) -> int:
-    """So that the columns seldom move while a number is typed."""
+    """Rounds a width up, so that the columns seldom move while a number is typed."""
     return min(ceil(width / _WIDTH_STEP) * _WIDTH_STEP, _MOST_TEXT)
 
 
@@ -407,7 +407,7 @@ def _caption(card: Card) -> str:
 
 
 def _signed(answer: Answer) -> str:
-    """The tooltip has the words for the question mark."""
+    """A verdict with its sign. If it is unconfirmed, the tooltip explains the question mark."""
     return TONE_SIGNS[answer.tone] + answer.verdict.replace(unless_confirmed(False), " (?)")
 
 

@@ -97,7 +97,7 @@ class PathStrip(QToolBar):
             )
 
     def fit(self) -> None:
-        """To the window's size."""
+        """Fits the strip to the window's size."""
         if self._picture is None or self._drawn is None:
             self.cards.show_figure(None, None)
             self._take_height(0)

@@ -107,7 +107,7 @@ class Captures(QObject):
             self._complete()
 
     def _complete(self) -> None:
-        """The user may have begun a what-if, or gone back, while the instructions were chosen."""
+        """Adds the compiler's instructions. The user may have edited or undone in the meantime."""
         tab = self._tab
         if tab is None or tab not in self._workspace.tabs:
             return

@@ -81,7 +81,7 @@ class GpuJobs(QObject):
         self.probe()
 
     def use_host(self, host: str, command: str = "") -> None:
-        """No host is this machine."""
+        """An empty host means this machine."""
         worker = Worker.remote(host, command or None) if host else Worker()
         self._abandon()
         self._runner.clean_up(self._worker.close)

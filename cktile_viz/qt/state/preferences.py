@@ -92,7 +92,7 @@ class Preferences:
         self.change(recent=list(dict.fromkeys([str(path), *self.read().recent]))[:_MOST_RECENT])
 
     def remember(self, path: Path, document: Document, since: Document | None = None) -> None:
-        """With `since`, only what differs from it, so that another window's changes stay."""
+        """With `since`, it stores only what has changed, so that other windows' changes stay."""
         stored, others = self._setups(path)
         setup = HeaderSetup.of(document)
         if since:
@@ -123,7 +123,7 @@ class Preferences:
         self.change(builds=dict([*others, (_key(source), setup)][-_MOST_HEADERS:]))
 
     def _setups(self, path: Path) -> tuple[HeaderSetup, dict[str, HeaderSetup]]:
-        """This header's, and the others'. Older versions stored a path as it was spelled."""
+        """The saved choices for this header and for the others. Old versions had other keys."""
         headers, key = self.read().headers, _key(path)
         own = [headers.pop(name) for name in list(headers) if _key(name) == key]
         return own[-1] if own else HeaderSetup(), headers

@@ -93,12 +93,12 @@ class Selection(QObject):
 
     @property
     def window(self) -> int | None:
-        """In which the pinned element lies, if the stage on show has it in just one."""
+        """The window that holds the selected element, if just one of the stage's windows does."""
         stop = self.journey.get(self._stage)
         return stop.spot.window if stop and stop.spot else None
 
     def follow(self, path: DataPath | None, stage: str, *, is_new_tab: bool) -> None:
-        """After `fit`. The pin becomes what the start of the journey is in this stage."""
+        """Moves the selection to where the traced element is in this stage. Call `fit` first."""
         is_moved, self._path, self._stage = stage != self._stage, path, stage
         if is_moved and not is_new_tab:
             self.hovered, self.marks, slots = None, None, self.pinned
@@ -139,7 +139,7 @@ class Selection(QObject):
         return pick if pick and self._layout and not pick.problem(self._layout) else None
 
     def fit(self, layout: Layout | None, pinned: Pick | None = None) -> None:
-        """Tells nobody, since the views are about to draw the layout anyway."""
+        """Fits the selection to a new layout. It emits no signal, since the views redraw anyway."""
         if layout != self._layout:  # an equal layout may have new names, but its marks hold
             self.marks = None
         self._layout = layout

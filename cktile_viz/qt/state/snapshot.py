@@ -162,7 +162,7 @@ class Snapshot:
 
     @property
     def edited_text(self) -> str:
-        """It is ahead of `in_editor` while that is being read."""
+        """The editor's text, which is newer than `in_editor` while it is being read."""
         return ((self.shows_buffer and self.document.lds_from) or self.document).source
 
     @property
@@ -188,7 +188,7 @@ class Snapshot:
         return runs.is_about(spec, self.resolution.layout, self.path)
 
     def is_verified_by(self, report: VerifyReport) -> bool:
-        """A stage or a link that has been added since was not verified."""
+        """Whether the report covers the document as it is now, with every stage and link."""
         ran, now = (
             {stage.name: stage.inputs for stage in each.stages}
             for each in (report.layout, self.whole_document)

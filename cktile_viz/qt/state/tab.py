@@ -27,7 +27,7 @@ _UNREAD = Resolution(Document(""), Reading(()), None, None, ())
 
 
 class PartnerOffer(Struct, frozen=True):
-    """A tab and an encoding of the same source are followed as they are edited."""
+    """A second layout. If it is in another tab or the same source, it follows edits there."""
 
     title: str
     origin: "Tab | Choice | Document | None"
@@ -143,7 +143,7 @@ class Tab:
         self.is_read = False
 
     def adopt(self, found: Resolution | PathResolution, *, is_slow: bool) -> None:
-        """Its document may have moved off a dead branch, which is no edit of the user's."""
+        """Takes a new resolution. If that has left a dead branch, the change counts as no edit."""
         document, was_at = self.with_my_runs(found.document), self.stage and self.stage.name
         if self.saved is self.document:
             self.saved = document
@@ -164,12 +164,12 @@ class Tab:
             self.saved_reading = found.reading
 
     def forget_choices(self) -> None:
-        """The next text is not one that was typed, so the document says what it chooses."""
+        """Call this before a text that was not typed, so that the document's own choices count."""
         self.followed = None
         self.data_path = self.data_path and self.data_path.without_history()
 
     def drop_stale_choices(self) -> bool:
-        """Whether the first reading of a header lacked something that was remembered for it."""
+        """Drops a remembered encoding or descriptor that the header no longer has, and says so."""
         is_due, self.is_just_recalled = self.is_just_recalled, False
         found, document = self.resolution, self.document
         if not (is_due and found.reading.entries and document is self.saved):
@@ -183,7 +183,7 @@ class Tab:
         return True
 
     def to_remember(self) -> Document:
-        """A choice of what only the edited text has would mean nothing for the header on disk."""
+        """The choices to remember, without those that name something only the edited text has."""
         document, before, reading = self.document, self.remembered or self.saved, self.saved_reading
         if document.stages:  # it has outgrown the header, and is saved as a document
             return before
@@ -215,7 +215,7 @@ class Tab:
         return True
 
     def note_saved(self, path: Path, written: FileVersion) -> None:
-        """From here on it is that document as it would open, whose type follows no source."""
+        """The tab now holds the saved document, whose type no longer follows the source."""
         self.path, self.original, self.on_disk = path, written, None
         self.document = self.saved = written.document or self.document
         for steps in (self.past, self.future):
@@ -235,5 +235,5 @@ class Tab:
             self.forget_choices()
 
     def with_my_runs(self, document: Document) -> Document:
-        """A run is no edit, so neither undo nor an edit takes one away."""
+        """Puts this tab's GPU results into the document, since no edit or undo may lose them."""
         return replace(document, runs=self.document.runs)

@@ -58,7 +58,7 @@ class Workspace(QObject):
         self._pause.timeout.connect(self._read_in_background)
 
     def has_layout(self) -> bool:
-        """Whether the document gives one as it is now."""
+        """Whether the document gives a layout as it is now."""
         return self.snapshot.resolution.layout is not None
 
     def show(self, tab: Tab) -> None:
@@ -77,7 +77,7 @@ class Workspace(QObject):
         self._publish()
 
     def arrange_tabs(self, first: list[Tab]) -> None:
-        """These come before the others. Those that are new are not read until they are shown."""
+        """Puts these tabs first, and adds those that are new. A tab is read when it is shown."""
         if (tabs := list(dict.fromkeys([*first, *self.tabs]))) != self.tabs:
             self.tabs[:] = tabs
             self._publish()
@@ -127,7 +127,7 @@ class Workspace(QObject):
         self._publish()
 
     def replace_document(self, tab: Tab, document: Document, *, is_undoable: bool) -> None:
-        """With what a compiler has said. The tab need not be on show."""
+        """Puts a capture's result into a tab, which need not be the current one."""
         if is_undoable:
             tab.record(document)
         tab.document, tab.is_read, tab.changed_sources = tab.with_my_runs(document), False, ()
@@ -144,7 +144,7 @@ class Workspace(QObject):
             self._publish()
 
     def show_stage(self, name: str) -> None:
-        """This is no edit, though a save keeps it."""
+        """Selects a stage. That is not an edit, though a save keeps the selection."""
         tab = self.tab
         if tab.data_path and tab.is_read:
             self._adopt(_TimedResolution(tab.data_path.showing(name), tab.is_slow))
@@ -162,7 +162,7 @@ class Workspace(QObject):
     def edit(
         self, document: Document, typing: str | None = None, reading: Reading | None = None
     ) -> None:
-        """Of the layout on show. `reading` is the document's, if the caller has it already."""
+        """Edits the layout or stage that is shown. Pass its `reading` if that is at hand."""
         if (whole := self.tab.document).stages:
             document, reading = with_stage_edited(whole, whole.spec().name, document), None
         self.edit_whole(document, typing, reading)
@@ -237,7 +237,7 @@ class Workspace(QObject):
         self.said.emit(f"Reloaded {tab.name}. Undo brings back what was here.")
 
     def _replace_partner(self, old: Tab, new: PartnerOffer) -> News:
-        """In every tab that has it. The news is for the tab on show."""
+        """Replaces it in every tab, and returns the news for the current tab."""
         concerned = [tab for tab in self.tabs if tab.partner.origin is old]
         for tab in concerned:
             tab.partner = new

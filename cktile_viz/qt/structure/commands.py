@@ -72,7 +72,7 @@ class ChipCommands(QObject):
         self._move(edits.row_of(self._encoding, role))
 
     def _move(self, row: Row) -> None:
-        """Among an owner's dims it goes where the tile's own order puts it."""
+        """In an owner's row, the dim goes to the place that matches the tile's own order."""
         chip, others = self._chip, edits.dims_in(self._encoding, row)
         position = sum(other < chip.dim for other in others)
         self.wanted.emit(edits.Move(chip.dim, row, position, chip.claim))

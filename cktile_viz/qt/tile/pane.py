@@ -38,7 +38,7 @@ class TileCanvas(HeatmapView):
         self._selection.turned.connect(self._update_picture)
 
     def show_view(self, view: View | None) -> None:
-        """With None it is out of sight, and works nothing out."""
+        """None means that the canvas is hidden, and then it skips all of its work."""
         self._view = view
         self._update_picture()
 
@@ -50,7 +50,7 @@ class TileCanvas(HeatmapView):
         return self.figure.picture.explain(pick) if self.figure else []
 
     def _update_picture(self) -> None:
-        """Does nothing twice, so whoever reads the picture can call this first."""
+        """Rebuilds the picture only if something has changed, so it is cheap to call."""
         snapshot, selection, view = self._workspace.snapshot, self._selection, self._view
         layout = snapshot.layout if view and not snapshot.why_no(view) else None
         path = snapshot.data_path if view is View.BANKS else None

@@ -49,7 +49,7 @@ class TilePanel(QWidget):
         return [*self.panes, self.choices, self.playback]
 
     def draw(self, snapshot: Snapshot) -> None:
-        """Only what is its own. Its views are handed the snapshot like any others."""
+        """Updates only the panel itself. Its views get the snapshot from the window."""
         if News.TAB in snapshot.news:
             self.fit()
         self._say_state()

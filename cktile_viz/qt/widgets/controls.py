@@ -68,7 +68,7 @@ class Panel(QDockWidget):
         self.draw(self._workspace.snapshot)
 
     def retitle(self, addition: str) -> None:
-        """In its heading or its tab, but not in the menu."""
+        """Adds to the name in the panel's heading or tab, but not in the menu."""
         self.setWindowTitle(f"{self.objectName()} {addition}".strip())
         self.toggleViewAction().setText(self.objectName())
         self.heading.setText(self.windowTitle().upper())
@@ -81,7 +81,7 @@ class Panel(QDockWidget):
             focus.setFocus()
 
     def show_heading(self, is_shown: bool) -> None:
-        """A dock in a tab is named by that, and keeps only a strip to drag it by."""
+        """A tab already names its dock, so such a dock keeps only a strip to drag it by."""
         self.heading.is_in_a_tab = not is_shown
         self.heading.updateGeometry()
         self.fold(self.is_folded)

@@ -45,7 +45,7 @@ def text_font(pixels: int = 13) -> QFont:
 
 
 def use_colours(scheme: Scheme) -> None:
-    """Enough for painting pictures."""
+    """Sets the colours without styling any widget, which is enough for painting pictures."""
     global active
     active = THEMES[scheme]
 
