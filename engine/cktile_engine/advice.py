@@ -9,11 +9,12 @@ from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
 from cktile_engine.editing.additions import with_lds_buffer
 from cktile_engine.editing.fixes import quick_fixes
 from cktile_engine.editing.gemm_path import gemm_path
+from cktile_engine.editing.templated import export_formulas
 from cktile_engine.reports.gemm_kernel import export_kernel
 from cktile_engine.search.cures import path_cures
 from cktile_engine.search.document_cures import document_cures
 from cktile_engine.search.requests import Operand, Request
-from cktile_engine.search.solve import solved
+from cktile_engine.search.solve import with_conflicts_cured
 from cktile_engine.search.suggest import SearchCancelled, suggest
 from cktile_engine.search.sweep import Sweep, parse_axis
 from cktile_engine.search.swizzle import find_cures
@@ -26,6 +27,7 @@ __all__ = [
     "coalescing",
     "compare",
     "document_cures",
+    "export_formulas",
     "export_kernel",
     "export_lds_descriptor",
     "find_cures",
@@ -40,7 +42,7 @@ __all__ = [
     "path_cures",
     "quick_fixes",
     "reduction_costs",
-    "solved",
     "suggest",
+    "with_conflicts_cured",
     "with_lds_buffer",
 ]

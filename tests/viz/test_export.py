@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 from cktile_engine import Encoding, Layout, Settings
-from cktile_engine.reports.tables import csv_pieces, export_csv
+from cktile_engine.reports.tables import csv_pieces
 from tests.support import GEMM_A, gallery_layout, spell
 
 LARGEST = spell("", "8, 16, 16 | 64, 4, 8", "1 | 1, 2", "1 | 2, 1", "1, 2, 2", "0, 0, 2")
@@ -35,7 +35,7 @@ def row_by_row(layout):
     ],
 )
 def test_the_pieces_are_the_whole_arrays_printed_row_by_row(layout):
-    assert export_csv(layout).splitlines(keepends=True)[1:] == list(row_by_row(layout))
+    assert "".join(csv_pieces(layout)).splitlines(keepends=True)[1:] == list(row_by_row(layout))
 
 
 def test_the_first_rows_of_the_largest_tile_need_no_array_of_its_size():

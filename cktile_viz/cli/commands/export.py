@@ -59,7 +59,8 @@ def export(
         bool,
         typer.Option(
             "--function",
-            help="With --format ck: write whole functions, with the tensor view and the window.",
+            help="With --format ck: write whole functions, with the tensor view and the window. "
+            "With --formulas too, write one function template that makes the distribution.",
         ),
     ] = False,
     numbers: Annotated[

@@ -14,7 +14,7 @@ from cktile_engine.editing.gemm_path import gemm_path
 from cktile_engine.findings import InputError, Severity
 from cktile_engine.layout import Settings
 from cktile_engine.reports.gemm_kernel import export_kernel
-from cktile_engine.search.solve import solved
+from cktile_engine.search.solve import with_conflicts_cured
 from cktile_engine.wording import whole_numbers
 from cktile_viz.cli import output
 from cktile_viz.cli.kernels import print_stages, report_of
@@ -65,7 +65,7 @@ def solve(
     name = warp_gemm.removeprefix("ck_tile::").partition("<")[0].strip()
     if target is None and "Dispatcher" not in name:
         target = locate_warp_gemm(name, Settings().target)[1]
-    document = solved(
+    document = with_conflicts_cured(
         gemm_path(
             whole_numbers("--tile", tile),
             whole_numbers("--waves", waves),

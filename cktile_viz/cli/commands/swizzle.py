@@ -3,13 +3,13 @@
 import sys
 from dataclasses import replace
 
+from cktile_engine.analysis.matrix_operands import is_matrix_operand
 from cktile_engine.editing.additions import descriptor_name_in
 from cktile_engine.reports.advice import cures_report
 from cktile_engine.reports.cures import change_text, cure_title, doubts_of, verdict_text
 from cktile_engine.reports.inspection import findings_report
 from cktile_engine.search.cures import buffer_cures
 from cktile_engine.search.document_cures import document_cures
-from cktile_engine.search.writers import is_matrix_operand
 from cktile_engine.wording import listing
 from cktile_viz.analyses import cure_rows
 from cktile_viz.cli import output

@@ -28,9 +28,9 @@ _ABOUT_THE_SEQUENCES = (
     "For a thread's registers: which list each of its dims is in.",
     "The places of the same dims in those lists.",
 )
-_ABOUT_PATTERNS = """<p>CK's 2D patterns call their H dims Y0, Y1 and Y2 down the rows, and X0 and X1
-along them. Those names have nothing to do with the X and Y dims on this page, so the window shows
-them with their C++ scope, as in Pattern::X0.</p>"""
+_ABOUT_PATTERNS = """<p>CK's 2D patterns call their H dims Y0, Y1 and Y2 down the rows, and X0
+and X1 along them. Those names have nothing to do with the X and Y dims on this page, so the
+window shows them with their C++ scope, as in Pattern::X0.</p>"""
 
 
 class HelpDialog(FollowingDialog):

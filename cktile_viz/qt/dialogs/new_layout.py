@@ -198,12 +198,14 @@ class NewLayoutDialog(QDialog):
         self._create.setEnabled(self._document is not None)
 
     def _finish(self) -> None:
-        from cktile_engine.search.solve import solved  # the start does not wait for it
+        from cktile_engine.search.solve import (
+            with_conflicts_cured,
+        )  # the start does not wait for it
 
         document = self._document
         if document and document.stages and self.cures.isChecked():
             self.setCursor(Qt.CursorShape.WaitCursor)
-            document = solved(document)
+            document = with_conflicts_cured(document)
             self.unsetCursor()
         self.accept()
         self.made.emit(document)

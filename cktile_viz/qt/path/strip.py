@@ -68,7 +68,7 @@ class PathStrip(QToolBar):
         self.heading = _Heading()
         self.cards = Cards(workspace)
         self.fold_button = _small_button("▾", "Fold the stages away, or bring them back")
-        self.add_button = _small_button("+", "Add a stage after the one on show")
+        self.add_button = _small_button("+", "Add a stage after the selected one")
         self._scroller = QScrollArea()
         self._scroller.setWidget(self.cards)
         self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -149,7 +149,7 @@ def spell_functions(
         raise InputError("the export makes a plain window, and cannot make a linear one")
     if layout.swizzle:
         raise InputError("the export makes a plain view; --format kernel writes the swizzled one")
-    stem = tile_stem(stem)
+    stem = stem.removesuffix("Encoding").removesuffix("Tile") + "Tile"
     distribution = function_of(
         f"CK_TILE_HOST_DEVICE static constexpr auto Make{stem}Distribution()",
         _distribution_lines(layout, numbers),
@@ -159,10 +159,6 @@ def spell_functions(
         _window_lines(layout, f"Make{stem}Distribution()"),
     )
     return distribution, window
-
-
-def tile_stem(alias: str) -> str:
-    return alias.removesuffix("Encoding").removesuffix("Tile") + "Tile"
 
 
 def _distribution_lines(layout: Layout, numbers: bool) -> list[str]:

@@ -153,20 +153,20 @@ def swizzle_function(name: str, swizzle: GlobalSwizzle, along: int) -> str:
 
 
 def as_override(
-    functions: Iterable[str], policy: str, more_lds: str, remarks: Iterable[str]
+    functions: Iterable[str], policy: str, more_lds: list[str], remarks: Iterable[str]
 ) -> str:
     """Wrap the functions in a policy derived from `policy`, or leave them bare if there is none.
 
-    `more_lds` is C++ for the bytes that they add, if they add any.
+    `more_lds` has statements that set `more` to the bytes that they add, if they add any.
     """
     texts = list(map(_for_any_namespace, functions))
     head = "".join(map(as_comment, remarks))
     if not policy:
         return head + "\n".join(texts)
     if more_lds:  # CK's own function would count the old buffer
-        size = f"return Base::template GetSmemSize<Problem>() + {more_lds};"
+        size = [*more_lds, "return Base::template GetSmemSize<Problem>() + more;"]
         template = f"template <typename Problem, typename Base = {policy}>\n"
-        texts.append(_for_any_namespace(template + _function("GetSmemSize", [size])))
+        texts.append(_for_any_namespace(template + _function("GetSmemSize", size)))
     body = indent("\n".join(texts), "  ")
     cured = re.search(r"CuredPolicy(\d*)$", policy)
     number = int(cured[1] or 1) + 1 if cured else ""

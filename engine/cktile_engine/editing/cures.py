@@ -46,6 +46,7 @@ from cktile_engine.layout import Layout
 from cktile_engine.tile.encoding import DimId, Encoding
 
 _PATTERNS = ("tile_distribution_encoding_pattern_2d", "TileDistributionEncodingPattern2D")
+_IN_NUMBERS = as_comment("These numbers hold for this tile size only.")
 _RAKING_ARGUMENT = 4
 _RAKING = re.compile("|".join(Raking))
 _MOST_PLACES = 4  # of each kind, at which another raking is tried
@@ -101,19 +102,22 @@ def _with_function(
     own: Resolution, buffer: LdsBuffer, use: str, formulas: bool
 ) -> tuple[Document, str]:
     """Add a function to the text of the current descriptor. Also returns the new C++."""
-    plain, holder = own.document, own.of_buffer
-    if holder is None:
-        name = descriptor_name_in(own, use)
-        for lengths in tile_lengths(own) if formulas else ():
-            with suppress(InputError):
-                written = with_lds_buffer(plain, buffer, name, lengths)
-                return written, export_lds_descriptor(buffer, name, lengths)
-        return with_lds_buffer(plain, buffer, name), export_lds_descriptor(buffer, name)
-    name = descriptor_name_in(dataclasses.replace(own, document=holder.document), use)
-    written = with_lds_buffer(replace(holder.document, lds=None), buffer, name)
+    plain = own.document
+    home = replace(own.of_buffer.document, lds=None) if own.of_buffer else plain
+    name = descriptor_name_in(dataclasses.replace(own, document=home), use)
+    for lengths in [*(tile_lengths(own) if formulas else ()), None]:
+        try:
+            written = with_lds_buffer(home, buffer, name, lengths)
+            break
+        except InputError:
+            if lengths is None:
+                raise
+    code = _IN_NUMBERS * (formulas and not lengths) + export_lds_descriptor(buffer, name, lengths)
+    if own.of_buffer is None:
+        return written, code
     assert plain.lds_from
     lds_from = replace(plain.lds_from, source=written.source)
-    return replace(plain, lds=written.lds, lds_from=lds_from), export_lds_descriptor(buffer, name)
+    return replace(plain, lds=written.lds, lds_from=lds_from), code
 
 
 def _set_apart(resolved: PathResolution, names: Sequence[str]) -> Document:

@@ -31,7 +31,6 @@ from cktile_engine.codegen.encoding import (
     export_function,
     function_of,
     spell_arguments,
-    tile_stem,
 )
 from cktile_engine.codegen.lds_descriptor import TileLengths
 from cktile_engine.cpp.ck.tile_distribution import PATTERN_CALLS, SPELLED
@@ -70,8 +69,9 @@ def export_formulas(resolution: Resolution, *, function: bool = False) -> str:
     lines = [*declare_lengths(entry.encoding, {}), *_example(resolution, entry), *code.splitlines()]
     if not function:
         return "".join(f"{line}\n" for line in lines)
-    name = f"Make{tile_stem(alias_for(entry.name))}Distribution"
-    head = f"{_template_over(entry, code)}CK_TILE_HOST_DEVICE static constexpr auto {name}()"
+    name = f"Make{alias_for(entry.name).removesuffix('Encoding')}Distribution"
+    head = _template_over(entry, [*resolution.document.parameters], code)
+    head += f"CK_TILE_HOST_DEVICE static constexpr auto {name}()"
     return function_of(head, [*lines, f"return make_static_tile_distribution({alias}{{}});"])
 
 
@@ -82,7 +82,8 @@ def tile_lengths(resolution: Resolution) -> Iterator[TileLengths]:
         return
     if entry.function is None:
         for *lengths, _ in whole_lengths(resolution, entry.encoding):
-            yield TileLengths("", tuple(lengths))
+            if not all(map(str.isdecimal, lengths)):
+                yield TileLengths("", tuple(lengths))
         return
     text = Text(resolution.document.source)
     body = text.tokens_in(entry.function)
@@ -192,10 +193,10 @@ def _example(resolution: Resolution, entry: Entry) -> list[str]:
     return [f"// {line}" for line in wrap(remark.strip(), _COLUMNS, break_long_words=False)]
 
 
-def _template_over(entry: Entry, code: str) -> str:
+def _template_over(entry: Entry, order: list[str], code: str) -> str:
     """A parameter for each open name in the code, and for each class that such a name is in."""
     formals = {}
-    for each in entry.parameters:
+    for each in sorted(entry.parameters, key=lambda each: [*order, each.key].index(each.key)):
         if each.name.isidentifier():
             formals[each.name] = _KINDS.get(each.kind, "typename")
         formals |= dict.fromkeys(

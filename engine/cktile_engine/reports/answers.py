@@ -58,6 +58,15 @@ def stage_answers(path: DataPath, name: str) -> list[Answer]:
     if stage.role.in_lds:
         answers += _lds(stage)
     answers += arrival_answers(path, name)
+    if stage.role is StageRole.REGISTERS and (arrival := path.arrival(name)) and not arrival.wrong:
+        origin = listing(stage.inputs)
+        answers.append(
+            Answer(
+                "Moves",
+                f"nothing: each thread keeps its own elements of {origin}, so no LDS is needed",
+                Tone.GOOD,
+            )
+        )
     if stage.role is StageRole.MULTIPLY:
         answers += _reductions(stage.layout)
     return sorted(answers, key=lambda each: each.tone is not Tone.WRONG)
@@ -97,6 +106,7 @@ _ERRORS = {
     "no-such-instruction": "not on this target",
     "operand-type": "wrong type",
     "not-an-operand": "not an operand",
+    "scale-mismatch": "wrong scales",
 }
 
 

@@ -13,10 +13,6 @@ from cktile_engine.tile.digits import Ints
 _ROWS_PER_PIECE = 1 << 12
 
 
-def export_csv(layout: Layout) -> str:
-    return "".join(csv_pieces(layout))
-
-
 def csv_pieces(layout: Layout) -> Iterator[str]:
     """The map in runs of whole lines, so that the largest one never has to be held at once."""
     encoding, traversal, placement = layout.encoding, layout.traversal, layout.placement

@@ -53,15 +53,21 @@ def for_the_policy(
     return as_override((each.text for each in functions), policy, _growth(cure, functions), remarks)
 
 
-def _growth(cure: PathCure, functions: list[_Function]) -> str:
-    """C++ for the bytes of LDS that the cure adds, if it can add any."""
+def _growth(cure: PathCure, functions: list[_Function]) -> list[str]:
+    """Statements that set `more` to the bytes of LDS that the cure adds, if it can add any."""
     buffer, last = cure.buffer, functions[-1]
     if buffer and last.maker and last.has_formulas and isinstance(buffer.scheme, Padding):
         size = f"{last.maker.at.function}<Problem>().get_element_space_size()"
         bits = 8 * buffer.dtype.size // buffer.dtype.packed_size
-        more = f"ck_tile::max(index_t({size} - Base::template {size}), 0)"
-        return f"integer_least_multiple({more} * {bits} / 8, {WIDEST_ACCESS_BYTES})"
-    return str(cure.extra_bytes + -cure.extra_bytes % WIDEST_ACCESS_BYTES) * (cure.extra_bytes > 0)
+        return [
+            f"constexpr index_t now =\n  {size};",
+            f"constexpr index_t before =\n  Base::template {size};",
+            f"constexpr index_t bytes = (now - before) * {bits} / 8;",
+            "constexpr index_t more = bytes <= 0 ? 0 :\n"
+            f"  integer_least_multiple(bytes, {WIDEST_ACCESS_BYTES});",
+        ]
+    more = cure.extra_bytes + -cure.extra_bytes % WIDEST_ACCESS_BYTES
+    return [f"constexpr index_t more = {more};"] * (more > 0)
 
 
 def _encodings(
@@ -74,7 +80,8 @@ def _encodings(
     maker, text = _facts(before, load.name).layout_from, new.document.source
     if not (new.entry and new.entry.name == old.entry.name):  # the cure has added a second
         text = encoding_function(old.entry.name, new.encoding, dim_names(new.encoding))
-    own = _source_of(before, maker) if formulas and maker else None
+    function, can_move = _source_of(before, maker) if formulas and maker else ("", False)
+    own = function if can_move else None
     if own and maker and cure.writer.raking:
         own = _with_raking(Text(own), maker, old.document.source, cure.writer.raking)
     elif own:
@@ -100,25 +107,25 @@ def _buffers(before: PathResolution, cure: PathCure, formulas: bool) -> Iterator
         if formulas and maker and maker.policy and is_the_tile and len(views) == 1:
             head = f"template <typename Problem, typename Base = {maker.policy}>"
             made = f"Base::template {called}<Problem>()"
-            is_plain = re.match(r"template <typename \w+>\n", _source_of(before, maker) or "")
+            is_plain = re.match(r"template <typename \w+>\n", _source_of(before, maker)[0])
             lengths = TileLengths.taken_from(made, len(view.tile), head) if is_plain else None
         yield _Function(name, maker, export_lds_descriptor(view, called, lengths), bool(lengths))
 
 
-def _source_of(resolved: PathResolution, maker: Maker) -> str | None:
-    """The function as its header has it, if that is unchanged and would compile in a subclass."""
+def _source_of(resolved: PathResolution, maker: Maker) -> tuple[str, bool]:
+    """The function's text, if its header is unchanged, and whether it compiles in a subclass."""
     capture = resolved.document.capture
     assert capture
     header = source_text(capture.path_of(maker.at.file))
     if not header or maker.at.file in capture.changed_files():
-        return None
+        return "", False
     above = "\n".join(header.split("\n")[: maker.at.line - 1])
     head = re.search(r" *template <[^;{}]*\Z", above)
     function = f"{head[0]}\n{function_text(header, maker.at.line)}\n" if head else ""
     of_classes = re.findall(r"template <([^;{}]*)>\s*struct\b", above)
     hidden = re.findall(r"(\w+)\s*(?:=[^,]*)?(?:,|$)", "".join(of_classes[-1:]))
     words = set(re.findall(r"\w+", function))
-    return dedent(function) if maker.at.function in words and words.isdisjoint(hidden) else None
+    return dedent(function), maker.at.function in words and words.isdisjoint(hidden)
 
 
 def _with_raking(text: Text, maker: Maker, compiled: str, raking: str) -> str | None:

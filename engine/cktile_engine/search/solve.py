@@ -5,7 +5,7 @@ from cktile_engine.editing.path_steps import tidied
 from cktile_engine.search.document_cures import document_cures
 
 
-def solved(document: Document) -> Document:
+def with_conflicts_cured(document: Document) -> Document:
     """Apply the best cure to every trip through LDS, keeping the selected stage."""
     first = resolve_path(document)
     for name in [stage.name for stage in first.path if stage.role.writes_lds]:

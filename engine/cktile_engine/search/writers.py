@@ -17,7 +17,6 @@ from dataclasses import dataclass, replace
 from itertools import islice, permutations, product, takewhile
 from math import gcd
 
-from cktile_engine.analysis.matrix_operands import is_matrix_operand as is_matrix_operand
 from cktile_engine.catalogue.patterns import Pattern2D, Raking
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from cktile_engine import Document, resolve
+from cktile_engine import Document, resolve, resolve_path
 from cktile_engine.editing.templated import export_formulas
 from cktile_engine.search.document_cures import document_cures
 from cktile_viz.gallery import gallery_document, layout_names
@@ -93,3 +93,10 @@ def test_a_cured_buffer_follows_the_tile(in_a_policy):
         assert layout.lds.lengths == (128, 128)
         offsets = {layout.lds.offset_at([m, k]) for m in (0, 1, 127) for k in range(128)}
         assert len(offsets) == 3 * 128
+
+
+def test_a_cure_in_a_data_path_follows_the_shared_parameters():
+    cures = document_cures(gallery_document("gemm-path"), "A write", formulas=True).cures
+    padded = next(each for each in cures if each.extra_bytes)
+    path = resolve_path(doubled(padded.document)).path
+    assert (path["A write"].descriptor.lengths, path.verdict) == ((512, 64), "same")

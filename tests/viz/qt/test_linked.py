@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from cktile_engine.reports.tables import export_csv
+from cktile_engine.reports.tables import csv_pieces
 from cktile_viz.picks import DimPick, ElementPick, SlotPick
 
 K0 = 2, 0
@@ -184,4 +184,4 @@ def test_the_map_goes_to_the_clipboard_and_into_a_file(app, tmp_path, monkeypatc
     monkeypatch.setattr(app.window.files, "ask_where", lambda *_: tmp_path / "map.csv")
     for name in ("copy_map", "csv"):
         app.window.commands[name].trigger()
-    assert app.clipboard() == (tmp_path / "map.csv").read_text() == export_csv(app.layout)
+    assert app.clipboard() == (tmp_path / "map.csv").read_text() == "".join(csv_pieces(app.layout))
