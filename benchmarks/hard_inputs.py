@@ -55,7 +55,12 @@ PAST_A_LIMIT = {
     ),
     "endless loop": Refused("constexpr int f() { for(;;); }" + row("f()"), "200000 steps"),
     "branching recursion": Refused(_CALLS + row("f(60)"), "200000 steps"),
-    "the same in a long file": Refused(
+    "shallow branching": Refused(
+        "constexpr int g(int n) { return n ? g(n - 1) + g(n - 1) + g(n - 1) + g(n - 1) : 1; }"
+        + row("g(12)"),
+        "200000 steps",
+    ),
+    "recursion in a long file": Refused(
         "int unrelated;\n" * 5000 + _CALLS + row("f(60)"), "200000 steps"
     ),
     "branching templates": Refused(

@@ -1,5 +1,6 @@
 """How long CK's largest header takes to list, beside the time that Pygments takes to colour it."""
 
+import gc
 import os
 from collections.abc import Iterator
 from itertools import count
@@ -19,6 +20,7 @@ TIMES_PYGMENTS = 2  # half a second, where Pygments takes a quarter
 
 def figures() -> Iterator[Figure]:
     source, turns = Path(os.environ.get("CK_ROOT", CK_ROOT), HEADER).read_text(), count(1)
+    gc.set_threshold(20_000)  # as the window and the commands do
 
     def list_it() -> None:
         # Each text differs, so that nothing is kept from the reading before.

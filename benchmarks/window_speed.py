@@ -4,6 +4,7 @@ Each time runs from the event until Qt has painted all that it changed. The two 
 a busy machine slows both.
 """
 
+import gc
 import os
 import resource
 import statistics
@@ -242,6 +243,7 @@ def cold_start(folder: Path) -> Figure:
 def figures() -> Iterator[Figure]:
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     _application, bare = QApplication([]), bare_image()
+    gc.set_threshold(20_000)  # as the real window does
     with TemporaryDirectory() as folder:
         for rows, columns in ((256, 128), (1024, 1024)):
             for name, (ours, theirs) in ratios(

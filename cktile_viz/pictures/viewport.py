@@ -1,5 +1,6 @@
 """Which part of a grid is on screen, and how large."""
 
+from functools import cached_property
 from math import ceil, floor
 from typing import Self
 
@@ -10,7 +11,7 @@ LARGEST_CELL = 96.0
 _LARGEST_FITTED_CELL = 64.0
 
 
-class Ruling(Struct, frozen=True):
+class Ruling(Struct, frozen=True, dict=True):
     """One axis of the viewport: `cells` cells seen through `room` pixels that begin at `start`."""
 
     cells: int
@@ -23,11 +24,11 @@ class Ruling(Struct, frozen=True):
     def fitted_size(self) -> float:
         return min(max(self.room, 1) / self.cells, _LARGEST_FITTED_CELL)
 
-    @property
+    @cached_property
     def size(self) -> float:
         return max(self.fitted_size, self.zoom)
 
-    @property
+    @cached_property
     def end(self) -> float:
         return self.start + min(self.room, self.cells * self.size)
 

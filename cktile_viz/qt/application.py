@@ -38,6 +38,7 @@ def run_window(
     application.lastWindowClosed.connect(probe.stop)  # the GPU jobs have shut down by then
     probe.start()
     gc.freeze()  # or each full collection would walk through all of Qt
+    gc.set_threshold(20_000)  # as for the commands
     gc.enable()
     return application.exec()
 

@@ -135,12 +135,19 @@ class _Gutter(QWidget):
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.active.panel))
             painter.setFont(self._editor.font())
+            metrics, faint = self._editor.fontMetrics(), QColor(theme.active.faint)
+            right, digit, ascent = (
+                self.width() - 6,
+                metrics.horizontalAdvance("9"),
+                metrics.ascent(),
+            )
             for block, area in self._editor.visible_blocks():
                 line = block.blockNumber() + 1
-                box = QRectF(0, area.top(), self.width() - 6, area.height())
                 colour = self._editor.colour_beside(line)
-                painter.setPen(QColor(colour or theme.active.faint))
-                painter.drawText(box, Qt.AlignmentFlag.AlignRight, str(line))
+                painter.setPen(QColor(colour) if colour else faint)
+                painter.drawText(
+                    right - digit * len(str(line)), int(area.top()) + ascent, str(line)
+                )
                 if colour:
                     painter.fillRect(QRectF(2, area.top(), 3, area.height()), QColor(colour))
 
@@ -228,10 +235,14 @@ class CodeEdit(QPlainTextEdit):
         self.horizontalScrollBar().setValue(skipped)
 
     def visible_blocks(self) -> Iterator[tuple[QTextBlock, QRectF]]:
-        block, offset = self.firstVisibleBlock(), self.contentOffset()
+        block, offset, bottom = (
+            self.firstVisibleBlock(),
+            self.contentOffset(),
+            self.viewport().height(),
+        )
         while block.isValid():
             area = self.blockBoundingGeometry(block).translated(offset)
-            if area.top() > self.viewport().height():
+            if area.top() > bottom:
                 return
             yield block, area
             block = block.next()

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
-import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter
 
@@ -11,6 +10,7 @@ from cktile_viz.picks import Pick
 from cktile_viz.pictures.palette import Colours
 from cktile_viz.pictures.picture import Legend
 from cktile_viz.pictures.viewport import Viewport
+from cktile_viz.qt.heatmap.cells import paint_cells
 from cktile_viz.qt.heatmap.text import SMALL, width_of
 from cktile_viz.qt.widgets import theme
 
@@ -56,11 +56,9 @@ def paint_legend(painter: QPainter, picture: HasLegend, viewport: Viewport) -> N
     for entry in _flow(picture, width):
         x, y = round(left + entry.x), round(top + 12 + entry.line * _LINE)
         if entry.colours is not None:
-            steps = min(len(entry.colours), _MOST_SHADES)
-            picks = np.linspace(0, len(entry.colours) - 1, steps).round().astype(int)
-            for step, colour in enumerate(entry.colours[picks].tolist()):
-                start = round(step * _SWATCH / steps)
-                painter.fillRect(QRectF(x + start, y, _SWATCH - start, 11), QColor.fromRgba(colour))
+            steps, last = min(len(entry.colours), _MOST_SHADES), len(entry.colours) - 1
+            picks = [round(step * last / max(steps - 1, 1)) for step in range(steps)]
+            paint_cells(painter, entry.colours[None, picks], QRectF(x, y, _SWATCH, 11))
             x += _SWATCH + 6
         painter.drawText(QPointF(x, y + 10), entry.text)
 

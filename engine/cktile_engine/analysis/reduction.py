@@ -13,8 +13,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod
 
-import numpy as np
-
 from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.tile.algebra import check_reduce, reduce_dims
@@ -50,15 +48,20 @@ def reduction_costs(layout: Layout) -> tuple[ReductionCost, ...]:
     return tuple(reduction_cost(layout, x) for x in range(len(layout.encoding.hs)))
 
 
+def reduction_reach(layout: Layout, x: int) -> tuple[list[int], int]:
+    """The lanes of wave 0 that share thread 0's results, and how many waves do."""
+    dims = [dim for dim in layout.encoding.h_dims(x) if dim.length > 1 and dim.owner]
+    partners, wave_size = _partners(layout.encoding, dims), layout.target.wave_size
+    return partners[partners < wave_size].tolist(), len(set((partners // wave_size).tolist()))
+
+
 def reduction_cost(layout: Layout, x: int) -> ReductionCost:
     encoding, wave_size = layout.encoding, layout.target.wave_size
     if not 0 <= x < len(encoding.hs):
         raise InputError(f"there is no X{x}; the tile has {count(len(encoding.hs), 'X dim')}")
     dims = [dim for dim in encoding.h_dims(x) if dim.length > 1 and dim.owner]
     own = prod(dim.length for dim in dims if dim.role is Role.REGISTER)
-    partners = _partners(encoding, dims)
-    near = partners[partners < wave_size].tolist()
-    waves = len(np.unique(partners // wave_size))
+    near, waves = reduction_reach(layout, x)
     kept = [dim for dim in encoding.dims.values() if dim.x not in (None, x) and dim.owner]
     results = prod(dim.length for dim in kept if dim.role is Role.REGISTER)
     lane_steps, masks = (len(near) - 1).bit_length(), _masks(near)

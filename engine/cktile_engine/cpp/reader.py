@@ -422,7 +422,8 @@ class _Reader:
             if entry.live and place.function:
                 live[place.function].add(entry.span)
         verdicts: dict[Span, bool] = {}
-        for function, spans in live.items():
+        known = {place.function for place, entry in evaluated.items() if entry.encoding}
+        for function, spans in ((each, live[each]) for each in live if each in known):
             parameters = self._parameters()
             returned = evaluator.returned_by(function, parameters) if len(spans) > 1 else None
             if returned and returned.span in spans:

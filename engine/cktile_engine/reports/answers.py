@@ -9,7 +9,7 @@ from cktile_engine.access.accesses import Accesses
 from cktile_engine.analysis.banks import LdsCost, lds_cost
 from cktile_engine.analysis.coalescing import Coalescing, coalescing
 from cktile_engine.analysis.matrix_operands import matrix_operands, operand_matches
-from cktile_engine.analysis.reduction import reduction_cost
+from cktile_engine.analysis.reduction import reduction_cost, reduction_reach
 from cktile_engine.findings import Finding, Severity, Tone
 from cktile_engine.hardware.memory_instructions import Support
 from cktile_engine.layout import Layout
@@ -281,8 +281,12 @@ def _operand_text(layout: Layout) -> str:
 
 def _reductions(layout: Layout) -> Iterator[Answer]:
     for x in range(len(layout.encoding.hs)):
-        cost = reduction_cost(layout, x)
-        reach = f"across {cost.lanes} lanes" if cost.lanes > 1 else "within each thread"
-        verdict = f"across {cost.waves} waves, through LDS" if cost.waves > 1 else reach
-        explain = partial("\n".join, [cost.sentence, cost.left, *cost.notes])
-        yield Answer(f"Reduce X{x}", verdict, explain=explain)
+        lanes, waves = reduction_reach(layout, x)
+        reach = f"across {len(lanes)} lanes" if len(lanes) > 1 else "within each thread"
+        verdict = f"across {waves} waves, through LDS" if waves > 1 else reach
+        yield Answer(f"Reduce X{x}", verdict, explain=partial(_reduction_text, layout, x))
+
+
+def _reduction_text(layout: Layout, x: int) -> str:
+    cost = reduction_cost(layout, x)
+    return "\n".join([cost.sentence, cost.left, *cost.notes])

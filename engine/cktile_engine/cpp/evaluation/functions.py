@@ -34,6 +34,8 @@ from cktile_engine.cpp.syntax.tree import Name, Node
 from cktile_engine.cpp.text.errors import CppError, Unsupported
 from cktile_engine.findings import Span
 
+_STEPS_PER_MATCH = 24  # choosing an overload takes about as long as this many operations
+
 
 def call(evaluator: Evaluator, node: tree.Call, frame: Frame) -> Value:
     span = evaluator.span(node)
@@ -106,6 +108,7 @@ def declared_result(evaluator: Evaluator, node: Node, frame: Frame) -> Value | N
     callee = evaluator.force(Lazy(node.callee, frame))
     if not isinstance(callee, Function) or not any(each.returns for each in callee.overloads):
         return None
+    evaluator.spend(_STEPS_PER_MATCH, node.code)
     arguments, span = evaluator.expand_packs(node.arguments, frame), evaluator.span(node)
     with suppress(Unsupported):  # the call itself will say why
         called = templates.overload_for(evaluator, callee, arguments, span, is_probe=frame.is_probe)

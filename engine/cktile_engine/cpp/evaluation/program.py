@@ -23,6 +23,7 @@ from cktile_engine.hardware.targets import Target
 
 T = TypeVar("T")
 _STEPS_PER_TOKEN = 20
+_SHALLOW_LEVELS = 48
 _STEPS_PER_INSTANCE = 40  # matching a call or a template takes as long as this many operations
 
 BuiltFrom = dict[int, bool]
@@ -168,7 +169,8 @@ class Program:
             self._depth -= 1
 
     def instantiated(self, span: Span, work: Callable[[], T]) -> T:
-        self.steps += _STEPS_PER_INSTANCE  # the work's first step checks them
+        # Deep calls take longer, since each check for room walks the whole stack.
+        self.steps += _STEPS_PER_INSTANCE + max(self._depth - _SHALLOW_LEVELS, 0)
         return self.nested(span, work)
 
     def memoized(self, frame: Frame, key: object, span: Span, work: Callable[[], Value]) -> Value:

@@ -28,7 +28,7 @@ from cktile_engine.cpp.syntax.tree import UNSURE, BlockKind, Formal, Name, Node
 from cktile_engine.cpp.text import stack
 from cktile_engine.cpp.text.errors import Unsupported
 
-_STEPS_PER_COMPARISON = 8
+_STEPS_PER_COMPARISON = 16
 # A name like this is taken for an enumerator of another file. A wrong guess only changes what is
 # asked for first: if the user gives a number, the enumerator's own number is asked for too.
 _ENUMERATOR = re.compile(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Struct, structs
@@ -239,6 +240,8 @@ class Preprocessor:
 
     @stack.recursive
     def _expand(self, tokens: list[Token], active: frozenset[str], depth: int) -> list[Token]:
+        if self._macros.keys().isdisjoint(map(attrgetter("text"), tokens)):
+            return list(tokens)
         result: list[Token] = []
         index = 0
         while index < len(tokens):
