@@ -21,7 +21,7 @@ def cktile_viz(*arguments: str) -> int:
 def main() -> int:
     file = sys.argv[1] if len(sys.argv) > 1 else gallery.PREFIX + gallery.FIRST
     if display.has_display():
-        return cktile_viz(file)
+        return cktile_viz(*sys.argv[1:2])  # without a file, the last tabs come back
     print("There is no display, so here is the same job in the terminal.")
     PICTURES.mkdir(exist_ok=True)
     steps = [

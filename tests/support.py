@@ -75,7 +75,7 @@ def needs_a_toolchain(test):
 
 
 def sample_of(cases, step):
-    """For cases that each need a long compile. With CKTILE_THOROUGH=1 all of them are taken."""
+    """For cases that each take long. With CKTILE_THOROUGH=1 all of them are taken."""
     return list(cases)[:: 1 if os.environ.get("CKTILE_THOROUGH") else step]
 
 

@@ -2,8 +2,6 @@ import dataclasses
 import io
 import re
 import shlex
-import subprocess
-import sys
 
 import pytest
 
@@ -11,6 +9,7 @@ import cktile_engine
 import cktile_gpu
 from cktile_engine import ck, resolve, resolve_path
 from cktile_engine.document.storage import read_document
+from cktile_viz.cli import main
 from tests.support import ROOT, needs_compiler, needs_qt
 
 
@@ -25,7 +24,7 @@ def blocks(name, language):
 def runs_anywhere(command):
     """The others need a card, a server, or files of the reader's own, or have their own test."""
     return not re.search(
-        r"\bbench\b|doctor|--measure|--remote|\.hpp|--ck-include|install|\|", command
+        r"\bbench\b|doctor|--measure|--remote|\.hpp|--ck-include|install|completion|\|", command
     )
 
 
@@ -37,13 +36,15 @@ COMMANDS = [line for line in LINES if line.startswith("cktile-viz ") and runs_an
 @needs_qt
 @needs_compiler
 @pytest.mark.parametrize("command", COMMANDS)
-def test_the_commands_run(command, tmp_path):
+def test_the_commands_run(command, tmp_path, monkeypatch, capfd):
     words = shlex.split(command.partition(">")[0], comments=True)[1:]
-    program = [sys.executable, "-m", "cktile_viz", *words]
-    done = subprocess.run(program, cwd=tmp_path, capture_output=True, text=True)
-    if done.returncode == 3:
-        pytest.skip(done.stderr)
-    assert (done.returncode, bool(done.stdout)) == (0, True), done.stderr
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit) as stop:
+        main(words)
+    out, err = capfd.readouterr()
+    if stop.value.code == 3:
+        pytest.skip(err)
+    assert (stop.value.code, bool(out)) == (0, True), err
 
 
 @pytest.mark.parametrize(

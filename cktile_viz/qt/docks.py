@@ -56,6 +56,7 @@ class Docks(QObject):
         self._behind = [self.analysis, self.kernel, self.cures, self.gpu]
         self.all = [*self._left, *self._right, *self._behind]
         self.folds = Folds(window, self.all)
+        self._put_away: set[Qt.DockWidgetArea] = set()
         self._has_fields: bool | None = None
         self._wanted, self._has_lds = (0, 0), False
         self._strip_height = 0
@@ -91,13 +92,17 @@ class Docks(QObject):
     def toggle_side(self, area: Qt.DockWidgetArea) -> None:
         """Hides that side's panels, to give the picture their room, or brings them back."""
         is_wanted = not self.shows_side(area)
+        self._put_away = self._put_away - {area} if is_wanted else self._put_away | {area}
         for dock in self.all:
             if self._window.dockWidgetArea(dock) == area:
                 dock.setVisible(is_wanted)
         self.show_headings()
+        QTimer.singleShot(0, self, self._share_after_a_fold)
 
     def shows_side(self, area: Qt.DockWidgetArea) -> bool:
-        return any(self._window.dockWidgetArea(d) == area and not d.isHidden() for d in self.all)
+        """A single panel that a command has brought back does not count as the whole side."""
+        shown = (self._window.dockWidgetArea(d) == area and not d.isHidden() for d in self.all)
+        return area not in self._put_away and any(shown)
 
     def restore(self, state: bytes, folded: Sequence[str] = ()) -> bool:
         """Puts the docks where the user left them. An old saved state may lack the newer docks."""
@@ -136,6 +141,7 @@ class Docks(QObject):
 
     def reset(self) -> None:
         self.folds.restore(())
+        self._put_away = set()
         self.place()
         self.share_room()
 

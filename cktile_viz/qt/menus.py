@@ -198,12 +198,22 @@ def view_menu(
         Command("forward", "Next Access", "Ctrl+]", playback.step),
         Command("back", "Previous Access", "Ctrl+[", partial(playback.step, -1)),
         None,
-        Command("to_source", "Go to the Source", "Alt+1", partial(docks.source.reveal, editor)),
-        Command("to_chips", "Go to the Chips", "Alt+2", partial(docks.structure.reveal, board)),
-        Command("to_tile", "Go to the Tile", "Alt+3", tile.focus),
-        Command("to_parameters", "Go to the Parameters", "Alt+4", docks.parameters.go_to_next),
-        Command("to_findings", "Go to the Findings", "Alt+5", to_findings),
-        None,
+        commands.fill(
+            QMenu("Go to a Pa&nel", commands.parent),
+            [
+                Command(
+                    "to_source", "Go to the Source", "Alt+1", partial(docks.source.reveal, editor)
+                ),
+                Command(
+                    "to_chips", "Go to the Chips", "Alt+2", partial(docks.structure.reveal, board)
+                ),
+                Command("to_tile", "Go to the Tile", "Alt+3", tile.focus),
+                Command(
+                    "to_parameters", "Go to the Parameters", "Alt+4", docks.parameters.go_to_next
+                ),
+                Command("to_findings", "Go to the Findings", "Alt+5", to_findings),
+            ],
+        ),
         Command("wrap", "&Wrap Long Lines", "Alt+Z", editor.toggle_wrapping, is_on=editor.wraps),
         side("left", "F9", Qt.DockWidgetArea.LeftDockWidgetArea),
         side("right", "Shift+F9", Qt.DockWidgetArea.RightDockWidgetArea),

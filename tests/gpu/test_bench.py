@@ -84,9 +84,10 @@ def test_a_large_cache_gets_16_times_its_size_and_the_faster_copy_is_the_yardsti
 @needs_nvidia
 def test_on_a_card_the_cycles_give_the_ways_that_the_engine_predicts(worker):
     results = worker.bench(lds_cases(), "cuda", ["lds"]).results
-    assert [round(each.lds_read.ways) for each in results] == [32, 1, 1, 16, 1, 1, 8, 1, 1]
+    ways = [32, 1, 1, 16, 1, 1, 8, 1, 1]
+    assert [each.lds_read.ways for each in results] == pytest.approx(ways, rel=0.05, abs=0.2)
     assert [round(each.lds_write.ways) for each in results] == [1] * 9
-    assert [each.lds_read.predicted_ways for each in results] == [32, 1, 1, 16, 1, 1, 8, 1, 1]
+    assert [each.lds_read.predicted_ways for each in results] == ways
 
 
 @needs_nvidia

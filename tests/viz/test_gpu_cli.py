@@ -99,7 +99,7 @@ def test_a_report_without_its_elements_does_not_speak_of_strays(cli):
 def test_all_leaves_out_what_ck_cannot_do_and_says_so(cli):
     run = cli(*ON_HOST, "--op", "all", "--dtype", "int8", "--target", "gfx950")
     assert run.status == 0
-    assert "in the load, store, lds and async" in run.out
+    assert "for the load, store, LDS round trip and async load" in run.out
     assert "The update was left out: CK has no atomic add" in run.out
 
 
@@ -165,7 +165,10 @@ def test_a_wholly_masked_window_says_that_it_tests_no_placement(cli):
     masked += "--target", "gfx950"
     report = read_report(cli(*masked, "--json").out.encode())
     assert (report.passed, report.touches_memory) == (True, False)
-    assert "no memory access. There, the load, store, update, lds and async" in report.notes[0]
+    assert (
+        "no memory access. There, the load, store, update, LDS round trip and async load"
+        in report.notes[0]
+    )
     assert verdict(report).startswith("Placement not tested")
 
 

@@ -17,7 +17,7 @@ from cktile_engine.reports.advice import suggestion_code, suggestions_report
 from cktile_engine.search.requests import Operand, Request
 from cktile_engine.search.suggest import Baseline, baseline, suggest
 from cktile_engine.search.suggestion import Suggestions
-from cktile_engine.wording import count, listing, shape, whole_number, whole_numbers
+from cktile_engine.wording import count, shape, whole_number, whole_numbers
 from cktile_gpu.reports import BackendName, BenchReport
 from cktile_viz.cli import output
 from cktile_viz.cli.job_options import Command, Host, open_worker
@@ -190,7 +190,7 @@ def _print(
     if standing:
         output.say(f"\n{standing.sentence}")
     if found.doubts:
-        output.say(f"\nIt is unconfirmed {listing(found.doubts)}.")
+        output.say("".join(f"\nIt is unconfirmed {doubt}." for doubt in found.doubts))
     winner = speeds.index(max(speeds)) if speeds and not request.partner else 0
     code = suggestion_code(found.candidates[winner], formulas=formulas)
     sys.stdout.write(f"\n// Number {winner + 1}.\n{code}")

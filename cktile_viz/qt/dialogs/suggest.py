@@ -11,7 +11,7 @@ from cktile_engine.search.requests import Operand, Request
 from cktile_engine.search.suggest import baseline, suggest
 from cktile_engine.search.suggestion import Suggestion, Suggestions
 from cktile_engine.tile.encoding import Encoding
-from cktile_engine.wording import count, doubts_text, shape, whole_number, whole_numbers
+from cktile_engine.wording import count, shape, whole_number, whole_numbers
 from cktile_gpu.reports import BenchReport
 from cktile_viz.describe import outline
 from cktile_viz.qt.dialogs.question import QuestionDialog, ResultTable
@@ -19,6 +19,7 @@ from cktile_viz.qt.heatmap.export import thumbnail
 from cktile_viz.qt.state.gpu_jobs import GpuJobs, GpuTask
 from cktile_viz.qt.state.snapshot import News, Snapshot
 from cktile_viz.qt.state.workspace import Workspace
+from cktile_viz.qt.widgets import theme
 from cktile_viz.qt.widgets.controls import TextPane, drop_down, grid, pack, plain_label
 from cktile_viz.qt.widgets.gemm_search import GemmSearch, first_gemm_for
 from cktile_viz.qt.widgets.markup import coloured
@@ -26,7 +27,7 @@ from cktile_viz.qt.widgets.partner_box import PartnerBox
 
 _LISTED, _MEASURED, _STEPS = 20, 5, 100
 _PREVIEW = QSize(260, 260)
-_SCALE = "a cost of 1 is the card's own copy"
+_SCALE = "A cost of 1 is as fast as the card's own copy."
 _NO_TRIP, _IS_READ, _WAS_WRITTEN = range(3)
 
 
@@ -138,9 +139,10 @@ class SuggestDialog(QuestionDialog):
         self.table.choose(0)
         considered = count(found.considered, "encoding")
         among = considered if found.is_complete else f"the first {considered}"
-        best = f"The best of {among}; {_SCALE}{doubts_text(found.doubts)}."
-        sentences = baseline(self._layout, found).sentence, found.block_sizes_text, best
-        self.state.setText(coloured(" ".join(filter(None, sentences))))
+        best = f"{baseline(self._layout, found).sentence} These are the best of {among}. {_SCALE}"
+        doubts = (f"It is unconfirmed {doubt}." for doubt in found.doubts)
+        lines = coloured(" ".join(filter(None, [best, found.block_sizes_text])))
+        self.state.setText(f"{lines}<br>{coloured(' '.join(doubts), theme.active.muted)}")
 
     def _preview(self) -> None:
         chosen = self.candidates[self.table.row] if self.candidates else None

@@ -51,7 +51,7 @@ class ParameterField(QComboBox):
         self._kind = parameter.kind
         self.is_narrow = self._kind is not Wanted.WARP_GEMM
         self.label = plain_label(re.sub(r"(::|[<,])", "\\1\u200b", name))  # where it may wrap
-        self.label.setWordWrap(len(name) > _LONGEST_LINE)
+        self.label.setWordWrap(len(name) > _LONGEST_PAIRED_NAME)
         self.label.setFont(theme.mono_font(12))
         self.label.setMinimumWidth(1)  # the field comes first in a narrow dock
         self.setEditable(True)
@@ -195,7 +195,7 @@ class ParametersPanel(Panel):
             field.show()  # at once, so that it can take the focus
         for previous, field in pairwise(self.fields.values()):
             self.setTabOrder(previous, field)
-        self._grid.setColumnStretch(0, 3 * any(len(name) > _LONGEST_LINE for name in names))
+        self._grid.setColumnStretch(0, 2 * (per_row == 1))
         self._grid.setColumnStretch(1, 1)
         self._grid.setColumnStretch(3, per_row - 1)
         self._empty.setVisible(not names)

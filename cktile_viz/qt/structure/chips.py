@@ -75,7 +75,11 @@ def arrange(encoding: Encoding, width: float) -> list[Shelf]:
 def paint_shelf(painter: QPainter, shelf: Shelf, *, is_editable: bool) -> None:
     painter.setPen(QColor(theme.active.muted))
     box = QRectF(_LEFT, shelf.rect.top(), _TITLES - _GAP, _PITCH)
-    painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, shelf.title)
+    name, *_, total = shelf.title.split()
+    fits = painter.fontMetrics().horizontalAdvance(shelf.title) <= box.width()
+    painter.drawText(
+        box, Qt.AlignmentFlag.AlignVCenter, shelf.title if fits else f"{name}  {total}"
+    )
     if is_editable and (plus := shelf.plus):
         painter.setPen(QColor(theme.active.faint))
         draw_centred(painter, plus.center().x(), plus.center().y(), "+", FONT)

@@ -123,13 +123,13 @@ def _conflicts_text(trip: LdsTrip) -> str:
 def _lanes_text(encoding: Encoding) -> str:
     dims = (encoding.dims[dim] for dim in reversed(encoding.ps[-1]))
     steps = [
-        f"{dim.length} that hold copies"
+        f"{dim.length} copies"
         if dim.x is None
-        else f"{dim.length} that step by {dim.step} along X{dim.x}"
+        else f"{dim.length} places that are {dim.step} apart along X{dim.x}"
         for dim in dims
         if dim.length > 1
     ]
-    return f"Fastest dim first, a wave's lanes are {', times '.join(steps)}."
+    return f"Neighbouring lanes take {', and such groups of lanes take '.join(steps)}."
 
 
 def _exact_size(n_bytes: int) -> str:

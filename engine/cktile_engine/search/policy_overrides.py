@@ -44,7 +44,7 @@ def for_the_policy(
     ]
     remarks = ["Give this to the pipeline as its policy."] if policy else remarks
     if formulas and not all(each.has_formulas for each in functions):
-        remarks.append("Its numbers hold for the tile sizes of this kernel only.")
+        remarks.append("Its numbers hold only for the tile sizes and types of this kernel.")
     if cure.extra_bytes > 0 and not policy:
         remarks.append(
             f"The buffer grows by {cure.extra_bytes} B. Make sure that GetSmemSize and the start "
@@ -58,11 +58,13 @@ def _growth(cure: PathCure, functions: list[_Function]) -> list[str]:
     buffer, last = cure.buffer, functions[-1]
     if buffer and last.maker and last.has_formulas and isinstance(buffer.scheme, Padding):
         size = f"{last.maker.at.function}<Problem>().get_element_space_size()"
-        bits = 8 * buffer.dtype.size // buffer.dtype.packed_size
+        element = f"sizeof(typename Problem::{_type_name(last.maker)})"
         return [
             f"constexpr index_t now =\n  {size};",
             f"constexpr index_t before =\n  Base::template {size};",
-            f"constexpr index_t bytes = (now - before) * {bits} / 8;",
+            f"constexpr index_t element = {element};",
+            "constexpr index_t bytes = (now - before) *\n"
+            f"  ck_tile::max(element, {buffer.dtype.size});",
             "constexpr index_t more = bytes <= 0 ? 0 :\n"
             f"  integer_least_multiple(bytes, {WIDEST_ACCESS_BYTES});",
         ]
@@ -108,8 +110,21 @@ def _buffers(before: PathResolution, cure: PathCure, formulas: bool) -> Iterator
             head = f"template <typename Problem, typename Base = {maker.policy}>"
             made = f"Base::template {called}<Problem>()"
             is_plain = re.match(r"template <typename \w+>\n", _source_of(before, maker)[0])
-            lengths = TileLengths.taken_from(made, len(view.tile), head) if is_plain else None
+            # The room that padding takes depends on the element type, so that must be known too.
+            header = (
+                source_text(before.document.capture.path_of(maker.at.file))
+                if before.document.capture
+                else None
+            )
+            has_a_type = f"Problem::{_type_name(maker)}" in (header or "")
+            if is_plain and (has_a_type or not isinstance(view.scheme, Padding)):
+                lengths = TileLengths.taken_from(made, len(view.tile), head)
         yield _Function(name, maker, export_lds_descriptor(view, called, lengths), bool(lengths))
+
+
+def _type_name(maker: Maker) -> str:
+    """CK's problems name the type of `MakeALdsBlockDescriptor`'s tile `ADataType`."""
+    return f"{maker.at.function.removeprefix('Make').partition('Lds')[0]}DataType"
 
 
 def _source_of(resolved: PathResolution, maker: Maker) -> tuple[str, bool]:

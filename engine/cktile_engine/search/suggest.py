@@ -51,6 +51,7 @@ _BYTES_PER_LDS_CYCLE = 13
 # A kernel's other tiles must suit its block too, and CK's shapes are made for powers of two.
 _COST_OF_DOUBLING_THE_BLOCK, _COST_OF_AN_ODD_BLOCK = 0.015, 0.03
 _COST_OF_A_BLOCK_WITH_HALF_THE_VECTOR = 0.03
+_COST_OF_FILLING_THE_REGISTERS = 0.1  # for each doubling past half of them
 _USUAL_THREADS = 256
 _LANES_PER_LDS_CYCLE = 32
 _REPORT_EVERY = 256
@@ -149,10 +150,12 @@ def _block_cost(layout: Layout) -> float:
     threads = layout.encoding.num_threads
     doublings, is_odd = abs(log2(threads / _USUAL_THREADS)), threads.bit_count() > 1
     halvings = log2(WIDEST_ACCESS_BYTES / layout.instruction_bytes)
+    crowding = max(log2(2 * layout.num_vgprs / layout.target.registers_per_lane), 0)
     return (
         _COST_OF_DOUBLING_THE_BLOCK * doublings
         + _COST_OF_AN_ODD_BLOCK * is_odd
         + _COST_OF_A_BLOCK_WITH_HALF_THE_VECTOR * halvings
+        + _COST_OF_FILLING_THE_REGISTERS * crowding
     )
 
 

@@ -6,6 +6,8 @@ from msgspec.structs import replace
 from cktile_engine import Document, resolve, resolve_path
 from cktile_engine.editing.templated import export_formulas
 from cktile_engine.search.document_cures import document_cures
+from cktile_engine.search.requests import Request
+from cktile_engine.search.suggest import suggest
 from cktile_viz.gallery import gallery_document, layout_names
 from tests.support import spell
 
@@ -43,7 +45,7 @@ def doubled(document):
 def test_an_export_follows_the_parameters_as_its_source_does(name):
     document = gallery_document(name)
     code = export_formulas(resolve(document))
-    assert "these are numbers" not in code.replace("\n// ", " ")
+    assert "These are numbers" not in code
     for each in (document, doubled(document)):
         copy = replace(each, source=code, encoding=None, lds=None)
         assert resolve(copy).entry.encoding == resolve(each).entry.encoding
@@ -60,7 +62,34 @@ def test_only_the_live_definitions_of_a_policy_are_copied():
         "using ADramTileEncoding = tile_distribution_encoding<",
     ]
     assert "GetRows<Problem>() / M1" in code
-    assert "another branch" in code.replace("\n// ", " ")
+    assert "only the branch that gfx942 takes" in code.replace("\n// ", " ")
+
+
+def errors(code, **values):
+    return [
+        each.code for each in resolve(Document(code, values)).findings if each.severity == "error"
+    ]
+
+
+def test_a_copy_refuses_values_for_which_its_source_would_return_something_else():
+    source = f"""template <int kK, bool kWide = false> constexpr auto MakeRow() {{
+        constexpr int K = [&]() {{ if constexpr(kWide) return 2 * kK; else return kK; }}();
+        static_assert(kK > 1, "too short");
+        {spell("", "64, K", "1", "0", "1", "1")}
+        if constexpr((kK & (kK - 1)) == 0) return E{{}}; else return 0;
+    }}"""
+    code = export_formulas(resolve(Document(source, {"kK": 4})), function=True)
+    assert code.startswith("template <int kK, bool kWide = false>\n")
+    assert resolve(Document(code, {"kK": 8, "kWide": True})).encoding.hs == ((64, 16),)
+    assert errors(code, kK=6) == errors(code, kK=1) == ["static-assert"]
+
+
+@pytest.mark.parametrize(("tile", "threads"), [((1, 5120), 128), ((32, 64), 256)])
+def test_a_suggestions_formulas_refuse_a_tile_that_they_do_not_cover(tile, threads):
+    document = suggest(Request(tile, threads)).candidates[0].document
+    code = export_formulas(resolve(document))
+    assert errors(code, **document.parameters) == []
+    assert "static-assert" in errors(code, **document.parameters | {"kM": 2 * tile[0]})
 
 
 def test_a_function_is_a_template_over_the_open_names():
@@ -76,7 +105,7 @@ def test_two_constants_of_one_name_give_numbers_and_say_so():
     encoding = spell("", "kLanes, k", "1", "0", "1", "1")
     source = f"constexpr int k = 32, kLanes = 2 * k; auto f() {{ constexpr int k = 4; {encoding} }}"
     code = export_formulas(resolve(Document(source)))
-    assert "these are numbers" in code.replace("\n// ", " ")
+    assert "These are numbers" in code
     assert resolve(Document(code)).encoding.hs == ((64, 4),)
 
 

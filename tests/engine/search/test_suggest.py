@@ -18,7 +18,7 @@ from cktile_engine.search import suggest as searching
 from cktile_engine.search.requests import Operand, Request
 from cktile_engine.search.suggest import SearchCancelled, baseline, suggest
 from cktile_viz.gallery import gallery_document
-from tests.support import GEMM_A
+from tests.support import GEMM_A, sample_of
 
 MFMA = "WarpGemmMfmaF16F16F32M32N32K8"
 MFMA_READ = Layout(Encoding([], [[16], [4, 8]], [[2, 1]], [[0, 0]], [2], [1]))
@@ -84,7 +84,7 @@ def test_every_arrangement_of_bits_in_the_family_is_offered_exactly_once():
     assert set(offered) == expected
 
 
-@pytest.mark.parametrize(("target", "along"), list(product(TARGETS, (0, 1))))
+@pytest.mark.parametrize(("target", "along"), sample_of(product(TARGETS, (0, 1)), 3))
 @pytest.mark.slow
 def test_the_winner_has_full_vectors_and_wastes_no_line(target, along):
     request = Request((128, 64), 256, Settings(target=target, contiguous_dim=along))

@@ -29,7 +29,7 @@ def use():
     {steps}
 
 kept, start = [], MainWindow.start
-MainWindow.start = lambda *given: (start(*given), QTimer.singleShot(0, use))
+MainWindow.start = lambda *given, **named: (start(*given, **named), QTimer.singleShot(0, use))
 main()
 """
 

@@ -70,7 +70,9 @@ def test_every_operation_that_applies_can_be_verified_with_progress(open_window)
         box.setChecked(True)
     app.click_on(lab.placement.run)
     app.wait_for_gpu()
-    assert "in the load, store, update, lds and async" in app.text(lab.placement.verdict)
+    assert "for the load, store, update, LDS round trip and async load" in app.text(
+        lab.placement.verdict
+    )
     assert steps == sorted(steps) and len(steps) > 4
     app.workspace.set_settings(dtype="int8")
     assert "atomic" in lab.placement.ops["update"].toolTip()

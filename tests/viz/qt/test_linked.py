@@ -177,7 +177,7 @@ def test_the_help_explains_the_open_layout_and_follows_it(app):
     app.click_link(page, "M1")
     assert app.workspace.selection.pinned == DimPick((1, 1))
     app.window.files.open("gallery:wmma-a")
-    assert says("each element that is held has 2 owners")
+    assert says("each element has 2 owners")
 
 
 def test_the_map_goes_to_the_clipboard_and_into_a_file(app, tmp_path, monkeypatch):

@@ -158,7 +158,7 @@ def test_suggest_measures_its_leaders(open_window, monkeypatch, rocm_stand_in):
     wait(app, dialog)
     app.click_on(dialog.measure)
     app.wait_for_gpu()
-    assert [bool(each) for each in cells(dialog.table, 4)[:3]] == [True, True, False]
+    assert [bool(each) for each in cells(dialog.table, 5)[:3]] == [True, True, False]
     assert "HIP stand-in" in app.text(dialog.state)
 
 
