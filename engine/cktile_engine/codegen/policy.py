@@ -178,6 +178,8 @@ def _for_any_namespace(function: str) -> str:
     head = re.sub(r"(?<![\w:])(index_t|remove_cvref_t)\b", r"ck_tile::\1", head)
     if "template <" not in head:  # a pipeline always passes its Problem, even if it is unused
         head = head.replace(_HEAD, f"template <typename...>\n{_HEAD}")
+    # Outside CK's namespace, HIP's own min and max would be chosen, and they are not constexpr.
+    body = re.sub(r"(?<![\w:.])(?=m(in|ax)\()", "ck_tile::", body)
     margin = body[: len(body) - len(body.lstrip(" "))]
     return f"{head}{brace}{margin}using namespace ck_tile;\n{body}"
 
