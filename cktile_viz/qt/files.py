@@ -74,10 +74,9 @@ class Files(QObject):
 
     def open(self, name: str) -> None:
         path = path_of(name)
-        for tab in self._workspace.tabs:
-            if path and _is_same_file(path, tab.path):
-                self._workspace.show(tab)
-                return
+        if tab := self._tab_of(path):
+            self._workspace.show(tab)
+            return
         try:
             if path and (report := report_in(path)):
                 self.report_opened.emit(report)
@@ -103,7 +102,7 @@ class Files(QObject):
             workspace.close(blank)
         self.recover(with_options)
         workspace.arrange_tabs(
-            [self._twin(old) or old for old in earlier if old.path or not is_asked_for]
+            [self._tab_of(old.path) or old for old in earlier if old.path or not is_asked_for]
         )
         if lost:
             workspace.said.emit(f"Could not open {listing(lost)} again.")
@@ -143,16 +142,9 @@ class Files(QObject):
             tab.document = replace(tab.document, stage=remembered.stage)
         return tab
 
-    def _twin(self, tab: Tab) -> Tab | None:
-        """The open tab that has the same file."""
-        return next(
-            (
-                each
-                for each in self._workspace.tabs
-                if tab.path and _is_same_file(tab.path, each.path)
-            ),
-            None,
-        )
+    def _tab_of(self, path: Path | None) -> Tab | None:
+        tabs = self._workspace.tabs
+        return next((tab for tab in tabs if path and _is_same_file(path, tab.path)), None)
 
     def _open_tabs(self) -> Iterator[OpenTab]:
         for tab in self._workspace.tabs:

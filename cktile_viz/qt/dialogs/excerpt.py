@@ -65,7 +65,7 @@ class ExcerptDialog(QDialog):
         if (place := self._at(row)) is None:
             return
         text = source_text(self._capture.path_of(place.at.file))
-        is_moved = place.at.file in self._capture.changed_files()
+        is_moved = bool(self._capture.changed_files(only=place.at.file))
         remark = " has changed since the capture, so the line may have moved" * is_moved
         self.heading.setText(f"{place.at}{remark if text else ' is not on this machine'}")
         self.code.follow(text := with_values(text or "", place))

@@ -26,7 +26,7 @@ from cktile_engine.editing.gemm_path import gemm_path
 from cktile_engine.editing.path_fitting import warp_gemms_for
 from cktile_engine.findings import InputError
 from cktile_engine.hardware.dtypes import DTYPES
-from cktile_engine.hardware.targets import TARGETS
+from cktile_engine.hardware.targets import TARGETS, USUAL_BLOCK_THREADS
 from cktile_engine.layout import Settings
 from cktile_engine.wording import whole_number, whole_numbers
 from cktile_viz import describe
@@ -49,7 +49,7 @@ _ORDERS = {"row-major": TensorOrder.ROW_MAJOR, "column-major": TensorOrder.COLUM
 _SCALES = {"for types under 8 bits": None, "yes": True, "no": False}
 _PREVIEW = QSize(240, 200)
 _SUMMARY_ROWS = 6
-_USUAL_THREADS, _USUAL_DEPTH = 256, 32
+_USUAL_DEPTH = 32
 
 
 class NewLayoutDialog(QDialog):
@@ -141,7 +141,7 @@ class NewLayoutDialog(QDialog):
         threads = whole_number("the block size", typed) if typed else None
         if kind == _SHAPE:
             return starters.new_layout(lengths, dtype, threads, target)
-        threads = _USUAL_THREADS if threads is None else threads
+        threads = USUAL_BLOCK_THREADS if threads is None else threads
         return starters.pattern_layout(_PATTERNS[kind], lengths, dtype, threads, target)
 
     def _fit_warp_gemm(self) -> None:
@@ -177,7 +177,7 @@ class NewLayoutDialog(QDialog):
             self.scales,
         )
         asked = {_WARP_GEMM: (self.gemm, self.operand), _GEMM_PATH: of_path}.get(kind, of_tile)
-        usual = "the best for this tile" if kind == _SHAPE else str(_USUAL_THREADS)
+        usual = "the best for this tile" if kind == _SHAPE else str(USUAL_BLOCK_THREADS)
         self.threads.setPlaceholderText(usual)
         for field in (*of_tile, *of_path, self.operand):
             self._form.setRowVisible(field, field in asked)

@@ -15,15 +15,13 @@ from typing import NamedTuple
 from cktile_engine.capture.ir import Function, Module, Node
 from cktile_engine.capture.operations import reachable
 from cktile_engine.capture.rewriting import leading_to
-from cktile_engine.catalogue.patterns import Pattern2D, Raking
+from cktile_engine.catalogue.patterns import PATTERN_TEMPLATE, RAKING_ARGUMENT, Pattern2D, Raking
 from cktile_engine.codegen.policy import encoding_function, pattern_function
 from cktile_engine.document.captured import function_text, source_text
 from cktile_engine.findings import InputError
 from cktile_engine.tile.encoding import DimId, Encoding
 
 _MAKER_CALL = re.compile(r"(?:(\w+)\s*::\s*(?:template\s+)?)?\b((?:Make|Get)\w+)\s*[<(]")
-_PATTERN = "tile_distribution_encoding_pattern_2d"
-_RAKING_ARGUMENT = 4
 _MADE = ("tile_distribution", "tensor_descriptor")
 
 
@@ -93,11 +91,11 @@ class Makers:
             if (
                 about
                 and owner
-                and owner.name == _PATTERN
+                and owner.name == PATTERN_TEMPLATE
                 and about.result is maker.user.about.result
             ):
                 sizes = {k: v for k, v in owner.named_arguments.items() if isinstance(v, int)}
-                raking = list(Raking)[sizes.pop(list(sizes)[_RAKING_ARGUMENT]) % len(Raking)]
+                raking = list(Raking)[sizes.pop(list(sizes)[RAKING_ARGUMENT]) % len(Raking)]
                 threads, rows, columns, vector, groups = [*sizes.values(), 1][:5]
                 pattern = Pattern2D(
                     raking, threads, rows, columns, vector, groups, encoding.num_lanes

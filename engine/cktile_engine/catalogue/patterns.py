@@ -12,6 +12,9 @@ from cktile_engine.findings import InputError
 from cktile_engine.tile.algebra import from_roles
 from cktile_engine.tile.encoding import Encoding, SourceInt
 
+PATTERN_TEMPLATE = "tile_distribution_encoding_pattern_2d"
+RAKING_ARGUMENT = 4  # its place among the template's arguments, after the four sizes
+
 
 class Raking(StrEnum):
     THREAD = "thread_raked"  # a thread takes adjacent rows

@@ -136,7 +136,7 @@ class Capture(_Facts, frozen=True):
     def checksums_of(self, paths: Iterable[str]) -> str:
         return "".join(f"{checksum(Path(each))} {self.short_name(each)}\n" for each in paths)
 
-    def changed_files(self) -> list[str]:
+    def changed_files(self, only: str | None = None) -> list[str]:
         """The source files changed since the capture.
 
         Empty if the source is not on this machine.
@@ -144,7 +144,11 @@ class Capture(_Facts, frozen=True):
         if not (Path(self.source).is_absolute() and checksum(Path(self.source))):
             return []
         recorded = (line.partition(" ") for line in self.checksums.splitlines())
-        now = ((file, then, checksum(self.path_of(file))) for then, _, file in recorded)
+        now = (
+            (file, then, checksum(self.path_of(file)))
+            for then, _, file in recorded
+            if only in (None, file)
+        )
         return [file for file, then, found in now if found != then and (found or not self.host)]
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from cktile_engine.access.lds_schemes import LdsBuffer
-from cktile_engine.catalogue.patterns import Raking
+from cktile_engine.catalogue.patterns import PATTERN_TEMPLATE, RAKING_ARGUMENT, Raking
 from cktile_engine.codegen.encoding import as_comment
 from cktile_engine.codegen.lds_descriptor import export_lds_descriptor
 from cktile_engine.document import Choice, Document, PathResolution, Resolution, resolve
@@ -45,9 +45,8 @@ from cktile_engine.findings import InputError
 from cktile_engine.layout import Layout
 from cktile_engine.tile.encoding import DimId, Encoding
 
-_PATTERNS = ("tile_distribution_encoding_pattern_2d", "TileDistributionEncodingPattern2D")
+_PATTERNS = (PATTERN_TEMPLATE, "TileDistributionEncodingPattern2D")
 _IN_NUMBERS = as_comment("These numbers hold for this tile size only.")
-_RAKING_ARGUMENT = 4
 _RAKING = re.compile("|".join(Raking))
 _MOST_PLACES = 4  # of each kind, at which another raking is tried
 _ENDS_A_STATEMENT = re.compile(r"(^\s*(#.*)?|[;{}:])\s*(//.*)?$")
@@ -181,9 +180,9 @@ def _raked(own: Resolution, raking: Raking) -> Iterator[Document]:
     for at in nearest(others):
         yield written(Patch(*text.tokens[at].span, raking))
     for at in nearest(patterns):
-        if (found := parse_list(text, at, {})) and len(found.items) > _RAKING_ARGUMENT:
+        if (found := parse_list(text, at, {})) and len(found.items) > RAKING_ARGUMENT:
             scope = "ck_tile::" * (text.word(at - 1) == "::")
-            argument = text.span(found.items[_RAKING_ARGUMENT])
+            argument = text.span(found.items[RAKING_ARGUMENT])
             yield written(Patch(*argument, f"{scope}tile_distribution_pattern::{raking}"))
 
 

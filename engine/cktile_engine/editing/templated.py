@@ -67,8 +67,9 @@ def export_formulas(resolution: Resolution, *, function: bool = False) -> str:
     excerpt = Excerpt(resolution.document.source, resolution.reading, entry)
     alias = alias if (alias := alias_for(entry.name)).isidentifier() else DEFAULT_ALIAS
     name = f"Make{alias.removesuffix('Encoding')}Distribution"
-    alias = unused_identifier(alias, " ".join([*excerpt.free_names, *_statements(excerpt)]))
-    statements = [*_statements(excerpt), *_guards(excerpt, entry.encoding)]
+    statements = list(_statements(excerpt))
+    alias = unused_identifier(alias, " ".join([*excerpt.free_names, *statements]))
+    statements += _guards(excerpt, entry.encoding)
     code = "\n".join([*statements, *[""] * bool(statements), _as_alias(excerpt, entry, alias)])
     code, head = _IN_DETAIL.sub(r"detail::\g<0>", code), ""
     if excerpt.has_a_name_twice or not _reads_back(code, resolution, entry):

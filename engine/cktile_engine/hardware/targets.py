@@ -12,6 +12,7 @@ MIB = 1 << 20
 REGISTER_BYTES = 4
 WIDEST_ACCESS_BYTES = 16
 MAX_BLOCK_THREADS = 1024
+USUAL_BLOCK_THREADS = 256
 BANK_COUNTS = (16, 32, 64, 128)  # that LDS might have
 
 
@@ -92,7 +93,8 @@ class Target:
     def block_sizes(self) -> list[int]:
         """All valid block sizes, the most common first: powers of two, and those near 256."""
         sizes = range(self.wave_size, MAX_BLOCK_THREADS + 1, self.wave_size)
-        return sorted(sizes, key=lambda n: (n.bit_count() > 1, max(n / 256, 256 / n)))
+        usual = USUAL_BLOCK_THREADS
+        return sorted(sizes, key=lambda n: (n.bit_count() > 1, max(n / usual, usual / n)))
 
     def blocks_by_lds(self, n_bytes: int) -> int:
         """How many such blocks fit in a compute unit, an RDNA workgroup processor or an SM."""

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from textwrap import dedent
 from typing import NamedTuple
 
-from cktile_engine.access.lds_schemes import Padding
+from cktile_engine.access.lds_schemes import LdsBuffer, Padding
+from cktile_engine.catalogue.patterns import PATTERN_TEMPLATE, RAKING_ARGUMENT
 from cktile_engine.codegen.encoding import dim_names, spell_alias
 from cktile_engine.codegen.lds_descriptor import TileLengths, export_lds_descriptor
 from cktile_engine.codegen.policy import as_override, encoding_function, function_name
@@ -17,9 +18,6 @@ from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
 from cktile_engine.search.trips import PathCure
 from cktile_engine.tile.encoding import Encoding
 from cktile_engine.wording import listing
-
-_PATTERN = "tile_distribution_encoding_pattern_2d"
-_RAKING_ARGUMENT = 4
 
 
 class _Function(NamedTuple):
@@ -82,8 +80,10 @@ def _encodings(
     maker, text = _facts(before, load.name).layout_from, new.document.source
     if not (new.entry and new.entry.name == old.entry.name):  # the cure has added a second
         text = encoding_function(old.entry.name, new.encoding, dim_names(new.encoding))
-    function, can_move = _source_of(before, maker) if formulas and maker else ("", False)
-    own = function if can_move else None
+    own = None
+    if formulas and maker:
+        function, can_move = _function_in(_unchanged_header(before, maker), maker)
+        own = function if can_move else None
     if own and maker and cure.writer.raking:
         own = _with_raking(Text(own), maker, old.document.source, cure.writer.raking)
     elif own:
@@ -103,23 +103,25 @@ def _buffers(before: PathResolution, cure: PathCure, formulas: bool) -> Iterator
         if name == write.name or (view, maker) != (buffer, written_by)
     }
     is_the_tile = write.descriptor and write.descriptor.lengths == buffer.tile
+    can_follow = formulas and is_the_tile and len(views) == 1
     for name, (view, maker) in views.items():
         called = maker.at.function if maker else function_name(name, "Descriptor")
-        lengths = None
-        if formulas and maker and maker.policy and is_the_tile and len(views) == 1:
-            head = f"template <typename Problem, typename Base = {maker.policy}>"
-            made = f"Base::template {called}<Problem>()"
-            is_plain = re.match(r"template <typename \w+>\n", _source_of(before, maker)[0])
-            # The room that padding takes depends on the element type, so that must be known too.
-            header = (
-                source_text(before.document.capture.path_of(maker.at.file))
-                if before.document.capture
-                else None
-            )
-            has_a_type = f"Problem::{_type_name(maker)}" in (header or "")
-            if is_plain and (has_a_type or not isinstance(view.scheme, Padding)):
-                lengths = TileLengths.taken_from(made, len(view.tile), head)
+        lengths = _following(before, maker, view) if can_follow and maker else None
         yield _Function(name, maker, export_lds_descriptor(view, called, lengths), bool(lengths))
+
+
+def _following(resolved: PathResolution, maker: Maker, buffer: LdsBuffer) -> TileLengths | None:
+    """The lengths of the base policy's descriptor, if its function takes just the problem."""
+    header = _unchanged_header(resolved, maker) if maker.policy else ""
+    function, _ = _function_in(header, maker)
+    if not re.match(r"template <typename \w+>\n", function):
+        return None
+    # The room that padding takes depends on the element type, so that must be known too.
+    if isinstance(buffer.scheme, Padding) and f"Problem::{_type_name(maker)}" not in header:
+        return None
+    head = f"template <typename Problem, typename Base = {maker.policy}>"
+    made = f"Base::template {maker.at.function}<Problem>()"
+    return TileLengths.taken_from(made, len(buffer.tile), head)
 
 
 def _type_name(maker: Maker) -> str:
@@ -127,13 +129,15 @@ def _type_name(maker: Maker) -> str:
     return f"{maker.at.function.removeprefix('Make').partition('Lds')[0]}DataType"
 
 
-def _source_of(resolved: PathResolution, maker: Maker) -> tuple[str, bool]:
-    """The function's text, if its header is unchanged, and whether it compiles in a subclass."""
-    capture = resolved.document.capture
+def _unchanged_header(resolved: PathResolution, maker: Maker) -> str:
+    """The text of the maker's file, or nothing if it is absent or has changed since the capture."""
+    capture, file = resolved.document.capture, maker.at.file
     assert capture
-    header = source_text(capture.path_of(maker.at.file))
-    if not header or maker.at.file in capture.changed_files():
-        return "", False
+    return "" if capture.changed_files(only=file) else source_text(capture.path_of(file)) or ""
+
+
+def _function_in(header: str, maker: Maker) -> tuple[str, bool]:
+    """The maker's text, and whether it would compile in a subclass."""
     above = "\n".join(header.split("\n")[: maker.at.line - 1])
     head = re.search(r" *template <[^;{}]*\Z", above)
     function = f"{head[0]}\n{function_text(header, maker.at.line)}\n" if head else ""
@@ -145,13 +149,12 @@ def _source_of(resolved: PathResolution, maker: Maker) -> tuple[str, bool]:
 
 def _with_raking(text: Text, maker: Maker, compiled: str, raking: str) -> str | None:
     """Change the raking of the one pattern whose sizes match `compiled`. Other branches stay."""
-    sizes = [int(size) for size in re.findall(r"= (\d+);", compiled)][:_RAKING_ARGUMENT]
-    patterns = filter(None, (parse_list(text, at, {}) for at in text.occurrences[_PATTERN]))
+    sizes = [int(size) for size in re.findall(r"= (\d+);", compiled)][:RAKING_ARGUMENT]
+    patterns = filter(None, (parse_list(text, at, {}) for at in text.occurrences[PATTERN_TEMPLATE]))
     live = [
-        each.items[_RAKING_ARGUMENT]
+        each.items[RAKING_ARGUMENT]
         for each in patterns
-        if [maker.values.get(text.spelling(item)) for item in each.items[:_RAKING_ARGUMENT]]
-        == sizes
+        if [maker.values.get(text.spelling(item)) for item in each.items[:RAKING_ARGUMENT]] == sizes
     ]
     patches = [Patch(*text.span(each), f"tile_distribution_pattern::{raking}") for each in live]
     return patched(text.source, patches) if len(patches) == 1 else None

@@ -25,7 +25,7 @@ from cktile_engine import limits
 from cktile_engine.access.strided import StridedAccesses
 from cktile_engine.analysis.bandwidth import FITTED_TARGET, terms_of, weigh
 from cktile_engine.findings import InputError
-from cktile_engine.hardware.targets import WIDEST_ACCESS_BYTES
+from cktile_engine.hardware.targets import USUAL_BLOCK_THREADS, WIDEST_ACCESS_BYTES
 from cktile_engine.layout import Layout
 from cktile_engine.search.candidates import (
     MAX_CANDIDATES,
@@ -52,7 +52,6 @@ _BYTES_PER_LDS_CYCLE = 13
 _COST_OF_DOUBLING_THE_BLOCK, _COST_OF_AN_ODD_BLOCK = 0.015, 0.03
 _COST_OF_A_BLOCK_WITH_HALF_THE_VECTOR = 0.03
 _COST_OF_FILLING_THE_REGISTERS = 0.1  # for each doubling past half of them
-_USUAL_THREADS = 256
 _LANES_PER_LDS_CYCLE = 32
 _REPORT_EVERY = 256
 _TIE = 5e-4  # costs are shown to three decimals
@@ -96,7 +95,8 @@ def suggest(
         raise InputError(_why_none(request, request.threads))
     if request.reduce is not None and not request.operand:
         # Loads take most of a reduction's time, so its shuffles only decide among the widest.
-        found = [each for each in found if _vector_of(each) == _vector_of(found[0])]
+        widest = _vector_of(found[0])
+        found = [each for each in found if _vector_of(each) == widest]
     share, costs = 0.5 if request.partner else 1, []
     for index, cost in enumerate(_copy_costs(request, found)):
         if index % _REPORT_EVERY == 0:
@@ -148,7 +148,7 @@ def _over_block_sizes(
 
 def _block_cost(layout: Layout) -> float:
     threads = layout.encoding.num_threads
-    doublings, is_odd = abs(log2(threads / _USUAL_THREADS)), threads.bit_count() > 1
+    doublings, is_odd = abs(log2(threads / USUAL_BLOCK_THREADS)), threads.bit_count() > 1
     halvings = log2(WIDEST_ACCESS_BYTES / layout.instruction_bytes)
     crowding = max(log2(2 * layout.num_vgprs / layout.target.registers_per_lane), 0)
     return (
