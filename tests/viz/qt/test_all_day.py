@@ -5,6 +5,7 @@ import pytest
 
 from cktile_engine import Order
 from cktile_viz.gallery import gallery_document
+from cktile_viz.pictures.views import View
 from tests.support import spell
 
 LAPTOP = 1358, 728
@@ -146,3 +147,31 @@ def test_a_patterns_names_are_not_shown_as_x_and_y_dims(open_window):
     text = " ".join(app.dialog().page.toPlainText().split())
     assert "32 = Pattern::X0 4 × Pattern::X1 8" in text
     assert "4 waves = Pattern::Y0 4" in text
+
+
+def test_a_conflict_in_the_kernel_panel_leads_to_the_lds_view(open_window):
+    app = open_window(file="gallery:gemm-kernel")
+    settle(app)
+    app.click_link(app.window.docks.kernel.text, "B LDS write")
+    assert (app.workspace.snapshot.stage.name, app.window.tile.first.view) == (
+        "B LDS write",
+        View.LDS,
+    )
+
+
+def test_attention_says_that_s_becomes_p_without_lds(open_window):
+    app = open_window(file="gallery:attention-kernel")
+    app.workspace.show_stage("QK slice")
+    settle(app)
+    assert "own elements of QK multiply, so no LDS" in app.text(app.window.docks.analysis.text)
+
+
+def test_a_new_fp4_gemm_gets_a_target_and_a_depth_that_suit_it(app):
+    app.press("Ctrl+N")
+    dialog = app.dialog()
+    app.choose(dialog.kind, dialog.kind.itemText(dialog.kind.count() - 1))
+    dialog.dtype.setCurrentText("pk_fp4")
+    dialog.dtype.activated.emit(dialog.dtype.currentIndex())
+    assert (dialog.target.currentText(), dialog.block.text()) == ("gfx950", "256 x 128 x 128")
+    app.press("Return")
+    assert app.workspace.snapshot.path.verdict == "same"
